@@ -1,0 +1,44 @@
+"""The Forward Search: which rows of data do a model's conclusions rest on?
+
+Names load on first use, so that importing the spec or an error costs no numerical library.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fs_engine.errors import InputError
+
+if TYPE_CHECKING:
+    from fs_engine.analysis import analyse
+    from fs_engine.arrays_api import deletion_t, forward_search
+    from fs_engine.regressor import ForwardSearchRegressor
+    from fs_engine.result import Result
+    from fs_engine.spec import Spec
+    from fs_engine.tables import read_table
+
+__all__ = [
+    "ForwardSearchRegressor",
+    "InputError",
+    "Result",
+    "Spec",
+    "analyse",
+    "deletion_t",
+    "forward_search",
+    "read_table",
+]
+
+_MODULE_OF = {
+    "ForwardSearchRegressor": "regressor",
+    "Result": "result",
+    "Spec": "spec",
+    "analyse": "analysis",
+    "deletion_t": "arrays_api",
+    "forward_search": "arrays_api",
+    "read_table": "tables",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

@@ -1,0 +1,45 @@
+"""Array types, and their forms in a result and in a stored part."""
+
+import base64
+import io
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import PlainSerializer, PlainValidator
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+def number(value: float | np.floating[Any]) -> float | None:
+    """A number for a result, where undefined is None."""
+    return float(value) if np.isfinite(value) else None
+
+
+def series(values: Floats) -> list[float | None]:
+    """A column of numbers for a result, where undefined is None."""
+    listed: list[float | None] = values.tolist()
+    for position in np.flatnonzero(~np.isfinite(values)).tolist():
+        listed[position] = None
+    return listed
+
+
+def _encode(array: NDArray[Any]) -> str:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return base64.b64encode(buffer.getbuffer()).decode()
+
+
+def _decode(value: str | NDArray[Any]) -> Any:
+    if isinstance(value, str):
+        return np.load(io.BytesIO(base64.b64decode(value)), allow_pickle=False)
+    return value
+
+
+# Fields of a part's output, which workers pass to each other as JSON, bit for bit.
+_READ = PlainValidator(_decode)
+_WRITE = PlainSerializer(_encode, when_used="json")
+StoredFloats = Annotated[Floats, _READ, _WRITE]
+StoredInts = Annotated[Ints, _READ, _WRITE]

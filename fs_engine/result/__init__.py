@@ -1,0 +1,36 @@
+"""What an analysis found. A row is named by its position among the file's data rows, from 0."""
+
+from fs_engine.result.base import Note, Record
+from fs_engine.result.data import DataReport, Points
+from fs_engine.result.search import SearchResult
+from fs_engine.spec import Spec
+
+MAX_INLINE_ROWS = 10_000
+
+
+class ModelResult(SearchResult):
+    notes: list[Note] = []
+
+
+class Provenance(Record):
+    data_sha256: str
+    spec: Spec
+    """With every default filled in."""
+    versions: dict[str, str]
+    result_sha256: str
+    """Covers the statistics alone: not ids, labels, timestamps or versions."""
+
+
+class Result(Record):
+    format_version: int = 1
+    data: DataReport
+    points: Points
+    models: list[ModelResult]
+    provenance: Provenance
+
+    def brief(self) -> "Result":
+        """The result as it is served: without the arrays that span every row of a large table."""
+        if self.data.rows_used <= MAX_INLINE_ROWS:
+            return self
+        models = [model.model_copy(update={"rows": None}) for model in self.models]
+        return self.model_copy(update={"models": models})

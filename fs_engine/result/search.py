@@ -1,0 +1,138 @@
+"""The part of a result that the searches of one model give."""
+
+from typing import Literal
+
+from fs_engine.result.base import Record, Series
+
+
+class Steps(Record):
+    """The main search, one entry a stored step. A series that a family lacks is null."""
+
+    m: list[int]
+    """The size of the subset."""
+    s2: Series
+    """The residual variance on the subset."""
+    s2_rescaled: Series
+    """`s2` corrected for the subset being the central m of n normal errors."""
+    r2: Series
+    mdr: Series
+    """The minimum deletion residual: how far out the closest row outside the subset is."""
+    mdr_envelopes: dict[str, Series] | None = None
+    """Quantiles of `mdr` in clean data, by level."""
+    entering: list[list[int]]
+    """The rows that entered at this step."""
+    leaving: list[list[int]]
+    coefficients: dict[str, Series] | None = None
+    t: dict[str, Series] | None = None
+    msr: Series | None = None
+    """The largest studentised residual in the subset."""
+    cook_modified: list[Series] | None = None
+    """The modified Cook distance of each row of `entering`."""
+    rank_deficient: list[int] = []
+    """Subset sizes at which the subset did not determine the coefficients."""
+    loss_subset: Series | None = None
+    """Mean squared error on the subset."""
+    loss_outside: Series | None = None
+    """Mean squared error on the other rows."""
+    df: Series | None = None
+    """The fit's effective degrees of freedom."""
+    converged: list[bool] | None = None
+
+
+class DeletionSeries(Record):
+    """A predictor's tests along a search that was run without it."""
+
+    m: list[int]
+    t: Series
+    """The deletion t. Null for a predictor with more than two levels, which has `f` alone."""
+    envelope: Series
+    """With no effect, `t` stays between this and its negative, at the spec's level."""
+    t_hac: Series | None = None
+    """With a time column: `t` allowing for autocorrelation. On large data, at some steps only."""
+    f: Series
+    """The deletion F: of a few spline columns of the predictor, or of its levels."""
+    f_envelope: Series
+    """With no effect, `f` stays below this, at the spec's level."""
+    t_low: Series | None = None
+    """With restarts, `t` is their median, and this is their minimum."""
+    t_high: Series | None = None
+
+
+class Outliers(Record):
+    rows: list[int]
+    ids: list[str | None] | None = None
+    times: list[str] | None = None
+    residuals: Series = []
+    """Each row's residual from the fit without the outliers, in units of `scale`."""
+    outcome: Literal["none", "outliers", "exact_fit"]
+    """`exact_fit`: the other rows lie on the fit exactly, so there is no scale to test against."""
+    signal_step: int | None
+    """The subset size at which the sequential test signalled."""
+    test_from: int | None
+    """Where the sequential test began. Null for a model that is tested another way."""
+    scale: float | None
+    """The residual standard deviation of the rows kept."""
+    scale_consistent: float | None
+    """`scale` corrected as if the outliers were the cut tails of normal errors: an upper value."""
+
+
+class Term(Record):
+    coefficient: float | None
+    standard_error: float | None
+    t: float | None
+    p: float | None
+    standardised: float | None
+    """The coefficient with every column, the response too, at mean 0 and sd 1 on these rows."""
+    standardised_error: float | None
+
+
+class RegressionTable(Record):
+    rows: int
+    terms: dict[str, Term]
+    scale: float | None
+    r2: float | None
+
+
+class Regression(Record):
+    all_rows: RegressionTable
+    without_outliers: RegressionTable
+
+
+class Trajectories(Record):
+    """Residuals along the search, in units of the last step's residual standard deviation."""
+
+    m: list[int]
+    rows: list[int]
+    """Every row of a small table, or the 200 worst of a large one."""
+    residuals: list[Series]
+    """One series for each of `rows`."""
+    bands: dict[str, Series] | None = None
+    """On a large table: quantiles of the residuals, by level."""
+
+
+class RowTable(Record):
+    """One entry for each row used, in the order of the file."""
+
+    row: list[int]
+    id: list[str | None] | None = None
+    time: list[str] | None = None
+    entry_step: list[int]
+    """The subset size at which the row entered for the last time."""
+    residual: Series
+    """From the fit without the outliers, in the response's units."""
+    outlier: list[bool]
+
+
+class SearchResult(Record):
+    name: str
+    kind: str
+    start: list[int]
+    """The rows that the main search began with."""
+    steps: Steps
+    deletion_t: dict[str, DeletionSeries]
+    outliers: Outliers
+    regression: Regression | None = None
+    """For a model with coefficients."""
+    trajectories: Trajectories
+    rows: RowTable | None = None
+    """Above 10,000 rows this is left out of the JSON result and served in pages."""

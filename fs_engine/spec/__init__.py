@@ -1,0 +1,81 @@
+"""What to analyse, and how."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
+
+from fs_engine.errors import InputError
+from fs_engine.spec.base import Section
+from fs_engine.spec.models import LinearSpec, ModelSpec
+
+_Parsed = TypeVar("_Parsed")
+
+Label = Annotated[str, Field(max_length=250, pattern=r"^[^\x00]*$")]
+
+
+class Start(Section):
+    """Where the search begins: a robust fit, or given rows."""
+
+    method: Literal["lts", "lms"] = "lts"
+    """Least trimmed squares or least median of squares."""
+    rows: list[Annotated[int, Field(ge=0, lt=2**31)]] | None = Field(None, min_length=1)
+    """Rows to start the main search from. Searches without a predictor find their own start."""
+
+
+class Spec(Section):
+    response: str
+    """The column to explain."""
+    predictors: list[str] | None = Field(None, min_length=1)
+    """By default every usable column but the response, `time` and `id`."""
+    categorical: list[str] = []
+    """Numeric predictors whose values are levels."""
+    time: str | None = None
+    """The column that puts the rows in time order."""
+    date_format: str | None = Field(None, max_length=100)
+    """How the time column is written, such as `%d/%m/%Y`. Needed only where that is ambiguous."""
+    id: str | None = None
+    """The column that labels the rows."""
+    models: list[ModelSpec] = Field([LinearSpec()], min_length=1, max_length=10)
+    start: Start = Start()
+    level: float = Field(0.99, gt=0.5, lt=1)
+    """Confidence level of the deletion envelopes and the verdicts."""
+    test_from: int | None = Field(None, ge=1, lt=2**31)
+    """The subset size where the outlier test begins. By default just over half the rows."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    labels: dict[Label, Label] = Field({}, max_length=50)
+    """Your own keys and values, kept with the search."""
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        names = [model.name for model in self.models if model.name]
+        if len(set(names)) < len(names):
+            raise ValueError("two models have the same name")
+        return self
+
+    def named_models(self) -> list[ModelSpec]:
+        """The models, each with a name of its own: `neural`, `neural 2` and so on."""
+        taken = {model.name for model in self.models}
+        named = []
+        for model in self.models:
+            name, count = model.name or model.default_name, 1
+            while model.name is None and name in taken:
+                count += 1
+                name = f"{model.default_name} {count}"
+            taken.add(name)
+            named.append(model.model_copy(update={"name": name}))
+        return named
+
+
+def parse(adapter: TypeAdapter[_Parsed], value: object) -> _Parsed:
+    """Validate a spec or a section of one, with its faults as one plain message."""
+    try:
+        return adapter.validate_python(value)
+    except ValidationError as error:
+        faults = [(".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()]
+        message = "; ".join(f"{field}: {text}" if field else text for field, text in faults)
+        raise InputError(f"The spec is not valid. {message}", faults[0][0] or None) from None
+
+
+def parse_spec(spec: Spec | Mapping[str, Any]) -> Spec:
+    return parse(TypeAdapter(Spec), spec)

@@ -1,0 +1,1 @@
+"""Settings, tables and every state change of a job."""

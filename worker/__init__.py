@@ -1,0 +1,1 @@
+"""Runs searches: on Celery workers, or on threads in the server."""
