@@ -42,6 +42,11 @@ class Design:
     def without(self, predictor: Predictor) -> Floats:
         return np.delete(self.X, predictor.columns, axis=1)
 
+    def level_codes(self, predictor: Predictor, positions: Ints | slice = slice(None)) -> Ints:
+        """For each of some rows, the index of its level in `predictor.levels`."""
+        indicators = self.X[positions, predictor.columns[0] : predictor.columns[-1] + 1]
+        return (indicators @ np.arange(1.0, len(predictor.columns) + 1)).astype(np.int64)
+
     def ids_at(self, positions: Ints) -> list[str | None] | None:
         return None if self.ids is None else self.ids.gather(positions).cast(pl.String).to_list()
 

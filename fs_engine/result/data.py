@@ -1,6 +1,35 @@
 """The part of a result that describes the data."""
 
+from typing import Literal
+
 from fs_engine.result.base import Note, Record, Series
+
+ColumnType = Literal["number", "text", "boolean", "date", "empty"]
+
+
+class ColumnProfile(Record):
+    name: str
+    type: ColumnType
+    missing: int
+    note: str | None = None
+    """What stands in the way of using the column, such as a word among its numbers."""
+
+
+class SkippedLine(Record):
+    line: int
+    """Counted from 1, as an editor or a spreadsheet shows it."""
+    reason: str
+
+
+class TableProfile(Record):
+    """What was understood of a file."""
+
+    rows: int
+    columns: list[ColumnProfile]
+    lines_skipped: list[SkippedLine]
+    """Lines that are not data rows, such as titles and totals: the first 100."""
+    sheet: str | None = None
+    """The sheet that was read from a workbook."""
 
 
 class DroppedRow(Record):
