@@ -1,10 +1,48 @@
-"""The families of models, and the one place that maps a spec to its family."""
+"""The families of models, and the one place that maps a spec to its family.
 
-from fs_engine.families.base import Family
-from fs_engine.families.linear import LinearFamily
-from fs_engine.spec.models import ModelSpec
+A family is imported when it is asked for, so that a linear search does not load scikit-learn.
+"""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from pydantic import TypeAdapter
+
+from fs_engine.spec import parse
+from fs_engine.spec.models import (
+    EstimatorSpec,
+    LinearSpec,
+    ModelSpec,
+    NeuralSpec,
+    RegressorOptions,
+)
+
+if TYPE_CHECKING:
+    from fs_engine.families.base import Family
 
 
-def family_of(model: ModelSpec | object) -> Family:
-    """The family for an entry of a spec's `models`, or for a scikit-learn regressor."""
-    return LinearFamily()
+def family_of(model: ModelSpec | object) -> "Family":
+    """The family for an entry of a spec's `models`, or for a scikit-learn regressor.
+
+    Raises InputError for an unknown estimator, or for parameters that it refuses.
+    """
+    if isinstance(model, Mapping):
+        model = parse(TypeAdapter(ModelSpec), model)
+    if model is None or isinstance(model, LinearSpec):
+        from fs_engine.families.linear import LinearFamily
+
+        return LinearFamily()
+    if isinstance(model, NeuralSpec):
+        from fs_engine.families.neural import NeuralFamily
+
+        return NeuralFamily(model)
+
+    from fs_engine.families.catalogue import entry_named
+    from fs_engine.families.estimator import EstimatorFamily
+    from fs_engine.families.learners import Learner, NamedLearner
+
+    if isinstance(model, EstimatorSpec):
+        learner = NamedLearner(entry_named(model.estimator), model.params)
+        learner.rehearse()
+        return EstimatorFamily(learner, model)
+    return EstimatorFamily(Learner(model), RegressorOptions())

@@ -1,10 +1,36 @@
 """The models that a spec can ask for."""
 
-from typing import Literal
+from itertools import pairwise
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt
 
 from fs_engine.spec.base import Section
+
+MAX_HIDDEN_WEIGHTS = 100_000
+
+
+def _bounded(hidden: list[int]) -> list[int]:
+    weights = sum(below * above for below, above in pairwise(hidden))
+    if weights > MAX_HIDDEN_WEIGHTS:
+        raise ValueError(
+            f"the network is too large: it has {weights:,} weights between hidden layers, "
+            f"and the limit is {MAX_HIDDEN_WEIGHTS:,}"
+        )
+    return hidden
+
+
+HiddenLayers = Annotated[
+    list[Annotated[int, Field(ge=1, le=512)]], Field(max_length=20), AfterValidator(_bounded)
+]
+Setting = (
+    StrictBool
+    | StrictInt
+    | StrictFloat
+    | Annotated[str, Field(max_length=100)]
+    | Annotated[list[StrictInt], Field(max_length=20)]
+    | None
+)
 
 
 class NamedModel(Section):
@@ -26,4 +52,46 @@ class LinearSpec(NamedModel):
         return self.kind
 
 
-ModelSpec = LinearSpec
+class NeuralSpec(NamedModel):
+    """A multilayer perceptron with a linear path from its inputs to its output."""
+
+    kind: Literal["neural"] = "neural"
+    hidden: HiddenLayers = Field([8])
+    """The number of units in each hidden layer. With no layer, the model is linear."""
+    activation: Literal["tanh", "logistic", "relu"] = "tanh"
+    weight_decay: float = Field(0.01, ge=0, le=1e6)
+    """The penalty on the squared distance of the weights from their initial values."""
+    restarts: int = Field(3, ge=1, le=25)
+    """How many times each search is run, from different initial weights."""
+
+    @property
+    def default_name(self) -> str:
+        return self.kind
+
+
+class RegressorOptions(NamedModel):
+    """How any regressor is searched."""
+
+    folds: int = Field(5, ge=2, le=20)
+    """Rows are ordered by their residuals out of this many folds."""
+    steps: int = Field(12, ge=5, le=200)
+    """The number of subset sizes at which the regressor is refitted."""
+    restarts: int = Field(1, ge=1, le=25)
+    """How many times each search is run, with different folds and seeds."""
+
+
+class EstimatorSpec(RegressorOptions):
+    """A scikit-learn regressor, by name."""
+
+    kind: Literal["estimator"] = "estimator"
+    estimator: str = Field(min_length=1, max_length=100)
+    """A name from the list of models, such as `RandomForestRegressor`."""
+    params: dict[Annotated[str, Field(max_length=100)], Setting] = Field({}, max_length=50)
+    """The estimator's parameters, within the bounds in the list of models."""
+
+    @property
+    def default_name(self) -> str:
+        return self.estimator
+
+
+ModelSpec = Annotated[LinearSpec | NeuralSpec | EstimatorSpec, Field(discriminator="kind")]

@@ -1,0 +1,199 @@
+"""The Forward Search for any regressor, on residuals out of fold and a grid of subset sizes."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fs_engine.added_variable import Added, DeletionCurve, deletion_tests
+from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.families.base import Family, Fit, Screening, Trace
+from fs_engine.families.confirmation import EXACT, confirmed_outliers, screening
+from fs_engine.families.controls import (
+    PREDICTED_COLUMNS,
+    control_count,
+    fixed_controls,
+    less_controls,
+)
+from fs_engine.families.folds import Folds
+from fs_engine.families.learners import Learner
+from fs_engine.families.scaling import Scaling, standardised, wild_rows
+from fs_engine.families.subsets import (
+    concentrate,
+    given_rows,
+    grid,
+    moves_of,
+    smallest,
+    trace_of,
+)
+from fs_engine.hac import hac_t
+from fs_engine.parts import Progress, share_of
+from fs_engine.spec import Start
+from fs_engine.spec.models import RegressorOptions
+from fs_engine.steps import run_steps
+
+_START_SHARES = (0.75,)
+
+
+class _Tester:
+    """Takes the controls out of the response and the added columns, on any subset."""
+
+    def __init__(self, folds: Folds, y: Floats, added: Added, progress: Progress) -> None:
+        self.response = Scaling.of(y)
+        self.targets = np.column_stack([self.response.apply(y), added.columns])
+        modelled = added.columns.T[: 1 if added.signed else PREDICTED_COLUMNS]
+        controls = [fixed_controls(folds.X)]
+        for done, column in enumerate(modelled):
+            stage = share_of(progress, done / len(modelled), (done + 1) / len(modelled))
+            # A mistyped cell would otherwise spoil the predictions of its neighbours.
+            tame = ~wild_rows(standardised(column[:, None]))
+            controls.append(folds.predict(column, tame, stage)[:, None])
+        self._controls = np.hstack(controls if folds.X.shape[1] else controls[:1])
+        self._has_inputs = bool(folds.X.shape[1])
+
+    def residuals(self, subset: Flags, predicted: Floats) -> tuple[Floats, int]:
+        controls = self._controls[subset]
+        if self._has_inputs:
+            controls = np.column_stack([controls, self.response.apply(predicted[subset])])
+        return less_controls(controls, self.targets[subset])
+
+
+class EstimatorFamily(Family):
+    def __init__(self, learner: Learner, options: RegressorOptions) -> None:
+        self._learner, self._options = learner, options
+        self.restarts = options.restarts
+
+    def search(self, X: Floats, y: Floats, start: Start, seed: int, progress: Progress) -> Trace:
+        subsets: list[Flags] = []
+        misfits: list[Floats] = []
+
+        def record(subset: Flags, predicted: Floats) -> None:
+            subsets.append(subset)
+            misfits.append(y - predicted)
+
+        m = self._walk(self._folds(X, y, seed), y, start, record, progress)
+        members, losses = np.array(subsets), np.array(misfits) ** 2
+        squares = losses.sum(axis=1, where=members)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            mdr = np.sqrt(losses.min(axis=1, where=~members, initial=np.inf) * m / squares)
+        return trace_of(
+            moves_of(m, members),
+            m,
+            squares=squares,
+            squares_outside=losses.sum(axis=1, where=~members),
+            spread=m * np.array([y[subset].var() for subset in subsets]),
+            mdr=mdr,
+            misfit_at=lambda step, rows: misfits[step][rows],
+        )
+
+    def screen(
+        self,
+        X: Floats,
+        y: Floats,
+        trace: Trace,
+        test_from: int | None,
+        seed: int,
+        progress: Progress,
+    ) -> Screening:
+        folds = self._folds(X, y, seed)
+        flagged = confirmed_outliers(
+            X, y, trace, test_from, folds, seed, share_of(progress, 0.0, 0.8)
+        )
+        return screening(y, flagged, y - folds.predict(y, ~flagged, share_of(progress, 0.8, 1.0)))
+
+    def deletion_search(
+        self, X: Floats, y: Floats, added: Added, start: Start, seed: int, progress: Progress
+    ) -> DeletionCurve:
+        folds, serial = self._folds(X, y, seed), added.in_time_order and added.signed
+        tester = _Tester(folds, y, added, share_of(progress, 0.0, 0.1))
+        steps: list[tuple[float, ...]] = []
+
+        def test(subset: Flags, predicted: Floats) -> None:
+            residuals, df = tester.residuals(subset, predicted)
+            m, cross = len(residuals), residuals.T @ residuals
+            if cross[0, 0] <= m * EXACT**2:
+                cross[0, 0] = 0.0
+            sizes = np.sum(tester.targets[subset] ** 2, axis=0)
+            t, f, tested = deletion_tests(cross, sizes, float(m - df))
+            t_hac = t
+            if serial and np.isfinite(t):
+                in_order = np.zeros((2, len(y)))
+                in_order[:, subset] = residuals[:, :2].T
+                t_hac = hac_t(in_order[0], in_order[1], m, float(m - df))
+            steps.append((t if added.signed else np.nan, m - df - 1, f, tested, t_hac))
+
+        m = self._walk(folds, y, start, test, share_of(progress, 0.1, 1.0))
+        t, t_df, f, f_columns, t_hac = np.array(steps).T.copy()
+        return DeletionCurve(
+            m=m, t=t, t_df=t_df, f=f, f_columns=f_columns, t_hac=t_hac if serial else None
+        )
+
+    def added_residuals(
+        self, X: Floats, y: Floats, added: Added, seed: int, progress: Progress
+    ) -> tuple[Floats, float]:
+        folds, everything = self._folds(X, y, seed), np.ones(len(y), np.bool_)
+        tester = _Tester(folds, y, added, share_of(progress, 0.0, 0.5))
+        predicted = folds.predict(y, everything, share_of(progress, 0.5, 1.0))
+        residuals, df = tester.residuals(everything, predicted)
+        residuals[:, 0] *= tester.response.scale
+        return residuals, float(df)
+
+    def fit(self, X: Floats, y: Floats, seed: int, progress: Progress) -> Fit:
+        return self._learner.fit(X, y, seed, progress)
+
+    def rows_needed(self, columns: int) -> int:
+        """Half the rows must feed the controls, and those of them in other folds the learner."""
+        return max(30, 4 * (columns + 4), 6 * self._learner.least_rows, 2 * self._options.folds)
+
+    def search_seconds(self, rows: int, columns: int) -> float:
+        rounds = self._options.steps + len(_START_SHARES) + 1
+        fits = self._options.folds * self.fit_seconds(int(0.7 * rows), columns)
+        return rounds * (fits + 1e-10 * rows * control_count(rows, columns) ** 2)
+
+    def fit_seconds(self, rows: int, columns: int) -> float:
+        return self._learner.seconds(rows, columns)
+
+    def search_bytes(self, rows: int, columns: int) -> int:
+        held = 8 * rows * (4 * control_count(rows, columns) + 3 * self._options.steps)
+        return super().search_bytes(rows, columns) + held + self._learner.memory(rows, columns)
+
+    def weights(self, columns: int) -> int:
+        return self._learner.weights(columns)
+
+    def _folds(self, X: Floats, y: Floats, seed: int) -> Folds:
+        return Folds.of(self.fit, X, y, self._options.folds, seed)
+
+    def _walk(
+        self,
+        folds: Folds,
+        y: Floats,
+        start: Start,
+        visit: Callable[[Flags, Floats], None],
+        progress: Progress,
+    ) -> Ints:
+        """Visit each step's subset with the predictions from it. Returns the subset sizes.
+
+        A learner cannot work from a handful of rows, so a given start is made up to half the rows.
+        """
+        n, inputs = len(y), standardised(folds.X)
+        given = given_rows(start.rows, n) if start.rows else np.zeros(n, np.bool_)
+        m, wild = grid(max(n // 2, int(given.sum())), n, self._options.steps), wild_rows(inputs)
+        begun = len(_START_SHARES) / (len(_START_SHARES) + len(m))
+        stepping = share_of(progress, begun, 1.0)
+
+        def refit(subset: Flags, stage: Progress) -> Floats:
+            return y - folds.predict(y, subset, stage)
+
+        def advance(first: int, stop: int) -> None:
+            for step in range(first, stop):
+                subset = smallest(order, m[step])
+                stage = share_of(stepping, step / len(m), (step + 1) / len(m))
+                predicted = folds.predict(y, subset, stage)
+                visit(subset, predicted)
+                # A tree does not notice a wild predictor, so such rows are held to the end.
+                order[:] = np.where(wild, np.inf, y - predicted)
+
+        starting = share_of(progress, 0.0, begun)
+        order = concentrate(inputs, standardised(y), refit, _START_SHARES, starting)
+        order = np.where(given, 0.0, np.abs(order) + np.finfo(float).tiny)
+        run_steps(advance, len(m), stepping)
+        return m

@@ -1,0 +1,59 @@
+"""Predictions out of fold, for models that fit their own rows too well to be judged on them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.families.base import Fit
+from fs_engine.parts import Progress, share_of
+
+Fitter = Callable[[Floats, Floats, int, Progress], Fit]
+
+
+def originals(X: Floats, y: Floats) -> Ints:
+    """For each row, the first row that it copies.
+
+    Where the response takes few values, equal rows arise by chance and each stands for itself.
+    """
+    _, value, counts = np.unique(y, return_inverse=True, return_counts=True)
+    original = np.arange(len(y))
+    tied = np.flatnonzero(counts[value] > 1)
+    _, first, copy = np.unique(
+        np.column_stack([y[tied], X[tied]]), axis=0, return_index=True, return_inverse=True
+    )
+    distinct = len(y) - len(tied) + len(first)
+    if len(counts) >= max(distinct // 2, 20):
+        original[tied] = tied[first][copy.ravel()]
+    return original
+
+
+@dataclass(frozen=True)
+class Folds:
+    """A fixed fold for each row. Copies of a row share one, or they would predict each other."""
+
+    fitter: Fitter
+    X: Floats
+    fold: Ints
+    seeds: list[int]
+
+    @classmethod
+    def of(cls, fitter: Fitter, X: Floats, y: Floats, count: int, seed: int) -> "Folds":
+        random = np.random.default_rng(seed)
+        distinct, copy = np.unique(originals(X, y), return_inverse=True)
+        fold = random.permutation(len(distinct))[copy] % count
+        return cls(fitter, X, fold, random.integers(2**31, size=count).tolist())
+
+    def predict(self, target: Floats, subset: Flags, progress: Progress) -> Floats:
+        """For every row, the prediction from the rows of the subset that are in other folds."""
+        predicted, count = np.empty(len(target)), len(self.seeds)
+        for fold, seed in enumerate(self.seeds):
+            held = self.fold == fold
+            if held.any():
+                used = subset & ~held if (subset & ~held).any() else subset
+                stage = share_of(progress, fold / count, (fold + 1) / count)
+                fit = self.fitter(self.X[used], target[used], seed, stage)
+                predicted[held] = fit.predict(self.X[held])
+                stage(1.0)
+        return predicted

@@ -1,0 +1,155 @@
+"""Regressors as the search uses them: a fresh, seeded copy for each fit."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyRegressor
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
+
+from fs_engine.arrays import Floats
+from fs_engine.errors import InputError
+from fs_engine.families.base import Fit
+from fs_engine.families.catalogue import Entry, Settings
+from fs_engine.families.scaling import Scaling
+from fs_engine.parts import Progress, no_progress
+from fs_engine.steps import run_steps
+
+# Within single precision, which trees use, and within what iterative solvers survive.
+_LARGEST = 1e6
+_SECONDS_WITHOUT_PROGRESS = 0.3
+
+_thread_pools = cache(ThreadpoolController)
+
+
+def _one_thread() -> Any:
+    """Parts already fill the cores, and OpenMP's sums depend on its number of threads."""
+    return _thread_pools().limit(limits=1, user_api="openmp")
+
+
+def _refusal(model: Any, error: Exception) -> InputError:
+    return InputError(f"{type(model).__name__} cannot be fitted: {error}", "models")
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    model: Any
+
+    def predict(self, X: Floats) -> Floats:
+        try:
+            with _one_thread():
+                predicted = np.asarray(self.model.predict(X), np.float64).reshape(len(X))
+        except ValueError as error:
+            raise _refusal(self.model, error) from error
+        if not np.isfinite(predicted).all():
+            raise _refusal(self.model, ValueError("its predictions are not finite"))
+        return predicted
+
+
+@dataclass(frozen=True)
+class _Standardised:
+    fit: Fit
+    inputs: Scaling
+    response: Scaling
+
+    def predict(self, X: Floats) -> Floats:
+        return self.response.undo(self.fit.predict(self.inputs.apply(X, _LARGEST)))
+
+
+class Learner:
+    """A caller's own regressor or pipeline, which gets the data in the caller's units."""
+
+    def __init__(self, regressor: Any) -> None:
+        if isinstance(regressor, type) or not (
+            hasattr(regressor, "fit") and hasattr(regressor, "predict")
+        ):
+            raise InputError(
+                "A model must be an entry of a spec's models, such as {'kind': 'neural'}, or a "
+                f"regressor object with fit and predict, not {regressor!r}.",
+                "models",
+            )
+        if hasattr(regressor, "__sklearn_tags__") and is_classifier(regressor):
+            raise InputError(f"{type(regressor).__name__} is a classifier.", "models")
+        self._regressor = regressor
+        settings = regressor.get_params() if hasattr(regressor, "get_params") else {}
+        self._unseeded = [
+            name
+            for name, value in settings.items()
+            if name.split("__")[-1] == "random_state" and value is None
+        ]
+        self.least_rows: int = settings.get("n_neighbors") or 1
+
+    def fit(self, X: Floats, y: Floats, seed: int, progress: Progress) -> Fit:
+        if not X.shape[1]:
+            return _Fitted(DummyRegressor().fit(X, y))
+        model = clone(self._regressor, safe=False)
+        if self._unseeded:
+            model.set_params(**dict.fromkeys(self._unseeded, seed % 2**32))
+        try:
+            with _one_thread(), warnings.catch_warnings():
+                warnings.simplefilter("ignore", ConvergenceWarning)
+                self._train(model, X, y, progress)
+        except ValueError as error:
+            raise _refusal(model, error) from error
+        return _Fitted(model)
+
+    def _train(self, model: Any, X: Floats, y: Floats, progress: Progress) -> None:
+        model.fit(X, y)
+
+    def seconds(self, rows: int, columns: int) -> float:
+        return 0.01 + 1e-5 * rows * columns
+
+    def memory(self, rows: int, columns: int) -> int:
+        return 0
+
+    def weights(self, columns: int) -> int:
+        return 0
+
+
+class NamedLearner(Learner):
+    """A regressor from the catalogue, which gets standardised data."""
+
+    def __init__(self, entry: Entry, params: Settings) -> None:
+        self._entry, self._settings = entry, entry.checked(params)
+        try:
+            super().__init__(entry.build(**self._settings))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{entry.name} refuses its parameters: {error}", "models") from error
+
+    def rehearse(self) -> None:
+        """Some combinations of parameters are refused only by a fit, so make a tiny one."""
+        brief = {name: 1 for name in ("n_estimators", "max_iter") if name in self._settings}
+        X = np.random.default_rng(0).normal(size=(max(40, self.least_rows), 2))
+        learner = NamedLearner(self._entry, self._settings | brief)
+        learner.fit(X, X[:, 0] + X[:, 1] ** 2, 0, no_progress).predict(X[:2])
+
+    def fit(self, X: Floats, y: Floats, seed: int, progress: Progress) -> Fit:
+        inputs, response = Scaling.of(X), Scaling.of(y)
+        fit = super().fit(inputs.apply(X, _LARGEST), response.apply(y, _LARGEST), seed, progress)
+        return _Standardised(fit, inputs, response)
+
+    def _train(self, model: Any, X: Floats, y: Floats, progress: Progress) -> None:
+        """A slow ensemble grows a few trees at a time: the same trees, but it can be stopped."""
+        if not self._entry.grows or self.seconds(*X.shape) < _SECONDS_WITHOUT_PROGRESS:
+            model.fit(X, y)
+            return
+
+        def grow(first: int, stop: int) -> None:
+            model.set_params(warm_start=True, n_estimators=stop).fit(X, y)
+
+        run_steps(grow, model.n_estimators, progress)
+
+    def seconds(self, rows: int, columns: int) -> float:
+        if self._entry.seconds is None:
+            return super().seconds(rows, columns)
+        return self._entry.seconds(self._settings, rows, columns)
+
+    def memory(self, rows: int, columns: int) -> int:
+        return self._entry.memory(self._settings, rows, columns) if self._entry.memory else 0
+
+    def weights(self, columns: int) -> int:
+        return self._entry.weights(self._settings, columns) if self._entry.weights else 0

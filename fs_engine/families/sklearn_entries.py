@@ -1,0 +1,219 @@
+"""The scikit-learn regressors that a request can name.
+
+Defaults are scikit-learn's, except where a field says otherwise. Costs are rough fits to timings.
+"""
+
+from collections.abc import Callable
+from importlib import import_module
+from itertools import pairwise
+from math import log2
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from fs_engine.families.catalogue import Entry, Settings
+from fs_engine.spec.base import Section
+from fs_engine.spec.models import HiddenLayers
+
+Share = Annotated[float, Field(gt=0, le=1)]
+Count = Annotated[int, Field(ge=1, le=1_000_000)]
+Depth = Annotated[int, Field(ge=1, le=100)]
+Trees = Annotated[int, Field(ge=1, le=2_000)]
+Leaves = Annotated[int, Field(ge=2, le=10_000)]
+Penalty = Annotated[float, Field(ge=0, le=1e6)]
+Positive = Annotated[float, Field(gt=0, le=1e6)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class _Parameters(Section):
+    model_config = ConfigDict(strict=True)
+
+
+class _Trees(_Parameters):
+    n_estimators: Trees = 100
+    max_depth: Depth | None = None
+    min_samples_split: Annotated[int, Field(ge=2, le=1_000_000)] = 2
+    min_samples_leaf: Count = 1
+    max_features: Count | Share | Literal["sqrt", "log2"] | None = 1.0
+    """A whole number is a count of predictors, and any other number a share of them."""
+    max_leaf_nodes: Leaves | None = None
+    min_impurity_decrease: Penalty = 0.0
+    ccp_alpha: Penalty = 0.0
+    random_state: Seed | None = None
+    """By default drawn from the spec's seed."""
+
+
+class RandomForest(_Trees):
+    """The mean of trees grown on bootstrap samples."""
+
+    bootstrap: bool = True
+    max_samples: Share | None = None
+
+
+class ExtraTrees(RandomForest):
+    """The mean of trees with random splits."""
+
+    bootstrap: bool = False
+
+
+class GradientBoosting(_Trees):
+    """Boosted trees with exact splits."""
+
+    loss: Literal["squared_error", "absolute_error", "huber"] = "squared_error"
+    learning_rate: Share = 0.1
+    subsample: Share = 1.0
+    max_depth: Depth | None = 3
+
+
+class HistGradientBoosting(_Parameters):
+    """Boosted trees on binned predictors, for large data."""
+
+    loss: Literal["squared_error", "absolute_error"] = "squared_error"
+    learning_rate: Share = 0.1
+    max_iter: Trees = 100
+    max_leaf_nodes: Leaves = 31
+    max_depth: Depth | None = None
+    min_samples_leaf: Count = 20
+    l2_regularization: Penalty = 0.0
+    max_features: Share = 1.0
+    max_bins: Annotated[int, Field(ge=2, le=255)] = 255
+    early_stopping: Literal["auto"] | bool = "auto"
+    random_state: Seed | None = None
+
+
+class Perceptron(_Parameters):
+    """scikit-learn's multilayer perceptron. The kind `neural` is much faster."""
+
+    hidden_layer_sizes: HiddenLayers = Field([100], min_length=1)
+    activation: Literal["identity", "logistic", "tanh", "relu"] = "relu"
+    solver: Literal["lbfgs", "sgd", "adam"] = "adam"
+    alpha: Penalty = 0.0001
+    batch_size: Annotated[int, Field(ge=16, le=100_000)] | Literal["auto"] = "auto"
+    learning_rate_init: Share = 0.001
+    max_iter: Annotated[int, Field(ge=1, le=5_000)] = 200
+    tol: Share = 0.0001
+    random_state: Seed | None = None
+
+
+class SupportVectors(_Parameters):
+    """Support vector regression. Its cost grows with the square of the rows."""
+
+    kernel: Literal["rbf", "linear", "poly", "sigmoid"] = "rbf"
+    C: Annotated[float, Field(gt=0, le=10_000)] = 1.0
+    epsilon: Penalty = 0.1
+    gamma: Literal["scale", "auto"] | Annotated[float, Field(gt=0, le=1_000)] = "scale"
+    degree: Annotated[int, Field(ge=1, le=5)] = 3
+    coef0: Annotated[float, Field(ge=-100, le=100)] = 0.0
+    max_iter: Count = 1_000_000
+    """scikit-learn sets no limit."""
+
+
+class Neighbours(_Parameters):
+    """The mean response of the nearest rows."""
+
+    n_neighbors: Annotated[int, Field(ge=1, le=1_000)] = 5
+    weights: Literal["uniform", "distance"] = "uniform"
+    p: Literal[1, 2] = 2
+
+
+class Ridge(_Parameters):
+    """Least squares with a penalty on the squared coefficients."""
+
+    alpha: Penalty = 1.0
+    fit_intercept: bool = True
+    positive: bool = False
+
+
+class Lasso(Ridge):
+    """Least squares with a penalty on the absolute coefficients."""
+
+    alpha: Positive = 0.01
+    """scikit-learn's default of 1 would set every coefficient of standardised data to 0."""
+    max_iter: Annotated[int, Field(ge=1, le=100_000)] = 1_000
+    tol: Share = 0.0001
+
+
+class ElasticNet(Lasso):
+    """Least squares with both penalties."""
+
+    l1_ratio: Annotated[float, Field(ge=0, le=1)] = 0.5
+
+
+def _depth(settings: Settings, rows: int) -> float:
+    leaves = min(rows / settings["min_samples_leaf"], settings["max_leaf_nodes"] or rows)
+    return float(min(log2(leaves + 2), settings["max_depth"] or 100))
+
+
+def _tree_seconds(rate: float) -> Callable[[Settings, int, int], float]:
+    def seconds(settings: Settings, rows: int, columns: int) -> float:
+        splitting = rate * rows * (columns + 2) * _depth(settings, rows)
+        return float(settings["n_estimators"] * (4e-4 + splitting))
+
+    return seconds
+
+
+def _tree_memory(settings: Settings, rows: int, columns: int) -> int:
+    return int(settings["n_estimators"] * 150 * 2 ** _depth(settings, rows))
+
+
+def _histogram_seconds(settings: Settings, rows: int, columns: int) -> float:
+    leaves = min(settings["max_leaf_nodes"], rows / settings["min_samples_leaf"])
+    return float(settings["max_iter"] * (2e-4 + 3e-5 * leaves + 4e-9 * rows * (columns + 5)))
+
+
+def _perceptron_weights(settings: Settings, columns: int) -> int:
+    layers = pairwise((columns, *settings["hidden_layer_sizes"], 1))
+    return int(sum((below + 1) * above for below, above in layers))
+
+
+def _perceptron_seconds(settings: Settings, rows: int, columns: int) -> float:
+    batch = 200 if settings["batch_size"] == "auto" else settings["batch_size"]
+    a_row = 2e-4 / batch + 1e-9 * _perceptron_weights(settings, columns)
+    return float(settings["max_iter"] * (2e-4 + rows * a_row))
+
+
+def _support_seconds(settings: Settings, rows: int, columns: int) -> float:
+    return float(2e-3 + 1e-9 * rows**2 * (columns + 15) * max(settings["C"], 1.0) ** 0.5)
+
+
+def _neighbour_seconds(settings: Settings, rows: int, columns: int) -> float:
+    compared = min(rows, settings["n_neighbors"] * 2.0 ** min(columns + 2, 30))
+    return float(2e-3 + rows * (1e-6 + 1e-9 * compared * columns))
+
+
+def _linear_seconds(settings: Settings, rows: int, columns: int) -> float:
+    return 2e-3 + 1e-9 * rows * columns * (columns + 50)
+
+
+def _entry(path: str, parameters: type[_Parameters], seconds: Any, **more: Any) -> Entry:
+    """The class is imported when it is first built, so listing the entries stays cheap."""
+    module, name = path.split(".")
+
+    def build(**settings: Any) -> Any:
+        return getattr(import_module(f"sklearn.{module}"), name)(**settings)
+
+    return Entry(name, build, parameters, seconds, **more)
+
+
+_ENSEMBLE = {"memory": _tree_memory, "grows": True}
+
+ENTRIES = (
+    _entry(
+        "neural_network.MLPRegressor",
+        Perceptron,
+        _perceptron_seconds,
+        memory=lambda settings, rows, _: 24 * rows * sum(settings["hidden_layer_sizes"]),
+        weights=_perceptron_weights,
+    ),
+    _entry("ensemble.RandomForestRegressor", RandomForest, _tree_seconds(3e-8), **_ENSEMBLE),
+    _entry("ensemble.ExtraTreesRegressor", ExtraTrees, _tree_seconds(1e-8), **_ENSEMBLE),
+    _entry("ensemble.HistGradientBoostingRegressor", HistGradientBoosting, _histogram_seconds),
+    _entry(
+        "ensemble.GradientBoostingRegressor", GradientBoosting, _tree_seconds(6e-8), **_ENSEMBLE
+    ),
+    _entry("svm.SVR", SupportVectors, _support_seconds, memory=lambda *_: 200 * 2**20),
+    _entry("neighbors.KNeighborsRegressor", Neighbours, _neighbour_seconds),
+    _entry("linear_model.Ridge", Ridge, _linear_seconds),
+    _entry("linear_model.Lasso", Lasso, _linear_seconds),
+    _entry("linear_model.ElasticNet", ElasticNet, _linear_seconds),
+)

@@ -1,0 +1,91 @@
+"""Subset sizes, starts and records that the searches of nonlinear models share."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.errors import InputError
+from fs_engine.families.base import Trace
+from fs_engine.families.scaling import wild_rows
+from fs_engine.moves import Moves
+from fs_engine.parts import Progress, share_of
+
+
+def grid(first: int, n: int, steps: int) -> Ints:
+    """About so many subset sizes from `first` to n, denser towards the end, with n/2 and 3n/4."""
+    left_out = (n - first) * np.linspace(1.0, 0.0, steps - 2) ** 2
+    sizes = np.union1d(n - np.ceil(left_out).astype(np.int64), [n // 2, 3 * n // 4, n - 1])
+    return sizes[sizes >= first]
+
+
+def smallest(misfit: Floats, count: int) -> Flags:
+    """The rows with the smallest misfit in size, the lower row winning a tie."""
+    sizes = np.abs(misfit)
+    cut = np.partition(sizes, count - 1)[count - 1]
+    chosen = sizes < cut
+    chosen[np.flatnonzero(sizes == cut)[: count - chosen.sum()]] = True
+    return np.asarray(chosen)
+
+
+def given_rows(rows: list[int], n: int) -> Flags:
+    """A start that the user chose."""
+    if max(rows) >= n:
+        raise InputError(f"The start names row {max(rows)}, but there are {n} rows.", "start")
+    return np.bincount(rows, minlength=n) > 0
+
+
+def concentrate(
+    X: Floats,
+    y: Floats,
+    refit: Callable[[Flags, Progress], Floats],
+    shares: tuple[float, ...],
+    progress: Progress,
+) -> Floats:
+    """The misfit under a robust fit to standardised data, from which a search takes its start.
+
+    A flexible model would bend to a remote cluster and keep it, so the first fit sees only the
+    rows nearest the centre. Each later fit sees the rows that fitted best. `shares` says how many.
+    """
+    n, wild = len(y), wild_rows(X)
+    distance = np.einsum("ij,ij->i", X, X) + y * y
+    misfit = np.where(wild, np.inf, distance)
+    for done, share in enumerate(shares):
+        stage = share_of(progress, done / len(shares), (done + 1) / len(shares))
+        misfit = np.where(wild, np.inf, refit(smallest(misfit, int(share * n)), stage))
+    return misfit
+
+
+def moves_of(m: Ints, members: Flags) -> Moves:
+    """From the subset of each step, a row of `members` each."""
+    step, row = np.nonzero(members[1:] != members[:-1])
+    return Moves(np.flatnonzero(members[0]), m[step + 1], row, members[step + 1, row])
+
+
+def trace_of(
+    moves: Moves,
+    m: Ints,
+    *,
+    squares: Floats,
+    squares_outside: Floats,
+    spread: Floats,
+    mdr: Floats,
+    misfit_at: Callable[[int, Ints], Floats],
+    df: Floats | None = None,
+    converged: Flags | None = None,
+) -> Trace:
+    """From sums of squares: of the misfit on the subset and off it, and of y about its mean."""
+
+    def ratio(above: Floats, below: Floats | Ints, least: float = 0.5) -> Floats:
+        return above / np.where(below > least, below, np.nan)
+
+    series: dict[str, Floats | Flags] = {
+        "loss_subset": squares / m,
+        "loss_outside": ratio(squares_outside, m[-1] - m),
+    }
+    if df is not None and converged is not None:
+        series |= {"df": df, "converged": converged}
+    s2 = ratio(squares, m if df is None else m - df)
+    mdr = np.where(np.isfinite(mdr) & np.isfinite(s2), mdr, np.nan)
+    r2 = 1.0 - ratio(squares, spread, 0.0)
+    return Trace(m, s2, r2, mdr, moves, misfit_at, other_series=series)

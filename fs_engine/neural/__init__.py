@@ -1,0 +1,1 @@
+"""A small multilayer perceptron, built to be refitted thousands of times."""

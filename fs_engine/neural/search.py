@@ -1,0 +1,80 @@
+"""Drives a network through the steps of a search."""
+
+import numpy as np
+
+from fs_engine.arrays import Ints
+from fs_engine.hac import hac_t
+from fs_engine.neural.network import Network
+from fs_engine.neural.stepping import SERIES, Walk, choose, take_steps
+from fs_engine.parts import Progress, share_of
+from fs_engine.steps import run_steps
+
+_ITERATIONS = 3
+_ITERATIONS_ON_A_GRID = 4
+_RESIDUALS_HELD = 200_000
+_NO_STEPS = np.empty(0, np.int64)
+
+
+class Search:
+    """The first subset is the `m[0]` rows with the smallest misfit in the network's sample.
+
+    A network with added columns has them tested at each step. One without is the main search,
+    which keeps every subset.
+    """
+
+    def __init__(
+        self, network: Network, m: Ints, keep_weights_at: Ints = _NO_STEPS, hac_at: Ints = _NO_STEPS
+    ) -> None:
+        n, added = network.sample.added.shape
+        self._network = network
+        self.members = np.zeros((1 if added else len(m), n), np.bool_)
+        series = np.full((len(SERIES), len(m)), np.nan)
+        self.series = dict(zip(SERIES, series, strict=True), t_hac=np.full(len(m), np.nan))
+        cross, rows = np.zeros((added + 2, added + 1)), np.zeros((3, n), np.int64)
+        self._walk = Walk(m, self.members, rows, np.zeros(n), cross, series)
+        self._weights = np.zeros((len(keep_weights_at), 0 if added else len(network.weights)))
+        self.weights_at = dict(zip(keep_weights_at.tolist(), self._weights, strict=True))
+        held = min(len(hac_at), 1 + _RESIDUALS_HELD // n)
+        self._residuals = np.zeros((held, 2, n))
+        self._slots = np.full(len(m), -1)
+        self._slots[keep_weights_at] = np.arange(len(keep_weights_at))
+        self._slots[hac_at] = np.arange(len(hac_at)) % max(held, 1)
+        self._iterations = _ITERATIONS if len(m) > m[-1] - m[0] else _ITERATIONS_ON_A_GRID
+
+    def run(self, progress: Progress) -> None:
+        count = len(self._walk.m)
+
+        def advance(first: int, stop: int) -> None:
+            if self._network.is_quick:
+                self._take(first, stop, self._iterations)
+                return
+            for step in range(first, stop):
+                self._take_slowly(step, share_of(progress, step / count, (step + 1) / count))
+
+        run_steps(advance, count, progress)
+
+    def _take_slowly(self, step: int, progress: Progress) -> None:
+        """Refit outside the kernel, where the work can be stopped part way."""
+        network, walk = self._network, self._walk
+        choose(walk, network.sample.misfit, step)
+        subset = walk.rows[0, : walk.m[step]]
+        self.series["converged"][step] = network.fit(subset, self._iterations, progress)
+        self._take(step, step + 1, 0)
+
+    def _take(self, first: int, stop: int, iterations: int) -> None:
+        network, walk, slots, residuals = self._network, self._walk, self._slots, self._residuals
+        state = network.layers, network.tangent, network.sample, walk
+        stride = len(residuals) or stop - first
+        for begin in range(first, stop, stride):
+            end = min(begin + stride, stop)
+            take_steps(*state, begin, end, iterations, slots, self._weights, residuals)
+            for step in range(begin, end) if len(residuals) else ():
+                if slots[step] >= 0:
+                    self._record_hac(step)
+
+    def _record_hac(self, step: int) -> None:
+        misfit, added = residuals = self._residuals[self._slots[step]]
+        m, t = int(self._walk.m[step]), self.series["t"][step]
+        residual_df = m - self.series["df"][step]
+        self.series["t_hac"][step] = hac_t(misfit, added, m, residual_df) if np.isfinite(t) else t
+        residuals[:] = 0.0
