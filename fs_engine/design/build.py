@@ -1,35 +1,128 @@
 """Builds the design that a spec asks for."""
 
 import numpy as np
+import polars as pl
 
+from fs_engine.arrays import Floats, Ints
+from fs_engine.design.checks import LARGEST, check_regression, check_rows, first_wild_cell
+from fs_engine.design.gaps import complete_rows
+from fs_engine.design.levels import Encoding, encode
 from fs_engine.design.matrix import Design, Predictor
+from fs_engine.design.roles import assign_roles
+from fs_engine.design.variables import id_values, predictor_values, response_values, time_values
 from fs_engine.errors import InputError
 from fs_engine.spec import Spec
 from fs_engine.tables import Table
+from fs_engine.tables.wording import quoted
+
+MAX_CELLS = 250_000_000
+"""Of `X`, which levels can make far larger than the table."""
+_BLOCK_CELLS = 2**16
 
 
 def build_design(table: Table, spec: Spec) -> Design:
-    frame = table.frame.with_row_index("\0")
-    roles = [spec.response, spec.time, spec.id, "\0"]
-    names = spec.predictors or [
-        c.name for c in frame if c.dtype.is_numeric() and c.name not in roles
+    roles = assign_roles(table, spec)
+    response = response_values(table, roles.response)
+    variables = [
+        predictor_values(table, name, name in roles.categorical) for name in roles.predictors
     ]
-    for name in [*roles, *names]:
-        if name and name not in frame.columns:
-            raise InputError(f"There is no column {name!r}. The columns are {table.frame.columns}.")
-    if spec.time:
-        frame = frame.sort(spec.time, maintain_order=True)
+    times = None if roles.time is None else time_values(table, roles.time, spec.date_format)
+    in_use = [("response", response), *(("predictors", values) for values, _ in variables)]
+    rows, dropped = complete_rows(table, in_use if times is None else [*in_use, ("time", times)])
+    check_rows(len(rows), len(variables), len(dropped))
+    in_file_order = not dropped
+    if times is not None and not (order := times.gather(rows)).is_sorted():
+        rows = rows[np.argsort(order.to_physical().to_numpy(), kind="stable")]
+        in_file_order = False
+    positions = pl.Series(rows, dtype=pl.get_index_type())
+
+    def used(values: pl.Series) -> pl.Series:
+        return values if in_file_order else values.gather(positions)
+
+    sources = {
+        values.name: encode(used(values)) if has_levels else used(values)
+        for values, has_levels in variables
+    }
+    predictors, column_names = _lay_out(sources)
+    check_rows(len(rows), len(column_names), len(dropped))
+    X = _matrix(sources, predictors, len(rows))
+    y = used(response).to_numpy(writable=True)
+    _check_sizes(X, column_names, rows)
+    _check_sizes(y[:, None], [roles.response], rows)
+    check_regression(X, y, [p.name for p in predictors for _ in p.columns], roles.response)
     return Design(
-        response=spec.response,
-        y=frame[spec.response].to_numpy().astype(float),
-        X=np.array(frame.select(names).to_numpy(), float, order="C"),
-        column_names=tuple(names),
-        predictors=tuple(Predictor(name, (index,)) for index, name in enumerate(names)),
-        rows=frame["\0"].to_numpy().astype(np.int64),
-        ids=frame[spec.id] if spec.id else None,
-        times=frame[spec.time] if spec.time else None,
+        response=roles.response,
+        y=y,
+        X=X,
+        column_names=tuple(column_names),
+        predictors=tuple(predictors),
+        rows=rows,
+        ids=None if roles.id is None else used(id_values(table, roles.id)),
+        times=None if times is None else used(times),
+        rows_dropped=dropped,
+        columns_left_out=tuple(roles.left_out),
+        notes=tuple(table.reading.notes),
     )
 
 
 def resolved_spec(spec: Spec, design: Design) -> Spec:
-    return spec.model_copy(update={"predictors": [p.name for p in design.predictors]})
+    """The spec with its predictors filled in, and every column named as the table names it."""
+    return spec.model_copy(
+        update={
+            "response": design.response,
+            "predictors": [p.name for p in design.predictors],
+            "categorical": [p.name for p in design.predictors if p.levels is not None],
+            "time": None if design.times is None else design.times.name,
+            "id": None if design.ids is None else design.ids.name,
+        }
+    )
+
+
+def _lay_out(sources: dict[str, pl.Series | Encoding]) -> tuple[list[Predictor], list[str]]:
+    predictors: list[Predictor] = []
+    column_names: list[str] = []
+    for name, source in sources.items():
+        levels = source.levels if isinstance(source, Encoding) else None
+        start = len(column_names)
+        column_names += [name] if levels is None else [f"{name}={level}" for level in levels[1:]]
+        predictors.append(Predictor(name, tuple(range(start, len(column_names))), levels))
+    if len(set(column_names)) < len(column_names):
+        clash = max(column_names, key=column_names.count)
+        message = f"{quoted(clash)} would name both a column and a level. Rename the column."
+        raise InputError(message, "predictors")
+    return predictors, column_names
+
+
+def _matrix(
+    sources: dict[str, pl.Series | Encoding], predictors: list[Predictor], n: int
+) -> Floats:
+    k = predictors[-1].columns[-1] + 1
+    if n * k > MAX_CELLS:
+        raise InputError(
+            f"{n:,} rows by {k:,} columns, counting one for each level, is more than the limit "
+            f"of {MAX_CELLS:,} values.",
+            "predictors",
+        )
+    X = np.zeros((n, k))
+    numeric = {}
+    for predictor in predictors:
+        source, first = sources[predictor.name], predictor.columns[0]
+        if isinstance(source, Encoding):
+            rows = np.flatnonzero(source.codes)
+            X[rows, first - 1 + source.codes[rows]] = 1
+        else:
+            numeric[first] = source.to_numpy()
+    # A few rows at a time, so that the rows being filled stay in the cache.
+    step = max(_BLOCK_CELLS // k, 1_000)
+    for start in range(0, n, step):
+        for column, values in numeric.items():
+            X[start : start + step, column] = values[start : start + step]
+    return X
+
+
+def _check_sizes(values: Floats, names: list[str], rows: Ints) -> None:
+    if (cell := first_wild_cell(values)) is not None:
+        raise InputError(
+            f"Column {quoted(names[cell[1]])} has {values[cell]:g} in row {rows[cell[0]]}. "
+            f"Values must be below {LARGEST:g} in size: correct or empty the cell."
+        )

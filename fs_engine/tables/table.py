@@ -1,18 +1,46 @@
 """A table as it was understood, and the form in which it is stored."""
 
 import io
+import struct
 from dataclasses import dataclass
 from typing import Self
 
 import polars as pl
 
-from fs_engine.result.data import ColumnProfile, TableProfile
+from fs_engine.errors import InputError
+from fs_engine.result.base import Note, Record
+from fs_engine.result.data import TableProfile
+
+_SIGNATURE = b"FSTABLE"
+_VERSION = 1
+_PREFIX = struct.Struct("<7sBQ")
+
+
+class Reading(Record):
+    """What the reader learnt beside the values."""
+
+    profile: TableProfile
+    faults: dict[str, str]
+    """Columns of numbers that could not be read, and why. The frame holds their text."""
+    not_predictors: dict[str, str]
+    """Columns to use only when they are named, and why."""
+    not_observations: dict[int, str]
+    """Rows that keep their place but hold no data, such as subtotals, and what they are."""
+    notes: list[Note]
+
+
+class _Header(Record):
+    sha256: str
+    reading: Reading
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     frame: pl.DataFrame
+    """Dates that were written as text stay text, since a spec may give their format."""
     sha256: str
+    """Of the file's bytes, or of the content for data that came from memory."""
+    reading: Reading
 
     @property
     def rows(self) -> int:
@@ -20,19 +48,20 @@ class Table:
 
     @property
     def profile(self) -> TableProfile:
-        columns = [
-            ColumnProfile(
-                name=c.name,
-                type="number" if c.dtype.is_numeric() else "text",
-                missing=c.null_count(),
-            )
-            for c in self.frame
-        ]
-        return TableProfile(rows=self.rows, columns=columns, lines_skipped=[])
+        return self.reading.profile
 
     def to_bytes(self) -> bytes:
-        return self.sha256.encode() + self.frame.write_ipc(None).getvalue()
+        """A signature, a version, the length of a JSON header, that header, an Arrow IPC file."""
+        header = _Header(sha256=self.sha256, reading=self.reading).model_dump_json().encode()
+        stored = io.BytesIO()
+        stored.write(_PREFIX.pack(_SIGNATURE, _VERSION, len(header)) + header)
+        self.frame.write_ipc(stored, compression="uncompressed")
+        return stored.getvalue()
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
-        return cls(pl.read_ipc(io.BytesIO(stored[64:])), stored[:64].decode())
+        if not stored.startswith(_SIGNATURE + bytes([_VERSION])):
+            raise InputError("The stored dataset is damaged, or was written by a later release.")
+        end = _PREFIX.size + _PREFIX.unpack_from(stored)[2]
+        header = _Header.model_validate_json(stored[_PREFIX.size : end])
+        return cls(pl.read_ipc(stored[end:]), header.sha256, header.reading)

@@ -1,0 +1,83 @@
+"""Finds a column that is constant or a linear combination of others.
+
+Rank does not change when a column is shifted or rescaled beside a constant, or when a row is
+rescaled. So columns are centred and scaled by medians, and each row is then shrunk to size 1:
+neither an offset of 1e12 nor a wild cell can make independent columns look alike.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fs_engine.arrays import Floats
+
+_TOLERANCE = 1e-7
+"""The share of a column's size that must be left once the earlier columns are fitted to it."""
+_SAMPLE_ROWS = 100
+_BLOCK_CELLS = 2**18
+
+
+def find_dependence(X: Floats) -> tuple[int, list[int]] | None:
+    """The first column that the constant and earlier columns give, and which those columns are."""
+    n, k = X.shape
+    if k == 0:
+        return None
+    # Full rank in some rows is full rank in all, which settles nearly every case at once.
+    sample = X[:: max(n // (_SAMPLE_ROWS + 4 * k), 1)]
+    centre, spread = _centre_and_spread(sample)
+    if _clearly_independent(sample, centre, spread):
+        return None
+    for column in np.flatnonzero(spread == 0).tolist():
+        others = X[X[:, column] != centre[column], column]
+        if not len(others):
+            return column, []
+        spread[column] = np.quantile(np.abs(others - centre[column]), 0.5, method="lower")
+    if _clearly_independent(X, centre, spread):
+        return None
+    factor = np.zeros((0, k + 1))
+    for block in _balanced_blocks(X, centre, spread):
+        factor = np.asarray(np.linalg.qr(np.vstack([factor, block]), mode="r"))
+    factor /= np.linalg.norm(factor, axis=0)
+    rounding = _rounding(centre, spread)
+    for column in range(k):
+        if rounding[column] > 1:
+            return column, []
+        earlier = factor[: column + 1, : column + 1]
+        weights = np.abs(np.linalg.solve(earlier, factor[: column + 1, column + 1]))[1:]
+        tolerance = _TOLERANCE + rounding[column] + weights @ rounding[:column]
+        if abs(factor[column + 1, column + 1]) < tolerance:
+            return column, np.flatnonzero(weights > min(10 * tolerance, 0.01)).tolist()
+    return None
+
+
+def _centre_and_spread(sample: Floats) -> tuple[Floats, Floats]:
+    """Each column's median, and the median distance from it of the values that differ from it."""
+    n, k = sample.shape
+    centre = np.sort(sample, axis=0)[n // 2]
+    distances = np.sort(np.abs(sample - centre), axis=0)
+    ties = np.count_nonzero(distances == 0, axis=0)
+    return centre, distances[(ties + n - 1) // 2, np.arange(k)]
+
+
+def _rounding(centre: Floats, spread: Floats) -> Floats:
+    """How much of each column's spread may be only the rounding of its values."""
+    return 4 * np.finfo(np.float64).eps * np.abs(centre) / spread
+
+
+def _clearly_independent(X: Floats, centre: Floats, spread: Floats) -> bool:
+    if not spread.all():
+        return False
+    products = np.sum([block.T @ block for block in _balanced_blocks(X, centre, spread)], axis=0)
+    size = np.sqrt(products.diagonal())
+    smallest = np.linalg.eigvalsh(products / size / size[:, None])[0]
+    return bool(smallest > (1e-5 + _rounding(centre, spread).sum()) ** 2)
+
+
+def _balanced_blocks(X: Floats, centre: Floats, spread: Floats) -> Iterator[Floats]:
+    """The constant and the columns, some rows at a time."""
+    rows = max(_BLOCK_CELLS // X.shape[1], 4 * X.shape[1])
+    for start in range(0, len(X), rows):
+        values = X[start : start + rows]
+        block = np.ones((len(values), X.shape[1] + 1))
+        block[:, 1:] = (values - centre) / spread
+        yield block / np.abs(block).max(axis=1, keepdims=True)

@@ -1,0 +1,147 @@
+"""Which column plays which part: those that a spec names, and the predictors when it names none."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from fs_engine.errors import InputError
+from fs_engine.result.data import LeftOutColumn
+from fs_engine.spec import Spec
+from fs_engine.tables import Table
+from fs_engine.tables.names import matches
+from fs_engine.tables.wording import listed, quoted
+
+USUAL_LEVELS = 50
+"""Text with more distinct values is not taken for a category unless it is named."""
+
+_COUNTER = "it is a row counter"
+_ID_WORDS = {"id", "uuid", "guid"}
+_ID_ENDINGS = {"no", "nr", "num", "number", "key", "ref", "reference", "code", "identifier"}
+_ID_NAMES = {"index", "row", "rowid", "rownames", "obs", "case", "record", "account", "unnamed 0"}
+_PROSE_CHARACTERS = 60
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Columns by their names in the table."""
+
+    response: str
+    time: str | None
+    id: str | None
+    predictors: list[str]
+    categorical: list[str]
+    left_out: list[LeftOutColumn]
+
+
+def assign_roles(table: Table, spec: Spec) -> Roles:
+    names = table.frame.columns
+    response = find_column(spec.response, names, "response")
+    time = None if spec.time is None else find_column(spec.time, names, "time")
+    label = None if spec.id is None else find_column(spec.id, names, "id")
+    categorical = [find_column(name, names, "categorical") for name in spec.categorical]
+    if time == response:
+        raise InputError(f"{quoted(time)} cannot be both the response and the time.", "time")
+    left_out: list[LeftOutColumn] = []
+    if spec.predictors is None:
+        others = [name for name in names if name not in (response, time, label)]
+        predictors, left_out = _usable(table, others, categorical)
+    else:
+        predictors = [find_column(name, names, "predictors") for name in spec.predictors]
+    for name in predictors:
+        if name == response:
+            message = f"{quoted(name)} cannot be both the response and a predictor."
+            raise InputError(message, "predictors")
+        if predictors.count(name) > 1:
+            raise InputError(f"The predictor {quoted(name)} is listed twice.", "predictors")
+    for name in categorical:
+        if name not in predictors:
+            message = f"{quoted(name)} is listed as categorical, but is not a predictor."
+            raise InputError(message, "categorical")
+    return Roles(response, time, label, predictors, categorical, left_out)
+
+
+def find_column(wanted: str, names: list[str], field: str) -> str:
+    found = matches(wanted, names)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(f"{quoted(wanted)} could mean any of {listed(found)}.", field)
+    message = f"There is no column {quoted(wanted)}. The columns are {listed(names, 250)}."
+    raise InputError(message, field)
+
+
+def _usable(
+    table: Table, candidates: list[str], categorical: list[str]
+) -> tuple[list[str], list[LeftOutColumn]]:
+    types = {column.name: column.type for column in table.profile.columns}
+    reasons = {
+        name: table.reading.not_predictors.get(name) or _objection(table.frame[name], types[name])
+        for name in candidates
+        if name not in categorical
+    }
+    usable = [name for name in candidates if not reasons.get(name)]
+    if not usable:
+        # With nothing else to explain the response, x = 1, 2, 3 is what was meant.
+        usable = [name for name in candidates if reasons[name] == _COUNTER][:1]
+    left_out = [
+        LeftOutColumn(column=name, reason=reason)
+        for name, reason in reasons.items()
+        if reason and name not in usable
+    ]
+    if not usable:
+        why = "".join(f" {quoted(c.column)} is left out: {c.reason}." for c in left_out[:10])
+        raise InputError(f"No column can serve as a predictor.{why}", "predictors")
+    return usable, left_out
+
+
+def _objection(column: pl.Series, kind: str) -> str | None:
+    """Why a column is not a predictor unless it is named."""
+    if kind == "empty":
+        return "it has no values"
+    if kind == "date":
+        return "it holds dates"
+    values = column.drop_nulls()
+    # A single value among gaps may be a flag, and leaving it out is still all that can be done.
+    if (values.head(20) == values[0]).all() and (values == values[0]).all():
+        return "it is constant"
+    if not (column.dtype.is_integer() or column.dtype == pl.String):
+        return None
+    words = re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", column.name).lower())
+    if words and (words[-1] in _ID_WORDS or words[0] in _ID_WORDS):
+        return "it is an id"
+    named_as_id = not words or words[-1] in _ID_ENDINGS or " ".join(words) in _ID_NAMES
+    if named_as_id and values.n_unique() >= 0.95 * len(values):
+        return "it is an id"
+    if column.dtype.is_integer():
+        return _objection_to_whole_numbers(values, words)
+    return _objection_to_text(values) if kind == "text" else None
+
+
+def _objection_to_whole_numbers(column: pl.Series, words: list[str]) -> str | None:
+    values = column.to_numpy()
+    n, low, high = len(values), int(values.min()), int(values.max())
+    if low >= 19000101 and high <= 21001231:
+        if not column.cast(pl.String).str.to_date("%Y%m%d", strict=False).has_nulls():
+            return "it holds dates"
+    elif low >= 10_000 and high <= 80_000 and {"date", "datum"} & set(words):
+        return "it holds dates"
+    # Runs of ages or of years are measurements.
+    starts_as_counter = low in (0, 1) or (low >= 100 and not (low >= 1800 and high <= 2100))
+    gaps = high - low + 1 - n
+    if starts_as_counter and (gaps == 0 or (n >= 30 and 0 < gaps <= n / 4)):
+        return _COUNTER if column.n_unique() == n else None
+    return None
+
+
+def _objection_to_text(values: pl.Series) -> str | None:
+    head = values.head(2_000)
+    distinct = head.n_unique()
+    if distinct <= USUAL_LEVELS and len(head) < len(values):
+        distinct = values.n_unique()
+    is_prose = head.str.len_chars().sum() > _PROSE_CHARACTERS * len(head)
+    if 2 * distinct > len(head) or is_prose:
+        return "it is free text" if head.str.contains(" ").any() else "it is an id"
+    if distinct > USUAL_LEVELS:
+        return f"it is text with more than {USUAL_LEVELS} different values"
+    return None

@@ -1,0 +1,87 @@
+"""A column's values in the part that it plays."""
+
+import polars as pl
+
+from fs_engine.design.response import two_values_error
+from fs_engine.design.roles import USUAL_LEVELS
+from fs_engine.errors import InputError
+from fs_engine.tables import Table
+from fs_engine.tables.dates import parse_dates, simplest
+from fs_engine.tables.wording import quoted
+
+
+def response_values(table: Table, name: str) -> pl.Series:
+    values = _readable(table, name, "response")
+    if values.dtype.is_numeric() or values.dtype == pl.Boolean or not values.count():
+        return values.cast(pl.Float64)
+    if (numbers := _as_numbers(values)) is not None:
+        return numbers
+    distinct = values.drop_nulls().unique(maintain_order=True)
+    if len(distinct) == 2:
+        raise two_values_error(name, *map(quoted, distinct))
+    raise InputError(
+        f"The response {quoted(name)} must hold numbers, not values such as {quoted(distinct[0])}.",
+        "response",
+    )
+
+
+def predictor_values(table: Table, name: str, is_categorical: bool) -> tuple[pl.Series, bool]:
+    """The values, and whether they are levels."""
+    if name == "intercept":
+        message = "'intercept' is the name of the model's own constant. Rename that column."
+        raise InputError(message, "predictors")
+    if is_categorical:
+        return table.frame[name], True
+    values = _readable(table, name, "predictors")
+    if values.dtype.is_numeric():
+        return values, False
+    if _holds_dates(table, name):
+        raise InputError(
+            f"Column {quoted(name)} holds dates, which cannot be a predictor. Give it as the "
+            "time, or turn it into a number such as days since the start.",
+            "predictors",
+        )
+    # Digits with leading zeros: a few of them are codes, many are amounts.
+    numbers = _as_numbers(values)
+    if numbers is not None and numbers.n_unique() > min(USUAL_LEVELS, len(values) / 2):
+        return numbers, False
+    return values, True
+
+
+def time_values(table: Table, name: str, date_format: str | None) -> pl.Series:
+    values = table.frame[name]
+    if values.dtype.is_temporal():
+        return simplest(values)
+    if not values.count():
+        return values
+    if date_format is None and not _holds_dates(table, name):
+        values = _readable(table, name, "time")
+        if values.dtype.is_numeric():
+            return values
+        if (numbers := _as_numbers(values)) is not None and (numbers < 10_000).all():
+            return numbers.cast(pl.Int64)
+    return parse_dates(values.cast(pl.String), date_format)
+
+
+def id_values(table: Table, name: str) -> pl.Series:
+    values = table.frame[name]
+    if _holds_dates(table, name) and values.dtype == pl.String:
+        return values.str.strip_suffix(" 00:00:00")
+    return simplest(values)
+
+
+def _readable(table: Table, name: str, field: str) -> pl.Series:
+    if fault := table.reading.faults.get(name):
+        raise InputError(fault, field)
+    return table.frame[name]
+
+
+def _holds_dates(table: Table, name: str) -> bool:
+    return table.profile.columns[table.frame.get_column_index(name)].type == "date"
+
+
+def _as_numbers(values: pl.Series) -> pl.Series | None:
+    if values.dtype != pl.String:
+        return None
+    numbers = values.cast(pl.Float64, strict=False)
+    return numbers if numbers.null_count() == values.null_count() else None

@@ -1,0 +1,217 @@
+"""Decides what each column holds."""
+
+import math
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from fs_engine.result.data import ColumnType
+from fs_engine.tables.cells import Cells, RawColumn
+from fs_engine.tables.dates import is_date
+from fs_engine.tables.numbers import (
+    MISSING_NUMBER_WORDS,
+    MISSING_WORDS,
+    Spelling,
+    is_number,
+    marks_shown,
+)
+from fs_engine.tables.wording import quoted
+
+_PADDING = " \t\r\n\0\xa0\u202f\u3000\u200b\ufeff\x1a"
+_SAMPLE_CELLS = 60
+_LARGEST_EXACT = 2**53
+
+
+@dataclass(frozen=True)
+class Column:
+    text: pl.Series | None
+    """What is written, null where nothing is; None if the source has settled the type."""
+    values: pl.Series | None
+    """The numbers that the text spells, or the source's own values; None for words."""
+    open_cell: str | None = None
+    """A cell whose decimal mark cannot be told."""
+
+    @property
+    def numbers(self) -> pl.Series | None:
+        return self.values if self.values is not None and self.values.dtype.is_numeric() else None
+
+    @property
+    def written(self) -> pl.Series:
+        written = self.values if self.text is None else self.text
+        assert written is not None
+        return written
+
+    def words(self) -> pl.Series | None:
+        """The text that is not a number, null elsewhere; None if there is no such text."""
+        if self.text is None or self.values is None:
+            return self.text
+        if self.values.null_count() <= self.text.null_count():
+            return None
+        return self.text.set(self.values.is_not_null(), None)
+
+    def keep(self, kept: pl.Series, blanked: pl.Series) -> "Column":
+        def cut(series: pl.Series | None) -> pl.Series | None:
+            if series is None:
+                return None
+            return (series.set(blanked, None) if blanked.any() else series).filter(kept)
+
+        return replace(self, text=cut(self.text), values=cut(self.values))
+
+
+@dataclass(frozen=True)
+class Settled:
+    values: pl.Series
+    type: ColumnType
+    missing: int
+    stray_rows: pl.Series | None = None
+    """Rows of a column of numbers that hold something else. `values` is then its text."""
+
+
+def read_columns(cells: Cells, decimal: str | None) -> list[Column]:
+    """Read the numbers among the text. A column's own cells, then the others', tell the mark."""
+    texts = [
+        _trimmed(raw.values) if raw.values.dtype == pl.String else None for raw in cells.columns
+    ]
+    columns: list[Column] = []
+    spellings: dict[int, Spelling] = {}
+    marks: set[str | None] = set()
+    for raw, text in zip(cells.columns, texts, strict=True):
+        if text is None:
+            values = raw.values.fill_nan(None) if _has_nan(raw.values) else raw.values
+            columns.append(Column(None, values))
+            continue
+        columns.append(Column(text, None))
+        sample = _sample(text)
+        if raw.is_category or not any(map(is_number, sample)):
+            continue
+        typed = text if raw.numbers is None else text.set(raw.numbers.is_not_null(), None)
+        plain = typed.cast(pl.Float64, strict=False)
+        shown = marks_shown(sample if raw.numbers is None else _sample(typed))
+        has_point = decimal == "." or (decimal is None and shown == {"."})
+        if _all_read(typed, plain) and (has_point or not typed.str.contains(r"\.").any()):
+            columns[-1] = Column(text, _merged(plain, raw))
+            marks |= shown
+        else:
+            spellings[len(columns) - 1] = Spelling.of(typed)
+    marks |= {spelling.mark for spelling in spellings.values() if _mostly_numbers(spelling)}
+    marks = (marks | {cells.decimal} if len(marks - {None}) != 1 else marks) - {None}
+    file_mark = next(iter(marks)) if len(marks) == 1 else None
+    for index, spelling in spellings.items():
+        mark = decimal or spelling.mark or file_mark
+        open_cell = None if mark else spelling.marked_cell()
+        if open_cell and "," not in open_cell and cells.point_is_usual and not marks:
+            open_cell = None
+        values = _merged(spelling.values(mark or "."), cells.columns[index])
+        columns[index] = Column(texts[index], values, open_cell)
+    return columns
+
+
+def settle(column: Column) -> Settled:
+    """The column's type and values, once only rows of data are left."""
+    text, values = column.text, column.values
+    if column.written.null_count() == len(column.written):
+        return Settled(column.written.cast(pl.String), "empty", len(column.written))
+    if text is None:
+        return _typed(column.written)
+    if values is not None:
+        words = column.words()
+        strays = None if words is None else _without(words, MISSING_NUMBER_WORDS)
+        if strays is None or not strays.count():
+            if _are_codes(text, values):
+                return _typed(text.set(values.is_null(), None))
+            return _typed(values) if values.count() else settle(Column(None, values))
+        distinct = values.drop_nulls().n_unique(), strays.drop_nulls().n_unique()
+        if values.count() > strays.count() or distinct[0] > 5 * distinct[1]:
+            text = _without(text, MISSING_NUMBER_WORDS)
+            return Settled(text, "number", text.null_count(), strays.is_not_null().arg_true())
+    return _words(text)
+
+
+def decimal_question(name: str, cell: str) -> str:
+    return (
+        f"In column {quoted(name)}, {quoted(cell)} may have a decimal mark or a thousands mark. "
+        "Say whether the decimal mark is '.' or ',' with --decimal, or `decimal` in an upload."
+    )
+
+
+def _trimmed(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars(_PADDING).replace("", None)
+
+
+def _sample(text: pl.Series) -> list[str]:
+    filled = text.drop_nulls()
+    cells = filled.gather_every(len(filled) // _SAMPLE_CELLS + 1).to_list()
+    return [cell for cell in cells if cell.lower() not in MISSING_NUMBER_WORDS] or (
+        _without(filled, MISSING_NUMBER_WORDS).drop_nulls().head(_SAMPLE_CELLS).to_list()
+    )
+
+
+def _has_nan(values: pl.Series) -> bool:
+    return values.dtype.is_float() and math.isnan(values.sum())
+
+
+def _all_read(text: pl.Series, values: pl.Series) -> bool:
+    if values.null_count() == text.null_count():
+        return True
+    return not _without(text.filter(values.is_null()), MISSING_NUMBER_WORDS).count()
+
+
+def _mostly_numbers(spelling: Spelling) -> bool:
+    return 2 * max(fits.sum() for fits in spelling.fits.values()) > spelling.plain.count()
+
+
+def _merged(values: pl.Series, raw: RawColumn) -> pl.Series:
+    return (values if raw.numbers is None else raw.numbers.fill_null(values)).fill_nan(None)
+
+
+def _without(text: pl.Series, words: frozenset[str]) -> pl.Series:
+    short = text.filter(text.str.len_bytes() <= max(map(len, words))).unique()
+    found = short.filter(short.str.to_lowercase().is_in(list(words))).to_list()
+    return text.replace(found, None) if found else text
+
+
+def _are_codes(text: pl.Series, values: pl.Series) -> bool:
+    """Digits that a number would not keep: leading zeros, or many in each of most cells."""
+    if not _is_whole(values):
+        return False
+    digits = text.filter(values.is_not_null())
+    too_long = 2 * (values.abs() > _LARGEST_EXACT).sum() > len(digits)
+    padded = (digits.str.starts_with("0") & (digits.str.len_bytes() > 1)).any()
+    return (too_long or padded) and not digits.str.contains("[^0-9]").any()
+
+
+def _is_whole(values: pl.Series) -> bool:
+    first = values.first()
+    if isinstance(first, float) and not first.is_integer():
+        return False
+    return bool((values == values.floor()).all())
+
+
+def _typed(values: pl.Series) -> Settled:
+    dtype = values.dtype
+    if dtype.is_float() and _is_whole(values) and (values.abs() <= _LARGEST_EXACT).all():
+        values = values.cast(pl.Int64)
+    kind: ColumnType = "number" if dtype.is_numeric() else "date" if dtype.is_temporal() else "text"
+    return Settled(values, "boolean" if dtype == pl.Boolean else kind, values.null_count())
+
+
+def _words(written: pl.Series) -> Settled:
+    text = _without(written, MISSING_WORDS)
+    sample = _sample(text)
+    if not text.count():
+        return Settled(text, "empty", len(text))
+    if 2 * sum(map(is_date, sample)) > len(sample):
+        text = _without(text, MISSING_NUMBER_WORDS)
+        return Settled(text, "date", text.null_count())
+    if {cell.lower() for cell in sample} <= {"true", "false"}:
+        lower = text.str.to_lowercase()
+        if lower.is_in(["true", "false"]).all():
+            return _typed(lower == "true")
+    elif all(cell.isalpha() and cell.isupper() and 1 < len(cell) < 6 for cell in sample) and (
+        not set(sample) <= {"YES", "NO"}
+    ):
+        # Among codes such as EU and APAC, NA is North America or Namibia.
+        text = _without(written, MISSING_WORDS - {"na"})
+    if (text.str.len_bytes() != text.str.len_chars()).any():
+        text = text.str.normalize("NFC")
+    return _typed(text)

@@ -1,0 +1,190 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from fs_engine.errors import InputError
+from fs_engine.tables.cells import Cells, RawColumn
+from fs_engine.tables.layout import HEAD_LINES, Kind, Row, find_layout, kind_of
+from fs_engine.tables.limits import ReadLimits
+from fs_engine.tables.numbers import MISSING_NUMBER_WORDS, marks_shown
+
+_SEPARATORS = "\t;|, "
+"""A tie goes to the first: a comma or a space is the likeliest to be part of a value."""
+_HEAD_BYTES = 2**20
+_SMALL_FILE_BYTES = 2**22
+_BATCH_ROWS = 10_000
+# Leading zeros and long runs of digits belong to ids, which have to stay as they are written.
+_PLAIN_NUMBER = re.compile(r"-?(?:(?:0|[1-9]\d{0,13})|\d*[.,]\d+)(?:[eE][-+]?\d+)?")
+
+
+def read_delimited(content: bytes, decimal: str | None, limits: ReadLimits) -> Cells:
+    """Read UTF-8 text."""
+    content = _with_line_feeds(content)
+    text_lines = list(islice(io.BytesIO(content), 2 * HEAD_LINES))
+    separator, lines, ends = _split_head(text_lines)
+    limits.check_shape(0, max(map(len, lines), default=0) - 1)
+    layout = find_layout(lines)
+    sample = lines[layout.body :]
+    names = layout.names or []
+    width = max(map(len, [names, *sample]))
+    limits.check_shape(_count_lines(content) - 10 * HEAD_LINES, width - 1)
+
+    marks = marks_shown(cell for line in sample[:20] for cell in line)
+    usual = "." if separator in ", " else None
+    mark = decimal or (marks.pop() if len(marks) == 1 else None if marks else usual)
+    start = ends[layout.body - 1] if layout.body else 0
+    frame = None
+    if separator != " " and not any(f'{separator} "'.encode() in line for line in text_lines):
+        frame = _read_regular(content, start, separator, mark, sample, width)
+    if frame is None:
+        frame = _read_irregular(content, start, separator, width)
+    if layout.names:
+        _refuse_surplus(frame, len(names), start + 1, separator)
+        names += [""] * (width - len(names))
+    else:
+        names = [f"column {index + 1}" for index in range(width)]
+    columns = [RawColumn(name, values) for name, values in zip(names, frame, strict=True)]
+    return Cells(columns, layout.body + 1, layout.skipped, mark)
+
+
+def _with_line_feeds(content: bytes) -> bytes:
+    """Turn the line ends of old Macs, and those that Windows doubled, into line feeds."""
+    if b"\r" in content and re.search(rb"\r(?!\n)", content):
+        return content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content
+
+
+def _count_lines(content: bytes) -> int:
+    characters, block = np.frombuffer(content, np.uint8), 2**18
+    return sum(
+        int(np.count_nonzero(characters[start : start + block] == ord("\n")))
+        for start in range(0, len(characters), block)
+    )
+
+
+def _split_head(text_lines: Sequence[bytes]) -> tuple[str, list[list[str]], list[int]]:
+    """The separator, the first rows as cells, and the line of text on which each row ends."""
+    if any(len(line) > _HEAD_BYTES for line in text_lines):
+        raise InputError(f"A line is longer than the limit of {_HEAD_BYTES:,} bytes.")
+    decoded = [line.decode() for line in text_lines]
+
+    def split(separator: str) -> tuple[str, list[list[str]], list[int]]:
+        reader = csv.reader(decoded, delimiter=separator, skipinitialspace=True)
+        lines, ends = [], []
+        try:
+            for line in islice(reader, HEAD_LINES):
+                lines.append([cell.strip() for cell in line])
+                ends.append(reader.line_num)
+        except csv.Error:
+            if not lines:
+                raise _bad_quotes(1) from None
+        return separator, lines, ends
+
+    def fitness(candidate: tuple[str, list[list[str]], list[int]]) -> tuple[int, int]:
+        """The right separator leaves the most text in whole numbers and dates."""
+        parted = [line for line in candidate[1][-12:] if len(line) > 1]
+        cells = (cell for line in parted for cell in line[:50])
+        return sum(len(cell) for cell in cells if kind_of(cell) is Kind.VALUE), len(parted)
+
+    whole = "".join(decoded)
+    candidates = [split(separator) for separator in _SEPARATORS if separator in whole]
+    return max(candidates, key=fitness) if len(candidates) > 1 else [*candidates, split(",")][0]
+
+
+def _read_regular(
+    content: bytes,
+    start: int,
+    separator: str,
+    mark: str | None,
+    sample: list[list[str]],
+    width: int,
+) -> pl.DataFrame | None:
+    """Read a file that follows RFC 4180, with plain numbers parsed on the way if they all are."""
+    if content.startswith(b"x^"):  # Polars would take this for the signature of zlib.
+        content, start = b"\n" + content, start + 1
+    text: dict[str, pl.DataType] = {str(index): pl.String() for index in range(width)}
+    gap_words: dict[str, str] = {}
+    numeric: dict[str, pl.DataType] = {}
+    # Polars takes a point for a decimal mark even where it may mark thousands.
+    if mark == "." or b"." not in content:
+        last_lines = content[-2000:].decode(errors="ignore").split("\n")[1:]
+        rows = [*sample, *(line.strip().split(separator) for line in last_lines if '"' not in line)]
+        for index in range(width):
+            cells = {row[index] for row in rows if index < len(row)} - {""}
+            words = {cell for cell in cells if not _PLAIN_NUMBER.fullmatch(cell)}
+            if len(words) > 1 or not {word.lower() for word in words} <= MISSING_NUMBER_WORDS:
+                continue
+            if _suits_floats(cells - words, mark, len(content)):
+                numeric[str(index)] = pl.Float64()
+                gap_words |= {str(index): word for word in words}
+    for schema in [text | numeric, text] if numeric else [text]:
+        try:
+            return pl.read_csv(
+                content,
+                has_header=False,
+                separator=separator,
+                skip_lines=start,
+                schema=schema,
+                null_values=gap_words or None,
+                decimal_comma=mark == "," and separator != ",",
+                missing_columns="insert",
+            )
+        except pl.exceptions.PolarsError:
+            continue
+    return None
+
+
+def _suits_floats(cells: set[str], mark: str | None, file_size: int) -> bool:
+    written = "".join(cells)
+    if "," in written:
+        return mark == ","
+    # Whole numbers may turn out to be codes further down, so keep their text while that is cheap.
+    return "." in written or (bool(cells) and file_size > _SMALL_FILE_BYTES)
+
+
+def _read_irregular(content: bytes, start: int, separator: str, width: int) -> pl.DataFrame:
+    """Read a file with padding, bare quotes or uneven lines, or say which line is at fault."""
+
+    def rows() -> Iterator[Row]:
+        lines = islice(io.TextIOWrapper(io.BytesIO(content), "utf-8"), start, None)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        line = start + 1
+        try:
+            for row in reader:
+                if any(cell.strip() for cell in row[width:]):
+                    raise _surplus(line, separator)
+                yield row[:width] + [""] * (width - len(row))
+                line = start + reader.line_num + 1
+        except csv.Error:
+            raise _bad_quotes(line) from None
+
+    schema = {str(index): pl.String() for index in range(width)}
+    remaining, batches = rows(), [pl.DataFrame(schema=schema)]
+    while batch := list(islice(remaining, _BATCH_ROWS)):
+        batches.append(pl.DataFrame(batch, schema, orient="row"))
+    return pl.concat(batches)
+
+
+def _refuse_surplus(frame: pl.DataFrame, named: int, first_line: int, separator: str) -> None:
+    for column in frame.get_columns()[named:]:
+        filled = (column.cast(pl.String).str.strip_chars() != "").arg_true()
+        if len(filled):
+            raise _surplus(first_line + filled[0], separator)
+
+
+def _surplus(line: int, separator: str) -> InputError:
+    return InputError(
+        f"Line {line} has more values than the header has names. Name every column, and put "
+        f"quotes around a value that holds the separator {separator!r}."
+    )
+
+
+def _bad_quotes(line: int) -> InputError:
+    return InputError(f"Line {line} opens a quote that does not close at the end of its value.")

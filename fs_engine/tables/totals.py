@@ -1,0 +1,164 @@
+"""Finds the rows that are not observations: totals, repeated headers and notes at the foot."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from fs_engine.arrays import Flags, Floats
+from fs_engine.tables.columns import Column
+from fs_engine.tables.layout import Kind, kind_of
+
+TOTALS = "a totals row"
+
+_TOTAL = (
+    "(?:grand |sub-? ?)?tota(?:ls?|le|al|ux)|sum|summe|(?:gesamt|zwischen)summe|gesamt(?:ergebnis)?"
+    "|insgesamt|somme|suma|soma|summa|razem|итого|всего"
+)
+_TOTAL_WITHOUT_SPACES = "合計|合计|总计|総計|小計|小计|합계"
+_MENTIONS_TOTAL = rf"(?i)(?-u:\b)(?:{_TOTAL})(?-u:\b)|итого|всего|{_TOTAL_WITHOUT_SPACES}"
+_IS_TOTAL = rf"(?i)^\W*(?:{_TOTAL}|{_TOTAL_WITHOUT_SPACES})\W*$"
+_IS_STATISTIC = (
+    r"(?i)^(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?|count|std\.? ?(?:dev)?|sd|overall"
+    r"|all|mittelwert|durchschnitt|moyenne)\W*$"
+)
+_FOOT_ROWS = 30
+
+
+def rows_to_set_aside(
+    columns: Sequence[Column], names: Sequence[str], is_empty: Flags, laid_out: bool
+) -> dict[int, str]:
+    """Each such row with what it is. `laid_out` is for files that people arrange by hand."""
+    filled = np.flatnonzero(~is_empty)
+    if len(filled) < 3:
+        return {}
+    words = [column.words() for column in columns]
+    found = dict.fromkeys(_repeated_headers(columns, words, names), "a repeated header")
+    for row in filled[: -_FOOT_ROWS - 1 : -1].tolist():
+        if laid_out and _is_note(columns, words, row, is_empty):
+            found[row] = "a note under the table"
+        elif _is_statistic(columns, words, row):
+            found[row] = TOTALS
+        elif not any(_mentions_total(cells, row) for cells in words):
+            break
+    numbers = [column.numbers for column in columns if column.numbers is not None]
+    edges = [int(filled[0]), next((int(r) for r in filled[::-1] if r not in found), 0)]
+    for column, cells in zip(columns, words, strict=True):
+        if cells is not None:
+            totals = _labelled_totals(column, cells, numbers, edges, list(found))
+            found |= dict.fromkeys(totals, TOTALS)
+    for row in edges:
+        if row not in found and _adds_up(numbers, row, list(found)):
+            found[row] = TOTALS
+    return found
+
+
+def _repeated_headers(
+    columns: Sequence[Column], words: Sequence[pl.Series | None], names: Sequence[str]
+) -> list[int]:
+    repeats = [
+        cells == name
+        for column, cells, name in zip(columns, words, names, strict=True)
+        if cells is not None and column.numbers is not None
+    ]
+    if len(repeats) < 2:
+        return []
+    counts = np.sum([repeat.fill_null(False).to_numpy() for repeat in repeats], axis=0)
+    return [int(row) for row in np.flatnonzero(counts >= 2)]
+
+
+def _mentions_total(cells: pl.Series | None, row: int) -> bool:
+    return cells is not None and bool(cells.slice(row, 1).str.contains(_MENTIONS_TOTAL).any())
+
+
+def _is_note(
+    columns: Sequence[Column], words: Sequence[pl.Series | None], row: int, is_empty: Flags
+) -> bool:
+    """Text in a cell or two of an otherwise empty row, which is not just the label of a gap."""
+    filled = [at for at, column in enumerate(columns) if column.written[row] is not None]
+    if len(filled) > 2 or (cells := words[filled[0]]) is None:
+        return False
+    if kind_of(label := cells[row] or "") is not Kind.WORD:
+        return False
+    if label.endswith(":") or label.startswith(("# ", "```")):
+        return True
+    if any(c.values is not None and c.values[row] is not None for c in columns):
+        return False
+    stands_apart = len(filled) < len(columns) and is_empty[max(row - 3, 0) : row].any()
+    is_prose = " " in label or columns[filled[0]].numbers is not None
+    return bool(stands_apart) or (len(filled) == 1 < len(columns) and is_prose)
+
+
+def _is_statistic(columns: Sequence[Column], words: Sequence[pl.Series | None], row: int) -> bool:
+    """A row whose only text is a word such as Average, which no other row has."""
+    labels = [cells for cells in words if cells is not None and cells[row] is not None]
+    if len(labels) != 1 or not labels[0].slice(row, 1).str.contains(_IS_STATISTIC).any():
+        return False
+    return bool((labels[0] == labels[0][row]).sum() == 1)
+
+
+def _labelled_totals(
+    column: Column,
+    cells: pl.Series,
+    numbers: Sequence[pl.Series],
+    edges: list[int],
+    aside: list[int],
+) -> list[int]:
+    """Total may be a firm, and Total loss a level, so a label needs more to go on."""
+    rows = cells.str.contains(_MENTIONS_TOTAL).arg_true().to_numpy().astype(np.int64)
+    if not len(rows):
+        return []
+    if column.numbers is not None and column.numbers.count() > cells.count():
+        return [int(row) for row in rows]
+    agreeing, filled = np.zeros(len(rows)), np.zeros(len(rows))
+    for series in numbers:
+        values = _finite(series)
+        stated = values[rows]
+        values[rows] = values[aside] = 0
+        running = np.cumsum(values)
+        above = np.diff(running[rows], prepend=0)
+        below = np.diff(running[rows], append=running[-1])
+        sums = np.array([above, below, running[rows], np.full(len(rows), running[-1])])
+        agreeing += (np.abs(sums - stated) < 1e-3 * np.abs(stated)).any(axis=0)
+        filled += stated != 0
+    labels = pl.DataFrame(
+        {
+            "row": rows,
+            "label": cells.gather(rows),
+            "adds_up": (agreeing > 0) & (2 * agreeing >= filled),
+        }
+    )
+    label = pl.col("label")
+    at_an_edge = (pl.col("row") == edges[0]) | (pl.col("row") >= edges[1])
+    alone = label.is_unique() & label.str.contains(_IS_TOTAL) & at_an_edge
+    summed = pl.col("adds_up").mean().over("label") >= 0.8
+    return labels.filter(alone | summed | label.str.contains("(?i)(?:sub-? ?|grand )total"))[
+        "row"
+    ].to_list()
+
+
+def _finite(series: pl.Series) -> Floats:
+    values = np.array(series.to_numpy(), np.float64)
+    values[~np.isfinite(values)] = 0
+    return values
+
+
+def _adds_up(numbers: Sequence[pl.Series], row: int, aside: list[int]) -> bool:
+    """Whether a row without a label holds the sums of the others."""
+    stated = [(series, value) for series in numbers if (value := series[row])]
+    needed = max((len(stated) + 1) // 2, min(2, len(stated)), 1)
+    agreeing = 0
+    for tried, (series, value) in enumerate(stated):
+        if agreeing + len(stated) - tried < needed:
+            return False
+        total = float(series.sum()) - value - sum(series[int(other)] or 0 for other in aside)
+        if abs(total - value) > 1e-3 * abs(value) or not np.isfinite(total):
+            continue
+        others = _finite(series)
+        others[row] = others[aside] = 0
+        # Sums of rounded numbers are a little off, but only a sum towers over its terms.
+        towers = abs(value) >= 3 * np.abs(others).max()
+        is_exact = abs(total - value) <= 1e-9 * abs(value) and np.count_nonzero(others) >= 3
+        if towers or (is_exact and (abs(value) > 100 or value != round(value))):
+            agreeing += 1
+    return agreeing >= needed
