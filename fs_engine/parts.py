@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any, Generic, TypeVar, cast
 
 from pydantic import BaseModel
@@ -19,6 +20,11 @@ def no_progress(done: float) -> None:
 def share_of(progress: Progress, first: float, last: float) -> Progress:
     """The progress of a stage that takes the work from `first` to `last`."""
     return lambda done: progress(first + (last - first) * done)
+
+
+def seed_for(seed: int, *purpose: int | str) -> int:
+    """A seed below 2**31 for one use of the spec's seed, unrelated to that of any other use."""
+    return int.from_bytes(sha256(" ".join(map(str, (seed, *purpose))).encode()).digest()[:4]) >> 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -108,6 +108,9 @@ class Family(ABC):
         """How badly each row fits, with its sign. Its square is the row's loss."""
         return y - fit.predict(X)
 
+    def check_start(self, X: Floats, y: Floats, rows: list[int]) -> None:  # noqa: B027
+        """Raise InputError if a search cannot begin from these rows."""
+
     @abstractmethod
     def rows_needed(self, columns: int) -> int:
         """The fewest rows that a search with so many columns in `X` can work with."""
@@ -123,3 +126,7 @@ class Family(ABC):
     def search_bytes(self, rows: int, columns: int) -> int:
         """Estimated peak memory of one search."""
         return 8 * rows * (7 * columns + 40)
+
+    def weights(self, columns: int) -> int:
+        """The number of weights, for a network."""
+        return 0

@@ -70,6 +70,9 @@ class Outliers(Record):
     """The subset size at which the sequential test signalled."""
     test_from: int | None
     """Where the sequential test began. Null for a model that is tested another way."""
+    counts_by_start: list[int]
+    """How many rows each start flagged. The start that agrees best with the rest is shown."""
+    starts_agree: bool
     scale: float | None
     """The residual standard deviation of the rows kept."""
     scale_consistent: float | None
@@ -99,7 +102,7 @@ class Regression(Record):
 
 
 class Trajectories(Record):
-    """Residuals along the search, in units of the last step's residual standard deviation."""
+    """Residuals along the search, in units of the outliers' `scale` (1 for an exact fit)."""
 
     m: list[int]
     rows: list[int]

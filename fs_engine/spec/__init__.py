@@ -21,6 +21,8 @@ class Start(Section):
     """Least trimmed squares or least median of squares."""
     rows: list[Annotated[int, Field(ge=0, lt=2**31)]] | None = Field(None, min_length=1)
     """Rows to start the main search from. Searches without a predictor find their own start."""
+    count: int | None = Field(None, ge=1, le=50)
+    """How many starts the main linear search tries. By default 5, or 3 above 20,000 rows."""
 
 
 class Spec(Section):

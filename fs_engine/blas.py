@@ -1,0 +1,43 @@
+"""Holds BLAS and OpenMP to one thread, so that sums come out the same on any number of cores."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
+
+_lock = threading.Lock()
+_holders = 0
+_limits = ExitStack()
+
+
+@cache
+def _controller(has_sklearn: bool) -> ThreadpoolController:
+    """Finding the libraries takes milliseconds, so it is redone only once sklearn brings OpenMP."""
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS has one limit a process, which the last thread out restores. OpenMP's is a thread's."""
+    global _holders
+    with _lock:
+        controller = _controller("sklearn" in sys.modules)
+        if _holders == 0:
+            _limits.enter_context(controller.select(user_api="blas").limit(limits=1))
+        _holders += 1
+    try:
+        with controller.select(user_api="openmp").limit(limits=1):
+            yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if _holders == 0:
+                _limits.close()
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,41 @@
+"""One answer from the restarts of a search."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from fs_engine.added_variable import DeletionCurve
+from fs_engine.arrays import Floats, Ints
+
+
+def most_typical(outliers: Sequence[Ints]) -> int:
+    """The restart whose outliers differ least from the others'; the first of equals."""
+    differences = [
+        sum(
+            len(np.setxor1d(own, other, assume_unique=True))
+            for other in outliers
+            if other is not own
+        )
+        for own in outliers
+    ]
+    return int(np.argmin(differences))
+
+
+def _median(curves: Sequence[Floats]) -> Floats:
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # All may be NaN.
+        return np.asarray(np.nanmedian(curves, axis=0))
+
+
+def median_curve(curves: Sequence[DeletionCurve]) -> DeletionCurve:
+    if len(curves) == 1:
+        return curves[0]
+    t_hac = [curve.t_hac for curve in curves if curve.t_hac is not None]
+    return DeletionCurve(
+        m=curves[0].m,
+        t=_median([curve.t for curve in curves]),
+        t_df=_median([curve.t_df for curve in curves]),
+        f=_median([curve.f for curve in curves]),
+        f_columns=_median([curve.f_columns for curve in curves]),
+        t_hac=_median(t_hac) if t_hac else None,
+    )

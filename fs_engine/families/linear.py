@@ -1,0 +1,185 @@
+"""Least squares with an intercept."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fs_engine.added_variable import Added, DeletionCurve
+from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.errors import InputError
+from fs_engine.families.base import Family, Screening, Trace
+from fs_engine.linear.columns import Columns
+from fs_engine.linear.least_squares import LeastSquares
+from fs_engine.linear.screening import bonferroni_bound, confirmed, with_copies
+from fs_engine.linear.search import LinearSearch
+from fs_engine.linear.start import half, start_rows
+from fs_engine.odd_rows import wild_rows
+from fs_engine.outlier_rule import MIN_TESTED_STEPS, sequential_test
+from fs_engine.parts import Progress, share_of
+from fs_engine.spec import Start
+from fs_engine.steps import serial_steps, stored_steps
+
+
+@dataclass(frozen=True)
+class _Plane:
+    coefficients: Floats
+
+    def predict(self, X: Floats) -> Floats:
+        return np.asarray(X @ self.coefficients[1:] + self.coefficients[0])
+
+
+class LinearFamily(Family):
+    is_linear = True
+
+    def search(self, X: Floats, y: Floats, start: Start, seed: int, progress: Progress) -> Trace:
+        columns = Columns.of(X, y)
+        rows = _first_subset(columns, start, seed, progress)
+        search = LinearSearch(columns, rows)
+        search.run(progress)
+        m = np.arange(max(len(rows), columns.p + 1), columns.n + 1)
+        s2, r2, mdr, msr, coefficients, t = (values[m[0] :] for values in search.monitors)
+        unit = columns.scales[columns.p]
+        s = np.maximum(np.sqrt(s2), columns.finest_scale / unit)
+        mdr[-1] = np.nan
+
+        def misfit_at(step: int, rows: Ints) -> Floats:
+            return self.misfit(_Plane(coefficients[step]), X[rows], y[rows])
+
+        return Trace(
+            m=m,
+            s2=s2 * unit**2,
+            r2=r2,
+            mdr=mdr / s,
+            moves=search.moves,
+            misfit_at=misfit_at,
+            parameters=columns.p,
+            coefficients=coefficients,
+            t=t,
+            cook_modified=search.cook,
+            rank_deficient=np.array(search.rank_deficient, np.int64),
+            other_series={"msr": msr / s},
+        )
+
+    def screen(
+        self,
+        X: Floats,
+        y: Floats,
+        trace: Trace,
+        test_from: int | None,
+        seed: int,
+        progress: Progress,
+    ) -> Screening:
+        """Given `test_from`, this is the published test and no more."""
+        n, columns = len(y), Columns.of(X, y)
+        if test_from is None and len(wild := wild_rows(X)):
+            tame = np.delete(np.arange(n), wild)
+            if len(tame) >= self.rows_needed(X.shape[1]) and _has_full_rank(X[tame], y[tame]):
+                return self._screen_apart(X, y, tame, seed, progress)
+        first = _first_tested(trace, columns.p, test_from)
+        signal = sequential_test(trace.m, trace.mdr, n, columns.p, first)
+        flagged = np.zeros(n, np.bool_)
+        if signal:
+            flagged = with_copies(X, y, ~trace.moves.subset(signal.kept, n))
+            if test_from is None:
+                flagged = confirmed(X, y, columns, flagged)
+        step = signal.step if signal and flagged.any() else None
+        return replace(_without(columns, flagged), signal_step=step, test_from=first)
+
+    def _screen_apart(
+        self, X: Floats, y: Floats, tame: Ints, seed: int, progress: Progress
+    ) -> Screening:
+        """Test the tame rows alone, and judge the wild ones by their plain residuals.
+
+        Leverage shrinks a wild row's deletion residual so far that it would escape, and would hold
+        the minimum down for every other row too.
+        """
+        trace = self.search(X[tame], y[tame], Start(), seed, share_of(progress, 0.0, 0.9))
+        rest = self.screen(X[tame], y[tame], trace, None, seed, share_of(progress, 0.9, 1.0))
+        columns, flagged = Columns.of(X, y), np.ones(len(y), np.bool_)
+        flagged[np.delete(tame, rest.outliers)] = False
+        bound = max(rest.scale, columns.finest_scale) * bonferroni_bound(len(y), len(tame))
+        flagged &= np.abs(_without(columns, flagged).misfit) > bound
+        flagged[tame[rest.outliers]] = True
+        return replace(
+            _without(columns, flagged), signal_step=rest.signal_step, test_from=rest.test_from
+        )
+
+    def deletion_search(
+        self, X: Floats, y: Floats, added: Added, start: Start, seed: int, progress: Progress
+    ) -> DeletionCurve:
+        columns = Columns.of(X, y, added.columns)
+        rows = _first_subset(columns, start, seed, progress)
+        m = np.arange(max(len(rows), columns.p + 2), columns.n + 1)
+        wants_hac = np.zeros(columns.n + 1, np.bool_)
+        if has_hac := added.in_time_order and added.signed:
+            stored = m[stored_steps(m)]
+            wants_hac[stored] = serial_steps(stored)
+        search = LinearSearch(columns, rows, wants_hac)
+        search.run(progress)
+        t, f, f_columns, t_hac = (values[m[0] :] for values in search.tests[:4])
+        return DeletionCurve(
+            m=m,
+            t=t if added.signed else np.full(len(m), np.nan),
+            t_df=m - columns.p - 1.0,
+            f=f,
+            f_columns=f_columns,
+            t_hac=t_hac if has_hac else None,
+        )
+
+    def added_residuals(
+        self, X: Floats, y: Floats, added: Added, seed: int, progress: Progress
+    ) -> tuple[Floats, float]:
+        fit = LeastSquares.of(Columns.of(X, y, added.columns))
+        return fit.residuals().T, fit.rank
+
+    def fit(self, X: Floats, y: Floats, seed: int, progress: Progress) -> _Plane:
+        return _Plane(LeastSquares.of(Columns.of(X, y)).coefficients())
+
+    def check_start(self, X: Floats, y: Floats, rows: list[int]) -> None:
+        if len(rows) <= X.shape[1]:
+            raise InputError(
+                f"The start needs at least {X.shape[1] + 1} rows, one for each coefficient, and "
+                f"has {len(rows)}.",
+                "start.rows",
+            )
+        chosen = np.isin(np.arange(len(y)), rows)
+        if LeastSquares.of(Columns.of(X, y), chosen).rank <= X.shape[1]:
+            raise InputError(
+                "The starting rows do not determine the coefficients: on them a predictor is "
+                "constant, or follows from the others.",
+                "start.rows",
+            )
+
+    def rows_needed(self, columns: int) -> int:
+        return columns + 2 + MIN_TESTED_STEPS
+
+    def search_seconds(self, rows: int, columns: int) -> float:
+        return 0.002 + rows * (2e-6 + 1e-8 * (columns + 5) ** 2)
+
+    def fit_seconds(self, rows: int, columns: int) -> float:
+        return 1e-4 + rows * 1e-9 * (columns + 5) ** 2
+
+
+def _first_subset(columns: Columns, start: Start, seed: int, progress: Progress) -> Ints:
+    if start.rows is None:
+        return start_rows(columns, start.method, seed, progress)
+    return np.array(sorted(start.rows))
+
+
+def _first_tested(trace: Trace, p: int, test_from: int | None) -> int:
+    n = int(trace.m[-1])
+    if test_from is None:
+        return max(min(half(n, p), n - MIN_TESTED_STEPS), int(trace.m[0]))
+    return max(test_from, int(trace.m[0]))
+
+
+def _has_full_rank(X: Floats, y: Floats) -> bool:
+    return bool(LeastSquares.of(Columns.of(X, y)).used.all())
+
+
+def _without(columns: Columns, flagged: Flags) -> Screening:
+    fit = LeastSquares.of(columns, ~flagged)
+    scale = fit.scale()
+    return Screening(
+        np.flatnonzero(flagged), fit.residuals()[0], scale if scale > columns.finest_scale else 0.0
+    )

@@ -1,0 +1,1 @@
+"""The exact linear search: its start, its bands of rows, and the fit that it updates."""

@@ -1,0 +1,109 @@
+"""From a table and a spec to the parts that must run, and from their outputs to the result."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fs_engine.design import Design, build_design, describe, points, resolved_spec
+from fs_engine.errors import InputError
+from fs_engine.families import family_of
+from fs_engine.model_searches import ModelSearches
+from fs_engine.parts import Outputs, Part
+from fs_engine.provenance import statistics_sha256, versions
+from fs_engine.result import ModelResult, Provenance, Result
+from fs_engine.search_checks import check_search
+from fs_engine.spec import Spec, Start, parse_spec
+from fs_engine.tables import Table
+
+_PLOTTED_OUTLIERS = 1_000
+_BYTES_PER_RESULT_ROW = 200
+
+
+@dataclass(frozen=True)
+class Plan:
+    spec: Spec
+    """With every default filled in."""
+    data_sha256: str
+    design: Design
+    models: list[ModelSearches]
+
+    @property
+    def parts(self) -> list[Part[Any]]:
+        """Each comes after the parts that it needs."""
+        return [part for model in self.models for part in model.parts]
+
+    @property
+    def seconds(self) -> float:
+        """Estimated time on one core."""
+        return sum(part.seconds for part in self.parts)
+
+    @property
+    def peak_bytes(self) -> int:
+        """Estimated memory of a process that runs one part at a time."""
+        X = self.design.X
+        search = max(model.family.search_bytes(*X.shape) for model in self.models)
+        return 2 * X.nbytes + search + _BYTES_PER_RESULT_ROW * len(X) * len(self.models)
+
+    @property
+    def largest_network(self) -> int:
+        """In weights."""
+        return max(model.family.weights(self.design.X.shape[1]) for model in self.models)
+
+    def assemble(self, outputs: Outputs) -> Result:
+        models = [
+            ModelResult(**dict(model.result(outputs, self.spec.level))) for model in self.models
+        ]
+        provenance = Provenance(
+            data_sha256=self.data_sha256, spec=self.spec, versions=versions(), result_sha256=""
+        )
+        result = Result(
+            data=describe(self.design),
+            points=points(self.design, self._worst_outliers(outputs)),
+            models=models,
+            provenance=provenance,
+        )
+        provenance.result_sha256 = statistics_sha256(result)
+        return result
+
+    def _worst_outliers(self, outputs: Outputs) -> np.typing.NDArray[np.int64]:
+        worst = []
+        for model in self.models:
+            main = outputs.of(model.main)
+            order = np.argsort(-np.abs(main.misfit[main.flagged]), kind="stable")
+            worst.append(main.flagged[order[: _PLOTTED_OUTLIERS // len(self.models)]])
+        return np.unique(np.concatenate(worst))
+
+
+def prepare(table: Table, spec: Spec | Mapping[str, Any]) -> Plan:
+    """Check the spec against the data, and plan the work. Raises InputError."""
+    asked = parse_spec(spec)
+    design = build_design(table, asked)
+    filled = resolved_spec(asked, design).model_copy(update={"models": asked.named_models()})
+    start = _start_in(design, filled.start)
+    models = []
+    for index, model in enumerate(filled.models):
+        family = family_of(model)
+        check_search(family, design.X, design.y, start, filled.test_from)
+        models.append(
+            ModelSearches.plan(
+                f"model-{index}", str(model.name), model.kind, family, design, filled, start
+            )
+        )
+    return Plan(filled, table.sha256, design, models)
+
+
+def _start_in(design: Design, start: Start) -> Start:
+    """The start with the user's rows turned into positions in the design."""
+    if start.rows is None:
+        return start
+    unusable = np.setdiff1d(start.rows, design.rows)
+    if len(unusable):
+        raise InputError(
+            f"The start has row {unusable[0]}, which is not in the data or was set aside.",
+            "start.rows",
+        )
+    order = np.argsort(design.rows)
+    positions = order[np.searchsorted(design.rows, start.rows, sorter=order)]
+    return start.model_copy(update={"rows": positions.tolist()})

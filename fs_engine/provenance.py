@@ -1,0 +1,39 @@
+"""What makes a result replicable: its data, spec and versions, and a hash of its statistics."""
+
+import platform
+from functools import cache
+from hashlib import sha256
+from importlib.metadata import version
+from typing import Any
+
+from pydantic import BaseModel
+
+_PACKAGES = ("fwdsearch", "numba", "numpy", "polars", "scikit-learn", "scipy")
+_NOT_STATISTICS = frozenset(
+    {"from_", "id", "ids", "notes", "points", "provenance", "sentence", "time", "times", "to"}
+    | {"columns_left_out", "reason"}
+)
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
+
+
+def statistics_sha256(result: BaseModel) -> str:
+    """The hash of the result's JSON, without the fields that label, date or describe in words."""
+    return sha256(result.model_dump_json(exclude=_left_out(result)).encode()).hexdigest()
+
+
+def _left_out(value: object) -> dict[Any, Any]:
+    """Pydantic's `exclude` for a record, or for a list or dict of records of one type."""
+    inner: dict[Any, Any]
+    if isinstance(value, BaseModel):
+        inner = {name: name in _NOT_STATISTICS or _left_out(field) for name, field in value}
+    elif isinstance(value, dict):
+        inner = {key: _left_out(item) for key, item in value.items()}
+    elif isinstance(value, list) and value and isinstance(value[0], BaseModel):
+        inner = {index: _left_out(item) for index, item in enumerate(value)}
+    else:
+        return {}
+    return {key: rule for key, rule in inner.items() if rule}

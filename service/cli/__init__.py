@@ -1,0 +1,27 @@
+"""The `fwdsearch` command. Each subcommand imports what it needs only when it runs."""
+
+import sys
+
+import typer
+
+from fs_engine.errors import InputError
+from service.cli import operate, run
+
+app = typer.Typer(
+    help="The Forward Search: which rows of data do a model's conclusions rest on?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(run.run)
+app.add_typer(operate.app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="fwdsearch")
+    except InputError as error:
+        from service.cli.terminal import printable
+
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
