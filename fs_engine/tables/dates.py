@@ -47,11 +47,11 @@ _DAY_FORMATS = {
     r"[a-z]+/\d+/\d{4}": ["%b/%d/%Y"],
     r"[a-z]+/\d+/\d\d": ["%b/%d/%y"],
     r"\d{4}/[a-z]+/\d+": ["%Y/%b/%d"],
-    r"\d{4}/\d+": ["%Y/%m"],
-    r"\d{1,2}/\d{4}": ["%m/%Y"],
-    r"\d{4}/[a-z]+": ["%Y/%b"],
-    r"[a-z]+/\d{4}": ["%b/%Y"],
-    r"[a-z]+/\d\d": ["%b/%y"],
+    r"\d{4}/\d+": ["%Y/%m/%d"],
+    r"\d{1,2}/\d{4}": ["%m/%Y/%d"],
+    r"\d{4}/[a-z]+": ["%Y/%b/%d"],
+    r"[a-z]+/\d{4}": ["%b/%Y/%d"],
+    r"[a-z]+/\d\d": ["%b/%y/%d"],
 }
 _CLOCK_FIELDS = (
     r"(?:^|t|:|,? +)(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
@@ -109,6 +109,8 @@ def _recognised(text: pl.Series) -> pl.Series:
     for pattern, replacement in _REWRITES:
         fields = fields.str.replace_all(pattern, replacement)
     shape = max(_DAY_FORMATS, key=lambda shape: fields.str.contains(f"^{shape}$").sum())
+    if shape.count("/") == 1:  # A month stands for its first day.
+        fields += "/01"
     readings = {form: _parsed(fields, form) for form in _DAY_FORMATS[shape]}
     best = min(readings.values(), key=lambda reading: reading.null_count())
     times = days.replace_strict(spellings, best, default=None) + _time_of_day(lower)

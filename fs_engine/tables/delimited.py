@@ -89,13 +89,15 @@ def _split_head(text_lines: Sequence[bytes]) -> tuple[str, list[list[str]], list
 
     def fitness(candidate: tuple[str, list[list[str]], list[int]]) -> tuple[int, int]:
         """The right separator leaves the most text in whole numbers and dates."""
-        parted = [line for line in candidate[1][-12:] if len(line) > 1]
+        last = [line for line in candidate[1] if any(line)][-12:]
+        parted = [line for line in last if len(line) > 1]
         cells = (cell for line in parted for cell in line[:50])
-        return sum(len(cell) for cell in cells if kind_of(cell) is Kind.VALUE), len(parted)
+        in_values = sum(len(cell) for cell in cells if kind_of(cell) is Kind.VALUE)
+        return in_values, len(parted) if 2 * len(parted) > len(last) else -len(parted)
 
     whole = "".join(decoded)
-    candidates = [split(separator) for separator in _SEPARATORS if separator in whole]
-    return max(candidates, key=fitness) if len(candidates) > 1 else [*candidates, split(",")][0]
+    candidates = [split(mark) for mark in _SEPARATORS if mark in whole or mark == ","]
+    return max(candidates, key=fitness) if len(candidates) > 1 else candidates[0]
 
 
 def _read_regular(

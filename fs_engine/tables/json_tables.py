@@ -17,7 +17,7 @@ _BLOCK_BYTES = 2**20
 
 
 def read_json(content: bytes, limits: ReadLimits) -> Cells:
-    _check_structure(content, limits)
+    check_structure(content, limits)
     try:
         return _cells(_parse(content.decode()), limits)
     except json.JSONDecodeError as error:
@@ -25,7 +25,7 @@ def read_json(content: bytes, limits: ReadLimits) -> Cells:
         raise InputError(f"The file is not valid JSON at {place}: {error.msg}.") from None
 
 
-def _check_structure(content: bytes, limits: ReadLimits) -> None:
+def check_structure(content: bytes, limits: ReadLimits) -> None:
     """Hold the text to the limits before a parser turns it into objects many times its size."""
     unescaped = content.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE).replace(b'""', b""), np.uint8)

@@ -87,7 +87,7 @@ class _Head:
 
     def header(self) -> tuple[int, bool]:
         """The first line of the table, and whether it holds names."""
-        wide = [index for index in self.kinds if 2 * self.filled(index) > self.width]
+        wide = [index for index in self.kinds if 2 * self.filled(index) >= self.width]
         candidates, data_run = [], 0
         for index in wide:
             if self.over_values(index, Kind.WORD):
@@ -101,15 +101,17 @@ class _Head:
             # A row of data with a stray word is no header for the rows above it.
             if best == wide[0] or len(words) >= len(values) or _are_labels(values):
                 return best, True
-        first = wide[0]
+        first = next(index for index in wide if 2 * self.filled(index) > self.width)
         values = self.over_values(first, Kind.VALUE)
         return first, not values or _are_labels(values) or first in candidates
 
-    def _fitness_as_header(self, index: int) -> tuple[bool, int, int]:
-        first = self.lines[index][0]
-        is_remark = first.endswith(":") or (first.startswith("#") and ":" in first)
-        is_remark |= self.filled(index) <= 2 and index + 1 not in self.kinds
-        return not is_remark, len(set(self.over_values(index, Kind.WORD))), self.filled(index)
+    def _fitness_as_header(self, index: int) -> tuple[bool, int, int, bool]:
+        line = self.lines[index]
+        is_remark = line[0].endswith(":") or (line[0].startswith("#") and ":" in line[0])
+        # Above a table of two columns, only an empty line tells "Source, Ledger" from the header.
+        opens_block = index > 0 and index - 1 not in self.kinds and line not in self.lines[:index]
+        words = len(set(self.over_values(index, Kind.WORD)))
+        return not is_remark, words, self.filled(index), opens_block and self.width <= 2
 
     def holds_units(self, index: int) -> bool:
         if Kind.VALUE in self.kinds.get(index, {}).values():

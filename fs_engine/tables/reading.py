@@ -22,6 +22,12 @@ from fs_engine.tables.wording import quoted
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(rb'\s*(?://.*\s*)*(?:\{\s*["}\'/]|\[\s*(?:[\[\]{"/]|[-\d.]+\s*,))')
 _CODE_FENCE = re.compile(rb"\s*```\w*\s")
+# What Windows and Excel write. With every encoding allowed, a few accents among many digits are
+# too little to go on, and Zürich comes out as Thai.
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp1253", "cp1254", "mac-roman", "cp932", "cp949", "gb18030"),
+]
 _OTHER_FORMATS = {
     rb"\x1f\x8b|\x28\xb5\x2f\xfd|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf": "compressed. Unpack it first",
     rb"%PDF|\x89PNG|\xff\xd8\xff|ARROW1|SQLite format": "not CSV, xlsx, Parquet or JSON",
@@ -87,12 +93,14 @@ def _cells(content: bytes, sheet: str | None, decimal: str | None, limits: ReadL
 def _as_utf8(content: bytes) -> bytes:
     if _is_utf8(content):
         return content.removeprefix(codecs.BOM_UTF8)
-    from charset_normalizer import from_bytes
+    import chardet
 
-    decoded = from_bytes(content).best()
-    if decoded is None:
-        raise InputError("The file is not CSV, xlsx, Parquet or JSON in any known encoding.")
-    return str(decoded).encode()
+    found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
+    try:
+        return content.decode(found["encoding"] or "utf-8").encode()
+    except UnicodeError:
+        message = "The file is not text in a known encoding, xlsx or Parquet. Save it as UTF-8."
+        raise InputError(message) from None
 
 
 def _is_utf8(content: bytes) -> bool:

@@ -159,6 +159,6 @@ def _adds_up(numbers: Sequence[pl.Series], row: int, aside: list[int]) -> bool:
         # Sums of rounded numbers are a little off, but only a sum towers over its terms.
         towers = abs(value) >= 3 * np.abs(others).max()
         is_exact = abs(total - value) <= 1e-9 * abs(value) and np.count_nonzero(others) >= 3
-        if towers or (is_exact and (abs(value) > 100 or value != round(value))):
+        if towers or (is_exact and needed > 1 and (abs(value) > 100 or value != round(value))):
             agreeing += 1
     return agreeing >= needed
