@@ -1,0 +1,19 @@
+FROM python:3.11-slim AS build
+WORKDIR /source
+COPY . .
+RUN python -m venv /opt/fwdsearch \
+    && /opt/fwdsearch/bin/pip install --no-cache-dir --constraint constraints.txt .
+
+FROM python:3.11-slim
+RUN useradd --uid 10001 --create-home fwdsearch \
+    && install -d -o fwdsearch -m 700 /var/cache/fwdsearch /var/lib/fwdsearch
+COPY --from=build /opt/fwdsearch /opt/fwdsearch
+ENV PATH=/opt/fwdsearch/bin:$PATH \
+    NUMBA_CACHE_DIR=/var/cache/fwdsearch \
+    FS_DATA_DIR=/var/lib/fwdsearch \
+    PYTHONUNBUFFERED=1
+USER 10001
+# Compile the kernels now, so that no container starts by doing it.
+RUN python -c "from fs_engine.analysis import warm_up; warm_up()"
+EXPOSE 8000
+CMD ["fwdsearch", "serve", "--host", "0.0.0.0", "--port", "8000"]

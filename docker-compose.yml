@@ -1,0 +1,96 @@
+# Needs two secrets in .env, and a key for each project: see docs/operations.md.
+name: fwdsearch
+
+x-fwdsearch: &fwdsearch
+  build: .
+  init: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  stop_grace_period: 30s
+  environment:
+    FS_DATABASE_URL: postgresql://fwdsearch:${POSTGRES_PASSWORD:?see docs/operations.md}@postgres:5432/fwdsearch
+    FS_BROKER_URL: redis://:${REDIS_PASSWORD:?see docs/operations.md}@redis:6379/0
+    # These take their values from .env, where it has them.
+    FS_LOG_LEVEL:
+    FS_LEASE_SECONDS:
+    FS_MAX_ATTEMPTS:
+    FS_FAN_OUT_SECONDS:
+    FS_WEBHOOK_RETRY_SECONDS:
+    FS_MAX_BODY_BYTES:
+    FS_MAX_UNPACKED_BYTES:
+    FS_MAX_ROWS:
+    FS_MAX_COLUMNS:
+    FS_MAX_JSON_DEPTH:
+    FS_MAX_NETWORK_WEIGHTS:
+    FS_MAX_ESTIMATED_SECONDS:
+    FS_MAX_ESTIMATED_BYTES:
+    FS_MAX_JOB_SECONDS:
+    FS_MAX_QUEUED:
+  networks: [private]
+
+services:
+  api:
+    <<: *fwdsearch
+    command: [fwdsearch, serve, --host, 0.0.0.0, --port, "8000"]
+    restart: unless-stopped
+    ports: ["${API_ADDRESS:-127.0.0.1}:${API_PORT:-8000}:8000"]
+    networks: [private, public]
+    depends_on: &migrated
+      migrate: {condition: service_completed_successfully}
+      redis: {condition: service_healthy}
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
+      interval: 10s
+      timeout: 10s
+      start_period: 30s
+
+  worker:
+    <<: *fwdsearch
+    command: [fwdsearch, worker, --heartbeat-file, /tmp/worker-alive]
+    restart: unless-stopped
+    depends_on: *migrated
+    healthcheck:
+      test: [CMD, python, -c, "import os, time; assert time.time() - os.path.getmtime('/tmp/worker-alive') < 30"]
+      interval: 15s
+      timeout: 10s
+      start_period: 5m
+
+  migrate:
+    <<: *fwdsearch
+    command: [fwdsearch, migrate]
+    depends_on:
+      postgres: {condition: service_healthy}
+
+  postgres:
+    image: postgres:15
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: fwdsearch
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/operations.md}
+    # Postgres's own error lines can quote a row.
+    command: [postgres, -c, log_error_verbosity=terse]
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    networks: [private]
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, fwdsearch]
+      interval: 5s
+      start_period: 30s
+
+  # It holds nothing that the database cannot replace, so it keeps nothing on disk.
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?see docs/operations.md}"]
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?see docs/operations.md}
+    networks: [private]
+    healthcheck:
+      test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
+      interval: 5s
+
+networks:
+  private: {internal: true}
+  public:
+
+volumes:
+  postgres:

@@ -1,0 +1,90 @@
+"""Stored tables. They are kept in chunks, because Postgres holds at most 1 GB in one value."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, delete, insert, select
+
+from fs_engine.result.data import TableProfile
+from fs_engine.tables import Table
+from fs_store import audit
+from fs_store.audit import Caller
+from fs_store.database import NOW, Database
+from fs_store.errors import NotFound
+from fs_store.paging import Page, read_page
+from fs_store.settings import MEBIBYTE
+from fs_store.tables import dataset_chunks, datasets, is_id, new_id
+
+CHUNK_BYTES = 4 * MEBIBYTE
+
+
+class Dataset(TableProfile):
+    id: str
+    sha256: str
+    """Of the file's bytes, or of the content of inline data."""
+    rows: int
+    inline: bool
+    """It came inside a spec, and is deleted with the last search that uses it."""
+    created_at: datetime
+
+
+class Packed:
+    """A table made ready to store, so that no transaction waits for that."""
+
+    def __init__(self, table: Table) -> None:
+        content = memoryview(table.to_bytes())
+        self.chunks = [content[at : at + CHUNK_BYTES] for at in range(0, len(content), CHUNK_BYTES)]
+        self.fields = {
+            "sha256": table.sha256,
+            "rows": table.rows,
+            "profile": table.profile.model_dump(mode="json"),
+            "chunks": len(self.chunks),
+        }
+
+
+def create(database: Database, caller: Caller, table: Table) -> Dataset:
+    packed = Packed(table)
+    with database.write() as connection:
+        return describe(add(connection, caller, packed, inline=False))
+
+
+def add(connection: Connection, caller: Caller, packed: Packed, *, inline: bool) -> Row[Any]:
+    fields = {"id": new_id(), "project": caller.project, "inline": inline, **packed.fields}
+    adding = insert(datasets).values(created_at=NOW).returning(datasets)
+    row = connection.execute(adding, fields).one()
+    for position, content in enumerate(packed.chunks):
+        chunk = {"dataset_id": row.id, "position": position, "content": content}
+        connection.execute(insert(dataset_chunks), chunk)
+    audit.record(connection, caller, "dataset.uploaded", row.id)
+    return row
+
+
+def find(connection: Connection, project: str, dataset_id: str) -> Row[Any]:
+    query = select(datasets).where(datasets.c.id == dataset_id, datasets.c.project == project)
+    if not is_id(dataset_id) or (row := connection.execute(query).first()) is None:
+        raise NotFound("dataset")
+    return row
+
+
+def describe(row: Row[Any]) -> Dataset:
+    return Dataset.model_validate(row.profile | dict(row._mapping))
+
+
+def page(database: Database, project: str, cursor: str | None, limit: int) -> Page[Dataset]:
+    query = select(datasets).where(datasets.c.project == project)
+    rows, following = read_page(database, query, cursor, limit)
+    return Page(items=[describe(row) for row in rows], next_cursor=following)
+
+
+def load_table(database: Database, dataset_id: str) -> Table:
+    query = select(dataset_chunks.c.content).where(dataset_chunks.c.dataset_id == dataset_id)
+    with database.read() as connection:
+        content = b"".join(connection.scalars(query.order_by(dataset_chunks.c.position)))
+    if not content:
+        raise NotFound("dataset")
+    return Table.from_bytes(content)
+
+
+def remove(connection: Connection, caller: Caller, dataset_id: str) -> None:
+    connection.execute(delete(datasets).where(datasets.c.id == dataset_id))
+    audit.record(connection, caller, "dataset.deleted", dataset_id)

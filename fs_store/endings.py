@@ -1,0 +1,57 @@
+"""Word that a search has ended, so that nobody has to poll for it.
+
+It is only a hint, and can be lost while Postgres restarts. Those who wait also look now and then.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import URL, Connection, func, select
+
+_CHANNEL = "fwdsearch_endings"
+
+
+class Endings:
+    def __init__(self, postgres: URL | None) -> None:
+        self._postgres = postgres
+        self._listeners: list[Callable[[str], object]] = []
+
+    def publish(self, connection: Connection, search_id: str) -> None:
+        """Tell other processes, if and when this transaction commits."""
+        if self._postgres:
+            connection.execute(select(func.pg_notify(_CHANNEL, search_id)))
+
+    def announce(self, search_id: str) -> None:
+        """Tell this process, once the transaction has committed."""
+        for listener in self._listeners:
+            listener(search_id)
+
+    @contextmanager
+    def heard_by(self, *listeners: Callable[[str], object]) -> Iterator[None]:
+        """Call the listeners, from any thread, with the id of each search that ends."""
+        stopped = threading.Event()
+        self._listeners = list(listeners)
+        if self._postgres:
+            threading.Thread(
+                target=self._relay, args=(self._postgres, stopped), daemon=True
+            ).start()
+        try:
+            yield
+        finally:
+            self._listeners = []
+            stopped.set()
+
+    def _relay(self, url: URL, stopped: threading.Event) -> None:
+        import psycopg
+
+        address = url.set(drivername="postgresql").render_as_string(hide_password=False)
+        while not stopped.is_set():
+            try:
+                with psycopg.connect(address, autocommit=True, connect_timeout=3) as connection:
+                    connection.execute(f"LISTEN {_CHANNEL}")
+                    while not stopped.is_set():
+                        for notice in connection.notifies(timeout=1):
+                            self.announce(notice.payload)
+            except psycopg.Error:
+                stopped.wait(0.5)

@@ -1,0 +1,77 @@
+"""Projects and their API keys. A key is 256 random bits, so a plain hash of it is safe to store."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, insert, or_, select, update
+
+from fs_engine.errors import InputError
+from fs_store import audit
+from fs_store.audit import Caller
+from fs_store.database import NOW, Database
+from fs_store.errors import NotFound
+from fs_store.tables import api_keys, projects
+
+OPEN_PROJECT = "default"
+"""The project of a server that has no keys. The first migration makes it."""
+
+_CALLERS = select(api_keys.c.sha256, api_keys.c.project, api_keys.c.holder, api_keys.c.id).where(
+    api_keys.c.sha256.in_(bindparam("hashes")), api_keys.c.revoked_at.is_(None)
+)
+_ANY_KEY = select(api_keys.c.id).limit(1)
+
+
+def digest(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+def create(database: Database, project: str, holder: str | None = None) -> str:
+    """A new key, which cannot be read back. The project is made if it is new."""
+    holder = holder or project
+    if not all(re.fullmatch(r"\w[\w .@+-]{0,99}", name) for name in (project, holder)):
+        raise InputError("A name has 1 to 100 letters, digits, spaces and the signs _ . @ + -")
+    key_id = secrets.token_hex(6)
+    key = f"fs_{key_id}_{secrets.token_hex(32)}"
+    with database.write() as connection:
+        if not project_exists(connection, project):
+            connection.execute(insert(projects).values(name=project))
+        connection.execute(
+            insert(api_keys).values(
+                id=key_id, project=project, holder=holder, sha256=digest(key), created_at=NOW
+            )
+        )
+        audit.record(connection, audit.operator_of(project), "key.created", key_id)
+    return key
+
+
+def project_exists(connection: Connection, project: str) -> bool:
+    return connection.scalar(select(projects).where(projects.c.name == project)) is not None
+
+
+def revoke(database: Database, key_or_id: str) -> None:
+    named = or_(api_keys.c.id == key_or_id, api_keys.c.sha256 == digest(key_or_id))
+    revoking = update(api_keys).where(named, api_keys.c.revoked_at.is_(None)).values(revoked_at=NOW)
+    with database.write() as connection:
+        key = connection.execute(revoking.returning(api_keys.c.id, api_keys.c.project)).first()
+        if key is None:
+            raise NotFound("key in use")
+        audit.record(connection, audit.operator_of(key.project), "key.revoked", key.id)
+
+
+def every_key(database: Database) -> list[Row[Any]]:
+    with database.read() as connection:
+        return list(connection.execute(select(api_keys).order_by(api_keys.c.created_at)))
+
+
+def callers(connection: Connection, hashes: Collection[str]) -> dict[str, Caller]:
+    """Who holds each key that is in use, by its hash."""
+    rows = connection.execute(_CALLERS, {"hashes": list(hashes)})
+    return {sha256: Caller(project, holder, key_id) for sha256, project, holder, key_id in rows}
+
+
+def any_created(connection: Connection) -> bool:
+    """Revoked keys count: revoking the last key must not open the server."""
+    return connection.scalar(_ANY_KEY) is not None

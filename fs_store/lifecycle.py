@@ -1,0 +1,188 @@
+"""How a search begins, ends and is deleted.
+
+    queued -> running -> succeeded | failed | cancelled
+
+Transactions lock in one order, so they cannot deadlock: project, then search, then its tasks.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from fs_engine.errors import InputError
+from fs_engine.spec import Spec
+from fs_store import audit, datasets, searches, tables, webhooks
+from fs_store.audit import Caller
+from fs_store.database import NOW, Database
+from fs_store.errors import Conflict, QueueFull
+from fs_store.searches import UNFINISHED, Search, Status
+
+_search = tables.searches.c
+
+
+@dataclass(frozen=True)
+class NewTask:
+    name: str
+    needs: list[str]
+    share: float
+    """Of the search's work."""
+
+
+@dataclass(frozen=True)
+class Submission:
+    dataset: str | datasets.Packed
+    """The id of a stored dataset, or a table that came inline."""
+    spec: Spec
+    estimated_seconds: float
+    tasks: list[NewTask]
+    idempotency_key: str | None = None
+    replay_of: Search | None = None
+
+    def sha256(self) -> str:
+        """The same for requests that differ only in key order, spacing or spelt-out defaults."""
+        data = self.dataset if isinstance(self.dataset, str) else self.dataset.fields["sha256"]
+        request = [data, self.spec.model_dump(mode="json"), self.replay_of and self.replay_of.id]
+        return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+
+
+def submit(database: Database, caller: Caller, submission: Submission) -> tuple[Search, int]:
+    """The search, and how many tasks this call made ready."""
+    spec, dataset, original = submission.spec, submission.dataset, submission.replay_of
+    fields: dict[str, Any] = {
+        "id": tables.new_id(),
+        "project": caller.project,
+        "spec": spec.model_dump_json(),
+        "labels": spec.labels,
+        "idempotency_key": submission.idempotency_key,
+        "request_sha256": submission.sha256(),
+        "status": "queued",
+        "progress": 0,
+        "estimated_seconds": submission.estimated_seconds,
+        "worked_seconds": 0,
+        "replay_of": original and original.id,
+        "expected_sha256": original and original.result_sha256,
+    }
+    with database.write() as connection:
+        _lock_project(connection, caller.project)
+        if earlier := _submitted_before(connection, fields):
+            return earlier, 0
+        _check_room(connection, caller.project, database.settings.max_queued)
+        if isinstance(dataset, str):
+            fields["dataset_id"] = datasets.find(connection, caller.project, dataset).id
+        else:
+            fields["dataset_id"] = datasets.add(connection, caller, dataset, inline=True).id
+        adding = insert(tables.searches).values(created_at=NOW, turn=NOW)
+        row = connection.execute(adding.returning(*searches.SHOWN), fields).one()
+        if labels := {f"{key}:{value}" for key, value in spec.labels.items()}:
+            labelled = [{"search_id": row.id, "label": label} for label in labels]
+            connection.execute(insert(tables.search_labels), labelled)
+        connection.execute(
+            insert(tables.tasks).values(search_id=row.id, done=0, attempt=0, crashes=0),
+            [
+                {**vars(task), "position": position, "state": "waiting" if task.needs else "ready"}
+                for position, task in enumerate(submission.tasks)
+            ],
+        )
+        audit.record(connection, caller, "search.submitted", row.id)
+    return searches.describe(row), sum(not task.needs for task in submission.tasks)
+
+
+def end(
+    database: Database, connection: Connection, search_id: str, status: Status, **fields: Any
+) -> bool:
+    """The one way into a final state. False if the search had already ended.
+
+    Announce the ending after the commit.
+    """
+    ending = update(tables.searches).where(_search.id == search_id, _search.status.in_(UNFINISHED))
+    project = connection.scalar(
+        ending.values(status=status, finished_at=NOW, **fields).returning(_search.project)
+    )
+    if project is None:
+        return False
+    # A worker whose task is gone finds that out at its next heartbeat, and stops.
+    connection.execute(delete(tables.tasks).where(tables.tasks.c.search_id == search_id))
+    webhooks.schedule(connection, project, search_id)
+    database.endings.publish(connection, search_id)
+    return True
+
+
+def cancel(database: Database, caller: Caller, search_id: str) -> Search:
+    with database.write() as connection:
+        _lock_project(connection, caller.project)
+        searches.find(connection, caller.project, search_id)
+        if end(database, connection, search_id, "cancelled"):
+            audit.record(connection, caller, "search.cancelled", search_id)
+        search = searches.find(connection, caller.project, search_id)
+    if search.status != "cancelled":
+        raise Conflict(f"The search has already {search.status}.")
+    database.endings.announce(search_id)
+    return search
+
+
+def delete_search(database: Database, caller: Caller, search_id: str) -> None:
+    """Stops it if it is running. An inline dataset goes with the last search that uses it."""
+    with database.write() as connection:
+        _lock_project(connection, caller.project)
+        dataset_id = searches.find(connection, caller.project, search_id).dataset_id
+        _remove_search(database, connection, caller, search_id)
+        inline = datasets.find(connection, caller.project, dataset_id).inline
+        if inline and not _searches_of(connection, dataset_id):
+            datasets.remove(connection, caller, dataset_id)
+    database.scrub()
+
+
+def delete_dataset(database: Database, caller: Caller, dataset_id: str, *, cascade: bool) -> None:
+    """Results quote their data, so a dataset is never deleted from under its searches."""
+    with database.write() as connection:
+        _lock_project(connection, caller.project)
+        datasets.find(connection, caller.project, dataset_id)
+        users = _searches_of(connection, dataset_id)
+        if users and not cascade:
+            raise Conflict(
+                f"The dataset has searches ({len(users)}), whose results hold its data. "
+                "Delete them first, or add ?cascade=true to delete them too."
+            )
+        for search_id in users:
+            _remove_search(database, connection, caller, search_id)
+        datasets.remove(connection, caller, dataset_id)
+    database.scrub()
+
+
+def _lock_project(connection: Connection, project: str) -> None:
+    """One change at a time in a project, which makes its quota and idempotency keys exact."""
+    query = select(tables.projects).where(tables.projects.c.name == project)
+    connection.execute(query.with_for_update(key_share=True))
+
+
+def _submitted_before(connection: Connection, fields: dict[str, Any]) -> Search | None:
+    if (key := fields["idempotency_key"]) is None:
+        return None
+    same_key = _search.project == fields["project"], _search.idempotency_key == key
+    row = connection.execute(select(*searches.SHOWN).where(*same_key)).first()
+    if row and row.request_sha256 != fields["request_sha256"]:
+        raise InputError("This Idempotency-Key was used for another request.", "Idempotency-Key")
+    return searches.describe(row) if row else None
+
+
+def _check_room(connection: Connection, project: str, limit: int) -> None:
+    query = select(func.count()).where(_search.project == project, _search.status.in_(UNFINISHED))
+    if connection.execute(query).scalar_one() >= limit:
+        raise QueueFull(
+            f"The project has reached its limit of {limit:,} unfinished searches (FS_MAX_QUEUED)."
+        )
+
+
+def _searches_of(connection: Connection, dataset_id: str) -> list[str]:
+    return list(connection.scalars(select(_search.id).where(_search.dataset_id == dataset_id)))
+
+
+def _remove_search(
+    database: Database, connection: Connection, caller: Caller, search_id: str
+) -> None:
+    connection.execute(delete(tables.searches).where(_search.id == search_id))
+    audit.record(connection, caller, "search.deleted", search_id)
+    database.endings.publish(connection, search_id)

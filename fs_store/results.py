@@ -1,0 +1,106 @@
+"""A result as it is stored: a few gzipped JSON documents, each served without being parsed."""
+
+from typing import Any
+
+from isal import isal_zlib
+from pydantic import BaseModel, create_model
+from pydantic_core import from_json, to_json
+from sqlalchemy import select
+
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.base import Record
+from fs_engine.result.search import RowTable
+from fs_store.database import Database
+from fs_store.errors import NotFound
+from fs_store.tables import documents
+
+RESULT = "result"
+FINDINGS = "findings"
+ROWS_PER_DOCUMENT = 10_000
+_GZIP = 31  # zlib's code for the gzip container.
+
+# The findings are the result without these, so a new section is among them unless named here.
+_SERIES_OF_RESULT = {"points"}
+_SERIES_OF_MODEL = {"steps", "deletion_t", "trajectories", "rows", "robust_trace"}
+
+
+def _without(model: type[BaseModel], name: str, left_out: set[str], **replaced: Any) -> Any:
+    kept: dict[str, Any] = {
+        key: (field.annotation, field)
+        for key, field in model.model_fields.items()
+        if key not in left_out
+    }
+    return create_model(name, __base__=Record, **(kept | replaced))
+
+
+ModelFindings = _without(ModelResult, "ModelFindings", _SERIES_OF_MODEL)
+Findings = _without(Result, "Findings", _SERIES_OF_RESULT, models=(list[ModelFindings], ...))  # type: ignore[valid-type]
+
+
+def pack(content: bytes) -> bytes:
+    return isal_zlib.compress(content, level=1, wbits=_GZIP)
+
+
+def unpack(content: bytes) -> bytes:
+    return isal_zlib.decompress(content, _GZIP)
+
+
+def documents_of(result: Result) -> dict[str, bytes]:
+    series: dict[str, Any] = dict.fromkeys(_SERIES_OF_RESULT, True)
+    series["models"] = {"__all__": _SERIES_OF_MODEL}
+    pieces = {
+        RESULT: pack(to_json(result.brief())),
+        FINDINGS: pack(to_json(result, exclude=series)),
+    }
+    for position, model in enumerate(result.models):
+        if model.rows is None:
+            continue
+        for first in range(0, len(model.rows.row), ROWS_PER_DOCUMENT):
+            rows = {
+                key: column and column[first : first + ROWS_PER_DOCUMENT]
+                for key, column in model.rows
+            }
+            pieces[_rows_document(position, first)] = pack(to_json(rows))
+    return pieces
+
+
+def read(database: Database, search_id: str, name: str) -> bytes:
+    """Still gzipped."""
+    query = select(documents.c.content).where(
+        documents.c.search_id == search_id, documents.c.name == name
+    )
+    with database.read() as connection:
+        content: bytes | None = connection.scalar(query)
+    if content is None:
+        raise NotFound("search")
+    return content
+
+
+def parse(database: Database, search_id: str, name: str) -> Any:
+    return from_json(unpack(read(database, search_id, name)))
+
+
+def load(database: Database, search_id: str, *, with_rows: bool = False) -> Result:
+    """The result as it is served or, `with_rows`, with each model's table of every row."""
+    result = Result.model_validate_json(unpack(read(database, search_id, RESULT)))
+    if with_rows:
+        for position, model in enumerate(result.models):
+            model.rows = model.rows or rows(database, search_id, position, 0, result.data.rows_used)
+    return result
+
+
+def rows(database: Database, search_id: str, model: int, first: int, stop: int) -> RowTable:
+    """Entries `first` up to `stop` of a model's row table, which must have that many."""
+    columns: dict[str, list[Any]] = {key: [] for key in RowTable.model_fields}
+    absent = set()
+    for start in range(first - first % ROWS_PER_DOCUMENT, stop, ROWS_PER_DOCUMENT):
+        for key, column in parse(database, search_id, _rows_document(model, start)).items():
+            if column is None:
+                absent.add(key)
+            else:
+                columns[key] += column[max(first - start, 0) : stop - start]
+    return RowTable.model_validate({key: columns[key] for key in columns.keys() - absent})
+
+
+def _rows_document(model: int, first: int) -> str:
+    return f"rows/{model}/{first}"

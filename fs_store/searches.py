@@ -1,0 +1,109 @@
+"""Searches as their owners see them."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+from sqlalchemy import Connection, Row, bindparam, select
+
+from fs_engine.result.base import Record
+from fs_store.database import Database
+from fs_store.errors import NotFound
+from fs_store.paging import Page, read_page
+from fs_store.tables import is_id, search_labels, searches
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+UNFINISHED = ("queued", "running")
+
+FailureCode = Literal["invalid_input", "time_limit", "out_of_memory", "worker_lost", "internal"]
+
+
+class Failure(Record):
+    code: FailureCode
+    detail: str
+
+
+class Replay(Record):
+    of: str
+    """The search that this one runs again."""
+    expected_sha256: str
+    same: bool | None
+    """Whether the statistics are identical. Null until this search succeeds."""
+
+
+class Search(Record):
+    id: str
+    status: Status
+    progress: float
+    """The share of the work that is done, from 0 to 1. It never falls."""
+    error: Failure | None
+    """Why the search failed."""
+    dataset_id: str
+    labels: dict[str, str]
+    estimated_seconds: float
+    """On one core."""
+    result_sha256: str | None
+    replay: Replay | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    project: str = Field(exclude=True)
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in UNFINISHED
+
+
+SHOWN = [column for column in searches.c if column is not searches.c.spec]
+_BY_IDS = select(*SHOWN).where(searches.c.id.in_(bindparam("ids")))
+
+
+def describe(row: Row[Any]) -> Search:
+    fields = dict(zip(row._fields, row, strict=True))
+    fields["error"] = fields["replay"] = None
+    if fields["error_code"]:
+        fields["error"] = Failure(code=row.error_code, detail=row.error_detail)
+    if fields["replay_of"]:
+        same = row.result_sha256 == row.expected_sha256 if row.result_sha256 else None
+        fields["replay"] = Replay(of=row.replay_of, expected_sha256=row.expected_sha256, same=same)
+    return Search.model_validate(fields)
+
+
+def by_id(connection: Connection, ids: Collection[str]) -> dict[str, Search]:
+    """Of any project."""
+    rows = connection.execute(_BY_IDS, {"ids": list(filter(is_id, ids))})
+    return {row.id: describe(row) for row in rows.all()}
+
+
+def owned(search: Search | None, project: str) -> Search:
+    if search is None or search.project != project:
+        raise NotFound("search")
+    return search
+
+
+def find(connection: Connection, project: str, search_id: str) -> Search:
+    return owned(by_id(connection, [search_id]).get(search_id), project)
+
+
+def page(
+    database: Database,
+    project: str,
+    *,
+    statuses: Sequence[Status],
+    labels: Sequence[str],
+    dataset_id: str | None,
+    cursor: str | None,
+    limit: int,
+) -> Page[Search]:
+    """Searches in any of the statuses that have all of the labels, each written `key:value`."""
+    query = select(*SHOWN).where(searches.c.project == project)
+    if statuses:
+        query = query.where(searches.c.status.in_(statuses))
+    if dataset_id:
+        query = query.where(searches.c.dataset_id == dataset_id)
+    for label in labels:
+        labelled = select(search_labels.c.search_id).where(search_labels.c.label == label)
+        query = query.where(searches.c.id.in_(labelled))
+    rows, following = read_page(database, query, cursor, limit)
+    return Page(items=[describe(row) for row in rows], next_cursor=following)

@@ -1,0 +1,66 @@
+"""Who may come in."""
+
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+
+from fs_store import keys
+from fs_store.audit import Caller
+from fs_store.database import Database
+from service.batching import BatchedLookup
+
+_LOCAL = Caller(keys.OPEN_PROJECT, "local")
+
+
+class Door:
+    """Open only for an embedded server on loopback, and only until its first key is created."""
+
+    def __init__(self, database: Database, loopback: bool) -> None:
+        self._database = database
+        self._callers = BatchedLookup(database, keys.callers)
+        self.may_be_open = loopback and database.settings.embedded and database.is_sqlite
+
+    async def is_open(self) -> bool:
+        if self.may_be_open and await run_in_threadpool(self._has_keys):
+            self.may_be_open = False
+        return self.may_be_open
+
+    async def admit(self, authorization: str | None) -> Caller:
+        if authorization is None:
+            if await self.is_open():
+                return _LOCAL
+            raise _refusal("Send a key, as `Authorization: Bearer KEY`.")
+        scheme, _, key = authorization.partition(" ")
+        if scheme.lower() == "bearer" and (
+            who := await self._callers.get(keys.digest(key.strip()))
+        ):
+            return who
+        raise _refusal("The key is unknown or revoked. Send it as `Authorization: Bearer KEY`.")
+
+    def _has_keys(self) -> bool:
+        with self._database.read() as connection:
+            return keys.any_created(connection)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def is_foreign(headers: Headers) -> bool:
+    """Whether another site's page may have sent this, directly or by pointing its name here."""
+    host = headers.get("host", "")
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return True
+    return not is_loopback(name) or headers.get("origin") not in (None, f"http://{host}")
+
+
+def _refusal(detail: str) -> HTTPException:
+    return HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})

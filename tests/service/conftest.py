@@ -1,0 +1,55 @@
+from contextlib import closing
+
+import pytest
+
+from tests.service.processes import Postgres, missing_programs
+from tests.service.samples import HeldSearch
+from tests.service.stack import Stack
+
+RIGGED = {"module": "tests.service.rigged", "webhook_retry_seconds": 0.1, "log_level": "DEBUG"}
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if missing := missing_programs():
+        pytest.skip(f"not installed: {', '.join(missing)}")
+    with closing(Postgres()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory):
+    with Stack(tmp_path_factory.mktemp("embedded"), **RIGGED) as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def distributed(tmp_path_factory, postgres):
+    with Stack(tmp_path_factory.mktemp("distributed"), postgres, **RIGGED) as stack:
+        yield stack
+
+
+@pytest.fixture(params=["embedded", "distributed"])
+def stack(request):
+    """Shared by many tests, so none may break it."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def api(stack):
+    """A client with a project of its own."""
+    return stack.client()
+
+
+@pytest.fixture
+def hold(tmp_path):
+    """Submits a search that stays unfinished until it is released, or the test ends."""
+    held = []
+
+    def submit(api, **fields):
+        held.append(HeldSearch(api, tmp_path, f"held-{len(held)}", **fields))
+        return held[-1]
+
+    yield submit
+    for search in held:
+        search.release()

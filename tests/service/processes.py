@@ -1,0 +1,157 @@
+"""Throwaway processes on loopback, which tests and benchmarks start, break and stop."""
+
+import json
+import os
+import pwd
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from glob import glob
+from pathlib import Path
+
+import psycopg
+import redis
+
+_DEBIAN_POSTGRES = os.pathsep.join(sorted(glob("/usr/lib/postgresql/*/bin"), reverse=True))
+
+
+def program(name):
+    return shutil.which(name) or shutil.which(name, path=_DEBIAN_POSTGRES)
+
+
+def missing_programs():
+    return [name for name in ("initdb", "postgres", "redis-server") if not program(name)]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(condition, seconds=60, ignoring=()):
+    """Waits for a true value, and returns it."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(*ignoring):
+            if value := condition():
+                return value
+        time.sleep(0.02)
+    raise TimeoutError(f"{condition} was still false after {seconds} s")
+
+
+class Process:
+    """A command and its children. It can be started again, and its output is kept."""
+
+    stop_signal = signal.SIGTERM
+
+    def __init__(self, command, log, **options):
+        self.command, self.log, self._options = list(map(str, command)), Path(log), options
+        self.start()
+
+    def start(self):
+        with self.log.open("ab") as log:
+            self._log_start = log.tell()
+            self.popen = subprocess.Popen(
+                self.command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                **self._options,
+            )
+
+    def signal(self, number):
+        if self.popen.poll() is None:
+            os.killpg(self.popen.pid, number)
+
+    def kill(self):
+        self.signal(signal.SIGKILL)
+        self.popen.wait()
+
+    def stop(self):
+        """Gracefully, as an init system would. Returns the exit code."""
+        self.signal(signal.SIGCONT)
+        self.popen.send_signal(self.stop_signal)
+        try:
+            return self.popen.wait(30)
+        finally:
+            self.kill()
+
+    def events(self, name):
+        """The JSON log lines with this event, since the process was last started."""
+        lines = self.log.read_bytes()[self._log_start :].split(b"\n")[:-1]
+        entries = (json.loads(line) for line in lines if line.startswith(b"{"))
+        return [entry for entry in entries if entry["event"] == name]
+
+    def wait_until(self, condition, ignoring=()):
+        def holds():
+            assert self.popen.poll() is None, self.log.read_text()
+            return condition()
+
+        eventually(holds, 600, ignoring)  # Long enough to compile the kernels.
+        return self
+
+    def cpu_seconds(self):
+        """Of the process and its live children, on Linux."""
+        pid, ticks = self.popen.pid, 0
+        for each in [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]:
+            fields = Path(f"/proc/{each}/stat").read_text().rpartition(")")[2].split()
+            ticks += int(fields[11]) + int(fields[12])
+        return ticks / os.sysconf("SC_CLK_TCK")
+
+
+class Postgres(Process):
+    stop_signal = signal.SIGQUIT  # Its "immediate" stop, which to the data is a crash.
+
+    def __init__(self):
+        self.folder, self.port = Path(tempfile.mkdtemp(prefix="fwdsearch-postgres-")), free_port()
+        options = {"cwd": self.folder}
+        if os.geteuid() == 0:  # Postgres will not run as root.
+            nobody = pwd.getpwnam("nobody")
+            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+            options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        data = self.folder / "data"
+        setup = ["--auth=trust", "--username=fwdsearch", "--encoding=UTF8", "--no-sync"]
+        subprocess.run(
+            [program("initdb"), *setup, data], check=True, capture_output=True, **options
+        )
+        command = [program("postgres"), "-D", data, "-h", "127.0.0.1", "-p", self.port, "-k", ""]
+        super().__init__(command, self.folder / "log", **options)
+
+    def start(self):
+        super().start()
+        self.wait_until(lambda: self._execute("SELECT 1"), [psycopg.OperationalError])
+
+    def new_database(self):
+        name = f"test_{secrets.token_hex(4)}"
+        self._execute(f"CREATE DATABASE {name}")
+        return self._url(name)
+
+    def close(self):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def _url(self, database):
+        return f"postgresql://fwdsearch@127.0.0.1:{self.port}/{database}"
+
+    def _execute(self, statement):
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            return connection.execute(statement).statusmessage
+
+
+class Redis(Process):
+    def __init__(self, folder):
+        port = free_port()
+        self.url = f"redis://127.0.0.1:{port}/0"
+        self.client = redis.Redis.from_url(self.url)
+        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""]
+        super().__init__(command, folder / "redis.log", cwd=folder)
+
+    def start(self):
+        super().start()
+        self.wait_until(self.client.ping, [redis.ConnectionError])

@@ -1,0 +1,55 @@
+"""The `fwdsearch` command, with parts that a search's labels can hold up or break.
+
+That puts a test in mid-search for exactly as long as it likes. The numbers are untouched.
+
+hold     a file: the plan's last part waits, half done, for as long as it exists
+pause    seconds that every part waits
+journal  a file that gets the key of each part as it starts
+break    `kill`, `raise` or `memory`: how the plan's last part ends
+"""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+from fs_engine import plan as planning
+
+_prepare = planning.prepare
+
+
+def _rigged(part, labels, is_last):
+    compute = part.compute
+
+    def rigged_compute(outputs, progress):
+        if "journal" in labels:
+            with open(labels["journal"], "a") as journal:
+                print(part.key, file=journal)
+        if is_last and "hold" in labels and (hold := Path(labels["hold"])).exists():
+            hold.write_text(str(os.getpid()))
+            while hold.exists():
+                progress(0.5)
+                time.sleep(0.01)
+        time.sleep(float(labels.get("pause", 0)))
+        fault = labels.get("break") if is_last else None
+        if fault == "kill":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if fault:
+            raise {"raise": RuntimeError, "memory": MemoryError}[fault](labels.get("quoting"))
+        return compute(outputs, progress)
+
+    return rigged_compute
+
+
+def prepare(table, spec):
+    plan = _prepare(table, spec)
+    for part in plan.parts:
+        object.__setattr__(part, "compute", _rigged(part, spec.labels, part is plan.parts[-1]))
+    return plan
+
+
+if __name__ == "__main__":
+    from service.cli import main
+
+    planning.prepare = prepare
+    main()

@@ -1,0 +1,56 @@
+"""Simulated data and specs for the service's tests."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+
+from fs_engine import analyse
+from tests.service.processes import eventually
+
+
+def columns(rows=60, predictors=2, seed=0):
+    """A linear model whose first three rows are outliers."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows, predictors))
+    y = X.sum(axis=1) + random.normal(size=rows)
+    y[:3] += 15
+    return {"y": y.tolist(), **{f"x{j}": X[:, j].tolist() for j in range(predictors)}}
+
+
+def csv(table):
+    text = io.BytesIO()
+    values = np.column_stack(list(table.values()))
+    np.savetxt(text, values, "%.17g", ",", header=",".join(table), comments="")
+    return text.getvalue()
+
+
+def spec(table=None, **fields):
+    return {"dataset": {"columns": table or columns()}, "response": "y", **fields}
+
+
+def undisturbed_sha256(request):
+    """What the engine gives in this process, with no service in between."""
+    fields = {name: value for name, value in request.items() if name != "dataset"}
+    return analyse(request["dataset"]["columns"], fields).provenance.result_sha256
+
+
+class HeldSearch:
+    """A search that a rigged stack keeps in its last part until it is released."""
+
+    def __init__(self, api, folder, name="held", **fields):
+        self.api = api
+        self._hold, self._journal = Path(folder, name), Path(folder, f"{name}.journal")
+        self._hold.touch()
+        self.spec = spec(labels={"hold": str(self._hold), "journal": str(self._journal)}, **fields)
+        self.id = api.submit(self.spec)
+
+    def reached(self, other_than=None):
+        """Waits until a process is in the held part, and returns its id."""
+        return int(eventually(lambda: (pid := self._hold.read_text()) != str(other_than) and pid))
+
+    def release(self):
+        self._hold.unlink(missing_ok=True)
+
+    def parts_started(self):
+        return self._journal.read_text().split("\n")[:-1]

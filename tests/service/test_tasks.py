@@ -1,0 +1,144 @@
+"""The rules of leases and attempts, on each database, with no worker."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from sqlalchemy import update
+from sqlalchemy.exc import IntegrityError
+
+from fs_engine import Spec
+from fs_engine.tables import as_table
+from fs_store import datasets, lifecycle, schema, searches, tables, tasks
+from fs_store.audit import Caller
+from fs_store.database import Database
+from fs_store.lifecycle import NewTask, Submission
+from fs_store.settings import Settings
+from fs_store.tasks import RESULT_TASK, LeaseLost
+from tests.service import samples
+from worker.embedded import ThreadQueue
+from worker.job import run_next_task
+from worker.sweeper import sweep
+
+CALLER = Caller("default", "test")
+ONE_TASK = [NewTask(RESULT_TASK, [], 1)]
+
+
+def fanned(count):
+    names = [f"part {n}" for n in range(count)]
+    return [*(NewTask(name, [], 1 / count) for name in names), NewTask(RESULT_TASK, names, 0)]
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, tmp_path):
+    url = (
+        request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
+    )
+    settings = Settings(data_dir=tmp_path, database_url=url, max_attempts=2)
+    with closing(Database(settings)) as database:
+        schema.migrate(database)
+        yield database
+
+
+def submit(database, new_tasks=ONE_TASK):
+    packed = datasets.Packed(as_table(samples.columns()))
+    submission = Submission(packed, Spec(response="y"), 1, new_tasks)
+    return lifecycle.submit(database, CALLER, submission)[0].id
+
+
+def status(database, search_id):
+    with database.read() as connection:
+        return searches.find(connection, CALLER.project, search_id)
+
+
+def let_leases_run_out(database):
+    running = tables.tasks.c.state == "running"
+    with database.write() as connection:
+        connection.execute(update(tables.tasks).where(running).values(lease_until=0))
+    tasks.expire_leases(database)
+
+
+def test_the_migrations_make_the_schema_that_the_code_expects(database):
+    schema.migrate(database)
+    assert schema.is_current(database)
+    with database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+
+
+def test_each_task_is_claimed_by_one_of_many_workers(database):
+    submit(database, fanned(12))
+    with ThreadPoolExecutor(8) as pool:
+        claims = list(pool.map(tasks.claim_next, [database] * 16))
+    assert sorted(claim.name for claim in claims if claim) == sorted(f"part {n}" for n in range(12))
+
+
+def test_a_worker_that_lost_its_lease_can_write_nothing(database):
+    search_id = submit(database)
+    stale = tasks.claim_next(database)
+    assert tasks.expire_leases(database) == []
+    let_leases_run_out(database)
+    current = tasks.claim_next(database)
+    for write, *arguments in [
+        (tasks.beat, 1, 1),
+        (tasks.finish_part, b"", 1),
+        (tasks.succeed, "stale", {}),
+        (tasks.fail, "internal", "stale"),
+        (tasks.give_back,),
+    ]:
+        with pytest.raises(LeaseLost):
+            write(database, stale, *arguments)
+
+    tasks.succeed(database, current, "current", {})
+    with pytest.raises(LeaseLost):
+        tasks.succeed(database, current, "again", {})
+    assert status(database, search_id).result_sha256 == "current"
+
+
+def test_crashes_count_against_the_cap_and_graceful_stops_do_not(database):
+    search_id = submit(database)
+    for _ in range(3):
+        tasks.give_back(database, tasks.claim_next(database))
+    for expected in ("running", "failed"):
+        tasks.claim_next(database)
+        let_leases_run_out(database)
+        assert status(database, search_id).status == expected
+
+
+def test_progress_does_not_fall_when_a_task_is_repeated(database):
+    search_id = submit(database)
+    tasks.beat(database, tasks.claim_next(database), 0.5, 1)
+    let_leases_run_out(database)
+    tasks.beat(database, tasks.claim_next(database), 0.1, 1)
+    assert status(database, search_id).progress == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_cheap_search_goes_before_the_rest_of_a_fan_out(database):
+    submit(database, fanned(5))
+    running = tasks.claim_next(database)
+    cheap = submit(database)
+    tasks.finish_part(database, running, b"", 1)
+    assert tasks.claim_next(database).search_id == cheap
+
+
+def test_the_sweeper_makes_up_for_lost_messages_and_no_more(database):
+    submit(database, fanned(3))
+    queue = ThreadQueue(database)
+    queue.send(1)
+    for _ in range(2):
+        sweep(database, queue)
+        assert queue.waiting() == 3
+
+
+def test_a_search_planned_by_another_release_still_gives_this_releases_result(database):
+    search_id = submit(database, fanned(2))
+    for _ in range(3):
+        run_next_task(database, ThreadQueue(database), lambda: False)
+    assert status(database, search_id).result_sha256 == samples.undisturbed_sha256(samples.spec())
+
+
+def test_the_database_refuses_a_success_with_no_result(database):
+    submit(database)
+    with pytest.raises(IntegrityError), database.write() as connection:
+        connection.execute(update(tables.searches).values(status="succeeded", finished_at=1))
