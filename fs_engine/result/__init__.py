@@ -2,13 +2,14 @@
 
 from fs_engine.result.base import Note, Record
 from fs_engine.result.data import DataReport, Points
+from fs_engine.result.findings import Comparison, GateOutcome, ModelFindings, Score
 from fs_engine.result.search import SearchResult
 from fs_engine.spec import Spec
 
 MAX_INLINE_ROWS = 10_000
 
 
-class ModelResult(SearchResult):
+class ModelResult(ModelFindings, SearchResult):
     notes: list[Note] = []
 
 
@@ -26,6 +27,10 @@ class Result(Record):
     data: DataReport
     points: Points
     models: list[ModelResult]
+    scorecard: list[Score] = []
+    """Accuracy, explainability and robustness: one line a model."""
+    comparisons: list[Comparison] = []
+    gate: GateOutcome | None = None
     provenance: Provenance
 
     def brief(self) -> "Result":

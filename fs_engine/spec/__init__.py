@@ -7,6 +7,7 @@ from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from fs_engine.errors import InputError
 from fs_engine.spec.base import Section
+from fs_engine.spec.findings import Findings, Gate
 from fs_engine.spec.models import LinearSpec, ModelSpec
 
 _Parsed = TypeVar("_Parsed")
@@ -44,6 +45,8 @@ class Spec(Section):
     """Confidence level of the deletion envelopes and the verdicts."""
     test_from: int | None = Field(None, ge=1, lt=2**31)
     """The subset size where the outlier test begins. By default just over half the rows."""
+    findings: Findings = Findings()
+    gate: Gate | None = None
     seed: int = Field(0, ge=0, lt=2**63)
     labels: dict[Label, Label] = Field({}, max_length=50)
     """Your own keys and values, kept with the search."""

@@ -1,0 +1,189 @@
+"""The conclusions drawn from the searches. An analysis that the spec switched off is null."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from fs_engine.result.base import Record, Series
+from fs_engine.spec.findings import Sign
+
+Verdict = Literal["stable", "not_significant", "outlier_driven", "masked", "sign_change"]
+Outcome = Literal["pass", "fail", "inconclusive"]
+
+
+class EffectTest(Record):
+    """Whether a predictor adds to the model on one set of rows."""
+
+    rows: int
+    """How many."""
+    t: float | None
+    """Allows for time order. Null for a category of three levels or more, or an exact fit."""
+    f: float | None
+    """Of the levels of a category or, in a nonlinear model, of a spline in the predictor."""
+    p: float | None
+    """Null where these rows cannot test the predictor, as when it is constant on them."""
+    significant: bool
+    sign: Sign | None
+    """Of a significant effect that has one direction."""
+
+
+class Jump(Record):
+    """A step at which a deletion curve moves far more than one ordinary row would move it."""
+
+    m: int
+    statistic: Literal["t", "f"]
+    before: float | None
+    after: float | None
+    rows: list[int]
+    """The rows that entered there, in the search without the predictor: at most 20."""
+
+
+class PredictorFinding(Record):
+    verdict: Verdict | None = None
+    sentence: str | None = None
+    rows: list[int] = []
+    """The outliers that change the conclusion, the most influential first: at most 100."""
+    ids: list[str | None] | None = None
+    row_count: int = 0
+    """How many such rows there are."""
+    significant_from: int | None = None
+    """The subset size from which the deletion curve stays outside its envelope to the end."""
+    jumps: list[Jump] = []
+    """The 10 largest, in the order of the search."""
+    without_outliers: EffectTest | None = None
+    all_rows: EffectTest | None = None
+    importance: float | None = None
+    """The out-of-fold RMSE added on the rows kept when the predictor is removed."""
+    importance_all_rows: float | None = None
+    """The same when the model is fitted to, and judged on, all rows."""
+    importance_share: float | None = None
+    """Its share of the sum of the positive importances."""
+
+
+class Accuracy(Record):
+    """Out of fold."""
+
+    rmse: float | None
+    r2: float | None
+    rga: float | None
+    """Rank graduation accuracy: 1 for the true order of the rows, 0.5 for a random one."""
+
+
+class Drop(Record):
+    predictor: str
+    rmse: float | None
+    """Out of fold on the rows kept, without this predictor and those dropped before it."""
+
+
+class Reduction(Record):
+    """The model with the `selected` predictors against the full one, on the same rows kept."""
+
+    tolerance: float
+    """The share by which the out-of-fold RMSE may exceed the full model's."""
+    dropped: list[Drop]
+    full: Accuracy
+    reduced: Accuracy
+    outliers_full: int
+    outliers_reduced: int
+    """How many rows a search with the selected predictors alone flags."""
+    outliers_shared: int
+    newly_flagged: list[int]
+    """Rows that only the reduced model flags: at most 100."""
+    sentence: str
+
+
+class Period(Record):
+    """Consecutive rows in time order."""
+
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    first_row: int
+    last_row: int
+    from_: str = Field(alias="from")
+    to: str
+    row_count: int
+    """In a run of outliers, how many there are. Otherwise the period's length."""
+
+
+class TimeOrder(Record):
+    """Of the residuals in time order or, without a time column, in the order of the file."""
+
+    durbin_watson: float | None
+    """On the rows kept. Near 2 for independent errors, near 0 for very persistent ones."""
+    durbin_watson_all_rows: float | None
+    autocorrelation: float | None
+    """At lag 1, on the rows kept."""
+    runs: list[Period] = []
+    """With a time column, the outliers grouped in time: the 100 largest runs, in time order."""
+    run_count: int = 0
+
+
+class ModelFindings(Record):
+    predictors: dict[str, PredictorFinding] = {}
+    selected: list[str] | None = None
+    """A parsimonious set of predictors."""
+    reduction: Reduction | None = None
+    time_order: TimeOrder | None = None
+
+
+class Score(Record):
+    """One model's line in the table of accuracy, explainability and robustness."""
+
+    model: str
+    accuracy: Accuracy
+    """On the rows that the model keeps."""
+    accuracy_all_rows: Accuracy
+    """Fitted to, and judged on, all rows: the figure to compare between models."""
+    predictors: int
+    selected: int | None
+    importance_concentration: float | None
+    """0 when the predictors are equally important, 1 when one has all the importance."""
+    outliers: int
+    outlier_share: float
+    stable: int | None
+    """How many predictors are `stable`."""
+    fragile: int | None
+    """How many are `outlier_driven`, `masked` or `sign_change`."""
+    prediction_shift: float | None
+    """How far the outliers move the predictions for the other rows, in units of their RMSE."""
+
+
+class Comparison(Record):
+    """Two models' out-of-fold errors on the rows that at least one of them keeps."""
+
+    baseline: str
+    challenger: str
+    rows_compared: int
+    baseline_rmse: float | None
+    challenger_rmse: float | None
+    t: float | None
+    """Of the mean gain in squared error. Positive when the challenger is better."""
+    p: float | None
+    better: Literal["baseline", "challenger", "neither"]
+    """Beyond chance, at the spec's level."""
+    rows: list[int]
+    """Rows that gain clearly from the challenger, the largest gain first: at most 1,000."""
+    ids: list[str | None] | None = None
+    row_count: int
+    gains: Series
+    """For each of `rows`: the size of the baseline's error less the challenger's."""
+    baseline_entry_steps: list[int]
+    """For each of `rows`."""
+    challenger_entry_steps: list[int]
+    periods: list[Period]
+    """With a time column: the stretches in which the challenger is better beyond chance."""
+    sentence: str
+
+
+class RuleOutcome(Record):
+    rule: Literal["max_outlier_share", "stable", "signs"]
+    model: str
+    predictor: str | None = None
+    outcome: Outcome
+    sentence: str
+
+
+class GateOutcome(Record):
+    outcome: Outcome
+    """`fail` if any rule fails, else `inconclusive` if any is, else `pass`."""
+    rules: list[RuleOutcome]

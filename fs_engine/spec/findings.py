@@ -1,0 +1,43 @@
+"""Which conclusions to draw, and the user's own rules for accepting a model."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from fs_engine.spec.base import Section
+
+Sign = Literal["positive", "negative"]
+
+
+class Findings(Section):
+    """Each analysis can be switched off."""
+
+    verdicts: bool = True
+    importance: bool = True
+    selection: bool = True
+    scorecard: bool = True
+    comparisons: bool = True
+    """Of the first linear model, or else the first model, with each other one."""
+    time_order: bool = True
+    """Durbin-Watson and runs of outliers. Verdicts and folds follow a time column regardless."""
+    tolerance: float = Field(0.01, ge=0, le=10)
+    """The share by which the selected predictors' out-of-fold RMSE may exceed that of all."""
+
+
+class Gate(Section):
+    """Rules for accepting the models. The result says pass, fail or inconclusive for each."""
+
+    max_outlier_share: float | None = Field(None, ge=0, le=1)
+    """The largest share of the rows that may be outliers: 0.05 is 5%."""
+    stable: list[str] = Field([], max_length=1_000)
+    """Predictors whose verdict must be `stable`."""
+    signs: dict[str, Sign] = Field({}, max_length=1_000)
+    """The direction that each of these predictors' effects must have."""
+    models: list[str] | None = Field(None, min_length=1, max_length=10)
+    """The names of the models that the rules apply to. By default all."""
+
+    @model_validator(mode="after")
+    def _has_a_rule(self) -> Self:
+        if self.max_outlier_share is None and not self.stable and not self.signs:
+            raise ValueError("give at least one rule: max_outlier_share, stable or signs")
+        return self
