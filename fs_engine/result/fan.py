@@ -1,0 +1,37 @@
+"""The fan plot: which power of the response the data support, and which rows decide it."""
+
+from fs_engine.result.base import Record, Series
+from fs_engine.spec.monitors import PowerFamily
+
+
+class Fan(Record):
+    """One search for each lambda, on that power of the response as it is in the data."""
+
+    family: PowerFamily
+    lambdas: list[float]
+    m: list[int]
+    """The size of the subset."""
+    score: list[Series]
+    """`score[i][j]` is the score statistic at step `m[i]` for `lambdas[j]`. A positive score asks
+    for a larger lambda, a negative one for a smaller."""
+    envelope: Series
+    """For the right lambda the score stays roughly between this and its negative."""
+    rejected_from: list[int | None]
+    """For each lambda, the subset size from which its score stays outside the envelope."""
+    last_rows: list[list[int]]
+    """For each lambda, the last rows to enter its search, in order: at most 10."""
+    recommended: float | None
+    """The most likely lambda once the outliers on its own scale are set aside."""
+    supported: list[float]
+    """The lambdas that the score test accepts without those outliers."""
+    outlier_count: int
+    """How many rows are outliers on the recommended scale."""
+    best_on_all_rows: float | None
+    """The most likely lambda when no row is set aside."""
+    influential_count: int
+    """How many rows change the choice: with them, another lambda is best or this one rejected."""
+    influential_rows: list[int]
+    """Those rows, the worst first: at most 100."""
+    influential_ids: list[str | None] | None = None
+    sentence: str
+    """The finding in plain words."""
