@@ -43,8 +43,8 @@ class LinearSearch:
         self.monitors = Monitors(
             *np.full((4, monitored), np.nan), *np.full((2, monitored, p), np.nan)
         )
-        t, f, f_columns, t_hac = np.full((4, tested), np.nan)
-        self.tests = Tests(t, f, f_columns, t_hac, np.zeros(tested, np.bool_))
+        t, f, f_columns, t_hac, spread_ratio = np.full((5, tested), np.nan)
+        self.tests = Tests(t, f, f_columns, t_hac, spread_ratio, np.zeros(tested, np.bool_))
         self.tests.wants_hac[:] = wants_hac if wants_hac is not None else False
         self.rank_deficient: list[int] = []
 

@@ -43,6 +43,8 @@ class Tests(NamedTuple):
     f: Floats
     f_columns: Floats
     t_hac: Floats
+    spread_ratio: Floats
+    """The response's residual sum of squares over that of the first added column."""
     wants_hac: Flags
 
 
@@ -180,6 +182,7 @@ def take_steps(
             for j in range(len(sizes)):
                 copy_into(cross[j], fit.cross[j])
                 sizes[j] = max(fit.sizes[j], fit.peaks[j])
+            tests.spread_ratio[m] = cross[0, 0] / cross[1, 1]
             tests.t[m], tests.f[m], tests.f_columns[m] = deletion_tests(cross, sizes, float(m - p))
             if tests.wants_hac[m]:
                 tests.t_hac[m] = _hac_at(bands, fit, m) if np.isfinite(tests.t[m]) else tests.t[m]
