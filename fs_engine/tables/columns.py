@@ -18,6 +18,8 @@ from fs_engine.tables.numbers import (
 from fs_engine.tables.wording import quoted
 
 _PADDING = " \t\r\n\0\xa0\u202f\u3000\u200b\ufeff\x1a"
+_COMBINING = r"[\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
+"""Accents and parts of syllables that macOS stores apart from their letters."""
 _SAMPLE_CELLS = 60
 _LARGEST_EXACT = 2**53
 
@@ -134,8 +136,18 @@ def decimal_question(name: str, cell: str) -> str:
     )
 
 
+def thinned(text: pl.Series) -> pl.Series:
+    """Every value at least once, and only once where that is the quicker to search."""
+    is_long_and_repeats = len(text) > 10_000 and text.head(1_000).n_unique() < 500
+    return text.unique() if is_long_and_repeats else text
+
+
 def _trimmed(text: pl.Series) -> pl.Series:
-    return text.str.strip_chars(_PADDING).replace("", None)
+    values = thinned(text)
+    trimmed = values.str.strip_chars(_PADDING)
+    if values is not text:
+        trimmed = text if trimmed.equals(values) else text.str.strip_chars(_PADDING)
+    return trimmed.replace("", None)
 
 
 def _sample(text: pl.Series) -> list[str]:
@@ -165,14 +177,19 @@ def _merged(values: pl.Series, raw: RawColumn) -> pl.Series:
 
 
 def _without(text: pl.Series, words: frozenset[str]) -> pl.Series:
-    short = text.filter(text.str.len_bytes() <= max(map(len, words))).unique()
-    found = short.filter(short.str.to_lowercase().is_in(list(words))).to_list()
-    return text.replace(found, None) if found else text
+    cases = (
+        str.lower,
+        str.upper,
+        str.capitalize,
+        lambda word: word[:-1].title() + word[-1:].upper(),
+    )
+    found = text.is_in([case(word) for word in words for case in cases])
+    return text.set(found.fill_null(False), None) if found.any() else text
 
 
 def _are_codes(text: pl.Series, values: pl.Series) -> bool:
     """Digits that a number would not keep: leading zeros, or many in each of most cells."""
-    if not _is_whole(values):
+    if not _is_whole(values.head(20)):
         return False
     digits = text.filter(values.is_not_null())
     too_long = 2 * (values.abs() > _LARGEST_EXACT).sum() > len(digits)
@@ -181,16 +198,15 @@ def _are_codes(text: pl.Series, values: pl.Series) -> bool:
 
 
 def _is_whole(values: pl.Series) -> bool:
-    first = values.first()
-    if isinstance(first, float) and not first.is_integer():
-        return False
     return bool((values == values.floor()).all())
 
 
 def _typed(values: pl.Series) -> Settled:
     dtype = values.dtype
-    if dtype.is_float() and _is_whole(values) and (values.abs() <= _LARGEST_EXACT).all():
-        values = values.cast(pl.Int64)
+    if dtype.is_float() and _is_whole(values.head(20)):
+        whole = values.cast(pl.Int64, strict=False)
+        if whole.eq_missing(values).all():
+            values = whole
     kind: ColumnType = "number" if dtype.is_numeric() else "date" if dtype.is_temporal() else "text"
     return Settled(values, "boolean" if dtype == pl.Boolean else kind, values.null_count())
 
@@ -204,14 +220,15 @@ def _words(written: pl.Series) -> Settled:
         text = _without(text, MISSING_NUMBER_WORDS)
         return Settled(text, "date", text.null_count())
     if {cell.lower() for cell in sample} <= {"true", "false"}:
-        lower = text.str.to_lowercase()
+        spellings = text.drop_nulls().unique()
+        lower = spellings.str.to_lowercase()
         if lower.is_in(["true", "false"]).all():
-            return _typed(lower == "true")
+            return _typed(text.is_in(spellings.filter(lower == "true").to_list()))
     elif all(cell.isalpha() and cell.isupper() and 1 < len(cell) < 6 for cell in sample) and (
         not set(sample) <= {"YES", "NO"}
     ):
         # Among codes such as EU and APAC, NA is North America or Namibia.
         text = _without(written, MISSING_WORDS - {"na"})
-    if (text.str.len_bytes() != text.str.len_chars()).any():
+    if thinned(text).str.contains(_COMBINING).any():
         text = text.str.normalize("NFC")
     return _typed(text)

@@ -4,13 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from contextlib import suppress
+from itertools import groupby, islice
 
 import numpy as np
 import polars as pl
 
 from fs_engine.errors import InputError
 from fs_engine.tables.cells import Cells, RawColumn
+from fs_engine.tables.content import Content, MappedFile
 from fs_engine.tables.layout import HEAD_LINES, Kind, Row, find_layout, kind_of
 from fs_engine.tables.limits import ReadLimits
 from fs_engine.tables.numbers import MISSING_NUMBER_WORDS, marks_shown
@@ -23,15 +25,17 @@ _BATCH_ROWS = 10_000
 # Leading zeros and long runs of digits belong to ids, which have to stay as they are written.
 _PLAIN_NUMBER = re.compile(r"-?(?:(?:0|[1-9]\d{0,13})|\d*[.,]\d+)(?:[eE][-+]?\d+)?")
 
+_Schema = dict[str, type[pl.DataType]]
 
-def read_delimited(content: bytes, decimal: str | None, limits: ReadLimits) -> Cells:
+
+def read_delimited(content: Content, decimal: str | None, limits: ReadLimits) -> Cells:
     """Read UTF-8 text."""
     content = _with_line_feeds(content)
-    text_lines = list(islice(io.BytesIO(content), 2 * HEAD_LINES))
+    text_lines = _first_lines(content)
     separator, lines, ends = _split_head(text_lines)
     limits.check_shape(0, max(map(len, lines), default=0) - 1)
     layout = find_layout(lines)
-    sample = lines[layout.body :]
+    sample: list[Row] = [*lines[layout.body :]]
     names = layout.names or []
     width = max(map(len, [names, *sample]))
     limits.check_shape(_count_lines(content) - 10 * HEAD_LINES, width - 1)
@@ -54,14 +58,26 @@ def read_delimited(content: bytes, decimal: str | None, limits: ReadLimits) -> C
     return Cells(columns, layout.body + 1, layout.skipped, mark)
 
 
-def _with_line_feeds(content: bytes) -> bytes:
+def _with_line_feeds(content: Content) -> Content:
     """Turn the line ends of old Macs, and those that Windows doubled, into line feeds."""
-    if b"\r" in content and re.search(rb"\r(?!\n)", content):
-        return content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if re.search(rb"\r[^\n]", content[:_HEAD_BYTES]):
+        return content[:].replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content
 
 
-def _count_lines(content: bytes) -> int:
+def _first_lines(content: Content) -> list[bytes]:
+    lines: list[bytes] = []
+    start = 0
+    while start < len(content) and len(lines) < 2 * HEAD_LINES:
+        end = content.find(b"\n", start) + 1 or len(content)
+        if end - start > _HEAD_BYTES:
+            raise InputError(f"A line is longer than the limit of {_HEAD_BYTES:,} bytes.")
+        lines.append(content[start:end])
+        start = end
+    return lines
+
+
+def _count_lines(content: Content) -> int:
     characters, block = np.frombuffer(content, np.uint8), 2**18
     return sum(
         int(np.count_nonzero(characters[start : start + block] == ord("\n")))
@@ -71,8 +87,6 @@ def _count_lines(content: bytes) -> int:
 
 def _split_head(text_lines: Sequence[bytes]) -> tuple[str, list[list[str]], list[int]]:
     """The separator, the first rows as cells, and the line of text on which each row ends."""
-    if any(len(line) > _HEAD_BYTES for line in text_lines):
-        raise InputError(f"A line is longer than the limit of {_HEAD_BYTES:,} bytes.")
     decoded = [line.decode() for line in text_lines]
 
     def split(separator: str) -> tuple[str, list[list[str]], list[int]]:
@@ -101,35 +115,20 @@ def _split_head(text_lines: Sequence[bytes]) -> tuple[str, list[list[str]], list
 
 
 def _read_regular(
-    content: bytes,
-    start: int,
-    separator: str,
-    mark: str | None,
-    sample: list[list[str]],
-    width: int,
+    content: Content, start: int, separator: str, mark: str | None, sample: list[Row], width: int
 ) -> pl.DataFrame | None:
     """Read a file that follows RFC 4180, with plain numbers parsed on the way if they all are."""
-    if content.startswith(b"x^"):  # Polars would take this for the signature of zlib.
-        content, start = b"\n" + content, start + 1
-    text: dict[str, pl.DataType] = {str(index): pl.String() for index in range(width)}
-    gap_words: dict[str, str] = {}
-    numeric: dict[str, pl.DataType] = {}
-    # Polars takes a point for a decimal mark even where it may mark thousands.
-    if mark == "." or b"." not in content:
-        last_lines = content[-2000:].decode(errors="ignore").split("\n")[1:]
-        rows = [*sample, *(line.strip().split(separator) for line in last_lines if '"' not in line)]
-        for index in range(width):
-            cells = {row[index] for row in rows if index < len(row)} - {""}
-            words = {cell for cell in cells if not _PLAIN_NUMBER.fullmatch(cell)}
-            if len(words) > 1 or not {word.lower() for word in words} <= MISSING_NUMBER_WORDS:
-                continue
-            if _suits_floats(cells - words, mark, len(content)):
-                numeric[str(index)] = pl.Float64()
-                gap_words |= {str(index): word for word in words}
-    for schema in [text | numeric, text] if numeric else [text]:
-        try:
+    if content[:2] == b"x^":  # Polars would take this for the signature of zlib.
+        content, start = b"\n" + content[:], start + 1
+    numeric, gap_words = _plain_columns(content, separator, mark, sample, width)
+    text = dict.fromkeys(map(str, range(width)), pl.String)
+    # A fraction among whole numbers, or a word among numbers, may still come.
+    schemas: list[_Schema] = [text | numeric, text | dict.fromkeys(numeric, pl.Float64), {**text}]
+    for schema, _ in groupby(schemas):
+        with suppress(pl.exceptions.PolarsError):
             return pl.read_csv(
-                content,
+                content.path if isinstance(content, MappedFile) else content,
+                glob=False,
                 has_header=False,
                 separator=separator,
                 skip_lines=start,
@@ -138,24 +137,40 @@ def _read_regular(
                 decimal_comma=mark == "," and separator != ",",
                 missing_columns="insert",
             )
-        except pl.exceptions.PolarsError:
-            continue
     return None
 
 
-def _suits_floats(cells: set[str], mark: str | None, file_size: int) -> bool:
-    written = "".join(cells)
-    if "," in written:
-        return mark == ","
-    # Whole numbers may turn out to be codes further down, so keep their text while that is cheap.
-    return "." in written or (bool(cells) and file_size > _SMALL_FILE_BYTES)
+def _plain_columns(
+    content: Content, separator: str, mark: str | None, sample: list[Row], width: int
+) -> tuple[_Schema, dict[str, str]]:
+    """The columns with plain numbers at both ends of the file, and the word each has for a gap."""
+    numeric: _Schema = {}
+    gap_words: dict[str, str] = {}
+    # Polars takes a point for a decimal mark even where it may mark thousands.
+    if mark != "." and content.find(b".") >= 0:
+        return numeric, gap_words
+    last_lines = content[-2_000:].decode(errors="ignore").split("\n")[1:]
+    rows = [*sample, *(line.strip().split(separator) for line in last_lines if '"' not in line)]
+    for index in range(width):
+        cells = {row[index] for row in rows if index < len(row)} - {""}
+        words = {cell for cell in cells if not _PLAIN_NUMBER.fullmatch(cell)}
+        if len(words) > 1 or not {word.lower() for word in words} <= MISSING_NUMBER_WORDS:
+            continue
+        written = "".join(cells - words)
+        if mark and mark in written:
+            numeric[str(index)] = pl.Float64
+        # Whole numbers may turn out to be codes further down: keep their text while that is cheap.
+        elif written.replace("-", "").isdecimal() and len(content) > _SMALL_FILE_BYTES:
+            numeric[str(index)] = pl.Int64
+        gap_words |= {str(index): word for word in words if str(index) in numeric}
+    return numeric, gap_words
 
 
-def _read_irregular(content: bytes, start: int, separator: str, width: int) -> pl.DataFrame:
+def _read_irregular(content: Content, start: int, separator: str, width: int) -> pl.DataFrame:
     """Read a file with padding, bare quotes or uneven lines, or say which line is at fault."""
 
     def rows() -> Iterator[Row]:
-        lines = islice(io.TextIOWrapper(io.BytesIO(content), "utf-8"), start, None)
+        lines = islice(io.TextIOWrapper(io.BytesIO(content[:]), "utf-8"), start, None)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         line = start + 1
         try:

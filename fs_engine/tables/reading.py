@@ -1,16 +1,16 @@
 """The ways in: a file, its bytes, or data in memory."""
 
-import codecs
 import hashlib
 import os
 import re
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
 from fs_engine.errors import InputError
 from fs_engine.tables.assembly import assemble
 from fs_engine.tables.cells import Cells
+from fs_engine.tables.content import Content, as_utf8, load
 from fs_engine.tables.delimited import read_delimited
 from fs_engine.tables.json_tables import read_json
 from fs_engine.tables.limits import DEFAULT_LIMITS, ReadLimits
@@ -20,14 +20,8 @@ from fs_engine.tables.table import Table
 from fs_engine.tables.wording import quoted
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON_START = re.compile(rb'\s*(?://.*\s*)*(?:\{\s*["}\'/]|\[\s*(?:[\[\]{"/]|[-\d.]+\s*,))')
+_JSON_START = re.compile(rb'\s*(?://.*\n\s*)*(?:\{\s*["}\'/]|\[\s*(?:[\[\]{"/]|[-\d.]+\s*,))')
 _CODE_FENCE = re.compile(rb"\s*```\w*\s")
-# What Windows and Excel write. With every encoding allowed, a few accents among many digits are
-# too little to go on, and Zürich comes out as Thai.
-_ENCODINGS = [
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp1253", "cp1254", "mac-roman", "cp932", "cp949", "gb18030"),
-]
 _OTHER_FORMATS = {
     rb"\x1f\x8b|\x28\xb5\x2f\xfd|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf": "compressed. Unpack it first",
     rb"%PDF|\x89PNG|\xff\xd8\xff|ARROW1|SQLite format": "not CSV, xlsx, Parquet or JSON",
@@ -48,9 +42,11 @@ def read_table(
     """
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark must be '.' or ',', not {quoted(decimal)}.")
-    content = bytes(source) if isinstance(source, bytes | bytearray | memoryview) else _load(source)
-    frame, reading = assemble(_cells(content, sheet, decimal, limits), decimal, limits)
-    return Table(frame, hashlib.sha256(content).hexdigest(), reading)
+    content = bytes(source) if isinstance(source, bytes | bytearray | memoryview) else load(source)
+    with ThreadPoolExecutor(1) as beside:
+        digest = beside.submit(hashlib.sha256, content)
+        frame, reading = assemble(_cells(content, sheet, decimal, limits), decimal, limits)
+    return Table(frame, digest.result().hexdigest(), reading)
 
 
 def as_table(data: object, limits: ReadLimits = DEFAULT_LIMITS) -> Table:
@@ -61,53 +57,25 @@ def as_table(data: object, limits: ReadLimits = DEFAULT_LIMITS) -> Table:
     return Table(frame, _content_sha256(frame), reading)
 
 
-def _load(path: str | os.PathLike[str]) -> bytes:
-    try:
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(
-            f"The file {os.fspath(path)!r} cannot be read: {error.strerror}."
-        ) from None
-
-
-def _cells(content: bytes, sheet: str | None, decimal: str | None, limits: ReadLimits) -> Cells:
-    if content.startswith(_WORKBOOK_SIGNATURES):
+def _cells(content: Content, sheet: str | None, decimal: str | None, limits: ReadLimits) -> Cells:
+    head = content[:200]
+    if head.startswith(_WORKBOOK_SIGNATURES):
         from fs_engine.tables.workbook import read_workbook
 
-        return read_workbook(content, sheet, limits)
+        return read_workbook(content[:], sheet, limits)
     if sheet is not None:
         raise InputError(f"The file is not a workbook, so it has no sheet {quoted(sheet)}.")
-    if content.startswith(b"PAR1") and (content.endswith(b"PAR1") or b"\0" in content[:200]):
-        return read_parquet(content, limits)
+    if head.startswith(b"PAR1") and (content[-4:] == b"PAR1" or b"\0" in head):
+        return read_parquet(content[:], limits)
     for signature, what in _OTHER_FORMATS.items():
-        if re.match(signature, content):
+        if re.match(signature, head):
             raise InputError(f"The file is {what}.")
-    content = _as_utf8(content)
-    if fence := _CODE_FENCE.match(content):
+    content = as_utf8(content)
+    if fence := _CODE_FENCE.match(content[:200]):
         content = b"\n" + content[fence.end() :].rstrip().removesuffix(b"```")
-    if _JSON_START.match(content):
-        return read_json(content, limits)
+    if _JSON_START.match(content[:4_000]):
+        return read_json(content[:], limits)
     return read_delimited(content, decimal, limits)
-
-
-def _as_utf8(content: bytes) -> bytes:
-    if _is_utf8(content):
-        return content.removeprefix(codecs.BOM_UTF8)
-    import chardet
-
-    found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
-    try:
-        return content.decode(found["encoding"] or "utf-8").encode()
-    except UnicodeError:
-        message = "The file is not text in a known encoding, xlsx or Parquet. Save it as UTF-8."
-        raise InputError(message) from None
-
-
-def _is_utf8(content: bytes) -> bool:
-    try:
-        return b"\0" not in content[:4] and (content.isascii() or bool(content.decode()))
-    except UnicodeDecodeError:
-        return False
 
 
 def _content_sha256(frame: pl.DataFrame) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fs_engine.arrays import Flags, Floats
-from fs_engine.tables.columns import Column
+from fs_engine.tables.columns import Column, thinned
 from fs_engine.tables.layout import Kind, kind_of
 
 TOTALS = "a totals row"
@@ -105,9 +105,9 @@ def _labelled_totals(
     aside: list[int],
 ) -> list[int]:
     """Total may be a firm, and Total loss a level, so a label needs more to go on."""
-    rows = cells.str.contains(_MENTIONS_TOTAL).arg_true().to_numpy().astype(np.int64)
-    if not len(rows):
+    if not thinned(cells).str.contains(_MENTIONS_TOTAL).any():
         return []
+    rows = cells.str.contains(_MENTIONS_TOTAL).arg_true().to_numpy().astype(np.int64)
     if column.numbers is not None and column.numbers.count() > cells.count():
         return [int(row) for row in rows]
     agreeing, filled = np.zeros(len(rows)), np.zeros(len(rows))

@@ -180,7 +180,7 @@ def test_a_sheet_is_chosen_by_name_or_number():
     table = read_table(content)
     assert table.profile.sheet == "Loans"
     assert "'Loans' was read" in table.reading.notes[0].text
-    with pytest.raises(InputError, match="no sheet 'Nope'. The sheets are 'Loans' and 'Other'"):
+    with pytest.raises(InputError, match=r"no sheet 'Nope'\. The sheets are 'Loans' and 'Other'"):
         read_table(content, sheet="Nope")
 
 
