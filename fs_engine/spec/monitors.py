@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from fs_engine.spec.base import Section
 
@@ -53,3 +53,26 @@ class RobustTraceOptions(Section):
         list[Annotated[float, Field(ge=0.5, le=0.99)]], AfterValidator(_distinct)
     ] = Field([level / 100 for level in range(50, 100)], min_length=1, max_length=100)
     """Of the MM estimates. By default 0.5, 0.51 and so on to 0.99."""
+
+
+def _switch(value: object) -> object:
+    return ({} if value else None) if isinstance(value, bool) else value
+
+
+def _bare_power(value: object) -> object:
+    if value == "log":
+        return {"lambda": 0.0}
+    return {"lambda": value} if isinstance(value, int | float | str) else value
+
+
+TransformChoice = Annotated[
+    Transform | None,
+    BeforeValidator(_bare_power, json_schema_input_type=Power | Literal["log"] | Transform | None),
+]
+FanChoice = Annotated[
+    FanOptions | None, BeforeValidator(_switch, json_schema_input_type=bool | FanOptions | None)
+]
+RobustTraceChoice = Annotated[
+    RobustTraceOptions | None,
+    BeforeValidator(_switch, json_schema_input_type=bool | RobustTraceOptions | None),
+]
