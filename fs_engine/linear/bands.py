@@ -25,7 +25,6 @@ from fs_engine.linear.vectors import copy_into, fill_residuals, kth_smallest
 
 _LEVEL_RATIO = 6
 _BLOCK = 512
-_PACE = 1.0
 _REACH_ROOM = 1.3
 _ROUNDING_ROOM = 1 - 1e-6
 _INFINITE_BITS = int(np.array(np.inf).view(np.int64))
@@ -49,6 +48,8 @@ class Bands(NamedTuple):
     filled: Ints
     drawn_at: Floats
     margin: Floats
+    pace: Floats
+    """In units of a typical |z|."""
     lowest_cut: Floats
     highest_cut: Floats
     reach: Floats
@@ -76,6 +77,7 @@ def empty_bands(n: int, p: int, width: int) -> Bands:
         filled=room,
         drawn_at=np.zeros((levels + 1, p)),
         margin=np.ones(levels + 1),
+        pace=np.ones(levels + 1),
         lowest_cut=np.zeros(levels + 1),
         highest_cut=np.zeros(levels + 1),
         reach=np.zeros(levels + 1),
@@ -108,12 +110,18 @@ def whiten(bands: Bands, values: Floats, inverse: Floats, coefficients: Floats) 
 
 
 @inner_summing_kernel
+def _squared_drift(bands: Bands, level: int, shift: Floats) -> float:
+    drift = 0.0
+    for j in range(len(shift)):
+        drift += (shift[j] - bands.drawn_at[level, j]) ** 2
+    return drift
+
+
+@inner_kernel
 def deepest_within_drift(bands: Bands, depth: int, shift: Floats, reach: float) -> int:
     """The deepest level whose bounds on the fit still hold, as do those of all above it."""
     for level in range(1, depth + 1):
-        drift = 0.0
-        for j in range(len(shift)):
-            drift += (shift[j] - bands.drawn_at[level, j]) ** 2
+        drift = _squared_drift(bands, level, shift)
         if not (drift < bands.margin[level] ** 2 and reach <= bands.reach[level]):
             return level - 1
     return depth
@@ -172,6 +180,12 @@ def list_near(bands: Bands, level: int, low: float, high: float, reach: float) -
 
 
 @inner_kernel
+def _tie_width(cut: float) -> float:
+    """Residuals this close are equal but for rounding, which must not decide between rows."""
+    return min(3e-14, 1e-10 * cut)
+
+
+@inner_kernel
 def next_cut(bands: Bands, near: Ints) -> tuple[float, int]:
     """The cut of a subset one row larger, and how many rows that tie with it get in."""
     sizes = bands.scratch[: len(near)]
@@ -182,19 +196,20 @@ def next_cut(bands: Bands, near: Ints) -> tuple[float, int]:
     if members == len(near):
         return np.inf, 0
     cut = kth_smallest(sizes, members)
-    ties = 1
+    ties, lowest_tie = 1, cut - _tie_width(cut)
     for i in range(members):
-        ties += sizes[i] == cut
+        ties += sizes[i] >= lowest_tie
     return cut, ties
 
 
 @inner_kernel
 def cross_over(bands: Bands, level: int, near: Ints, cut: float, ties: int) -> int:
     """Move to the next subset, the lower row winning a tie. The movers end up first in `near`."""
-    moved = 0
+    moved, lowest_tie, highest_tie = 0, cut - _tie_width(cut), cut + _tie_width(cut)
     for slot in near:
-        ties -= bands.size[slot] == cut
-        inside = bands.size[slot] < cut or (bands.size[slot] == cut and ties >= 0)
+        is_tied = lowest_tie <= bands.size[slot] <= highest_tie
+        ties -= is_tied
+        inside = ties >= 0 if is_tied else bands.size[slot] < cut
         if inside != bands.inside[slot]:
             near[moved] = slot
             moved += 1
@@ -234,6 +249,15 @@ def _widest_margin(slack: Floats, room: int, guess: float) -> float:
 
 
 @inner_kernel
+def _next_pace(bands: Bands, level: int, shift: Floats, cut: float, typical: float) -> float:
+    """Share a band's width between the cut and the fit as they have lately been using it."""
+    moved = abs(cut - (bands.lowest_cut[level] + bands.highest_cut[level]) / 2)
+    used = moved / (typical * np.sqrt(_squared_drift(bands, level, shift)) + 1e-300)
+    bands.pace[level] = np.sqrt(bands.pace[level] * min(max(1.5 * used, 0.15), 10.0))
+    return float(bands.pace[level] * typical)
+
+
+@inner_kernel
 def draw_below(bands: Bands, level: int, shift: Floats, cut: float, reach: float, m: int) -> bool:
     """Draw the next band from a level whose residuals are current. Too many ties make that fail."""
     first = bands.first[level]
@@ -248,8 +272,7 @@ def draw_below(bands: Bands, level: int, shift: Floats, cut: float, reach: float
     target = bands.first[below]
     room = bands.first[below + 1] - target
     reach *= _REACH_ROOM
-    # The cut moves in step with m but the fit wanders like its root, so wide bands favour the cut.
-    pace = _PACE * np.sqrt(room / (len(shift) * m)) / 4
+    pace = _next_pace(bands, below, shift, cut, np.sqrt(len(shift) / m))
     for i in range(len(size)):
         side = -1.0 if inside[i] else 1.0
         stretch = np.sqrt(max(1.0 + side * reach * length[i] * length[i], 0.0))

@@ -8,7 +8,7 @@ from fs_engine.linear.columns import Columns
 from fs_engine.linear.least_squares import LeastSquares
 from fs_engine.odd_rows import minority_rows
 
-_RARE_LEVEL = 20
+_RARE_LEVEL = 10
 _COARSE = 0.25
 
 

@@ -137,7 +137,8 @@ class LinearSearch:
         if self._m == n:
             self._m += 1
         else:
-            self._enter(np.where(self._inside, np.inf, size).argmin(axis=0, keepdims=True))
+            size[self._inside] = np.inf
+            self._enter(np.flatnonzero(size <= size.min() + rounding)[:1])
 
     def _stride_to_full_rank(self) -> None:
         """Rows enter in the order of the last fit of full rank, until there is another."""

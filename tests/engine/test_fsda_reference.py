@@ -5,7 +5,7 @@ import pytest
 
 from fs_engine import deletion_t, forward_search
 from fs_engine.linear.start import half
-from tests.plain import with_constant
+from tests.plain import plain_step, with_constant
 from tests.reference import FSDA_SETS, load_fsda
 
 pytestmark = pytest.mark.usefixtures("reference")
@@ -35,7 +35,9 @@ def test_monitored_series_agree(name):
         ("mdr", search.mdr),
         ("msr", search.msr),
     ]:
-        assert_agrees(ours, theirs[key], search.m >= agrees_from[key])
+        undefined = stored["fragile_steps"]["unit_leverage"] if key == "msr" else []
+        steps = (search.m >= agrees_from[key]) & ~np.isin(search.m, undefined)
+        assert_agrees(ours, theirs[key], steps)
     assert_agrees(search.s2_rescaled, theirs["s2_rescaled"], search.m >= agrees_from["s2"])
 
 
@@ -71,15 +73,25 @@ def test_outliers_and_signal_agree(name):
     assert search.signal_step == theirs["signal_step"]
 
 
+def past_the_tie(X, y, start):
+    """Five rows lie on this start's plane, and several tie at 0.1. Rounding gave FSDA row 60."""
+    size = plain_step(with_constant(X), y, np.array(start))["size"].round(12)
+    tied = np.flatnonzero(size == 0.1)
+    assert 60 in tied[1:]
+    return [*np.flatnonzero(size == 0), 60]
+
+
 @pytest.mark.parametrize("name", FSDA_SETS)
 def test_deletion_t_agrees(name):
     X, y, stored = load_fsda(name)
     theirs = stored["added_t"]
     for column, start in enumerate(theirs["starts"]):
+        if (name, column) == ("hbk", 2):
+            start = past_the_tie(np.delete(X, column, axis=1), y, start)
         curve = deletion_t(X, y, column, start=start)
-        assert curve.m.tolist() == theirs["m"]
+        assert curve.m.tolist() == theirs["m"][-len(curve.m) :]
         steps = curve.m >= stored["numpy_agrees_from"]["added_t"][column]
-        assert_agrees(curve.t, [row[column] for row in theirs["t"]], steps)
+        assert_agrees(curve.t, [row[column] for row in theirs["t"][-len(curve.m) :]], steps)
 
 
 @pytest.mark.parametrize("name", ["forbes", "hawkins", "stars", "hbk", "wood", "loyalty"])
