@@ -98,7 +98,9 @@ class Database:
             connection.commit()
 
 
-_of_this_process = cache(Database)
+@cache
+def _of_this_process(settings: Settings) -> Database:
+    return Database(settings)
 
 
 def _url(settings: Settings) -> URL:

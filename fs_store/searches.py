@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import Field
 from sqlalchemy import Connection, Row, bindparam, select
 
 from fs_engine.result.base import Record
@@ -39,6 +38,7 @@ class Search(Record):
     """The share of the work that is done, from 0 to 1. It never falls."""
     error: Failure | None
     """Why the search failed."""
+    project: str
     dataset_id: str
     labels: dict[str, str]
     estimated_seconds: float
@@ -48,7 +48,6 @@ class Search(Record):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
-    project: str = Field(exclude=True)
 
     @property
     def ended(self) -> bool:

@@ -62,7 +62,6 @@ def create_app(settings: Settings, *, loopback: bool = False) -> FastAPI:
         summary="The Forward Search: which rows of data do a model's conclusions rest on?",
         lifespan=lifespan,
         generate_unique_id_function=lambda route: route.name,
-        separate_input_output_schemas=False,
         redirect_slashes=False,
         redoc_url=None,
         # Traces would carry queries and the text of exceptions, which can quote data.

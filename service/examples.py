@@ -29,6 +29,7 @@ _QUEUED = {
     "status": "queued",
     "progress": 0.0,
     "error": None,
+    "project": "market-risk",
     "dataset_id": "0663b9f1c2a4d05e8f7a1b3c9d2e4f60",
     "labels": {"model_id": "M-104"},
     "estimated_seconds": 0.04,

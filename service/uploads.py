@@ -24,7 +24,7 @@ class Parser:
 
     def __init__(self) -> None:
         # These bound the memory in use. Bodies that wait their turn are on disk.
-        self._small = anyio.CapacityLimiter(8)
+        self._small = anyio.CapacityLimiter(4)
         self._large = anyio.CapacityLimiter(2)
 
     async def run(self, work: Callable[[], _Answer], *, large: bool) -> _Answer:

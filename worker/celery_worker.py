@@ -5,6 +5,7 @@ import mmap
 from functools import cache
 from pathlib import Path
 
+from billiard.util import get_logger
 from celery import signals
 
 from fs_engine.analysis import warm_up
@@ -44,6 +45,7 @@ def run_worker(settings: Settings, concurrency: int | None, heartbeat_file: Path
     def on_stop(**_: object) -> None:
         stopping[0] = 1
 
+    get_logger().propagate = True  # Or the pool reports a child's death in plain text.
     app.task(name=TASK)(on_message)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps Celery off our handlers.
     signals.worker_process_init.connect(on_child_start, weak=False)

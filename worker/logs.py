@@ -1,13 +1,11 @@
 """JSON logs, one object a line, that hold ids and never data or keys.
 
-The text of an exception or a warning can quote a user's data. So only its type, and where it was
-raised, are written.
+The text of an exception can quote a user's data, so only its type and its stack are written.
 """
 
 import json
 import logging
 import traceback
-import warnings
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
@@ -50,13 +48,8 @@ def configure(level: str) -> None:
     handler.setFormatter(JsonFormatter())
     # Libraries stay at WARNING, because below it they log addresses, bodies and statements.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    # It quotes the bytes of a form that it cannot parse.
-    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
+    # These quote their input: a warning its values, the form parser the bytes that it refuses.
+    logging.captureWarnings(True)
+    for name in ("py.warnings", "python_multipart"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     _logger.setLevel(level)
-    warnings.showwarning = _log_warning
-
-
-def _log_warning(
-    message: object, category: type[Warning], filename: str, lineno: int, *_: Any, **__: Any
-) -> None:
-    log("warning", logging.DEBUG, category=category.__name__, at=f"{filename}:{lineno}")

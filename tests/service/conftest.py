@@ -9,10 +9,14 @@ from tests.service.stack import Stack
 RIGGED = {"module": "tests.service.rigged", "webhook_retry_seconds": 0.1, "log_level": "DEBUG"}
 
 
-@pytest.fixture(scope="session")
-def postgres():
+def skip_without_servers():
     if missing := missing_programs():
         pytest.skip(f"not installed: {', '.join(missing)}")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    skip_without_servers()
     with closing(Postgres()) as server:
         yield server
 

@@ -123,13 +123,18 @@ def test_a_keyless_server_is_closed_off_loopback_or_with_a_broker(tmp_path, dist
 
 
 def test_a_worker_refuses_a_message_that_is_not_json(distributed):
+    route = {"exchange": "", "routing_key": QUEUE}
     message = {
         "body": base64.b64encode(pickle.dumps(((), {}, {}))).decode(),
         "content-type": "application/x-python-serialize",
         "content-encoding": "binary",
         "headers": {"task": TASK, "id": "pickled"},
-        "properties": {"body_encoding": "base64", "delivery_tag": "pickled", "delivery_info": {}},
+        "properties": {
+            "body_encoding": "base64",
+            "delivery_tag": "pickled",
+            "delivery_info": route,
+        },
     }
     distributed.redis.client.lpush(QUEUE, json.dumps(message))
-    eventually(lambda: "ContentDisallowed" in distributed.logs())
+    eventually(lambda: "ContentDisallowed" in distributed.logs(), 10)
     distributed.client().run(spec())

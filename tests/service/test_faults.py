@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.service.conftest import skip_without_servers
 from tests.service.processes import Postgres, eventually
 from tests.service.samples import columns, spec, undisturbed_sha256
 from tests.service.stack import Stack
@@ -22,7 +23,8 @@ FRAGILE = {
 
 
 @pytest.fixture(scope="module")
-def started(tmp_path_factory, postgres):
+def started(tmp_path_factory):
+    skip_without_servers()
     with (
         closing(Postgres()) as own,
         Stack(tmp_path_factory.mktemp("faults"), own, **FRAGILE) as stack,

@@ -1,0 +1,174 @@
+"""Past each limit comes a quick refusal that names it, from a server whose memory is capped."""
+
+import io
+import json
+import re
+import resource
+import socket
+import time
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import openpyxl
+import polars as pl
+import pytest
+
+from fs_engine import InputError
+from fs_store.settings import MEBIBYTE, Settings, read_settings
+from tests.service import samples
+from tests.service.samples import spec
+from tests.service.stack import Stack
+
+LIMITS = {
+    "max_body_bytes": 40 * MEBIBYTE,
+    "max_unpacked_bytes": 100 * MEBIBYTE,
+    "max_rows": 1_000_000,
+    "max_estimated_seconds": 600,
+    "max_estimated_bytes": 50 * MEBIBYTE,
+    "max_job_seconds": 1.5,
+    "max_queued": 2,
+}
+SPARE_BYTES = 600 * MEBIBYTE
+SECONDS = 10
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    if not hasattr(resource, "prlimit"):
+        pytest.skip("capping another process's memory needs Linux")
+    with Stack(tmp_path_factory.mktemp("limits"), module="tests.service.rigged", **LIMITS) as stack:
+        stack.client().upload(samples.csv(samples.columns()))  # Starts the reader's threads.
+        status = Path(f"/proc/{stack.api.popen.pid}/status").read_text()
+        cap = 1024 * int(re.search(r"VmData:\s+(\d+)", status)[1]) + SPARE_BYTES
+        resource.prlimit(stack.api.popen.pid, resource.RLIMIT_DATA, (cap, cap))
+        yield stack
+
+
+def assert_refused(response, status, limit):
+    assert response.status_code == status, response.text
+    assert response.headers["Content-Type"] == "application/problem+json"
+    assert f"limit of {limit:,}" in response.json()["detail"]
+    assert response.elapsed.total_seconds() < SECONDS
+
+
+def test_the_defaults_are_above_real_use():
+    settings = Settings()
+    assert settings.max_body_bytes >= 200e6
+    assert settings.max_rows >= 1_000_000
+    assert settings.max_columns > 200
+
+
+def test_a_bad_setting_is_named(monkeypatch):
+    monkeypatch.setenv("FS_MAX_ROWS", "many")
+    with pytest.raises(InputError, match="FS_MAX_ROWS"):
+        read_settings()
+
+
+def test_a_body_that_declares_too_much_is_refused_before_it_is_sent(api):
+    head = f"POST /datasets HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {api.key}\r\n"
+    with socket.create_connection(("127.0.0.1", api.base_url.port), SECONDS) as connection:
+        connection.sendall(f"{head}Content-Length: {10**12}\r\n\r\n".encode())
+        assert connection.recv(100).startswith(b"HTTP/1.1 413")
+
+
+@pytest.mark.parametrize(
+    ("path", "media_type"),
+    [
+        ("/datasets", "text/csv"),
+        ("/datasets", "multipart/form-data; boundary=x"),
+        ("/searches", "application/json"),
+    ],
+)
+def test_body_size_is_held_while_streaming(api, path, media_type):
+    def chunks():
+        yield b'--x\r\nContent-Disposition: form-data; name="file"; filename="a.csv"\r\n\r\n'
+        yield from [b"1" * MEBIBYTE] * 50
+
+    response = api.post(path, content=chunks(), headers={"Content-Type": media_type})
+    assert_refused(response, 413, LIMITS["max_body_bytes"])
+
+
+def test_unpacked_size_of_a_workbook(api):
+    small, swollen = io.BytesIO(), io.BytesIO()
+    openpyxl.Workbook().save(small)
+    with (
+        zipfile.ZipFile(small) as source,
+        zipfile.ZipFile(swollen, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target,
+    ):
+        for name in source.namelist():
+            padding = b" " * 120 * MEBIBYTE if name.endswith("sheet1.xml") else b""
+            target.writestr(name, source.read(name) + padding)
+    response = api.post("/datasets", content=swollen.getvalue())
+    assert_refused(response, 422, LIMITS["max_unpacked_bytes"])
+
+
+def test_unpacked_size_of_a_parquet_file(api):
+    content = io.BytesIO()
+    pl.select(pl.repeat(1.0, 900_000).alias(f"x{n}") for n in range(120)).write_parquet(content)
+    assert_refused(
+        api.post("/datasets", content=content.getvalue()), 422, LIMITS["max_unpacked_bytes"]
+    )
+
+
+def test_rows_and_columns(api):
+    assert_refused(api.post("/datasets", content=b"y,x\n" + b"1,2\n" * 1_000_001), 422, 1_000_000)
+    wide = {f"x{n}": [1, 2] for n in range(2_001)}
+    assert_refused(api.post("/datasets", content=samples.csv(wide)), 422, 2_000)
+    assert_refused(api.post("/searches", json=spec(wide)), 422, 2_000)
+
+
+@pytest.mark.parametrize("path", ["/datasets", "/searches"])
+def test_json_nesting(api, path):
+    assert_refused(api.post(path, content=b"[" * 10**6 + b"]" * 10**6), 422, 20)
+
+
+def test_json_that_would_swell_in_memory(api):
+    assert_refused(
+        api.post("/searches", content=b"[" + b"[]," * 13_000_000 + b"[]]"), 422, 1_000_000
+    )
+
+
+def test_network_size(api):
+    wide = spec(samples.columns(1_000), models=[{"kind": "neural", "hidden": [200, 200]}])
+    response = api.post("/searches", json=wide)
+    assert_refused(response, 422, Settings().max_network_weights)
+
+
+def test_estimated_cost(api):
+    costly = spec(samples.columns(2_000, 30), models=[{"kind": "neural", "restarts": 25}])
+    assert_refused(api.post("/searches", json=costly), 422, LIMITS["max_estimated_seconds"])
+
+
+def test_estimated_memory(api):
+    large = spec(samples.columns(50_000, 1), models=[{"kind": "linear"}] * 10)
+    assert_refused(api.post("/searches", json=large), 422, LIMITS["max_estimated_bytes"])
+
+
+def test_unfinished_searches_of_a_project_and_the_time_of_each(stack, api, hold):
+    first, second = hold(api), hold(api)
+    refusal = api.post("/searches", json=spec())
+    assert_refused(refusal, 429, LIMITS["max_queued"])
+    assert refusal.headers["Retry-After"]
+    stack.client().submit(spec())
+
+    for held in (first, second):
+        error = api.wait(held.id)["error"]
+        assert error["code"] == "time_limit"
+        assert "limit of 1.5 seconds" in error["detail"]
+    api.submit(spec())
+
+
+def test_parsing_a_large_upload_does_not_stall_polling(embedded):
+    api = embedded.client()
+    search_id = api.run(spec())
+    row = json.dumps({f"x{n}": n + 0.5 for n in range(10)}).encode()
+    content = b"[" + b",".join([row] * 300_000) + b"]"
+    polls = []
+    with ThreadPoolExecutor() as pool:
+        upload = pool.submit(embedded.client().post, "/datasets", content=content)
+        while not upload.done():
+            polls.append(api.get(f"/searches/{search_id}").elapsed)
+            time.sleep(0.01)
+    assert upload.result().json()["rows"] == 300_000
+    assert max(polls) < upload.result().elapsed / 5
