@@ -1,3 +1,4 @@
 from service.cli import main
 
-main()
+if __name__ == "__main__":  # The process that parses large uploads imports this file too.
+    main()

@@ -1,5 +1,6 @@
 """Takes in request bodies within the size limit, and parses large ones in another process."""
 
+import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from tempfile import SpooledTemporaryFile
@@ -13,6 +14,7 @@ from starlette.types import Message
 
 from fs_engine.errors import InputError
 from fs_store.settings import MEBIBYTE
+from worker.logs import log
 
 _Answer = TypeVar("_Answer")
 
@@ -43,8 +45,10 @@ class Parser:
 async def _in_another_process(work: Callable[..., _Answer], *arguments: bytes) -> _Answer:
     try:
         return await anyio.to_process.run_sync(work, *arguments)
-    except (anyio.BrokenWorkerProcess, MemoryError):
-        raise HTTPException(413, "The server ran out of memory while reading the data.") from None
+    except (anyio.BrokenWorkerProcess, MemoryError) as error:
+        log("parser died", logging.ERROR, error)
+        detail = "The server could not finish reading the data, most likely for want of memory."
+        raise HTTPException(413, detail) from None
 
 
 @asynccontextmanager
