@@ -9,6 +9,7 @@ from fs_engine.errors import InputError
 from fs_engine.spec.base import Section
 from fs_engine.spec.findings import Findings, Gate
 from fs_engine.spec.models import LinearSpec, ModelSpec
+from fs_engine.spec.monitors import FanChoice, RobustTraceChoice, TransformChoice
 
 _Parsed = TypeVar("_Parsed")
 
@@ -45,6 +46,12 @@ class Spec(Section):
     """Confidence level of the deletion envelopes and the verdicts."""
     test_from: int | None = Field(None, ge=1, lt=2**31)
     """The subset size where the outlier test begins. By default just over half the rows."""
+    transform: TransformChoice = None
+    """Analyse this power of the response: a lambda, or `log`."""
+    fan: FanChoice = None
+    """Monitor the score test for each of several powers of the response."""
+    robust_trace: RobustTraceChoice = None
+    """Monitor LTS, S and MM estimates as their robustness varies."""
     findings: Findings = Findings()
     gate: Gate | None = None
     seed: int = Field(0, ge=0, lt=2**63)
