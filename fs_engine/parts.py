@@ -1,6 +1,6 @@
 """A part is one piece of an analysis that any thread or worker can run, with the same numbers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, Generic, TypeVar, cast
@@ -20,6 +20,11 @@ def no_progress(done: float) -> None:
 def share_of(progress: Progress, first: float, last: float) -> Progress:
     """The progress of a stage that takes the work from `first` to `last`."""
     return lambda done: progress(first + (last - first) * done)
+
+
+def stages_of(progress: Progress, count: int) -> Iterator[Progress]:
+    """The progress of each of so many equal stages."""
+    return (share_of(progress, done / count, (done + 1) / count) for done in range(count))
 
 
 def seed_for(seed: int, *purpose: int | str) -> int:

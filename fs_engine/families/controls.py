@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from fs_engine.arrays import Floats
-from fs_engine.families.scaling import standardised, wild_rows
+from fs_engine.families.scaling import is_wild, standardised
 
 PREDICTED_COLUMNS = 3
 
@@ -45,7 +45,7 @@ def _columns(X: Floats) -> Iterator[Floats]:
     scaled = standardised(X)
     yield np.ones(len(X))
     yield from scaled.T
-    tame = np.where(wild_rows(scaled), 0.0, scaled.T)
+    tame = np.where(is_wild(scaled), 0.0, scaled.T)
     curved = [
         column for column in tame if ((column > column.min()) & (column < column.max())).any()
     ]
@@ -83,7 +83,7 @@ def smooth_predictions(X: Floats, added: Floats) -> Floats:
     beside it, a proxy for that term is not taken for an effect.
     """
     targets = added[:, :PREDICTED_COLUMNS]
-    rows = np.flatnonzero(~wild_rows(standardised(np.column_stack([X, targets]))))
+    rows = np.flatnonzero(~is_wild(np.column_stack([X, targets])))
     if len(rows) > _ROWS_TO_FIT:
         rows = np.random.default_rng(0).choice(rows, _ROWS_TO_FIT, replace=False)
     controls = np.column_stack([column[rows] for column in _columns(X)])

@@ -16,17 +16,18 @@ from fs_engine.families.controls import (
 )
 from fs_engine.families.folds import Folds
 from fs_engine.families.learners import Learner
-from fs_engine.families.scaling import Scaling, standardised, wild_rows
+from fs_engine.families.scaling import Scaling, is_wild, standardised
+from fs_engine.families.smoother import ROWS_TO_FIT, Smoother, left_out
 from fs_engine.families.subsets import (
     concentrate,
-    given_rows,
     grid,
     moves_of,
     smallest,
     trace_of,
 )
 from fs_engine.hac import hac_t
-from fs_engine.parts import Progress, share_of
+from fs_engine.neural.network import some_of
+from fs_engine.parts import Progress, share_of, stages_of
 from fs_engine.spec import Start
 from fs_engine.spec.models import RegressorOptions
 from fs_engine.steps import run_steps
@@ -38,23 +39,31 @@ class _Tester:
     """Takes the controls out of the response and the added columns, on any subset."""
 
     def __init__(self, folds: Folds, y: Floats, added: Added, progress: Progress) -> None:
-        self.response = Scaling.of(y)
-        self.targets = np.column_stack([self.response.apply(y), added.columns])
-        modelled = added.columns.T[: 1 if added.signed else PREDICTED_COLUMNS]
-        controls = [fixed_controls(folds.X)]
-        for done, column in enumerate(modelled):
-            stage = share_of(progress, done / len(modelled), (done + 1) / len(modelled))
-            # A mistyped cell would otherwise spoil the predictions of its neighbours.
-            tame = ~wild_rows(standardised(column[:, None]))
-            controls.append(folds.predict(column, tame, stage)[:, None])
-        self._controls = np.hstack(controls if folds.X.shape[1] else controls[:1])
-        self._has_inputs = bool(folds.X.shape[1])
+        X, self.response = folds.X, Scaling.of(y)
+        target = self.response.apply(y)
+        self.targets = np.column_stack([target, added.columns])
+        self._wild, self._random = is_wild(X), np.random.default_rng(folds.seeds)
+        self._smoother = None
+        controls = [fixed_controls(X)]
+        if X.shape[1]:
+            self._smoother = Smoother(standardised(X), target, X.shape[1], ~self._wild)
+            modelled = added.columns.T[: 1 if added.signed else PREDICTED_COLUMNS]
+            for column, stage in zip(modelled, stages_of(progress, len(modelled)), strict=True):
+                # A mistyped cell would otherwise spoil the predictions of its neighbours.
+                controls.append(folds.predict(column, ~is_wild(column[:, None]), stage)[:, None])
+        self._controls = np.hstack(controls)
 
-    def residuals(self, subset: Flags, predicted: Floats) -> tuple[Floats, int]:
-        controls = self._controls[subset]
-        if self._has_inputs:
-            controls = np.column_stack([controls, self.response.apply(predicted[subset])])
-        return less_controls(controls, self.targets[subset])
+    def residuals(self, subset: Flags, predicted: Floats, progress: Progress) -> tuple[Floats, int]:
+        """`predicted` is the regressor's, out of fold, from this subset."""
+        controls, targets = self._controls[subset], self.targets[subset]
+        if self._smoother:
+            rows = some_of(np.flatnonzero(subset & ~self._wild), ROWS_TO_FIT, self._random)
+            self._smoother.fit(rows, share_of(progress, 0.0, 0.5))
+            view = self._smoother.misfit_and_leverage(share_of(progress, 0.5, 1.0))
+            smooth = targets[:, 0] - left_out(*view, rows)[0][subset]
+            own = self.response.apply(predicted[subset])
+            controls = np.column_stack([controls, own, smooth])
+        return less_controls(controls, targets)
 
 
 class EstimatorFamily(Family):
@@ -66,7 +75,7 @@ class EstimatorFamily(Family):
         subsets: list[Flags] = []
         misfits: list[Floats] = []
 
-        def record(subset: Flags, predicted: Floats) -> None:
+        def record(subset: Flags, predicted: Floats, _: Progress) -> None:
             subsets.append(subset)
             misfits.append(y - predicted)
 
@@ -107,8 +116,8 @@ class EstimatorFamily(Family):
         tester = _Tester(folds, y, added, share_of(progress, 0.0, 0.1))
         steps: list[tuple[float, ...]] = []
 
-        def test(subset: Flags, predicted: Floats) -> None:
-            residuals, df = tester.residuals(subset, predicted)
+        def test(subset: Flags, predicted: Floats, stage: Progress) -> None:
+            residuals, df = tester.residuals(subset, predicted, stage)
             m, cross = len(residuals), residuals.T @ residuals
             if cross[0, 0] <= m * EXACT**2:
                 cross[0, 0] = 0.0
@@ -132,8 +141,8 @@ class EstimatorFamily(Family):
     ) -> tuple[Floats, float]:
         folds, everything = self._folds(X, y, seed), np.ones(len(y), np.bool_)
         tester = _Tester(folds, y, added, share_of(progress, 0.0, 0.5))
-        predicted = folds.predict(y, everything, share_of(progress, 0.5, 1.0))
-        residuals, df = tester.residuals(everything, predicted)
+        predicted = folds.predict(y, everything, share_of(progress, 0.5, 0.9))
+        residuals, df = tester.residuals(everything, predicted, share_of(progress, 0.9, 1.0))
         residuals[:, 0] *= tester.response.scale
         return residuals, float(df)
 
@@ -147,7 +156,9 @@ class EstimatorFamily(Family):
     def search_seconds(self, rows: int, columns: int) -> float:
         rounds = self._options.steps + len(_START_SHARES) + 1
         fits = self._options.folds * self.fit_seconds(int(0.7 * rows), columns)
-        return rounds * (fits + 1e-10 * rows * control_count(rows, columns) ** 2)
+        return rounds * (
+            fits + 0.01 + 2e-6 * rows + 1e-10 * rows * control_count(rows, columns) ** 2
+        )
 
     def fit_seconds(self, rows: int, columns: int) -> float:
         return self._learner.seconds(rows, columns)
@@ -167,7 +178,7 @@ class EstimatorFamily(Family):
         folds: Folds,
         y: Floats,
         start: Start,
-        visit: Callable[[Flags, Floats], None],
+        visit: Callable[[Flags, Floats, Progress], None],
         progress: Progress,
     ) -> Ints:
         """Visit each step's subset with the predictions from it. Returns the subset sizes.
@@ -175,8 +186,8 @@ class EstimatorFamily(Family):
         A learner cannot work from a handful of rows, so a given start is made up to half the rows.
         """
         n, inputs = len(y), standardised(folds.X)
-        given = given_rows(start.rows, n) if start.rows else np.zeros(n, np.bool_)
-        m, wild = grid(max(n // 2, int(given.sum())), n, self._options.steps), wild_rows(inputs)
+        given = np.isin(np.arange(n), start.rows or [])
+        m, wild = grid(max(n // 2, int(given.sum())), n, self._options.steps), is_wild(inputs)
         begun = len(_START_SHARES) / (len(_START_SHARES) + len(m))
         stepping = share_of(progress, begun, 1.0)
 
@@ -187,8 +198,8 @@ class EstimatorFamily(Family):
             for step in range(first, stop):
                 subset = smallest(order, m[step])
                 stage = share_of(stepping, step / len(m), (step + 1) / len(m))
-                predicted = folds.predict(y, subset, stage)
-                visit(subset, predicted)
+                predicted = folds.predict(y, subset, share_of(stage, 0.0, 0.9))
+                visit(subset, predicted, share_of(stage, 0.9, 1.0))
                 # A tree does not notice a wild predictor, so such rows are held to the end.
                 order[:] = np.where(wild, np.inf, y - predicted)
 

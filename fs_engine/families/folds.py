@@ -7,7 +7,7 @@ import numpy as np
 
 from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.families.base import Fit
-from fs_engine.parts import Progress, share_of
+from fs_engine.parts import Progress, stages_of
 
 Fitter = Callable[[Floats, Floats, int, Progress], Fit]
 
@@ -47,13 +47,12 @@ class Folds:
 
     def predict(self, target: Floats, subset: Flags, progress: Progress) -> Floats:
         """For every row, the prediction from the rows of the subset that are in other folds."""
-        predicted, count = np.empty(len(target)), len(self.seeds)
-        for fold, seed in enumerate(self.seeds):
+        predicted = np.empty(len(target))
+        for fold, stage in enumerate(stages_of(progress, len(self.seeds))):
             held = self.fold == fold
             if held.any():
                 used = subset & ~held if (subset & ~held).any() else subset
-                stage = share_of(progress, fold / count, (fold + 1) / count)
-                fit = self.fitter(self.X[used], target[used], seed, stage)
+                fit = self.fitter(self.X[used], target[used], self.seeds[fold], stage)
                 predicted[held] = fit.predict(self.X[held])
                 stage(1.0)
         return predicted

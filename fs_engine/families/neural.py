@@ -11,7 +11,9 @@ from fs_engine.families.confirmation import confirmed_outliers, screening
 from fs_engine.families.controls import smooth_predictions
 from fs_engine.families.folds import Folds
 from fs_engine.families.scaling import Scaling, standardised
-from fs_engine.families.subsets import concentrate, given_rows, grid, moves_of, trace_of
+from fs_engine.families.subsets import concentrate, grid, moves_of, trace_of
+from fs_engine.linear.columns import Columns
+from fs_engine.linear.start import start_rows
 from fs_engine.neural.network import Architecture, Network
 from fs_engine.neural.search import Search
 from fs_engine.parts import Progress, share_of
@@ -45,23 +47,24 @@ class NeuralFit:
 class NeuralFamily(Family):
     def __init__(self, spec: NeuralSpec) -> None:
         self._spec = spec
-        self.restarts = spec.restarts
+        self.restarts = spec.restarts if spec.hidden else 1
 
     def search(self, X: Floats, y: Floats, start: Start, seed: int, progress: Progress) -> Trace:
         network = self._network(X, y, seed)
         m = self._begin(network, X, y, start, seed, share_of(progress, 0.0, 0.1))
-        search = Search(network, m, keep_weights_at=trajectory_steps(m))
+        skipped = int(np.searchsorted(m, X.shape[1] + 2))  # Steps that leave no residual.
+        search = Search(network, m, keep_weights_at=skipped + trajectory_steps(m[skipped:]))
         search.run(share_of(progress, 0.1, 1.0))
-        unit, series = float(Scaling.of(y).scale), search.series
+        unit, series = float(Scaling.of(y).scale), search.series_from(skipped)
         architecture, (inputs, target, *_) = network.architecture, network.sample
         weights_at = search.weights_at
 
         def misfit_at(step: int, rows: Ints) -> Floats:
-            return unit * architecture.misfit(weights_at[step], inputs, target, rows)
+            return unit * architecture.misfit(weights_at[skipped + step], inputs, target, rows)
 
         return trace_of(
             moves_of(m, search.members),
-            m,
+            m[skipped:],
             squares=series["squares"] * unit**2,
             squares_outside=series["squares_outside"] * unit**2,
             spread=series["spread"] * unit**2,
@@ -100,7 +103,8 @@ class NeuralFamily(Family):
         serial = added.in_time_order and added.signed
         search = Search(network, m, hac_at=np.flatnonzero(serial_steps(m) & serial))
         search.run(share_of(progress, 0.1, 1.0))
-        series = search.series
+        skipped = int(np.searchsorted(m, X.shape[1] + 3))
+        m, series = m[skipped:], search.series_from(skipped)
         return DeletionCurve(
             m=m,
             t=series["t"] if added.signed else np.full(len(m), np.nan),
@@ -193,11 +197,14 @@ class NeuralFamily(Family):
             network.fit(np.flatnonzero(subset), _START_ITERATIONS, stage)
             return network.misfit()
 
-        if start.rows is None:
+        rows = start.rows
+        if rows is None and not self._spec.hidden and n <= MAX_ROWS_FOR_EVERY_STEP:
+            rows = start_rows(Columns.of(X, y), start.method, seed, progress).tolist()
+        if rows is None:
             first = self._first_size(n, X.shape[1])
             misfit[:] = concentrate(inputs, target, refit, _START_SHARES, progress)
             return self._sizes(first, n)
-        given = given_rows(start.rows, n)
+        given = np.isin(np.arange(n), rows)
         refit(given, progress)
         misfit[:] = ~given
         return self._sizes(int(given.sum()), n)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fs_engine.arrays import Flags, Floats
+from fs_engine.odd_rows import wild_rows
 
 _ROWS_FOR_SCALE = 20_000
 _REACH = 10.0
-_WILD_GAP = 30.0
 _LARGEST = 1e30
 
 
@@ -50,18 +50,6 @@ def standardised(values: Floats) -> Floats:
     return Scaling.of(values).apply(values)
 
 
-def wild_rows(scaled: Floats) -> Flags:
-    """The rows with a standardised predictor 30 times as far out as the values below it.
-
-    A tail, however heavy, has no such gap. No fit to the other rows says anything about these.
-    """
-    wild = np.zeros(len(scaled), np.bool_)
-    for column in scaled.T:
-        sizes = np.abs(column)
-        if sizes.max() > _WILD_GAP:
-            ordered = np.sort(sizes[sizes > 0])
-            outer = ordered[-1 - (len(ordered) + 3) // 4 :]
-            gaps = np.flatnonzero(outer[1:] > _WILD_GAP * outer[:-1])
-            if len(gaps):
-                wild |= sizes > outer[gaps[0]]
-    return wild
+def is_wild(X: Floats) -> Flags:
+    """Which rows have a cell so far out that no fit to the other rows says anything about them."""
+    return np.bincount(wild_rows(X), minlength=len(X)) > 0

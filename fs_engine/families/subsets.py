@@ -5,11 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from fs_engine.arrays import Flags, Floats, Ints
-from fs_engine.errors import InputError
 from fs_engine.families.base import Trace
-from fs_engine.families.scaling import wild_rows
+from fs_engine.families.scaling import is_wild
 from fs_engine.moves import Moves
-from fs_engine.parts import Progress, share_of
+from fs_engine.parts import Progress, stages_of
 
 
 def grid(first: int, n: int, steps: int) -> Ints:
@@ -28,13 +27,6 @@ def smallest(misfit: Floats, count: int) -> Flags:
     return np.asarray(chosen)
 
 
-def given_rows(rows: list[int], n: int) -> Flags:
-    """A start that the user chose."""
-    if max(rows) >= n:
-        raise InputError(f"The start names row {max(rows)}, but there are {n} rows.", "start")
-    return np.bincount(rows, minlength=n) > 0
-
-
 def concentrate(
     X: Floats,
     y: Floats,
@@ -47,11 +39,10 @@ def concentrate(
     A flexible model would bend to a remote cluster and keep it, so the first fit sees only the
     rows nearest the centre. Each later fit sees the rows that fitted best. `shares` says how many.
     """
-    n, wild = len(y), wild_rows(X)
+    n, wild = len(y), is_wild(X)
     distance = np.einsum("ij,ij->i", X, X) + y * y
     misfit = np.where(wild, np.inf, distance)
-    for done, share in enumerate(shares):
-        stage = share_of(progress, done / len(shares), (done + 1) / len(shares))
+    for share, stage in zip(shares, stages_of(progress, len(shares)), strict=True):
         misfit = np.where(wild, np.inf, refit(smallest(misfit, int(share * n)), stage))
     return misfit
 

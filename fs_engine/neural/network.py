@@ -75,6 +75,11 @@ class Architecture:
         return misfit[rows]
 
 
+def some_of(rows: Ints, most: int, random: np.random.Generator) -> Ints:
+    """All the rows, or a sample of them."""
+    return rows if len(rows) <= most else np.sort(random.choice(rows, most, replace=False))
+
+
 def _slabs(rows: Ints, products_a_row: int, progress: Progress) -> Iterator[Ints]:
     size = BLOCK * int(1 + _MAX_PRODUCTS / 4 / BLOCK / products_a_row)
     for first in range(0, len(rows), size):
@@ -137,7 +142,7 @@ class Network:
         if not self._is_cold:
             return self._descend(rows, iterations, progress)
         self._is_cold = False
-        some = self.some_of(rows, max(_ROWS_FOR_COLD_FIT, 5 * len(self.weights)))
+        some = some_of(rows, max(_ROWS_FOR_COLD_FIT, 5 * len(self.weights)), self._random)
         for stage, decay in enumerate((3.0, 0.3, 0.0)):
             self.set_decay(max(decay, self.decay))
             part = share_of(progress, stage / 4, (stage + 1) / 4)
@@ -145,11 +150,6 @@ class Network:
         if len(some) < len(rows):
             return self._descend(rows, 5, share_of(progress, 0.75, 1.0))
         return converged
-
-    def some_of(self, rows: Ints, most: int) -> Ints:
-        if len(rows) <= most:
-            return rows
-        return np.sort(self._random.choice(rows, most, replace=False))
 
     def _descend(self, rows: Ints, iterations: int, progress: Progress) -> bool:
         if self.is_large:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fs_engine.arrays import Ints
+from fs_engine.arrays import Floats, Ints
 from fs_engine.hac import hac_t
 from fs_engine.neural.network import Network
 from fs_engine.neural.stepping import SERIES, Walk, choose, take_steps
@@ -29,7 +29,7 @@ class Search:
         self._network = network
         self.members = np.zeros((1 if added else len(m), n), np.bool_)
         series = np.full((len(SERIES), len(m)), np.nan)
-        self.series = dict(zip(SERIES, series, strict=True), t_hac=np.full(len(m), np.nan))
+        self._series = dict(zip(SERIES, series, strict=True), t_hac=np.full(len(m), np.nan))
         cross, rows = np.zeros((added + 2, added + 1)), np.zeros((3, n), np.int64)
         self._walk = Walk(m, self.members, rows, np.zeros(n), cross, series)
         self._weights = np.zeros((len(keep_weights_at), 0 if added else len(network.weights)))
@@ -53,12 +53,15 @@ class Search:
 
         run_steps(advance, count, progress)
 
+    def series_from(self, step: int) -> dict[str, Floats]:
+        return {name: values[step:] for name, values in self._series.items()}
+
     def _take_slowly(self, step: int, progress: Progress) -> None:
         """Refit outside the kernel, where the work can be stopped part way."""
         network, walk = self._network, self._walk
         choose(walk, network.sample.misfit, step)
         subset = walk.rows[0, : walk.m[step]]
-        self.series["converged"][step] = network.fit(subset, self._iterations, progress)
+        self._series["converged"][step] = network.fit(subset, self._iterations, progress)
         self._take(step, step + 1, 0)
 
     def _take(self, first: int, stop: int, iterations: int) -> None:
@@ -74,7 +77,7 @@ class Search:
 
     def _record_hac(self, step: int) -> None:
         misfit, added = residuals = self._residuals[self._slots[step]]
-        m, t = int(self._walk.m[step]), self.series["t"][step]
-        residual_df = m - self.series["df"][step]
-        self.series["t_hac"][step] = hac_t(misfit, added, m, residual_df) if np.isfinite(t) else t
+        m, t = int(self._walk.m[step]), self._series["t"][step]
+        residual_df = m - self._series["df"][step]
+        self._series["t_hac"][step] = hac_t(misfit, added, m, residual_df) if np.isfinite(t) else t
         residuals[:] = 0.0

@@ -1,0 +1,159 @@
+"""The catalogue of estimators, callers' own regressors, and the scikit-learn estimator."""
+
+import subprocess
+import sys
+from importlib.metadata import EntryPoint
+
+import numpy as np
+import pytest
+from pydantic import Field
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.utils.estimator_checks import check_estimator
+
+from fs_engine import ForwardSearchRegressor, InputError, forward_search
+from fs_engine.families import catalogue, family_of, learners
+from fs_engine.parts import no_progress
+from fs_engine.spec.base import Section
+from tests.nonlinear.surfaces import NETWORK, NOISE, curved
+from tests.samples import sample
+
+QUICK = {
+    "MLPRegressor": {"hidden_layer_sizes": [8], "solver": "lbfgs", "max_iter": 20},
+    "RandomForestRegressor": {"n_estimators": 5},
+    "ExtraTreesRegressor": {"n_estimators": 5},
+    "HistGradientBoostingRegressor": {"max_iter": 5, "min_samples_leaf": 5},
+    "GradientBoostingRegressor": {"n_estimators": 10, "subsample": 0.7},
+    "SVR": {"C": 10},
+    "KNeighborsRegressor": {},
+    "Ridge": {},
+    "Lasso": {},
+    "ElasticNet": {},
+}
+
+
+def named(estimator, **params):
+    return {"kind": "estimator", "estimator": estimator, "params": params, "folds": 3, "steps": 5}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", QUICK)
+def test_every_estimator_flags_mistyped_cells_among_extreme_scales(name):
+    X, y = curved(120)
+    X = X * [1e-9, 1e7, 1] + [0, 1.7e12, 0]
+    X[3, 2] = y[5] = 1e15
+    assert forward_search(X, y, named(name, **QUICK[name])).outliers.tolist() == [3, 5]
+
+
+def test_the_catalogue_lists_every_model_with_bounded_parameters():
+    listed = {entry.estimator or entry.kind: entry for entry in catalogue.catalogue()}
+    assert list(listed) == ["linear", "neural", *QUICK]
+    assert listed["neural"].parameters["hidden"]["default"] == [8]
+    for entry in listed.values():
+        for schema in entry.parameters.values():
+            for choice in schema.get("anyOf", [schema]):
+                number = choice.get("items", choice)
+                if number["type"] in ("integer", "number"):
+                    assert {"maximum", "exclusiveMaximum", "enum"} & set(number)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (named("RandomForest"), "Did you mean RandomForestRegressor"),
+        (named("sklearn.svm.SVR"), "There is no estimator"),
+        (named("RandomForestRegressor", n_jobs=8), "no parameter 'n_jobs'"),
+        (named("RandomForestRegressor", n_estimators=10**6), "n_estimators: .* 2000"),
+        (named("RandomForestRegressor", n_estimators=True), "n_estimators"),
+        (named("ExtraTreesRegressor", max_samples=0.5), "bootstrap"),
+        (named("SVR", kernel="precomputed"), "kernel"),
+        (named("Ridge", alpha={"a": 1}), "alpha"),
+        (named("MLPRegressor", hidden_layer_sizes=[512, 512]), "too large"),
+        ({"kind": "neural", "hidden": [512, 512]}, "too large"),
+        ({"kind": "neural", "hidden": [0]}, "hidden"),
+        ({"kind": "forest"}, "'linear', 'neural', 'estimator'"),
+        ("neural", "regressor object"),
+        (Ridge, "regressor object"),
+        (LogisticRegression(), "classifier"),
+    ],
+)
+def test_a_bad_model_is_refused_before_any_search(model, message):
+    with pytest.raises(InputError, match=message):
+        family_of(model)
+
+
+class ConstantParameters(Section):
+    """A quantile of the response."""
+
+    quantile: float = Field(0.5, ge=0, le=1)
+
+
+CONSTANT = catalogue.Entry(
+    "Constant", lambda **given: DummyRegressor(strategy="quantile", **given), ConstantParameters
+)
+
+
+def test_an_operator_can_register_an_estimator(monkeypatch, request):
+    point = EntryPoint("constant", f"{__name__}:CONSTANT", catalogue.ENTRY_POINT_GROUP)
+    monkeypatch.setattr(catalogue, "entry_points", lambda group: [point] * (group == point.group))
+    catalogue._entries.cache_clear()
+    request.addfinalizer(catalogue._entries.cache_clear)
+    assert catalogue.catalogue()[-1].description == "A quantile of the response."
+    X, y = curved(50)
+    fit = family_of(named("Constant", quantile=1.0)).fit(X, y, 0, no_progress)
+    assert fit.predict(X) == pytest.approx(y.max())
+
+
+@pytest.mark.parametrize(
+    "name", ["RandomForestRegressor", "ExtraTreesRegressor", "GradientBoostingRegressor"]
+)
+def test_an_ensemble_grown_in_stages_is_the_same_ensemble(name, monkeypatch):
+    X, y = curved(100)
+    family, calls = family_of(named(name, **QUICK[name])), []
+    whole = family.fit(X, y, 3, no_progress).predict(X)
+    monkeypatch.setattr(learners, "_SECONDS_WITHOUT_PROGRESS", 0)
+    assert family.fit(X, y, 3, calls.append).predict(X).tolist() == whole.tolist()
+    assert len(calls) > 1
+
+
+def test_a_callers_regressor_is_left_unfitted():
+    regressor = Ridge()
+    forward_search(*curved(60), regressor)
+    assert not hasattr(regressor, "coef_")
+    assert regressor.random_state is None
+
+
+def test_only_estimators_import_scikit_learn():
+    code = (
+        "import sys; from fs_engine.families import catalogue, family_of; catalogue.catalogue();"
+        "family_of(None); family_of({'kind': 'neural'}); assert 'sklearn' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.filterwarnings("ignore:y takes two values")
+def test_the_regressor_passes_scikit_learns_checks():
+    outcomes = check_estimator(ForwardSearchRegressor(), on_skip=None)
+    assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
+
+
+def test_the_regressor_is_least_squares_without_the_outliers():
+    X, y = sample("contaminated", 200, 3)
+    regressor = ForwardSearchRegressor().fit(X, y)
+    assert regressor.outliers_.tolist() == list(range(60))
+    expected = np.linalg.lstsq(np.c_[np.ones(140), X[60:]], y[60:], rcond=None)[0]
+    assert [regressor.intercept_, *regressor.coef_] == pytest.approx(expected)
+
+
+def test_the_regressor_predicts_a_curved_surface_despite_outliers():
+    X, y = curved(300)
+    y[:30] += 20
+    new_X, new_y = curved(300, seed=1)
+    predicted = ForwardSearchRegressor(NETWORK).fit(X, y).predict(new_X)
+    assert np.sqrt(np.mean((predicted - new_y) ** 2)) < 1.3 * NOISE
+
+
+def test_the_regressor_says_that_it_does_not_search_a_two_valued_response():
+    X, y = curved(60)
+    with pytest.warns(UserWarning, match="needs a classifier"):
+        assert ForwardSearchRegressor().fit(X, y > 1).inlier_mask_.all()
