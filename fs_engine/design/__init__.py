@@ -4,11 +4,13 @@ from fs_engine.design.build import build_design, resolved_spec
 from fs_engine.design.checks import checked_arrays
 from fs_engine.design.description import describe, points
 from fs_engine.design.matrix import Design, Predictor
+from fs_engine.design.response import check_rows_kept
 
 __all__ = [
     "Design",
     "Predictor",
     "build_design",
+    "check_rows_kept",
     "checked_arrays",
     "describe",
     "points",

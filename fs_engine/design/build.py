@@ -4,7 +4,14 @@ import numpy as np
 import polars as pl
 
 from fs_engine.arrays import Floats, Ints
-from fs_engine.design.checks import LARGEST, check_regression, check_rows, first_wild_cell
+from fs_engine.design.checks import (
+    LARGEST,
+    RowsNeeded,
+    check_regression,
+    check_rows,
+    fewest_rows,
+    first_wild_cell,
+)
 from fs_engine.design.gaps import complete_rows
 from fs_engine.design.levels import Encoding, encode
 from fs_engine.design.matrix import Design, Predictor
@@ -20,7 +27,7 @@ MAX_CELLS = 250_000_000
 _BLOCK_CELLS = 2**16
 
 
-def build_design(table: Table, spec: Spec) -> Design:
+def build_design(table: Table, spec: Spec, rows_needed: RowsNeeded = fewest_rows) -> Design:
     roles = assign_roles(table, spec)
     response = response_values(table, roles.response)
     variables = [
@@ -29,7 +36,7 @@ def build_design(table: Table, spec: Spec) -> Design:
     times = None if roles.time is None else time_values(table, roles.time, spec.date_format)
     in_use = [("response", response), *(("predictors", values) for values, _ in variables)]
     rows, dropped = complete_rows(table, in_use if times is None else [*in_use, ("time", times)])
-    check_rows(len(rows), len(variables), len(dropped))
+    check_rows(len(rows), len(variables), rows_needed, len(dropped))
     in_file_order = not dropped
     if times is not None and not (order := times.gather(rows)).is_sorted():
         rows = rows[np.argsort(order.to_physical().to_numpy(), kind="stable")]
@@ -44,7 +51,7 @@ def build_design(table: Table, spec: Spec) -> Design:
         for values, has_levels in variables
     }
     predictors, column_names = _lay_out(sources)
-    check_rows(len(rows), len(column_names), len(dropped))
+    check_rows(len(rows), len(column_names), rows_needed, len(dropped))
     X = _matrix(sources, predictors, len(rows))
     y = used(response).to_numpy(writable=True)
     _check_sizes(X, column_names, rows)

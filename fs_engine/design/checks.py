@@ -1,6 +1,6 @@
 """Refuses data on which a Forward Search has no meaning, and says why."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,13 +11,22 @@ from fs_engine.design.response import check_response
 from fs_engine.errors import InputError
 from fs_engine.tables.wording import listed, quoted
 
-SPARE_ROWS = 6
-"""The fewest rows beyond the number of columns in `X` that any search needs."""
 LARGEST = 1e100
 """Beyond this, sums of squares overflow."""
 
 
-def checked_arrays(X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+RowsNeeded = Callable[[int], int]
+"""The fewest rows that the models can work with, given the number of columns in `X`."""
+
+
+def fewest_rows(columns: int) -> int:
+    """What a linear model needs, and so any model."""
+    return columns + 6
+
+
+def checked_arrays(
+    X: ArrayLike, y: ArrayLike, rows_needed: RowsNeeded = fewest_rows
+) -> tuple[Floats, Floats]:
     """`X` and `y` as contiguous floats, copied only if they have to be. A 1-D `X` is one column."""
     X, y = _floats(X, "X"), _floats(y, "y")
     if X.ndim == 1:
@@ -34,7 +43,7 @@ def checked_arrays(X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
                 f"{name}{list(cell)} is {values[cell]}. "
                 f"Every value must be finite, and below {LARGEST:g} in size."
             )
-    check_rows(len(y), X.shape[1])
+    check_rows(len(y), X.shape[1], rows_needed)
     check_regression(X, y, [f"X[:, {column}]" for column in range(X.shape[1])], "y")
     return X, y
 
@@ -47,12 +56,12 @@ def first_wild_cell(values: Floats) -> tuple[int, ...] | None:
     return tuple(map(int, np.unravel_index(first, values.shape)))
 
 
-def check_rows(rows: int, columns: int, set_aside: int = 0) -> None:
-    if rows < (needed := columns + SPARE_ROWS):
+def check_rows(rows: int, columns: int, rows_needed: RowsNeeded, set_aside: int = 0) -> None:
+    if rows < (needed := rows_needed(columns)):
         aside = f", after {set_aside:,} were set aside" if set_aside else ""
         raise InputError(
-            f"There are too few rows: {needed:,} are needed for a model with {columns + 1:,} "
-            f"coefficients, and there are {rows:,}{aside}."
+            f"There are too few rows: {needed:,} are needed for {columns:,} predictor "
+            f"column{'s' * (columns != 1)}, and there are {rows:,}{aside}."
         )
 
 

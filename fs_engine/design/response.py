@@ -6,7 +6,7 @@ response, a flat line fits it exactly and every other row would be called an out
 
 import numpy as np
 
-from fs_engine.arrays import Flags, Floats
+from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.errors import InputError
 from fs_engine.tables.wording import quoted
 
@@ -17,9 +17,9 @@ _SCALE_POINTS = 21
 
 def check_response(X: Floats, y: Floats, name: str) -> None:
     n, low, high = len(y), y.min(), y.max()
-    subject = f"The response {quoted(name)}"
     if high - low <= 4 * np.finfo(np.float64).eps * abs(high):
-        raise InputError(f"{subject} is constant: it is {low:g} in every row used.", "response")
+        message = f"The response {quoted(name)} is constant: it is {low:g} in every row used."
+        raise InputError(message, "response")
     at_ends = (y == low) | (y == high)
     share_at_ends = np.count_nonzero(at_ends) / n
     smaller_end = min(np.count_nonzero(y == low), np.count_nonzero(y == high))
@@ -37,12 +37,35 @@ def check_response(X: Floats, y: Floats, name: str) -> None:
     else:
         return
     if not _is_one_row_repeated(X, pile) and not _explained(X, y, pile):
-        raise InputError(
-            f"{subject} {problem}. A Forward Search would fit those tied values exactly and call "
-            "the other rows outliers. Analyse the other rows on their own, and use a "
-            "classification model for whether a row is in the pile.",
-            "response",
-        )
+        raise _pile_error(name, problem)
+
+
+def check_rows_kept(X: Floats, y: Floats, outliers: Ints, name: str) -> None:
+    """Refuse a search that settled on a pile too small to be refused beforehand.
+
+    A third of the rows at zero, with the rows nearest to them, can be the best-fitting half. A
+    pile that is itself flagged, such as a code for a gap, is a finding like any other.
+    """
+    if 10 * len(outliers) < len(y):
+        return
+    kept = np.delete(y, outliers)
+    values, counts = np.unique(kept, return_counts=True)
+    tied, pile = int(counts.max()), values[counts.argmax()]
+    # Ratings and counts have large ties at several values, where a pile stands alone.
+    if 3 * tied <= len(kept) or np.count_nonzero(5 * counts > tied) > 1:
+        return
+    X_kept = np.delete(X, outliers, axis=0)
+    if not _explained(X_kept, kept, kept == pile):
+        raise _pile_error(name, f"is {pile:g} in {np.mean(y == pile):.0%} of the rows")
+
+
+def _pile_error(name: str, problem: str) -> InputError:
+    return InputError(
+        f"The response {quoted(name)} {problem}. A Forward Search would fit those tied values "
+        "exactly and call the other rows outliers. Analyse the other rows on their own, and use "
+        "a classification model for whether a row is in the pile.",
+        "response",
+    )
 
 
 def two_values_error(name: str, first: str, second: str) -> InputError:

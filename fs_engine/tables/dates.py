@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from fs_engine.errors import InputError
@@ -38,10 +39,11 @@ _REWRITES = [
     (r"[-/., 年月日]+", "/"),
     (r"^/|/$", ""),
 ]
+_YEAR_FIRST = "%y/%m/%d"
 _DAY_FORMATS = {
     r"\d{4}/\d+/\d+": ["%Y/%m/%d"],
     r"\d{1,2}/\d+/\d{4}": ["%d/%m/%Y", "%m/%d/%Y"],
-    r"\d{1,2}/\d+/\d\d": ["%d/%m/%y", "%m/%d/%y", "%y/%m/%d"],
+    r"\d{1,2}/\d+/\d\d": ["%d/%m/%y", "%m/%d/%y", _YEAR_FIRST],
     r"\d+/[a-z]+/\d{4}": ["%d/%b/%Y"],
     r"\d{1,2}/[a-z]+/\d\d": ["%d/%b/%y"],
     r"[a-z]+/\d+/\d{4}": ["%b/%d/%Y"],
@@ -98,7 +100,10 @@ def _parsed(text: pl.Series, date_format: str) -> pl.Series:
         message = f"{quoted(date_format)} is not a date format such as %d/%m/%Y."
         raise InputError(message, "date_format") from None
     # %Y would take the 24 of 1/2/24 for the year 24.
-    return parsed.set((parsed.dt.year() < 1000).fill_null(False), None)
+    parsed = parsed.set((parsed.dt.year() < 1000).fill_null(False), None)
+    if "%y" in date_format:  # Polars would put 65 in 2065.
+        return parsed.zip_with(parsed.dt.year() < 2050, parsed.dt.offset_by("-100y"))
+    return parsed
 
 
 def _recognised(text: pl.Series) -> pl.Series:
@@ -117,6 +122,8 @@ def _recognised(text: pl.Series) -> pl.Series:
     if times.null_count() > text.null_count():
         raise _unreadable(text, times, f"is no date like the others. Correct it, or {_HOW_TO_SAY}.")
     complete = [form for form, reading in readings.items() if not reading.null_count()]
+    if _YEAR_FIRST in complete[1:] and not _rivals(readings[_YEAR_FIRST], best):
+        complete.remove(_YEAR_FIRST)
     if any(not readings[form].equals(best) for form in complete):
         example = str(text.drop_nulls().first())
         mark = next(character for character in example if character in "-/. ")
@@ -128,6 +135,13 @@ def _recognised(text: pl.Series) -> pl.Series:
             "date_format",
         )
     return times.alias(text.name)
+
+
+def _rivals(rare: pl.Series, usual: pl.Series) -> bool:
+    """Whether dates make as much sense read in a rare way: in order, or closer together."""
+    ticks = [reading.to_physical().to_numpy() for reading in (rare, usual)]
+    in_order = rare.is_sorted() or rare.is_sorted(descending=True)
+    return in_order or bool(np.ptp(ticks[0]) <= np.ptp(ticks[1]))
 
 
 def _time_of_day(text: pl.Series) -> pl.Series:

@@ -270,3 +270,14 @@ def test_reading_imports_neither_pandas_nor_pyarrow():
         "sys.exit(bool({'pandas', 'pyarrow'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_years_of_two_digits():
+    days = pl.date_range(dt.date(2024, 1, 1), dt.date(2024, 3, 31), eager=True).alias("t")
+    assert parse_dates(days.dt.to_string("%d/%m/%y"), None).equals(days)
+    with pytest.raises(InputError, match="%d/%m/%y or %y/%m/%d"):
+        parse_dates(days.dt.to_string("%y/%m/%d"), None)
+    assert parse_dates(pl.Series(["12/31/65", "12/31/05"]), None).dt.year().to_list() == [
+        1965,
+        2005,
+    ]

@@ -1,0 +1,99 @@
+"""Files through the command and the upload."""
+
+import json
+import sys
+
+import pytest
+from fastapi.testclient import TestClient
+
+from fs_engine import analyse
+from fs_store.settings import Settings
+from service.app import create_app
+from service.cli import main
+from tests.data.samples import PLANTED, csv_bytes, grid, loans, saved_forms, xlsx_bytes
+
+FORMS = saved_forms()
+SPEC = {"response": "loss", "time": "date", "id": "loan_id"}
+OPTIONS = ["--response", "loss", "--time", "date", "--id", "loan_id"]
+
+
+@pytest.fixture(scope="module")
+def clean():
+    result = analyse(loans(), SPEC)
+    assert result.models[0].outliers.rows == [PLANTED]
+    return json.loads(result.model_dump_json())
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    app = create_app(Settings(data_dir=tmp_path_factory.mktemp("uploads")), loopback=True)
+    with TestClient(app, "http://127.0.0.1", headers={"Prefer": "wait=30"}) as client:
+        yield client
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    def run(content, *options):
+        path = tmp_path / "data"
+        path.write_bytes(content)
+        monkeypatch.setattr(sys, "argv", ["fwdsearch", "run", str(path), *OPTIONS, *options])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def submit(api, content, **parameters):
+    dataset = api.post("/datasets", content=content, params=parameters).raise_for_status().json()
+    return api.post("/searches", json={"dataset": {"id": dataset["id"]}} | SPEC)
+
+
+def result_of(api, submission):
+    return api.get(submission.raise_for_status().headers["Location"] + "/result").json()
+
+
+def findings(result):
+    model = result["models"][0]
+    return result["points"], model["outliers"], model["regression"], model["deletion_t"]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_saved_form_gives_the_clean_result(form, clean, api, command):
+    status, output, _ = command(FORMS[form], "--json")
+    assert status == 0
+    assert findings(json.loads(output)) == findings(clean)
+    assert findings(result_of(api, submit(api, FORMS[form]))) == findings(clean)
+
+
+def test_a_sheet_can_be_chosen(clean, api, command):
+    content = xlsx_bytes(Old=grid(loans(30)), New=grid(loans()))
+    assert findings(json.loads(command(content, "--json", "--sheet", "new")[1])) == findings(clean)
+    assert findings(result_of(api, submit(api, content, sheet="new"))) == findings(clean)
+
+
+def test_the_upload_shows_what_was_understood(api):
+    dataset = api.post("/datasets", files={"file": FORMS["untidy"]}).json()
+    types = ["text", "date", "text", "boolean", *["number"] * 4]
+    assert [(c["type"], c["missing"]) for c in dataset["columns"]] == [(t, 0) for t in types]
+    assert dataset["lines_skipped"][-1] == {"line": 48, "reason": "a totals row"}
+
+
+def test_a_stray_word_is_named(api, command):
+    columns = loans()
+    columns["income"][4] = "about 50000"
+    content, cause = csv_bytes(grid(columns)), "line 6 (data row 4) has 'about 50000'"
+    status, output, message = command(content)
+    assert (status, output) == (2, "")
+    assert cause in message
+    refusal = submit(api, content)
+    assert refusal.status_code == 422
+    assert cause in refusal.json()["detail"]
+
+
+def test_the_summary_lists_what_was_set_aside_and_left_out(command):
+    columns = loans() | {"line": list(range(40))}
+    columns["rate"][23] = None
+    summary = " ".join(command(csv_bytes(grid(columns)))[1].split())
+    for fact in ("23", "missing value in 'rate'", "row counter"):
+        assert fact in summary
