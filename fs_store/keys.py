@@ -3,6 +3,7 @@
 import hashlib
 import re
 import secrets
+import time
 from collections.abc import Collection
 from typing import Any
 
@@ -17,6 +18,9 @@ from fs_store.tables import api_keys, projects
 
 OPEN_PROJECT = "default"
 """The project of a server that has no keys. The first migration makes it."""
+
+TRUSTED_SECONDS = 0.25
+"""How long a server may go on trusting a key that it has looked up."""
 
 _CALLERS = select(api_keys.c.sha256, api_keys.c.project, api_keys.c.holder, api_keys.c.id).where(
     api_keys.c.sha256.in_(bindparam("hashes")), api_keys.c.revoked_at.is_(None)
@@ -52,6 +56,7 @@ def project_exists(connection: Connection, project: str) -> bool:
 
 
 def revoke(database: Database, key_or_id: str) -> None:
+    """When this returns, no server accepts the key."""
     named = or_(api_keys.c.id == key_or_id, api_keys.c.sha256 == digest(key_or_id))
     revoking = update(api_keys).where(named, api_keys.c.revoked_at.is_(None)).values(revoked_at=NOW)
     with database.write() as connection:
@@ -59,6 +64,7 @@ def revoke(database: Database, key_or_id: str) -> None:
         if key is None:
             raise NotFound("key in use")
         audit.record(connection, audit.operator_of(key.project), "key.revoked", key.id)
+    time.sleep(TRUSTED_SECONDS)
 
 
 def every_key(database: Database) -> list[Row[Any]]:

@@ -48,11 +48,11 @@ class _KeyCheck(HTTPBearer):
     async def __call__(self, request: HTTPConnection) -> Any:
         caller = await runtime_of(request).door.admit(request.headers.get("authorization"))
         request.scope["state"]["key_id"] = caller.key_id
-        return caller._replace(request_id=request_id.get())
+        return Caller(caller.project, caller.actor, caller.key_id, request_id.get())
 
 
-_caller = _KeyCheck(scheme_name="key", description="From `fwdsearch keys create`.")
-TheCaller = Annotated[Caller, Depends(_caller)]
+caller_of = _KeyCheck(scheme_name="key", description="From `fwdsearch keys create`.")
+TheCaller = Annotated[Caller, Depends(caller_of)]
 
 
 def project_router(tag: str) -> APIRouter:

@@ -1,9 +1,9 @@
 """Who may come in."""
 
+import time
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 
@@ -19,12 +19,13 @@ class Door:
     """Open only for an embedded server on loopback, and only until its first key is created."""
 
     def __init__(self, database: Database, loopback: bool) -> None:
-        self._database = database
         self._callers = BatchedLookup(database, keys.callers)
+        self._any_key = BatchedLookup(database, lambda on, _: {"any": keys.any_created(on)})
+        self._known: dict[str, tuple[Caller, float]] = {}
         self.may_be_open = loopback and database.settings.embedded and database.is_sqlite
 
     async def is_open(self) -> bool:
-        if self.may_be_open and await run_in_threadpool(self._has_keys):
+        if self.may_be_open and await self._any_key.get("any"):
             self.may_be_open = False
         return self.may_be_open
 
@@ -34,15 +35,21 @@ class Door:
                 return _LOCAL
             raise _refusal("Send a key, as `Authorization: Bearer KEY`.")
         scheme, _, key = authorization.partition(" ")
-        if scheme.lower() == "bearer" and (
-            who := await self._callers.get(keys.digest(key.strip()))
-        ):
-            return who
+        if scheme.lower() == "bearer" and (caller := await self._holder(keys.digest(key.strip()))):
+            return caller
         raise _refusal("The key is unknown or revoked. Send it as `Authorization: Bearer KEY`.")
 
-    def _has_keys(self) -> bool:
-        with self._database.read() as connection:
-            return keys.any_created(connection)
+    def close(self) -> None:
+        self._callers.close()
+        self._any_key.close()
+
+    async def _holder(self, sha256: str) -> Caller | None:
+        now = time.monotonic()
+        if (known := self._known.get(sha256)) and now < known[1]:
+            return known[0]
+        if caller := await self._callers.get(sha256):
+            self._known[sha256] = caller, now + keys.TRUSTED_SECONDS
+        return caller
 
 
 def is_loopback(host: str) -> bool:

@@ -37,10 +37,9 @@ def running(settings: Settings, loopback: bool) -> Iterator[Runtime]:
             if settings.embedded
             else stack.enter_context(CeleryQueue(settings))
         )
-        watcher = Watcher(database)
+        watcher = stack.enter_context(closing(Watcher(database)))
+        door = stack.enter_context(closing(Door(database, loopback)))
         stack.enter_context(sweeper(database, queue))
         webhooks = stack.enter_context(webhook_sender(database))
         stack.enter_context(database.endings.heard_by(watcher.ended, webhooks.wake))
-        yield Runtime(
-            database, queue, Door(database, loopback), watcher, Parser(), Metrics(database)
-        )
+        yield Runtime(database, queue, door, watcher, Parser(), Metrics(database))

@@ -1,5 +1,6 @@
 """Serves the application with Uvicorn."""
 
+import gc
 import socket
 from contextlib import closing
 
@@ -43,6 +44,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         )
         name = f"[{address}]" if ":" in address else address
         log("listening", url=f"http://{name}:{port}", embedded=settings.embedded)
+        gc.freeze()  # Or the collector walks every loaded module, again and again.
         _Server(config).run([listener])
 
 

@@ -49,6 +49,9 @@ class Watcher:
         for search_id in self._waiters:
             self._wake(search_id)
 
+    def close(self) -> None:
+        self._searches.close()
+
     def _wake(self, search_id: str) -> None:
         for woken in self._waiters.get(search_id, ()):
             woken.set()

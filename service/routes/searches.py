@@ -1,10 +1,12 @@
 """Submit, watch, list, cancel, replay and delete searches."""
 
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Header, Query, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import StringConstraints
 from starlette.concurrency import run_in_threadpool
 
@@ -23,6 +25,7 @@ from service.dependencies import (
     SucceededSearch,
     TheCaller,
     TheDatabase,
+    caller_of,
     project_router,
     runtime_of,
     seconds_to_wait,
@@ -57,16 +60,30 @@ _BODY: dict[str, Any] = {
 }
 
 
-@router.get(
-    "/searches/{search_id}",
-    response_model=Search,
-    responses=problems(404),
-    openapi_extra={"parameters": [PREFER]},
-)
 async def get_search(request: Request, caller: TheCaller, search_id: str) -> Response:
     """The status, with `Retry-After` until the search ends. A failed search is also a 200."""
     watcher = runtime_of(request).watcher
     return _status(await watcher.search(caller.project, search_id, seconds_to_wait(request)))
+
+
+class _PollingRoute(APIRoute):
+    """Calls `get_search` directly, because FastAPI's injection would cost more than the poll."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        async def poll(request: Request) -> Response:
+            return await get_search(request, await caller_of(request), **request.path_params)
+
+        return poll
+
+
+router.add_api_route(
+    "/searches/{search_id}",
+    get_search,
+    response_model=Search,
+    responses=problems(404),
+    openapi_extra={"parameters": [PREFER]},
+    route_class_override=_PollingRoute,
+)
 
 
 @router.post(
