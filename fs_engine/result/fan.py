@@ -21,11 +21,11 @@ class Fan(Record):
     last_rows: list[list[int]]
     """For each lambda, the last rows to enter its search, in order: at most 10."""
     recommended: float | None
-    """The most likely lambda once the outliers on its own scale are set aside."""
+    """The most likely lambda, allowing for outliers. Null if the data cannot tell them apart."""
     supported: list[float]
-    """The lambdas that the score test accepts without those outliers."""
+    """The lambdas that the score test accepts without the recommended scale's outliers."""
     outlier_count: int
-    """How many rows are outliers on the recommended scale."""
+    """How many rows the recommendation sets aside as outliers on its scale."""
     best_on_all_rows: float | None
     """The most likely lambda when no row is set aside."""
     influential_count: int

@@ -26,10 +26,10 @@ class Switches(Record):
 
 
 class Agreement(Record):
-    """The outliers of the most robust fit, beside those of the Forward Search."""
+    """The outliers of the S estimate at a breakdown point of 0.5, beside the Forward Search's."""
 
     agree: bool
-    """Whether the two lists are the same, but for rows close to the cutoff."""
+    """Whether the two lists are the same, but for rows that both fits put near the cutoff."""
     robust_count: int
     forward_search_count: int
     shared_count: int

@@ -1,0 +1,20 @@
+"""From the user's rows to positions in a design."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fs_engine.design.matrix import Design
+from fs_engine.errors import InputError
+
+
+def positions_of(design: Design, rows: Sequence[int], field: str) -> list[int]:
+    """The positions of a start's rows. `field` is where the spec lists them."""
+    unusable = np.setdiff1d(rows, design.rows)
+    if len(unusable):
+        raise InputError(
+            f"The start has row {unusable[0]}, which is not in the data or was set aside.", field
+        )
+    order = np.argsort(design.rows)
+    positions: list[int] = order[np.searchsorted(design.rows, rows, sorter=order)].tolist()
+    return positions

@@ -1,0 +1,1 @@
+"""Powers of the response: the fan plot, and an analysis on another scale."""
