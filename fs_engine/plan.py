@@ -7,8 +7,13 @@ from typing import Any
 import numpy as np
 
 from fs_engine.design import Design, build_design, describe, points, resolved_spec
-from fs_engine.errors import InputError
+from fs_engine.design.positions import positions_of
 from fs_engine.families import family_of
+from fs_engine.findings.accuracy import Validation
+from fs_engine.findings.across_models import Contest, score
+from fs_engine.findings.gate import checked_gate, gate_outcome
+from fs_engine.findings.model import ModelAnalyses
+from fs_engine.findings.notes import model_notes
 from fs_engine.model_searches import ModelSearches
 from fs_engine.parts import Outputs, Part
 from fs_engine.provenance import statistics_sha256, versions
@@ -16,6 +21,7 @@ from fs_engine.result import ModelResult, Provenance, Result
 from fs_engine.search_checks import check_search
 from fs_engine.spec import Spec, Start, parse_spec
 from fs_engine.tables import Table
+from fs_engine.transformations.scale import transformed
 
 _PLOTTED_OUTLIERS = 1_000
 _BYTES_PER_RESULT_ROW = 200
@@ -28,11 +34,15 @@ class Plan:
     data_sha256: str
     design: Design
     models: list[ModelSearches]
+    analyses: list[ModelAnalyses]
+    """One for each of `models`."""
+    contests: list[Contest]
 
     @property
     def parts(self) -> list[Part[Any]]:
         """Each comes after the parts that it needs."""
-        return [part for model in self.models for part in model.parts]
+        stages = (*self.models, *self.analyses, *self.contests)
+        return [part for stage in stages for part in stage.parts]
 
     @property
     def seconds(self) -> float:
@@ -52,9 +62,7 @@ class Plan:
         return max(model.family.weights(self.design.X.shape[1]) for model in self.models)
 
     def assemble(self, outputs: Outputs) -> Result:
-        models = [
-            ModelResult(**dict(model.result(outputs, self.spec.level))) for model in self.models
-        ]
+        models = [self._model_result(analyses, outputs) for analyses in self.analyses]
         provenance = Provenance(
             data_sha256=self.data_sha256, spec=self.spec, versions=versions(), result_sha256=""
         )
@@ -62,10 +70,24 @@ class Plan:
             data=describe(self.design),
             points=points(self.design, self._worst_outliers(outputs)),
             models=models,
+            comparisons=[contest.result(outputs) for contest in self.contests],
             provenance=provenance,
         )
+        if self.spec.findings.scorecard:
+            judged = (outputs.of(analyses.judged) for analyses in self.analyses)
+            result.scorecard = list(map(score, models, judged))
+        if self.spec.gate:
+            result.gate = gate_outcome(self.spec.gate, models, len(self.design.y))
         provenance.result_sha256 = statistics_sha256(result)
         return result
+
+    def _model_result(self, analyses: ModelAnalyses, outputs: Outputs) -> ModelResult:
+        model, findings = analyses.model, analyses.findings(outputs)
+        return ModelResult(
+            **dict(model.result(outputs, self.spec.level)),
+            **dict(findings),
+            notes=model_notes(self.design, outputs.of(model.main), findings.time_order),
+        )
 
     def _worst_outliers(self, outputs: Outputs) -> np.typing.NDArray[np.int64]:
         worst = []
@@ -79,8 +101,10 @@ class Plan:
 def prepare(table: Table, spec: Spec | Mapping[str, Any]) -> Plan:
     """Check the spec against the data, and plan the work. Raises InputError."""
     asked = parse_spec(spec)
-    design = build_design(table, asked)
-    filled = resolved_spec(asked, design).model_copy(update={"models": asked.named_models()})
+    original = build_design(table, asked)
+    filled = resolved_spec(asked, original).model_copy(update={"models": asked.named_models()})
+    filled = filled.model_copy(update={"gate": checked_gate(filled, original)})
+    design = transformed(original, filled.transform)
     start = _start_in(design, filled.start)
     models = []
     for index, model in enumerate(filled.models):
@@ -91,19 +115,14 @@ def prepare(table: Table, spec: Spec | Mapping[str, Any]) -> Plan:
                 f"model-{index}", str(model.name), model.kind, family, design, filled, start
             )
         )
-    return Plan(filled, table.sha256, design, models)
+    validation = Validation(design, filled.seed)
+    analyses = [ModelAnalyses(model, validation, filled) for model in models]
+    contests = Contest.among(analyses) if filled.findings.comparisons else []
+    return Plan(filled, table.sha256, design, models, analyses, contests)
 
 
 def _start_in(design: Design, start: Start) -> Start:
     """The start with the user's rows turned into positions in the design."""
     if start.rows is None:
         return start
-    unusable = np.setdiff1d(start.rows, design.rows)
-    if len(unusable):
-        raise InputError(
-            f"The start has row {unusable[0]}, which is not in the data or was set aside.",
-            "start.rows",
-        )
-    order = np.argsort(design.rows)
-    positions = order[np.searchsorted(design.rows, start.rows, sorter=order)]
-    return start.model_copy(update={"rows": positions.tolist()})
+    return start.model_copy(update={"rows": positions_of(design, start.rows, "start.rows")})

@@ -12,6 +12,7 @@ import numpy as np
 
 from fs_engine.added_variable import Added, DeletionCurve
 from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.families.refits import HeldOut, Partials
 from fs_engine.moves import Moves
 from fs_engine.parts import Progress
 from fs_engine.spec import Start
@@ -108,6 +109,12 @@ class Family(ABC):
         """How badly each row fits, with its sign. Its square is the row's loss."""
         return y - fit.predict(X)
 
+    def partials(self, X: Floats, y: Floats) -> Partials:
+        return Partials(self, X, y)
+
+    def held_out(self, X: Floats, y: Floats, fold: Ints, training: Flags, seed: int) -> HeldOut:
+        return HeldOut(self, X, y, fold, training, seed)
+
     def check_start(self, X: Floats, y: Floats, rows: list[int]) -> None:  # noqa: B027
         """Raise InputError if a search cannot begin from these rows."""
 
@@ -122,6 +129,10 @@ class Family(ABC):
     @abstractmethod
     def fit_seconds(self, rows: int, columns: int) -> float:
         """Estimated time of one `fit` on one core."""
+
+    def added_seconds(self, rows: int, columns: int) -> float:
+        """Estimated time of one `added_residuals` on one core."""
+        return self.fit_seconds(rows, columns)
 
     def search_bytes(self, rows: int, columns: int) -> int:
         """Estimated peak memory of one search."""

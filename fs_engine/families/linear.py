@@ -10,6 +10,7 @@ from fs_engine.errors import InputError
 from fs_engine.families.base import Family, Screening, Trace
 from fs_engine.linear.columns import Columns
 from fs_engine.linear.least_squares import LeastSquares
+from fs_engine.linear.refits import LinearHeldOut, LinearPartials
 from fs_engine.linear.screening import bonferroni_bound, confirmed, with_copies
 from fs_engine.linear.search import LinearSearch
 from fs_engine.linear.start import half, start_rows
@@ -76,7 +77,7 @@ class LinearFamily(Family):
             if len(tame) >= self.rows_needed(X.shape[1]) and _has_full_rank(X[tame], y[tame]):
                 return self._screen_apart(X, y, tame, seed, progress)
         first = _first_tested(trace, columns.p, test_from)
-        signal = sequential_test(trace.m, trace.mdr, n, columns.p, first)
+        signal = sequential_test(trace.m, trace.mdr, n, columns.p, first, test_from is not None)
         flagged = np.zeros(n, np.bool_)
         if signal:
             flagged = with_copies(X, y, ~trace.moves.subset(signal.kept, n))
@@ -134,6 +135,14 @@ class LinearFamily(Family):
 
     def fit(self, X: Floats, y: Floats, seed: int, progress: Progress) -> _Plane:
         return _Plane(LeastSquares.of(Columns.of(X, y)).coefficients())
+
+    def partials(self, X: Floats, y: Floats) -> LinearPartials:
+        return LinearPartials(self, X, y)
+
+    def held_out(
+        self, X: Floats, y: Floats, fold: Ints, training: Flags, seed: int
+    ) -> LinearHeldOut:
+        return LinearHeldOut(self, X, y, fold, training, seed)
 
     def check_start(self, X: Floats, y: Floats, rows: list[int]) -> None:
         if len(rows) <= X.shape[1]:

@@ -35,7 +35,7 @@ class Jump(Record):
     before: float | None
     after: float | None
     rows: list[int]
-    """The rows that entered there, in the search without the predictor: at most 20."""
+    """The rows that entered there, in the search without the predictor: at most 100."""
 
 
 class PredictorFinding(Record):
@@ -157,7 +157,7 @@ class Comparison(Record):
     baseline_rmse: float | None
     challenger_rmse: float | None
     t: float | None
-    """Of the mean gain in squared error. Positive when the challenger is better."""
+    """Of the mean gain in absolute error. Positive when the challenger is better."""
     p: float | None
     better: Literal["baseline", "challenger", "neither"]
     """Beyond chance, at the spec's level."""
@@ -165,6 +165,8 @@ class Comparison(Record):
     """Rows that gain clearly from the challenger, the largest gain first: at most 1,000."""
     ids: list[str | None] | None = None
     row_count: int
+    entering_earlier: int
+    """How many of those rows enter the challenger's search earlier than the baseline's."""
     gains: Series
     """For each of `rows`: the size of the baseline's error less the challenger's."""
     baseline_entry_steps: list[int]

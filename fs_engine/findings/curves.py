@@ -1,0 +1,77 @@
+"""What a deletion curve shows: from where it is significant, and where it jumps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from fs_engine.added_variable import DeletionCurve
+from fs_engine.arrays import Flags, Floats, Ints, number
+from fs_engine.design import Design
+from fs_engine.envelopes import truncation_factor
+from fs_engine.findings.wording import MAX_LISTED_ROWS
+from fs_engine.result.findings import Jump
+
+_MAX_JUMPS = 10
+_LEAST_JUMP = 0.5
+_ORDINARY_ROW = 15.0
+_RELATIVE = 0.05
+
+
+def significant_from(curve: DeletionCurve, level: float, uses_f: bool) -> int | None:
+    t, steps = curve.t, np.arange(len(curve.m))
+    if curve.t_hac is not None:  # On large data it is computed at some steps only.
+        t, steps = curve.t_hac, np.flatnonzero(~np.isnan(curve.t_hac) | np.isnan(curve.t))
+    df = curve.t_df[steps]
+    outside = 2 * special.stdtr(df, -np.abs(t[steps])) < 1 - level
+    if uses_f:
+        columns = curve.f_columns[steps]
+        outside |= special.fdtrc(columns, df + 1 - columns, curve.f[steps]) < 1 - level
+    first = 0 if outside.all() else int(np.flatnonzero(~outside)[-1]) + 1
+    return int(curve.m[steps[first]]) if first < len(steps) else None
+
+
+def jumps(
+    design: Design, curve: DeletionCurve, restarts: Sequence[DeletionCurve], flagged: Flags
+) -> list[Jump]:
+    """In the second half of the search, since early steps are erratic. `curve` is the median."""
+    n, m, signed = len(design.y), curve.m, not np.isnan(curve.t).all()
+    size, shown = _size(curve, signed), curve.t if signed else curve.f
+    # Under a real effect t grows as the root of the subset's size times its truncated variance.
+    late = np.flatnonzero(m[:-1] >= n // 2)
+    strength = np.sqrt(m * truncation_factor(m, n))
+    growth, before = strength[late + 1] / strength[late], size[late]
+    with np.errstate(invalid="ignore"):
+        ordinary = np.maximum(_ORDINARY_ROW * np.sqrt(np.diff(m)[late] / m[late]), _LEAST_JUMP)
+        ordinary = np.fmax(ordinary, np.abs(before) * (_RELATIVE + 2 * (growth - 1)))
+        excess = np.abs(size[late + 1] - before * growth) / ordinary
+    # A step into or out of an exact fit is a jump, and one between two exact fits is not.
+    excess[np.isinf(before) != np.isinf(size[late + 1])] = np.inf
+    found = np.flatnonzero(excess > 1)
+    largest = found[np.argsort(-excess[found], kind="stable")[:_MAX_JUMPS]]
+    return [
+        Jump(
+            m=int(m[step + 1]),
+            statistic="t" if signed else "f",
+            before=number(shown[step]),
+            after=number(shown[step + 1]),
+            rows=design.rows[_entering(restarts, step, signed, flagged)].tolist(),
+        )
+        for step in np.sort(late[largest])
+    ]
+
+
+def _size(curve: DeletionCurve, signed: bool) -> Floats:
+    return curve.t if signed else np.sqrt(np.maximum(curve.f * curve.f_columns, 0.0))
+
+
+def _entering(restarts: Sequence[DeletionCurve], step: int, signed: bool, flagged: Flags) -> Ints:
+    """After a step, in the restart that moved most there: the main search's outliers first."""
+    with np.errstate(invalid="ignore"):
+        moved = [abs(np.diff(_size(each, signed)[step : step + 2])[0]) for each in restarts]
+    curve = restarts[int(np.argmax(np.nan_to_num(moved)))]
+    if getattr(curve, "entered_m", None) is None or curve.entered_row is None:
+        return np.empty(0, np.int64)
+    first, stop = np.searchsorted(curve.entered_m, curve.m[step : step + 2], side="right")
+    rows = curve.entered_row[first:stop]
+    return rows[np.argsort(~flagged[rows], kind="stable")[:MAX_LISTED_ROWS]]

@@ -1,0 +1,185 @@
+"""Each predictor's tests with and without the outlying rows, and the rows that part them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from pydantic import BaseModel
+from scipy import special
+
+from fs_engine.added_variable import Added
+from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.design import Design, Predictor
+from fs_engine.families.base import Family
+from fs_engine.findings.effects import Effect, Sample
+from fs_engine.findings.serial import persistence
+from fs_engine.findings.wording import MAX_LISTED_ROWS
+from fs_engine.model_searches import MainSearch
+from fs_engine.parts import Progress, stages_of
+from fs_engine.result.findings import EffectTest, Verdict
+
+_ROWS_FOR_SCALE = 20_000
+_REMOTE = 2.5
+_MOST_REMOTE = 0.25
+_DISAGREEMENT = 3.0
+_LARGEST_MARGIN = 0.5
+_MATERIAL = 0.25
+_COVERED = 0.9
+
+
+class Evidence(BaseModel):
+    verdict: Verdict
+    without_outliers: EffectTest
+    all_rows: EffectTest
+    responsible: list[int]
+    """Positions in the design, the most influential first."""
+    responsible_count: int
+    remote_count: int
+    """Rows that the main search kept, and that are set aside for this predictor alone."""
+    needs_independence: bool
+    """Whether it would be significant if the errors were independent in time."""
+
+
+class Evidences(BaseModel):
+    of: dict[str, Evidence]
+
+
+def weigh(
+    family: Family,
+    design: Design,
+    predictors: Sequence[Predictor],
+    main: MainSearch,
+    level: float,
+    seed: int,
+    progress: Progress,
+) -> Evidences:
+    serial = None
+    if design.times is not None and main.outliers.outcome != "exact_fit":
+        serial = persistence(main.misfit[main.kept])
+    kept = Sample(family, design, main.kept, serial, seed)
+    whole = replace(kept, rows=np.ones(len(design.y), np.bool_))
+    stages = stages_of(progress, len(predictors))
+    return Evidences(
+        of={each.name: _evidence(each, kept, whole, 1 - level, next(stages)) for each in predictors}
+    )
+
+
+def _evidence(
+    predictor: Predictor, kept: Sample, whole: Sample, alpha: float, progress: Progress
+) -> Evidence:
+    stages, own = stages_of(progress, 3), kept.design.X[:, predictor.columns]
+    added = Added(own, own.shape[1] == 1) if kept.family.is_linear else Added.of(own)
+    clean, rows = kept.effect(predictor, added, next(stages)), kept.rows
+    overall = clean if rows.all() else whole.effect(predictor, added, next(stages))
+    if predictor.levels is None and (remote := _remote(own[rows, 0], clean)).any():
+        near = replace(kept, rows=rows.copy())
+        near.rows[np.flatnonzero(rows)[remote]] = False
+        if near.rows.sum() >= kept.family.rows_needed(kept.design.X.shape[1]):
+            without = near.effect(predictor, added, next(stages))
+            if _overturns(without, clean, remote, alpha):
+                clean, rows = without, near.rows
+    verdict = _verdict(clean, overall, alpha)
+    responsible = np.empty(0, np.int64)
+    if verdict not in ("stable", "not_significant"):
+        responsible = _responsible(overall, rows, verdict, clean.direction(alpha))
+    progress(1.0)
+    return Evidence(
+        verdict=verdict,
+        without_outliers=clean.record(alpha),
+        all_rows=overall.record(alpha),
+        responsible=responsible[:MAX_LISTED_ROWS].tolist(),
+        responsible_count=len(responsible),
+        remote_count=int(kept.rows.sum() - rows.sum()),
+        needs_independence=clean.plain_p < alpha <= clean.p,
+    )
+
+
+def _verdict(clean: Effect, overall: Effect, alpha: float) -> Verdict:
+    if clean.p < alpha:
+        if clean.straight and clean.direction(alpha) * overall.direction(alpha) < 0:
+            return "sign_change"
+        return "stable" if overall.p < alpha else "masked"
+    if overall.p < alpha and not _is_ordinary_growth(clean, overall):
+        return "outlier_driven"
+    return "not_significant"
+
+
+def _is_ordinary_growth(clean: Effect, overall: Effect) -> bool:
+    """Whether as many ordinary rows could have taken the statistic as far."""
+    ratio = len(overall.residuals) / len(clean.residuals)
+    before, after = -special.ndtri([clean.p / 2, overall.p / 2])
+    return bool(after - before * np.sqrt(ratio) < min(2 * np.sqrt(ratio - 1), _LARGEST_MARGIN))
+
+
+def _scores(values: Floats) -> Floats:
+    """Distances from the median in robust standard deviations, which ties at it do not shrink."""
+    sample = values[:: 1 + len(values) // _ROWS_FOR_SCALE]
+    centre = _middle(sample)
+    sizes = np.abs(sample[sample != centre] - centre)
+    return np.abs(values - centre) / (1.4826 * _middle(sizes) if len(sizes) else np.inf)
+
+
+def _middle(values: Floats) -> float:
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+
+
+def _remote(values: Floats, effect: Effect) -> Flags:
+    """The rows far out in the plot of the misfit without the predictor against the predictor.
+
+    A tight group there can bend the full model to itself, so that the main search keeps it.
+    """
+    along, across = _scores(values), _scores(effect.residuals[:, 0])
+    bound = np.sqrt(2 * np.log(100 * len(values)))  # Passed in 1% of normal samples.
+    remote = (along > _REMOTE) & (np.hypot(along, across) > bound)
+    return np.asarray(remote & (remote.mean() <= _MOST_REMOTE))
+
+
+def _overturns(without: Effect, kept: Effect, remote: Flags, alpha: float) -> bool:
+    """Whether the remote rows change the conclusion by being at odds with the rest.
+
+    Leaving out the tail of a skewed predictor weakens a real effect too, and that is no finding.
+    """
+    if without.p < alpha:
+        if kept.p < alpha:
+            return without.straight and without.direction(alpha) * kept.direction(alpha) < 0
+        return without.p < alpha / 10
+    if np.isnan(without.p) or not kept.p < alpha:
+        return False
+    if without.p == 1 or _middle(_scores(kept.residuals[:, 0])[remote]) > _REMOTE:
+        return True
+    with np.errstate(divide="ignore", invalid="ignore"):
+        variances = np.divide([without.slope, kept.slope], [without.t, kept.t]) ** 2
+    return bool((without.slope - kept.slope) ** 2 > _DISAGREEMENT**2 * abs(np.diff(variances)[0]))
+
+
+def _responsible(overall: Effect, clean: Flags, verdict: Verdict, direction: int) -> Ints:
+    """The rows set aside that push the statistic towards its value on all rows, strongest first."""
+    residuals = overall.residuals - overall.residuals[clean].mean(axis=0)
+    if verdict == "outlier_driven":
+        direction = int(np.sign(np.nan_to_num(overall.t))) * overall.straight
+    push = _change_in_correlation(residuals[clean], residuals[~clean], direction)
+    push *= 1 if verdict == "outlier_driven" else -1
+    order = np.argsort(-push, kind="stable")[: max(np.count_nonzero(push > 0), 1)]
+    push = push[order]
+    needed = (push >= _MATERIAL * push[0]) | (np.cumsum(push) - push < _COVERED * push.sum())
+    needed[0] = True
+    return np.flatnonzero(~clean)[order[needed]]
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _change_in_correlation(inside: Floats, outside: Floats, direction: int) -> Floats:
+    """What each outside row alone does to the partial correlation, in a direction or in size."""
+    cross, misfit = inside.T @ inside, outside[:, 0]
+    if direction:
+        added = outside[:, 1]
+        spread = np.sqrt((cross[0, 0] + misfit**2) * (cross[1, 1] + added**2))
+        before = np.nan_to_num(cross[0, 1] / np.sqrt(cross[0, 0] * cross[1, 1]))
+        return np.nan_to_num(direction * ((cross[0, 1] + misfit * added) / spread - before))
+    added = outside[:, 1:]
+    ridge = 1e-9 * (cross.diagonal()[1:] + np.einsum("ij,ij->j", added, added)) + 1e-300
+    inverse = np.linalg.inv(cross[1:, 1:] + np.diag(ridge))
+    slopes = inverse @ cross[0, 1:]
+    left = cross[0, 0] - slopes @ cross[0, 1:]
+    gained = (misfit - added @ slopes) ** 2 / (1 + np.sum((added @ inverse) * added, axis=1))
+    before = np.nan_to_num(left / cross[0, 0], nan=1.0)
+    return np.nan_to_num(before - (left + gained) / (cross[0, 0] + misfit**2))

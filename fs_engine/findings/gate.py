@@ -1,0 +1,102 @@
+"""The user's own rules for accepting the models."""
+
+from collections.abc import Iterator, Sequence
+
+from fs_engine.design import Design
+from fs_engine.design.roles import find_column
+from fs_engine.errors import InputError
+from fs_engine.findings.wording import percent
+from fs_engine.result import ModelResult
+from fs_engine.result.findings import GateOutcome, Outcome, PredictorFinding, RuleOutcome
+from fs_engine.spec import Spec
+from fs_engine.spec.findings import Gate, Sign
+from fs_engine.tables.names import matches
+from fs_engine.tables.wording import listed, quoted
+
+
+def checked_gate(spec: Spec, design: Design) -> Gate | None:
+    """The gate with its names as the data and the named models have them. Raises InputError."""
+    if (gate := spec.gate) is None:
+        return None
+    if (gate.stable or gate.signs) and not spec.findings.verdicts:
+        message = "The gate has rules on predictors, which need the verdicts: switch them on."
+        raise InputError(message, "findings.verdicts")
+    models = [str(model.name) for model in spec.models]
+    for name in gate.models or ():
+        if name not in models:
+            message = f"The gate names the model {quoted(name)}. The models are {listed(models)}."
+            raise InputError(message, "gate.models")
+    levels = {predictor.name: predictor.levels for predictor in design.predictors}
+
+    def named(name: str, field: str) -> str:
+        if not matches(name, list(levels)):
+            message = f"The gate names {quoted(name)}, which is not a predictor."
+            raise InputError(f"{message} The predictors are {listed(list(levels), 250)}.", field)
+        return find_column(name, list(levels), field)
+
+    signs: dict[str, Sign] = {}
+    for asked, sign in gate.signs.items():
+        name = named(asked, "gate.signs")
+        if levels[name] is not None:
+            message = f"{quoted(name)} has levels, so its effect has no sign."
+            raise InputError(f"{message} Code it as 0 and 1, or require it stable.", "gate.signs")
+        if signs.setdefault(name, sign) != sign:
+            raise InputError(f"The gate gives {quoted(name)} both signs.", "gate.signs")
+    stable = list(dict.fromkeys(named(name, "gate.stable") for name in gate.stable))
+    return gate.model_copy(
+        update={"stable": stable, "signs": signs, "models": gate.models or models}
+    )
+
+
+def gate_outcome(gate: Gate, models: Sequence[ModelResult], rows: int) -> GateOutcome:
+    judged = [model for model in models if gate.models is None or model.name in gate.models]
+    rules = [rule for model in judged for rule in _rules(gate, model, rows)]
+    ranking: list[Outcome] = ["pass", "inconclusive", "fail"]
+    worst = max(ranking.index(rule.outcome) for rule in rules)
+    return GateOutcome(outcome=ranking[worst], rules=rules)
+
+
+def _rules(gate: Gate, model: ModelResult, rows: int) -> Iterator[RuleOutcome]:
+    if gate.max_outlier_share is not None:
+        outcome, text = _share(gate.max_outlier_share, model, rows)
+        yield RuleOutcome(
+            rule="max_outlier_share", model=model.name, outcome=outcome, sentence=text
+        )
+    for name in gate.stable:
+        outcome, text = _stable(model.predictors[name])
+        yield RuleOutcome(
+            rule="stable", model=model.name, predictor=name, outcome=outcome, sentence=text
+        )
+    for name, sign in gate.signs.items():
+        outcome, text = _signed(model.predictors[name], sign)
+        yield RuleOutcome(
+            rule="signs", model=model.name, predictor=name, outcome=outcome, sentence=text
+        )
+
+
+def _share(limit: float, model: ModelResult, rows: int) -> tuple[Outcome, str]:
+    count, by_start = len(model.outliers.rows), model.outliers.counts_by_start
+    text = (
+        f"The outliers are {count:,} of {rows:,} rows ({percent(count / rows)}), and the limit is "
+        f"{percent(limit)}."
+    )
+    if min(by_start) / rows <= limit < max(by_start) / rows:
+        found = f"{min(by_start):,} to {max(by_start):,}"
+        return "inconclusive", f"{text} The starts flagged {found}, on both sides of it."
+    return "pass" if count / rows <= limit else "fail", text
+
+
+def _stable(finding: PredictorFinding) -> tuple[Outcome, str]:
+    text = f"It must be stable. {finding.sentence}"
+    if finding.all_rows is None or finding.all_rows.p is None:
+        return "inconclusive", text
+    return "pass" if finding.verdict == "stable" else "fail", text
+
+
+def _signed(finding: PredictorFinding, expected: Sign) -> tuple[Outcome, str]:
+    """The sign must be shown both with and without the outliers, and opposed by neither."""
+    found = {test and test.sign for test in (finding.without_outliers, finding.all_rows)}
+    text = f"Its effect must be {expected}. {finding.sentence}"
+    if found - {expected, None} or finding.verdict == "sign_change":
+        return "fail", text
+    return "pass" if found == {expected} else "inconclusive", text

@@ -1,0 +1,40 @@
+"""The residuals and the outliers in the order of time."""
+
+import numpy as np
+
+from fs_engine.arrays import Ints, number
+from fs_engine.design import Design
+from fs_engine.findings.serial import autocorrelation, durbin_watson
+from fs_engine.model_searches import MainSearch
+from fs_engine.result.findings import Period, TimeOrder
+
+_MAX_RUNS = 100
+_LONGEST_GAP = 2
+
+
+def time_order(design: Design, main: MainSearch) -> TimeOrder:
+    exact = main.outliers.outcome == "exact_fit"  # What is left of its residuals is rounding.
+    misfit = np.where(main.kept, 0.0, main.misfit) if exact else main.misfit
+    record = TimeOrder(
+        durbin_watson=number(durbin_watson(misfit[main.kept])),
+        durbin_watson_all_rows=number(durbin_watson(misfit)),
+        autocorrelation=number(autocorrelation(misfit[main.kept])),
+    )
+    if design.times is not None and len(flagged := main.flagged):
+        firsts = np.append(0, np.flatnonzero(np.diff(flagged) > _LONGEST_GAP + 1) + 1)
+        counts = np.diff(firsts, append=len(flagged))
+        shown = np.sort(np.argsort(-counts, kind="stable")[:_MAX_RUNS])
+        lasts = firsts + counts - 1
+        record.runs = periods(design, flagged[firsts[shown]], flagged[lasts[shown]], counts[shown])
+        record.run_count = len(firsts)
+    return record
+
+
+def periods(design: Design, firsts: Ints, lasts: Ints, counts: Ints) -> list[Period]:
+    """From positions in the design."""
+    begins, ends = design.times_at(firsts) or [], design.times_at(lasts) or []
+    rows = design.rows[firsts].tolist(), design.rows[lasts].tolist()
+    return [
+        Period(first_row=first, last_row=last, from_=begin, to=end, row_count=count)
+        for first, last, begin, end, count in zip(*rows, begins, ends, counts.tolist(), strict=True)
+    ]

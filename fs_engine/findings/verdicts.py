@@ -1,0 +1,99 @@
+"""A predictor's verdict as a record, with its sentence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fs_engine.added_variable import DeletionCurve
+from fs_engine.arrays import Flags
+from fs_engine.consensus import median_curve
+from fs_engine.design import Design, Predictor
+from fs_engine.findings.curves import jumps, significant_from
+from fs_engine.findings.evidence import Evidence
+from fs_engine.findings.wording import counted
+from fs_engine.result.findings import EffectTest, PredictorFinding
+from fs_engine.tables.wording import quoted
+
+
+def verdict_record(
+    design: Design,
+    predictor: Predictor,
+    evidence: Evidence,
+    restarts: Sequence[DeletionCurve],
+    flagged: Flags,
+    level: float,
+    is_linear: bool,
+) -> PredictorFinding:
+    curve, positions = median_curve(restarts), np.array(evidence.responsible, np.int64)
+    uses_f = not is_linear or len(predictor.columns) > 1
+    counts = evidence.all_rows.significant and evidence.verdict != "not_significant"
+    return PredictorFinding(
+        verdict=evidence.verdict,
+        sentence=f"{quoted(predictor.name)} {_claim(predictor, evidence)}.{_remark(evidence)}",
+        rows=design.rows[positions].tolist(),
+        ids=design.ids_at(positions),
+        row_count=evidence.responsible_count,
+        significant_from=significant_from(curve, level, uses_f) if counts else None,
+        jumps=jumps(design, curve, restarts, flagged),
+        without_outliers=evidence.without_outliers,
+        all_rows=evidence.all_rows,
+    )
+
+
+def _claim(predictor: Predictor, evidence: Evidence) -> str:
+    clean, whole = evidence.without_outliers, evidence.all_rows
+    aside, effect = whole.rows - clean.rows, _effect(predictor, clean)
+    outliers, culprits = counted(aside, "outlying row"), evidence.responsible_count
+    if 0 < culprits < aside:
+        outliers += f", {culprits:,} of them above all"
+    figures = f"({_statistic(whole)})"
+    if aside:
+        them = "it" if aside == 1 else "them"
+        figures = f"({_statistic(clean)} without {them}, {_statistic(whole)} with {them})"
+    match evidence.verdict:
+        case "stable" if aside:
+            return f"has {effect}, with or without the {outliers} {figures}"
+        case "stable":
+            return f"has {effect}, and no row is outlying {figures}"
+        case "outlier_driven":
+            return f"is significant only because of {outliers} {figures}"
+        case "masked":
+            return f"has {effect} that is hidden by {outliers} {figures}"
+        case "sign_change":
+            return f"has {effect} that is reversed by {outliers} {figures}"
+    if whole.significant:
+        return f"is borderline: it is not significant without the {outliers} {figures}"
+    if whole.p is None:
+        return "cannot be tested, since the other predictors all but determine it"
+    allowing = " once autocorrelation is allowed for" if evidence.needs_independence else ""
+    either = f", with or without the {outliers}" if aside else ""
+    return f"is not significant{allowing}{either} {figures}"
+
+
+def _remark(evidence: Evidence) -> str:
+    if not evidence.remote_count:
+        return ""
+    return (
+        f" The count includes {counted(evidence.remote_count, 'row')} that the main search kept, "
+        "remote in this predictor and at odds with the rest."
+    )
+
+
+def _effect(predictor: Predictor, test: EffectTest) -> str:
+    if test.sign is None:
+        return "a significant effect" + (" that is not a straight line" * (not predictor.levels))
+    contrast = ""
+    if predictor.levels:
+        contrast = f" ({quoted(predictor.levels[1])} against {quoted(predictor.levels[0])})"
+    return f"a significant {test.sign} effect{contrast}"
+
+
+def _statistic(test: EffectTest) -> str:
+    if test.p is None:
+        return "no test"
+    shown = [
+        f"{name} = {value:,.{1 if abs(value) >= 10 else 2}f}"
+        for name, value in (("t", test.t), ("F", test.f))
+        if value is not None
+    ]
+    return " and ".join(shown) or ("an exact fit" if test.significant else "no effect at all")
