@@ -87,10 +87,9 @@ def read_columns(cells: Cells, decimal: str | None) -> list[Column]:
         if raw.is_category or not any(map(is_number, sample)):
             continue
         typed = text if raw.numbers is None else text.set(raw.numbers.is_not_null(), None)
-        plain = typed.cast(pl.Float64, strict=False)
         shown = marks_shown(sample if raw.numbers is None else _sample(typed))
-        has_point = decimal == "." or (decimal is None and shown == {"."})
-        if _all_read(typed, plain) and (has_point or not typed.str.contains(r"\.").any()):
+        plain = _plain_numbers(typed, decimal or (min(shown) if len(shown) == 1 else None))
+        if plain is not None:
             columns[-1] = Column(text, _merged(plain, raw))
             marks |= shown
         else:
@@ -162,10 +161,17 @@ def _has_nan(values: pl.Series) -> bool:
     return values.dtype.is_float() and math.isnan(values.sum())
 
 
-def _all_read(text: pl.Series, values: pl.Series) -> bool:
-    if values.null_count() == text.null_count():
-        return True
-    return not _without(text.filter(values.is_null()), MISSING_NUMBER_WORDS).count()
+def _plain_numbers(text: pl.Series, mark: str | None) -> pl.Series | None:
+    """The values of a column that has only gaps and numbers without ornament, as most have."""
+    if mark != "." and text.str.contains(".", literal=True).any():
+        return None
+    pointed = text.str.replace(",", ".", literal=True) if mark == "," else text
+    values = pointed.cast(pl.Float64, strict=False)
+    if values.null_count() > text.null_count():
+        unread = text.filter(values.is_null())
+        if _without(unread, MISSING_NUMBER_WORDS).count():
+            return None
+    return values
 
 
 def _mostly_numbers(spelling: Spelling) -> bool:

@@ -12,6 +12,7 @@ from fs_engine.tables.numbers import MISSING_NUMBER_WORDS, is_number
 HEAD_LINES = 100
 """How many lines are looked at."""
 EMPTY = "empty"
+_EXPORT_DETAILS = {"source", "title", "author", "report", "exported", "exported by", "created by"}
 
 Row = Sequence[str]
 
@@ -108,7 +109,8 @@ class _Head:
     def _fitness_as_header(self, index: int) -> tuple[bool, int, int, bool]:
         line = self.lines[index]
         is_remark = line[0].endswith(":") or (line[0].startswith("#") and ":" in line[0])
-        # Above a table of two columns, only an empty line tells "Source, Ledger" from the header.
+        is_remark |= line[0].lower() in _EXPORT_DETAILS and self.filled(index) <= 2
+        # Above a table of two columns, only an empty line tells "Desk, Rates" from the header.
         opens_block = index > 0 and index - 1 not in self.kinds and line not in self.lines[:index]
         words = len(set(self.over_values(index, Kind.WORD)))
         return not is_remark, words, self.filled(index), opens_block and self.width <= 2

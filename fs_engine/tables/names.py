@@ -9,7 +9,11 @@ from collections.abc import Sequence
 def tidy(name: str) -> str:
     """On one line, without control characters or surrounding spaces."""
     printable = re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", name.replace("\ufeff", ""))
-    return unicodedata.normalize("NFC", " ".join(printable.split()))
+    name = unicodedata.normalize("NFC", " ".join(printable.split()))
+    if len(name) > 2 and name[0] == name[-1] == "'":
+        name = name[1:-1]
+    # Polars would take these for patterns that select columns.
+    return f"({name})" if re.fullmatch(r"\*|\^.*\$", name) else name
 
 
 def distinct(names: Sequence[str]) -> list[str]:

@@ -30,7 +30,8 @@ def _unsigned(decimal: str, thousands: str) -> str:
         if thousands == ","
         else rf"[1-9][0-9]{{0,2}}(?:[{thousands} ][0-9]{{3}})+"
     )
-    digits = rf"(?:{grouped}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
+    fraction = "[.][0-9]*" if decimal == "." else ",[0-9]+"
+    digits = rf"(?:{grouped}|[0-9]+)(?:{fraction})?|[{decimal}][0-9]+"
     return rf"(?:(?:{digits})(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
 
 

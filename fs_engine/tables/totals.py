@@ -138,8 +138,9 @@ def _labelled_totals(
 
 
 def _finite(series: pl.Series) -> Floats:
+    """With 0 for each gap, and for each value that would make a sum overflow."""
     values = np.array(series.to_numpy(), np.float64)
-    values[~np.isfinite(values)] = 0
+    values[~(np.abs(values) < 1e300 / len(values))] = 0
     return values
 
 

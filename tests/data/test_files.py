@@ -113,6 +113,8 @@ def test_a_stored_table_opens_whole():
         (b"x,y\nNA,NA\n1,2\n3,4\n", {"x": [None, 1, 3], "y": [None, 2, 4]}),
         (b"# Source: a job\nx,y\n1,2\n3,4\n", {"x": [1, 3], "y": [2, 4]}),
         (b"Source,a job\nRows,2\n\nx,y\n1,2\n3,4\n5,9\n", {"x": [1, 3, 5], "y": [2, 4, 9]}),
+        (b"Source,a job\nx,y\n1,2\n3,4\n", {"x": [1, 3], "y": [2, 4]}),
+        (b"'x', 'y'\n7, .5\n9, 4\n", {"x": [7, 9], "y": [0.5, 4]}),
         (b"x,y\nkg,m\n1,2\n3,4\n", {"x": [1, 3], "y": [2, 4]}),
         (b"  x    y\n  1  2.5\n 10  3.5\n", {"x": [1, 10], "y": [2.5, 3.5]}),
     ],
@@ -199,6 +201,15 @@ def test_a_large_file_is_read_as_a_small_one_is():
     assert columns_of(read_table(csv_bytes(rows))) == {"x": x, "count": count}
     rows[200_000][1] = "oops"
     assert "line 200001 (data row 199999)" in read_table(csv_bytes(rows)).reading.faults["count"]
+
+
+def test_a_file_too_large_to_copy_is_read_in_place(tmp_path):
+    frame = pl.DataFrame({"x": np.arange(170_000) / 7, "note": "é" * 45})
+    frame.write_csv(path := tmp_path / "large [1].csv")
+    table = read_table(path)
+    assert path.stat().st_size > 2**24
+    assert table.frame.equals(frame)
+    assert table.sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def far_cell_workbook():
