@@ -89,7 +89,7 @@ def test_the_rows_said_to_be_needed_are_enough(family):
     assert found(ordinary(n=needed), family).steps.m[-1] == needed
 
 
-@but_for("linear")
+@every_family
 def test_many_copies_of_one_row_do_not_condemn_the_others(family):
     copied = {name: np.r_[values[:60], [values[-1]] * 40] for name, values in ordinary().items()}
     assert outliers_of(planted(copied), family) == [PLANTED]
@@ -103,7 +103,6 @@ def test_whole_numbers_that_often_lie_on_a_plane_do_not_condemn_the_others(famil
     assert outliers_of(planted(columns), family) == [PLANTED]
 
 
-@KNOWN
 def test_a_search_that_settles_on_a_pile_is_refused():
     columns = ordinary()
     columns["y"] = np.maximum(columns["y"] - np.quantile(columns["y"], 0.45), 0)

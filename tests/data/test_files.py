@@ -193,14 +193,13 @@ def test_a_workbook_keeps_every_digit_also_beside_text():
 
 
 def test_a_large_file_is_read_as_a_small_one_is():
-    random = np.random.default_rng(0)
-    x, count = random.normal(size=220_000).tolist(), random.integers(99, size=220_000).tolist()
-    rows = grid({"x": x, "count": count})
-    rows[5][0] = rows[150_000][0] = "NA"
-    x[4] = x[149_999] = None
-    assert columns_of(read_table(csv_bytes(rows))) == {"x": x, "count": count}
-    rows[200_000][1] = "oops"
-    assert "line 200001 (data row 199999)" in read_table(csv_bytes(rows)).reading.faults["count"]
+    frame = pl.DataFrame({"x": np.arange(250_000) / 7, "count": np.arange(250_000)})
+    frame[4, "x"] = frame[150_000, "x"] = None
+    content = frame.write_csv(null_value="NA").encode()
+    assert read_table(content).frame.equals(frame)
+    assert read_table(content.replace(b",199999\n", b",0.5\n")).frame["count"][199_999] == 0.5
+    fault = read_table(content.replace(b",199999\n", b",oops\n")).reading.faults["count"]
+    assert "line 200001 (data row 199999)" in fault
 
 
 def test_a_file_too_large_to_copy_is_read_in_place(tmp_path):
