@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel
 
-from fs_engine.arrays import Floats, StoredFloats, StoredInts
+from fs_engine.arrays import Floats, Ints, StoredFloats, StoredInts
 from fs_engine.compiled import kernel
 
 _KNOTS = (0.05, 0.35, 0.65, 0.95)
@@ -48,6 +48,15 @@ class DeletionCurve(BaseModel):
     f_columns: StoredFloats
     """The F's degrees of freedom are these and `t_df + 1 - f_columns`."""
     t_hac: StoredFloats | None = None
+    entered_m: StoredInts | None = None
+    entered_row: StoredInts | None = None
+    """Not one entry a step: the last rows to enter, each with the subset size that it led to."""
+
+    def at(self, steps: Ints) -> "DeletionCurve":
+        by_step = {name: values for name, values in self if not name.startswith("entered_")}
+        return self.model_copy(
+            update={name: values[steps] for name, values in by_step.items() if values is not None}
+        )
 
 
 def spline_basis(values: Floats) -> Floats:

@@ -10,7 +10,7 @@ from fs_engine.added_variable import Added, DeletionCurve
 from fs_engine.arrays import Ints
 from fs_engine.blas import one_blas_thread
 from fs_engine.consensus import median_curve
-from fs_engine.design import checked_arrays
+from fs_engine.design import check_rows_kept, checked_arrays
 from fs_engine.errors import InputError
 from fs_engine.families import family_of
 from fs_engine.parts import no_progress, seed_for
@@ -37,12 +37,14 @@ def forward_search(
     regressor, and by default linear. `start` lists the rows to begin with, or is a spec's `start`.
     `test_from` is the subset size where the outlier test begins.
     """
-    predictors, response = checked_arrays(X, y)
     family, begin = family_of(model), _start(start)
+    predictors, response = checked_arrays(X, y, family.rows_needed)
     check_search(family, predictors, response, begin, test_from)
     starts = [begin] * family.restarts
     with one_blas_thread():
-        return run_search(family, predictors, response, starts, test_from, seed, no_progress)
+        search = run_search(family, predictors, response, starts, test_from, seed, no_progress)
+    check_rows_kept(predictors, response, search.outliers, "y")
+    return search
 
 
 def deletion_t(
@@ -54,8 +56,8 @@ def deletion_t(
     seed: int = 0,
 ) -> DeletionCurve:
     """Search without one column of `X`, and at each step test it as an addition to the model."""
-    predictors, response = checked_arrays(X, y)
     family, begin = family_of(model), _start(start)
+    predictors, response = checked_arrays(X, y, family.rows_needed)
     count = predictors.shape[1]
     if not isinstance(column, int | np.integer) or not 0 <= column < count:
         raise InputError(f"`column` must be a number from 0 to {count - 1}, not {column!r}.")

@@ -7,13 +7,14 @@ import numpy as np
 from pydantic import BaseModel
 
 from fs_engine.added_variable import Added, DeletionCurve
-from fs_engine.arrays import Flags, StoredFloats, StoredInts
-from fs_engine.design import Design, Predictor
+from fs_engine.arrays import Flags, Ints, StoredFloats, StoredInts
+from fs_engine.design import Design, Predictor, check_rows_kept
 from fs_engine.families.base import Family
 from fs_engine.linear.table import regression
 from fs_engine.parts import Outputs, Part, Progress, seed_for
 from fs_engine.recording import (
     deletion_record,
+    in_file_order,
     outliers_record,
     row_table,
     steps_record,
@@ -70,7 +71,7 @@ class ModelSearches:
     ) -> "ModelSearches":
         """`start` is the spec's, with its rows as positions in the design."""
         seconds = family.search_seconds(*design.X.shape)
-        starts = _starts(family, start, len(design.y), spec)
+        starts = main_starts(family, start, len(design.y), spec)
         main = Part(
             f"{key}/main",
             MainSearch,
@@ -95,8 +96,11 @@ class ModelSearches:
     def parts(self) -> list[Part[MainSearch] | Part[DeletionCurve]]:
         return [self.main, *(part for parts in self.deletions.values() for part in parts)]
 
-    def result(self, outputs: Outputs, level: float) -> SearchResult:
-        main = outputs.of(self.main)
+    def result(self, outputs: Outputs, level: float, plotted: Ints | None = None) -> SearchResult:
+        """`plotted` holds the positions of the result's `points`."""
+        main, design = outputs.of(self.main), self.design
+        rows = partial(row_table, design, main.entry_step, main.misfit, main.kept)
+        every_row = in_file_order(design, np.arange(len(design.y)))
         return SearchResult(
             name=self.name,
             kind=self.kind,
@@ -109,11 +113,12 @@ class ModelSearches:
             outliers=main.outliers,
             regression=main.regression,
             trajectories=main.trajectories,
-            rows=row_table(self.design, main.entry_step, main.misfit, main.flagged),
+            rows=rows(every_row),
+            point_rows=rows(np.arange(len(design.y)) if plotted is None else plotted),
         )
 
 
-def _starts(family: Family, start: Start, rows: int, spec: Spec) -> list[Start]:
+def main_starts(family: Family, start: Start, rows: int, spec: Spec) -> list[Start]:
     """Linear starts differ in their seeds, and take turns in their criterion."""
     if not family.is_linear or start.rows is not None:
         return [start] * family.restarts
@@ -126,6 +131,7 @@ def _main_search(
     family: Family, design: Design, starts: list[Start], spec: Spec, _: Outputs, progress: Progress
 ) -> MainSearch:
     search = run_search(family, design.X, design.y, starts, spec.test_from, spec.seed, progress)
+    check_rows_kept(design.X, design.y, search.outliers, design.response)
     kept = np.isin(np.arange(len(design.y)), search.outliers, invert=True)
     return MainSearch(
         flagged=search.outliers,
@@ -153,5 +159,4 @@ def _deletion_search(
     curve = family.deletion_search(
         design.without(predictor), design.y, added, start, seed, progress
     )
-    stored = stored_steps(curve.m)
-    return DeletionCurve(**{name: values[stored] for name, values in curve if values is not None})
+    return curve.at(stored_steps(curve.m))

@@ -6,6 +6,8 @@ import numpy as np
 
 from fs_engine.arrays import Flags, Ints
 
+_LAST_ENTRIES = 5_000
+
 
 @dataclass(frozen=True)
 class Moves:
@@ -22,6 +24,11 @@ class Moves:
         made = np.searchsorted(self.m, m, side="right")
         crossings = np.bincount(np.concatenate([self.start, self.row[:made]]), minlength=n)
         return np.asarray(crossings % 2 == 1)
+
+    def last_entries(self) -> dict[str, Ints]:
+        """The fields of a `DeletionCurve` that say which rows made it jump."""
+        last = np.flatnonzero(self.entered)[-_LAST_ENTRIES:]
+        return {"entered_m": self.m[last], "entered_row": self.row[last]}
 
     def entry_steps(self, n: int) -> Ints:
         """For each row, the subset size at which it entered for the last time."""

@@ -15,6 +15,7 @@ from fs_engine.findings.gate import checked_gate, gate_outcome
 from fs_engine.findings.model import ModelAnalyses
 from fs_engine.findings.notes import model_notes
 from fs_engine.model_searches import ModelSearches
+from fs_engine.monitoring import Monitoring
 from fs_engine.parts import Outputs, Part
 from fs_engine.provenance import statistics_sha256, versions
 from fs_engine.result import ModelResult, Provenance, Result
@@ -37,11 +38,12 @@ class Plan:
     analyses: list[ModelAnalyses]
     """One for each of `models`."""
     contests: list[Contest]
+    monitoring: Monitoring
 
     @property
     def parts(self) -> list[Part[Any]]:
         """Each comes after the parts that it needs."""
-        stages = (*self.models, *self.analyses, *self.contests)
+        stages = (*self.models, *self.analyses, *self.contests, self.monitoring)
         return [part for stage in stages for part in stage.parts]
 
     @property
@@ -83,10 +85,12 @@ class Plan:
 
     def _model_result(self, analyses: ModelAnalyses, outputs: Outputs) -> ModelResult:
         model, findings = analyses.model, analyses.findings(outputs)
+        notes = model_notes(self.design, outputs.of(model.main), findings.time_order)
         return ModelResult(
             **dict(model.result(outputs, self.spec.level)),
             **dict(findings),
-            notes=model_notes(self.design, outputs.of(model.main), findings.time_order),
+            **self.monitoring.fields(model, outputs),
+            notes=notes + self.monitoring.notes(model, outputs),
         )
 
     def _worst_outliers(self, outputs: Outputs) -> np.typing.NDArray[np.int64]:
@@ -118,7 +122,8 @@ def prepare(table: Table, spec: Spec | Mapping[str, Any]) -> Plan:
     validation = Validation(design, filled.seed)
     analyses = [ModelAnalyses(model, validation, filled) for model in models]
     contests = Contest.among(analyses) if filled.findings.comparisons else []
-    return Plan(filled, table.sha256, design, models, analyses, contests)
+    monitoring = Monitoring.plan(original, models, filled)
+    return Plan(filled, table.sha256, design, models, analyses, contests, monitoring)
 
 
 def _start_in(design: Design, start: Start) -> Start:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from fs_engine.added_variable import DeletionCurve
-from fs_engine.arrays import Floats, Ints, number, series
+from fs_engine.arrays import Flags, Floats, Ints, number, series
 from fs_engine.consensus import median_curve
 from fs_engine.design import Design
 from fs_engine.envelopes import MDR_LEVELS, mdr_envelopes, t_bound, truncation_factor
@@ -116,15 +116,16 @@ def trajectories_record(design: Design, search: Search) -> Trajectories:
     )
 
 
-def row_table(design: Design, entry_step: Ints, misfit: Floats, outliers: Ints) -> RowTable:
-    positions = in_file_order(design, np.arange(len(design.y)))
+def row_table(
+    design: Design, entry_step: Ints, misfit: Floats, kept: Flags, positions: Ints
+) -> RowTable:
     return RowTable(
         row=design.rows[positions].tolist(),
         id=design.ids_at(positions),
         time=design.times_at(positions),
         entry_step=entry_step[positions].tolist(),
         residual=series(misfit[positions]),
-        outlier=np.isin(positions, outliers).tolist(),
+        outlier=(~kept[positions]).tolist(),
     )
 
 

@@ -6,17 +6,18 @@ import numpy as np
 
 from fs_engine.added_variable import Added, DeletionCurve
 from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.copies import surplus_copies, with_copies
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family, Screening, Trace
 from fs_engine.linear.columns import Columns
 from fs_engine.linear.least_squares import LeastSquares
 from fs_engine.linear.refits import LinearHeldOut, LinearPartials
-from fs_engine.linear.screening import bonferroni_bound, confirmed, with_copies
+from fs_engine.linear.screening import bonferroni_bound, confirmed
 from fs_engine.linear.search import LinearSearch
 from fs_engine.linear.start import half, start_rows
 from fs_engine.odd_rows import wild_rows
 from fs_engine.outlier_rule import MIN_TESTED_STEPS, sequential_test
-from fs_engine.parts import Progress, share_of
+from fs_engine.parts import Progress
 from fs_engine.spec import Start
 from fs_engine.steps import serial_steps, stored_steps
 
@@ -71,39 +72,40 @@ class LinearFamily(Family):
         progress: Progress,
     ) -> Screening:
         """Given `test_from`, this is the published test and no more."""
-        n, columns = len(y), Columns.of(X, y)
-        if test_from is None and len(wild := wild_rows(X)):
-            tame = np.delete(np.arange(n), wild)
-            if len(tame) >= self.rows_needed(X.shape[1]) and _has_full_rank(X[tame], y[tame]):
-                return self._screen_apart(X, y, tame, seed, progress)
-        first = _first_tested(trace, columns.p, test_from)
-        signal = sequential_test(trace.m, trace.mdr, n, columns.p, first, test_from is not None)
-        flagged = np.zeros(n, np.bool_)
-        if signal:
-            flagged = with_copies(X, y, ~trace.moves.subset(signal.kept, n))
-            if test_from is None:
-                flagged = confirmed(X, y, columns, flagged)
-        step = signal.step if signal and flagged.any() else None
-        return replace(_without(columns, flagged), signal_step=step, test_from=first)
+        columns = Columns.of(X, y)
+        screening = _tested(X, y, columns, trace, test_from)
+        if test_from is not None:
+            return screening
+        wild = wild_rows(X)
+        copies = surplus_copies(X, y) if len(screening.outliers) else wild
+        plain = np.delete(np.arange(len(y)), np.union1d(wild, copies))
+        if not self.rows_needed(X.shape[1]) <= len(plain) < len(y):
+            return screening
+        return self._screen_apart(X, y, columns, plain, seed, progress) or screening
 
     def _screen_apart(
-        self, X: Floats, y: Floats, tame: Ints, seed: int, progress: Progress
-    ) -> Screening:
-        """Test the tame rows alone, and judge the wild ones by their plain residuals.
+        self, X: Floats, y: Floats, columns: Columns, plain: Ints, seed: int, progress: Progress
+    ) -> Screening | None:
+        """Test the plain rows in a search of their own, and judge the others by that fit.
 
-        Leverage shrinks a wild row's deletion residual so far that it would escape, and would hold
-        the minimum down for every other row too.
+        Copies of a row drag s2 down. And leverage shrinks a wild row's deletion residual so far
+        that it would escape, and would hold the minimum down for every other row too.
         """
-        trace = self.search(X[tame], y[tame], Start(), seed, share_of(progress, 0.0, 0.9))
-        rest = self.screen(X[tame], y[tame], trace, None, seed, share_of(progress, 0.9, 1.0))
-        columns, flagged = Columns.of(X, y), np.ones(len(y), np.bool_)
-        flagged[np.delete(tame, rest.outliers)] = False
-        bound = max(rest.scale, columns.finest_scale) * bonferroni_bound(len(y), len(tame))
+        X_plain, y_plain, n = X[plain], y[plain], len(y)
+        own = Columns.of(X_plain, y_plain)
+        if not LeastSquares.of(own).used.all():
+            return None
+        trace = self.search(X_plain, y_plain, Start(), seed, progress)
+        tested = _tested(X_plain, y_plain, own, trace, None)
+        flagged = np.ones(n, np.bool_)
+        flagged[np.delete(plain, tested.outliers)] = False
+        bound = max(tested.scale, columns.finest_scale) * bonferroni_bound(n, len(plain))
         flagged &= np.abs(_without(columns, flagged).misfit) > bound
-        flagged[tame[rest.outliers]] = True
-        return replace(
-            _without(columns, flagged), signal_step=rest.signal_step, test_from=rest.test_from
-        )
+        flagged[plain] = np.isin(plain, plain[tested.outliers])
+        flagged = with_copies(X, y, flagged)
+        step = tested.signal_step and min(tested.signal_step * n // len(plain), n - 1)
+        first = _first_tested(n, columns.p, columns.p + 1)
+        return replace(_without(columns, flagged), signal_step=step, test_from=first)
 
     def deletion_search(
         self, X: Floats, y: Floats, added: Added, start: Start, seed: int, progress: Progress
@@ -175,15 +177,22 @@ def _first_subset(columns: Columns, start: Start, seed: int, progress: Progress)
     return np.array(sorted(start.rows))
 
 
-def _first_tested(trace: Trace, p: int, test_from: int | None) -> int:
-    n = int(trace.m[-1])
-    if test_from is None:
-        return max(min(half(n, p), n - MIN_TESTED_STEPS), int(trace.m[0]))
-    return max(test_from, int(trace.m[0]))
+def _first_tested(n: int, p: int, first_step: int) -> int:
+    return max(min(half(n, p), n - MIN_TESTED_STEPS), first_step)
 
 
-def _has_full_rank(X: Floats, y: Floats) -> bool:
-    return bool(LeastSquares.of(Columns.of(X, y)).used.all())
+def _tested(
+    X: Floats, y: Floats, columns: Columns, trace: Trace, test_from: int | None
+) -> Screening:
+    n, p, as_published = len(y), columns.p, test_from is not None
+    first = max(test_from, int(trace.m[0])) if test_from else _first_tested(n, p, int(trace.m[0]))
+    signal = sequential_test(trace.m, trace.mdr, n, p, first, as_published)
+    flagged = np.zeros(n, np.bool_)
+    if signal:
+        flagged = with_copies(X, y, ~trace.moves.subset(signal.kept, n))
+        flagged = flagged if as_published else confirmed(X, y, columns, flagged)
+    step = signal.step if signal and flagged.any() else None
+    return replace(_without(columns, flagged), signal_step=step, test_from=first)
 
 
 def _without(columns: Columns, flagged: Flags) -> Screening:

@@ -8,6 +8,7 @@ from scipy.linalg.lapack import dtrtri
 
 from fs_engine.arrays import Flags, Floats
 from fs_engine.linear.columns import Columns
+from fs_engine.linear.vectors import fill_residuals
 
 _DEPENDENT = 1e-11
 
@@ -69,8 +70,10 @@ class LeastSquares:
     def residuals(self) -> Floats:
         """Of all rows, in the data's units: a row for the response, then each added column."""
         values, p = self.columns.values, self.columns.p
-        fitted = self.scaled_coefficients @ values[:p]
-        return np.asarray((values[p:] - fitted) * self.columns.scales[p:, None])
+        residuals = np.empty((len(values) - p, self.columns.n))
+        for j, coefficients in enumerate(self.scaled_coefficients):
+            fill_residuals(residuals[j], values, 0, p + j, coefficients)
+        return np.asarray(residuals * self.columns.scales[p:, None])
 
     def leverages(self, rows: Flags) -> Floats:
         whitened = self.inverse.T @ self.columns.values[: self.columns.p].compress(rows, axis=1)

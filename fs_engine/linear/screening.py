@@ -17,18 +17,6 @@ def bonferroni_bound(n: int, df: float) -> float:
     return float(-special.stdtrit(df, 0.005 / n))
 
 
-def with_copies(X: Floats, y: Floats, flagged: Flags) -> Flags:
-    """Rows that are equal get one verdict, whichever of them entered first."""
-    suspects = np.flatnonzero(np.isin(y, y[flagged]))
-    if len(suspects) == np.count_nonzero(flagged):
-        return flagged
-    rows = np.ascontiguousarray(np.column_stack([X[suspects], y[suspects]]) + 0.0)
-    keys = rows.view(f"V{rows.shape[1] * 8}").ravel()
-    flagged = flagged.copy()
-    flagged[suspects] = np.isin(keys, keys[flagged[suspects]])
-    return flagged
-
-
 def confirmed(X: Floats, y: Floats, columns: Columns, flagged: Flags) -> Flags:
     """Take back the flagged rows that owe it to ties or to a rare level, and that the fit predicts.
 
@@ -37,22 +25,22 @@ def confirmed(X: Floats, y: Floats, columns: Columns, flagged: Flags) -> Flags:
     coefficient is poorly known. Such rows stay flagged only beyond the Bonferroni bound.
     """
     fit = LeastSquares.of(columns, ~flagged)
-    step = _grid_step(y)
-    doubtful = np.zeros(len(y), np.bool_)
-    if _flagged_for_ties(fit, flagged, step):
-        doubtful[:] = True
+    residuals = fit.residuals()[0]
+    step = _grid_step(y) if np.count_nonzero(flagged) > 3 else 0.0
+    tied = step > _COARSE * fit.scale() or _mostly_tied(residuals[flagged])
+    doubtful = np.full(len(y), tied)
     for rows in minority_rows(X):
         doubtful[rows] |= np.count_nonzero(~flagged[rows]) < _RARE_LEVEL
     flagged = flagged.copy()
     while (tried := flagged & doubtful).any():
-        rounding = step / np.sqrt(12) if doubtful.all() else 0.0
-        scale = max(fit.scale(), rounding, columns.finest_scale)
-        deletion = np.abs(fit.residuals()[0, tried]) / (scale * np.sqrt(1 + fit.leverages(tried)))
+        scale = max(fit.scale(), step / np.sqrt(12) * tied, columns.finest_scale)
+        deletion = np.abs(residuals[tried]) / (scale * np.sqrt(1 + fit.leverages(tried)))
         beyond = deletion > bonferroni_bound(len(y), fit.rows - fit.rank)
         if beyond.all():
             break
         flagged[tried] = beyond
         fit = LeastSquares.of(columns, ~flagged)
+        residuals = fit.residuals()[0]
     return flagged
 
 
@@ -62,9 +50,5 @@ def _grid_step(y: Floats) -> float:
     return float(np.quantile(np.diff(values), 0.25)) if 1 < len(values) <= len(y) / 2 else 0.0
 
 
-def _flagged_for_ties(fit: LeastSquares, flagged: Flags, step: float) -> bool:
-    count = np.count_nonzero(flagged)
-    if count <= 3:
-        return False
-    distinct = len(np.unique(fit.residuals()[0, flagged].astype(np.float32)))
-    return bool(distinct <= 2 * count / 3 or step > _COARSE * fit.scale())
+def _mostly_tied(residuals: Floats) -> bool:
+    return len(residuals) > 3 and len(np.unique(residuals)) <= 2 * len(residuals) / 3

@@ -114,7 +114,7 @@ class Trajectories(Record):
 
 
 class RowTable(Record):
-    """One entry for each row used, in the order of the file."""
+    """One entry a row."""
 
     row: list[int]
     id: list[str | None] | None = None
@@ -138,4 +138,6 @@ class SearchResult(Record):
     """For a model with coefficients."""
     trajectories: Trajectories
     rows: RowTable | None = None
-    """Above 10,000 rows this is left out of the JSON result and served in pages."""
+    """Every row used, in the file's order. Above 10,000 rows it is served in pages instead."""
+    point_rows: RowTable
+    """The rows of the result's `points`, in their order."""
