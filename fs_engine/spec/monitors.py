@@ -61,7 +61,7 @@ def _switch(value: object) -> object:
 
 def _bare_power(value: object) -> object:
     if value == "log":
-        return {"lambda": 0.0}
+        return {"lambda": 0.0, "family": "box_cox"}
     return {"lambda": value} if isinstance(value, int | float | str) else value
 
 
