@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
+from fs_engine import robust
 from fs_engine.added_variable import Added
 from fs_engine.blas import one_blas_thread, usable_cores
 from fs_engine.families import family_of
@@ -115,3 +116,4 @@ def warm_up() -> None:
             family.deletion_search(X, y, added, Start(), 0, no_progress)
             family.added_residuals(X, y, added, 0, no_progress)
             family.fit(X, y, 0, no_progress).predict(X)
+        robust.warm_up()

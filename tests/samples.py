@@ -2,7 +2,16 @@
 
 import numpy as np
 
-SHAPES = ["normal", "heavy_tails", "leverage", "contaminated", "dummies", "ties", "duplicates", "sorted"]
+SHAPES = [
+    "normal",
+    "heavy_tails",
+    "leverage",
+    "contaminated",
+    "dummies",
+    "ties",
+    "duplicates",
+    "sorted",
+]
 
 
 def sample(shape, n, k, seed=0):

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+KERNELS := $(shell grep -rl --include='*.py' 'kernel$$' fs_engine) fs_engine/compiled.py
+
+.PHONY: demo serve test lint openapi constraints
+
+demo: $(VENV)/compiled
+	$(BIN)/python examples/demo.py
+
+serve: $(VENV)/compiled
+	$(BIN)/fwdsearch serve
+
+test: $(VENV)/dev $(VENV)/compiled
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: $(VENV)/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+openapi: $(VENV)/installed
+	$(BIN)/python -m openapi.generate
+
+constraints: $(VENV)/dev
+	$(BIN)/pip list --format freeze --exclude-editable --exclude pip --exclude setuptools > constraints.txt
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+$(VENV)/dev: $(VENV)/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# Numba's cache misses a change to a kernel that another file calls, so any change clears it.
+$(VENV)/compiled: $(VENV)/installed $(KERNELS)
+	find fs_engine -name '*.nb[ic]' -delete
+	$(BIN)/python -c 'from fs_engine.analysis import warm_up; warm_up()'
+	touch $@
