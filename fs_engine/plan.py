@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fs_engine.arrays import Ints
 from fs_engine.design import Design, build_design, describe, points, resolved_spec
 from fs_engine.design.positions import positions_of
 from fs_engine.families import family_of
@@ -38,6 +39,7 @@ class Plan:
     analyses: list[ModelAnalyses]
     """One for each of `models`."""
     contests: list[Contest]
+    monitoring: Monitoring
     monitoring: Monitoring
 
     @property
@@ -93,7 +95,7 @@ class Plan:
             notes=notes + self.monitoring.notes(model, outputs),
         )
 
-    def _worst_outliers(self, outputs: Outputs) -> np.typing.NDArray[np.int64]:
+    def _worst_outliers(self, outputs: Outputs) -> Ints:
         worst = []
         for model in self.models:
             main = outputs.of(model.main)

@@ -127,6 +127,7 @@ class LinearFamily(Family):
             f=f,
             f_columns=f_columns,
             t_hac=t_hac if has_hac else None,
+            **search.moves.last_entries(),
         )
 
     def added_residuals(

@@ -70,7 +70,7 @@ def _entering(restarts: Sequence[DeletionCurve], step: int, signed: bool, flagge
     with np.errstate(invalid="ignore"):
         moved = [abs(np.diff(_size(each, signed)[step : step + 2])[0]) for each in restarts]
     curve = restarts[int(np.argmax(np.nan_to_num(moved)))]
-    if getattr(curve, "entered_m", None) is None or curve.entered_row is None:
+    if curve.entered_m is None or curve.entered_row is None:
         return np.empty(0, np.int64)
     first, stop = np.searchsorted(curve.entered_m, curve.m[step : step + 2], side="right")
     rows = curve.entered_row[first:stop]

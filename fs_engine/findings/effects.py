@@ -105,7 +105,7 @@ class Sample:
         return _effect(left, df, own, 0.0, serial=True)
 
     def _whitened(self, values: Floats) -> Floats:
-        return whitened(values, self.persistence or 0.0)
+        return whitened(values, self.persistence or 0.0, self.rows)
 
 
 def _effect(residuals: Floats, df: float, added: Added, finest: float, serial: bool) -> Effect:

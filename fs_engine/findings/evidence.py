@@ -20,7 +20,9 @@ from fs_engine.result.findings import EffectTest, Verdict
 
 _ROWS_FOR_SCALE = 20_000
 _REMOTE = 2.5
+_EDGE_OF_GROUP = 3.0
 _MOST_REMOTE = 0.25
+_LEAST_LEVEL = 3
 _DISAGREEMENT = 3.0
 _LARGEST_MARGIN = 0.5
 _MATERIAL = 0.25
@@ -53,11 +55,12 @@ def weigh(
     seed: int,
     progress: Progress,
 ) -> Evidences:
-    serial = None
-    if design.times is not None and main.outliers.outcome != "exact_fit":
-        serial = persistence(main.misfit[main.kept])
-    kept = Sample(family, design, main.kept, serial, seed)
+    kept = Sample(family, design, main.kept, None, seed)
     whole = replace(kept, rows=np.ones(len(design.y), np.bool_))
+    if design.times is not None and main.outliers.outcome != "exact_fit":
+        # Trimming a wandering error hides its persistence, and so do stray outliers.
+        serial = max(persistence(design.X, main.misfit, each.rows) for each in (kept, whole))
+        kept, whole = replace(kept, persistence=serial), replace(whole, persistence=serial)
     stages = stages_of(progress, len(predictors))
     return Evidences(
         of={each.name: _evidence(each, kept, whole, 1 - level, next(stages)) for each in predictors}
@@ -71,13 +74,18 @@ def _evidence(
     added = Added(own, own.shape[1] == 1) if kept.family.is_linear else Added.of(own)
     clean, rows = kept.effect(predictor, added, next(stages)), kept.rows
     overall = clean if rows.all() else whole.effect(predictor, added, next(stages))
-    if predictor.levels is None and (remote := _remote(own[rows, 0], clean)).any():
-        near = replace(kept, rows=rows.copy())
-        near.rows[np.flatnonzero(rows)[remote]] = False
-        if near.rows.sum() >= kept.family.rows_needed(kept.design.X.shape[1]):
-            without = near.effect(predictor, added, next(stages))
-            if _overturns(without, clean, remote, alpha):
-                clean, rows = without, near.rows
+    by_level = predictor.levels is not None or _has_two_values(own[:, 0])
+    doubtful = _thin_levels(own, rows) if by_level else _remote(own[rows, 0], clean)
+    near = replace(kept, rows=rows.copy())
+    near.rows[np.flatnonzero(rows)[doubtful]] = False
+    if doubtful.any() and near.rows.sum() >= kept.family.rows_needed(kept.design.X.shape[1]):
+        without = near.effect(predictor, added, next(stages))
+        if by_level:
+            overturned = (without.p < alpha) != (clean.p < alpha)
+        else:
+            overturned = _overturns(without, clean, doubtful, alpha)
+        if overturned:
+            clean, rows = without, near.rows
     verdict = _verdict(clean, overall, alpha)
     responsible = np.empty(0, np.int64)
     if verdict not in ("stable", "not_significant"):
@@ -111,6 +119,22 @@ def _is_ordinary_growth(clean: Effect, overall: Effect) -> bool:
     return bool(after - before * np.sqrt(ratio) < min(2 * np.sqrt(ratio - 1), _LARGEST_MARGIN))
 
 
+def _has_two_values(values: Floats) -> bool:
+    return bool(((values == values.min()) | (values == values.max())).all())
+
+
+def _thin_levels(columns: Floats, kept: Flags) -> Flags:
+    """Among the rows kept, those of a level that is mostly outliers or has next to no rows.
+
+    A level's own coefficient fits some of its rows whatever they hold, so the search keeps them.
+    """
+    codes = (columns > columns.min(axis=0)) @ np.arange(1, columns.shape[1] + 1)
+    sizes = np.bincount(codes)
+    left = np.bincount(codes[kept], minlength=len(sizes))
+    thin = ((2 * left <= sizes) | (left < _LEAST_LEVEL))[codes[kept]]
+    return np.asarray(thin & (thin.mean() <= _MOST_REMOTE))
+
+
 def _scores(values: Floats) -> Floats:
     """Distances from the median in robust standard deviations, which ties at it do not shrink."""
     sample = values[:: 1 + len(values) // _ROWS_FOR_SCALE]
@@ -129,9 +153,10 @@ def _remote(values: Floats, effect: Effect) -> Flags:
     A tight group there can bend the full model to itself, so that the main search keeps it.
     """
     along, across = _scores(values), _scores(effect.residuals[:, 0])
+    distance = np.where(along > _REMOTE, np.hypot(along, across), 0.0)
     bound = np.sqrt(2 * np.log(100 * len(values)))  # Passed in 1% of normal samples.
-    remote = (along > _REMOTE) & (np.hypot(along, across) > bound)
-    return np.asarray(remote & (remote.mean() <= _MOST_REMOTE))
+    remote = distance > _EDGE_OF_GROUP
+    return np.asarray(remote & (distance.max() > bound and remote.mean() <= _MOST_REMOTE))
 
 
 def _overturns(without: Effect, kept: Effect, remote: Flags, alpha: float) -> bool:

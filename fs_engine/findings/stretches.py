@@ -50,16 +50,11 @@ def find_stretches(
         piece = slice(first, stop)
         size = np.abs(mains[0].misfit[piece])
         rows = ~flagged[piece] | (size <= _GROSS * np.median(size))
-        baselines, challengers = (
-            [
-                misfit[piece],
-                validation.held_out(family, rows, piece).judge(columns, next(stages))[1],
-            ]
-            for family, misfit in zip(families, misfits, strict=True)
-        )
-        baseline, challenger = (
-            min((misfit[rows] for misfit in tried), key=rmse) for tried in (baselines, challengers)
-        )
+        best = []
+        for family, overall in zip(families, misfits, strict=True):
+            _, local = validation.held_out(family, rows, piece).judge(columns, next(stages))
+            best.append(min(local[rows], overall[piece][rows], key=rmse))
+        baseline, challenger = best
         t = gain_t(gains(design, baseline, challenger), in_time_order=True)
         if t > t_bound(2 * level - 1, len(baseline) - 1) and rmse(challenger) < rmse(baseline):
             if bounds and bounds[-1][1] == first:

@@ -74,8 +74,8 @@ def _remark(evidence: Evidence) -> str:
     if not evidence.remote_count:
         return ""
     return (
-        f" The count includes {counted(evidence.remote_count, 'row')} that the main search kept, "
-        "remote in this predictor and at odds with the rest."
+        f" The main search kept {evidence.remote_count:,} of the outlying rows, since this "
+        "predictor bends the fit to them."
     )
 
 

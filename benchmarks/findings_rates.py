@@ -1,0 +1,166 @@
+"""How often the findings are right: `python -m benchmarks.findings_rates [STUDY ...]`."""
+
+import argparse
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from benchmarks import findings_samples as samples
+from benchmarks.simulation import simulate
+from fs_engine import analyse
+from fs_engine.result import Result
+from fs_engine.spec.findings import Findings
+
+Figures = Mapping[str, float]
+Cases = Iterator[tuple[str, Callable[[int], Figures]]]
+
+_NETWORK = {"kind": "neural", "restarts": 1}
+_SWITCHES = [name for name, value in Findings() if value is True]
+
+
+def _run(sample: samples.Sample, wanted: str, **spec: Any) -> Result:
+    findings = {name: name == wanted for name in _SWITCHES}
+    return analyse(sample.columns, {"response": "y", "findings": findings, **spec}, threads=1)
+
+
+def verdicts() -> Cases:
+    def case(verdict: str, kind: str, seed: int) -> Figures:
+        sample = samples.deserving(verdict, kind, seed)
+        found = _run(sample, "verdicts").models[0].predictors["w"]
+        figures = {"right": float(found.verdict == verdict)}
+        if verdict not in ("stable", "not_significant"):
+            named = len(np.intersect1d(found.rows, sample.planted))
+            figures["named rows planted"] = named / len(found.rows) if found.rows else np.nan
+            figures["planted rows named"] = named / len(sample.planted) if found.rows else np.nan
+        return figures
+
+    for verdict, kinds in samples.KINDS_OF_GROUP.items():
+        for kind in kinds:
+            yield f"{verdict} {kind}", partial(case, verdict, kind)
+
+
+def hidden() -> Cases:
+    def case(draw: Callable[[int], samples.Sample], model: Any, seed: int) -> Figures:
+        verdict = _run(draw(seed), "verdicts", models=[model]).models[0].predictors["w"].verdict
+        return {name: verdict == name for name in ("not_significant", "stable", "masked")}
+
+    yield "wild cell", partial(case, samples.wild_cell, {"kind": "linear"})
+    yield "square", partial(case, samples.square, _NETWORK)
+
+
+def tails() -> Cases:
+    """No group is planted, but the errors or the predictors are not normal."""
+
+    def case(errors: str, predictors: str, seed: int) -> Figures:
+        random, n = np.random.default_rng(seed), 400
+        draws = {
+            "normal": random.standard_normal,
+            "t3": partial(random.standard_t, 3),
+            "lognormal": partial(random.lognormal, 0, 1),
+        }
+        (real, noise), error = draws[predictors]((2, n)), draws[errors](n)
+        y = 0.4 * real / real.std() + error / error.std()
+        sample = samples.Sample({"y": y, "real": real, "noise": noise}, np.empty(0, np.int64))
+        found = _run(sample, "verdicts").models[0].predictors
+        return {
+            "noise not_significant": found["noise"].verdict == "not_significant",
+            "real stable": found["real"].verdict == "stable",
+        }
+
+    for shape in ("t3", "lognormal"):
+        yield f"{shape} errors", partial(case, shape, "normal")
+        yield f"{shape} predictors", partial(case, "normal", shape)
+    yield "all normal", partial(case, "normal", "normal")
+
+
+def backward_elimination(columns: Mapping[str, Any], alpha: float) -> set[str]:
+    """Drop the predictor with the largest p value while that is above alpha, on all rows."""
+    names, y = [name for name in columns if name != "y"], columns["y"]
+    while names:
+        t = np.abs(samples.least_squares_t(np.array([columns[name] for name in names]), y))
+        if 2 * special.stdtr(len(y) - len(names) - 1, -t.min()) < alpha:
+            break
+        names.pop(int(t.argmin()))
+    return set(names)
+
+
+def selection() -> Cases:
+    def case(kind: str, near_copy: bool, seed: int) -> Figures:
+        sample = samples.three_of_ten(seed, kind, near_copy)
+        chosen = {
+            "selected": set(_run(sample, "selection").models[0].selected or ()),
+            "least squares 1%": backward_elimination(sample.columns, 0.01),
+            "least squares 5%": backward_elimination(sample.columns, 0.05),
+        }
+        if near_copy:
+            return {name: len(own & {"x0", "x3"}) == 1 for name, own in chosen.items()}
+        return {name: own == {"x0", "x1", "x2"} for name, own in chosen.items()}
+
+    for kind in ("shift", "leverage"):
+        yield f"exactly three, {kind}", partial(case, kind, False)
+        yield f"one of two copies, {kind}", partial(case, kind, True)
+
+
+def serial() -> Cases:
+    def case(coefficient: float, seed: int) -> Figures:
+        model = _run(samples.persistent(seed, coefficient), "verdicts", time="day").models[0]
+        noise, curve = model.predictors["noise"], model.deletion_t["noise"]
+        bound = curve.envelope[-1] or np.inf
+        return {
+            "noise called": noise.verdict != "not_significant",
+            "by the plain t": abs(curve.t[-1] or 0) > bound,
+            "by the HAC t alone": abs((curve.t_hac or [0])[-1] or 0) > bound,
+            "real stable": model.predictors["real"].verdict == "stable",
+            "any outlier": len(model.outliers.rows) > 0,
+            "share flagged": len(model.outliers.rows) / 500,
+        }
+
+    for coefficient in (0.0, 0.8, 0.97, 1.0):
+        yield f"AR {coefficient}", partial(case, coefficient)
+
+
+def periods() -> Cases:
+    def case(kind: str, seed: int) -> Figures:
+        sample, models = samples.stretch(seed, kind), [{"kind": "linear"}, _NETWORK]
+        comparison = _run(sample, "comparisons", time="day", models=models).comparisons[0]
+        spans = [range(own.first_row, own.last_row + 1) for own in comparison.periods]
+        found, planted = {row for span in spans for row in span}, set(sample.planted.tolist())
+        overlap = len(found & planted) / len(found | planted)
+        return {
+            "any period": bool(found),
+            "overlap": overlap,
+            "overlap of 70%": overlap >= 0.7,
+            "challenger better": comparison.better == "challenger",
+        }
+
+    for kind in ("square", "product", "wave", "range", "none", "noisy", "shifted", "steeper"):
+        yield kind, partial(case, kind)
+
+
+STUDIES = {study.__name__: study for study in (verdicts, hidden, tails, selection, serial, periods)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", help=f"of {', '.join(STUDIES)}; by default all")
+    parser.add_argument("--samples", type=int, default=200)
+    parser.add_argument("--first-seed", type=int, default=10_000)
+    parser.add_argument("--fresh", action="store_true", help="ignore the stored samples")
+    asked = parser.parse_args()
+    for study in asked.studies or STUDIES:
+        for name, case in STUDIES[study]():
+
+            def sample(seed: int, case: Callable[[int], Figures] = case) -> Figures:
+                return case(asked.first_seed + seed)
+
+            key = f"findings-{study}-{name}-{asked.first_seed}".replace(",", "").replace(" ", "-")
+            figures = simulate(key, sample, asked.samples, asked.fresh)
+            means = ", ".join(f"{what} {np.nanmean(own):.1%}" for what, own in figures.items())
+            print(f"{study}: {name}: {means}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
