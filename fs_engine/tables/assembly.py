@@ -13,6 +13,7 @@ from fs_engine.tables.layout import EMPTY
 from fs_engine.tables.limits import ReadLimits
 from fs_engine.tables.names import distinct, tidy
 from fs_engine.tables.table import Reading
+from fs_engine.tables.threads import map_columns
 from fs_engine.tables.totals import rows_to_set_aside
 from fs_engine.tables.wording import quoted
 
@@ -43,8 +44,8 @@ def assemble(cells: Cells, decimal: str | None, limits: ReadLimits) -> tuple[pl.
         return f"line {cells.first_line + source_rows[row]} (data row {row})"
 
     values, profiles, faults = {}, [], {}
-    for name, column in zip(names, columns, strict=True):
-        settled = settle(column)
+    all_settled = map_columns(settle, columns, len(source_rows))
+    for name, column, settled in zip(names, columns, all_settled, strict=True):
         values[name] = settled.values
         if settled.stray_rows is not None:
             faults[name] = _stray_message(

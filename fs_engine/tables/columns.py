@@ -15,6 +15,7 @@ from fs_engine.tables.numbers import (
     is_number,
     marks_shown,
 )
+from fs_engine.tables.threads import map_columns
 from fs_engine.tables.wording import quoted
 
 _PADDING = " \t\r\n\0\xa0\u202f\u3000\u200b\ufeff\x1a"
@@ -71,9 +72,8 @@ class Settled:
 
 def read_columns(cells: Cells, decimal: str | None) -> list[Column]:
     """Read the numbers among the text. A column's own cells, then the others', tell the mark."""
-    texts = [
-        _trimmed(raw.values) if raw.values.dtype == pl.String else None for raw in cells.columns
-    ]
+    sources = [raw.values for raw in cells.columns]
+    texts = map_columns(_trimmed, sources, max(map(len, sources), default=0))
     columns: list[Column] = []
     spellings: dict[int, Spelling] = {}
     marks: set[str | None] = set()
@@ -141,7 +141,9 @@ def thinned(text: pl.Series) -> pl.Series:
     return text.unique() if is_long_and_repeats else text
 
 
-def _trimmed(text: pl.Series) -> pl.Series:
+def _trimmed(text: pl.Series) -> pl.Series | None:
+    if text.dtype != pl.String:
+        return None
     values = thinned(text)
     trimmed = values.str.strip_chars(_PADDING)
     if values is not text:

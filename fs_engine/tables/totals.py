@@ -8,6 +8,7 @@ import polars as pl
 from fs_engine.arrays import Flags, Floats
 from fs_engine.tables.columns import Column, thinned
 from fs_engine.tables.layout import Kind, kind_of
+from fs_engine.tables.threads import map_columns
 
 TOTALS = "a totals row"
 
@@ -39,12 +40,13 @@ def rows_to_set_aside(
             found[row] = "a note under the table"
         elif _is_statistic(columns, words, row):
             found[row] = TOTALS
-        elif not any(_mentions_total(cells, row) for cells in words):
+        elif not any(_mentions_total(cells.slice(row, 1)) for cells in words if cells is not None):
             break
     numbers = [column.numbers for column in columns if column.numbers is not None]
     edges = [int(filled[0]), next((int(r) for r in filled[::-1] if r not in found), 0)]
-    for column, cells in zip(columns, words, strict=True):
-        if cells is not None:
+    mentions = map_columns(_mentions_total, words, len(is_empty))
+    for column, cells, mentioned in zip(columns, words, mentions, strict=True):
+        if cells is not None and mentioned:
             totals = _labelled_totals(column, cells, numbers, edges, list(found))
             found |= dict.fromkeys(totals, TOTALS)
     for row in edges:
@@ -67,8 +69,8 @@ def _repeated_headers(
     return [int(row) for row in np.flatnonzero(counts >= 2)]
 
 
-def _mentions_total(cells: pl.Series | None, row: int) -> bool:
-    return cells is not None and bool(cells.slice(row, 1).str.contains(_MENTIONS_TOTAL).any())
+def _mentions_total(cells: pl.Series | None) -> bool:
+    return cells is not None and bool(thinned(cells).str.contains(_MENTIONS_TOTAL).any())
 
 
 def _is_note(
@@ -105,8 +107,6 @@ def _labelled_totals(
     aside: list[int],
 ) -> list[int]:
     """Total may be a firm, and Total loss a level, so a label needs more to go on."""
-    if not thinned(cells).str.contains(_MENTIONS_TOTAL).any():
-        return []
     rows = cells.str.contains(_MENTIONS_TOTAL).arg_true().to_numpy().astype(np.int64)
     if column.numbers is not None and column.numbers.count() > cells.count():
         return [int(row) for row in rows]
