@@ -40,7 +40,6 @@ class Plan:
     """One for each of `models`."""
     contests: list[Contest]
     monitoring: Monitoring
-    monitoring: Monitoring
 
     @property
     def parts(self) -> list[Part[Any]]:
@@ -66,13 +65,15 @@ class Plan:
         return max(model.family.weights(self.design.X.shape[1]) for model in self.models)
 
     def assemble(self, outputs: Outputs) -> Result:
-        models = [self._model_result(analyses, outputs) for analyses in self.analyses]
+        shown = points(self.design, self._worst_outliers(outputs))
+        plotted = np.flatnonzero(np.isin(self.design.rows, shown.row))
+        models = [self._model_result(analyses, outputs, plotted) for analyses in self.analyses]
         provenance = Provenance(
             data_sha256=self.data_sha256, spec=self.spec, versions=versions(), result_sha256=""
         )
         result = Result(
             data=describe(self.design),
-            points=points(self.design, self._worst_outliers(outputs)),
+            points=shown,
             models=models,
             comparisons=[contest.result(outputs) for contest in self.contests],
             provenance=provenance,
@@ -85,11 +86,13 @@ class Plan:
         provenance.result_sha256 = statistics_sha256(result)
         return result
 
-    def _model_result(self, analyses: ModelAnalyses, outputs: Outputs) -> ModelResult:
+    def _model_result(
+        self, analyses: ModelAnalyses, outputs: Outputs, plotted: Ints
+    ) -> ModelResult:
         model, findings = analyses.model, analyses.findings(outputs)
         notes = model_notes(self.design, outputs.of(model.main), findings.time_order)
         return ModelResult(
-            **dict(model.result(outputs, self.spec.level)),
+            **dict(model.result(outputs, self.spec.level, plotted)),
             **dict(findings),
             **self.monitoring.fields(model, outputs),
             notes=notes + self.monitoring.notes(model, outputs),
@@ -107,14 +110,14 @@ class Plan:
 def prepare(table: Table, spec: Spec | Mapping[str, Any]) -> Plan:
     """Check the spec against the data, and plan the work. Raises InputError."""
     asked = parse_spec(spec)
-    original = build_design(table, asked)
+    families = [family_of(model) for model in asked.models]
+    original = build_design(table, asked, lambda k: max(own.rows_needed(k) for own in families))
     filled = resolved_spec(asked, original).model_copy(update={"models": asked.named_models()})
     filled = filled.model_copy(update={"gate": checked_gate(filled, original)})
     design = transformed(original, filled.transform)
     start = _start_in(design, filled.start)
     models = []
-    for index, model in enumerate(filled.models):
-        family = family_of(model)
+    for index, (model, family) in enumerate(zip(filled.models, families, strict=True)):
         check_search(family, design.X, design.y, start, filled.test_from)
         models.append(
             ModelSearches.plan(

@@ -21,13 +21,6 @@ MODELS = {
 }
 every_family = pytest.mark.parametrize("family", MODELS)
 
-KNOWN = pytest.mark.xfail(strict=True, reason="a known fault")
-
-
-def but_for(*failing):
-    families = [pytest.param(name, marks=[KNOWN] * (name in failing)) for name in MODELS]
-    return pytest.mark.parametrize("family", families)
-
 
 def found(columns, family):
     predictors = [name for name in columns if name != "y"]
@@ -81,7 +74,7 @@ def test_data_without_an_answer_is_refused_with_its_cause(case, family):
         found(columns, family)
 
 
-@but_for("neural", "estimator")
+@every_family
 def test_the_rows_said_to_be_needed_are_enough(family):
     with pytest.raises(InputError, match="too few rows") as refusal:
         found(ordinary(n=4), family)
