@@ -21,7 +21,7 @@ _GZIP = 31  # zlib's code for the gzip container.
 
 # The findings are the result without these, so a new section is among them unless named here.
 _SERIES_OF_RESULT = {"points"}
-_SERIES_OF_MODEL = {"steps", "deletion_t", "trajectories", "rows", "robust_trace"}
+_SERIES_OF_MODEL = {"steps", "deletion_t", "trajectories", "rows", "point_rows", "robust_trace"}
 
 
 def _without(model: type[BaseModel], name: str, left_out: set[str], **replaced: Any) -> Any:
@@ -33,8 +33,10 @@ def _without(model: type[BaseModel], name: str, left_out: set[str], **replaced: 
     return create_model(name, __base__=Record, **(kept | replaced))
 
 
-ModelFindings = _without(ModelResult, "ModelFindings", _SERIES_OF_MODEL)
-Findings = _without(Result, "Findings", _SERIES_OF_RESULT, models=(list[ModelFindings], ...))  # type: ignore[valid-type]
+FindingsOfModel = _without(ModelResult, "FindingsOfModel", _SERIES_OF_MODEL)
+Findings = _without(
+    Result, "FindingsOfSearch", _SERIES_OF_RESULT, models=(list[FindingsOfModel], ...)
+)  # type: ignore[valid-type]
 
 
 def pack(content: bytes) -> bytes:

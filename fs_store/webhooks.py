@@ -23,9 +23,12 @@ _SENDING_SECONDS = 60
 
 _SCHEDULE = insert(deliveries).from_select(
     ["search_id", "endpoint_id", "attempts", "due_at"],
-    select(bindparam("search", type_=endpoints.c.id.type), endpoints.c.id, literal(0), NOW).where(
+    select(bindparam("search", type_=endpoints.c.id.type), endpoints.c.id, literal(0), NOW)
+    .where(
         endpoints.c.project == bindparam("owner")
-    ),
+        # The lock leaves out an endpoint that is being removed, which would break the foreign key.
+    )
+    .with_for_update(read=True, key_share=True),
 )
 
 

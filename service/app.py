@@ -13,7 +13,7 @@ from service import examples
 from service.intake import SearchRequest
 from service.middleware import AroundRequests
 from service.problems import Problem, answer_errors_with_problems
-from service.routes import audit, datasets, health, models, results, searches
+from service.routes import audit, datasets, health, models, reports, results, searches
 from service.runtime import Runtime, running
 from worker.webhooks import SearchEnded
 
@@ -21,6 +21,7 @@ from worker.webhooks import SearchEnded
 ROUTERS = [
     searches.router,
     results.router,
+    reports.router,
     datasets.router,
     models.router,
     audit.router,

@@ -33,7 +33,9 @@ class Door:
         if authorization is None:
             if await self.is_open():
                 return _LOCAL
-            raise _refusal("Send a key, as `Authorization: Bearer KEY`.")
+            raise _refusal(
+                "Send a key from `fwdsearch keys create`, as `Authorization: Bearer KEY`."
+            )
         scheme, _, key = authorization.partition(" ")
         if scheme.lower() == "bearer" and (caller := await self._holder(keys.digest(key.strip()))):
             return caller

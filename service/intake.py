@@ -1,5 +1,6 @@
 """Checks what callers send, and stores it. This runs on a thread or in another process."""
 
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
@@ -116,7 +117,7 @@ def _read_limits(settings: Settings) -> ReadLimits:
 def _read_json(content: bytes, limits: ReadLimits) -> Any:
     check_structure(content, limits)
     try:
-        return from_json(content)
+        return from_json(content.removeprefix(BOM_UTF8))
     except ValueError as error:
         raise InputError(f"The body is not valid JSON: {error}.") from None
 

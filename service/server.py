@@ -1,7 +1,9 @@
 """Serves the application with Uvicorn."""
 
 import gc
+import signal
 import socket
+import sys
 from contextlib import closing
 
 import uvicorn
@@ -30,6 +32,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         broker_url(settings)
     schema.open_database(settings).close()
     with closing(_listen(host, port)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address, port = listener.getsockname()[:2]
         config = uvicorn.Config(
             create_app(settings, loopback=is_loopback(address)),
@@ -45,6 +48,8 @@ def serve(settings: Settings, host: str, port: int) -> None:
         name = f"[{address}]" if ":" in address else address
         log("listening", url=f"http://{name}:{port}", embedded=settings.embedded)
         gc.freeze()  # Or the collector walks every loaded module, again and again.
+        # Uvicorn raises the signal again once it has stopped, which would look like a crash.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         _Server(config).run([listener])
 
 

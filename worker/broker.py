@@ -33,7 +33,6 @@ def celery_app(settings: Settings) -> Celery:
         task_ignore_result=True,
         task_publish_retry=False,
         # Together these keep a busy worker from holding a message that an idle one could take.
-        # Redis then redelivers the message of a long task, which does no harm.
         task_acks_late=True,
         worker_prefetch_multiplier=1,
         # The lease enforces the time limit. This is for code that never reports progress.
@@ -45,7 +44,9 @@ def celery_app(settings: Settings) -> Celery:
         worker_proc_alive_timeout=60,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
-        broker_transport_options={**_TIMEOUTS, "socket_keepalive": True},
+        # Leases do the redelivering, so acknowledgements stay inside the worker. One that is sent
+        # to Redis while it is down holds its slot for ever, and the worker takes no more work.
+        broker_transport_options={**_TIMEOUTS, "socket_keepalive": True, "ack_emulation": False},
     )
     return app
 

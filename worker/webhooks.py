@@ -11,6 +11,7 @@ import httpx
 from standardwebhooks import Webhook
 
 from fs_engine.result.base import Record
+from fs_engine.result.findings import Outcome
 from fs_store import results, searches, webhooks
 from fs_store.database import Database
 from fs_store.errors import NotFound
@@ -23,12 +24,12 @@ _TIMEOUT_SECONDS = 10
 _ENDPOINTS_AT_ONCE = 8
 
 
-class GateOutcome(Record):
-    outcome: str
+class GateInBrief(Record):
+    outcome: Outcome
 
 
 class EndedSearch(Search):
-    gate: GateOutcome | None
+    gate: GateInBrief | None
     """When the search succeeded and its spec has a gate."""
 
 

@@ -44,7 +44,7 @@ def expected():
 
 
 def ends_once(stack, api, search_id, expected):
-    search = api.wait(search_id)
+    search = api.wait(search_id, 30)
     assert (search["status"], search["result_sha256"]) == ("succeeded", expected)
     assert api.result(search_id)["provenance"]["result_sha256"] == expected
     finished = [
@@ -112,7 +112,11 @@ def test_searches_outlive_a_flush_and_a_restart_of_redis(stack, api, hold, expec
     while_down = api.submit(spec())
     assert api.get("/readyz").status_code == 503
     assert api.get("/healthz").status_code == 200
+    # A task that ends while Redis is down must not leave its worker deaf afterwards.
+    finished = len(stack.workers[0].events("task finished"))
     held.release()
+    eventually(lambda: len(stack.workers[0].events("task finished")) > finished)
+    time.sleep(0.3)
     stack.redis.start()
     for search_id in (held.id, flushed, while_down):
         ends_once(stack, api, search_id, expected)
@@ -186,7 +190,7 @@ def test_an_embedded_server_goes_on_after_a_kill_and_after_a_stop(tmp_path, hold
         stack.wait_until_ready()
         waiting = pool.submit(api.get, f"/searches/{held.id}", headers={"Prefer": "wait=60"})
         time.sleep(0.3)
-        stack.api.stop()
+        assert stack.api.stop() == 0
         assert waiting.result().json()["status"] == "running"
         assert stack.api.events("task given back")
 

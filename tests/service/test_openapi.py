@@ -1,5 +1,6 @@
 """The OpenAPI file says what the service does."""
 
+import json
 import subprocess
 import sys
 
@@ -60,3 +61,8 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(dis
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert run.returncode == 0, run.stdout + run.stderr
     assert api.get("/audit").json()["items"]
+
+
+def test_no_two_schemas_have_one_name():
+    names = json.loads(generate.document())["components"]["schemas"]
+    assert [name for name in names if "__" in name] == []

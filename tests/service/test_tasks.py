@@ -1,5 +1,6 @@
 """The rules of leases and attempts, on each database, with no worker."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -118,6 +119,7 @@ def test_a_cheap_search_goes_before_the_rest_of_a_fan_out(database):
     submit(database, fanned(5))
     running = tasks.claim_next(database)
     cheap = submit(database)
+    time.sleep(0.005)  # SQLite's clock counts milliseconds.
     tasks.finish_part(database, running, b"", 1)
     assert tasks.claim_next(database).search_id == cheap
 

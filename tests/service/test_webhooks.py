@@ -43,7 +43,10 @@ def test_each_ending_is_sent_signed_to_its_projects_endpoint(stack, api, hold, r
     stack.client().run(spec())
     cancelled = hold(api).id
     api.post(f"/searches/{cancelled}/cancel")
-    succeeded, failed = api.run(spec()), api.submit(spec(labels={"break": "raise"}))
+    succeeded, failed = (
+        api.run(spec(gate={"max_outlier_share": 0})),
+        api.submit(spec(labels={"break": "raise"})),
+    )
 
     eventually(lambda: len(receiver.received) >= 3)
     messages = [Webhook(secret).verify(body, headers) for _, body, headers in receiver.received]
@@ -52,7 +55,7 @@ def test_each_ending_is_sent_signed_to_its_projects_endpoint(stack, api, hold, r
         ("search.succeeded", succeeded),
         ("search.failed", failed),
     ]
-    assert messages[1]["data"] == api.status(succeeded) | {"gate": None}
+    assert messages[1]["data"] == api.status(succeeded) | {"gate": {"outcome": "fail"}}
 
 
 def test_a_webhook_is_retried_until_it_is_taken_and_follows_no_redirect(stack, api, receiver):

@@ -1,0 +1,138 @@
+"""The wheel, and the compose file's commands run as plain processes. No container is started."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import venv
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+import yaml
+
+from fs_store.settings import Settings
+from tests.reference import ROOT
+from tests.service.processes import Process, Redis, free_port
+from tests.service.samples import spec, undisturbed_sha256
+from tests.service.stack import Api
+
+SECRETS = {"POSTGRES_PASSWORD": "first-secret", "REDIS_PASSWORD": "second-secret"}
+
+
+def run(*command, **options):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+
+
+def compose_config(secrets):
+    if shutil.which("docker-compose"):
+        compose = ["docker-compose"]
+    elif shutil.which("docker") and run("docker", "compose", "version").returncode == 0:
+        compose = ["docker", "compose"]
+    else:
+        pytest.skip("not installed: docker compose")
+    environment = {name: os.environ.get(name, "") for name in ("PATH", "HOME")} | secrets
+    with tempfile.NamedTemporaryFile() as empty:  # In place of the developer's own .env.
+        return run(*compose, "--env-file", empty.name, "config", cwd=ROOT, env=environment)
+
+
+@pytest.fixture(scope="module")
+def services():
+    config = compose_config(SECRETS)
+    assert config.returncode == 0, config.stderr
+    return yaml.safe_load(config.stdout)["services"]
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """A new environment with the wheel in it, which borrows only its dependencies from this one."""
+    folder = tmp_path_factory.mktemp("installed")
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", folder, ROOT, check=True)
+    venv.create(folder, symlinks=True)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python"]
+    run(
+        *pip,
+        "install",
+        "--no-deps",
+        "--no-index",
+        "--no-compile",
+        *folder.glob("*.whl"),
+        check=True,
+    )
+    [packages] = folder.glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+
+    # The checkout's compiled kernels, and the file dates that vouch for them, save a minute.
+    for cache in (ROOT / "fs_engine").rglob("__pycache__"):
+        shutil.copytree(cache, packages / cache.relative_to(ROOT))
+    for source in (packages / "fs_engine").rglob("*.py"):
+        shutil.copystat(ROOT / source.relative_to(packages), source)
+    return folder
+
+
+@pytest.mark.parametrize("missing", SECRETS)
+def test_the_compose_file_has_no_default_secret(missing):
+    config = compose_config({name: SECRETS[name] for name in SECRETS.keys() - {missing}})
+    assert config.returncode != 0
+    assert "see docs/operations.md" in config.stderr
+
+
+def test_the_compose_file_publishes_the_api_alone_and_checks_each_service(services):
+    assert [name for name, service in services.items() if "ports" in service] == ["api"]
+    assert "127.0.0.1" in str(services["api"]["ports"])
+    assert [name for name, service in services.items() if "healthcheck" not in service] == [
+        "migrate"
+    ]
+
+
+def test_every_setting_can_be_given_to_compose_and_is_documented():
+    names = [f"FS_{name.upper()}" for name in Settings.model_fields]
+    compose, manual = (
+        (ROOT / name).read_text() for name in ("docker-compose.yml", "docs/operations.md")
+    )
+    assert [name for name in names if name not in compose] == ["FS_DATA_DIR"]
+    assert [name for name in names if name not in manual] == []
+
+
+def test_the_compose_files_commands_complete_a_search_from_the_wheel(
+    services, installed, postgres, tmp_path
+):
+    expected, port = undisturbed_sha256(spec()), str(free_port())
+    local = {"0.0.0.0": "127.0.0.1", "8000": port, "/tmp/": f"{tmp_path}/"}
+
+    def on_loopback(command):
+        for theirs, ours in local.items():
+            command = [word.replace(theirs, ours) for word in command]
+        return command
+
+    with ExitStack() as running:
+        redis = Redis(tmp_path)
+        running.callback(redis.kill)
+        environment = {
+            **{name: value for name, value in os.environ.items() if name != "PYTHONPATH"},
+            "PATH": str(installed / "bin"),
+            "FS_DATABASE_URL": postgres.new_database(),
+            "FS_BROKER_URL": redis.url,
+        }
+        options = {"env": environment, "cwd": tmp_path}
+        where = run("python", "-c", "import migrations; print(migrations.__file__)", **options)
+        assert Path(where.stdout).is_relative_to(installed)
+
+        assert "fwdsearch migrate" in run("fwdsearch", "keys", "create", "risk", **options).stderr
+        run(*services["migrate"]["command"], check=True, **options)
+        processes = {}
+        for name in ("api", "worker"):
+            command = on_loopback(services[name]["command"])
+            processes[name] = Process(command, tmp_path / f"{name}.log", **options)
+            running.callback(processes[name].kill)
+        key = run("fwdsearch", "keys", "create", "risk", check=True, **options).stdout.strip()
+        for name, process in processes.items():
+            check = on_loopback(services[name]["healthcheck"]["test"][1:])
+            process.wait_until(lambda check=check: run(*check, **options).returncode == 0)
+
+        with Api(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as api:
+            assert api.get("/searches").status_code == 401
+            api.headers["Authorization"] = f"Bearer {key}"
+            assert api.status(api.run(spec()))["result_sha256"] == expected
