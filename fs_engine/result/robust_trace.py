@@ -49,7 +49,7 @@ class RobustTrace(Record):
     """The rows whose residuals are given: all, or the 100 worst and an even spread of 100 more."""
     ids: list[str | None] | None = None
     cutoff: float
-    """The largest scaled residual of clean data passes this in about 1% of samples."""
+    """A row is an outlier when its scaled residual passes this Bonferroni bound, at 1%."""
     switches: Switches
     agreement: Agreement
     sentence: str

@@ -37,6 +37,14 @@ def efficiency(c: Floats) -> Floats:
     return np.asarray(slope * slope / (c * c * square))
 
 
+def slope_variation(c: float) -> float:
+    """The variance of psi' over its squared mean, for normal errors."""
+    mean, square = np.array([[1, -6, 5, 0, 0, 0], [1, -12, 46, -60, 25, 0]]) @ _moments(
+        np.array([c])
+    )
+    return float(square[0] / mean[0] ** 2 - 1)
+
+
 def tuning(measure: Callable[[Floats], Floats], levels: ArrayLike) -> Floats:
     """The constants at which `breakdown_point` or `efficiency` takes these values."""
     wanted = np.asarray(levels, np.float64)

@@ -52,7 +52,8 @@ def mm_estimates(
 
 
 def cutoff(problem: Problem) -> float:
-    return bonferroni_bound(problem.columns.n, problem.columns.n - problem.columns.p)
+    """The most robust S scale is about half as efficient as s, so it has half the freedom."""
+    return bonferroni_bound(problem.columns.n, (problem.columns.n - problem.columns.p) / 2)
 
 
 def is_exact(problem: Problem, scale: float) -> bool:

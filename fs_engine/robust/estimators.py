@@ -14,7 +14,7 @@ from fs_engine.envelopes import truncation_factor
 from fs_engine.linear.concentration import concentrate, fit_subsets
 from fs_engine.linear.start import half
 from fs_engine.parts import Progress
-from fs_engine.robust.biweight import descend
+from fs_engine.robust.biweight import descend, slope_variation
 
 _ROUGH = 1e-4
 _FINE = 1e-8
@@ -104,7 +104,8 @@ class Biweight:
     def precision(self, scaled_residuals: Floats, p: int) -> Floats:
         u = np.square(np.minimum(np.abs(scaled_residuals) / self.tuning, 1.0))
         weights = np.square(1 - u)
-        slope = np.mean((1 - u) * (1 - 5 * u))
+        # Huber's correction. Its usual form takes psi' from the residuals, which the fit flatters.
+        slope = np.mean((1 - u) * (1 - 5 * u)) / (1 + p / len(u) * slope_variation(self.tuning))
         spread = self.tuning**2 * (u @ np.square(weights)) / (len(u) - p)
         return np.asarray(weights * (slope * slope / spread / weights.mean()))
 

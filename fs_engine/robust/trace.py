@@ -26,6 +26,7 @@ from fs_engine.robust.sentences import trace_sentence
 from fs_engine.spec.monitors import RobustTraceOptions
 
 _MOST_ROBUST = 0.5
+_REMOTE = 3.0
 
 
 def trace_part(
@@ -69,7 +70,7 @@ def _trace(
     size = np.abs(problem.residuals(s.fits[0]) / s.scales[0])
     flagged, shown = size > cutoff(problem), in_file_order(design, _rows_to_show(size))
     asked = slice(len(s.levels) - len(lts.levels), None)  # MM's start may not have been asked for.
-    pull = Pull.of(problem, ~flagged if flagged.any() else main.kept)
+    pull = Pull.of(problem, main.kept & (size < _REMOTE))
     trace = RobustTrace(
         lts=_records(design, problem, lts, shown),
         s=_records(design, problem, s, shown)[asked],
