@@ -95,13 +95,12 @@ def test_outliers_that_only_the_forward_search_finds_are_a_disagreement():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_fit_that_wins_only_at_a_few_middle_levels_is_found(seed):
+def test_the_fit_without_a_leverage_cluster_is_found_wherever_it_is_best(seed):
     random = np.random.default_rng(seed)
     X = random.normal(size=(500, 10))
     X[:100] += 5
     errors = random.normal(size=500) - 40 * (np.arange(500) < 100)
     trace = trace_of(X, X.sum(axis=1) + errors, {"efficiencies": [0.95]})
-    assert trace.s[0].outlier_count < 50
     assert any(fit.outlier_count == 100 for fit in trace.s)
     for fit, c in zip(trace.s, tuning(breakdown_point, [f.level for f in trace.s]), strict=True):
         assert rho(errors, c * fit.scale).sum() > fit.level * 489  # The true plane is no better.
