@@ -1,5 +1,4 @@
 # Needs two secrets in .env, and a key for each project: see docs/operations.md.
-name: fwdsearch
 
 x-fwdsearch: &fwdsearch
   build: .
