@@ -8,12 +8,13 @@ the other rows and takes back the candidates that it can predict, round after ro
 
 import numpy as np
 
-from fs_engine.arrays import Flags, Floats
+from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.families.base import Screening, Trace
 from fs_engine.families.folds import Folds, originals
 from fs_engine.families.panel import CORE, Panel
 from fs_engine.families.scaling import Scaling, is_wild, standardised
-from fs_engine.families.subsets import smallest
+from fs_engine.families.smoother import ROWS_TO_FIT
+from fs_engine.families.subsets import smallest, spread_out
 from fs_engine.linear.screening import bonferroni_bound
 from fs_engine.neural.network import Architecture, Network
 from fs_engine.parts import Progress, no_progress, stages_of
@@ -27,6 +28,10 @@ _SITTINGS = ((1.0, 1.0), (1.0, 3.0), (3.0,))
 _PLANE_ROUNDS = 3
 _ON_THE_PLANE = 0.9
 _FAR = 1e10
+# A curved surface is not trusted to be fitted closer than this share of its bend.
+_APPROXIMATION = 0.02
+_BESIDE = 5
+_JUMP = 2.5
 _CONFIRMING_ROUNDS = 4
 
 
@@ -39,8 +44,8 @@ def _least_scale(y: Floats) -> float:
     return float(np.median(steps) / np.sqrt(12.0))
 
 
-def _off_an_exact_plane(X: Floats, y: Floats, kept: Flags, progress: Progress) -> Flags | None:
-    """The rows off a plane that holds nearly all the rows, if there is one."""
+def _plane(X: Floats, y: Floats, kept: Flags, progress: Progress) -> tuple[Floats, Flags | None]:
+    """The size of each misfit to a robust plane; and the rows off it, if it holds nearly all."""
     plane = Network(Architecture(X.shape[1], ()), 0.0, X, y, np.random.default_rng(0))
     for stage in stages_of(progress, _PLANE_ROUNDS):
         rows = np.flatnonzero(kept)
@@ -48,9 +53,27 @@ def _off_an_exact_plane(X: Floats, y: Floats, kept: Flags, progress: Progress) -
         misfit = np.abs(plane.misfit())
         kept = smallest(misfit, len(y) // 2)
     if np.mean(misfit <= EXACT) < _ON_THE_PLANE or len(rows) < plane.project(rows) + 3:
-        return None
+        return misfit, None
     reach = np.minimum(plane.leverage(no_progress), _FAR)
-    return np.asarray((misfit > 100 * EXACT * np.sqrt(1.0 + reach)) & ((reach < _FAR) | is_wild(X)))
+    return misfit, (misfit > 100 * EXACT * np.sqrt(1.0 + reach)) & ((reach < _FAR) | is_wild(X))
+
+
+def _at_a_jump(X: Floats, misfit: Floats, kept: Flags, rows: Ints) -> Flags:
+    """Which of these rows lie on a threshold in a predictor, where no fit knows their side.
+
+    `misfit` is a smooth fit's, in scales. It changes sign at a jump.
+    """
+    excused, others = np.zeros(len(rows), np.bool_), misfit[kept]
+    for column in X.T if len(rows) and len(others) > 4 * _BESIDE else ():
+        order = np.argsort(column[kept], kind="stable")
+        place = np.searchsorted(column[kept][order], column[rows])
+        window = np.clip(place, _BESIDE, len(order) - _BESIDE)[:, None] + np.arange(
+            -_BESIDE, _BESIDE
+        )
+        left, right = np.median(others[order[window]].reshape(-1, 2, _BESIDE), axis=2).T
+        jump = np.abs(right - left)
+        excused |= (jump > _JUMP) & (np.abs(misfit[rows]) < jump + CORE)
+    return excused
 
 
 def confirmed_outliers(
@@ -72,9 +95,13 @@ def confirmed_outliers(
     kept = trace.moves.subset(int(trace.m[step]), n)[distinct] & ~wild
     rounds = 1 + sum(map(len, _SITTINGS)) + len(_SITTINGS) + _CONFIRMING_ROUNDS
     stages = stages_of(progress, rounds)
-    if (off := _off_an_exact_plane(inputs, target, kept, next(stages))) is not None:
-        return off[copy]
-    least_rows, least_scale = max(len(kept) // 2, 1), _least_scale(target)
+    bend, off_the_plane = _plane(inputs, target, kept, next(stages))
+    if off_the_plane is not None:
+        return off_the_plane[copy]
+    least_rows = max(len(kept) // 2, 1)
+    least_scale = max(_least_scale(target), _APPROXIMATION * float(np.median(bend)))
+    if (spread := kept & spread_out(inputs)).sum() > inputs.shape[1] + _BESIDE:
+        kept = spread
 
     for sitting, allowances in enumerate(_SITTINGS):
         advice = response.apply(folds.predict(y, kept[copy], next(stages))[distinct])
@@ -93,7 +120,15 @@ def confirmed_outliers(
         before, kept = kept, ~flagged & ~wild
         if not flagged.any() or np.array_equal(kept, before):
             break
+    rows = np.flatnonzero(flagged & ~wild)
+    flagged[rows] = ~_at_a_jump(inputs, finding.smooth_misfit, kept, rows)
     return flagged[copy]
+
+
+def confirmation_seconds(rows: int, columns: int, fold_seconds: float) -> float:
+    """Estimated time of a screening, given that of one prediction out of fold."""
+    panel = 4e-5 * min(rows, ROWS_TO_FIT) * min(columns + 4, 60) + 1e-4 * rows
+    return panel + (len(_SITTINGS) + 1) * fold_seconds
 
 
 def screening(y: Floats, flagged: Flags, misfit: Floats, df: float = 0.0) -> Screening:

@@ -7,7 +7,12 @@ import numpy as np
 from fs_engine.added_variable import Added, DeletionCurve, deletion_tests
 from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.families.base import Family, Fit, Screening, Trace
-from fs_engine.families.confirmation import EXACT, confirmed_outliers, screening
+from fs_engine.families.confirmation import (
+    EXACT,
+    confirmation_seconds,
+    confirmed_outliers,
+    screening,
+)
 from fs_engine.families.controls import (
     PREDICTED_COLUMNS,
     control_count,
@@ -32,7 +37,7 @@ from fs_engine.spec import Start
 from fs_engine.spec.models import RegressorOptions
 from fs_engine.steps import run_steps
 
-_START_SHARES = (0.75,)
+_START_SHARES = (0.85,)
 
 
 class _Tester:
@@ -115,6 +120,7 @@ class EstimatorFamily(Family):
         folds, serial = self._folds(X, y, seed), added.in_time_order and added.signed
         tester = _Tester(folds, y, added, share_of(progress, 0.0, 0.1))
         steps: list[tuple[float, ...]] = []
+        subsets: list[Flags] = []
 
         def test(subset: Flags, predicted: Floats, stage: Progress) -> None:
             residuals, df = tester.residuals(subset, predicted, stage)
@@ -128,12 +134,19 @@ class EstimatorFamily(Family):
                 in_order = np.zeros((2, len(y)))
                 in_order[:, subset] = residuals[:, :2].T
                 t_hac = hac_t(in_order[0], in_order[1], m, float(m - df))
+            subsets.append(subset)
             steps.append((t if added.signed else np.nan, m - df - 1, f, tested, t_hac))
 
         m = self._walk(folds, y, start, test, share_of(progress, 0.1, 1.0))
         t, t_df, f, f_columns, t_hac = np.array(steps).T.copy()
         return DeletionCurve(
-            m=m, t=t, t_df=t_df, f=f, f_columns=f_columns, t_hac=t_hac if serial else None
+            m=m,
+            t=t,
+            t_df=t_df,
+            f=f,
+            f_columns=f_columns,
+            t_hac=t_hac if serial else None,
+            **moves_of(m, np.array(subsets)).last_entries(),
         )
 
     def added_residuals(
@@ -156,12 +169,16 @@ class EstimatorFamily(Family):
     def search_seconds(self, rows: int, columns: int) -> float:
         rounds = self._options.steps + len(_START_SHARES) + 1
         fits = self._options.folds * self.fit_seconds(int(0.7 * rows), columns)
-        return rounds * (
+        screen = confirmation_seconds(rows, columns, fits) / (columns + 2)
+        return screen + rounds * (
             fits + 0.01 + 2e-6 * rows + 1e-10 * rows * control_count(rows, columns) ** 2
         )
 
     def fit_seconds(self, rows: int, columns: int) -> float:
         return self._learner.seconds(rows, columns)
+
+    def added_seconds(self, rows: int, columns: int) -> float:
+        return 0.02 + 2 * self._options.folds * self.fit_seconds(rows, columns)
 
     def search_bytes(self, rows: int, columns: int) -> int:
         held = 8 * rows * (4 * control_count(rows, columns) + 3 * self._options.steps)

@@ -7,7 +7,7 @@ import numpy as np
 from fs_engine.added_variable import Added, DeletionCurve
 from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.families.base import Family, Screening, Trace
-from fs_engine.families.confirmation import confirmed_outliers, screening
+from fs_engine.families.confirmation import confirmation_seconds, confirmed_outliers, screening
 from fs_engine.families.controls import smooth_predictions
 from fs_engine.families.folds import Folds
 from fs_engine.families.scaling import Scaling, standardised
@@ -103,7 +103,7 @@ class NeuralFamily(Family):
         serial = added.in_time_order and added.signed
         search = Search(network, m, hac_at=np.flatnonzero(serial_steps(m) & serial))
         search.run(share_of(progress, 0.1, 1.0))
-        skipped = int(np.searchsorted(m, X.shape[1] + 3))
+        moves, skipped = moves_of(m, search.members), int(np.searchsorted(m, X.shape[1] + 3))
         m, series = m[skipped:], search.series_from(skipped)
         return DeletionCurve(
             m=m,
@@ -112,6 +112,7 @@ class NeuralFamily(Family):
             f=series["f"],
             f_columns=series["f_columns"],
             t_hac=series["t_hac"] if serial else None,
+            **moves.last_entries(),
         )
 
     def added_residuals(
@@ -143,7 +144,11 @@ class NeuralFamily(Family):
     def search_seconds(self, rows: int, columns: int) -> float:
         steps = len(self._sizes(self._first_size(rows, columns), rows))
         iterations = 2 if rows <= MAX_ROWS_FOR_EVERY_STEP else 4
-        return (steps * iterations + 100) * self._iteration_seconds(rows, columns) * 0.6
+        walk = (0.6 * steps * iterations + 300 / iterations) * self._iteration_seconds(
+            rows, columns
+        )
+        screen = confirmation_seconds(rows, columns, _FOLDS * self.fit_seconds(rows, columns))
+        return walk + screen / (columns + 2)  # Spread over the searches of an analysis.
 
     def fit_seconds(self, rows: int, columns: int) -> float:
         cold = 70 * self._iteration_seconds(min(rows, MAX_ROWS_FOR_EVERY_STEP), columns)

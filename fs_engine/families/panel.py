@@ -36,6 +36,8 @@ class Finding:
     scale: Floats
     votes: Floats
     residual_df: float
+    smooth_misfit: Floats
+    """The smoother's, in its scales, whether or not it has a say."""
 
     def distance(self, most_leverage: float = np.inf) -> Floats:
         """The pooled misfit over its standard error, which includes the members' disagreement.
@@ -130,5 +132,10 @@ class Panel:
         able = scale <= _COMPETENT * min(scale[0], np.median(scale[-_NETWORKS:]))
         residual_df = max(len(rows) - df[0], 1.0)
         return Finding(
-            misfit[able], leverage[able], scale[able, None], votes[able, None], residual_df
+            misfit[able],
+            leverage[able],
+            scale[able, None],
+            votes[able, None],
+            residual_df,
+            misfit[0] / scale[0],
         )

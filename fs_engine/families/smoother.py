@@ -5,6 +5,7 @@ freedom. Where the truth has few interactions this predicts better than a networ
 how little it can say beyond the rows that it has seen.
 """
 
+from collections.abc import Callable
 from itertools import combinations
 
 import numpy as np
@@ -18,6 +19,8 @@ ROWS_TO_FIT = 5_000
 
 _KNOTS = 16
 _SPLINE_COLUMNS = 200
+_SKEWED = 4.0
+_HEAVY_TAILED = 8.0
 _PAIRS = 6
 _PAIR_WEIGHTS = np.array([1.0, 0.6, 0.25, 0.1])
 _UPDATES = 8
@@ -34,32 +37,48 @@ def left_out(misfit: Floats, leverage: Floats, rows: Ints) -> tuple[Floats, Floa
     return misfit, leverage
 
 
+def _evening(values: Floats) -> Callable[[Floats], Floats] | None:
+    """For a skewed or heavy-tailed predictor, a scale on which its rows lie more evenly."""
+    low, middle, high = np.quantile(values, [0.0, 0.5, 1.0])
+    near, far = sorted([middle - low, high - middle])
+    if near > 0 and far > _SKEWED * near:
+        # The logarithm from this origin puts the median midway between the ends.
+        side = 1.0 if high - middle == far else -1.0
+        origin = near + near * near / (far - near)
+        return lambda x: np.log(np.maximum(side * (x - middle) + origin, 1e-12 * origin))
+    return np.arcsinh if far > _HEAVY_TAILED else None
+
+
 class _Spline:
-    """The line, then the principal bends of a cubic spline, each scaled by its prior spread."""
+    """The principal bends of a cubic spline, each scaled by its prior spread."""
 
     def __init__(self, values: Floats, count: int) -> None:
-        levels = np.linspace(0.0, 1.0, count + 2)
-        low, high = values.min(), values.max()
+        self._even, levels = _evening(values), np.linspace(0.0, 1.0, count + 2)
+        even = self._even(values) if self._even else values
+        self._low, self._width = even.min(), np.ptp(even)
         # Between quantiles and even spacing, so that the tails have knots too.
-        self._knots = 0.6 * np.quantile(values, levels) + 0.4 * (low + (high - low) * levels)
+        self._knots = 0.6 * (np.quantile(even, levels) - self._low) / self._width + 0.4 * levels
         straight = np.column_stack([np.ones(count + 2), self._knots])
         curved = np.linalg.qr(straight, mode="complete")[0][:, 2:]
-        roughness, shapes = np.linalg.eigh(curved.T @ self._cubes(self._knots) @ curved)
-        bends = curved @ shapes / np.sqrt(np.maximum(roughness, 1e-12 * roughness[-1]))
-        line, sample = np.column_stack([np.ones(len(values)), values]), self._cubes(values) @ bends
+        cubes = np.abs(self._knots[:, None] - self._knots) ** 3
+        roughness, shapes = np.linalg.eigh(curved.T @ cubes @ curved)
+        self._bends = curved @ shapes / np.sqrt(np.maximum(roughness, 1e-12 * roughness[-1]))
+        basis = self._basis(values)
+        line, sample = basis[:, :2], basis[:, 2:]
         trend = np.linalg.lstsq(line, sample, rcond=None)[0]
         sample -= line @ trend
         variances, axes = np.linalg.eigh(sample.T @ sample / len(values))
         self.spreads = np.sqrt(np.maximum(variances[::-1] / variances[-1], 1e-12))
-        self._map = np.vstack([-trend, bends]) @ axes[:, ::-1] / np.sqrt(variances[-1])
+        self._map = np.vstack([-trend @ axes, axes])[:, ::-1] / np.sqrt(variances[-1])
 
-    def _cubes(self, values: Floats) -> Floats:
-        distance = np.abs(values[:, None] - self._knots)
-        return np.asarray(distance * distance * distance)
+    def _basis(self, values: Floats) -> Floats:
+        even = ((self._even(values) if self._even else values) - self._low) / self._width
+        distance = np.abs(even[:, None] - self._knots)
+        bends = (distance * distance * distance) @ self._bends
+        return np.column_stack([np.ones(len(values)), values, bends, *[even] * bool(self._even)])
 
     def bends(self, values: Floats) -> Floats:
-        columns = np.column_stack([np.ones(len(values)), values, self._cubes(values)])
-        return np.asarray(columns @ self._map)
+        return np.asarray(self._basis(values) @ self._map)
 
 
 class Smoother:

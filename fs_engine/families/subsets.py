@@ -3,12 +3,18 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.families.base import Trace
 from fs_engine.families.scaling import is_wild
 from fs_engine.moves import Moves
+from fs_engine.neural.network import some_of
 from fs_engine.parts import Progress, stages_of
+
+_ROWS_FOR_CLUMPS = 1_000
+_NEIGHBOUR = 5
+_TIGHT = 0.6
 
 
 def grid(first: int, n: int, steps: int) -> Ints:
@@ -27,6 +33,25 @@ def smallest(misfit: Floats, count: int) -> Flags:
     return np.asarray(chosen)
 
 
+def spread_out(X: Floats) -> Flags:
+    """A sample of the rows of standardised predictors, less those in unusually tight clumps.
+
+    A flexible model bends to a clump, whose rows then vouch for each other. Left out of the first
+    fit, they come in only if the other rows predict them. Exact ties are structure, not a clump.
+    """
+    n, columns = X.shape
+    size = min(max(_ROWS_FOR_CLUMPS, 20 * columns), 4 * _ROWS_FOR_CLUMPS)
+    rows = some_of(np.flatnonzero(~is_wild(X)), size, np.random.default_rng(0))
+    chosen = np.bincount(rows, minlength=n) > 0
+    if columns and len(rows) > 4 * _NEIGHBOUR:
+        squares = cdist(X[rows], X[rows], "sqeuclidean")
+        squares.partition(_NEIGHBOUR, axis=1)
+        reach = np.sqrt(squares[:, _NEIGHBOUR])
+        tight = min(_TIGHT * np.median(reach), np.quantile(reach, 0.25))
+        chosen[rows[(reach > 0) & (reach < tight)]] = False
+    return np.asarray(chosen)
+
+
 def concentrate(
     X: Floats,
     y: Floats,
@@ -39,17 +64,19 @@ def concentrate(
     A flexible model would bend to a remote cluster and keep it, so the first fit sees only the
     rows nearest the centre. Each later fit sees the rows that fitted best. `shares` says how many.
     """
-    n, wild = len(y), is_wild(X)
+    wild = is_wild(X)
     distance = np.einsum("ij,ij->i", X, X) + y * y
-    misfit = np.where(wild, np.inf, distance)
+    eligible = spread_out(X)
+    misfit = np.where(eligible, distance, np.inf)
     for share, stage in zip(shares, stages_of(progress, len(shares)), strict=True):
-        misfit = np.where(wild, np.inf, refit(smallest(misfit, int(share * n)), stage))
+        subset = smallest(misfit, int(share * np.isfinite(misfit).sum()))
+        misfit = np.where(wild, np.inf, refit(subset, stage))
     return misfit
 
 
 def moves_of(m: Ints, members: Flags) -> Moves:
     """From the subset of each step, a row of `members` each."""
-    step, row = np.nonzero(members[1:] != members[:-1])
+    step, row = np.divmod(np.flatnonzero(members[1:] != members[:-1]), members.shape[1])
     return Moves(np.flatnonzero(members[0]), m[step + 1], row, members[step + 1, row])
 
 

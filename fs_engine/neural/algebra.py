@@ -35,6 +35,15 @@ def add_combination(
             target[r] += a * block[i, r]
 
 
+@kernel
+def _add_four(target: Floats, at: int, sign: float, a: float, b: float, c: float, d: float) -> None:
+    first = max(at, 0)  # Tells the compiler that the index does not count from the end.
+    target[first] += sign * a
+    target[first + 1] += sign * b
+    target[first + 2] += sign * c
+    target[first + 3] += sign * d
+
+
 @summing_kernel
 def add_products(
     target: Floats, left: Floats, right: Floats, width: int, sign: float, lower: int
@@ -56,6 +65,13 @@ def add_products(
                 b0, b1, b2, b3 = b0 + b * w, b1 + b * x, b2 + b * y, b3 + b * z
                 c0, c1, c2, c3 = c0 + c * w, c1 + c * x, c2 + c * y, c3 + c * z
                 d0, d1, d2, d3 = d0 + d * w, d1 + d * x, d2 + d * y, d3 + d * z
+            if i + 4 <= rows and j + 4 <= columns:
+                at = i * columns + j
+                _add_four(target, at, sign, a0, a1, a2, a3)
+                _add_four(target, at + columns, sign, b0, b1, b2, b3)
+                _add_four(target, at + 2 * columns, sign, c0, c1, c2, c3)
+                _add_four(target, at + 3 * columns, sign, d0, d1, d2, d3)
+                continue
             tile = (a0, a1, a2, a3, b0, b1, b2, b3, c0, c1, c2, c3, d0, d1, d2, d3)
             for down in range(min(4, rows - i)):
                 for across in range(min(4, columns - j)):

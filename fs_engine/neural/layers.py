@@ -7,6 +7,8 @@ last hidden layer's weights in the output; the intercept and the linear path.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from fs_engine.arrays import Floats, Ints
 from fs_engine.compiled import kernel
 from fs_engine.neural.algebra import ONE, ZERO, add_combination, add_products
@@ -15,6 +17,14 @@ BLOCK = 256
 ACTIVATIONS = ("tanh", "logistic", "relu")
 _TANH, _RELU = 0, 2
 _LANES = 32
+
+
+def new_block(rows: int) -> Floats:
+    """Rows begin on cache lines, and a spare line keeps them out of each other's cache sets."""
+    width = BLOCK + 8
+    memory = np.zeros(rows * width + 8)
+    first = -memory.ctypes.data % 64 // 8
+    return memory[first : first + rows * width].reshape(rows, width)
 
 
 class Layers(NamedTuple):

@@ -7,17 +7,19 @@ from itertools import pairwise
 import numpy as np
 
 from fs_engine.arrays import Floats, Ints
-from fs_engine.neural.layers import ACTIVATIONS, BLOCK, Layers, add_gradient, fill_misfit
+from fs_engine.neural.layers import ACTIVATIONS, BLOCK, Layers, add_gradient, fill_misfit, new_block
 from fs_engine.neural.tangent import (
+    MOST_ROWS_FOR_TOLERANCE,
     Sample,
     Tangent,
     fill_leverage,
     fill_residuals,
     linearise,
     marquardt,
+    penalty,
     project,
 )
-from fs_engine.parts import Progress, share_of
+from fs_engine.parts import Progress, share_of, stages_of
 from fs_engine.steps import run_steps
 
 MAX_SMALL_WEIGHTS = 320
@@ -27,6 +29,8 @@ _LEAST_DECAY = 1e-8
 _TOLERANCE = 0.05
 _ROWS_FOR_COLD_FIT = 2_000
 _FIRST_ORDER_ITERATIONS = 5
+_BIAS_DECAY = 0.1
+_RENEWAL_ITERATIONS = 25
 
 
 @dataclass(frozen=True)
@@ -63,9 +67,17 @@ class Architecture:
             parts.append(layer.ravel())
         return np.concatenate([*parts, np.zeros(self.output_weights)])
 
+    def decay_shares(self) -> Floats:
+        """The share of the decay that each weight bears: little a bias, none the linear path."""
+        units = (
+            np.tile([_BIAS_DECAY] + [1.0] * below, above)
+            for below, above in pairwise((self.columns, *self.hidden))
+        )
+        return np.concatenate([*units, np.ones(sum(self.hidden[-1:])), np.zeros(1 + self.columns)])
+
     def layers(self, weights: Floats) -> Layers:
         edges = np.cumsum([0, self.columns + 1, *(units + 1 for units in self.hidden)])
-        units, slopes = np.zeros((2, edges[-1] + 1, BLOCK))
+        units, slopes = new_block(edges[-1] + 1), new_block(edges[-1] + 1)
         return Layers(edges, ACTIVATIONS.index(self.activation), weights, units, slopes)
 
     def misfit(self, weights: Floats, X: Floats, y: Floats, rows: Ints) -> Floats:
@@ -120,18 +132,18 @@ class Network:
         self.tangent = Tangent(
             anchor=self.weights.copy(),
             decay=np.zeros(len(self.weights)),
-            block=np.zeros((controls + tested + 1, BLOCK)),
+            block=new_block(controls + tested + 1),
             gram=np.zeros((controls + tested, controls + tested)),
             factor=np.zeros((controls, controls)),
             inverse=np.zeros((controls, (controls + 7) // 8 * 8)),
             solutions=np.zeros((tested, controls)),
             vectors=np.ones((3, controls)),
         )
-        self._is_cold = True
+        self._is_cold, self._decay_shares = True, architecture.decay_shares()
         self.set_decay(decay)
 
     def set_decay(self, decay: float) -> None:
-        self.tangent.decay[: -1 - self.architecture.columns] = max(decay, _LEAST_DECAY)
+        self.tangent.decay[:] = max(decay, _LEAST_DECAY) * self._decay_shares
 
     def fit(self, rows: Ints, iterations: int, progress: Progress) -> bool:
         """Returns whether the fit converged.
@@ -150,6 +162,44 @@ class Network:
         if len(some) < len(rows):
             return self._descend(rows, 5, share_of(progress, 0.75, 1.0))
         return converged
+
+    def renew(self, rows: Ints, tries: int, progress: Progress) -> None:
+        """Draw one of the least useful units afresh, refit, and keep it if the loss is lower.
+
+        Warm starts alone would leave the units where an earlier, smaller subset needed them.
+        """
+        weights, anchor = self.weights, self.tangent.anchor
+        *_, below, units = self.architecture.columns, *self.architecture.hidden
+        output = slice(len(weights) - self.architecture.output_weights, len(weights))
+        stages = stages_of(progress, tries + 1)
+        loss = self._refit(rows, next(stages))
+        for stage in stages:
+            before = weights.copy(), anchor.copy()
+            gram = self.tangent.gram[output, output]
+            gram = np.tril(gram) + np.tril(gram, -1).T + np.diag(1e-9 * np.diag(gram) + 1e-6)
+            inverse = np.linalg.inv(gram)
+            # What the loss would rise by without each unit, once the other outputs make up for it.
+            use = weights[output][:units] ** 2 / np.diag(inverse)[:units]
+            unit = self._random.choice(np.argsort(use)[:2])
+            weights[output] -= inverse[unit] * weights[output][unit] / inverse[unit, unit]
+            first = output.start - (units - unit) * (below + 1)
+            own = slice(first, first + below + 1)
+            weights[own] = anchor[own] = self.architecture.initial_weights(self._random)[own]
+            if (renewed := self._refit(rows, stage)) < loss:
+                loss = renewed
+            else:
+                weights[:], anchor[:] = before
+                linearise(self.layers, self.tangent, self.sample, rows)
+
+    def _refit(self, rows: Ints, progress: Progress) -> float:
+        """Returns the penalised loss."""
+        state, controls = (self.layers, self.tangent, self.sample), len(self.tangent.factor)
+        self.tangent.vectors[2, 0] = 0.1
+        linearise(*state, rows)
+        marquardt(*state, rows, _RENEWAL_ITERATIONS, _TOLERANCE / 2)
+        progress(1.0)
+        squares = float(self.tangent.gram[controls, controls])
+        return squares + penalty(self.weights, self.tangent.anchor, self.tangent.decay)
 
     def _descend(self, rows: Ints, iterations: int, progress: Progress) -> bool:
         if self.is_large:
@@ -182,7 +232,9 @@ class Network:
                 total += add_gradient(self.layers, X, y, slab, gradient)
             return total, gradient
 
-        options = {"maxiter": iterations, "ftol": _TOLERANCE / 5 / len(rows), "gtol": 0.0}
+        # One such iteration does a fraction of the work of a Levenberg-Marquardt one.
+        share = _TOLERANCE / _FIRST_ORDER_ITERATIONS / min(len(rows), MOST_ROWS_FOR_TOLERANCE)
+        options = {"maxiter": iterations, "ftol": share, "gtol": 0.0}
         outcome = minimize(loss, self.weights.copy(), jac=True, method="L-BFGS-B", options=options)
         self.weights[:] = outcome.x
         return bool(outcome.success)
@@ -202,8 +254,10 @@ class Network:
         """After `project`: MacKay's estimate, the noise's variance over the weights'."""
         linear, controls = 1 + self.architecture.columns, len(self.tangent.factor)
         noise = self.tangent.gram[controls, controls] / max(rows - df, 1.0)
-        shift = (self.weights - self.tangent.anchor)[:-linear]
-        return float(noise * max(df - linear, 1.0) / (np.sum(shift * shift) + _LEAST_DECAY))
+        shift = self.weights - self.tangent.anchor
+        return float(
+            noise * max(df - linear, 1.0) / (np.sum(self._decay_shares * shift**2) + _LEAST_DECAY)
+        )
 
     def residuals(self, progress: Progress) -> Floats:
         """The misfit and the added columns less their fit on the controls, one to a column."""

@@ -1,5 +1,7 @@
 """Drives a network through the steps of a search."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from fs_engine.arrays import Floats, Ints
@@ -9,7 +11,12 @@ from fs_engine.neural.stepping import SERIES, Walk, choose, take_steps
 from fs_engine.parts import Progress, share_of
 from fs_engine.steps import run_steps
 
-_ITERATIONS = 3
+_ITERATIONS = 2
+# The last rows to enter are the worst, and move the fit furthest.
+_LAST_ITERATIONS = 12
+# Units are renewed when these shares of the steps remain. The last rows begin at the second.
+_RENEWALS = (0.1, 0.02, 0.008, 0.001)
+_TRIES = 4
 _ITERATIONS_ON_A_GRID = 4
 _RESIDUALS_HELD = 200_000
 _NO_STEPS = np.empty(0, np.int64)
@@ -18,8 +25,7 @@ _NO_STEPS = np.empty(0, np.int64)
 class Search:
     """The first subset is the `m[0]` rows with the smallest misfit in the network's sample.
 
-    A network with added columns has them tested at each step. One without is the main search,
-    which keeps every subset.
+    A network with added columns has them tested at each step. One without is the main search.
     """
 
     def __init__(
@@ -27,7 +33,7 @@ class Search:
     ) -> None:
         n, added = network.sample.added.shape
         self._network = network
-        self.members = np.zeros((1 if added else len(m), n), np.bool_)
+        self.members = np.zeros((len(m), n), np.bool_)
         series = np.full((len(SERIES), len(m)), np.nan)
         self._series = dict(zip(SERIES, series, strict=True), t_hac=np.full(len(m), np.nan))
         cross, rows = np.zeros((added + 2, added + 1)), np.zeros((3, n), np.int64)
@@ -39,29 +45,45 @@ class Search:
         self._slots = np.full(len(m), -1)
         self._slots[keep_weights_at] = np.arange(len(keep_weights_at))
         self._slots[hac_at] = np.arange(len(hac_at)) % max(held, 1)
-        self._iterations = _ITERATIONS if len(m) > m[-1] - m[0] else _ITERATIONS_ON_A_GRID
+        self._renewals: list[int] = []
+        every_step = len(m) > m[-1] - m[0]
+        self._iterations = np.full(len(m), _ITERATIONS if every_step else _ITERATIONS_ON_A_GRID)
+        if every_step and network.architecture.hidden:
+            self._renewals = sorted({int(len(m) * (1 - left)) for left in _RENEWALS})
+            self._iterations[self._renewals[:2][-1] :] = _LAST_ITERATIONS
 
     def run(self, progress: Progress) -> None:
         count = len(self._walk.m)
 
         def advance(first: int, stop: int) -> None:
-            if self._network.is_quick:
-                self._take(first, stop, self._iterations)
+            if not self._network.is_quick:
+                for step in range(first, stop):
+                    self._take_slowly(step, share_of(progress, step / count, (step + 1) / count))
                 return
-            for step in range(first, stop):
-                self._take_slowly(step, share_of(progress, step / count, (step + 1) / count))
+            breaks = [step for step in self._renewals if first < step < stop]
+            for begin, end in pairwise([first, *breaks, stop]):
+                if begin in self._renewals:
+                    self._renew(begin, share_of(progress, begin / count, begin / count))
+                self._take(begin, end, int(self._iterations[begin]))
 
         run_steps(advance, count, progress)
 
     def series_from(self, step: int) -> dict[str, Floats]:
         return {name: values[step:] for name, values in self._series.items()}
 
+    def _renew(self, step: int, progress: Progress) -> None:
+        """On the last step's subset, whose misfit has already fixed this step's."""
+        misfit = self._network.sample.misfit
+        order = misfit.copy()
+        self._network.renew(self._walk.rows[0, : self._walk.m[step - 1]], _TRIES, progress)
+        misfit[:] = order
+
     def _take_slowly(self, step: int, progress: Progress) -> None:
         """Refit outside the kernel, where the work can be stopped part way."""
         network, walk = self._network, self._walk
         choose(walk, network.sample.misfit, step)
         subset = walk.rows[0, : walk.m[step]]
-        self._series["converged"][step] = network.fit(subset, self._iterations, progress)
+        self._series["converged"][step] = network.fit(subset, _ITERATIONS_ON_A_GRID, progress)
         self._take(step, step + 1, 0)
 
     def _take(self, first: int, stop: int, iterations: int) -> None:

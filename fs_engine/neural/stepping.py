@@ -21,13 +21,13 @@ from fs_engine.neural.tangent import (
 
 SERIES = ("squares", "squares_outside", "spread", "df", "converged", "mdr", "t", "f", "f_columns")
 _SQUARES, _OUTSIDE, _SPREAD, _DF, _CONVERGED, _MDR, _T, _F, _F_COLUMNS = range(len(SERIES))
-_TOLERANCE = 0.1
+_TOLERANCE = 0.5
 
 
 class Walk(NamedTuple):
     m: Ints
     members: Flags
-    """The subset of each step, a row each; or one row, for the latest step alone."""
+    """The subset of each step, a row each."""
     rows: Ints
     """Scratch in three rows: the subset and then the other rows; those entering; those leaving."""
     scratch: Floats
@@ -63,8 +63,7 @@ def _smallest(values: Floats, rank: int) -> float:
 def choose(walk: Walk, misfit: Floats, step: int) -> tuple[int, int]:
     """Make a step's subset from the last step's misfit. Returns how many rows enter and leave."""
     m, rows, sizes = walk.m[step], walk.rows, walk.scratch
-    latest = len(walk.members) - 1
-    before, now = walk.members[min(max(step - 1, 0), latest)], walk.members[min(step, latest)]
+    before, now = walk.members[max(step - 1, 0)], walk.members[step]
     for row in range(len(misfit)):
         sizes[row] = abs(misfit[row])
     cut = _smallest(sizes, m - 1)

@@ -26,6 +26,7 @@ _RELATIVE_RIDGE = 1e-12
 _LEAST_RIDGE = 1e-12
 _DAMPING_RANGE = (1e-4, 1e12)
 _TRIALS = 8
+MOST_ROWS_FOR_TOLERANCE = 1_000
 
 
 class Sample(NamedTuple):
@@ -113,7 +114,7 @@ def _gauss_newton(weights: Floats, tangent: Tangent, own: int, size: int, dampin
 
 
 @kernel
-def _penalty(weights: Floats, anchor: Floats, decay: Floats) -> float:
+def penalty(weights: Floats, anchor: Floats, decay: Floats) -> float:
     total = 0.0
     for j in range(len(weights)):
         total += decay[j] * (weights[j] - anchor[j]) ** 2
@@ -127,18 +128,19 @@ def marquardt(
     """Improve the weights. The cross-products are of these rows, both before and after.
 
     Returns whether the fit converged: a further step promises to lower the penalised sum of
-    squares by less than `tolerance` times one row's share of it.
+    squares by less than `tolerance` times one row's share of it, or a thousandth if that is more.
     """
     weights, anchor, decay = layers.weights, tangent.anchor, tangent.decay
     step, before, damping = tangent.solutions[0], tangent.vectors[1], tangent.vectors[2]
     size, controls = len(weights), len(tangent.factor)
+    share = tolerance / min(len(rows), MOST_ROWS_FOR_TOLERANCE)
     for iteration in range(iterations + 1):
-        loss = tangent.gram[controls, controls] + _penalty(weights, anchor, decay)
+        loss = tangent.gram[controls, controls] + penalty(weights, anchor, decay)
         for j in range(size):
             before[j] = weights[j]
         for trial in range(_TRIALS + 1):
             promised = _gauss_newton(weights, tangent, size, size, damping[0])
-            if iteration > 0 and trial == 0 and promised <= tolerance * loss / len(rows) + 1e-24:
+            if iteration > 0 and trial == 0 and promised <= share * loss + 1e-24:
                 return True
             if iteration == iterations or trial == _TRIALS:
                 if iteration > 0:
@@ -147,7 +149,7 @@ def marquardt(
             for j in range(size):
                 weights[j] += step[j]
             squares = fill_misfit(layers, sample.X, sample.y, rows, sample.misfit)
-            gain = (loss - squares - _penalty(weights, anchor, decay)) / promised
+            gain = (loss - squares - penalty(weights, anchor, decay)) / promised
             if gain > 0.0:
                 factor = 0.4 if gain > 0.6 else 1.0 if gain > 0.25 else 2.0
                 damping[0] = max(damping[0] * factor, _DAMPING_RANGE[0])

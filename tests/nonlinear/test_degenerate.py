@@ -49,6 +49,14 @@ def test_a_planted_outlier_alone_is_flagged(model, shape):
     assert forward_search(X, y, model).outliers.tolist() == [7]
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_rows_off_a_plane_by_rounding_are_not_flagged(model, seed):
+    random = np.random.default_rng(seed)
+    X = random.integers(0, 4, (100, 2))
+    y = np.round(X.sum(axis=1) + 0.5 * random.normal(size=100))
+    assert forward_search(X, y, model).outliers.tolist() == []
+
+
 def test_a_row_just_off_an_exact_line_is_flagged(model):
     X, y = whole_number_line(*curved(100))
     y[7] += 1
@@ -89,5 +97,7 @@ def test_one_predictor_is_tested_against_the_mean(model):
 
 
 def test_too_few_rows_are_refused_with_the_number_needed(model):
-    with pytest.raises(InputError, match=r"needs 3\d with 3 predictor columns, and there are 20"):
+    with pytest.raises(
+        InputError, match=r"3\d are needed for 3 predictor columns, and there are 20"
+    ):
         forward_search(*curved(20), model)

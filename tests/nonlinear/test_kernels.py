@@ -79,7 +79,7 @@ def test_a_step_gives_the_textbook_statistics_of_its_jacobian():
     network.sample.misfit[:] = network.misfit()
     search = Search(network, np.array([89, 90]))
     search.run(no_progress)
-    subset, series = search.members[0], search.series_from(1)
+    subset, series = search.members[1], search.series_from(1)
 
     weights = network.weights
     J = np.hstack([plain_jacobian(network.architecture, weights, X), guard])

@@ -1,0 +1,81 @@
+"""Error rates and power of the network's and the forest's tests.
+
+python -m benchmarks.nonlinear_rates [--models network forest] [--samples N] [--fresh]
+"""
+
+import argparse
+from functools import partial
+
+import numpy as np
+from scipy import stats
+
+from benchmarks.nonlinear_surfaces import MODELS, ROWS, SURFACES, surface_for
+from benchmarks.simulation import simulate
+from fs_engine import deletion_t, forward_search
+
+SAMPLES = {"network": 200, "forest": 100}
+STEPS = {"n/2": ROWS // 2, "3n/4": 3 * ROWS // 4, "n": ROWS}
+
+
+def deletion_sample(model: dict[str, object], seed: int) -> dict[str, float]:
+    """Whether each test rejects at the 5% level."""
+    random, surface = np.random.default_rng([1, seed]), surface_for(seed)
+    X = surface.predictors(random)
+    y, term = surface.response(X, random), surface.terms(X)[0]
+    noise, jitter, w = random.normal(size=(3, ROWS))
+    rejected = {}
+    for name, added in (("noise", noise), ("proxy", term + 0.3 * term.std() * jitter)):
+        curve = deletion_t(np.column_stack([added, X]), y, 0, model, seed=seed)
+        rejects = np.abs(curve.t) > stats.t.isf(0.025, curve.t_df)
+        rejected |= {f"t, {name}, m = {at}": rejects[curve.m == m][0] for at, m in STEPS.items()}
+        limit = stats.f.isf(0.05, curve.f_columns, curve.t_df + 1 - curve.f_columns)
+        rejected[f"F, {name}, m = n"] = curve.f[-1] > limit[-1]
+
+    # Only the last step is read from here on, so a coarser grid will do.
+    model = model | {"steps": 5} if model["kind"] == "estimator" else model
+    effect = 6 * surface.noise * w / np.linalg.norm(w - w.mean())
+    curve = deletion_t(np.column_stack([w, X]), y + effect, 0, model, seed=seed)
+    rejected["t, effect with a true t of 6"] = curve.t[-1] > stats.t.isf(0.025, curve.t_df[-1])
+    curve = deletion_t(np.column_stack([w, X]), y + w**2, 0, model, seed=seed)
+    columns, df = curve.f_columns[-1], curve.t_df[-1] + 1 - curve.f_columns[-1]
+    rejected["F, effect w squared"] = curve.f[-1] > stats.f.isf(0.05, columns, df)
+    return rejected
+
+
+def outlier_sample(model: dict[str, object], seed: int) -> dict[str, float]:
+    """The shifts are all upwards in half the samples, and of random sign in the rest."""
+    random, surface = np.random.default_rng([2, seed]), surface_for(seed)
+    X = surface.predictors(random)
+    y = surface.response(X, random)
+    clean = forward_search(X, y, model, seed=seed).outliers
+    shifted = random.choice(ROWS, ROWS // 20, replace=False)
+    signs = random.choice([-1, 1], len(shifted)) if seed // len(SURFACES) % 2 else 1
+    y[shifted] += 8 * surface.noise * signs
+    flagged = forward_search(X, y, model, seed=seed).outliers
+    return {
+        "clean samples with any outlier": len(clean) > 0,
+        "rows shifted by 8 sd that are found": np.isin(shifted, flagged).mean(),
+        "such samples with a good row flagged": not np.isin(flagged, shifted).all(),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--samples", type=int)
+    parser.add_argument("--fresh", action="store_true")
+    arguments = parser.parse_args()
+    for name in arguments.models:
+        count = arguments.samples or SAMPLES[name]
+        heading = "".join(f"{label:>8}" for label in ("all", *(each.name for each in SURFACES)))
+        print(f"{f'{name}, {count} samples, %':40}{heading}")
+        for sample in (outlier_sample, deletion_sample):
+            run = f"nonlinear_{name}_{sample.__name__}"
+            figures = simulate(run, partial(sample, MODELS[name]), count, arguments.fresh)
+            for label, values in figures.items():
+                groups = [values, *(values[i :: len(SURFACES)] for i in range(len(SURFACES)))]
+                print(f"{label:40}" + "".join(f"{100 * group.mean():8.1f}" for group in groups))
+
+
+if __name__ == "__main__":
+    main()
