@@ -1,5 +1,6 @@
 """Files through the command and the upload."""
 
+import html
 import json
 import sys
 
@@ -97,3 +98,12 @@ def test_the_summary_lists_what_was_set_aside_and_left_out(command):
     summary = " ".join(command(csv_bytes(grid(columns)))[1].split())
     for fact in ("23", "missing value in 'rate'", "row counter"):
         assert fact in summary
+
+
+def test_the_report_lists_what_was_set_aside_and_left_out(api):
+    columns = loans() | {"line": list(range(40))}
+    columns["rate"][23] = None
+    submission = submit(api, csv_bytes(grid(columns))).raise_for_status()
+    report = html.unescape(api.get(submission.headers["Location"] + "/report").text)
+    for fact in ("missing value in 'rate'", "row counter"):
+        assert fact in report
