@@ -96,7 +96,7 @@ class ModelSearches:
     def parts(self) -> list[Part[MainSearch] | Part[DeletionCurve]]:
         return [self.main, *(part for parts in self.deletions.values() for part in parts)]
 
-    def result(self, outputs: Outputs, level: float, plotted: Ints | None = None) -> SearchResult:
+    def result(self, outputs: Outputs, level: float, plotted: Ints) -> SearchResult:
         """`plotted` holds the positions of the result's `points`."""
         main, design = outputs.of(self.main), self.design
         rows = partial(row_table, design, main.entry_step, main.misfit, main.kept)
@@ -114,7 +114,7 @@ class ModelSearches:
             regression=main.regression,
             trajectories=main.trajectories,
             rows=rows(every_row),
-            point_rows=rows(np.arange(len(design.y)) if plotted is None else plotted),
+            point_rows=rows(plotted),
         )
 
 
