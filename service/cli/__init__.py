@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from fs_engine.display import printable
 from fs_engine.errors import InputError
 from service.cli import operate, run
 
@@ -21,7 +22,5 @@ def main() -> None:
     try:
         app(prog_name="fwdsearch")
     except InputError as error:
-        from service.cli.terminal import printable
-
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)

@@ -13,6 +13,9 @@ Response = Annotated[str | None, Option(help="The column to explain.")]
 Predictors = Annotated[
     str | None, Option(metavar="A,B", help="By default every usable column but the response.")
 ]
+Categorical = Annotated[
+    str | None, Option(metavar="A,B", help="Numeric predictors whose values are levels.")
+]
 Time = Annotated[str | None, Option(help="The column that puts the rows in time order.")]
 Id = Annotated[str | None, Option("--id", help="The column that labels the rows.")]
 Models = Annotated[
@@ -24,6 +27,14 @@ Models = Annotated[
         "Repeat it to compare models.",
     ),
 ]
+Transform = Annotated[
+    str | None,
+    Option(metavar="LAMBDA", help="Analyse this power of the response: a number, or log."),
+]
+Fan = Annotated[bool, Option("--fan", help="Test which power of the response the data support.")]
+RobustTrace = Annotated[
+    bool, Option("--robust-trace", help="Trace LTS, S and MM estimates as robustness varies.")
+]
 Seed = Annotated[int | None, Option(help="One spec and seed give one result. By default 0.")]
 SpecFile = Annotated[
     Path | None, Option("--spec", help="A JSON spec. Other options override its fields.")
@@ -32,16 +43,33 @@ Sheet = Annotated[str | None, Option(help="The sheet of an xlsx file.")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, . or , where a file is ambiguous.")]
 DateFormat = Annotated[str | None, Option(help="How the time column is written, such as %d/%m/%Y.")]
 AsJson = Annotated[bool, Option("--json", help="Print the result alone, as JSON.")]
+Report = Annotated[
+    Path | None, Option(metavar="OUT.html", help="Also write the report, as one HTML file.")
+]
 
 
 def spec_from(
-    spec_file: Path | None, predictors: str | None, models: list[str] | None, **fields: object
+    spec_file: Path | None,
+    predictors: str | None,
+    models: list[str] | None,
+    *,
+    categorical: str | None = None,
+    transform: str | None = None,
+    fan: bool = False,
+    robust_trace: bool = False,
+    **fields: object,
 ) -> dict[str, Any]:
     spec = {} if spec_file is None else _read_spec(spec_file)
     spec.pop("dataset", None)  # A spec written for the API also serves for a file.
     spec.update({name: value for name, value in fields.items() if value is not None})
-    if predictors is not None:
-        spec["predictors"] = [name.strip() for name in predictors.split(",") if name.strip()]
+    for field, names in (("predictors", predictors), ("categorical", categorical)):
+        if names is not None:
+            spec[field] = [name.strip() for name in names.split(",") if name.strip()]
+    for field, is_on in (("fan", fan), ("robust_trace", robust_trace)):
+        if is_on and not spec.get(field):  # The spec's own settings for it stay.
+            spec[field] = True
+    if transform is not None:
+        spec["transform"] = _power(transform)
     if models:
         spec["models"] = [
             {"kind": name}
@@ -52,6 +80,14 @@ def spec_from(
     if "response" not in spec:
         raise InputError("Name the column to explain, with --response.", "response")
     return spec
+
+
+def _power(text: str) -> float:
+    try:
+        return 0.0 if text.lower() == "log" else float(text)
+    except ValueError:
+        message = f"--transform takes a number such as 0.5, or log, and not {text!r}."
+        raise InputError(message, "transform") from None
 
 
 def _read_spec(path: Path) -> dict[str, Any]:

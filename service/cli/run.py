@@ -2,36 +2,51 @@
 
 import sys
 
+import typer
+
 from service.cli import options
+from service.cli.report_file import check_report_path, write_report
 
 
 def run(
     file: options.File,
     response: options.Response = None,
     predictors: options.Predictors = None,
+    categorical: options.Categorical = None,
     time: options.Time = None,
     id_column: options.Id = None,
     models: options.Models = None,
+    transform: options.Transform = None,
+    fan: options.Fan = False,
+    robust_trace: options.RobustTrace = False,
     seed: options.Seed = None,
     spec_file: options.SpecFile = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     date_format: options.DateFormat = None,
     as_json: options.AsJson = False,
+    report: options.Report = None,
 ) -> None:
-    """Analyse a file, with no server."""
+    """Analyse a file, with no server. Exits 1 if the spec's gate fails, and 2 on bad input."""
     spec = options.spec_from(
         spec_file,
         predictors,
         models,
+        categorical=categorical,
+        transform=transform,
+        fan=fan,
+        robust_trace=robust_trace,
         response=response,
         time=time,
         id=id_column,
         seed=seed,
         date_format=date_format,
     )
+    if report:
+        check_report_path(report, file, spec_file)
     from fs_engine.analysis import run_plan
     from fs_engine.plan import prepare
+    from fs_engine.report import render_report
     from fs_engine.tables import read_table
     from service.cli.summary import print_summary
     from service.cli.terminal import progress_bar
@@ -39,7 +54,14 @@ def run(
     plan = prepare(read_table(file, sheet=sheet, decimal=decimal), spec)
     with progress_bar("Searching") as progress:
         result = run_plan(plan, progress)
-    if as_json:
-        sys.stdout.buffer.write(result.brief().model_dump_json().encode() + b"\n")
-    else:
-        print_summary(result)
+    try:
+        if as_json:
+            sys.stdout.buffer.write(result.brief().model_dump_json().encode() + b"\n")
+        else:
+            print_summary(result)
+    finally:  # A pipe that closes early, as into `head`, must not cost the report.
+        if report:
+            write_report(report, render_report(result))
+    if result.gate and result.gate.outcome == "fail":
+        print("The gate failed.", file=sys.stderr)
+        raise typer.Exit(1)

@@ -1,0 +1,29 @@
+"""A result's charts. Each is drawn only when it is asked for."""
+
+from dataclasses import replace
+
+from fs_engine.charts.chart import Chart
+from fs_engine.charts.columns import correlation_chart, importance_chart
+from fs_engine.charts.monitors import monitor_charts
+from fs_engine.charts.rows import comparison_charts, row_charts
+from fs_engine.charts.search import search_charts
+from fs_engine.result import Result
+
+__all__ = ["Chart", "charts_of"]
+
+
+def charts_of(result: Result) -> dict[str, Chart]:
+    """By a key that holds none of the user's text, such as `model-0-deletion-t`."""
+    charts = {}
+    for index, model in enumerate(result.models):
+        own = dict([*search_charts(result, model), *row_charts(result, model)])
+        if any(finding.importance is not None for finding in model.predictors.values()):
+            own["importance"] = importance_chart(model)
+        for key, chart in (*own.items(), *monitor_charts(model)):
+            charts[f"model-{index}-{key}"] = replace(chart, model=model.name)
+    for index, comparison in enumerate(result.comparisons):
+        for key, chart in comparison_charts(result, comparison):
+            charts[f"comparison-{index}-{key}"] = chart
+    if len(result.data.correlation) > 1:
+        charts["correlation"] = correlation_chart(result.data)
+    return charts

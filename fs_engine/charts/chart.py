@@ -1,0 +1,67 @@
+"""A chart: one definition for Vega-Lite JSON, a PNG, a notebook and a page."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any
+
+import altair as alt
+import vl_convert
+
+from fs_engine.charts.style import CONFIG
+from fs_engine.display import printable
+
+Records = list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """Altair never sees the data, which it would be slow to copy and check.
+
+    Users' text goes only into data, params and axis titles. As a field's name or title, Vega-Lite
+    would paste it into an expression.
+    """
+
+    marks: alt.TopLevelMixin
+    datasets: dict[str, Records]
+    params: dict[str, Any] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+    """What the picture leaves out, printed under its title."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    """How to read it."""
+    draw: Callable[[], Drawing] = field(repr=False)
+    model: str | None = None
+
+    def vega_lite(self) -> dict[str, Any]:
+        drawing = self.draw()
+        spec = drawing.marks.to_dict(validate=False)
+        params = [{"name": name, "value": value} for name, value in drawing.params.items()]
+        title = self.title if self.model is None else f"{self.title} ({printable(self.model, 30)})"
+        remarks = [remark for remark in drawing.remarks if remark]
+        return spec | {
+            "title": {"text": title, **({"subtitle": remarks} if remarks else {})},
+            "description": self.caption,
+            "config": deepcopy(CONFIG),
+            "params": params + spec.get("params", []),
+            "datasets": drawing.datasets,
+        }
+
+    def png(self, scale: float = 2) -> bytes:
+        return png_of(self.vega_lite(), scale)
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, Any]:
+        return {"application/vnd.vegalite.v6+json": self.vega_lite(), "image/png": self.png(1)}
+
+
+def png_of(spec: dict[str, Any], scale: float = 2) -> bytes:
+    """Holds Python's lock while it draws."""
+    return vl_convert.vegalite_to_png(spec, scale=scale, allowed_base_urls=[])
+
+
+def from_dataset(name: str) -> alt.Chart:
+    return alt.Chart(alt.NamedData(name=name))

@@ -1,0 +1,149 @@
+"""Draws rows as dots that light up when their entry step is within the param `lit`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import altair as alt
+import numpy as np
+
+from fs_engine.arrays import Floats, Ints, series
+from fs_engine.charts import style
+from fs_engine.charts.chart import Drawing, Records
+from fs_engine.charts.numbers import covering, floats, off_axis, tame_span
+from fs_engine.display import printable
+from fs_engine.result import ModelResult, Result
+
+_DOTS_A_CHART = 9_000
+_MOST_NAMED_LEVELS = 12
+
+
+@dataclass(frozen=True)
+class Variable:
+    title: str
+    values: Floats
+    """One for each of the result's points."""
+    is_date: bool = False
+    levels: list[str] = field(default_factory=list)
+
+
+def moments(times: Sequence[str]) -> tuple[Floats, bool]:
+    """Times as numbers, and whether those are milliseconds since 1970."""
+    try:
+        return np.array(times, np.float64), False
+    except ValueError:
+        parsed = (datetime.fromisoformat(time) for time in times)
+        # Shown as they are written, whatever the reader's time zone.
+        return floats([time.replace(tzinfo=UTC).timestamp() * 1000 for time in parsed]), True
+
+
+def time_of(result: Result) -> Variable:
+    return Variable(result.provenance.spec.time or "", *moments(result.points.time or ()))
+
+
+def column_of(result: Result, name: str) -> Variable:
+    if name in result.points.values:
+        return Variable(name, floats(result.points.values[name]))
+    levels = result.data.levels[name]
+    code = {level: index for index, level in enumerate(levels)}
+    codes = floats([code[level] for level in result.points.levels[name]])
+    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(codes))
+    return Variable(name, (codes + jitter).round(2), levels=levels)
+
+
+class Dots:
+    """The points of one chart, with what one model found of each."""
+
+    def __init__(self, result: Result, model: ModelResult, panels: int = 1) -> None:
+        table, points = model.point_rows, result.points
+        place = {row: index for index, row in enumerate(table.row)}
+        order = [place[row] for row in points.row]
+        self.entry: Ints = np.array(table.entry_step)[order]
+        self.residual = floats(table.residual)[order]
+        outlier = np.array(table.outlier)[order]
+        self._drawn = _sample(self.entry, _DOTS_A_CHART // panels)
+        self._columns: dict[str, list[Any]] = {}
+        self._params: dict[str, Any] = {"lit": None}
+        self._remarks = dict[str, None]()
+        self._tooltip = [alt.Tooltip("row:O", title="Row")]
+        self.add("row", points.row)
+        self.add("entry", self.entry.tolist())
+        self.add("outlier", outlier.tolist())
+        for name, labels in (("id", points.id), ("time", points.time)):
+            if labels:
+                self.add(name, [printable(label or "", 100) for label in labels])
+                self._tooltip.append(alt.Tooltip(f"{name}:N", title=name.capitalize()))
+        self._tooltip.append(alt.Tooltip("entry:O", title="Entry step"))
+        if len(self._drawn) < result.data.rows_used:
+            shown = f"{len(self._drawn):,} of {result.data.rows_used:,} rows"
+            self._remarks[f"{shown}: an even sample, and more of those that enter last."] = None
+
+    def add(self, name: str, values: Sequence[Any]) -> None:
+        self._columns[name] = [values[index] for index in self._drawn.tolist()]
+
+    def encode(self, name: str, variable: Variable, ticks: int = 5) -> dict[str, Any]:
+        """Put the variable in the field `name`, and give the arguments of its x or y channel."""
+        self.add(name, series(variable.values))
+        span = covering([tame_span(variable.values)]).padded(0.01 if variable.is_date else 0.04)
+        if off_axis(variable.values, span) is not None:
+            self._remarks["Values far off a scale are drawn at its edge, as triangles."] = None
+        scale = {"domain": list(span), "nice": False, "zero": False, "clamp": True}
+        axis: dict[str, Any] = {"title": printable(variable.title, 6 * ticks), "tickCount": ticks}
+        if variable.is_date:
+            scale = {"type": "utc", "domain": [round(end) for end in span], "clamp": True}
+        elif variable.levels:
+            count = len(variable.levels)
+            self._params[f"{name}_levels"] = [printable(level, 12) for level in variable.levels]
+            scale["domain"] = [-0.5, count - 0.5]
+            axis |= {
+                "values": list(range(count)) if count <= _MOST_NAMED_LEVELS else [],
+                "labelExpr": f"{name}_levels[datum.value]",
+                "labelAngle": -40 * (count > 3),
+                "labelOverlap": False,
+            }
+        else:
+            axis["labelExpr"] = style.NUMBER_LABEL
+        kind = "temporal" if variable.is_date else "quantitative"
+        return {"field": name, "type": kind, "scale": scale, "axis": axis}
+
+    def panel(
+        self, x: dict[str, Any], y: dict[str, Any], marked: str = "datum.outlier"
+    ) -> alt.Chart:
+        """Dots for which the expression `marked` holds are orange crosses."""
+        beyond = " || ".join(
+            f"!inrange(datum.{channel['field']}, {channel['scale']['domain']})"
+            for channel in (x, y)
+        )
+        size = 9 if len(self._drawn) > 400 else 20
+        chart: alt.Chart = (
+            alt.Chart()
+            .mark_point(
+                strokeWidth=0,
+                filled=True,
+                shape=alt.ExprRef(f"{beyond} ? 'triangle' : {marked} ? 'cross' : 'circle'"),
+                size=alt.ExprRef(
+                    f"{beyond} ? 70 : {marked} || lit && {style.LIT} ? {size + 18} : {size}"
+                ),
+                fill=alt.ExprRef(
+                    f"{marked} ? '{style.VERMILION}'"
+                    f" : lit && {style.LIT} ? '{style.BLUE}' : '{style.GREY}'"
+                ),
+                opacity=alt.ExprRef(f"!lit ? 0.75 : {style.LIT} ? 1 : 0.12"),
+            )
+            .encode(alt.X(**x), alt.Y(**y), tooltip=self._tooltip)
+        )
+        return chart
+
+    def drawing(self, marks: Any, remark: str = "", **datasets: Records) -> Drawing:
+        rows = zip(*self._columns.values(), strict=True)
+        records = [dict(zip(self._columns, row, strict=True)) for row in rows]
+        marks.data = alt.NamedData(name="rows")
+        return Drawing(marks, {"rows": records, **datasets}, self._params, [remark, *self._remarks])
+
+
+def _sample(entry: Ints, most: int) -> Ints:
+    if len(entry) <= most:
+        return np.arange(len(entry))
+    last = np.argsort(entry, kind="stable")[-(most // 10) :]
+    return np.union1d(np.linspace(0, len(entry) - 1, most - len(last)).astype(np.int64), last)

@@ -1,0 +1,151 @@
+"""The charts in which each dot is a row."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import altair as alt
+
+from fs_engine.charts import style
+from fs_engine.charts.chart import Chart, Drawing, from_dataset
+from fs_engine.charts.dots import Dots, Variable, column_of, moments, time_of
+from fs_engine.charts.numbers import floats
+from fs_engine.charts.search import shown_of
+from fs_engine.display import by_concern
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.findings import Comparison
+
+_MOST_SCATTERS = 9
+_MOST_SERIES = 8
+_OUTLIERS = "Outliers are orange crosses."
+_FULL_WIDTH = style.WIDTH - style.AXIS_WIDTH - 8
+
+
+def row_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Chart]]:
+    caption = (
+        "From the fit without the outliers. A curve or a funnel suggests a missing term or a "
+        f"transformation, and a run of rows a change of regime. {_OUTLIERS}"
+    )
+    yield "residuals", Chart("Residuals", caption, partial(_residuals, result, model))
+    caption = (
+        f"A row can look ordinary in every panel and still be at odds with the fit. {_OUTLIERS}"
+    )
+    title = "The response against each predictor"
+    yield "scatter", Chart(title, caption, partial(_scatter, result, model))
+    if result.points.time:
+        caption = f"The response, and then the numeric predictors. {_OUTLIERS}"
+        yield "series", Chart("Series over time", caption, partial(_series, result, model))
+
+
+def comparison_charts(result: Result, comparison: Comparison) -> Iterator[tuple[str, Chart]]:
+    by_name = {model.name: model for model in result.models}
+    pair = (result, comparison, by_name[comparison.baseline], by_name[comparison.challenger])
+    caption = (
+        "A row below the diagonal enters the challenger's search earlier, so that model finds it "
+        "more ordinary. Orange crosses gain clearly from the challenger, out of fold."
+    )
+    yield "entry-steps", Chart("Entry steps in two models", caption, partial(_entry_steps, *pair))
+    if result.points.time:
+        caption = (
+            "Each model's residuals over time, on one scale. In the shaded periods, if any, the "
+            "challenger is better beyond chance, out of fold. Orange crosses gain clearly from it."
+        )
+        yield "periods", Chart("Where the challenger gains", caption, partial(_periods, *pair))
+
+
+def _residuals(result: Result, model: ModelResult) -> Drawing:
+    dots = Dots(result, model, panels=2)
+    fitted = column_of(result, result.data.response).values - dots.residual
+    order = time_of(result) if result.points.time else Variable("Row", floats(result.points.row))
+    y = dots.encode("residual", Variable("Residual", dots.residual))
+    size = {"width": style.WIDTH // 2 - style.AXIS_WIDTH - 12, "height": 190}
+    both = [
+        dots.panel(dots.encode(name, variable), y).properties(**size)
+        for name, variable in (("fitted", Variable("Fitted value", fitted)), ("order", order))
+    ]
+    return dots.drawing(alt.hconcat(*both, spacing=16))
+
+
+def _scatter(result: Result, model: ModelResult) -> Drawing:
+    names = result.data.predictors
+    if len(names) > _MOST_SCATTERS:
+        names = by_concern(model)[:_MOST_SCATTERS]
+    dots, columns = Dots(result, model, len(names)), 2 if len(names) in (1, 2, 4) else 3
+    y = dots.encode("y", column_of(result, result.data.response), ticks=4)
+    bare = y | {"axis": y["axis"] | {"title": None, "labels": False, "minExtent": 0}}
+    size = {"width": _FULL_WIDTH // columns - 18, "height": 420 // columns}
+    each = [
+        dots.panel(
+            dots.encode(f"x{index}", column_of(result, name)), bare if index % columns else y
+        ).properties(**size)
+        for index, name in enumerate(names)
+    ]
+    lines = [alt.hconcat(*each[i : i + columns], spacing=12) for i in range(0, len(each), columns)]
+    remark = shown_of(len(names), len(result.data.predictors), "predictors")
+    return dots.drawing(alt.vconcat(*lines, spacing=12), remark)
+
+
+def _series(result: Result, model: ModelResult) -> Drawing:
+    numeric = list(result.points.values)
+    names = numeric
+    if len(numeric) > _MOST_SERIES:
+        names = [name for name in (numeric[0], *by_concern(model)) if name in numeric]
+    names = names[:_MOST_SERIES]
+    dots = Dots(result, model, len(names))
+    x = dots.encode("order", time_of(result), ticks=8)
+    each = []
+    for index, name in enumerate(names):
+        y = dots.encode(f"y{index}", column_of(result, name), ticks=3)
+        y["axis"]["minExtent"] = 44
+        own_x = (
+            x if name == names[-1] else x | {"axis": x["axis"] | {"title": None, "labels": False}}
+        )
+        each.append(dots.panel(own_x, y).properties(width=_FULL_WIDTH, height=80))
+    remark = shown_of(len(names), len(numeric), "series")
+    return dots.drawing(alt.vconcat(*each, spacing=8), remark)
+
+
+def _gaining(result: Result, comparison: Comparison, baseline: ModelResult, panels: int) -> Dots:
+    dots, gaining = Dots(result, baseline, panels), set(comparison.rows)
+    dots.add("gains", [row in gaining for row in result.points.row])
+    return dots
+
+
+def _entry_steps(
+    result: Result, comparison: Comparison, baseline: ModelResult, challenger: ModelResult
+) -> Drawing:
+    dots = _gaining(result, comparison, baseline, panels=2)
+    x, y = (
+        dots.encode(name, Variable(f"Entry step: {model.name}", 1.0 * Dots(result, model).entry), 7)
+        for name, model in (("baseline", baseline), ("challenger", challenger))
+    )
+    x["scale"] = y["scale"] = x["scale"] | {"domain": [0, 1.02 * result.data.rows_used]}
+    diagonal = (
+        from_dataset("once")
+        .mark_rule(color=style.GREY)
+        .encode(x=alt.value(0), y=alt.value("height"), x2=alt.value("width"), y2=alt.value(0))
+    )
+    marks = alt.layer(diagonal, dots.panel(x, y, "datum.gains"), width=280, height=280)
+    return dots.drawing(marks, once=[{}])
+
+
+def _periods(
+    result: Result, comparison: Comparison, baseline: ModelResult, challenger: ModelResult
+) -> Drawing:
+    dots = _gaining(result, comparison, baseline, panels=2)
+    x = dots.encode("order", time_of(result), ticks=8)
+    channels = [
+        dots.encode(name, Variable(model.name, Dots(result, model).residual), ticks=4)
+        for name, model in (("baseline", baseline), ("challenger", challenger))
+    ]
+    ends = [end for y in channels for end in y["scale"]["domain"]]
+    shade = from_dataset("periods").mark_rect(color=style.BLUE, opacity=0.12)
+    each = []
+    for y in channels:
+        y["scale"]["domain"] = [min(ends), max(ends)]
+        layers = shade.encode(alt.X(**x), alt.X2("last")), dots.panel(x, y, "datum.gains")
+        each.append(alt.layer(*layers, width=_FULL_WIDTH, height=130))
+    periods = [
+        dict(zip(("order", "last"), moments([period.from_, period.to])[0].tolist(), strict=True))
+        for period in comparison.periods
+    ]
+    return dots.drawing(alt.vconcat(*each, spacing=8), periods=periods)

@@ -1,0 +1,211 @@
+"""The charts that follow one model's searches step by step."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from fs_engine.arrays import series
+from fs_engine.charts import style
+from fs_engine.charts.chart import Chart, Drawing
+from fs_engine.charts.curves import Band, Curve, guide, overlaid, panels
+from fs_engine.charts.numbers import Span, floats
+from fs_engine.display import by_concern, known_entry_steps
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.base import Series
+
+MOST_PANELS = 12
+_MOST_TRAJECTORIES = 100
+_LABELLED_ROWS = 6
+_CLOSE_UP_FROM_ROWS = 300
+_ENVELOPES = {"0.01": "1%", "0.5": "50%", "0.99": "99%", "0.9999": "99.99%"}
+
+
+def search_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Chart]]:
+    curves, steps = model.deletion_t.values(), model.steps
+    level = f"{100 * result.provenance.spec.level:g}%"
+    if any(_has_values(curve.t) for curve in curves):
+        ranges = " Shading spans the restarts." * any(curve.t_low for curve in curves)
+        caption = (
+            "Each predictor's t, along a search that was run without it. Outside the grey band it "
+            f"is significant at {level}; a jump near the end shows rows that it rests on.{ranges}"
+        )
+        yield "deletion-t", Chart("Deletion t", caption, partial(_deletion_t, model, hac=False))
+    if any(_has_values(curve.t_hac) for curve in curves):
+        caption = (
+            "The same curves with standard errors that allow for autocorrelation. With rows in "
+            "time order, these are the ones to trust."
+        )
+        title = "Deletion t, allowing for time order"
+        yield "deletion-t-hac", Chart(title, caption, partial(_deletion_t, model, hac=True))
+    if _tested_by_f(result, model):
+        caption = (
+            "The test of a category's levels together, or of a curved effect that a t would miss. "
+            f"Above the dashed line it is significant at {level}."
+        )
+        yield "deletion-f", Chart("Deletion F", caption, partial(_deletion_f, result, model))
+    if _has_values(steps.mdr):
+        caption = "How far out the nearest row outside the subset lies. " + (
+            "In clean data it stays among the dashed quantiles; a peak above them marks outliers."
+            if steps.mdr_envelopes
+            else "A sharp rise marks the first outlier."
+        )
+        title = "Minimum deletion residual"
+        yield "mdr", Chart(title, caption, partial(_minimum_deletion_residual, model, 0))
+        if first := _close_up_start(model):
+            caption = "The last steps of the same curve, where any outliers enter."
+            close_up = partial(_minimum_deletion_residual, model, first)
+            yield "mdr-end", Chart(f"{title}: the end of the search", caption, close_up)
+    caption = (
+        "The fit on the subset worsens smoothly as it grows. A kink marks rows of another kind."
+    )
+    yield "fit", Chart("Fit along the search", caption, partial(_fit, model))
+    if steps.coefficients:
+        caption = (
+            "In the data's own units. A level curve is a coefficient that all rows agree on; a "
+            "bend at the end is the pull of the last rows."
+        )
+        title = "Coefficients along the search"
+        yield "coefficients", Chart(title, caption, partial(_coefficients, model))
+    caption = (
+        "Each line is one row's residual, in standard deviations of the rows kept; outliers are "
+        "orange. Lines that close in at the end are outliers that a fit to all rows would hide."
+    )
+    title = "Residuals along the search"
+    yield "trajectories", Chart(title, caption, partial(_trajectories, model))
+
+
+def _has_values(values: Series | None) -> bool:
+    return any(value is not None for value in values or ())
+
+
+def negated(values: Series) -> Series:
+    return series(-floats(values))
+
+
+def shown_of(shown: int, count: int, things: str) -> str:
+    return f"{shown} of {count:,} {things}, the fragile and the strongest first." * (shown < count)
+
+
+def _deletion_t(model: ModelResult, hac: bool) -> Drawing:
+    names = [name for name in by_concern(model) if _has_values(model.deletion_t[name].t)]
+    named = names[: len(style.PALETTE)]
+    # In the data's order, so that with few predictors each keeps its colour from model to model.
+    colours = dict(zip((n for n in model.deletion_t if n in named), style.PALETTE, strict=False))
+    first = model.deletion_t[names[0]]
+    curves, bands = [], [Band(first.m, negated(first.envelope), first.envelope)]
+    for name in names:
+        own = model.deletion_t[name]
+        m, t = own.m, own.t
+        if hac:
+            computed = [step for step, value in enumerate(own.t_hac or ()) if value is not None]
+            m, t = [m[step] for step in computed], [(own.t_hac or t)[step] for step in computed]
+        elif name in colours and own.t_low and own.t_high:
+            bands.append(Band(m, own.t_low, own.t_high, colours[name]))
+        if m and name in colours:
+            curves.append(Curve(name, m, t, colours[name]))
+        elif m:
+            curves.append(Curve(name, m, t, style.GREY, 0.5, labelled=False))
+    bound = 1.5 * (first.envelope[-1] or 3.0)
+    others = len(names) - len(named)
+    remark = f"The fragile and the strongest predictors are named. {others:,} more are grey."
+    return overlaid(
+        curves, "t", bands=bands, span=Span(-bound, bound), remark=remark * bool(others)
+    )
+
+
+def _tested_by_f(result: Result, model: ModelResult) -> list[str]:
+    return [
+        name
+        for name in by_concern(model)
+        if (model.kind != "linear" or len(result.data.levels.get(name, ())) > 2)
+        and _has_values(model.deletion_t[name].f)
+    ]
+
+
+def _deletion_f(result: Result, model: ModelResult) -> Drawing:
+    names = _tested_by_f(result, model)
+    groups = [
+        [Curve(name, own.m, own.f), guide("bound", own.m, own.f_envelope)]
+        for name in names[:MOST_PANELS]
+        for own in [model.deletion_t[name]]
+    ]
+    return panels(groups, remark=shown_of(len(groups), len(names), "predictors"))
+
+
+def _close_up_start(model: ModelResult) -> int:
+    """The index of the step where a closer look begins, or 0 if the whole curve is clear enough."""
+    m, outliers = model.steps.m, len(model.outliers.rows)
+    if m[-1] < _CLOSE_UP_FROM_ROWS or not model.steps.mdr_envelopes:
+        return 0
+    length = max(60, 2 * outliers, 3 * (m[-1] - (model.outliers.signal_step or m[-1])) // 2)
+    return bisect_left(m, m[-1] - length) if length < m[-1] / 4 else 0
+
+
+def _minimum_deletion_residual(model: ModelResult, first: int) -> Drawing:
+    steps, signal = model.steps, model.outliers.signal_step
+    m, envelopes = steps.m[first:], steps.mdr_envelopes or {}
+    curves = [Curve("observed", m, steps.mdr[first:])]
+    curves += [
+        guide(name, m, envelopes[level][first:])
+        for level, name in _ENVELOPES.items()
+        if level in envelopes
+    ]
+    marker = None if signal is None else (signal, f"signal at m = {signal:,}")
+    return overlaid(curves, "Deletion residual", span=Span(2, 4), marker=marker, height=220)
+
+
+def _fit(model: ModelResult) -> Drawing:
+    steps = model.steps
+    scale = series(np.sqrt(floats(steps.s2)))
+    shown = {"Residual standard deviation": scale, "R²": steps.r2}
+    return panels([[Curve(name, steps.m, values)] for name, values in shown.items()])
+
+
+def leading_terms(model: ModelResult, terms: list[str]) -> list[str]:
+    """The terms of a linear model that get a panel."""
+    if len(terms) <= MOST_PANELS:
+        return terms
+    rank = {name: place for place, name in enumerate(by_concern(model))}
+    return sorted(terms, key=lambda term: rank.get(term, len(rank)))[:MOST_PANELS]
+
+
+def _coefficients(model: ModelResult) -> Drawing:
+    paths = model.steps.coefficients or {}
+    terms = leading_terms(model, list(paths))
+    groups = [[Curve(term, model.steps.m, paths[term])] for term in terms]
+    return panels(groups, remark=shown_of(len(terms), len(paths), "terms"))
+
+
+def row_curves(
+    model: ModelResult, rows: list[int], x: list[int] | list[float], residuals: list[Series]
+) -> list[Curve]:
+    """The rows that lie furthest out, the very furthest named by their ids."""
+    size = np.median(np.abs(np.nan_to_num(np.array(residuals, np.float64))), axis=1)
+    outliers, entries = set(model.outliers.rows), known_entry_steps(model)
+    ids = dict(zip(model.point_rows.row, model.point_rows.id or (), strict=False))
+    curves = []
+    for place, index in enumerate(np.argsort(-size, kind="stable")[:_MOST_TRAJECTORIES]):
+        row = rows[index]
+        colour = style.VERMILION if row in outliers else style.GREY
+        labelled = place < _LABELLED_ROWS and row in outliers
+        place_in_search = {"row": row, "entry": entries.get(row)}
+        name = ids.get(row) or f"row {row}"
+        curves.append(Curve(name, x, residuals[index], colour, 0.6, labelled, row=place_in_search))
+    return curves
+
+
+def _trajectories(model: ModelResult) -> Drawing:
+    paths, count = model.trajectories, model.steps.m[-1]
+    curves = row_curves(model, paths.rows, paths.m, paths.residuals)
+    bands, remark = [], ""
+    if len(curves) < count:
+        if paths.bands:
+            low, high = paths.bands["0.05"], paths.bands["0.95"]
+        else:
+            quantiles = np.quantile(np.array(paths.residuals, np.float64), [0.05, 0.95], axis=0)
+            low, high = map(series, quantiles)
+        bands = [Band(paths.m, low, high)]
+        remark = f"The {len(curves)} rows furthest out. The band holds 90% of all {count:,}."
+    return overlaid(curves, "Scaled residual", bands=bands, span=Span(-3, 3), remark=remark)

@@ -1,0 +1,50 @@
+"""Sizes and colours. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
+
+from typing import Any
+
+WIDTH = 680
+"""Of a whole chart with its axes and labels, in pixels: it fits across A4 paper."""
+AXIS_WIDTH = 56
+
+BLUE, VERMILION, INK, GREY, PALE = "#0072B2", "#D55E00", "#1f2933", "#7b8794", "#e4e7eb"
+PALETTE = (BLUE, VERMILION, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK)
+SELECTION = "#F0E442"
+
+LIT = "(datum.entry >= lit[0] && datum.entry <= lit[1])"
+"""Whether a row entered within the steps of the param `lit`, where that is not null."""
+
+NUMBER_LABEL = (
+    "abs(datum.value) >= 1e7 || (datum.value && abs(datum.value) < 1e-4)"
+    " ? format(datum.value, '.6~e') : format(datum.value, ',.9~r')"
+)
+
+CONFIG: dict[str, Any] = {
+    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
+    "aria": False,  # A label on each of thousands of marks helps nobody. The caption is the text.
+    "padding": 4,
+    "view": {"stroke": None},
+    "title": {
+        "anchor": "start",
+        "color": INK,
+        "fontSize": 14,
+        "offset": 10,
+        "subtitleColor": "#52606d",
+        "subtitleFontSize": 11,
+    },
+    "axis": {
+        "domainColor": GREY,
+        "tickColor": GREY,
+        "gridColor": "#f0f2f4",
+        "labelColor": "#52606d",
+        "labelFontSize": 10,
+        "labelOverlap": True,
+        "labelSeparation": 6,
+        "titleColor": INK,
+        "titleFontSize": 11,
+        "titleFontWeight": "normal",
+    },
+    "axisX": {"grid": False},
+    "axisY": {"minExtent": 36},
+    "header": {"labelColor": INK, "labelFontSize": 11, "labelPadding": 3},
+    "legend": {"labelColor": INK, "labelFontSize": 11, "titleFontWeight": "normal"},
+}

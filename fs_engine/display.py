@@ -1,0 +1,45 @@
+"""What charts, tables and the terminal share: how text is shown, and what comes first."""
+
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # The command imports this module before it needs any result.
+    from fs_engine.result import ModelResult
+
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+FRAGILE = ("sign_change", "outlier_driven", "masked")
+"""The verdicts that rest on outlying rows."""
+
+
+def printable(text: str, most: int | None = None) -> str:
+    """Without characters that move a cursor, reverse a line or break an SVG, and cut to `most`."""
+    text = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    if most is None or len(text) <= most:
+        return text
+    end = most // 3  # Long names often differ only at their ends.
+    return f"{text[: most - end - 1]}…{text[-end:]}"
+
+
+def by_concern(model: "ModelResult") -> list[str]:
+    """The predictors: fragile, then stable, then the others, each group the strongest first."""
+
+    def concern(name: str) -> tuple[int, float]:
+        verdict = model.predictors[name].verdict if name in model.predictors else None
+        curve = model.deletion_t[name]
+        strength = curve.f[-1] if curve.t[-1] is None else curve.t[-1] ** 2
+        return 0 if verdict in FRAGILE else 1 if verdict == "stable" else 2, -(strength or 0.0)
+
+    return sorted(model.deletion_t, key=concern)
+
+
+def known_entry_steps(model: "ModelResult") -> dict[int, int]:
+    """By row: of the plotted rows, and of all that entered in the closing run of stored steps."""
+    steps, known = model.steps, dict[int, int]()
+    for back, (m, rows) in enumerate(zip(reversed(steps.m), reversed(steps.entering), strict=True)):
+        if m != steps.m[-1] - back:
+            break
+        for row in rows:
+            known.setdefault(row, m)
+    return known | dict(zip(model.point_rows.row, model.point_rows.entry_step, strict=True))

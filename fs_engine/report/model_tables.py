@@ -1,0 +1,218 @@
+"""The tables of one model."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from fs_engine.display import by_concern, known_entry_steps
+from fs_engine.report import table as cell
+from fs_engine.report.table import Column, Table, optional, picked, row_list
+from fs_engine.result import ModelResult
+from fs_engine.result.fan import Fan
+from fs_engine.result.findings import Period, Reduction
+from fs_engine.result.robust_trace import RobustTrace
+from fs_engine.result.search import Regression, RowTable, Steps
+
+KEPT, ALL = "Without outliers", "All rows"
+Columns = list[Column | None]
+
+
+def model_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
+    caption = (
+        "Importance is the out-of-fold RMSE added, on the rows kept, when the predictor is "
+        "removed. From step m on, its deletion curve stays significant."
+    )
+    yield "verdicts", Table("Predictors", partial(_verdicts, model), caption)
+    if model.outliers.rows:
+        caption = (
+            "The furthest out first. The residual is from the fit without the outliers, in "
+            "standard deviations of the rows kept."
+        )
+        yield "outliers", Table("Outliers", partial(_outliers, model), caption)
+    if model.time_order and model.time_order.runs:
+        runs = partial(period_columns, model.time_order.runs, "Outliers")
+        yield "runs", Table("Runs of outliers", runs, "Outliers that lie close together in time.")
+    if model.regression:
+        caption = (
+            "Least squares, with tests that assume independent errors. A standardised coefficient "
+            "is in standard deviations of the response for one of the predictor."
+        )
+        yield "regression", Table("Regression", partial(_regression, model.regression), caption)
+    if any(finding.jumps for finding in model.predictors.values()):
+        caption = "The rows that entered there, in the search without that predictor."
+        yield "jumps", Table("Jumps in the deletion curves", partial(_jumps, model), caption)
+    if model.reduction:
+        caption = (
+            "Out of fold, on the same rows kept. RGA is rank graduation accuracy: 1 for the true "
+            "order of the rows, 0.5 for a random one."
+        )
+        columns = partial(_reduction, model, model.reduction)
+        yield "reduction", Table("Selected predictors against all", columns, caption)
+    if model.fan:
+        caption = "A positive score asks for a larger λ, and a negative one for a smaller."
+        yield "fan", Table("Powers of the response", partial(_fan, model.fan), caption)
+    if model.robust_trace:
+        caption = "The level is the breakdown point of LTS and S, and the efficiency of MM."
+        columns = partial(_robust_trace, model.robust_trace)
+        yield "robust-trace", Table("Robust estimates", columns, caption)
+    yield "steps", Table("Steps of the main search", partial(_steps, model.steps))
+    yield "deletion-t", Table("Deletion curves", partial(_deletion_curves, model))
+    if model.rows:
+        caption = "The residual is from the fit without the outliers, in the response's units."
+        yield "rows", Table("Every row", partial(_rows, model.rows), caption)
+
+
+def _verdicts(model: ModelResult) -> Columns:
+    names = by_concern(model)
+    found = [model.predictors.get(name) for name in names]
+    columns: Columns = [
+        Column("Predictor", names, cell.name),
+        Column("Verdict", picked(found, "verdict"), cell.words),
+    ]
+    for test, group in (("without_outliers", KEPT), ("all_rows", ALL)):
+        columns += [
+            Column("t", picked(found, f"{test}.t"), cell.statistic, group),
+            Column("F", picked(found, f"{test}.f"), cell.statistic, group),
+            Column("p", picked(found, f"{test}.p"), cell.chance, group),
+        ]
+    responsible = [row_list(f.rows, f.ids, f.row_count) if f and f.rows else None for f in found]
+    selected = None if model.selected is None else [name in model.selected for name in names]
+    return [
+        *columns,
+        Column("From m", picked(found, "significant_from"), cell.count),
+        Column("Importance", picked(found, "importance"), cell.number),
+        Column("Importance", picked(found, "importance_all_rows"), group=ALL, detail=True),
+        optional("Selected", selected),
+        Column("Rows responsible", responsible, detail=True),
+        Column("Finding", picked(found, "sentence"), detail=True),
+    ]
+
+
+def _outliers(model: ModelResult) -> Columns:
+    outliers, entries = model.outliers, known_entry_steps(model)
+    if model.rows and not entries.keys() >= set(outliers.rows):
+        entries = dict(zip(model.rows.row, model.rows.entry_step, strict=True))
+    residuals = outliers.residuals
+    order = sorted(range(len(outliers.rows)), key=lambda index: -abs(residuals[index] or 0))
+    rows = [outliers.rows[index] for index in order]
+    return [
+        Column("Row", rows),
+        optional("Id", outliers.ids and [outliers.ids[index] for index in order], cell.name),
+        optional("Time", outliers.times and [outliers.times[index] for index in order]),
+        Column("Residual", [residuals[index] for index in order], cell.statistic),
+        Column("Entry step", [entries.get(row) for row in rows], cell.count),
+    ]
+
+
+def period_columns(periods: list[Period], counted: str) -> Columns:
+    return [
+        Column("From", picked(periods, "from_")),
+        Column("To", picked(periods, "to")),
+        Column("First row", picked(periods, "first_row")),
+        Column("Last row", picked(periods, "last_row")),
+        Column(counted, picked(periods, "row_count"), cell.count),
+    ]
+
+
+def _regression(regression: Regression) -> Columns:
+    names = list(regression.all_rows.terms)
+    columns: Columns = [Column("Term", names, cell.name)]
+    for fit, group in ((regression.without_outliers, KEPT), (regression.all_rows, ALL)):
+        terms = [fit.terms.get(name) for name in names]
+        columns += [
+            Column("Coefficient", picked(terms, "coefficient"), cell.number, group),
+            Column("Standard error", picked(terms, "standard_error"), group=group, detail=True),
+            Column("Standardised", picked(terms, "standardised"), cell.score, group),
+            Column("t", picked(terms, "t"), cell.statistic, group),
+            Column("p", picked(terms, "p"), cell.chance, group),
+        ]
+    return columns
+
+
+def _jumps(model: ModelResult) -> Columns:
+    names = [name for name in by_concern(model) for _ in model.predictors[name].jumps]
+    jumps = [jump for name in by_concern(model) for jump in model.predictors[name].jumps]
+    return [
+        Column("Predictor", names, cell.name),
+        Column("m", picked(jumps, "m"), cell.count),
+        Column("Statistic", [jump.statistic.replace("f", "F") for jump in jumps]),
+        Column("Before", picked(jumps, "before"), cell.statistic),
+        Column("After", picked(jumps, "after"), cell.statistic),
+        Column("Rows", [row_list(jump.rows) for jump in jumps]),
+    ]
+
+
+def _reduction(model: ModelResult, reduction: Reduction) -> Columns:
+    both = [reduction.full, reduction.reduced]
+    return [
+        Column("Model", ["All predictors", "Selected"]),
+        Column("Predictors", [len(model.deletion_t), len(model.selected or ())], cell.count),
+        Column("RMSE", picked(both, "rmse"), cell.number),
+        Column("R²", picked(both, "r2"), cell.score),
+        Column("RGA", picked(both, "rga"), cell.score),
+        Column("Outliers", [reduction.outliers_full, reduction.outliers_reduced], cell.count),
+    ]
+
+
+def _fan(fan: Fan) -> Columns:
+    return [
+        Column("λ", fan.lambdas, "{:g}".format),
+        Column("Recommended", [power == fan.recommended for power in fan.lambdas]),
+        Column("Supported", [power in fan.supported for power in fan.lambdas]),
+        Column("Score on all rows", fan.score[-1], cell.statistic),
+        Column("Rejected from m", fan.rejected_from, cell.count),
+        Column("Last rows to enter", [row_list(rows[-5:]) for rows in fan.last_rows]),
+    ]
+
+
+def _robust_trace(trace: RobustTrace) -> Columns:
+    by_name = {"LTS": trace.lts, "S": trace.s, "MM": trace.mm}
+    fits = [fit for own in by_name.values() for fit in own]
+    return [
+        Column("Estimator", [name for name, own in by_name.items() for _ in own]),
+        Column("Level", picked(fits, "level")),
+        Column("Scale", picked(fits, "scale"), cell.number),
+        Column("Outliers", picked(fits, "outlier_count"), cell.count),
+        *(
+            Column(term, [values[term] for values in picked(fits, figure)], cell.number, group)
+            for figure, group in (("coefficients", "Coefficient"), ("t", "t"))
+            for term in fits[0].coefficients
+        ),
+    ]
+
+
+def _steps(steps: Steps) -> Columns:
+    singles = ("m", "s2", "s2_rescaled", "r2", "mdr", "msr", "loss_subset", "loss_outside", "df")
+    groups = {"mdr envelope": steps.mdr_envelopes, "coefficient": steps.coefficients, "t": steps.t}
+    return [
+        *(optional(name, getattr(steps, name)) for name in singles),
+        Column("entering", [" ".join(map(str, rows)) for rows in steps.entering]),
+        Column("leaving", [" ".join(map(str, rows)) for rows in steps.leaving]),
+        *(
+            Column(name, values, group=group)
+            for group, by_name in groups.items()
+            for name, values in (by_name or {}).items()
+        ),
+    ]
+
+
+def _deletion_curves(model: ModelResult) -> Columns:
+    curves = model.deletion_t.values()
+    return [
+        Column("predictor", [name for name, own in model.deletion_t.items() for _ in own.m]),
+        *(
+            Column(name, [v for own in curves for v in getattr(own, name) or [None] * len(own.m)])
+            for name in ("m", "t", "envelope", "t_hac", "t_low", "t_high", "f", "f_envelope")
+            if any(picked(list(curves), name))
+        ),
+    ]
+
+
+def _rows(rows: RowTable) -> Columns:
+    return [
+        Column("Row", rows.row),
+        optional("Id", rows.id),
+        optional("Time", rows.time),
+        Column("Entry step", rows.entry_step),
+        Column("Residual", rows.residual),
+        Column("Outlier", rows.outlier),
+    ]

@@ -1,0 +1,72 @@
+"""Fills in the report's template."""
+
+import json
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from itertools import groupby
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+from fs_engine.charts import charts_of
+from fs_engine.charts.scripts import linking_script, vega_script
+from fs_engine.display import by_concern, printable
+from fs_engine.report.findings import findings_of, scope_of
+from fs_engine.report.table import Column, number, row_list, score
+from fs_engine.report.tables import tables_of
+from fs_engine.result import Result
+
+
+def page_of(result: Result) -> str:
+    scripts = [vega_script(), linking_script(), _file("report.js")]
+    return _template().render(
+        result=result,
+        charts=charts_of(result),
+        tables=tables_of(result),
+        spec=result.provenance.spec.model_dump(mode="json", exclude_none=True),
+        style=_file("report.css"),
+        scripts=scripts,
+        script_hashes=[b64encode(sha256(text.encode()).digest()).decode() for text in scripts],
+    )
+
+
+def _file(name: str) -> str:
+    return files(__package__).joinpath("templates", name).read_text(encoding="utf-8")
+
+
+def _groups(columns: list[Column]) -> list[tuple[str, int]]:
+    """The headings above the columns' own, each with how many columns it spans."""
+    return [(group, len(list(own))) for group, own in groupby(c.group for c in columns)]
+
+
+def _readable_json(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if text.isprintable() else json.dumps(value)
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters.update(
+        printable=printable,
+        groups=_groups,
+        number=number,
+        score=score,
+        readable_json=_readable_json,
+    )
+    environment.globals.update(
+        findings_of=findings_of,
+        scope_of=scope_of,
+        by_concern=by_concern,
+        row_list=row_list,
+        zip=zip,
+    )
+    return environment.get_template("report.html")

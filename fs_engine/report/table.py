@@ -1,0 +1,150 @@
+"""A table: one definition for the report, the terminal, CSV and JSON."""
+
+import csv
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from fs_engine.display import printable
+
+Cell = str | bool | int | float | None
+Format = Callable[[Any], str]
+
+# A spreadsheet runs a cell that begins with one of these, or with their full-width forms.
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+
+
+def plain(value: Cell) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return printable(str(value))
+
+
+def name(value: str) -> str:
+    return printable(value, 80)
+
+
+def words(value: str) -> str:
+    """For a fixed code, such as a verdict."""
+    return value.replace("_", " ")
+
+
+def count(value: int) -> str:
+    return f"{value:,}"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 1_000 <= abs(value) < 1e9 else f"{value + 0.0:#.4g}".removesuffix(".")
+
+
+def statistic(value: float) -> str:
+    return f"{value:z,.2f}" if abs(value) < 1e4 else f"{value:.2e}"
+
+
+def score(value: float) -> str:
+    return f"{value:z.3f}" if abs(value) < 1e3 else f"{value:.2e}"
+
+
+def chance(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def share(value: float) -> str:
+    return f"{value:.1%}" if value == 0 or value >= 0.001 else "<0.1%"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    values: Sequence[Cell]
+    format: Format = plain
+    group: str = ""
+    """A heading that this column shares with its neighbours."""
+    detail: bool = False
+    """In the CSV and JSON alone."""
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.name} ({self.group.lower()})" if self.group else self.name
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        first = next((value for value in self.values if value is not None), None)
+        return not isinstance(first, str | bool)
+
+    def shown(self, most: int) -> list[str]:
+        return ["" if value is None else self.format(value) for value in self.values[:most]]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    build: Callable[[], Sequence[Column | None]] = field(repr=False)
+    caption: str = ""
+    model: str | None = None
+
+    @cached_property
+    def contents(self) -> list[Column]:
+        return [column for column in self.build() if column]
+
+    @property
+    def columns(self) -> list[str]:
+        return [column.full_name for column in self.contents]
+
+    @property
+    def rows(self) -> list[list[Cell]]:
+        """At full precision. An undefined number is None."""
+        return [list(row) for row in zip(*(c.values for c in self.contents), strict=True)]
+
+    @property
+    def row_count(self) -> int:
+        return len(self.contents[0].values)
+
+    def to_read(self, most: int) -> list[Column]:
+        """The columns for a person who sees the first `most` rows: no details, and none empty."""
+        return [
+            column
+            for column in self.contents
+            if not column.detail and any(value is not None for value in column.values[:most])
+        ]
+
+    def shown(self, most: int) -> list[tuple[str, ...]]:
+        """The first rows of those columns, rounded and safe to print."""
+        return list(zip(*(column.shown(most) for column in self.to_read(most)), strict=True))
+
+    def csv(self) -> str:
+        """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+        out = io.StringIO()
+        # Text is always quoted, or a spreadsheet that splits at semicolons could split a cell.
+        writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(map(_inert, self.columns))
+        writer.writerows(zip(*(map(_inert, c.values) for c in self.contents), strict=True))
+        return out.getvalue()
+
+
+def _inert(cell: Cell) -> Cell:
+    if not isinstance(cell, str):
+        return cell
+    cell = printable(cell)
+    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
+
+
+def optional(name: str, values: Sequence[Cell] | None, format: Format = plain) -> Column | None:
+    return None if values is None else Column(name, values, format)
+
+
+def picked(records: Sequence[Any], path: str) -> list[Any]:
+    """An attribute of each record, such as `all_rows.t`, or None where the path meets None."""
+    values = list(records)
+    for attribute in path.split("."):
+        values = [None if value is None else getattr(value, attribute) for value in values]
+    return values
+
+
+def row_list(rows: Sequence[int], ids: Sequence[str | None] | None = None, total: int = 0) -> str:
+    """The first few rows, under their own ids if they have any."""
+    labels = [str(row) if ids is None else ids[i] or str(row) for i, row in enumerate(rows[:8])]
+    more = max(total, len(rows)) - len(labels)
+    return ", ".join(printable(label, 40) for label in labels) + f" and {more:,} more" * (more > 0)

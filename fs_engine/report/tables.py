@@ -1,0 +1,172 @@
+"""A result's tables. Each is built only when it is read."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from fs_engine.report import table as cell
+from fs_engine.report.model_tables import ALL, KEPT, Columns, model_tables, period_columns
+from fs_engine.report.table import Column, Table, optional, picked
+from fs_engine.result import Provenance, Result
+from fs_engine.result.data import DataReport
+from fs_engine.result.findings import Comparison, GateOutcome, Score
+
+
+def tables_of(result: Result) -> dict[str, Table]:
+    """By a key that holds none of the user's text, such as `model-0-outliers`.
+
+    A table that would have no rows is left out.
+    """
+    tables = {}
+    if result.gate:
+        tables["gate"] = Table("Acceptance rules", partial(_gate, result.gate))
+    if result.scorecard:
+        caption = (
+            "Errors are out of fold; compare models on all rows. RGA is rank graduation accuracy. "
+            "Concentration is 1 when one predictor has all the importance. Shift is how far the "
+            "outliers move the other rows' predictions, in RMSEs."
+        )
+        title = "Accuracy, explainability and robustness"
+        tables["scorecard"] = Table(title, partial(_scorecard, result.scorecard), caption)
+    for index, model in enumerate(result.models):
+        for key, table in model_tables(model):
+            tables[f"model-{index}-{key}"] = replace(table, model=model.name)
+    tables.update(_comparison_tables(result.comparisons))
+    tables.update(_data_tables(result.data))
+    tables["provenance"] = Table("Provenance", partial(_provenance, result.provenance))
+    return tables
+
+
+def _gate(gate: GateOutcome) -> Columns:
+    return [
+        Column("Outcome", picked(gate.rules, "outcome"), cell.words),
+        Column("Model", picked(gate.rules, "model"), cell.name),
+        Column("Rule", picked(gate.rules, "rule"), detail=True),
+        Column("Predictor", picked(gate.rules, "predictor"), detail=True),
+        Column("Finding", picked(gate.rules, "sentence")),
+    ]
+
+
+def _scorecard(scores: list[Score]) -> Columns:
+    def column(name: str, path: str, format: cell.Format, group: str) -> Column:
+        return Column(name, picked(scores, path), format, group, detail=group == KEPT)
+
+    return [
+        Column("Model", picked(scores, "model"), cell.name),
+        column("RMSE", "accuracy_all_rows.rmse", cell.number, ALL),
+        column("R²", "accuracy_all_rows.r2", cell.score, ALL),
+        column("RGA", "accuracy_all_rows.rga", cell.score, ALL),
+        column("RMSE", "accuracy.rmse", cell.number, KEPT),
+        column("R²", "accuracy.r2", cell.score, KEPT),
+        column("RGA", "accuracy.rga", cell.score, KEPT),
+        column("Selected", "selected", cell.count, "Explainability"),
+        column("Concentration", "importance_concentration", cell.statistic, "Explainability"),
+        column("Outliers", "outlier_share", cell.share, "Robustness"),
+        column("Stable", "stable", cell.count, "Robustness"),
+        column("Fragile", "fragile", cell.count, "Robustness"),
+        column("Shift", "prediction_shift", cell.statistic, "Robustness"),
+    ]
+
+
+def _comparison_tables(comparisons: list[Comparison]) -> Iterator[tuple[str, Table]]:
+    if comparisons:
+        caption = (
+            "Out of fold, on the rows that at least one of the two keeps. The t is of the mean "
+            "gain in absolute error, and positive when the challenger is better."
+        )
+        yield "comparisons", Table("Comparisons", partial(_comparisons, comparisons), caption)
+    for index, comparison in enumerate(comparisons):
+        if comparison.periods:
+            periods = partial(period_columns, comparison.periods, "Rows")
+            yield f"comparison-{index}-periods", Table("Periods that need the challenger", periods)
+        if comparison.rows:
+            caption = "The gain is the size of the baseline's error less the challenger's."
+            rows = partial(_gains, comparison)
+            yield f"comparison-{index}-rows", Table("Rows that gain the most", rows, caption)
+
+
+def _comparisons(comparisons: list[Comparison]) -> Columns:
+    return [
+        Column("Baseline", picked(comparisons, "baseline"), cell.name),
+        Column("Challenger", picked(comparisons, "challenger"), cell.name),
+        Column("Rows", picked(comparisons, "rows_compared"), cell.count),
+        Column("Baseline", picked(comparisons, "baseline_rmse"), cell.number, "RMSE"),
+        Column("Challenger", picked(comparisons, "challenger_rmse"), cell.number, "RMSE"),
+        Column("t", picked(comparisons, "t"), cell.statistic),
+        Column("p", picked(comparisons, "p"), cell.chance),
+        Column("Better", picked(comparisons, "better")),
+        Column("Finding", picked(comparisons, "sentence"), detail=True),
+    ]
+
+
+def _gains(comparison: Comparison) -> Columns:
+    return [
+        Column("Row", comparison.rows),
+        optional("Id", comparison.ids, cell.name),
+        Column("Gain", comparison.gains, cell.number),
+        Column("Baseline", comparison.baseline_entry_steps, cell.count, "Entry step"),
+        Column("Challenger", comparison.challenger_entry_steps, cell.count, "Entry step"),
+    ]
+
+
+def _data_tables(data: DataReport) -> Iterator[tuple[str, Table]]:
+    caption = "On all rows used. The coefficient of variation (CV) is sd over the size of the mean."
+    yield "summary", Table("Summary statistics", partial(_summary, data), caption)
+    yield "correlation", Table("Correlations", partial(_correlation, data))
+    if data.levels:
+        caption = "Each coefficient of a category compares a level with the reference."
+        yield "levels", Table("Categories", partial(_levels, data), caption)
+    if data.rows_dropped:
+        rows = partial(_reasons, "Row", data.rows_dropped)
+        yield "rows-set-aside", Table("Rows set aside", rows)
+    if data.columns_left_out:
+        columns = partial(_reasons, "Column", data.columns_left_out)
+        yield "columns-left-out", Table("Columns left out", columns)
+
+
+def _summary(data: DataReport) -> Columns:
+    summaries = list(data.summary.values())
+    return [
+        Column("Column", list(data.summary), cell.name),
+        Column("Mean", picked(summaries, "mean"), cell.number),
+        Column("SD", picked(summaries, "sd"), cell.number),
+        Column("CV", picked(summaries, "cv"), cell.score),
+        Column("Minimum", picked(summaries, "min"), cell.number),
+        Column("Maximum", picked(summaries, "max"), cell.number),
+    ]
+
+
+def _correlation(data: DataReport) -> Columns:
+    return [
+        Column("Column", list(data.correlation), cell.name),
+        *(Column(name, list(r.values()), cell.statistic) for name, r in data.correlation.items()),
+    ]
+
+
+def _levels(data: DataReport) -> Columns:
+    levels = data.levels.values()
+    return [
+        Column("Predictor", list(data.levels), cell.name),
+        Column("Levels", [len(own) for own in levels], cell.count),
+        Column("Reference", [own[0] for own in levels], cell.name),
+        Column("Others", [cell.row_list(range(len(own) - 1), own[1:]) for own in levels]),
+    ]
+
+
+def _reasons(subject: str, records: Sequence[object]) -> Columns:
+    return [
+        Column(subject, picked(records, subject.lower())),
+        Column("Reason", picked(records, "reason")),
+    ]
+
+
+def _provenance(provenance: Provenance) -> Columns:
+    items = [
+        ("Data SHA-256", provenance.data_sha256),
+        ("Result SHA-256", provenance.result_sha256),
+        ("Seed", str(provenance.spec.seed)),
+        ("Versions", ", ".join(map(" ".join, provenance.versions.items()))),
+        *((f"Label {key}", value) for key, value in provenance.spec.labels.items()),
+    ]
+    names, values = zip(*items, strict=True)
+    return [Column("Item", names), Column("Value", values)]
