@@ -48,6 +48,10 @@ class DeletionCurve(BaseModel):
     f_columns: StoredFloats
     """The F's degrees of freedom are these and `t_df + 1 - f_columns`."""
     t_hac: StoredFloats | None = None
+    t_restated: StoredFloats | None = None
+    f_restated: StoredFloats | None = None
+    """Where a model was improved between two steps: the earlier step's tests under the better
+    model, so that the change is not put down to the rows that entered."""
     entered_m: StoredInts | None = None
     entered_row: StoredInts | None = None
     """Not one entry a step: the last rows to enter, each with the subset size that it led to."""

@@ -30,12 +30,10 @@ def _median(curves: Sequence[Floats]) -> Floats:
 def median_curve(curves: Sequence[DeletionCurve]) -> DeletionCurve:
     if len(curves) == 1:
         return curves[0]
-    t_hac = [curve.t_hac for curve in curves if curve.t_hac is not None]
-    return DeletionCurve(
-        m=curves[0].m,
-        t=_median([curve.t for curve in curves]),
-        t_df=_median([curve.t_df for curve in curves]),
-        f=_median([curve.f for curve in curves]),
-        f_columns=_median([curve.f_columns for curve in curves]),
-        t_hac=_median(t_hac) if t_hac else None,
-    )
+    present = [name for name, values in curves[0] if values is not None]
+    medians = {
+        name: _median([getattr(curve, name) for curve in curves])
+        for name in present
+        if name != "m" and not name.startswith("entered_")
+    }
+    return DeletionCurve.model_validate({"m": curves[0].m, **medians})

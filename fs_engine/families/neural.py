@@ -112,6 +112,8 @@ class NeuralFamily(Family):
             f=series["f"],
             f_columns=series["f_columns"],
             t_hac=series["t_hac"] if serial else None,
+            t_restated=series["t_restated"] if added.signed else np.full(len(m), np.nan),
+            f_restated=series["f_restated"],
             **moves.last_entries(),
         )
 

@@ -37,10 +37,13 @@ def jumps(
     """In the second half of the search, since early steps are erratic. `curve` is the median."""
     n, m, signed = len(design.y), curve.m, not np.isnan(curve.t).all()
     size, shown = _size(curve, signed), curve.t if signed else curve.f
+    restated = curve
+    if curve.t_restated is not None:
+        restated = curve.model_copy(update={"t": curve.t_restated, "f": curve.f_restated})
     # Under a real effect t grows as the root of the subset's size times its truncated variance.
     late = np.flatnonzero(m[:-1] >= n // 2)
     strength = np.sqrt(m * truncation_factor(m, n))
-    growth, before = strength[late + 1] / strength[late], size[late]
+    growth, before = strength[late + 1] / strength[late], _size(restated, signed)[late]
     with np.errstate(invalid="ignore"):
         ordinary = np.maximum(_ORDINARY_ROW * np.sqrt(np.diff(m)[late] / m[late]), _LEAST_JUMP)
         ordinary = np.fmax(ordinary, np.abs(before) * (_RELATIVE + 2 * (growth - 1)))
@@ -53,7 +56,7 @@ def jumps(
         Jump(
             m=int(m[step + 1]),
             statistic="t" if signed else "f",
-            before=number(shown[step]),
+            before=number((restated.t if signed else restated.f)[step]),
             after=number(shown[step + 1]),
             rows=design.rows[_entering(restarts, step, signed, flagged)].tolist(),
         )

@@ -46,6 +46,7 @@ class Search:
         self._slots[keep_weights_at] = np.arange(len(keep_weights_at))
         self._slots[hac_at] = np.arange(len(hac_at)) % max(held, 1)
         self._renewals: list[int] = []
+        self._restated: dict[int, dict[str, float]] = {}
         every_step = len(m) > m[-1] - m[0]
         self._iterations = np.full(len(m), _ITERATIONS if every_step else _ITERATIONS_ON_A_GRID)
         if every_step and network.architecture.hidden:
@@ -69,14 +70,23 @@ class Search:
         run_steps(advance, count, progress)
 
     def series_from(self, step: int) -> dict[str, Floats]:
-        return {name: values[step:] for name, values in self._series.items()}
+        series = self._series | {
+            f"{name}_restated": self._series[name].copy() for name in ("t", "f")
+        }
+        for last, tests in self._restated.items():
+            for name, value in tests.items():
+                series[f"{name}_restated"][last] = value
+        return {name: values[step:] for name, values in series.items()}
 
     def _renew(self, step: int, progress: Progress) -> None:
         """On the last step's subset, whose misfit has already fixed this step's."""
-        misfit = self._network.sample.misfit
-        order = misfit.copy()
-        self._network.renew(self._walk.rows[0, : self._walk.m[step - 1]], _TRIES, progress)
-        misfit[:] = order
+        network, walk, last = self._network, self._walk, step - 1
+        misfit, figures = network.sample.misfit.copy(), walk.series[:, last].copy()
+        network.renew(walk.rows[0, : walk.m[last]], _TRIES, progress)
+        self._slots[last] = -1
+        self._take(last, step, 0)
+        self._restated[last] = {name: self._series[name][last] for name in ("t", "f")}
+        network.sample.misfit[:], walk.series[:, last] = misfit, figures
 
     def _take_slowly(self, step: int, progress: Progress) -> None:
         """Refit outside the kernel, where the work can be stopped part way."""

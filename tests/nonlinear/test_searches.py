@@ -170,3 +170,15 @@ def test_sp500_leads_the_networks_last_third_on_the_bitcoin_data(reference):
     data = np.genfromtxt(reference / "bitcoin" / "bitcoin.csv", delimiter=",", skip_header=1)
     curves = [deletion_t(data[:, 2:], data[:, 1], column, NETWORK) for column in range(5)]
     assert np.argmax([abs(curve.t[-len(curve.t) // 3 :].mean()) for curve in curves]) == 0
+
+
+def test_a_gain_from_renewing_the_network_is_not_put_down_to_the_next_row():
+    changes, restated_changes = [], []
+    for seed in range(6):
+        X, y = curved(seed=seed)
+        curve = deletion_t(X, y + np.sin(2 * X[:, 0] * X[:, 1]), 2, NETWORK, seed=seed)
+        renewed = np.flatnonzero(curve.t_restated != curve.t)
+        assert 1 <= len(renewed) <= 4
+        changes.extend(curve.t[renewed + 1] - curve.t[renewed])
+        restated_changes.extend(curve.t[renewed + 1] - curve.t_restated[renewed])
+    assert np.mean(np.abs(restated_changes)) < np.mean(np.abs(changes))
