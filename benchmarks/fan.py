@@ -2,16 +2,17 @@
 
 import argparse
 from functools import partial
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special, stats
 
 from benchmarks.simulation import simulate
-from fs_engine import analyse
-from fs_engine.result import ModelResult
-
-Floats = NDArray[np.float64]
+from fs_engine.analysis import run_part
+from fs_engine.arrays import Floats
+from fs_engine.parts import Outputs, Part, no_progress
+from fs_engine.plan import prepare
+from fs_engine.tables import as_table
 
 LAMBDAS = (-1.0, -0.5, 0.0, 0.5, 1.0)
 RANGES = {"box_cox": (0.3, 3.0), "yeo_johnson": (-1.0, 3.0)}
@@ -19,13 +20,21 @@ SETTINGS = ((50, 0.15), (200, 0.3), (200, 0.6))
 """Rows, and the errors' standard deviation beside a signal's of 1."""
 OUTLIERS = ("none", "high", "low", "shrunk")
 TARGET = 0.9
-SEARCHES_ONLY = dict.fromkeys(("verdicts", "importance", "selection", "scorecard"), False)
 
 
-def linear_result(X: Floats, y: Floats, **spec: object) -> ModelResult:
-    table = {**{f"x{j}": column for j, column in enumerate(X.T)}, "y": y}
-    spec = {"response": "y", "findings": SEARCHES_ONLY, **spec}
-    return analyse(table, spec, threads=1).models[0]
+def monitored(key: str, X: Floats, y: Floats, **spec: object) -> Any:
+    """The output of one part of an analysis, with no more work than it needs."""
+    table = as_table({**{f"x{j}": column for j, column in enumerate(X.T)}, "y": y})
+    outputs = Outputs()
+
+    def run(part: Part[Any]) -> None:
+        for need in part.needs:
+            run(need)
+        if part.key not in outputs:
+            outputs[part.key] = run_part(part, outputs, no_progress)
+
+    run(next(part for part in prepare(table, {"response": "y", **spec}).parts if part.key == key))
+    return outputs[key]
 
 
 def sample(
@@ -51,8 +60,7 @@ def recommendation(
 ) -> dict[str, float]:
     index = seed % len(LAMBDAS)
     X, y = sample(seed, family, LAMBDAS[index], rows, noise, outliers)
-    fan = linear_result(X, y, fan={"family": family}).fan
-    assert fan is not None
+    fan = monitored("fan", X, y, fan={"family": family})
     later = slice(len(fan.m) // 2, None)
     score = np.array(fan.score, np.float64)[later, index]
     return {
@@ -68,8 +76,8 @@ def suggestion(kind: str, seed: int) -> dict[str, float]:
     X = random.uniform(-1, 1, (500, 3))
     z = X.sum(axis=1) + 0.3 * random.normal(size=500)
     z[:25] += {"high": 1.8, "low": -1.8}.get(kind, 0.0)
-    model = linear_result(X, np.exp(z) if kind == "skewed" else z + 6)
-    return {"noted": any(note.code == "transformation_suggested" for note in model.notes)}
+    found = monitored("suggestion", X, np.exp(z) if kind == "skewed" else z + 6)
+    return {"noted": bool(found.notes)}
 
 
 def main() -> None:

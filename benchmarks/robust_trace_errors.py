@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from benchmarks.fan import linear_result
+from benchmarks.fan import monitored
 from benchmarks.simulation import simulate
 
 LEVELS = {"breakdown_points": [0.5, 0.25], "efficiencies": [0.5, 0.95]}
@@ -17,8 +17,7 @@ def false_alarms(rows: int, seed: int) -> dict[str, float]:
     """No predictor has an effect, so each t should pass its 5% bound in 5% of samples."""
     random = np.random.default_rng(seed)
     X, y = random.normal(size=(rows, COLUMNS)), random.normal(size=rows)
-    trace = linear_result(X, y, robust_trace=LEVELS).robust_trace
-    assert trace is not None
+    trace = monitored("robust-trace", X, y, robust_trace=LEVELS)
     bound = special.stdtrit(rows - COLUMNS - 1, 0.975)
     figures = {
         f"t of {name} at {fit.level}": np.mean(np.abs(np.array([*fit.t.values()][1:])) > bound)

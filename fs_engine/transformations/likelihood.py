@@ -21,6 +21,7 @@ from fs_engine.transformations.powers import Powers
 _FIRST_SHARE = 0.05
 _STEPS = 40
 _SETTLED = 0.01
+_REMOTE = 3.0
 _MEDIAN_TO_SD = 1.4826
 
 
@@ -29,7 +30,7 @@ class Mixture:
     log_likelihood: float
     """Up to a constant that the powers share."""
     strays: Ints
-    """The rows that are more likely strays than not, the furthest from the fit first."""
+    """The rows beyond three scales that are more likely strays than not, the furthest first."""
 
 
 def fit_mixture(
@@ -58,7 +59,7 @@ def fit_mixture(
         improve_fit(design * roots, residuals * roots, fit, work)
         residuals = response - fit @ design
         scale = np.linalg.norm(residuals * roots) / np.sqrt(total - p)
-    strays = np.flatnonzero(weights < 0.5)
+    strays = np.flatnonzero((weights < 0.5) & (np.abs(residuals) > _REMOTE * scale))
     return Mixture(log_likelihood, strays[np.argsort(-np.abs(residuals[strays]), kind="stable")])
 
 
