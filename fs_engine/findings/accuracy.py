@@ -12,11 +12,13 @@ from fs_engine.design import Design, Predictor
 from fs_engine.families.base import Family
 from fs_engine.families.folds import originals
 from fs_engine.families.refits import HeldOut
+from fs_engine.linear.columns import Columns
 from fs_engine.parts import Progress, no_progress, seed_for, stages_of
 from fs_engine.result.findings import Accuracy
 
 FOLDS = 5
 _BLOCKS = 10
+_ROUNDING = 100.0
 _MOST_TRAINING_ROWS = 10_000
 
 
@@ -29,9 +31,12 @@ class Validation:
     def _order(self) -> Ints:
         return np.random.default_rng(seed_for(self.seed, "folds")).permutation(len(self.design.y))
 
-    def held_out(
-        self, family: Family, training: Flags, stretch: slice = slice(None), blocks: int = _BLOCKS
-    ) -> HeldOut:
+    @cached_property
+    def rounding(self) -> float:
+        """An error out of fold, or a difference between two, that is smaller means nothing."""
+        return _ROUNDING * Columns.of(self.design.X[:, :0], self.design.y).finest_scale
+
+    def held_out(self, family: Family, training: Flags, stretch: slice = slice(None)) -> HeldOut:
         """Folds are dealt from blocks of time, or else at random with copies of a row together.
 
         Only the training rows are counted in dealing, so that no fold is left without any.
@@ -39,7 +44,7 @@ class Validation:
         X, y, order = self.design.X[stretch], self.design.y[stretch], self._order[stretch]
         count = int(training.sum())
         if self.design.times is not None:
-            fold = np.maximum(np.cumsum(training) - 1, 0) * min(blocks, count) // count % FOLDS
+            fold = np.maximum(np.cumsum(training) - 1, 0) * min(_BLOCKS, count) // count % FOLDS
         else:
             fold = self._random_folds
             if np.count_nonzero(np.bincount(fold[training])) < FOLDS:
@@ -71,16 +76,15 @@ def rmse(misfit: Floats) -> float:
     return float(np.sqrt(misfit @ misfit / len(misfit)))
 
 
-def accuracy(held: HeldOut, rows: Flags, predicted: Floats, misfit: Floats) -> Accuracy:
+def accuracy(family: Family, y: Floats, predicted: Floats, misfit: Floats) -> Accuracy:
     """R² is against the family's own fit with no predictor, which is the mean for squared loss."""
-    y, error = held.y[rows], rmse(misfit[rows])
-    nothing = np.empty((len(y), 0))
-    spread = rmse(held.family.misfit(held.family.fit(nothing, y, 0, no_progress), nothing, y))
+    error, nothing = rmse(misfit), np.empty((len(y), 0))
+    spread = rmse(family.misfit(family.fit(nothing, y, 0, no_progress), nothing, y))
     varies = y.min() < y.max()
     return Accuracy(
         rmse=number(error),
         r2=number(1 - (error / spread) ** 2) if varies else None,
-        rga=number(rank_graduation_accuracy(y, predicted[rows])) if varies else None,
+        rga=number(rank_graduation_accuracy(y, predicted)) if varies else None,
     )
 
 
@@ -109,7 +113,7 @@ def judge_full(validation: Validation, family: Family, kept: Flags, progress: Pr
     for rows in _row_sets(kept):
         held = validation.held_out(family, rows)
         predicted, misfit = held.judge(columns, next(stages))
-        found.append((accuracy(held, rows, predicted, misfit), misfit))
+        found.append((accuracy(family, held.y[rows], predicted[rows], misfit[rows]), misfit))
     misfit = found[0][1]
     shift, error = rmse((misfit - found[-1][1])[kept]), rmse(misfit[kept])
     return Judged(

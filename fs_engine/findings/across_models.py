@@ -53,10 +53,10 @@ class Contest:
         return mains, (outputs.of(one.judged).misfit, outputs.of(other.judged).misfit)
 
     def result(self, outputs: Outputs) -> Comparison:
-        model, names = self.baseline.model, (self.baseline.model.name, self.challenger.model.name)
+        names = self.baseline.model.name, self.challenger.model.name
         stretches = outputs.of(self._stretches).bounds if self.parts else np.empty((0, 2), np.int64)
         level = self.baseline.spec.level
-        return compare(model.design, names, *self._fits(outputs), stretches, level)
+        return compare(self.baseline.validation, names, *self._fits(outputs), stretches, level)
 
 
 def score(model: ModelResult, judged: Judged) -> Score:

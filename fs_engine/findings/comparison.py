@@ -6,25 +6,22 @@ import numpy as np
 from scipy import special
 
 from fs_engine.arrays import Floats, Ints, number, series
-from fs_engine.design import Design
-from fs_engine.findings.accuracy import rmse
+from fs_engine.findings.accuracy import Validation, rmse
 from fs_engine.findings.time_order import periods
 from fs_engine.findings.wording import counted, figure
 from fs_engine.hac import long_run_variance
-from fs_engine.linear.columns import Columns
 from fs_engine.model_searches import MainSearch
 from fs_engine.result.findings import Comparison, Period
 from fs_engine.tables.wording import quoted
 
 _MAX_ROWS = 1_000
 _CLEAR_GAIN = 2.0
-_ROUNDING = 100.0
 
 
-def gains(design: Design, baseline: Floats, challenger: Floats) -> Floats:
+def gains(validation: Validation, baseline: Floats, challenger: Floats) -> Floats:
     """In the size of each row's misfit. Squares would let a few rows decide every test."""
     gain = np.abs(baseline) - np.abs(challenger)
-    gain[np.abs(gain) <= _ROUNDING * Columns.of(design.X[:, :0], design.y).finest_scale] = 0.0
+    gain[np.abs(gain) <= validation.rounding] = 0.0
     return np.asarray(gain)
 
 
@@ -38,7 +35,7 @@ def gain_t(gain: Floats, in_time_order: bool) -> float:
 
 
 def compare(
-    design: Design,
+    validation: Validation,
     names: tuple[str, str],
     mains: tuple[MainSearch, MainSearch],
     misfits: tuple[Floats, Floats],
@@ -46,8 +43,8 @@ def compare(
     level: float,
 ) -> Comparison:
     """The baseline comes first in each pair. `stretches` has a row (first, stop) a period."""
-    rows = np.flatnonzero(mains[0].kept | mains[1].kept)
-    gain = gains(design, misfits[0][rows], misfits[1][rows])
+    design, rows = validation.design, np.flatnonzero(mains[0].kept | mains[1].kept)
+    gain = gains(validation, misfits[0][rows], misfits[1][rows])
     errors = rmse(misfits[0][rows]), rmse(misfits[1][rows])
     t = gain_t(gain, design.times is not None)
     p = 2 * float(special.stdtr(len(rows) - 1, -abs(t)))

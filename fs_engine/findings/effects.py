@@ -12,7 +12,7 @@ from fs_engine.design import Design, Predictor
 from fs_engine.families.base import Family
 from fs_engine.families.linear import LinearFamily
 from fs_engine.families.refits import Partials
-from fs_engine.findings.serial import inflation, whitened
+from fs_engine.findings.serial import inflation, persistence, whitened
 from fs_engine.linear.columns import Columns
 from fs_engine.parts import Progress, no_progress
 from fs_engine.result.findings import EffectTest
@@ -72,7 +72,9 @@ class Sample:
 
     @cached_property
     def _filtered(self) -> Partials:
-        return self.family.partials(self._whitened(self._plain.X), self._whitened(self._plain.y))
+        coefficient, plain = self.persistence or 0.0, self._plain
+        X, y = (whitened(values, coefficient, self.rows) for values in (plain.X, plain.y))
+        return self.family.partials(X, y)
 
     @cached_property
     def _finest_scale(self) -> float:
@@ -92,20 +94,23 @@ class Sample:
         self, predictor: Predictor, added: Added, residuals: Floats, df: float
     ) -> Effect:
         """Filtering undoes what the controls did, so they are filtered and applied again."""
-        own = replace(added, columns=self._whitened(added.columns))
         if self.family.is_linear:  # Such a model commutes with the filter.
             own = replace(added, columns=self._filtered.X[:, predictor.columns])
             left, _ = self._filtered.residuals(predictor.columns, own, self.seed, no_progress)
-        else:
-            others = np.delete(self._plain.X, predictor.columns, axis=1)
-            controls = self._whitened(np.hstack([others, added.columns - residuals[:, 1:]]))
-            misfit = self._whitened(residuals[:, 0])
-            left, _ = LinearFamily().added_residuals(controls, misfit, own, 0, no_progress)
-            df += added.columns.shape[1]
-        return _effect(left, df, own, 0.0, serial=True)
-
-    def _whitened(self, values: Floats) -> Floats:
-        return whitened(values, self.persistence or 0.0, self.rows)
+            return _effect(left, df, own, 0.0, serial=True)
+        others = np.delete(self._plain.X, predictor.columns, axis=1)
+        controls, misfit = np.hstack([others, added.columns - residuals[:, 1:]]), residuals[:, 0]
+        # A flexible model traces wandering errors, so its full misfit understates the persistence.
+        coefficient = max(
+            persistence(np.hstack([controls, added.columns]), misfit, self.rows),
+            self.persistence or 0.0,
+        )
+        controls, misfit, columns = (
+            whitened(values, coefficient, self.rows) for values in (controls, misfit, added.columns)
+        )
+        own = replace(added, columns=columns)
+        left, _ = LinearFamily().added_residuals(controls, misfit, own, 0, no_progress)
+        return _effect(left, df + columns.shape[1], own, 0.0, serial=True)
 
 
 def _effect(residuals: Floats, df: float, added: Added, finest: float, serial: bool) -> Effect:

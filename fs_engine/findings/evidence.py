@@ -59,7 +59,9 @@ def weigh(
     whole = replace(kept, rows=np.ones(len(design.y), np.bool_))
     if design.times is not None and main.outliers.outcome != "exact_fit":
         # Trimming a wandering error hides its persistence, and so do stray outliers.
-        serial = max(persistence(design.X, main.misfit, each.rows) for each in (kept, whole))
+        serial = max(
+            persistence(design.X[rows], main.misfit[rows], rows) for rows in (kept.rows, whole.rows)
+        )
         kept, whole = replace(kept, persistence=serial), replace(whole, persistence=serial)
     stages = stages_of(progress, len(predictors))
     return Evidences(
@@ -104,8 +106,9 @@ def _evidence(
 
 def _verdict(clean: Effect, overall: Effect, alpha: float) -> Verdict:
     if clean.p < alpha:
-        if clean.straight and clean.direction(alpha) * overall.direction(alpha) < 0:
-            return "sign_change"
+        # A flexible model bends to the outliers, so its F stays significant when its t does not.
+        if clean.straight and clean.direction(alpha) not in (0, overall.direction(alpha)):
+            return "sign_change" if overall.direction(alpha) else "masked"
         return "stable" if overall.p < alpha else "masked"
     if overall.p < alpha and not _is_ordinary_growth(clean, overall):
         return "outlier_driven"
@@ -165,9 +168,7 @@ def _overturns(without: Effect, kept: Effect, remote: Flags, alpha: float) -> bo
     Leaving out the tail of a skewed predictor weakens a real effect too, and that is no finding.
     """
     if without.p < alpha:
-        if kept.p < alpha:
-            return without.straight and without.direction(alpha) * kept.direction(alpha) < 0
-        return without.p < alpha / 10
+        return without.p < alpha / 10 and _verdict(without, kept, alpha) != "stable"
     if np.isnan(without.p) or not kept.p < alpha:
         return False
     if without.p == 1 or _middle(_scores(kept.residuals[:, 0])[remote]) > _REMOTE:

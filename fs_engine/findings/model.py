@@ -123,7 +123,7 @@ class ModelAnalyses:
                 self.validation, model.family, main, full, importance, tolerance, progress
             )
 
-        seconds = self.validation.seconds(model.family, len(model.design.predictors))
+        seconds = self.validation.seconds(model.family, len(model.design.predictors) + 1)
         needs = (model.main, self.judged, *self._errors_without)
         return Part(f"{model.key}/selection", Selection, compute, seconds, needs)
 

@@ -1,6 +1,7 @@
 """A parsimonious set of predictors, and how its model differs from the full one."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 from pydantic import BaseModel
@@ -10,7 +11,6 @@ from fs_engine.design import Design
 from fs_engine.families.base import Family
 from fs_engine.findings.accuracy import Judged, Validation, accuracy, columns_of, rmse
 from fs_engine.findings.wording import MAX_LISTED_ROWS, counted, figure
-from fs_engine.linear.columns import Columns
 from fs_engine.model_searches import MainSearch
 from fs_engine.parts import Progress, stages_of
 from fs_engine.result.findings import Accuracy, Drop, Reduction
@@ -18,8 +18,26 @@ from fs_engine.search import run_search
 from fs_engine.spec import Spec, Start
 from fs_engine.tables.wording import listed
 
-_STANDARD_ERRORS = 2.0
-_RIDGE_ERROR = 100.0
+_ERRORS_TO_KEEP = 2.0
+_ERRORS_TO_RESTORE = 1.0
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """A set of predictors out of fold, on the rows kept."""
+
+    names: set[str]
+    misfit: Floats
+    predicted: Floats | None
+    error: float
+    """The RMSE, or the size of rounding if that is larger."""
+
+    def is_worse_than(self, other: "_Trial", tolerance: float, standard_errors: float) -> bool:
+        """By more than the tolerance and so many standard errors of the paired losses."""
+        if self.error <= other.error:
+            return False
+        excess = self.misfit**2 - ((1 + tolerance) * other.misfit) ** 2
+        return bool(excess.mean() > standard_errors * excess.std() / np.sqrt(len(excess)))
 
 
 class Selection(BaseModel):
@@ -37,35 +55,50 @@ def select(
     tolerance: float,
     progress: Progress,
 ) -> Selection:
-    """Try each predictor once, the least important first, so the refits grow with their number.
+    """Drop what is not clearly needed, the least important first, then restore what is missed.
 
-    Two near-copies both have no importance, but once one has gone the other cannot.
+    Two near-copies both have no importance, but once one has gone the other cannot. The refits
+    number at most three for each predictor.
     """
     design, kept = validation.design, main.kept
-    held, remaining = validation.held_out(family, kept), list(design.predictors)
-    rounding = _RIDGE_ERROR * Columns.of(design.X[:, :0], design.y).finest_scale
-    misfit, dropped, last = full.misfit[kept], [], None
-    limit = max((1 + tolerance) * rmse(misfit), rounding)
-    order = sorted(remaining, key=lambda predictor: importance[predictor.name] or 0.0)
-    for predictor, stage in zip(order, stages_of(progress, len(order)), strict=True):
-        fewer = [other for other in remaining if other is not predictor]
-        trial = held.judge(columns_of(fewer), stage)
-        left = trial[1][kept]
-        error = rmse(left)
-        if error <= rounding or (error <= limit and not _is_clearly_worse(left, misfit, tolerance)):
-            remaining, misfit, last = fewer, left, trial
-            dropped.append(Drop(predictor=predictor.name, rmse=number(error)))
+    held, predictors = validation.held_out(family, kept), design.predictors
+    stages = stages_of(progress, 3 * len(predictors))
+    rounding = validation.rounding
+
+    def tried(names: set[str]) -> _Trial:
+        chosen = [predictor for predictor in predictors if predictor.name in names]
+        predicted, misfit = held.judge(columns_of(chosen), next(stages))
+        return _Trial(names, misfit[kept], predicted[kept], max(rmse(misfit[kept]), rounding))
+
+    whole = _Trial(set(importance), full.misfit[kept], None, max(rmse(full.misfit[kept]), rounding))
+    present, errors = whole, {}
+    for name in sorted(importance, key=lambda name: importance[name] or 0.0):
+        fewer = tried(present.names - {name})
+        if not fewer.is_worse_than(present, tolerance, _ERRORS_TO_KEEP):
+            present, errors[name] = fewer, rmse(fewer.misfit)
+
+    # An overfitted full model hides a real effect, and small losses add up beyond the tolerance.
+    limit = (1 + tolerance) * whole.error
+    restored = {name: tried(present.names | {name}).error for name in errors}
+    for name in sorted(restored, key=restored.__getitem__):
+        if present.error <= min(limit, (1 + tolerance) * restored[name]):
+            break
+        more = tried(present.names | {name})
+        if present.error > limit or present.is_worse_than(more, tolerance, _ERRORS_TO_RESTORE):
+            present = more
+
+    scores = full.kept
+    if present.predicted is not None:
+        scores = accuracy(family, design.y[kept], present.predicted, present.misfit)
     return Selection(
-        selected=[predictor.name for predictor in remaining],
-        dropped=dropped,
-        accuracy=full.kept if last is None else accuracy(held, kept, *last),
+        selected=[predictor.name for predictor in predictors if predictor.name in present.names],
+        dropped=[
+            Drop(predictor=name, rmse=number(error))
+            for name, error in errors.items()
+            if name not in present.names
+        ],
+        accuracy=scores,
     )
-
-
-def _is_clearly_worse(misfit: Floats, before: Floats, tolerance: float) -> bool:
-    """What was gained by dropping noise must not be spent on dropping a real effect."""
-    excess = misfit**2 - ((1 + tolerance) * before) ** 2
-    return bool(excess.mean() > _STANDARD_ERRORS * excess.std() / np.sqrt(len(excess)))
 
 
 class ReducedSearch(BaseModel):

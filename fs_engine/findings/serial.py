@@ -24,13 +24,13 @@ def durbin_watson(misfit: Floats) -> float:
 
 
 def persistence(X: Floats, misfit: Floats, rows: Flags) -> float:
-    """The AR(1) coefficient of the errors, from the neighbouring pairs among some rows.
+    """The AR(1) coefficient of the errors, from neighbouring pairs. The arrays hold `rows` alone.
 
     A fit to persistent data takes up much of the errors' wandering, so its misfit looks less
     persistent than they are. Hence Hildreth and Lu's way: for each coefficient on a grid, fit the
     filtered predictors again, and take the coefficient that leaves least.
     """
-    later = np.flatnonzero(rows[1:] & rows[:-1]) + 1
+    later = np.flatnonzero(np.diff(np.flatnonzero(rows)) == 1) + 1
     later = later[:: 1 + len(later) // _MOST_PAIRS]
     if len(later) < X.shape[1] + _SPARE_PAIRS:
         return 0.0

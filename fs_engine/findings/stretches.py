@@ -55,7 +55,7 @@ def find_stretches(
             _, local = validation.held_out(family, rows, piece).judge(columns, next(stages))
             best.append(min(local[rows], overall[piece][rows], key=rmse))
         baseline, challenger = best
-        t = gain_t(gains(design, baseline, challenger), in_time_order=True)
+        t = gain_t(gains(validation, baseline, challenger), in_time_order=True)
         if t > t_bound(2 * level - 1, len(baseline) - 1) and rmse(challenger) < rmse(baseline):
             if bounds and bounds[-1][1] == first:
                 bounds[-1][1] = stop

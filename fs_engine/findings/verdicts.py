@@ -26,7 +26,7 @@ def verdict_record(
 ) -> PredictorFinding:
     curve, positions = median_curve(restarts), np.array(evidence.responsible, np.int64)
     uses_f = not is_linear or len(predictor.columns) > 1
-    counts = evidence.all_rows.significant and evidence.verdict != "not_significant"
+    counts = evidence.verdict not in ("not_significant", "masked")
     return PredictorFinding(
         verdict=evidence.verdict,
         sentence=f"{quoted(predictor.name)} {_claim(predictor, evidence)}.{_remark(evidence)}",
@@ -74,8 +74,8 @@ def _remark(evidence: Evidence) -> str:
     if not evidence.remote_count:
         return ""
     return (
-        f" The main search kept {evidence.remote_count:,} of the outlying rows, since this "
-        "predictor bends the fit to them."
+        f" The main search did not flag {counted(evidence.remote_count, 'such row')}, since this "
+        "predictor bends the fit that way."
     )
 
 

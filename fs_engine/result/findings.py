@@ -72,7 +72,7 @@ class Accuracy(Record):
 class Drop(Record):
     predictor: str
     rmse: float | None
-    """Out of fold on the rows kept, without this predictor and those dropped before it."""
+    """Out of fold on the rows kept, at the point where it was dropped."""
 
 
 class Reduction(Record):
