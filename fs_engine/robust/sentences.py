@@ -15,6 +15,8 @@ def trace_sentence(trace: RobustTrace, outliers_move_the_fit: bool) -> str:
             f"S {_course(trace.s, switches.s, 'a breakdown point')}, and "
             f"MM {_course(trace.mm, switches.mm, 'an efficiency')}."
         )
+    if trace.mm[0].scale == 0:
+        found += " Over half the rows fit exactly, so the S estimate flags every other row."
     return f"{found} {_outliers(trace.agreement)}"
 
 

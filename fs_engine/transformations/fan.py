@@ -26,6 +26,7 @@ from fs_engine.transformations.sentences import fan_sentence
 
 _LAST_ROWS = 10
 _NAMED_ROWS = 100
+_SLIGHT_GAIN = 0.25
 
 
 class PowerSearch(BaseModel):
@@ -103,6 +104,11 @@ def _rejected_from(score: Floats, m: Ints, df: Ints, level: float) -> int | None
     return int(m[~outside].max(initial=m[0] - 1)) + 1 if outside[-1] else None
 
 
+def _likeliest(lambdas: list[float], log_likelihoods: list[float]) -> int:
+    """A transformation has to gain something: over a narrow range, all powers are the same line."""
+    return int(np.argmax(log_likelihoods + _SLIGHT_GAIN * np.equal(lambdas, 1)))
+
+
 def _choose(
     design: Design,
     family: PowerFamily,
@@ -113,7 +119,7 @@ def _choose(
     progress: Progress,
 ) -> Fan:
     searches, powers = [outputs.of(part) for part in parts], Powers.of(design.y, family)
-    best = int(np.argmax([search.log_likelihood for search in searches]))
+    best = _likeliest(lambdas, [search.log_likelihood for search in searches])
     strays, every = searches[best].strays, np.ones(len(design.y), np.bool_)
     kept = np.isin(np.arange(len(every)), strays, invert=True)
     on_all, on_kept = [], []
@@ -122,7 +128,7 @@ def _choose(
         on_all.append(power_fit(design.X, powers, power, every))
         on_kept.append(power_fit(design.X, powers, power, kept) if len(strays) else on_all[-1])
 
-    best_on_all = int(np.argmax([fit.log_likelihood for fit in on_all]))
+    best_on_all = _likeliest(lambdas, [fit.log_likelihood for fit in on_all])
     overturned = on_kept[best].accepted(level) and not on_all[best].accepted(level)
     is_clear = sum(fit.is_exact for fit in on_kept) <= 1
     influential = strays if is_clear and (overturned or best_on_all != best) else strays[:0]

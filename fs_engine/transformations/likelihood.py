@@ -1,8 +1,8 @@
 """How likely a power of the response is, when some rows may be outliers.
 
-Each row either follows the model on that scale, or is a stray: a draw from one broad distribution
-of the response that owes nothing to the predictors. The strays' distribution is the same for every
-power, so the likelihoods can be compared although each power has its own strays. The ordinary
+Each row either follows the model on that scale, or is a stray that owes nothing to the predictors:
+its logarithm is a draw from a broad Cauchy distribution. Strays are described in the same way for
+every power, so the likelihoods can be compared although each power has its own strays. The ordinary
 likelihood would choose whichever scale hides the outliers best.
 """
 
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.arrays import Flags, Ints
 from fs_engine.linear.columns import Columns
 from fs_engine.linear.concentration import improve_fit
 from fs_engine.linear.least_squares import LeastSquares
@@ -36,37 +36,40 @@ class Mixture:
 def fit_mixture(
     columns: Columns, powers: Powers, power: float, subset: Flags, progress: Progress
 ) -> Mixture:
-    """Maximise the likelihood by EM, from the least-squares fit to `subset`."""
-    n, p, unit = columns.n, columns.p, columns.scales[columns.p]
-    design, response, finest = columns.values[:p], columns.values[p], columns.finest_scale / unit
-    jacobian = (power - 1) * powers.log_slopes - np.log(unit * np.sqrt(2 * np.pi))
-    stray_density = _stray_density(powers)
+    """Maximise the likelihood by EM, from the least-squares fit to `subset`.
+
+    The fit, its scale, the share of strays and their centre are estimated. Their width is the
+    robust spread of all the logarithms.
+    """
+    p, n, h = columns.p, columns.n, half(columns.n, columns.p)
+    design, response, unit = columns.values[:p], columns.values[p], columns.scales[p]
+    logs = powers.log_slopes
+    width = _MEDIAN_TO_SD * np.median(np.abs(logs[logs != 0]))
+    # Each density's constant and Jacobian, which put both in the units of the response.
+    model_terms = (power - 1) * logs - np.log(unit * np.sqrt(2 * np.pi))
+    stray_terms = -powers.near - powers.far - np.log(np.pi * width)
+
     fit = LeastSquares.of(columns, subset).scaled_coefficients[0]
     residuals = response - fit @ design
-    scale = _MEDIAN_TO_SD * np.partition(np.abs(residuals), half(n, p) - 1)[half(n, p) - 1]
-    share, last, work = _FIRST_SHARE, -np.inf, np.empty((p + 1, p + 1))
+    scale = _MEDIAN_TO_SD * np.partition(np.abs(residuals), h - 1)[h - 1]
+    share, centre, last, work = _FIRST_SHARE, 0.0, -np.inf, np.empty((p + 1, p + 1))
     for _ in range(_STEPS):
         progress(0.0)
-        scale = max(scale, finest)
-        modelled = np.log((1 - share) / scale) - 0.5 * (residuals / scale) ** 2 + jacobian
-        either = np.logaddexp(modelled, np.log(share) + stray_density)
+        scale, cauchy = (
+            max(scale, columns.finest_scale / unit),
+            1 / (1 + ((logs - centre) / width) ** 2),
+        )
+        modelled = np.log((1 - share) / scale) - 0.5 * (residuals / scale) ** 2 + model_terms
+        either = np.logaddexp(modelled, np.log(share * cauchy) + stray_terms)
         weights = np.exp(modelled - either)
         total, log_likelihood = weights.sum(), either.sum()
         # On fewer than half the rows, a tight fit would be a matter of chance or of ties.
-        if log_likelihood - last < _SETTLED or total < max(half(n, p) - 1, p + 1):
+        if log_likelihood - last < _SETTLED or total < max(h - 1, p + 1):
             break
         last, share, roots = log_likelihood, max(1 - total / n, 0.5 / n), np.sqrt(weights)
+        centre = np.average(logs, weights=(1 - weights + 1e-12) * cauchy)
         improve_fit(design * roots, residuals * roots, fit, work)
         residuals = response - fit @ design
         scale = np.linalg.norm(residuals * roots) / np.sqrt(total - p)
     strays = np.flatnonzero((weights < 0.5) & (np.abs(residuals) > _REMOTE * scale))
     return Mixture(log_likelihood, strays[np.argsort(-np.abs(residuals[strays]), kind="stable")])
-
-
-def _stray_density(powers: Powers) -> Floats:
-    """The logarithm of a Cauchy density for the response's logarithm, in the units of `powers`."""
-    logs = powers.log_slopes
-    width = np.median(np.abs(logs[logs != 0]))
-    return np.asarray(
-        -np.log(np.pi * width) - np.log1p((logs / width) ** 2) - powers.near - powers.far
-    )

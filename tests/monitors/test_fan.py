@@ -114,6 +114,14 @@ def test_one_wild_response_is_named_and_changes_nothing(wild):
     assert (fan.recommended, fan.influential_rows) == (0, [17])
 
 
+@pytest.mark.parametrize(("offset", "unit"), [(1e12, 1), (0, 1e-12), (0, 1e80)])
+def test_a_linear_response_is_left_alone_wherever_it_lies(offset, unit):
+    X, z = plane(4)
+    fan = fan_of(X, offset + unit * z)
+    assert (fan.recommended, fan.best_on_all_rows) == (1, 1)
+    assert 1 in fan.supported
+
+
 def test_an_exact_fit_on_one_scale_is_recommended():
     X, z = plane(5, noise=0)
     fan = fan_of(X, np.exp(z))

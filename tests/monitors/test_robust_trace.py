@@ -135,6 +135,7 @@ def test_an_exact_fit_has_no_scale_and_no_t():
         np.testing.assert_allclose(coefficients(fit), [0, 1, 1, 1], atol=1e-9)
         assert (fit.scale, fit.outlier_count, set(fit.t.values())) == (0, 15, {None})
     assert trace.s[2].scale > 0
+    assert "fit exactly" in trace.sentence
     assert (trace.agreement.agree, trace.agreement.shared_count) == (True, 15)
 
 
