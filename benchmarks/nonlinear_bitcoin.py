@@ -15,6 +15,7 @@ from fs_engine.result.search import DeletionSeries
 from tests.reference import REFERENCE
 
 SEEDS = range(5)
+FINDINGS = ("verdicts", "importance", "selection", "scorecard", "comparisons")
 
 
 def bitcoin(file: str = "bitcoin.csv") -> tuple[list[str], Floats, Floats]:
@@ -41,7 +42,7 @@ def main() -> None:
     table = {"day": np.arange(len(y)), "bitcoin": y, **dict(zip(names, X.T, strict=True))}
     for kind, seed in [("linear", 0), *(("neural", seed) for seed in SEEDS)]:
         spec = {"response": "bitcoin", "time": "day", "models": [{"kind": kind}], "seed": seed}
-        model = analyse(table, spec).models[0]
+        model = analyse(table, spec | {"findings": dict.fromkeys(FINDINGS, False)}).models[0]
         flagged = model.outliers.rows
         print(f"{kind}, seed {seed}: {len(flagged)} outliers, rows {flagged[:1]} to {flagged[-1:]}")
         for name, curve in model.deletion_t.items():

@@ -31,8 +31,6 @@ def deletion_sample(model: dict[str, object], seed: int) -> dict[str, float]:
         limit = stats.f.isf(0.05, curve.f_columns, curve.t_df + 1 - curve.f_columns)
         rejected[f"F, {name}, m = n"] = curve.f[-1] > limit[-1]
 
-    # Only the last step is read from here on, so a coarser grid will do.
-    model = model | {"steps": 5} if model["kind"] == "estimator" else model
     effect = 6 * surface.noise * w / np.linalg.norm(w - w.mean())
     curve = deletion_t(np.column_stack([w, X]), y + effect, 0, model, seed=seed)
     rejected["t, effect with a true t of 6"] = curve.t[-1] > stats.t.isf(0.025, curve.t_df[-1])

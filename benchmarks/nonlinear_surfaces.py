@@ -16,6 +16,8 @@ MODELS: dict[str, dict[str, object]] = {
         "kind": "estimator",
         "estimator": "RandomForestRegressor",
         "params": {"n_estimators": 20},
+        # The subsets at n/2 and at n, and so the outliers, are the same on any grid.
+        "steps": 5,
     },
 }
 

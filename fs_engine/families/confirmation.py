@@ -30,8 +30,9 @@ _ON_THE_PLANE = 0.9
 _FAR = 1e10
 # A curved surface is not trusted to be fitted closer than this share of its bend.
 _APPROXIMATION = 0.02
-_BESIDE = 5
+# A jump is this many scales between the medians of so many rows on either side.
 _JUMP = 2.5
+_BESIDE = 5
 _CONFIRMING_ROUNDS = 4
 
 
@@ -58,7 +59,7 @@ def _plane(X: Floats, y: Floats, kept: Flags, progress: Progress) -> tuple[Float
     return misfit, (misfit > 100 * EXACT * np.sqrt(1.0 + reach)) & ((reach < _FAR) | is_wild(X))
 
 
-def _at_a_jump(X: Floats, misfit: Floats, kept: Flags, rows: Ints) -> Flags:
+def _at_a_jump(X: Floats, misfit: Floats, kept: Flags, rows: Ints, progress: Progress) -> Flags:
     """Which of these rows lie on a threshold in a predictor, where no fit knows their side.
 
     `misfit` is a smooth fit's, in scales. It changes sign at a jump.
@@ -67,12 +68,12 @@ def _at_a_jump(X: Floats, misfit: Floats, kept: Flags, rows: Ints) -> Flags:
     for column in X.T if len(rows) and len(others) > 4 * _BESIDE else ():
         order = np.argsort(column[kept], kind="stable")
         place = np.searchsorted(column[kept][order], column[rows])
-        window = np.clip(place, _BESIDE, len(order) - _BESIDE)[:, None] + np.arange(
-            -_BESIDE, _BESIDE
-        )
+        place = np.clip(place, _BESIDE, len(order) - _BESIDE)
+        window = place[:, None] + np.arange(-_BESIDE, _BESIDE)
         left, right = np.median(others[order[window]].reshape(-1, 2, _BESIDE), axis=2).T
         jump = np.abs(right - left)
         excused |= (jump > _JUMP) & (np.abs(misfit[rows]) < jump + CORE)
+        progress(1.0)
     return excused
 
 
@@ -100,7 +101,7 @@ def confirmed_outliers(
         return off_the_plane[copy]
     least_rows = max(len(kept) // 2, 1)
     least_scale = max(_least_scale(target), _APPROXIMATION * float(np.median(bend)))
-    if (spread := kept & spread_out(inputs)).sum() > inputs.shape[1] + _BESIDE:
+    if (spread := kept & spread_out(inputs)).sum() > inputs.shape[1] + 5:
         kept = spread
 
     for sitting, allowances in enumerate(_SITTINGS):
@@ -121,7 +122,7 @@ def confirmed_outliers(
         if not flagged.any() or np.array_equal(kept, before):
             break
     rows = np.flatnonzero(flagged & ~wild)
-    flagged[rows] = ~_at_a_jump(inputs, finding.smooth_misfit, kept, rows)
+    flagged[rows] = ~_at_a_jump(inputs, finding.smooth_misfit, kept, rows, progress)
     return flagged[copy]
 
 

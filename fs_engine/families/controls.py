@@ -12,6 +12,7 @@ import numpy as np
 
 from fs_engine.arrays import Floats
 from fs_engine.families.scaling import is_wild, standardised
+from fs_engine.parts import Progress
 
 PREDICTED_COLUMNS = 3
 
@@ -76,7 +77,7 @@ def less_controls(controls: Floats, targets: Floats) -> tuple[Floats, int]:
     return targets, whiten.shape[1]
 
 
-def smooth_predictions(X: Floats, added: Floats) -> Floats:
+def smooth_predictions(X: Floats, added: Floats, progress: Progress) -> Floats:
     """The fit on the fixed controls of the first few added columns.
 
     A network's Jacobian spans little of a weak term that the network has not learnt. With these
@@ -86,10 +87,16 @@ def smooth_predictions(X: Floats, added: Floats) -> Floats:
     rows = np.flatnonzero(~is_wild(np.column_stack([X, targets])))
     if len(rows) > _ROWS_TO_FIT:
         rows = np.random.default_rng(0).choice(rows, _ROWS_TO_FIT, replace=False)
-    controls = np.column_stack([column[rows] for column in _columns(X)])
+
+    def columns() -> Iterator[Floats]:
+        for column in _columns(X):
+            progress(0.0)
+            yield column
+
+    controls = np.column_stack([column[rows] for column in columns()])
     whiten = _whitening(controls)
     predicted = np.zeros(targets.T.shape)
     coefficients = whiten @ (whiten.T @ (controls.T @ targets[rows]))
-    for column, slopes in zip(_columns(X), coefficients, strict=True):
+    for column, slopes in zip(columns(), coefficients, strict=True):
         predicted += np.outer(slopes, column)
     return predicted.T

@@ -2,14 +2,12 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import ThreadpoolController
 
 from fs_engine.arrays import Floats
 from fs_engine.errors import InputError
@@ -23,13 +21,6 @@ from fs_engine.steps import run_steps
 _LARGEST = 1e6
 _SECONDS_WITHOUT_PROGRESS = 0.3
 
-_thread_pools = cache(ThreadpoolController)
-
-
-def _one_thread() -> Any:
-    """Parts already fill the cores, and OpenMP's sums depend on its number of threads."""
-    return _thread_pools().limit(limits=1, user_api="openmp")
-
 
 def _refusal(model: Any, error: Exception) -> InputError:
     return InputError(f"{type(model).__name__} cannot be fitted: {error}", "models")
@@ -41,8 +32,7 @@ class _Fitted:
 
     def predict(self, X: Floats) -> Floats:
         try:
-            with _one_thread():
-                predicted = np.asarray(self.model.predict(X), np.float64).reshape(len(X))
+            predicted = np.asarray(self.model.predict(X), np.float64).reshape(len(X))
         except ValueError as error:
             raise _refusal(self.model, error) from error
         if not np.isfinite(predicted).all():
@@ -90,7 +80,7 @@ class Learner:
         if self._unseeded:
             model.set_params(**dict.fromkeys(self._unseeded, seed % 2**32))
         try:
-            with _one_thread(), warnings.catch_warnings():
+            with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 self._train(model, X, y, progress)
         except ValueError as error:

@@ -16,7 +16,7 @@ from fs_engine.linear.columns import Columns
 from fs_engine.linear.start import start_rows
 from fs_engine.neural.network import Architecture, Network
 from fs_engine.neural.search import Search
-from fs_engine.parts import Progress, share_of
+from fs_engine.parts import Progress, no_progress, share_of
 from fs_engine.spec import Start
 from fs_engine.spec.models import NeuralSpec
 from fs_engine.steps import serial_steps, trajectory_steps
@@ -98,7 +98,7 @@ class NeuralFamily(Family):
     def deletion_search(
         self, X: Floats, y: Floats, added: Added, start: Start, seed: int, progress: Progress
     ) -> DeletionCurve:
-        network = self._network(X, y, seed, added)
+        network = self._network(X, y, seed, added, progress)
         m = self._begin(network, X, y, start, seed, share_of(progress, 0.0, 0.1))
         serial = added.in_time_order and added.signed
         search = Search(network, m, hac_at=np.flatnonzero(serial_steps(m) & serial))
@@ -120,7 +120,7 @@ class NeuralFamily(Family):
     def added_residuals(
         self, X: Floats, y: Floats, added: Added, seed: int, progress: Progress
     ) -> tuple[Floats, float]:
-        network, rows = self._network(X, y, seed, added), np.arange(len(y))
+        network, rows = self._network(X, y, seed, added, progress), np.arange(len(y))
         network.fit(rows, _FIT_ITERATIONS, share_of(progress, 0.0, 0.9))
         df = network.project(rows)
         residuals = network.residuals(share_of(progress, 0.9, 1.0))
@@ -173,7 +173,14 @@ class NeuralFamily(Family):
         hidden = tuple(self._spec.hidden) if columns else ()
         return Architecture(columns, hidden, self._spec.activation)
 
-    def _network(self, X: Floats, y: Floats, seed: int, added: Added | None = None) -> Network:
+    def _network(
+        self,
+        X: Floats,
+        y: Floats,
+        seed: int,
+        added: Added | None = None,
+        progress: Progress = no_progress,
+    ) -> Network:
         architecture = self._architecture(X.shape[1])
         return Network(
             architecture,
@@ -182,7 +189,9 @@ class NeuralFamily(Family):
             standardised(y),
             np.random.default_rng(seed),
             added.columns if added else None,
-            smooth_predictions(X, added.columns) if added and architecture.hidden else None,
+            smooth_predictions(X, added.columns, progress)
+            if added and architecture.hidden
+            else None,
         )
 
     def _first_size(self, rows: int, columns: int) -> int:
