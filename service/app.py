@@ -9,11 +9,11 @@ from pydantic.json_schema import models_json_schema
 
 from fs_store.settings import Settings
 from fs_store.tasks import RELEASE
-from service import examples
+from service import examples, web
 from service.intake import SearchRequest
 from service.middleware import AroundRequests
 from service.problems import Problem, answer_errors_with_problems
-from service.routes import audit, datasets, health, models, reports, results, searches
+from service.routes import audit, datasets, health, models, overview, reports, results, searches
 from service.runtime import Runtime, running
 from worker.webhooks import SearchEnded
 
@@ -22,10 +22,12 @@ ROUTERS = [
     searches.router,
     results.router,
     reports.router,
+    overview.router,
     datasets.router,
     models.router,
     audit.router,
     health.router,
+    web.router,
 ]
 
 
@@ -64,6 +66,7 @@ def create_app(settings: Settings, *, loopback: bool = False) -> FastAPI:
         lifespan=lifespan,
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
+        docs_url=None,  # FastAPI's own page loads from another host.
         redoc_url=None,
         # Traces would carry queries and the text of exceptions, which can quote data.
         telemetry={"tracing": False, "metrics": False, "logs": False},

@@ -1,0 +1,50 @@
+// Calls the service's public API. Addresses are relative, so the page works under any prefix.
+import { element } from "./dom.js";
+import { askForKey, storedKey } from "./key.js";
+
+export class Problem extends Error {
+  constructor(detail, status = 0, field = null) {
+    super(detail);
+    Object.assign(this, { status, field });
+  }
+
+  get mayPass() {
+    return this.status === 0 || this.status >= 502;
+  }
+}
+
+// Options are fetch's, and `query`. A refused key is asked for again, and the call repeated.
+async function send(path, { query = {}, headers, ...options } = {}) {
+  const pairs = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  const address = pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
+  for (;;) {
+    const key = storedKey();
+    const response = await fetch(address, {
+      ...options,
+      cache: "no-store", // Results quote their data, which must not stay on a shared computer.
+      headers: { ...headers, ...(key && { Authorization: `Bearer ${key}` }) },
+    }).catch((error) => {
+      throw error.name === "AbortError" ? error : new Problem("The server cannot be reached.");
+    });
+    if (response.ok) return response;
+    if (response.status !== 401) {
+      const { detail, field } = await response.json().catch(() => ({}));
+      throw new Problem(detail ?? `The server answered ${response.status}.`, response.status, field);
+    }
+    if (key === storedKey()) await askForKey(key && "That key is unknown or revoked.");
+  }
+}
+
+export async function call(path, options) {
+  const response = await send(path, options);
+  return response.status === 204 ? null : response.json();
+}
+
+// A plain link could not carry the key.
+export async function download(path, name) {
+  const content = await (await send(path)).blob();
+  // Under its own type, a report opened from this address would run as part of this site.
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

@@ -1,0 +1,132 @@
+// Draws the report's charts at the width that there is, and keeps them on one selection of steps.
+import { call } from "./api.js";
+import { alertOf, element, fill } from "./dom.js";
+
+const DRAWN_WIDTH = 690; // Of the service's charts, with their axes and labels.
+const AXIS_WIDTH = 64;
+const LEAST_PANEL_WIDTH = 70;
+const SETTLE_MILLISECONDS = 120;
+// The page's policy forbids the style sheets that Vega would add.
+const EMBED_OPTIONS = { defaultStyle: false, tooltip: { disableDefaultStyle: true } };
+let vega = null;
+
+export function loadVega() {
+  const load = (src) =>
+    new Promise((onload, reject) => {
+      const onerror = () => {
+        vega = null;
+        reject(new Error("The charts could not be loaded. Reload the page to try again."));
+      };
+      document.head.append(element("script", { src, onload, onerror }));
+    });
+  return (vega ??= load("web/vega.js").then(() => load("web/linked.js")));
+}
+
+// A range of steps as [from, to], or null. Followers hear of it when a drag pauses or ends.
+export class Selection extends EventTarget {
+  #timer;
+
+  constructor(steps = null) {
+    super();
+    this.steps = steps;
+  }
+
+  set(steps) {
+    if (String(steps) === String(this.steps)) return;
+    this.steps = steps;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.dispatchEvent(new Event("change")), SETTLE_MILLISECONDS);
+  }
+
+  follow(signal, listener) {
+    this.addEventListener("change", () => listener(this.steps), { signal });
+    listener(this.steps);
+  }
+}
+
+const partsOf = (spec) => spec.hconcat ?? spec.vconcat ?? [];
+
+function plotWidth(spec) {
+  const widths = partsOf(spec).map(plotWidth);
+  return spec.hconcat ? widths.reduce((sum, width) => sum + width) : (spec.width ?? Math.max(...widths));
+}
+
+// Changes the panels' widths, since scaling the picture would shrink its text and shift the brush.
+function narrow(spec, room) {
+  if (room >= DRAWN_WIDTH) return;
+  if (spec.facet) {
+    spec.columns = Math.min(spec.columns, Math.max(1, Math.floor(room / 170)));
+    spec.spec.width = Math.floor(room / spec.columns) - AXIS_WIDTH - 8;
+    return;
+  }
+  const plot = plotWidth(spec);
+  const axes = Math.min(DRAWN_WIDTH - plot, 230);
+  const factor = Math.min(1, (room - axes) / plot);
+  const resize = (part) => {
+    if (part.width) part.width = Math.max(LEAST_PANEL_WIDTH, Math.floor(factor * part.width));
+    partsOf(part).forEach(resize);
+  };
+  resize(spec);
+}
+
+// Draws itself when it comes near the screen, and again when its width changes.
+export function chartFigure(result, key, signal, selection = new Selection(), { titled = true } = {}) {
+  const { title, caption } = result.charts.get(key);
+  const frame = element("div.chart", { role: "img", "aria-label": title, "aria-busy": "true" });
+  const remarks = element("span");
+  const figure = element(
+    "figure",
+    { "data-chart": key },
+    titled && element("div.title", element("h4", title)),
+    frame,
+    element("figcaption", caption, " ", remarks),
+  );
+  let fetched, linked, drawnWidth, timer;
+  let isNear = false;
+  let work = Promise.resolve();
+
+  async function refresh() {
+    if (!isNear || signal.aborted) return;
+    if (frame.clientWidth === drawnWidth) return linked.select(selection.steps);
+    fetched ??= await call(`${result.path}/charts/${key}.json`, { signal });
+    const { title: heading, ...spec } = structuredClone(fetched);
+    remarks.textContent = heading.subtitle?.join(" ") ?? "";
+    frame.classList.toggle("brushable", spec.params.some(({ name }) => name === "steps"));
+    narrow(spec, (drawnWidth = frame.clientWidth));
+    linked?.close();
+    // A group of its own, so that a chart off the screen costs nothing while steps are selected.
+    linked = new LinkedCharts((steps) => selection.set(steps));
+    await linked.select(selection.steps);
+    const canvas = element("div");
+    await linked.add(canvas, { ...spec, usermeta: { embedOptions: EMBED_OPTIONS } });
+    fill(frame, canvas).ariaBusy = null;
+  }
+
+  function schedule() {
+    work = work.then(refresh).catch((error) => {
+      drawnWidth = null;
+      frame.role = frame.ariaBusy = null;
+      fill(frame, alertOf(`This chart could not be drawn. ${error.message}`));
+    });
+  }
+
+  const nearness = new IntersectionObserver(
+    (entries) => {
+      isNear = entries.at(-1).isIntersecting;
+      schedule();
+    },
+    { rootMargin: "200px" },
+  );
+  nearness.observe(figure);
+  selection.follow(signal, schedule);
+  const onResize = () => {
+    clearTimeout(timer);
+    timer = setTimeout(schedule, SETTLE_MILLISECONDS);
+  };
+  addEventListener("resize", onResize, { signal });
+  signal.addEventListener("abort", () => {
+    nearness.disconnect();
+    work.then(() => linked?.close());
+  });
+  return figure;
+}

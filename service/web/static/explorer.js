@@ -1,0 +1,112 @@
+// A curve, a chart of the rows and a table of them, side by side and on one selection of steps.
+import { call } from "./api.js";
+import { chartFigure } from "./charts.js";
+import { alertOf, count, counted, element, fill, select } from "./dom.js";
+import { field, input } from "./fields.js";
+import { shownTable } from "./tables.js";
+
+// The first that the result has is shown first.
+const CURVES = ["mdr-end", "mdr", "deletion-t-hac", "deletion-t", "deletion-f", "coefficients", "trajectories", "fit", "fan"];
+const ROW_CHARTS = ["series", "scatter", "residuals"];
+const PAGE_ROWS = 50;
+
+export function explorer(result, model, selection, view) {
+  const hint =
+    "Drag across any curve, or type the steps. The rows that entered the main search there light up.";
+  return element(
+    "section.explorer",
+    element(
+      "div.head",
+      element("div", element("h2", "Follow the search"), element("p.hint", hint)),
+      stepsForm(selection, result.overview.rows_used, view.signal),
+    ),
+    element(
+      "div.panes",
+      pane("curve", "Curve", CURVES),
+      pane("rows", "Rows", ROW_CHARTS),
+      rowTable(result, model, selection, view.signal),
+    ),
+  );
+
+  function pane(name, label, keys) {
+    const own = keys.filter((key) => result.charts.has(model.prefix + key));
+    const titles = own.map((key) => [key, result.charts.get(model.prefix + key).title]);
+    const picker = select(titles, { onchange: () => view.remember({ [name]: draw() }) });
+    const place = element("div.place");
+    let leaving = new AbortController();
+    const draw = () => {
+      leaving.abort();
+      leaving = new AbortController();
+      const signal = AbortSignal.any([view.signal, leaving.signal]);
+      const isOfOtherSearches = /^(deletion|fan)/.test(picker.value);
+      const caution = "These curves follow searches of their own, where rows may enter in another order.";
+      fill(
+        place,
+        chartFigure(result, model.prefix + picker.value, signal, selection, { titled: false }),
+        isOfOtherSearches && element("p.hint", caution),
+      );
+      return picker.value;
+    };
+    if (own.includes(view.query.get(name))) picker.value = view.query.get(name);
+    draw();
+    return element(`div.pane.${name}`, field(null, label, picker), place);
+  }
+}
+
+function stepsForm(selection, lastStep, signal) {
+  const [from, to] = [0, 1].map(() => input({ type: "number", min: 0, max: lastStep }));
+  const clear = element("button.link", { type: "button", onclick: () => selection.set(null) }, "Clear");
+  selection.follow(signal, (steps) => ([from.value, to.value] = steps ?? ["", ""]));
+  const onsubmit = (event) => {
+    event.preventDefault();
+    const ends = [Number(from.value || 0), Number(to.value || lastStep)].sort((a, b) => a - b);
+    selection.set(from.value || to.value ? ends : null);
+  };
+  const fields = [field(null, "From step", from), field(null, "To step", to)];
+  return element("form.inline.steps", { onsubmit }, fields, element("button", "Select"), clear);
+}
+
+function rowTable({ path }, model, selection, signal) {
+  const summary = element("h4", { role: "status" });
+  const body = element("div");
+  const place = element("span.hint");
+  const turn = (text, by) => {
+    const onclick = () => button.ariaDisabled !== "true" && load(offset + by * PAGE_ROWS);
+    const button = element("button.link", { onclick }, text); // Not `disabled`, which drops focus.
+    return button;
+  };
+  const [previous, next] = [turn("Previous", -1), turn("Next", 1)];
+  const pager = element("span.pager", place, previous, next);
+  const node = element("div.pane.entries", element("div.title", summary, pager), body);
+  let [offset, asking] = [0, new AbortController()];
+
+  async function load(first) {
+    asking.abort();
+    asking = new AbortController();
+    const own = AbortSignal.any([signal, asking.signal]);
+    const [from, to] = selection.steps ?? [];
+    const query = { model: model.name, from, to, offset: first, limit: PAGE_ROWS };
+    node.ariaBusy = "true";
+    try {
+      const page = await call(`${path}/entries`, { query, signal: own });
+      const rows = counted(page.total, "row");
+      const steps = from === to ? `step ${from?.toLocaleString("en")}` : `steps ${count(from)} to ${count(to)}`;
+      offset = first;
+      summary.textContent = from == null ? `All ${rows}` : `${rows} entered at ${steps}`;
+      place.textContent = `${count(first + 1)} to ${count(first + page.rows.length)}`;
+      pager.hidden = page.total <= PAGE_ROWS;
+      previous.ariaDisabled = String(first === 0);
+      next.ariaDisabled = String(first + PAGE_ROWS >= page.total);
+      fill(body, page.total && [shownTable(page), element("p.hint", page.caption)]);
+    } catch (error) {
+      if (own.aborted) return;
+      summary.textContent = "Rows";
+      pager.hidden = true;
+      fill(body, alertOf(error.message));
+    }
+    node.ariaBusy = null;
+  }
+
+  selection.follow(signal, () => load(0));
+  return node;
+}

@@ -1,0 +1,35 @@
+// The report's tables, which the service has already rounded.
+import { download } from "./api.js";
+import { actionButton, count, element, table, tag } from "./dom.js";
+
+const TAGGED = ["Verdict", "Outcome"];
+
+export function shownTable({ title, columns, rows }) {
+  const cell = (text, at) => {
+    const { name, group } = columns[at];
+    if (group) return text; // It may be a column of the user's, under any name.
+    if (name === "Outlier") return text === "yes" && tag("outlier");
+    return TAGGED.includes(name) && text ? tag(text) : text;
+  };
+  return table(title, columns, rows.map((row) => row.map(cell)));
+}
+
+export function csvButton({ id, path }, key, text, attributes) {
+  const save = () => download(`${path}/tables/${key}.csv`, `${key}-${id}.csv`);
+  return actionButton("button.link", text, save, attributes);
+}
+
+// Nothing if the result has no such table.
+export function tableFigure(result, key) {
+  const shown = result.overview.tables[key];
+  if (!shown) return null;
+  const { title, caption, columns, rows, total } = shown;
+  const cut = total > rows.length && `The first ${rows.length} of ${count(total)}; the CSV has them all. `;
+  return element(
+    columns.length > 7 ? "figure.wide" : "figure",
+    { "data-table": key },
+    element("div.title", element("h4", title), csvButton(result, key, "CSV", { "aria-label": `${title} as CSV` })),
+    shownTable(shown),
+    element("figcaption", cut, caption),
+  );
+}
