@@ -1,9 +1,12 @@
 """Takes in request bodies within the size limit, and parses large ones in another process."""
 
 import logging
+import shutil
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from tempfile import SpooledTemporaryFile
+from functools import partial
+from pathlib import Path
+from tempfile import SpooledTemporaryFile, TemporaryDirectory
 from typing import BinaryIO, TypeVar, cast
 
 import anyio
@@ -39,12 +42,27 @@ class Parser:
         if (body.size or 0) <= SMALL_BYTES:
             return await anyio.to_thread.run_sync(work, await body.read(), limiter=self._small)
         async with self._large:
-            return await _in_another_process(work, await body.read())
+            # By way of a file, because copying it whole into a pipe would hold the lock too.
+            with TemporaryDirectory(prefix="fwdsearch-") as folder:
+                path = Path(folder, "body")
+                await anyio.to_thread.run_sync(_copy, body.file, path)
+                return await _in_another_process(partial(_run_on_file, work, path))
 
 
-async def _in_another_process(work: Callable[..., _Answer], *arguments: bytes) -> _Answer:
+def _copy(source: BinaryIO, path: Path) -> None:
+    with path.open("wb") as target:
+        shutil.copyfileobj(source, target, MEBIBYTE)
+
+
+def _run_on_file(work: Callable[[bytes], _Answer], path: Path) -> _Answer:
+    content = path.read_bytes()
+    path.unlink()  # At once, so that a server that is killed while parsing leaves no data behind.
+    return work(content)
+
+
+async def _in_another_process(work: Callable[[], _Answer]) -> _Answer:
     try:
-        return await anyio.to_process.run_sync(work, *arguments)
+        return await anyio.to_process.run_sync(work)
     except (anyio.BrokenWorkerProcess, MemoryError) as error:
         log("parser died", logging.ERROR, error)
         detail = "The server could not finish reading the data, most likely for want of memory."

@@ -19,6 +19,9 @@ import redis
 
 _DEBIAN_POSTGRES = os.pathsep.join(sorted(glob("/usr/lib/postgresql/*/bin"), reverse=True))
 
+# Where Linux allows, nothing outlives a test run that is itself killed.
+_DYING_WITH_US = [_SETPRIV, "--pdeathsig", "KILL"] if (_SETPRIV := shutil.which("setpriv")) else []
+
 
 def program(name):
     return shutil.which(name) or shutil.which(name, path=_DEBIAN_POSTGRES)
@@ -57,7 +60,7 @@ class Process:
         with self.log.open("ab") as log:
             self._log_start = log.tell()
             self.popen = subprocess.Popen(
-                self.command,
+                [*_DYING_WITH_US, *self.command],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

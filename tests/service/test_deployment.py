@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from fs_engine.analysis import warm_up
 from fs_store.settings import Settings
 from tests.reference import ROOT
 from tests.service.processes import Process, Redis, free_port
@@ -65,6 +66,7 @@ def installed(tmp_path_factory):
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
 
     # The checkout's compiled kernels, and the file dates that vouch for them, save a minute.
+    warm_up()
     for cache in (ROOT / "fs_engine").rglob("__pycache__"):
         shutil.copytree(cache, packages / cache.relative_to(ROOT))
     for source in (packages / "fs_engine").rglob("*.py"):
