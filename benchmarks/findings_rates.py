@@ -123,12 +123,13 @@ def serial() -> Cases:
 
 
 def periods() -> Cases:
-    def case(kind: str, seed: int) -> Figures:
-        sample, models = samples.stretch(seed, kind), [{"kind": "linear"}, _NETWORK]
+    def case(kinds: tuple[str, ...], seed: int) -> Figures:
+        kind, models = kinds[seed % len(kinds)], [{"kind": "linear"}, _NETWORK]
+        sample = samples.persistent(seed, 0.97) if kind == "AR" else samples.stretch(seed, kind)
         comparison = _run(sample, "comparisons", time="day", models=models).comparisons[0]
         spans = [range(own.first_row, own.last_row + 1) for own in comparison.periods]
         found, planted = {row for span in spans for row in span}, set(sample.planted.tolist())
-        overlap = len(found & planted) / len(found | planted)
+        overlap = len(found & planted) / max(len(found | planted), 1)
         return {
             "any period": bool(found),
             "overlap": overlap,
@@ -136,8 +137,9 @@ def periods() -> Cases:
             "challenger better": comparison.better == "challenger",
         }
 
-    for kind in ("square", "product", "wave", "range", "none", "noisy", "shifted", "steeper"):
-        yield kind, partial(case, kind)
+    yield "nonlinear", partial(case, ("square", "product", "wave", "range"))
+    yield "none", partial(case, ("none",))
+    yield "linear changes", partial(case, ("noisy", "shifted", "steeper", "AR"))
 
 
 STUDIES = {study.__name__: study for study in (verdicts, hidden, tails, selection, serial, periods)}

@@ -102,5 +102,5 @@ def _sentence(
         )
     if dated:
         spans = ", and ".join(f"from {period.from_} to {period.to}" for period in dated)
-        text += f" It is the better model {spans}."
+        text += f" It captures what {baseline} misses {spans}."
     return text

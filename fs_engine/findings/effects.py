@@ -12,7 +12,7 @@ from fs_engine.design import Design, Predictor
 from fs_engine.families.base import Family
 from fs_engine.families.linear import LinearFamily
 from fs_engine.families.refits import Partials
-from fs_engine.findings.serial import inflation, persistence, whitened
+from fs_engine.findings.serial import PERSISTENT, inflation, persistence, whitened
 from fs_engine.linear.columns import Columns
 from fs_engine.parts import Progress, no_progress
 from fs_engine.result.findings import EffectTest
@@ -35,6 +35,10 @@ class Effect:
     """Whether a straight line gives most of what the predictor adds."""
     plain_p: float = np.nan
     """`p` with no allowance for time order."""
+    persistence: float | None = None
+    """The coefficient of the filter, in time order."""
+    inflations: tuple[float, float] = (1.0, 1.0)
+    """The HAC variance over the classical one after the filter: for the t and for the F."""
 
     def direction(self, alpha: float) -> int:
         """The sign of a significant t, else 0."""
@@ -80,40 +84,49 @@ class Sample:
     def _finest_scale(self) -> float:
         return Columns.of(self._plain.X[:, :0], self._plain.y).finest_scale
 
-    def effect(self, predictor: Predictor, added: Added, progress: Progress) -> Effect:
-        """`added` spans all the design's rows."""
+    def effect(
+        self, predictor: Predictor, added: Added, progress: Progress, clean: Effect | None = None
+    ) -> Effect:
+        """`added` spans all the design's rows.
+
+        Given `clean`, the test without the outliers, the errors are taken to behave as they do
+        there. A run of outliers would otherwise pass for autocorrelation and excuse itself.
+        """
         added = replace(added, columns=added.columns.compress(self.rows, axis=0))
         residuals, df = self._plain.residuals(predictor.columns, added, self.seed, progress)
-        plain = _effect(residuals, df, added, self._finest_scale, serial=False)
+        plain = _effect(residuals, df, added, self._finest_scale, (1.0, 1.0))
         if self.persistence is None or not np.isfinite(np.fmax(plain.t, plain.f)):
             return plain
-        serial = self._serial_effect(predictor, added, residuals, df)
-        return replace(serial, residuals=residuals, plain_p=plain.p)
-
-    def _serial_effect(
-        self, predictor: Predictor, added: Added, residuals: Floats, df: float
-    ) -> Effect:
-        """Filtering undoes what the controls did, so they are filtered and applied again."""
+        coefficient = self.persistence
+        # Filtering undoes what the controls did, so they are filtered and applied again.
         if self.family.is_linear:  # Such a model commutes with the filter.
             own = replace(added, columns=self._filtered.X[:, predictor.columns])
             left, _ = self._filtered.residuals(predictor.columns, own, self.seed, no_progress)
-            return _effect(left, df, own, 0.0, serial=True)
-        others = np.delete(self._plain.X, predictor.columns, axis=1)
-        controls, misfit = np.hstack([others, added.columns - residuals[:, 1:]]), residuals[:, 0]
-        # A flexible model traces wandering errors, so its full misfit understates the persistence.
-        coefficient = max(
-            persistence(np.hstack([controls, added.columns]), misfit, self.rows),
-            self.persistence or 0.0,
-        )
-        controls, misfit, columns = (
-            whitened(values, coefficient, self.rows) for values in (controls, misfit, added.columns)
-        )
-        own = replace(added, columns=columns)
-        left, _ = LinearFamily().added_residuals(controls, misfit, own, 0, no_progress)
-        return _effect(left, df + columns.shape[1], own, 0.0, serial=True)
+        else:
+            others, misfit = np.delete(self._plain.X, predictor.columns, axis=1), residuals[:, 0]
+            controls = np.hstack([others, added.columns - residuals[:, 1:]])
+            if clean and clean.persistence is not None and clean.persistence <= PERSISTENT:
+                coefficient = clean.persistence
+            else:  # A flexible model traces wandering errors, which hides their persistence.
+                terms = np.hstack([controls, added.columns])
+                coefficient = max(coefficient, persistence(terms, misfit, self.rows))
+            controls, misfit, columns = (
+                whitened(each, coefficient, self.rows) for each in (controls, misfit, added.columns)
+            )
+            own, df = replace(added, columns=columns), df + columns.shape[1]
+            left, _ = LinearFamily().added_residuals(controls, misfit, own, 0, no_progress)
+        serial = _effect(left, df, own, 0.0, clean.inflations if clean else None)
+        return replace(serial, residuals=residuals, plain_p=plain.p, persistence=coefficient)
 
 
-def _effect(residuals: Floats, df: float, added: Added, finest: float, serial: bool) -> Effect:
+def _effect(
+    residuals: Floats,
+    df: float,
+    added: Added,
+    finest: float,
+    inflations: tuple[float, float] | None,
+) -> Effect:
+    """The inflations are estimated unless they are given."""
     m, cross = len(residuals), residuals.T @ residuals
     sizes = np.append(0.0, m * added.columns.var(axis=0))
     sizes[1:][np.ptp(added.columns, axis=0) == 0] = np.inf
@@ -128,14 +141,15 @@ def _effect(residuals: Floats, df: float, added: Added, finest: float, serial: b
     free = m - df - tested
     explained = 1 - free / (free + tested * f)
     straight = bool(cross[0, 1] ** 2 >= explained / 2 * cross[0, 0] * cross[1, 1])
-    if serial:
+    if inflations is None:
         basis = np.linalg.qr(residuals[:, testable])[0]
-        t /= np.sqrt(inflation(residuals[:, 0], basis[:, :1]))
-        f /= inflation(residuals[:, 0], basis)
-    p_of_f = float(special.fdtrc(tested, free, max(f, 0.0)))
+        inflations = inflation(residuals[:, 0], basis[:, :1]), inflation(residuals[:, 0], basis)
+    t, f = t / np.sqrt(inflations[0]), f / inflations[1]
+    p = float(special.fdtrc(tested, free, max(f, 0.0)))
+    effect = Effect(residuals, f=f, p=p, plain_p=p, inflations=inflations)
     if not added.signed or np.isnan(t):
-        return Effect(residuals, f=f, p=p_of_f, plain_p=p_of_f)
+        return effect
     p_of_t = 2 * float(special.stdtr(m - df - 1, -abs(t)))
-    p = p_of_t if tested == 1 else min(2 * min(p_of_t, p_of_f), 1.0)
-    slope = cross[0, 1] / cross[1, 1]
-    return Effect(residuals, t, f if tested > 1 else np.nan, p, p_of_t, slope, straight, p)
+    p = p_of_t if tested == 1 else min(2 * min(p_of_t, p), 1.0)
+    f, slope = f if tested > 1 else np.nan, cross[0, 1] / cross[1, 1]
+    return replace(effect, t=t, f=f, p=p, plain_p=p, p_of_t=p_of_t, slope=slope, straight=straight)

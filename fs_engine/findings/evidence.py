@@ -12,7 +12,7 @@ from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.design import Design, Predictor
 from fs_engine.families.base import Family
 from fs_engine.findings.effects import Effect, Sample
-from fs_engine.findings.serial import persistence
+from fs_engine.findings.serial import PERSISTENT, persistence
 from fs_engine.findings.wording import MAX_LISTED_ROWS
 from fs_engine.model_searches import MainSearch
 from fs_engine.parts import Progress, stages_of
@@ -58,10 +58,9 @@ def weigh(
     kept = Sample(family, design, main.kept, None, seed)
     whole = replace(kept, rows=np.ones(len(design.y), np.bool_))
     if design.times is not None and main.outliers.outcome != "exact_fit":
-        # Trimming a wandering error hides its persistence, and so do stray outliers.
-        serial = max(
-            persistence(design.X[rows], main.misfit[rows], rows) for rows in (kept.rows, whole.rows)
-        )
+        serial = persistence(design.X[kept.rows], main.misfit[kept.rows], kept.rows)
+        if serial > PERSISTENT:  # Then the outliers may be its excursions, and trimming hid some.
+            serial = max(serial, persistence(design.X, main.misfit, whole.rows))
         kept, whole = replace(kept, persistence=serial), replace(whole, persistence=serial)
     stages = stages_of(progress, len(predictors))
     return Evidences(
@@ -75,7 +74,7 @@ def _evidence(
     stages, own = stages_of(progress, 3), kept.design.X[:, predictor.columns]
     added = Added(own, own.shape[1] == 1) if kept.family.is_linear else Added.of(own)
     clean, rows = kept.effect(predictor, added, next(stages)), kept.rows
-    overall = clean if rows.all() else whole.effect(predictor, added, next(stages))
+    overall = clean if rows.all() else whole.effect(predictor, added, next(stages), clean)
     by_level = predictor.levels is not None or _has_two_values(own[:, 0])
     doubtful = _thin_levels(own, rows) if by_level else _remote(own[rows, 0], clean)
     near = replace(kept, rows=rows.copy())

@@ -5,6 +5,9 @@ import numpy as np
 from fs_engine.arrays import Flags, Floats
 from fs_engine.hac import long_run_variance
 
+PERSISTENT = 0.6
+"""Errors with a larger AR(1) coefficient can stray far enough to be flagged in runs."""
+
 _COEFFICIENTS = np.append(np.arange(-18, 16) / 20, 1 - np.geomspace(0.2, 1e-4, 30))
 _MOST_PAIRS = 100_000
 _SPARE_PAIRS = 5

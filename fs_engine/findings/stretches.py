@@ -54,7 +54,9 @@ def find_stretches(
         for family, overall in zip(families, misfits, strict=True):
             _, local = validation.held_out(family, rows, piece).judge(columns, next(stages))
             best.append(min(local[rows], overall[piece][rows], key=rmse))
-        baseline, challenger = best
+        # On a short piece a flexible model overfits. Halfway to the baseline it does so far less,
+        # and still gains nothing where the baseline is right.
+        baseline, challenger = best[0], min(best[1], (best[0] + local[rows]) / 2, key=rmse)
         t = gain_t(gains(validation, baseline, challenger), in_time_order=True)
         if t > t_bound(2 * level - 1, len(baseline) - 1) and rmse(challenger) < rmse(baseline):
             if bounds and bounds[-1][1] == first:

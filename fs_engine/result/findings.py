@@ -173,7 +173,7 @@ class Comparison(Record):
     """For each of `rows`."""
     challenger_entry_steps: list[int]
     periods: list[Period]
-    """With a time column: the stretches in which the challenger is better beyond chance."""
+    """With a time column: the stretches that need the challenger, beyond chance."""
     sentence: str
 
 
