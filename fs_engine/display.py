@@ -26,12 +26,17 @@ def by_concern(model: "ModelResult") -> list[str]:
     """The predictors: fragile, then stable, then the others, each group the strongest first."""
 
     def concern(name: str) -> tuple[int, float]:
-        verdict = model.predictors[name].verdict if name in model.predictors else None
-        curve = model.deletion_t[name]
-        strength = curve.f[-1] if curve.t[-1] is None else curve.t[-1] ** 2
-        return 0 if verdict in FRAGILE else 1 if verdict == "stable" else 2, -(strength or 0.0)
+        finding, curve = model.predictors.get(name), model.deletion_t[name]
+        verdict, test = (finding.verdict, finding.without_outliers) if finding else (None, None)
+        t, f = (test.t, test.f) if test else (curve.t[-1], curve.f[-1])
+        strength = max(abs(t or 0.0), abs(f or 0.0) ** 0.5)
+        return 0 if verdict in FRAGILE else 1 if verdict == "stable" else 2, -strength
 
     return sorted(model.deletion_t, key=concern)
+
+
+def fits_exactly(model: "ModelResult") -> bool:
+    return model.outliers.outcome == "exact_fit"
 
 
 def known_entry_steps(model: "ModelResult") -> dict[int, int]:

@@ -44,7 +44,10 @@ def _correlations(data: DataReport) -> Drawing:
     ]
     axis = {"title": None, "labelExpr": _NAMES, "domain": False, "ticks": False, "labelPadding": 4}
     grid = from_dataset("cells").encode(
-        alt.X("across:O", axis=axis | {"labelAngle": -35, "labelOverlap": False}),
+        alt.X(
+            "across:O",
+            axis=axis | {"labelAngle": -35 * (max(map(len, names)) > 6), "labelOverlap": False},
+        ),
         alt.Y("down:O", axis=axis),
     )
     shades = alt.Scale(domain=[-1, 0, 1], range=["#eeb48a", "white", "#8fc1dd"], interpolate="rgb")

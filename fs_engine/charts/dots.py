@@ -11,12 +11,16 @@ import numpy as np
 from fs_engine.arrays import Floats, Ints, series
 from fs_engine.charts import style
 from fs_engine.charts.chart import Drawing, Records
-from fs_engine.charts.numbers import covering, floats, off_axis, tame_span
-from fs_engine.display import printable
+from fs_engine.charts.numbers import Span, covering, floats, off_axis, tame_span
+from fs_engine.display import fits_exactly, printable
 from fs_engine.result import ModelResult, Result
 
 _DOTS_A_CHART = 9_000
 _MOST_NAMED_LEVELS = 12
+_DATE_LABEL = (
+    "utcFormat(datum.value, datum.value % 864e5 ? '%H:%M' : utcdate(datum.value) > 1"
+    " ? '%-d %b %Y' : '%b %Y')"
+)
 
 
 @dataclass(frozen=True)
@@ -57,15 +61,16 @@ class Dots:
 
     def __init__(self, result: Result, model: ModelResult, panels: int = 1) -> None:
         table, points = model.point_rows, result.points
-        place = {row: index for index, row in enumerate(table.row)}
-        order = [place[row] for row in points.row]
-        self.entry: Ints = np.array(table.entry_step)[order]
-        self.residual = floats(table.residual)[order]
-        outlier = np.array(table.outlier)[order]
+        self.entry: Ints = np.array(table.entry_step)
+        self.residual = floats(table.residual)
+        outlier = np.array(table.outlier)
+        if fits_exactly(model):
+            self.residual[~outlier] = 0  # Rounding errors would be magnified into a pattern.
         self._drawn = _sample(self.entry, _DOTS_A_CHART // panels)
         self._columns: dict[str, list[Any]] = {}
         self._params: dict[str, Any] = {"lit": None}
-        self._remarks = dict[str, None]()
+        self._beyond: dict[str, str] = {}
+        self._remarks: list[str] = []
         self._tooltip = [alt.Tooltip("row:O", title="Row")]
         self.add("row", points.row)
         self.add("entry", self.entry.tolist())
@@ -77,21 +82,30 @@ class Dots:
         self._tooltip.append(alt.Tooltip("entry:O", title="Entry step"))
         if len(self._drawn) < result.data.rows_used:
             shown = f"{len(self._drawn):,} of {result.data.rows_used:,} rows"
-            self._remarks[f"{shown}: an even sample, and more of those that enter last."] = None
+            self._remarks.append(f"{shown}: an even sample, and more of those that enter last.")
 
     def add(self, name: str, values: Sequence[Any]) -> None:
         self._columns[name] = [values[index] for index in self._drawn.tolist()]
 
-    def encode(self, name: str, variable: Variable, ticks: int = 5) -> dict[str, Any]:
+    def encode(
+        self, name: str, variable: Variable, ticks: int = 5, span: Span | None = None
+    ) -> dict[str, Any]:
         """Put the variable in the field `name`, and give the arguments of its x or y channel."""
         self.add(name, series(variable.values))
-        span = covering([tame_span(variable.values)]).padded(0.01 if variable.is_date else 0.04)
+        span = covering([span, tame_span(variable.values)]).padded(
+            0.02 if variable.is_date else 0.04
+        )
         if off_axis(variable.values, span) is not None:
-            self._remarks["Values far off a scale are drawn at its edge, as triangles."] = None
+            self._beyond[name] = f"!inrange(datum.{name}, {list(span)})"
         scale = {"domain": list(span), "nice": False, "zero": False, "clamp": True}
-        axis: dict[str, Any] = {"title": printable(variable.title, 6 * ticks), "tickCount": ticks}
+        axis: dict[str, Any] = {
+            "title": printable(variable.title, 5 + 4 * ticks),
+            "tickCount": ticks,
+        }
         if variable.is_date:
-            scale = {"type": "utc", "domain": [round(end) for end in span], "clamp": True}
+            # Plain numbers would become calls of `datetime`, which Vega's interpreter gets wrong.
+            scale = {"type": "utc", "domain": {"expr": str(list(span))}, "clamp": True}
+            axis["labelExpr"] = _DATE_LABEL
         elif variable.levels:
             count = len(variable.levels)
             self._params[f"{name}_levels"] = [printable(level, 12) for level in variable.levels]
@@ -99,7 +113,7 @@ class Dots:
             axis |= {
                 "values": list(range(count)) if count <= _MOST_NAMED_LEVELS else [],
                 "labelExpr": f"{name}_levels[datum.value]",
-                "labelAngle": -40 * (count > 3),
+                "labelAngle": -40 * (sum(map(len, variable.levels)) > 20),
                 "labelOverlap": False,
             }
         else:
@@ -111,10 +125,8 @@ class Dots:
         self, x: dict[str, Any], y: dict[str, Any], marked: str = "datum.outlier"
     ) -> alt.Chart:
         """Dots for which the expression `marked` holds are orange crosses."""
-        beyond = " || ".join(
-            f"!inrange(datum.{channel['field']}, {channel['scale']['domain']})"
-            for channel in (x, y)
-        )
+        fields = [channel["field"] for channel in (x, y) if channel["field"] in self._beyond]
+        beyond = " || ".join(self._beyond[name] for name in fields) or "false"
         size = 9 if len(self._drawn) > 400 else 20
         chart: alt.Chart = (
             alt.Chart()
@@ -139,7 +151,9 @@ class Dots:
         rows = zip(*self._columns.values(), strict=True)
         records = [dict(zip(self._columns, row, strict=True)) for row in rows]
         marks.data = alt.NamedData(name="rows")
-        return Drawing(marks, {"rows": records, **datasets}, self._params, [remark, *self._remarks])
+        beyond = "Values far off a scale are drawn at its edge, as triangles." * bool(self._beyond)
+        remarks = [remark, *self._remarks, beyond]
+        return Drawing(marks, {"rows": records, **datasets}, self._params, remarks)
 
 
 def _sample(entry: Ints, most: int) -> Ints:

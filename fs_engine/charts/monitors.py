@@ -6,9 +6,11 @@ from itertools import cycle
 
 from fs_engine.charts import style
 from fs_engine.charts.chart import Chart, Drawing
-from fs_engine.charts.curves import Along, Band, Curve, overlaid, panels
+from fs_engine.charts.curves import Along, Band, Curve
+from fs_engine.charts.lines import overlaid, panels
 from fs_engine.charts.numbers import Span
-from fs_engine.charts.search import leading_terms, negated, row_curves, shown_of
+from fs_engine.charts.search import WORST_ROWS, leading_terms, negated, row_curves, shown_of
+from fs_engine.display import fits_exactly
 from fs_engine.result import ModelResult
 from fs_engine.result.base import Series
 from fs_engine.result.fan import Fan
@@ -49,7 +51,7 @@ def _fan(fan: Fan) -> Drawing:
         scores = [step[index] for step in fan.score]
         curves.append(Curve(name, fan.m, scores, colour, 2.5 if chosen else 1.5))
     band = Band(fan.m, negated(fan.envelope), fan.envelope)
-    return overlaid(curves, "Score statistic", bands=[band], span=Span(-4, 4), height=300)
+    return overlaid(curves, "Score statistic", Span(-4, 4), bands=[band], pixels=280)
 
 
 def _residuals(model: ModelResult, trace: RobustTrace, estimator: str) -> Drawing:
@@ -57,16 +59,17 @@ def _residuals(model: ModelResult, trace: RobustTrace, estimator: str) -> Drawin
     levels, switch = [fit.level for fit in fits], getattr(trace.switches, estimator)
     by_row = [list(values) for values in zip(*(fit.residuals for fit in fits), strict=True)]
     curves = row_curves(model, trace.rows, levels, by_row)
+    is_sample = len(curves) < model.steps.m[-1]
     cutoff: Series = [trace.cutoff] * len(levels)
     return overlaid(
         curves,
         "Scaled residual",
+        Span(-trace.cutoff, trace.cutoff),
         along=_ESTIMATORS[estimator],
         bands=[Band(levels, negated(cutoff), cutoff)],
-        span=Span(-trace.cutoff, trace.cutoff),
         marker=None if switch is None else (switch, f"least squares from {switch:g}"),
-        height=190,
-        remark=f"The {len(curves)} rows furthest out." * (len(curves) < model.steps.m[-1]),
+        pixels=190,
+        remark=f"The {WORST_ROWS} rows furthest out, and a spread of others." * is_sample,
     )
 
 
@@ -78,4 +81,4 @@ def _coefficients(model: ModelResult, trace: RobustTrace, estimator: str) -> Dra
         for term in leading_terms(model, terms)
     ]
     remark = shown_of(len(groups), len(terms), "terms")
-    return panels(groups, along=_ESTIMATORS[estimator], remark=remark)
+    return panels(groups, along=_ESTIMATORS[estimator], in_full=fits_exactly(model), remark=remark)

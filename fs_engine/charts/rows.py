@@ -8,7 +8,7 @@ import altair as alt
 from fs_engine.charts import style
 from fs_engine.charts.chart import Chart, Drawing, from_dataset
 from fs_engine.charts.dots import Dots, Variable, column_of, moments, time_of
-from fs_engine.charts.numbers import floats
+from fs_engine.charts.numbers import covering, floats, tame_span
 from fs_engine.charts.search import shown_of
 from fs_engine.display import by_concern
 from fs_engine.result import ModelResult, Result
@@ -70,7 +70,7 @@ def _scatter(result: Result, model: ModelResult) -> Drawing:
     if len(names) > _MOST_SCATTERS:
         names = by_concern(model)[:_MOST_SCATTERS]
     dots, columns = Dots(result, model, len(names)), 2 if len(names) in (1, 2, 4) else 3
-    y = dots.encode("y", column_of(result, result.data.response), ticks=4)
+    y = dots.encode("y", column_of(result, result.data.response))
     bare = y | {"axis": y["axis"] | {"title": None, "labels": False, "minExtent": 0}}
     size = {"width": _FULL_WIDTH // columns - 18, "height": 420 // columns}
     each = [
@@ -133,15 +133,15 @@ def _periods(
 ) -> Drawing:
     dots = _gaining(result, comparison, baseline, panels=2)
     x = dots.encode("order", time_of(result), ticks=8)
-    channels = [
-        dots.encode(name, Variable(model.name, Dots(result, model).residual), ticks=4)
+    both = {
+        name: Variable(model.name, Dots(result, model).residual)
         for name, model in (("baseline", baseline), ("challenger", challenger))
-    ]
-    ends = [end for y in channels for end in y["scale"]["domain"]]
+    }
+    span = covering(tame_span(residuals.values) for residuals in both.values())
     shade = from_dataset("periods").mark_rect(color=style.BLUE, opacity=0.12)
     each = []
-    for y in channels:
-        y["scale"]["domain"] = [min(ends), max(ends)]
+    for name, residuals in both.items():
+        y = dots.encode(name, residuals, 4, span)
         layers = shade.encode(alt.X(**x), alt.X2("last")), dots.panel(x, y, "datum.gains")
         each.append(alt.layer(*layers, width=_FULL_WIDTH, height=130))
     periods = [

@@ -1,7 +1,7 @@
 """The charts that follow one model's searches step by step."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,15 +9,16 @@ import numpy as np
 from fs_engine.arrays import series
 from fs_engine.charts import style
 from fs_engine.charts.chart import Chart, Drawing
-from fs_engine.charts.curves import Band, Curve, guide, overlaid, panels
+from fs_engine.charts.curves import Band, Curve, guide
+from fs_engine.charts.lines import overlaid, panels
 from fs_engine.charts.numbers import Span, floats
-from fs_engine.display import by_concern, known_entry_steps
+from fs_engine.display import by_concern, fits_exactly, known_entry_steps
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Series
 
 MOST_PANELS = 12
-_MOST_TRAJECTORIES = 100
-_LABELLED_ROWS = 6
+WORST_ROWS = 50
+_LABELLED_ROWS = 4
 _CLOSE_UP_FROM_ROWS = 300
 _ENVELOPES = {"0.01": "1%", "0.5": "50%", "0.99": "99%", "0.9999": "99.99%"}
 
@@ -34,8 +35,8 @@ def search_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Cha
         yield "deletion-t", Chart("Deletion t", caption, partial(_deletion_t, model, hac=False))
     if any(_has_values(curve.t_hac) for curve in curves):
         caption = (
-            "The same curves with standard errors that allow for autocorrelation. With rows in "
-            "time order, these are the ones to trust."
+            "The same curves with standard errors that allow for autocorrelation. The verdicts "
+            "allow for it too, by a test on the main search's rows, so their t differs from these."
         )
         title = "Deletion t, allowing for time order"
         yield "deletion-t-hac", Chart(title, caption, partial(_deletion_t, model, hac=True))
@@ -69,7 +70,7 @@ def search_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Cha
         title = "Coefficients along the search"
         yield "coefficients", Chart(title, caption, partial(_coefficients, model))
     caption = (
-        "Each line is one row's residual, in standard deviations of the rows kept; outliers are "
+        "Each line is one row's residual, scaled by the spread of the rows kept; outliers are "
         "orange. Lines that close in at the end are outliers that a fit to all rows would hide."
     )
     title = "Residuals along the search"
@@ -111,7 +112,7 @@ def _deletion_t(model: ModelResult, hac: bool) -> Drawing:
     others = len(names) - len(named)
     remark = f"The fragile and the strongest predictors are named. {others:,} more are grey."
     return overlaid(
-        curves, "t", bands=bands, span=Span(-bound, bound), remark=remark * bool(others)
+        curves, "Deletion t", Span(-bound, bound), bands=bands, remark=remark * bool(others)
     )
 
 
@@ -153,14 +154,17 @@ def _minimum_deletion_residual(model: ModelResult, first: int) -> Drawing:
         if level in envelopes
     ]
     marker = None if signal is None else (signal, f"signal at m = {signal:,}")
-    return overlaid(curves, "Deletion residual", span=Span(2, 4), marker=marker, height=220)
+    return overlaid(curves, "Deletion residual", Span(2, 4), marker=marker, pixels=200)
 
 
 def _fit(model: ModelResult) -> Drawing:
     steps = model.steps
     scale = series(np.sqrt(floats(steps.s2)))
     shown = {"Residual standard deviation": scale, "R²": steps.r2}
-    return panels([[Curve(name, steps.m, values)] for name, values in shown.items()])
+    return panels(
+        [[Curve(name, steps.m, values)] for name, values in shown.items()],
+        in_full=fits_exactly(model),
+    )
 
 
 def leading_terms(model: ModelResult, terms: list[str]) -> list[str]:
@@ -175,37 +179,41 @@ def _coefficients(model: ModelResult) -> Drawing:
     paths = model.steps.coefficients or {}
     terms = leading_terms(model, list(paths))
     groups = [[Curve(term, model.steps.m, paths[term])] for term in terms]
-    return panels(groups, remark=shown_of(len(terms), len(paths), "terms"))
+    return panels(
+        groups, in_full=fits_exactly(model), remark=shown_of(len(terms), len(paths), "terms")
+    )
 
 
 def row_curves(
-    model: ModelResult, rows: list[int], x: list[int] | list[float], residuals: list[Series]
+    model: ModelResult, rows: list[int], x: Sequence[float], residuals: list[Series]
 ) -> list[Curve]:
-    """The rows that lie furthest out, the very furthest named by their ids."""
+    """The rows that lie furthest out, the very furthest named, and an even spread of the rest."""
     size = np.median(np.abs(np.nan_to_num(np.array(residuals, np.float64))), axis=1)
-    outliers, entries = set(model.outliers.rows), known_entry_steps(model)
-    ids = dict(zip(model.point_rows.row, model.point_rows.id or (), strict=False))
+    order = np.argsort(-size, kind="stable")
+    if len(order) > 2 * WORST_ROWS:
+        others = np.linspace(WORST_ROWS, len(order) - 1, WORST_ROWS).astype(np.int64)
+        order = np.r_[order[:WORST_ROWS], order[others]]
+    outliers, entries, table = set(model.outliers.rows), known_entry_steps(model), model.point_rows
+    names = dict(zip(table.row, table.id or table.time or (), strict=False))
     curves = []
-    for place, index in enumerate(np.argsort(-size, kind="stable")[:_MOST_TRAJECTORIES]):
+    for place, index in enumerate(order):
         row = rows[index]
         colour = style.VERMILION if row in outliers else style.GREY
         labelled = place < _LABELLED_ROWS and row in outliers
-        place_in_search = {"row": row, "entry": entries.get(row)}
-        name = ids.get(row) or f"row {row}"
-        curves.append(Curve(name, x, residuals[index], colour, 0.6, labelled, row=place_in_search))
+        in_search = {"row": row, "entry": entries.get(row)}
+        name = names.get(row) or f"row {row}"
+        curves.append(Curve(name, x, residuals[index], colour, 0.6, labelled, row=in_search))
     return curves
 
 
 def _trajectories(model: ModelResult) -> Drawing:
     paths, count = model.trajectories, model.steps.m[-1]
     curves = row_curves(model, paths.rows, paths.m, paths.residuals)
+    title = "Residual, in the response's units" if fits_exactly(model) else "Scaled residual"
     bands, remark = [], ""
-    if len(curves) < count:
-        if paths.bands:
-            low, high = paths.bands["0.05"], paths.bands["0.95"]
-        else:
-            quantiles = np.quantile(np.array(paths.residuals, np.float64), [0.05, 0.95], axis=0)
-            low, high = map(series, quantiles)
-        bands = [Band(paths.m, low, high)]
-        remark = f"The {len(curves)} rows furthest out. The band holds 90% of all {count:,}."
-    return overlaid(curves, "Scaled residual", bands=bands, span=Span(-3, 3), remark=remark)
+    if paths.bands:
+        bands = [Band(paths.m, paths.bands["0.01"], paths.bands["0.99"])]
+        remark = f"{len(curves)} of the rows furthest out. The band holds 98% of all {count:,}."
+    elif len(curves) < count:
+        remark = f"The {WORST_ROWS} rows furthest out, and {WORST_ROWS} of the others."
+    return overlaid(curves, title, Span(-3, 3), bands=bands, remark=remark)

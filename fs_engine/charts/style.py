@@ -7,7 +7,7 @@ WIDTH = 680
 AXIS_WIDTH = 56
 
 BLUE, VERMILION, INK, GREY, PALE = "#0072B2", "#D55E00", "#1f2933", "#7b8794", "#e4e7eb"
-PALETTE = (BLUE, VERMILION, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK)
+PALETTE = (BLUE, VERMILION, "#009E73", "#CC79A7", INK, "#56B4E9", "#E69F00")
 SELECTION = "#F0E442"
 
 LIT = "(datum.entry >= lit[0] && datum.entry <= lit[1])"

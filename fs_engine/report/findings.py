@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
-from fs_engine.display import FRAGILE, by_concern, printable
+from fs_engine.display import FRAGILE, by_concern, fits_exactly, printable
 from fs_engine.findings.wording import counted, percent
-from fs_engine.report.table import row_list
+from fs_engine.report.model_tables import furthest_first
+from fs_engine.report.table import LISTED_ROWS, row_list, words
 from fs_engine.result import ModelResult, Result
+from fs_engine.result.findings import PredictorFinding
 from fs_engine.tables.wording import listed
 
 _MOST_SENTENCES = 6
+_MOST_DATED_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ def scope_of(result: Result) -> str:
 
 
 def findings_of(result: Result, model: ModelResult) -> list[Finding]:
-    found = [Finding("Outliers", _outliers(result, model)), *_verdicts(model)]
+    found = [Finding("Outliers", _outliers(result, model)), *_verdicts(result, model)]
     for topic, section in (
         ("Selection", model.reduction),
         ("Fan plot", model.fan),
@@ -46,23 +49,40 @@ def findings_of(result: Result, model: ModelResult) -> list[Finding]:
     return found + [Finding("Note", printable(note.text)) for note in model.notes]
 
 
+def sentence_of(result: Result, finding: PredictorFinding) -> str:
+    text = printable(finding.sentence or "")
+    if not finding.rows:
+        return text
+    return f"{text} Responsible: {_named(result, finding.rows, finding.ids, finding.row_count)}."
+
+
+def _named(result: Result, rows: list[int], ids: list[str | None] | None, count: int) -> str:
+    """By their ids, or else by their numbers and any times."""
+    if ids:
+        return row_list(rows, ids, count)
+    times = dict(zip(result.points.row, result.points.time or (), strict=False))
+    rows = rows[: _MOST_DATED_ROWS if times else None]
+    labels = [f"{row} ({times[row]})" if row in times else None for row in rows]
+    return f"{'row' if count == 1 else 'rows'} {row_list(rows, labels, count)}"
+
+
 def _outliers(result: Result, model: ModelResult) -> str:
     outliers, total = model.outliers, result.data.rows_used
-    count, exact = len(outliers.rows), outliers.outcome == "exact_fit"
+    count, exact = len(outliers.rows), fits_exactly(model)
     if not count:
         return "None: every row lies exactly on the fit." if exact else "No row is outlying."
-    order = sorted(range(count), key=lambda index: -abs(outliers.residuals[index] or 0))[:8]
-    ids = outliers.ids or outliers.times
-    names = row_list([outliers.rows[i] for i in order], ids and [ids[i] for i in order], count)
-    if not ids:
-        names = f"{'row' if count == 1 else 'rows'} {names}"
-    text = f"{count:,} of {total:,} rows ({percent(count / total)})"
+    order = furthest_first(outliers)[:LISTED_ROWS]
+    rows, ids = [outliers.rows[i] for i in order], outliers.ids and [outliers.ids[i] for i in order]
+    text, names = (
+        f"{count:,} of {total:,} rows ({percent(count / total)})",
+        _named(result, rows, ids, count),
+    )
     if exact:
         return f"{text}: {names}. The other rows lie exactly on the fit."
     return f"{text}{', the furthest out first' * (count > 1)}: {names}."
 
 
-def _verdicts(model: ModelResult) -> list[Finding]:
+def _verdicts(result: Result, model: ModelResult) -> list[Finding]:
     """A sentence for each fragile predictor, and the others by name."""
 
     def having(*verdicts: str) -> list[str]:
@@ -74,10 +94,7 @@ def _verdicts(model: ModelResult) -> list[Finding]:
     fragile = having(*FRAGILE)
     for name in fragile[:_MOST_SENTENCES]:
         own = model.predictors[name]
-        text = printable(own.sentence or "")
-        if own.rows:
-            text += f" Rows responsible: {row_list(own.rows, own.ids, own.row_count)}."
-        found.append(Finding(str(own.verdict).replace("_", " ").capitalize(), text, True))
+        found.append(Finding(words(str(own.verdict)).capitalize(), sentence_of(result, own), True))
     for topic, names in (
         ("Also fragile", fragile[_MOST_SENTENCES:]),
         ("Stable", having("stable")),

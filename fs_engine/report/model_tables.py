@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
-from fs_engine.display import by_concern, known_entry_steps
+from fs_engine.display import by_concern, fits_exactly, known_entry_steps
 from fs_engine.report import table as cell
 from fs_engine.report.table import Column, Table, optional, picked, row_list
 from fs_engine.result import ModelResult
 from fs_engine.result.fan import Fan
 from fs_engine.result.findings import Period, Reduction
 from fs_engine.result.robust_trace import RobustTrace
-from fs_engine.result.search import Regression, RowTable, Steps
+from fs_engine.result.search import Outliers, Regression, RowTable, Steps
 
 KEPT, ALL = "Without outliers", "All rows"
 Columns = list[Column | None]
@@ -27,6 +27,8 @@ def model_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
             "The furthest out first. The residual is from the fit without the outliers, in "
             "standard deviations of the rows kept."
         )
+        if fits_exactly(model):
+            caption = "The other rows lie on the fit exactly, so there is no scale for residuals."
         yield "outliers", Table("Outliers", partial(_outliers, model), caption)
     if model.time_order and model.time_order.runs:
         runs = partial(period_columns, model.time_order.runs, "Outliers")
@@ -38,7 +40,10 @@ def model_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
         )
         yield "regression", Table("Regression", partial(_regression, model.regression), caption)
     if any(finding.jumps for finding in model.predictors.values()):
-        caption = "The rows that entered there, in the search without that predictor."
+        caption = (
+            "Steps that move a curve far more than ordinary rows do, and the rows that entered "
+            "there in the search without that predictor."
+        )
         yield "jumps", Table("Jumps in the deletion curves", partial(_jumps, model), caption)
     if model.reduction:
         caption = (
@@ -87,12 +92,16 @@ def _verdicts(model: ModelResult) -> Columns:
     ]
 
 
+def furthest_first(outliers: Outliers) -> list[int]:
+    """Indices into its lists."""
+    return sorted(range(len(outliers.rows)), key=lambda index: -abs(outliers.residuals[index] or 0))
+
+
 def _outliers(model: ModelResult) -> Columns:
     outliers, entries = model.outliers, known_entry_steps(model)
     if model.rows and not entries.keys() >= set(outliers.rows):
         entries = dict(zip(model.rows.row, model.rows.entry_step, strict=True))
-    residuals = outliers.residuals
-    order = sorted(range(len(outliers.rows)), key=lambda index: -abs(residuals[index] or 0))
+    residuals, order = outliers.residuals, furthest_first(outliers)
     rows = [outliers.rows[index] for index in order]
     return [
         Column("Row", rows),
@@ -137,7 +146,7 @@ def _jumps(model: ModelResult) -> Columns:
         Column("Statistic", [jump.statistic.replace("f", "F") for jump in jumps]),
         Column("Before", picked(jumps, "before"), cell.statistic),
         Column("After", picked(jumps, "after"), cell.statistic),
-        Column("Rows", [row_list(jump.rows) for jump in jumps]),
+        Column("Rows", [row_list(jump.rows) or None for jump in jumps]),
     ]
 
 

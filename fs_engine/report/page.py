@@ -12,10 +12,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from fs_engine.charts import charts_of
 from fs_engine.charts.scripts import linking_script, vega_script
 from fs_engine.display import by_concern, printable
-from fs_engine.report.findings import findings_of, scope_of
-from fs_engine.report.table import Column, number, row_list, score
+from fs_engine.report.findings import findings_of, scope_of, sentence_of
+from fs_engine.report.table import Column, Table, number, score
 from fs_engine.report.tables import tables_of
 from fs_engine.result import Result
+
+_MOST_CELLS_TO_DOWNLOAD = 50_000
 
 
 def page_of(result: Result) -> str:
@@ -33,6 +35,13 @@ def page_of(result: Result) -> str:
 
 def _file(name: str) -> str:
     return files(__package__).joinpath("templates", name).read_text(encoding="utf-8")
+
+
+def _download(table: Table) -> str | None:
+    """The table as a link that works offline, unless it would swell the file."""
+    if table.row_count * len(table.columns) > _MOST_CELLS_TO_DOWNLOAD:
+        return None
+    return f"data:text/csv;base64,{b64encode(table.csv().encode('utf-8-sig')).decode()}"
 
 
 def _groups(columns: list[Column]) -> list[tuple[str, int]]:
@@ -58,6 +67,7 @@ def _template() -> Template:
     environment.filters.update(
         printable=printable,
         groups=_groups,
+        download=_download,
         number=number,
         score=score,
         readable_json=_readable_json,
@@ -66,7 +76,7 @@ def _template() -> Template:
         findings_of=findings_of,
         scope_of=scope_of,
         by_concern=by_concern,
-        row_list=row_list,
+        sentence_of=sentence_of,
         zip=zip,
     )
     return environment.get_template("report.html")

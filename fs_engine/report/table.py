@@ -12,6 +12,7 @@ from fs_engine.display import printable
 Cell = str | bool | int | float | None
 Format = Callable[[Any], str]
 
+LISTED_ROWS = 10
 # A spreadsheet runs a cell that begins with one of these, or with their full-width forms.
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
@@ -23,7 +24,7 @@ def plain(value: Cell) -> str:
 
 
 def name(value: str) -> str:
-    return printable(value, 80)
+    return printable(value, 100)
 
 
 def words(value: str) -> str:
@@ -128,7 +129,7 @@ def _inert(cell: Cell) -> Cell:
     if not isinstance(cell, str):
         return cell
     cell = printable(cell)
-    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
+    return f"'{cell}" if cell.replace("\ufeff", "").lstrip().startswith(_FORMULA_STARTS) else cell
 
 
 def optional(name: str, values: Sequence[Cell] | None, format: Format = plain) -> Column | None:
@@ -145,6 +146,8 @@ def picked(records: Sequence[Any], path: str) -> list[Any]:
 
 def row_list(rows: Sequence[int], ids: Sequence[str | None] | None = None, total: int = 0) -> str:
     """The first few rows, under their own ids if they have any."""
-    labels = [str(row) if ids is None else ids[i] or str(row) for i, row in enumerate(rows[:8])]
+    labels = [
+        str(row) if ids is None else ids[i] or str(row) for i, row in enumerate(rows[:LISTED_ROWS])
+    ]
     more = max(total, len(rows)) - len(labels)
     return ", ".join(printable(label, 40) for label in labels) + f" and {more:,} more" * (more > 0)

@@ -8,7 +8,7 @@ from fs_engine.report import table as cell
 from fs_engine.report.model_tables import ALL, KEPT, Columns, model_tables, period_columns
 from fs_engine.report.table import Column, Table, optional, picked
 from fs_engine.result import Provenance, Result
-from fs_engine.result.data import DataReport
+from fs_engine.result.data import DataReport, Points
 from fs_engine.result.findings import Comparison, GateOutcome, Score
 
 
@@ -31,9 +31,11 @@ def tables_of(result: Result) -> dict[str, Table]:
     for index, model in enumerate(result.models):
         for key, table in model_tables(model):
             tables[f"model-{index}-{key}"] = replace(table, model=model.name)
-    tables.update(_comparison_tables(result.comparisons))
+    tables.update(_comparison_tables(result))
     tables.update(_data_tables(result.data))
-    tables["provenance"] = Table("Provenance", partial(_provenance, result.provenance))
+    tables["provenance"] = Table(
+        "Fingerprints and versions", partial(_provenance, result.provenance)
+    )
     return tables
 
 
@@ -49,7 +51,7 @@ def _gate(gate: GateOutcome) -> Columns:
 
 def _scorecard(scores: list[Score]) -> Columns:
     def column(name: str, path: str, format: cell.Format, group: str) -> Column:
-        return Column(name, picked(scores, path), format, group, detail=group == KEPT)
+        return Column(name, picked(scores, path), format, group)
 
     return [
         Column("Model", picked(scores, "model"), cell.name),
@@ -58,7 +60,7 @@ def _scorecard(scores: list[Score]) -> Columns:
         column("RGA", "accuracy_all_rows.rga", cell.score, ALL),
         column("RMSE", "accuracy.rmse", cell.number, KEPT),
         column("R²", "accuracy.r2", cell.score, KEPT),
-        column("RGA", "accuracy.rga", cell.score, KEPT),
+        Column("RGA", picked(scores, "accuracy.rga"), group=KEPT, detail=True),
         column("Selected", "selected", cell.count, "Explainability"),
         column("Concentration", "importance_concentration", cell.statistic, "Explainability"),
         column("Outliers", "outlier_share", cell.share, "Robustness"),
@@ -68,8 +70,8 @@ def _scorecard(scores: list[Score]) -> Columns:
     ]
 
 
-def _comparison_tables(comparisons: list[Comparison]) -> Iterator[tuple[str, Table]]:
-    if comparisons:
+def _comparison_tables(result: Result) -> Iterator[tuple[str, Table]]:
+    if comparisons := result.comparisons:
         caption = (
             "Out of fold, on the rows that at least one of the two keeps. The t is of the mean "
             "gain in absolute error, and positive when the challenger is better."
@@ -81,7 +83,7 @@ def _comparison_tables(comparisons: list[Comparison]) -> Iterator[tuple[str, Tab
             yield f"comparison-{index}-periods", Table("Periods that need the challenger", periods)
         if comparison.rows:
             caption = "The gain is the size of the baseline's error less the challenger's."
-            rows = partial(_gains, comparison)
+            rows = partial(_gains, comparison, result.points)
             yield f"comparison-{index}-rows", Table("Rows that gain the most", rows, caption)
 
 
@@ -99,10 +101,13 @@ def _comparisons(comparisons: list[Comparison]) -> Columns:
     ]
 
 
-def _gains(comparison: Comparison) -> Columns:
+def _gains(comparison: Comparison, points: Points) -> Columns:
+    times = dict(zip(points.row, points.time or (), strict=False))
+    has_times = times.keys() >= set(comparison.rows)
     return [
         Column("Row", comparison.rows),
         optional("Id", comparison.ids, cell.name),
+        Column("Time", [times[row] for row in comparison.rows]) if has_times else None,
         Column("Gain", comparison.gains, cell.number),
         Column("Baseline", comparison.baseline_entry_steps, cell.count, "Entry step"),
         Column("Challenger", comparison.challenger_entry_steps, cell.count, "Entry step"),

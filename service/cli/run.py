@@ -1,11 +1,7 @@
 """`fwdsearch run`: an analysis in this process."""
 
-import sys
-
-import typer
-
 from service.cli import options
-from service.cli.report_file import check_report_path, write_report
+from service.cli.report_file import check_report_path
 
 
 def run(
@@ -46,22 +42,11 @@ def run(
         check_report_path(report, file, spec_file)
     from fs_engine.analysis import run_plan
     from fs_engine.plan import prepare
-    from fs_engine.report import render_report
     from fs_engine.tables import read_table
-    from service.cli.summary import print_summary
+    from service.cli.ending import conclude
     from service.cli.terminal import progress_bar
 
     plan = prepare(read_table(file, sheet=sheet, decimal=decimal), spec)
     with progress_bar("Searching") as progress:
         result = run_plan(plan, progress)
-    try:
-        if as_json:
-            sys.stdout.buffer.write(result.brief().model_dump_json().encode() + b"\n")
-        else:
-            print_summary(result)
-    finally:  # A pipe that closes early, as into `head`, must not cost the report.
-        if report:
-            write_report(report, render_report(result))
-    if result.gate and result.gate.outcome == "fail":
-        print("The gate failed.", file=sys.stderr)
-        raise typer.Exit(1)
+    conclude(result, as_json, report)

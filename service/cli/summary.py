@@ -4,10 +4,8 @@ import sys
 from collections.abc import Iterable
 from itertools import groupby
 
-from rich import table as rich_table
 from rich.cells import cell_len
 from rich.console import Console
-from rich.padding import Padding
 from rich.text import Text
 
 from fs_engine.display import printable
@@ -17,11 +15,12 @@ from fs_engine.report.table import Column
 from fs_engine.result import Result
 
 _WIDEST = 100
+_TOPIC_WIDTH = 19
 _MOST_ROWS = 15
 _LEAST_NAME_WIDTH = 14
 _GATE_STYLES = {"pass": "bold blue", "fail": "bold red", "inconclusive": "bold yellow"}
 # What a narrow terminal goes without, the first to go first.
-_SPARE_COLUMNS = ("From m", "Concentration", "Shift", "Selected", "Importance", "RGA", "F")
+_SPARE_COLUMNS = ("From m", "Concentration", "Shift", "RGA", "Importance", "Selected", "R²", "F")
 
 
 def print_summary(result: Result) -> None:
@@ -30,7 +29,8 @@ def print_summary(result: Result) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     console.width = min(console.width, _WIDEST)
     tables = tables_of(result)
-    console.print(printable(f"{result.data.response}: {scope_of(result)}"), style="bold")
+    console.print(printable(f"Response: {result.data.response}"), style="bold")
+    console.print(printable(scope_of(result)))
     if gate := result.gate:
         _heading(console, f"Gate: {gate.outcome}", _GATE_STYLES[gate.outcome])
         rules = (
@@ -75,13 +75,12 @@ def _heading(console: Console, text: str, style: str = "bold") -> None:
 
 
 def _findings(console: Console, findings: Iterable[Finding]) -> None:
-    grid = rich_table.Table.grid(padding=(0, 1))
-    grid.add_column(width=16, no_wrap=True)
-    grid.add_column(overflow="fold")
     for finding in findings:
-        topic = Text(finding.topic, "bold red" if finding.is_warning else "cyan")
-        grid.add_row(topic, Text(printable(finding.text)))
-    console.print(Padding(grid, (0, 0, 0, 2), expand=False))
+        lines = Text(printable(finding.text)).wrap(console, max(console.width - _TOPIC_WIDTH, 20))
+        for place, line in enumerate(lines):
+            topic = f"  {finding.topic * (place == 0)}".ljust(_TOPIC_WIDTH)
+            style = "bold red" if finding.is_warning else "cyan"
+            console.print(Text.assemble((topic, style), line.plain.rstrip()), soft_wrap=True)
 
 
 def _table(console: Console, table: Table) -> None:

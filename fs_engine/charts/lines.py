@@ -1,0 +1,165 @@
+"""Draws curves: together on one pair of axes, or one to a panel."""
+
+from collections.abc import Sequence
+
+import altair as alt
+import numpy as np
+
+from fs_engine.arrays import Floats
+from fs_engine.charts import style
+from fs_engine.charts.chart import Drawing, Records, from_dataset
+from fs_engine.charts.curves import STEPS, Along, Band, Curve
+from fs_engine.charts.height import Height
+from fs_engine.charts.numbers import Span, covering, off_axis, tame_span
+from fs_engine.display import printable
+
+_LABEL_WIDTH = 120
+_POINTS_A_CHART = 6_000
+
+
+def overlaid(
+    curves: Sequence[Curve],
+    y_title: str,
+    usual: Span,
+    *,
+    along: Along = STEPS,
+    bands: Sequence[Band] = (),
+    marker: tuple[float, str] | None = None,
+    pixels: int = 230,
+    remark: str = "",
+) -> Drawing:
+    """`usual` is the range of y in clean data, and `marker` a line at an x with its label."""
+    height = Height.fitting(curves, along, usual, pixels)
+    width, limits = style.WIDTH - style.AXIS_WIDTH - _LABEL_WIDTH, height.span.padded(10)
+    x, y = _x_axis(along, [*curves, *bands], 8), height.channel(y_title)
+    stretches = min(250, max(12, _POINTS_A_CHART // (2 * len(curves))))
+    datasets = {
+        "bands": [band.record(along, limits) for band in bands],
+        # The first curve is drawn last, on top.
+        "curves": [
+            curve.record(along, limits, stretches) | {"curve": index}
+            for index, curve in enumerate(reversed(curves))
+        ],
+        "labels": height.labels(curves, along),
+    }
+    colour, labels = alt.Color("colour:N", scale=None), from_dataset("labels")
+    of_rows = any(curve.row for curve in curves)
+    layers = [
+        from_dataset("bands")
+        .transform_flatten([along.field, "y", "high"])
+        .mark_area(opacity=0.16, clip=True)
+        .encode(x, y, alt.Y2("high"), colour),
+        *_selectable(_lines(from_dataset("curves"), along, x, y, of_rows), along),
+        labels.transform_filter("datum.dot").mark_circle(size=18, opacity=1).encode(x, y, colour),
+        labels.mark_text(align="left", x=alt.ExprRef("width + 6"), fontSize=11).encode(
+            alt.Y("pixel:Q", scale=None, axis=None), alt.Text("text:N"), colour
+        ),
+    ]
+    if marker:
+        datasets["marker"] = [{along.field: marker[0], "text": marker[1]}]
+        at = from_dataset("marker").encode(x)
+        layers.append(at.mark_rule(color=style.INK, strokeDash=[2, 2]))
+        layers.append(at.mark_text(align="right", dx=-4, y=6, fontSize=11).encode(text="text:N"))
+    marks = alt.layer(*layers, width=width, height=pixels)
+    return Drawing(marks, datasets, {"lit": None}, [remark, _about(curves, along, height)])
+
+
+def _about(curves: Sequence[Curve], along: Along, height: Height) -> str:
+    settled = [curve.settled(along) for curve in curves if not curve.dashed]
+    remarks = ["The axis is logarithmic away from 0."] * height.compressed
+    if (furthest := off_axis(np.concatenate(settled), height.span)) is not None:
+        remarks.append(f"Values as far as {furthest:.3g} run off the axis.")
+    if any(np.isnan(values).mean() > 0.5 for values in settled):
+        remarks.append("A gap is where the statistic is undefined, as in an exact fit.")
+    return " ".join(remarks)
+
+
+def panels(
+    groups: Sequence[Sequence[Curve]],
+    *,
+    along: Along = STEPS,
+    in_full: bool = False,
+    remark: str = "",
+) -> Drawing:
+    """A panel for each group of curves, named after its first, with a y axis of its own.
+
+    `in_full` is for an exact fit, beside whose rounding errors any real value would seem wild.
+    """
+    records: Records = []
+    cut = False
+    for panel, curves in enumerate(groups):
+        settled = [curve.settled(along) for curve in curves]
+        span = covering(_panel_span(values, in_full) for values in settled).padded()
+        cut |= off_axis(np.concatenate(settled), span) is not None
+        for curve in curves:
+            records.append(curve.record(along, span, 100) | {"panel": panel, "curve": len(records)})
+    columns = 2 if len(groups) in (1, 2, 4) else 3
+    x = _x_axis(along, [curves[0] for curves in groups], 3)
+    y = alt.Y(
+        "y:Q",
+        scale=alt.Scale(zero=False, nice=False, padding=3),
+        axis=alt.Axis(title=None, tickCount=4, labelExpr=style.NUMBER_LABEL),
+    )
+    layers = _selectable(_lines(alt.Chart(), along, x, y, of_rows=False), along)
+    header = alt.Header(title=None, labelExpr="names[datum.value]")
+    marks = (
+        alt.layer(*layers, data=alt.NamedData(name="curves"))
+        .properties(width=style.WIDTH // columns - style.AXIS_WIDTH - 12, height=95)
+        .facet(alt.Facet("panel:O", header=header), columns=columns, spacing=12)
+        .resolve_scale(y="independent")
+        .resolve_axis(x="independent")
+    )
+    names = [printable(curves[0].name, 90 // columns) for curves in groups]
+    beyond = "Values far off a panel's scale are drawn at its edge." * cut
+    return Drawing(marks, {"curves": records}, {"lit": None, "names": names}, [remark, beyond])
+
+
+def _panel_span(values: Floats, in_full: bool) -> Span | None:
+    defined = values[np.isfinite(values)]
+    if not len(defined):
+        return None
+    # A jump of many times a steady coefficient's wobble is the very thing to show.
+    return tame_span(defined, np.inf if in_full else abs(float(np.median(defined))))
+
+
+def _x_axis(along: Along, shapes: Sequence[Curve | Band], ticks: int) -> alt.X:
+    ends = [end for shape in shapes for end in (shape.x[0], shape.x[-1])]
+    return alt.X(
+        f"{along.field}:Q",
+        scale=alt.Scale(domain=[min(ends), max(ends)], nice=False, reverse=along.falling),
+        axis=alt.Axis(title=along.title, tickCount=ticks, tickMinStep=int(along is STEPS)),
+    )
+
+
+def _lines(source: alt.Chart, along: Along, x: alt.X, y: alt.Y, of_rows: bool) -> alt.Chart:
+    lit_grey = f"lit && {style.LIT} && datum.colour == '{style.GREY}'"
+    colour = f"{lit_grey} ? '{style.BLUE}' : datum.colour" if of_rows else "datum.colour"
+    lines: alt.Chart = (
+        source.transform_flatten([along.field, "y"])
+        .mark_line(
+            clip=True,
+            strokeJoin="round",
+            stroke=alt.ExprRef(colour),
+            strokeWidth=alt.ExprRef("datum.width"),
+            strokeDash=alt.ExprRef("datum.dashed ? [4, 3] : [1, 0]"),
+            strokeOpacity=alt.ExprRef(f"lit && !{style.LIT} ? 0.1 : 1") if of_rows else 1,
+        )
+        .encode(x, y, alt.Detail("curve:O"), alt.Tooltip("name:N", title="Curve"))
+    )
+    return lines
+
+
+def _selectable(lines: alt.Chart, along: Along) -> list[alt.Chart]:
+    """Over m, a drag selects `steps`, and the steps in `lit` are shaded."""
+    if along is not STEPS:
+        return [lines]
+    shade = (
+        alt.Chart(alt.sequence(0, 1))
+        .transform_filter("lit")
+        .transform_calculate(m="lit[0] - 0.5", last="lit[1] + 0.5")
+        .mark_rect(color=style.SELECTION, opacity=0.3, clip=True)
+        .encode(lines.encoding.x, alt.X2("last"))
+    )
+    brush = alt.BrushConfig(fillOpacity=0.04, stroke=style.GREY)
+    steps = alt.selection_interval("steps", encodings=["x"], zoom=False, mark=brush)
+    return [shade, lines.add_params(steps)]

@@ -1,0 +1,154 @@
+"""Charts draw the result's numbers, stay small, and keep users' text out of their code."""
+
+import json
+import re
+
+import altair as alt
+import numpy as np
+import pytest
+import vl_convert
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fs_engine import Result, analyse
+from fs_engine.charts import charts_of, scripts
+from fs_engine.charts.numbers import thinned
+from fs_engine.report import render_report
+from tests.report.samples import SCRIPT, columns_of, dataset_values
+from tests.samples import sample
+
+OF_ROWS = ("residuals", "scatter", "series", "trajectories")
+OVER_M = ("deletion-t", "deletion-t-hac", "deletion-f", "mdr", "fit", "coefficients", "fan")
+
+
+@pytest.fixture(scope="module")
+def specs(result):
+    return {key: chart.vega_lite() for key, chart in charts_of(result).items()}
+
+
+def params_of(spec):
+    return {param["name"]: param for param in spec["params"]}
+
+
+def test_keys_are_safe_in_a_url_and_charts_name_their_model(result):
+    charts = charts_of(result)
+    assert all(re.fullmatch(r"[a-z0-9-]+", key) for key in charts)
+    assert charts["model-1-deletion-t"].model == result.models[1].name
+    assert charts["correlation"].model is None
+
+
+def test_users_text_is_in_no_field_name_and_no_expression(specs):
+    def code(node, key=None):
+        if isinstance(node, dict):
+            return [text for name, item in node.items() for text in [name, *code(item, name)]]
+        if isinstance(node, list):
+            return [text for item in node for text in code(item, key)]
+        return [node] if isinstance(node, str) and key not in ("text", "title", "value") else []
+
+    for key, spec in specs.items():
+        compiled = vl_convert.vegalite_to_vega(
+            spec | {"datasets": {n: [] for n in spec["datasets"]}}
+        )
+        assert not [text for text in code(compiled) if re.search("alert|__proto__", text)], key
+
+
+@pytest.mark.parametrize("key", ["model-0-deletion-t", "model-0-coefficients", "model-0-series"])
+def test_a_chart_is_valid_vega_lite(specs, key):
+    spec = specs[key] | {"datasets": {}}
+    alt.Root.validate(spec)
+
+
+def test_curves_over_m_select_steps_and_rows_light_up(result, specs):
+    for name in (*OVER_M, "trajectories"):
+        assert params_of(specs[f"model-0-{name}"])["steps"]["select"]["encodings"] == ["x"]
+    table = result.models[0].rows
+    entries = dict(zip(table.row, table.entry_step, strict=True))
+    for name in OF_ROWS:
+        spec = specs[f"model-0-{name}"]
+        assert params_of(spec)["lit"]["value"] is None
+        drawn = spec["datasets"].get("rows") or spec["datasets"]["curves"]
+        assert all(record["entry"] == entries[record["row"]] for record in drawn)
+
+
+def test_the_deletion_t_is_the_results(result, specs):
+    curve = result.models[0].deletion_t[SCRIPT]
+    drawn = next(
+        c for c in specs["model-0-deletion-t"]["datasets"]["curves"] if c["name"] == SCRIPT
+    )
+    assert drawn["m"] == curve.m
+    assert drawn["y"][20:] == pytest.approx(curve.t[20:], rel=1e-4)
+
+
+def test_a_chart_is_a_png_and_shows_in_a_notebook(result):
+    # Its labels hold an escape character, which is not allowed in the SVG behind the image.
+    bundle = charts_of(result)["model-0-trajectories"]._repr_mimebundle_()
+    assert bundle["image/png"].startswith(b"\x89PNG")
+    assert bundle["application/vnd.vegalite.v6+json"]["title"]["text"].startswith("Residuals")
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(2, 3_000))
+def test_thinning_keeps_a_curves_ends_and_extremes(seed, count):
+    y = np.random.default_rng(seed).standard_cauchy(count)
+    drawn = thinned(np.arange(float(count)), y, 50)
+    assert {0, count - 1, y.argmin(), y.argmax()} <= set(drawn)
+    assert len(drawn) <= 135
+
+
+def test_a_mistyped_cell_does_not_flatten_the_other_rows():
+    X, y = sample("normal", 100, 2)
+    y[7] = 1e15
+    charts = charts_of(analyse(columns_of(X, y), {"response": "y"}))
+    scatter = charts["model-0-scatter"].vega_lite()
+    assert scatter["vconcat"][0]["hconcat"][0]["encoding"]["y"]["scale"]["domain"][1] < 10
+    assert "triangles" in scatter["title"]["subtitle"][0]
+    for name in ("mdr", "trajectories", "coefficients"):
+        spec = charts[f"model-0-{name}"].vega_lite()
+        assert np.nanmax(np.abs(dataset_values(spec, "curves", "y"))) < 1_000
+        assert "off" in " ".join(spec["title"]["subtitle"])
+
+
+@pytest.mark.parametrize("outlier", [0, 50])
+def test_an_exact_fit_is_drawn_without_its_rounding_errors(outlier):
+    X, _ = sample("normal", 40, 2)
+    y = 1 + X @ [0.1, 0.7] + outlier * (np.arange(40) == 7)
+    result = analyse(columns_of(X, y), {"response": "y", "fan": True, "robust_trace": True})
+    residuals = dataset_values(
+        charts_of(result)["model-0-residuals"].vega_lite(), "rows", "residual"
+    )
+    assert np.count_nonzero(residuals) == bool(outlier)
+    assert "exactly on the fit" in render_report(result)
+
+
+def test_large_data_is_drawn_the_same_from_its_json_and_stays_small():
+    X, y = sample("normal", 12_000, 2)
+    y[:300] += 12
+    result = analyse(columns_of(X, y), {"response": "y", "start": {"count": 1}})
+    served = Result.model_validate_json(result.brief().model_dump_json())
+    assert served.models[0].rows is None
+    charts = charts_of(served)
+    assert "model-0-mdr-end" in charts
+    for key, chart in charts_of(result).items():
+        spec = chart.vega_lite()
+        assert spec["datasets"] == charts[key].vega_lite()["datasets"]
+        assert len(json.dumps(spec)) < 600_000, key
+    assert "of 12,000 rows" in charts["model-0-scatter"].vega_lite()["title"]["subtitle"][0]
+
+
+def test_of_many_predictors_those_that_matter_are_named():
+    X, _ = sample("normal", 200, 30)
+    y = 3 * X[:, 29] + np.random.default_rng(1).normal(size=200)
+    spec = {"response": "y", "findings": {"selection": False, "importance": False}}
+    drawn = charts_of(analyse(columns_of(X, y), spec))["model-0-deletion-t"].vega_lite()
+    labels = drawn["datasets"]["labels"]
+    assert (len(drawn["datasets"]["curves"]), len(labels), labels[0]["text"]) == (30, 7, "x29")
+    assert np.diff([label["pixel"] for label in labels]).min() >= 11
+
+
+def test_the_vega_script_is_kept_on_disk_where_that_is_possible(tmp_path, monkeypatch):
+    bundles = iter(["first", "second"])
+    monkeypatch.setattr(vl_convert, "javascript_bundle", lambda: next(bundles))
+    monkeypatch.setattr(scripts, "user_cache_path", lambda name: tmp_path / name)
+    assert [scripts.vega_script.__wrapped__() for _ in range(2)] == ["first", "first"]
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(scripts, "user_cache_path", lambda name: tmp_path / "file" / name)
+    assert scripts.vega_script.__wrapped__() == "second"

@@ -1,0 +1,120 @@
+"""The report, opened from a file in a real browser."""
+
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+from fs_engine import analyse
+from fs_engine.charts.style import BLUE, VERMILION
+from fs_engine.report import render_report, tables_of
+from fs_engine.spec.findings import Findings
+from tests.browser import chromium
+from tests.report.samples import EXPRESSION, FORMULA, MODEL, SCRIPT, columns_of
+from tests.samples import sample
+
+
+@pytest.fixture(scope="module")
+def opened(result, tmp_path_factory):
+    file = tmp_path_factory.mktemp("report") / "report.html"
+    file.write_text(render_report(result), encoding="utf-8")
+    with chromium() as browser:
+        page, requests, complaints = browser.new_page(), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda happening: complaints.append(str(happening)))
+        page.goto(file.as_uri())
+        page.wait_for_selector("body[data-drawn]", timeout=120_000)
+        yield SimpleNamespace(page=page, requests=requests, complaints=complaints, file=file)
+
+
+def test_it_draws_every_chart_with_no_request_and_no_complaint(opened):
+    assert opened.requests == [opened.file.as_uri()]
+    assert opened.complaints == []
+    charts = opened.page.locator(".chart").count()
+    assert opened.page.locator(".chart svg").count() == charts > 20
+
+
+def test_findings_come_first_and_say_what_was_not_used(opened):
+    assert opened.page.locator("h2").first.inner_text() == "Findings"
+    assert "Gate: fail" in opened.page.inner_text("#findings")
+    assert "1 row set aside and 1 column left out" in opened.page.inner_text("header")
+    assert "50\tmissing value" in opened.page.inner_text("#table-rows-set-aside")
+    assert "memo" in opened.page.inner_text("#table-columns-left-out")
+
+
+def test_users_text_stays_text(opened):
+    page = opened.page
+    assert SCRIPT in page.inner_text("#table-model-0-verdicts")
+    assert FORMULA in page.inner_text("#table-model-0-outliers")
+    assert MODEL in page.inner_text("#model-1 h2")
+    assert SCRIPT in page.text_content("#chart-model-0-scatter svg")
+    assert EXPRESSION in page.text_content("#chart-model-0-scatter svg")
+    assert page.locator("img").count() == 0
+    assert "\x1b" not in opened.file.read_text(encoding="utf-8").split("<script>")[0]
+
+
+def test_dates_spread_along_the_time_axis(opened):
+    dots = opened.page.locator("#chart-model-0-series .mark-symbol path")
+    assert dots.nth(118).bounding_box()["x"] - dots.first.bounding_box()["x"] > 500
+    assert "2021" in opened.page.text_content("#chart-model-0-series svg")
+
+
+@pytest.mark.parametrize("curve", ["mdr", "coefficients", "deletion-t"])
+def test_dragging_on_a_curve_lights_the_rows_that_entered_there(opened, result, curve):
+    page = opened.page
+    frame = page.locator(f"#chart-model-0-{curve} .mark-line").first
+    frame.scroll_into_view_if_needed()
+    box = page.locator(f"#chart-model-0-{curve} .role-axis-domain line").first.bounding_box()
+    share = {"mdr": 0.5, "coefficients": 0.6, "deletion-t": 0.7}[curve]
+    left, height = box["x"] + share * box["width"], box["y"] - 40
+    page.mouse.move(left, height)
+    page.mouse.down()
+    page.mouse.move(left + 0.2 * box["width"], height)
+    page.mouse.up()
+    lit = "#chart-model-0-residuals .mark-symbol path[opacity='1']"
+    page.wait_for_function(
+        """(share) => Math.abs(parseInt(selection.value.split("= ")[1]) - 119 * share) < 5""",
+        arg=share,
+    )
+    first, last = (int(word) for word in page.inner_text("#selection").split() if word.isdigit())
+    expected = sum(first <= step <= last for step in result.models[0].rows.entry_step)
+    assert expected > 10
+    page.locator(lit).nth(2 * expected - 1).wait_for(state="attached")
+    fills = page.locator(lit).evaluate_all("dots => dots.map(dot => dot.getAttribute('fill'))")
+    assert len(fills) == 2 * expected
+    assert set(fills) <= {BLUE, VERMILION}
+    assert page.locator(lit.replace("model-0", "model-1")).count() == 0
+    if curve == "deletion-t":
+        page.mouse.click(box["x"] + 20, height)
+        page.locator(lit).first.wait_for(state="detached")
+        assert page.is_hidden("#selection")
+    assert opened.complaints == []
+
+
+def test_a_table_downloads_as_its_csv(opened, result):
+    with opened.page.expect_download() as download:
+        opened.page.click("#table-model-0-outliers .download")
+    content = download.value.path().read_bytes().decode("utf-8-sig")
+    assert content == tables_of(result)["model-0-outliers"].csv()
+
+
+def test_it_prints_with_its_charts_and_nothing_cut_off(opened, tmp_path):
+    if not shutil.which("pdftotext"):
+        pytest.skip("not installed: pdftotext")
+    opened.page.pdf(path=tmp_path / "report.pdf", format="A4")
+    printed = subprocess.check_output(["pdftotext", tmp_path / "report.pdf", "-"], text=True)
+    assert "Findings" in printed.split("\f")[0]
+    assert all(title in printed for title in ("Fan plot (linear)", "Subset size m", "Provenance"))
+    opened.page.set_viewport_size({"width": 680, "height": 900})  # A4 within its margins.
+    opened.page.emulate_media(media="print")
+    assert opened.page.evaluate("document.documentElement.scrollWidth") <= 680
+
+
+def test_it_needs_none_of_the_findings():
+    off = dict.fromkeys(Findings.model_fields.keys() - {"tolerance"}, False)
+    result = analyse(columns_of(*sample("normal", 60, 2)), {"response": "y", "findings": off})
+    page = render_report(result)
+    assert "No row is outlying." in page
+    assert "chart-model-0-deletion-t" in page
