@@ -44,8 +44,12 @@ class Plan:
     @property
     def parts(self) -> list[Part[Any]]:
         """Each comes after the parts that it needs."""
-        stages = (*self.models, *self.analyses, *self.contests, self.monitoring)
-        return [part for stage in stages for part in stage.parts]
+        return [
+            *(part for model in self.models for part in model.parts),
+            *(part for analyses in self.analyses for part in analyses.parts),
+            *(part for contest in self.contests for part in contest.parts),
+            *self.monitoring.parts,
+        ]
 
     @property
     def seconds(self) -> float:

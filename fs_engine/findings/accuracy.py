@@ -62,7 +62,7 @@ class Validation:
         """Of so many out-of-fold judgements from one `held_out`."""
         n, columns = self.design.X.shape
         if family.is_linear:
-            each = 1e-4 + 2e-9 * n * (columns + 10) + 1e-9 * columns**3
+            each: float = 1e-4 + 2e-9 * n * (columns + 10) + 1e-9 * columns**3
             return family.fit_seconds(n, columns) + evaluations * each
         rows = min(n, _MOST_TRAINING_ROWS) * (FOLDS - 1) // FOLDS
         return evaluations * FOLDS * family.fit_seconds(rows, columns)

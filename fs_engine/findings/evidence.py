@@ -188,7 +188,7 @@ def _responsible(overall: Effect, clean: Flags, verdict: Verdict, direction: int
     push = push[order]
     needed = (push >= _MATERIAL * push[0]) | (np.cumsum(push) - push < _COVERED * push.sum())
     needed[0] = True
-    return np.flatnonzero(~clean)[order[needed]]
+    return np.flatnonzero(~clean).take(order[needed])
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -199,7 +199,8 @@ def _change_in_correlation(inside: Floats, outside: Floats, direction: int) -> F
         added = outside[:, 1]
         spread = np.sqrt((cross[0, 0] + misfit**2) * (cross[1, 1] + added**2))
         before = np.nan_to_num(cross[0, 1] / np.sqrt(cross[0, 0] * cross[1, 1]))
-        return np.nan_to_num(direction * ((cross[0, 1] + misfit * added) / spread - before))
+        after = (cross[0, 1] + misfit * added) / spread
+        return np.asarray(np.nan_to_num(direction * (after - before)))
     added = outside[:, 1:]
     ridge = 1e-9 * (cross.diagonal()[1:] + np.einsum("ij,ij->j", added, added)) + 1e-300
     inverse = np.linalg.inv(cross[1:, 1:] + np.diag(ridge))
@@ -207,4 +208,4 @@ def _change_in_correlation(inside: Floats, outside: Floats, direction: int) -> F
     left = cross[0, 0] - slopes @ cross[0, 1:]
     gained = (misfit - added @ slopes) ** 2 / (1 + np.sum((added @ inverse) * added, axis=1))
     before = np.nan_to_num(left / cross[0, 0], nan=1.0)
-    return np.nan_to_num(before - (left + gained) / (cross[0, 0] + misfit**2))
+    return np.asarray(np.nan_to_num(before - (left + gained) / (cross[0, 0] + misfit**2)))

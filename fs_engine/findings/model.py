@@ -124,7 +124,7 @@ class ModelAnalyses:
             )
 
         seconds = self.validation.seconds(model.family, len(model.design.predictors) + 1)
-        needs = (model.main, self.judged, *self._errors_without)
+        needs: tuple[Part[Any], ...] = (model.main, self.judged, *self._errors_without)
         return Part(f"{model.key}/selection", Selection, compute, seconds, needs)
 
     @cached_property

@@ -53,7 +53,7 @@ def whitened(values: Floats, coefficient: float, rows: Flags) -> Floats:
 
     `values` holds `rows` alone, and the filter starts afresh after each gap among them.
     """
-    centred = values - values.mean(axis=0)
+    centred: Floats = values - values.mean(axis=0)
     firsts = np.flatnonzero(np.diff(np.flatnonzero(rows), prepend=-2) > 1)
     fresh = centred[firsts] * np.sqrt(1 - coefficient**2)
     centred[1:] -= coefficient * centred[:-1]
