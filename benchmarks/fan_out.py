@@ -14,7 +14,7 @@ from tests.service.stack import Stack
 
 SEARCH = samples.spec(samples.columns(713, 5), models=[{"kind": "neural"}])
 WARM_UP = samples.spec(models=[{"kind": "neural"}])
-REPEATS = 2
+REPEATS = 3
 
 
 def timed(api):
