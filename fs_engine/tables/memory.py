@@ -16,6 +16,7 @@ from fs_engine.tables.cells import Cells, RawColumn
 from fs_engine.tables.limits import ReadLimits
 from fs_engine.tables.wording import quoted
 
+INDEX = "it is the frame's index"
 _NESTED = "it holds lists or objects"
 _DTYPES: dict[type, type[pl.DataType]] = {
     int: pl.Int64,
@@ -102,7 +103,7 @@ def _pandas_cells(frame: Any, limits: ReadLimits) -> Cells:
         name = "index" if label is None else str(label)
         if name not in names and (label is not None or values.dtype.kind not in "iu"):
             columns.append(_column(name, values))
-            columns[-1].not_a_predictor = "it is the frame's index"
+            columns[-1].not_a_predictor = INDEX
     return Cells(columns, point_is_usual=True)
 
 

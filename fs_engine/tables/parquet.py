@@ -1,6 +1,7 @@
 """Parquet files."""
 
 import io
+import json
 from typing import Any
 
 import polars as pl
@@ -8,7 +9,7 @@ import polars as pl
 from fs_engine.errors import InputError
 from fs_engine.tables.cells import Cells
 from fs_engine.tables.limits import ReadLimits
-from fs_engine.tables.memory import polars_cells
+from fs_engine.tables.memory import INDEX, polars_cells
 
 # Field numbers in the format's parquet.thrift.
 _ROW_GROUPS, _COLUMN_CHUNKS, _CHUNK_METADATA, _VALUES, _UNCOMPRESSED_SIZE = 4, 1, 3, 5, 6
@@ -19,10 +20,23 @@ def read_parquet(content: bytes, limits: ReadLimits) -> Cells:
         scan = pl.scan_parquet(io.BytesIO(content))
         limits.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
         limits.check_unpacked(_unpacked_size(content))
-        frame = scan.collect()
+        frame, index = scan.collect(), _index_columns(content)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, LookupError):
         raise InputError("The Parquet file is damaged or was cut short.") from None
-    return polars_cells(frame, limits)
+    cells = polars_cells(frame, limits)
+    for column in cells.columns:
+        if column.name in index:
+            column.not_a_predictor = INDEX
+    return cells
+
+
+def _index_columns(content: bytes) -> list[Any]:
+    """pandas saves a frame's index as ordinary columns, and names them in the metadata."""
+    try:
+        metadata = pl.read_parquet_metadata(io.BytesIO(content))
+        return list(json.loads(metadata["pandas"])["index_columns"])
+    except (KeyError, TypeError, ValueError, RecursionError):
+        return []
 
 
 def _unpacked_size(content: bytes) -> int:

@@ -49,6 +49,21 @@ def test_parquet_reads_as_written():
     assert columns_of(read_table(parquet_bytes(loans()))) == loans()
 
 
+@pytest.mark.parametrize(
+    ("saved", "index"),
+    [
+        ('{"index_columns": ["branch"]}', ["branch"]),
+        ('{"index_columns": [{"kind": "range", "name": null}]}', []),
+        ("not JSON", []),
+    ],
+)
+def test_the_index_of_a_frame_saved_as_parquet_is_not_a_predictor(saved, index):
+    content = io.BytesIO()
+    frame = pl.DataFrame({"y": [1.5, 2.5], "branch": [7, 3]})
+    frame.write_parquet(content, metadata={"pandas": saved})
+    assert list(read_table(content.getvalue()).reading.not_predictors) == index
+
+
 def test_a_path_and_its_bytes_give_one_table(tmp_path):
     path = tmp_path / "loans [1].xlsx"
     path.write_bytes(FORMS["csv"])
