@@ -6,7 +6,7 @@ import typer
 
 from fs_engine.display import printable
 from fs_engine.errors import InputError
-from service.cli import operate, run
+from service.cli import operate, remote, run
 
 app = typer.Typer(
     help="The Forward Search: which rows of data do a model's conclusions rest on?",
@@ -15,6 +15,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run.run)
+app.command()(remote.submit)
+app.command()(remote.mlflow)
 app.add_typer(operate.app)
 
 

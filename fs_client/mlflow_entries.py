@@ -1,0 +1,133 @@
+"""A result as MLflow's params, metrics and tags, within its rules for names and lengths."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.base import Series
+
+# In bytes. A key has two of the user's names at most, and MLflow allows it 250 characters.
+_NAME_BYTES = 60
+_VALUE_BYTES = 5_000
+_KINDS = ("t", "t_hac", "envelope", "f", "f_envelope")
+
+Curve = tuple[str, Sequence[int], Series]
+"""A metric's key, its steps and its values."""
+
+
+def safe_names(names: Iterable[str]) -> dict[str, str]:
+    """One step of a key for each name: different even to a store that ignores case."""
+    safe: dict[str, str] = {}
+    taken: set[str] = set()
+    stems = {
+        name: _cut(re.sub(r"[^\w .-]+", "_", name), _NAME_BYTES).strip(" .") or "_"
+        for name in names
+    }
+    # A name that MLflow allows is never the one to give way.
+    for name in sorted(stems, key=lambda name: stems[name] != name):
+        safe[name], count = stems[name], 1
+        while safe[name].casefold() in taken:
+            count += 1
+            safe[name] = f"{stems[name]}_{count}"
+        taken.add(safe[name].casefold())
+    return {name: safe[name] for name in stems}
+
+
+def params_of(result: Result) -> dict[str, str]:
+    """The spec with every default filled in, such as `level` and `models.0.kind`."""
+    spec = result.provenance.spec.model_dump(mode="json", by_alias=True, exclude={"labels"})
+    spec["models"] = {str(at): model for at, model in enumerate(spec["models"])}
+    return _as_text(dict(_flat(spec)))
+
+
+def tags_of(result: Result) -> dict[str, str]:
+    provenance = result.provenance
+    tags: dict[str, Any] = {
+        "fwdsearch.version": provenance.versions.get("fwdsearch"),
+        "fwdsearch.data_sha256": provenance.data_sha256,
+        "fwdsearch.result_sha256": provenance.result_sha256,
+        "notes": " ".join(note.text for note in result.data.notes) or None,
+        "gate": result.gate and result.gate.outcome,
+    }
+    for label, key in safe_names(provenance.spec.labels).items():
+        tags[f"label.{key}"] = provenance.spec.labels[label]
+    models = safe_names(model.name for model in result.models)
+    for model in result.models:
+        tags |= {f"{models[model.name]}/{key}": value for key, value in _findings(model)}
+    for comparison in result.comparisons:
+        prefix = f"{models[comparison.challenger]}/comparison"
+        tags[f"{prefix}/better"] = comparison.better
+        tags[f"{prefix}/finding"] = comparison.sentence
+    return _as_text(tags)
+
+
+def curves_of(result: Result) -> Iterator[Curve]:
+    """A single figure is a curve with one point, at the last step."""
+    end = [result.data.rows_used]
+    yield "rows_used", end, [result.data.rows_used]
+    yield "rows_set_aside", end, [len(result.data.rows_dropped)]
+    models = safe_names(model.name for model in result.models)
+    for model in result.models:
+        for key, steps, values in _monitoring(model):
+            yield f"{models[model.name]}/{key}", steps, values
+        count = len(model.outliers.rows)
+        yield f"{models[model.name]}/outlier_count", end, [count]
+        yield f"{models[model.name]}/outlier_share", end, [count / result.data.rows_used]
+    for score in result.scorecard:
+        for rows, accuracy in (("kept", score.accuracy), ("all_rows", score.accuracy_all_rows)):
+            for name, value in accuracy:
+                yield f"{models[score.model]}/accuracy/{name}_{rows}", end, [value]
+
+
+def _monitoring(model: ModelResult) -> Iterator[Curve]:
+    steps = model.steps
+    for key in ("s2", "r2", "mdr", "loss_subset", "loss_outside"):
+        yield key, steps.m, getattr(steps, key) or []
+    for level, values in (steps.mdr_envelopes or {}).items():
+        yield f"mdr_envelope/{safe_names([level])[level]}", steps.m, values
+    for term, key in safe_names(coefficients := steps.coefficients or {}).items():
+        yield f"coefficient/{key}", steps.m, coefficients[term]
+    for predictor, key in safe_names(model.deletion_t).items():
+        curve = model.deletion_t[predictor]
+        for kind in _KINDS:
+            yield f"deletion_{kind}/{key}", curve.m, getattr(curve, kind) or []
+    if fan := model.fan:
+        for at, power in enumerate(fan.lambdas):
+            yield f"fan/{power:g}".replace("+", ""), fan.m, [scores[at] for scores in fan.score]
+
+
+def _findings(model: ModelResult) -> Iterator[tuple[str, Any]]:
+    yield "outliers", model.outliers.rows
+    yield "selected", model.selected
+    for predictor, key in safe_names(model.deletion_t).items():
+        if key != predictor:
+            yield f"name/{key}", predictor
+        if finding := model.predictors.get(predictor):
+            yield f"verdict/{key}", finding.verdict
+            yield f"finding/{key}", finding.sentence
+    yield "notes", " ".join(note.text for note in model.notes) or None
+    yield "fan", model.fan and model.fan.sentence
+    yield "robust_trace", model.robust_trace and model.robust_trace.sentence
+
+
+def _flat(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, key in safe_names(section).items():
+        if isinstance(section[name], dict):
+            yield from _flat(section[name], f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", section[name]
+
+
+def _as_text(values: Mapping[str, Any]) -> dict[str, str]:
+    def text(value: Any) -> str:
+        whole = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        whole = whole.replace("\0", "\\x00")  # Postgres cannot store it.
+        return whole if _cut(whole, _VALUE_BYTES) == whole else f"{_cut(whole, _VALUE_BYTES - 3)}…"
+
+    return {key: text(value) for key, value in values.items() if value is not None}
+
+
+def _cut(text: str, size: int) -> str:
+    return text.encode()[:size].decode(errors="ignore")

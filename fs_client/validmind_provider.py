@@ -1,0 +1,106 @@
+"""A ValidMind test provider. It only follows ValidMind's protocol, and never imports it."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from fs_client import validmind_checks as checks
+from fs_client.analysis import Source, analysis_of
+from fs_engine.errors import InputError
+from fs_engine.result import Result
+from fs_engine.spec import Spec, parse_spec
+
+_Test = Callable[..., checks.Outputs]
+
+_CHECKS: dict[str, _Test] = {
+    "DeletionT": checks.deletion_t,
+    "Outliers": checks.outliers,
+    "Comparison": checks.comparison,
+}
+_SAVED = "saved."
+
+
+class ValidMindProvider:
+    """`DeletionT`, `Outliers` and `Comparison` analyse a ValidMind dataset in this process.
+
+    Under `saved.` they take a finished result as the param `result` instead. A provider holds no
+    result of its own, because ValidMind keeps the tests that it first loaded under a namespace.
+    """
+
+    def __init__(self) -> None:
+        self._last: tuple[tuple[str, str], Result] | None = None
+
+    def list_tests(self) -> list[str]:
+        return [prefix + name for prefix in ("", _SAVED) for name in _CHECKS]
+
+    def load_test(self, test_id: str) -> _Test:
+        if test_id not in self.list_tests():
+            raise FileNotFoundError(f"No test {test_id!r}. There are {self.list_tests()}.")
+        name = test_id.removeprefix(_SAVED)
+        return _joined(name, _saved if test_id != name else self._analysed, _CHECKS[name])
+
+    def _analysed(
+        self,
+        dataset: Any,
+        predictors: list[str] | None = None,
+        time: str | None = None,
+        id: str | None = None,
+        model_specs: list[dict[str, Any]] | None = None,  # `models` is an input to ValidMind.
+        level: float | None = None,
+        seed: int | None = None,
+        spec: Mapping[str, Any] | None = None,
+    ) -> Result:
+        from fs_engine import analyse
+        from fs_engine.tables import as_table
+
+        if dataset.target_column is None:
+            raise InputError("Give init_dataset a target_column: the response.", "response")
+        named: dict[str, Any] = {
+            "predictors": predictors,
+            "time": time,
+            "id": id,
+            "models": model_specs,
+        }
+        named |= {"level": level, "seed": seed, "response": str(dataset.target_column)}
+        asked = parse_spec(
+            {**dict(spec or {}), **{k: v for k, v in named.items() if v is not None}}
+        )
+        table = as_table(_columns_to_use(dataset, asked))
+        # The three tests usually run one after another on one analysis.
+        key = table.sha256, asked.model_dump_json() + table.reading.model_dump_json()
+        if self._last is None or self._last[0] != key:
+            self._last = key, analyse(table, asked)
+        return self._last[1]
+
+
+def _columns_to_use(dataset: Any, spec: Spec) -> Any:
+    """The features and the target, and no other column that the spec does not name."""
+    frame = dataset.df
+    named = {spec.response, spec.time, spec.id, *(spec.predictors or ())}
+    features = set(dataset.feature_columns)
+    return frame[[name for name in frame.columns if name in features or str(name) in named]]
+
+
+def _saved(result: Source | None = None) -> Result:
+    if result is None:
+        raise InputError("Give the param `result`: the path of a result's JSON.", "result")
+    return analysis_of(result).result()
+
+
+def _joined(name: str, source: Callable[..., Result], check: _Test) -> _Test:
+    """ValidMind reads a test's inputs and params from its signature: here, those of both."""
+    of_source = list(inspect.signature(source).parameters.values())
+    _, *of_check = inspect.signature(check).parameters.values()
+
+    def test(**given: Any) -> checks.Outputs:
+        own = {each.name: given.pop(each.name) for each in of_check if each.name in given}
+        return check(source(**given), **own)
+
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*of_source, *of_check)]
+    test.__name__, test.__doc__ = name, check.__doc__
+    vars(test).update(
+        __signature__=inspect.Signature(parameters, return_annotation=checks.Outputs),
+        __tags__=["forward_search", "robustness", "tabular_data"],
+        __tasks__=["regression"],
+    )
+    return test
