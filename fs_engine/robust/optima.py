@@ -59,7 +59,7 @@ class _Explorer:
     def of(cls, problem: Problem, random: np.random.Generator) -> "_Explorer":
         p = problem.columns.p
         values = problem.sample(max(5_000, 50 * p), random)
-        metric = np.linalg.qr(values[:p].T, mode="r").T / np.sqrt(values.shape[1])
+        metric = np.asarray(np.linalg.qr(values[:p].T, mode="r")).T / np.sqrt(values.shape[1])
         return cls(problem, values, random, metric)
 
     def local_optima(self, estimators: Sequence[Estimator], progress: Progress) -> list[Floats]:

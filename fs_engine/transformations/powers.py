@@ -73,6 +73,11 @@ class Powers:
         values = _box_cox(k, self.near) - _box_cox(2.0 - k, self.far) * self._far_weight(k)
         return np.asarray(np.clip(self.side * values, -SATURATED, SATURATED))
 
+    def log_jacobians(self, power: float) -> Floats:
+        """Up to a constant that the powers share. A saturated value has no likelihood."""
+        saturated = np.abs(self.values(power)) >= SATURATED
+        return np.where(saturated, -np.inf, (power - 1) * self.log_slopes)
+
     def derivatives(self, power: float) -> Floats:
         """Of `values`, in lambda."""
         k = self.exponent(power)

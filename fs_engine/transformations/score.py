@@ -56,7 +56,7 @@ def power_fit(X: Floats, powers: Powers, power: float, rows: Flags) -> PowerFit:
     left, df = fit.factor[fit.rank :, fit.rank :], fit.rows - fit.rank
     cross, sizes = left.T @ left, np.square(fit.factor[:, fit.rank :]).sum(axis=0)
     scale = max(fit.scale(), columns.finest_scale)
-    log_likelihood = fit.rows * ((power - 1) * mean - np.log(scale))
+    log_likelihood = powers.log_jacobians(power)[rows].sum() - fit.rows * np.log(scale)
     ratio = cross[0, 0] / cross[1, 1]
     t = deletion_tests(cross, sizes, float(df))[0]
     score = float(_score(columns, np.array(t), ratio, mean, np.array(df - 1)))

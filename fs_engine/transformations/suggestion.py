@@ -66,12 +66,13 @@ def _suggest(
 def _likeliest(X: Floats, powers: Powers, lambdas: list[float]) -> float:
     """A quick guess: the most likely power on all rows, then without its worst, and once again."""
     values = np.column_stack([powers.values(power) for power in lambdas])
+    jacobians = np.array([powers.log_jacobians(power) for power in lambdas])
     columns = Columns.of(X, values[:, 0], values[:, 1:])
     kept, count = np.ones(columns.n, np.bool_), int((1 - _TRIMMED_SHARE) * columns.n)
     for _ in range(3):
         residuals = LeastSquares.of(columns, kept).residuals()
         spreads = np.linalg.norm(residuals[:, kept], axis=1) + np.finfo(np.float64).tiny
-        best = np.argmax(np.multiply(lambdas, powers.log_slopes[kept].mean()) - np.log(spreads))
+        best = np.argmax(jacobians[:, kept].mean(axis=1) - np.log(spreads))
         size = np.abs(residuals[best])
         kept = size <= np.partition(size, count)[count]
     return lambdas[best]
