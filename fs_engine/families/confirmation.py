@@ -10,6 +10,7 @@ import numpy as np
 
 from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.families.base import Screening, Trace
+from fs_engine.families.controls import informative, less_controls
 from fs_engine.families.folds import Folds, originals
 from fs_engine.families.panel import CORE, Panel
 from fs_engine.families.scaling import Scaling, is_wild, standardised
@@ -106,6 +107,9 @@ def confirmed_outliers(
 
     for sitting, allowances in enumerate(_SITTINGS):
         advice = response.apply(folds.predict(y, kept[copy], next(stages))[distinct])
+        line = np.column_stack([np.ones(kept.sum()), inputs[kept]])
+        left, _ = less_controls(line, np.column_stack([advice, target])[kept])
+        advice *= informative(left[:, 0], left[:, 1])
         panel = Panel(inputs, target, advice, wild, random, with_networks=sitting > 0)
         for most_leverage in allowances:
             finding = panel.hear(kept, least_rows, least_scale, next(stages))

@@ -10,7 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
-from fs_engine.arrays import Floats
+from fs_engine.arrays import Flags, Floats
 from fs_engine.families.scaling import is_wild, standardised
 from fs_engine.parts import Progress
 
@@ -75,6 +75,16 @@ def less_controls(controls: Floats, targets: Floats) -> tuple[Floats, int]:
     for _ in range(2):  # The second pass removes the rounding of the first.
         targets = targets - controls @ (whiten @ (whiten.T @ (controls.T @ targets)))
     return targets, whiten.shape[1]
+
+
+def informative(predictions: Floats, targets: Floats) -> Flags:
+    """Which out-of-fold predictions to use. Both arguments are what the other controls leave.
+
+    Of a prediction that knows no more than those controls, what they leave is the imprint of
+    leaving rows out: a copy of the target's own noise, reversed. As a control it would absorb any
+    effect. Its sign gives it away.
+    """
+    return np.asarray(np.sum(predictions * targets, axis=0) > 0)
 
 
 def smooth_predictions(X: Floats, added: Floats, progress: Progress) -> Floats:

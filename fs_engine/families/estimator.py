@@ -17,12 +17,13 @@ from fs_engine.families.controls import (
     PREDICTED_COLUMNS,
     control_count,
     fixed_controls,
+    informative,
     less_controls,
 )
 from fs_engine.families.folds import Folds
 from fs_engine.families.learners import Learner
 from fs_engine.families.scaling import Scaling, is_wild, standardised
-from fs_engine.families.smoother import ROWS_TO_FIT, Smoother, left_out
+from fs_engine.families.smoother import ROWS_TO_FIT, Smoother
 from fs_engine.families.subsets import (
     concentrate,
     grid,
@@ -49,14 +50,14 @@ class _Tester:
         self.targets = np.column_stack([target, added.columns])
         self._wild, self._random = is_wild(X), np.random.default_rng(folds.seeds)
         self._smoother = None
-        controls = [fixed_controls(X)]
+        self._controls, self._added_predictions = fixed_controls(X), []
         if X.shape[1]:
             self._smoother = Smoother(standardised(X), target, X.shape[1], ~self._wild)
             modelled = added.columns.T[: 1 if added.signed else PREDICTED_COLUMNS]
             for column, stage in zip(modelled, stages_of(progress, len(modelled)), strict=True):
                 # A mistyped cell would otherwise spoil the predictions of its neighbours.
-                controls.append(folds.predict(column, ~is_wild(column[:, None]), stage)[:, None])
-        self._controls = np.hstack(controls)
+                tame = ~is_wild(column[:, None])
+                self._added_predictions.append(folds.predict(column, tame, stage))
 
     def residuals(self, subset: Flags, predicted: Floats, progress: Progress) -> tuple[Floats, int]:
         """`predicted` is the regressor's, out of fold, from this subset."""
@@ -64,10 +65,12 @@ class _Tester:
         if self._smoother:
             rows = some_of(np.flatnonzero(subset & ~self._wild), ROWS_TO_FIT, self._random)
             self._smoother.fit(rows, share_of(progress, 0.0, 0.5))
-            view = self._smoother.misfit_and_leverage(share_of(progress, 0.5, 1.0))
-            smooth = targets[:, 0] - left_out(*view, rows)[0][subset]
-            own = self.response.apply(predicted[subset])
-            controls = np.column_stack([controls, own, smooth])
+            misfit, _ = self._smoother.misfit_and_leverage(share_of(progress, 0.5, 1.0))
+            controls = np.column_stack([controls, targets[:, 0] - misfit[subset]])
+            own = np.column_stack([self.response.apply(predicted), *self._added_predictions])
+            pairs = np.hstack([own[subset], targets[:, : own.shape[1]]])
+            used = informative(*np.hsplit(less_controls(controls, pairs)[0], 2))
+            controls = np.hstack([controls, own[subset][:, used]])
         return less_controls(controls, targets)
 
 

@@ -11,7 +11,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.estimator_checks import check_estimator
 
-from fs_engine import ForwardSearchRegressor, InputError, forward_search
+from fs_engine import ForwardSearchRegressor, InputError, deletion_t, forward_search
 from fs_engine.families import catalogue, family_of, learners
 from fs_engine.parts import no_progress
 from fs_engine.spec.base import Section
@@ -157,3 +157,13 @@ def test_the_regressor_says_that_it_does_not_search_a_two_valued_response():
     X, y = curved(60)
     with pytest.warns(UserWarning, match="needs a classifier"):
         assert ForwardSearchRegressor().fit(X, y > 1).inlier_mask_.all()
+
+
+@pytest.mark.parametrize("name", ["Ridge", "KNeighborsRegressor"])
+@pytest.mark.parametrize("columns", [2, 10])
+def test_on_linear_data_the_controls_do_not_absorb_an_effect(name, columns):
+    X, y = sample("normal", 120, columns)
+    linear, own = (deletion_t(X, y, 0, model) for model in (None, named(name) | {"folds": 5}))
+    # The controls cost degrees of freedom, and t goes as the root of those that are left.
+    expected = linear.t[-1] * np.sqrt(own.t_df[-1] / linear.t_df[-1])
+    assert own.t[-1] == pytest.approx(expected, rel=0.15)
