@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
@@ -43,7 +44,8 @@ def log_to_mlflow(
         try:
             _fill(tracker, run, analysis)
         except BaseException:
-            tracker.set_terminated(run_id, "FAILED")
+            with suppress(Exception):  # The store may be what failed.
+                tracker.set_terminated(run_id, "FAILED")
             raise
         tracker.set_terminated(run_id)
         tracker.set_tag(run_id, _COMPLETE_TAG, "true", synchronous=True)

@@ -1,8 +1,9 @@
 """`fwdsearch submit` and `fwdsearch mlflow`: the commands that call other servers."""
 
+import re
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -130,11 +131,16 @@ def mlflow(
         else:
             raise InputError("Give a result's file, or else --search with a search's id.")
         try:
-            print(log_to_mlflow(source, experiment, tracking_uri=tracking_uri, run_name=run_name))
+            with redirect_stdout(sys.stderr):  # MLflow prints a link to the run.
+                run_id = log_to_mlflow(
+                    source, experiment, tracking_uri=tracking_uri, run_name=run_name
+                )
         except InputError:
             raise
         except Exception as error:  # Each kind of store raises errors of its own.
-            _no_result(f"The export did not finish. {error}")
+            cause = re.sub(r"://[^/\s]*@", "://", str(error))  # An address may hold a password.
+            _no_result(f"The export did not finish. {' '.join(cause.split())}")
+    print(run_id)
 
 
 @contextmanager

@@ -146,3 +146,12 @@ def test_a_deleted_experiment_and_a_missing_extra_are_explained(store, small, mo
     monkeypatch.setitem(sys.modules, "mlflow", None)
     with pytest.raises(InputError, match=r"fwdsearch\[mlflow\]"):
         log_to_mlflow(small)
+
+
+def test_a_store_that_cannot_be_used_exits_3_and_hides_its_password(small, tmp_path):
+    saved = Analysis(small).save_result(tmp_path / "result.json")
+    ended = fwdsearch("mlflow", saved, "--tracking-uri", "unknown://name:secret@127.0.0.1/runs")
+    assert (ended.code, ended.out) == (3, "")
+    assert "unknown://127.0.0.1/runs" in ended.err
+    assert "secret" not in ended.err
+    assert fwdsearch("mlflow").code == fwdsearch("mlflow", tmp_path / "absent.json").code == 2
