@@ -74,6 +74,13 @@ class Band:
             "high": rounded(np.clip(high[drawn], *limits), limits),
         }
 
+    def edges(self) -> list[Curve]:
+        """To draw on top of curves that are so many that they hide the band."""
+        return [
+            Curve("bound", self.x, y, style.INK, 0.8, labelled=False, dashed=True)
+            for y in (self.low, self.high)
+        ]
+
 
 def guide(name: str, x: Sequence[float], y: Series) -> Curve:
     return Curve(name, x, y, style.GREY, 1, dashed=True)

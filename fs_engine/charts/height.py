@@ -49,15 +49,14 @@ class Height:
         axis = alt.Axis(title=title, tickCount=6, labelExpr=style.NUMBER_LABEL)
         if self.compressed:
             scale.type, scale.constant = "symlog", _LINEAR_WITHIN
-            axis.values, axis.tickCount = self._ticks(), alt.Undefined
+            axis.values, axis.tickCount, axis.labelOverlap = self._ticks(), alt.Undefined, "greedy"
         return alt.Y("y:Q", scale=scale, axis=axis)
 
     def labels(self, curves: Sequence[Curve], along: Along) -> Records:
         """Each name beside the end of its curve, moved just clear of its neighbours."""
         labels: Records = []
         for curve in curves:
-            defined = np.flatnonzero(np.isfinite(floats(curve.y))) if curve.labelled else ()
-            if len(defined):
+            if curve.labelled and len(defined := np.flatnonzero(np.isfinite(floats(curve.y)))):
                 last = curve.y[defined[-1]] or 0.0
                 end = min(max(last, self.span.low), self.span.high)
                 labels.append(
@@ -85,7 +84,7 @@ class Height:
     def _ticks(self) -> list[float]:
         decades = int(np.log10(max(map(abs, self.span)))) + 1
         sizes = [10.0**power for power in range(1, decades, 1 + decades // 7)]
-        sizes += [3 * 10.0**power for power in range(decades if decades < 5 else 1)]
+        sizes += [3 * 10.0**power for power in range(decades if decades < 5 else 0)]
         ticks = sorted([0.0, *sizes, *(-size for size in sizes)])
         return [tick for tick in ticks if self.span.low <= tick <= self.span.high]
 

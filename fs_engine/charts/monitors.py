@@ -61,12 +61,13 @@ def _residuals(model: ModelResult, trace: RobustTrace, estimator: str) -> Drawin
     curves = row_curves(model, trace.rows, levels, by_row)
     is_sample = len(curves) < model.steps.m[-1]
     cutoff: Series = [trace.cutoff] * len(levels)
+    band = Band(levels, negated(cutoff), cutoff)
     return overlaid(
-        curves,
+        [*band.edges(), *curves],
         "Scaled residual",
         Span(-trace.cutoff, trace.cutoff),
         along=_ESTIMATORS[estimator],
-        bands=[Band(levels, negated(cutoff), cutoff)],
+        bands=[band],
         marker=None if switch is None else (switch, f"least squares from {switch:g}"),
         pixels=190,
         remark=f"The {WORST_ROWS} rows furthest out, and a spread of others." * is_sample,

@@ -10,7 +10,7 @@ from fs_engine.charts.chart import Chart, Drawing, from_dataset
 from fs_engine.charts.dots import Dots, Variable, column_of, moments, time_of
 from fs_engine.charts.numbers import covering, floats, tame_span
 from fs_engine.charts.search import shown_of
-from fs_engine.display import by_concern
+from fs_engine.display import for_display
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.findings import Comparison
 
@@ -68,7 +68,7 @@ def _residuals(result: Result, model: ModelResult) -> Drawing:
 def _scatter(result: Result, model: ModelResult) -> Drawing:
     names = result.data.predictors
     if len(names) > _MOST_SCATTERS:
-        names = by_concern(model)[:_MOST_SCATTERS]
+        names = for_display(model, _MOST_SCATTERS)[:_MOST_SCATTERS]
     dots, columns = Dots(result, model, len(names)), 2 if len(names) in (1, 2, 4) else 3
     y = dots.encode("y", column_of(result, result.data.response))
     bare = y | {"axis": y["axis"] | {"title": None, "labels": False, "minExtent": 0}}
@@ -88,7 +88,9 @@ def _series(result: Result, model: ModelResult) -> Drawing:
     numeric = list(result.points.values)
     names = numeric
     if len(numeric) > _MOST_SERIES:
-        names = [name for name in (numeric[0], *by_concern(model)) if name in numeric]
+        names = [
+            name for name in (numeric[0], *for_display(model, _MOST_SERIES)) if name in numeric
+        ]
     names = names[:_MOST_SERIES]
     dots = Dots(result, model, len(names))
     x = dots.encode("order", time_of(result), ticks=8)
@@ -115,7 +117,9 @@ def _entry_steps(
 ) -> Drawing:
     dots = _gaining(result, comparison, baseline, panels=2)
     x, y = (
-        dots.encode(name, Variable(f"Entry step: {model.name}", 1.0 * Dots(result, model).entry), 7)
+        dots.encode(
+            name, Variable(f"Entry step: {model.name}", Dots(result, model).entry.astype(float)), 7
+        )
         for name, model in (("baseline", baseline), ("challenger", challenger))
     )
     x["scale"] = y["scale"] = x["scale"] | {"domain": [0, 1.02 * result.data.rows_used]}

@@ -12,7 +12,7 @@ from fs_engine.charts.chart import Chart, Drawing
 from fs_engine.charts.curves import Band, Curve, guide
 from fs_engine.charts.lines import overlaid, panels
 from fs_engine.charts.numbers import Span, floats
-from fs_engine.display import by_concern, fits_exactly, known_entry_steps
+from fs_engine.display import fits_exactly, for_display, known_entry_steps
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Series
 
@@ -36,7 +36,7 @@ def search_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Cha
     if any(_has_values(curve.t_hac) for curve in curves):
         caption = (
             "The same curves with standard errors that allow for autocorrelation. The verdicts "
-            "allow for it too, by a test on the main search's rows, so their t differs from these."
+            "use a stricter test, which holds even for series that wander like a random walk."
         )
         title = "Deletion t, allowing for time order"
         yield "deletion-t-hac", Chart(title, caption, partial(_deletion_t, model, hac=True))
@@ -90,7 +90,8 @@ def shown_of(shown: int, count: int, things: str) -> str:
 
 
 def _deletion_t(model: ModelResult, hac: bool) -> Drawing:
-    names = [name for name in by_concern(model) if _has_values(model.deletion_t[name].t)]
+    ranked = for_display(model, len(style.PALETTE))
+    names = [name for name in ranked if _has_values(model.deletion_t[name].t)]
     named = names[: len(style.PALETTE)]
     # In the data's order, so that with few predictors each keeps its colour from model to model.
     colours = dict(zip((n for n in model.deletion_t if n in named), style.PALETTE, strict=False))
@@ -110,6 +111,8 @@ def _deletion_t(model: ModelResult, hac: bool) -> Drawing:
             curves.append(Curve(name, m, t, style.GREY, 0.5, labelled=False))
     bound = 1.5 * (first.envelope[-1] or 3.0)
     others = len(names) - len(named)
+    if others:
+        curves = [*bands[0].edges(), *curves]
     remark = f"The fragile and the strongest predictors are named. {others:,} more are grey."
     return overlaid(
         curves, "Deletion t", Span(-bound, bound), bands=bands, remark=remark * bool(others)
@@ -119,7 +122,7 @@ def _deletion_t(model: ModelResult, hac: bool) -> Drawing:
 def _tested_by_f(result: Result, model: ModelResult) -> list[str]:
     return [
         name
-        for name in by_concern(model)
+        for name in for_display(model, MOST_PANELS)
         if (model.kind != "linear" or len(result.data.levels.get(name, ())) > 2)
         and _has_values(model.deletion_t[name].f)
     ]
@@ -171,8 +174,12 @@ def leading_terms(model: ModelResult, terms: list[str]) -> list[str]:
     """The terms of a linear model that get a panel."""
     if len(terms) <= MOST_PANELS:
         return terms
-    rank = {name: place for place, name in enumerate(by_concern(model))}
-    return sorted(terms, key=lambda term: rank.get(term, len(rank)))[:MOST_PANELS]
+    places = dict.fromkeys(terms, (len(terms), 0))
+    for rank, name in enumerate(for_display(model, MOST_PANELS)):
+        own = [name] if name in places else [term for term in terms if term.startswith(f"{name}=")]
+        # Three levels at a time, so that one category does not take every panel.
+        places.update({term: (level // 3, rank) for level, term in enumerate(own)})
+    return sorted(terms, key=places.__getitem__)[:MOST_PANELS]
 
 
 def _coefficients(model: ModelResult) -> Drawing:

@@ -15,7 +15,7 @@ LIT = "(datum.entry >= lit[0] && datum.entry <= lit[1])"
 
 NUMBER_LABEL = (
     "abs(datum.value) >= 1e7 || (datum.value && abs(datum.value) < 1e-4)"
-    " ? format(datum.value, '.6~e') : format(datum.value, ',.9~r')"
+    " ? format(datum.value, '.11~e') : format(datum.value, ',.12~r')"
 )
 
 CONFIG: dict[str, Any] = {

@@ -11,7 +11,14 @@ from fs_engine.result.findings import PredictorFinding
 from fs_engine.tables.wording import listed
 
 _MOST_SENTENCES = 6
-_MOST_DATED_ROWS = 5
+_MOST_DATED_ROWS = 3
+_TOPIC_OF_NOTE = {
+    "starts_disagree": "Starts",
+    "second_population": "Two populations",
+    "autocorrelated": "Time order",
+    "autocorrelated_without_time": "Time order",
+    "transformation_suggested": "Scale",
+}
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,9 @@ def findings_of(result: Result, model: ModelResult) -> list[Finding]:
     ):
         if section:
             found.append(Finding(topic, printable(section.sentence)))
-    return found + [Finding("Note", printable(note.text)) for note in model.notes]
+    return found + [
+        Finding(_TOPIC_OF_NOTE.get(note.code, "Note"), printable(note.text)) for note in model.notes
+    ]
 
 
 def sentence_of(result: Result, finding: PredictorFinding) -> str:
@@ -62,7 +71,7 @@ def _named(result: Result, rows: list[int], ids: list[str | None] | None, count:
         return row_list(rows, ids, count)
     times = dict(zip(result.points.row, result.points.time or (), strict=False))
     rows = rows[: _MOST_DATED_ROWS if times else None]
-    labels = [f"{row} ({times[row]})" if row in times else None for row in rows]
+    labels = [f"{row} ({times[row]})" if row in times else str(row) for row in rows]
     return f"{'row' if count == 1 else 'rows'} {row_list(rows, labels, count)}"
 
 
@@ -95,11 +104,14 @@ def _verdicts(result: Result, model: ModelResult) -> list[Finding]:
     for name in fragile[:_MOST_SENTENCES]:
         own = model.predictors[name]
         found.append(Finding(words(str(own.verdict)).capitalize(), sentence_of(result, own), True))
+    allowing = ", allowing for time order" * bool(result.points.time)
     for topic, names in (
         ("Also fragile", fragile[_MOST_SENTENCES:]),
         ("Stable", having("stable")),
         ("Not significant", having("not_significant")),
     ):
         if names:
-            found.append(Finding(topic, f"{printable(listed(names))}.", names[0] in fragile))
+            found.append(
+                Finding(topic, f"{printable(listed(names))}{allowing}.", names[0] in fragile)
+            )
     return found

@@ -54,7 +54,7 @@ def model_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
         yield "reduction", Table("Selected predictors against all", columns, caption)
     if model.fan:
         caption = "A positive score asks for a larger λ, and a negative one for a smaller."
-        yield "fan", Table("Powers of the response", partial(_fan, model.fan), caption)
+        yield "fan", Table("Powers of the response", partial(_fan, model, model.fan), caption)
     if model.robust_trace:
         caption = "The level is the breakdown point of LTS and S, and the efficiency of MM."
         columns = partial(_robust_trace, model.robust_trace)
@@ -146,8 +146,16 @@ def _jumps(model: ModelResult) -> Columns:
         Column("Statistic", [jump.statistic.replace("f", "F") for jump in jumps]),
         Column("Before", picked(jumps, "before"), cell.statistic),
         Column("After", picked(jumps, "after"), cell.statistic),
-        Column("Rows", [row_list(jump.rows) or None for jump in jumps]),
+        _row_lists("Rows", picked(jumps, "rows"), model),
     ]
+
+
+def _row_lists(name: str, lists: list[list[int]], model: ModelResult) -> Column:
+    """Under their own ids if the result has all of those, so that no number passes for an id."""
+    ids = dict(zip(model.point_rows.row, model.point_rows.id or (), strict=False))
+    if all(row in ids for rows in lists for row in rows):
+        return Column(name, [row_list(rows, [ids[row] for row in rows]) or None for rows in lists])
+    return Column(f"{name}, by number" if ids else name, [row_list(rows) or None for rows in lists])
 
 
 def _reduction(model: ModelResult, reduction: Reduction) -> Columns:
@@ -162,14 +170,14 @@ def _reduction(model: ModelResult, reduction: Reduction) -> Columns:
     ]
 
 
-def _fan(fan: Fan) -> Columns:
+def _fan(model: ModelResult, fan: Fan) -> Columns:
     return [
         Column("λ", fan.lambdas, "{:g}".format),
         Column("Recommended", [power == fan.recommended for power in fan.lambdas]),
         Column("Supported", [power in fan.supported for power in fan.lambdas]),
         Column("Score on all rows", fan.score[-1], cell.statistic),
         Column("Rejected from m", fan.rejected_from, cell.count),
-        Column("Last rows to enter", [row_list(rows[-5:]) for rows in fan.last_rows]),
+        _row_lists("Last rows to enter", [rows[-5:] for rows in fan.last_rows], model),
     ]
 
 

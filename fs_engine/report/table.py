@@ -147,7 +147,8 @@ def picked(records: Sequence[Any], path: str) -> list[Any]:
 def row_list(rows: Sequence[int], ids: Sequence[str | None] | None = None, total: int = 0) -> str:
     """The first few rows, under their own ids if they have any."""
     labels = [
-        str(row) if ids is None else ids[i] or str(row) for i, row in enumerate(rows[:LISTED_ROWS])
+        str(row) if ids is None else ids[i] or f"row {row}"
+        for i, row in enumerate(rows[:LISTED_ROWS])
     ]
     more = max(total, len(rows)) - len(labels)
     return ", ".join(printable(label, 40) for label in labels) + f" and {more:,} more" * (more > 0)

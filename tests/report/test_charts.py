@@ -140,7 +140,7 @@ def test_of_many_predictors_those_that_matter_are_named():
     spec = {"response": "y", "findings": {"selection": False, "importance": False}}
     drawn = charts_of(analyse(columns_of(X, y), spec))["model-0-deletion-t"].vega_lite()
     labels = drawn["datasets"]["labels"]
-    assert (len(drawn["datasets"]["curves"]), len(labels), labels[0]["text"]) == (30, 7, "x29")
+    assert (len(drawn["datasets"]["curves"]), len(labels), labels[0]["text"]) == (32, 7, "x29")
     assert np.diff([label["pixel"] for label in labels]).min() >= 11
 
 
