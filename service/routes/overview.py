@@ -127,20 +127,29 @@ def get_entries(
         Column("Residual", of_page(rows.residual), cell.number),
         Column("Outlier", of_page(rows.outlier)),
         *(
-            Column(cell.name(name), frame[name][of_page(rows.row)].to_list(), _value, "Data")
+            _data_column(name, frame[name][of_page(rows.row)].to_list())
             for name in names[:_MOST_VARIABLES]
         ),
     ]
     caption = (
-        "The last to enter first. The residual is from the fit without the outliers, in units of "
-        f"{cell.name(findings['data']['response'])}."
+        "The last to enter come first. Rows are numbered from 0. The residual is from the fit "
+        f"without the outliers, in units of {cell.name(findings['data']['response'])}."
     )
     table = Table("Rows by entry step", lambda: columns, caption)
     return result_response(request, search, to_json(_shown(table, len(within))))
 
 
-def _value(value: object) -> str:
-    return f"{value:.10g}" if isinstance(value, float) else cell.name(str(value))
+def _data_column(name: str, values: list[Any]) -> Column:
+    """Numbers with few decimals keep them all, so that they can be found in the file."""
+    shown: cell.Format = cell.plain
+    if all(isinstance(value, float) for value in values):
+        exact = (
+            f"{{:.{places}f}}".format
+            for places in range(7)
+            if all(round(value, places) == value and abs(value) < 1e15 for value in values)
+        )
+        shown = next(exact, cell.number)
+    return Column(cell.name(name), values, shown, "Data")
 
 
 def _shown(table: Table, total: int) -> ShownTable:

@@ -29,7 +29,11 @@ async function send(path, { query = {}, headers, ...options } = {}) {
     if (response.ok) return response;
     if (response.status !== 401) {
       const { detail, field } = await response.json().catch(() => ({}));
-      throw new Problem(detail ?? `The server answered ${response.status}.`, response.status, field);
+      throw new Problem(
+        detail ?? `The server answered ${response.status}.`,
+        response.status,
+        field,
+      );
     }
     if (key === storedKey()) await askForKey(key && "That key is unknown or revoked.");
   }

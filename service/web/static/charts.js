@@ -48,7 +48,9 @@ const partsOf = (spec) => spec.hconcat ?? spec.vconcat ?? [];
 
 function plotWidth(spec) {
   const widths = partsOf(spec).map(plotWidth);
-  return spec.hconcat ? widths.reduce((sum, width) => sum + width) : (spec.width ?? Math.max(...widths));
+  return spec.hconcat
+    ? widths.reduce((sum, width) => sum + width)
+    : (spec.width ?? Math.max(...widths));
 }
 
 // Changes the panels' widths, since scaling the picture would shrink its text and shift the brush.
@@ -63,21 +65,25 @@ function narrow(spec, room) {
   const axes = Math.min(DRAWN_WIDTH - plot, 230);
   const factor = Math.min(1, (room - axes) / plot);
   const resize = (part) => {
-    if (part.width) part.width = Math.max(LEAST_PANEL_WIDTH, Math.floor(factor * part.width));
     partsOf(part).forEach(resize);
+    if (!part.width) return;
+    const width = Math.max(LEAST_PANEL_WIDTH, Math.floor(factor * part.width));
+    // The curves' names stand to the right of the plot.
+    for (const { mark } of part.layer ?? []) if (mark?.x > part.width) mark.x += width - part.width;
+    part.width = width;
   };
   resize(spec);
 }
 
 // Draws itself when it comes near the screen, and again when its width changes.
-export function chartFigure(result, key, signal, selection = new Selection(), { titled = true } = {}) {
+export function chartFigure(result, key, signal, selection = new Selection()) {
   const { title, caption } = result.charts.get(key);
   const frame = element("div.chart", { role: "img", "aria-label": title, "aria-busy": "true" });
   const remarks = element("span");
   const figure = element(
     "figure",
     { "data-chart": key },
-    titled && element("div.title", element("h4", title)),
+    element("div.title", element("h4", title)),
     frame,
     element("figcaption", caption, " ", remarks),
   );
@@ -91,15 +97,18 @@ export function chartFigure(result, key, signal, selection = new Selection(), { 
     fetched ??= await call(`${result.path}/charts/${key}.json`, { signal });
     const { title: heading, ...spec } = structuredClone(fetched);
     remarks.textContent = heading.subtitle?.join(" ") ?? "";
-    frame.classList.toggle("brushable", spec.params.some(({ name }) => name === "steps"));
+    frame.classList.toggle(
+      "brushable",
+      spec.params.some(({ name }) => name === "steps"),
+    );
     narrow(spec, (drawnWidth = frame.clientWidth));
     linked?.close();
     // A group of its own, so that a chart off the screen costs nothing while steps are selected.
     linked = new LinkedCharts((steps) => selection.set(steps));
     await linked.select(selection.steps);
-    const canvas = element("div");
-    await linked.add(canvas, { ...spec, usermeta: { embedOptions: EMBED_OPTIONS } });
-    fill(frame, canvas).ariaBusy = null;
+    const picture = element("div");
+    await linked.add(picture, { ...spec, usermeta: { embedOptions: EMBED_OPTIONS } });
+    fill(frame, picture).ariaBusy = null;
   }
 
   function schedule() {

@@ -21,7 +21,11 @@ export function fill(node, ...children) {
 
 // Each option is [value, text].
 export function select(options, attributes = {}) {
-  return element("select", attributes, options.map(([value, text]) => new Option(text, value)));
+  return element(
+    "select",
+    attributes,
+    options.map(([value, text]) => new Option(text, value)),
+  );
 }
 
 // A button that says beside itself why its action failed.
@@ -55,11 +59,17 @@ export function table(label, columns, rows) {
           element(group ? "th" : "td", { colspan: span }, group && element("span", group)),
         ),
       ),
-    element("tr", columns.map(({ name }, at) => element(`th${kind(at)}`, { scope: "col" }, name))),
+    element(
+      "tr",
+      columns.map(({ name }, at) => element(`th${kind(at)}`, { scope: "col" }, name)),
+    ),
   );
   const cell = (content, at) =>
     element(`td${kind(at) || (content?.length > 24 ? ".text" : "")}`, content);
-  const body = element("tbody", rows.map((row) => element("tr", row.map(cell))));
+  const body = element(
+    "tbody",
+    rows.map((row) => element("tr", row.map(cell))),
+  );
   // Focus lets the keyboard scroll a table that is wider than the screen.
   const region = { tabindex: 0, role: "group", "aria-label": label };
   return element("div.scroll", region, element("table", head, body));

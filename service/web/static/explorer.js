@@ -1,4 +1,4 @@
-// A curve, a chart of the rows and a table of them, side by side and on one selection of steps.
+// A curve, the charts of the rows and a table of them, side by side and on one selection of steps.
 import { call } from "./api.js";
 import { chartFigure } from "./charts.js";
 import { alertOf, count, counted, element, fill, select } from "./dom.js";
@@ -6,11 +6,22 @@ import { field, input } from "./fields.js";
 import { shownTable } from "./tables.js";
 
 // The first that the result has is shown first.
-const CURVES = ["mdr-end", "mdr", "deletion-t-hac", "deletion-t", "deletion-f", "coefficients", "trajectories", "fit", "fan"];
-const ROW_CHARTS = ["series", "scatter", "residuals"];
+const CURVES = [
+  "mdr",
+  "mdr-end",
+  "deletion-t-hac",
+  "deletion-t",
+  "deletion-f",
+  "coefficients",
+  "trajectories",
+  "fit",
+  "fan",
+];
+const ROW_CHARTS = ["scatter", "series", "residuals"];
 const PAGE_ROWS = 50;
 
 export function explorer(result, model, selection, view) {
+  const offered = (keys) => keys.filter((key) => result.charts.has(model.prefix + key));
   const hint =
     "Drag across any curve, or type the steps. The rows that entered the main search there light up.";
   return element(
@@ -22,40 +33,57 @@ export function explorer(result, model, selection, view) {
     ),
     element(
       "div.panes",
-      pane("curve", "Curve", CURVES),
-      pane("rows", "Rows", ROW_CHARTS),
-      rowTable(result, model, selection, view.signal),
+      element(
+        "div.pinned",
+        curvePane(result, model, offered(CURVES), selection, view),
+        rowTable(result, model, selection, view.signal),
+      ),
+      element(
+        "div.pane.rows",
+        offered(ROW_CHARTS).map((key) =>
+          chartFigure(result, model.prefix + key, view.signal, selection),
+        ),
+      ),
     ),
   );
+}
 
-  function pane(name, label, keys) {
-    const own = keys.filter((key) => result.charts.has(model.prefix + key));
-    const titles = own.map((key) => [key, result.charts.get(model.prefix + key).title]);
-    const picker = select(titles, { onchange: () => view.remember({ [name]: draw() }) });
-    const place = element("div.place");
-    let leaving = new AbortController();
-    const draw = () => {
-      leaving.abort();
-      leaving = new AbortController();
-      const signal = AbortSignal.any([view.signal, leaving.signal]);
-      const isOfOtherSearches = /^(deletion|fan)/.test(picker.value);
-      const caution = "These curves follow searches of their own, where rows may enter in another order.";
-      fill(
-        place,
-        chartFigure(result, model.prefix + picker.value, signal, selection, { titled: false }),
-        isOfOtherSearches && element("p.hint", caution),
-      );
-      return picker.value;
-    };
-    if (own.includes(view.query.get(name))) picker.value = view.query.get(name);
-    draw();
-    return element(`div.pane.${name}`, field(null, label, picker), place);
+function curvePane(result, model, keys, selection, view) {
+  const titles = keys.map((key) => [key, result.charts.get(model.prefix + key).title]);
+  const picker = select(titles, {
+    onchange() {
+      view.remember({ curve: picker.value });
+      draw();
+    },
+  });
+  const place = element("div");
+  let leaving = new AbortController();
+
+  function draw() {
+    leaving.abort();
+    leaving = new AbortController();
+    const signal = AbortSignal.any([view.signal, leaving.signal]);
+    const caution =
+      "These curves follow searches of their own, where rows may enter in another order.";
+    fill(
+      place,
+      chartFigure(result, model.prefix + picker.value, signal, selection),
+      /^(deletion|fan)/.test(picker.value) && element("p.hint", caution),
+    );
   }
+
+  if (keys.includes(view.query.get("curve"))) picker.value = view.query.get("curve");
+  draw();
+  return element("div.pane.curve", field(null, "Curve", picker), place);
 }
 
 function stepsForm(selection, lastStep, signal) {
   const [from, to] = [0, 1].map(() => input({ type: "number", min: 0, max: lastStep }));
-  const clear = element("button.link", { type: "button", onclick: () => selection.set(null) }, "Clear");
+  const clear = element(
+    "button.link",
+    { type: "button", onclick: () => selection.set(null) },
+    "Clear",
+  );
   selection.follow(signal, (steps) => ([from.value, to.value] = steps ?? ["", ""]));
   const onsubmit = (event) => {
     event.preventDefault();
@@ -65,6 +93,9 @@ function stepsForm(selection, lastStep, signal) {
   const fields = [field(null, "From step", from), field(null, "To step", to)];
   return element("form.inline.steps", { onsubmit }, fields, element("button", "Select"), clear);
 }
+
+const stepsText = (from, to) =>
+  from === to ? `step ${count(from)}` : `steps ${count(from)} to ${count(to)}`;
 
 function rowTable({ path }, model, selection, signal) {
   const summary = element("h4", { role: "status" });
@@ -90,9 +121,9 @@ function rowTable({ path }, model, selection, signal) {
     try {
       const page = await call(`${path}/entries`, { query, signal: own });
       const rows = counted(page.total, "row");
-      const steps = from === to ? `step ${from?.toLocaleString("en")}` : `steps ${count(from)} to ${count(to)}`;
       offset = first;
-      summary.textContent = from == null ? `All ${rows}` : `${rows} entered at ${steps}`;
+      summary.textContent =
+        from == null ? `All ${rows}` : `${rows} entered at ${stepsText(from, to)}`;
       place.textContent = `${count(first + 1)} to ${count(first + page.rows.length)}`;
       pager.hidden = page.total <= PAGE_ROWS;
       previous.ariaDisabled = String(first === 0);

@@ -19,13 +19,17 @@ export const fieldset = (path, legend, ...children) =>
   element("fieldset.field", { "data-field": path }, element("legend", legend), children);
 
 export const input = (attributes = {}) => element("input", { autocomplete: "off", ...attributes });
-export const choice = (control, ...label) => element("label.choice", control, element("span", label));
+export const choice = (control, ...label) =>
+  element("label.choice", control, element("span", label));
 
 // A checkbox for each name. `only` hides those that cannot be chosen at present.
 export function checkboxes(names) {
   const boxes = names.map((value) => input({ type: "checkbox", value }));
   return {
-    node: element("div.choices", boxes.map((box) => choice(box, box.value))),
+    node: element(
+      "div.choices",
+      boxes.map((box) => choice(box, box.value)),
+    ),
     chosen: () => boxes.filter((box) => box.checked && !box.disabled).map((box) => box.value),
     only(isOffered) {
       for (const box of boxes) box.parentNode.hidden = box.disabled = !isOffered(box.value);
@@ -49,7 +53,9 @@ export function showError(form, { message, field: path }) {
     .sort((one, other) => other.dataset.field.length - one.dataset.field.length);
   const named = `The spec is not valid. ${path}: `;
   const isBeside = place.dataset.field && message.startsWith(named);
-  const error = alertOf(isBeside ? message.slice(named.length).replace("Value error, ", "") : message);
+  const error = alertOf(
+    isBeside ? message.slice(named.length).replace("Value error, ", "") : message,
+  );
   error.id = `error-${++made}`;
   place.append(error);
   place.hidden = false;

@@ -66,7 +66,12 @@ function roleFields(columns) {
   const pick = (none) => select([["", none], ...names.map((name) => [name, name])]);
   const [response, time, label] = [pick("Choose a column"), pick("None"), pick("None")];
   const dateFormat = input({ placeholder: "%d/%m/%Y" });
-  const dateField = field("date_format", "Date format", dateFormat, "%d is the day, %m the month and %Y the year.");
+  const dateField = field(
+    "date_format",
+    "Date format",
+    dateFormat,
+    "%d is the day, %m the month and %Y the year.",
+  );
   const automatic = input({ type: "radio", name: "predictors", checked: true });
   const predictors = checkboxes(names);
   const isFree = (name) => ![response.value, time.value, label.value].includes(name);
@@ -83,7 +88,11 @@ function roleFields(columns) {
       fieldset(
         "predictors",
         "Predictors",
-        choice(automatic, "Every usable column", element("span.hint", " (not ids, dates or free text)")),
+        choice(
+          automatic,
+          "Every usable column",
+          element("span.hint", " (not ids, dates or free text)"),
+        ),
         choice(input({ type: "radio", name: "predictors" }), "The columns that I choose"),
         predictors.node,
       ),
@@ -113,7 +122,12 @@ function roleFields(columns) {
 
 function searchForm({ id, columns }, catalogue, file) {
   const roles = roleFields(columns);
-  const others = [modelFields(catalogue), monitorFields(), gateFields(columns), otherFields(columns)];
+  const others = [
+    modelFields(catalogue),
+    monitorFields(),
+    gateFields(columns),
+    otherFields(columns),
+  ];
   const sections = [roles, ...others];
   const run = element("button.primary", "Run the search");
   const form = element(
@@ -141,7 +155,10 @@ function searchForm({ id, columns }, catalogue, file) {
       // The list of searches shows labels alone, so these tell one search from another.
       const named = Object.entries({ response: spec.response, ...(file && { file }) });
       const short = named.map(([key, value]) => [key, [...value].slice(0, 250).join("")]);
-      const body = JSON.stringify({ ...spec, labels: { ...Object.fromEntries(short), ...spec.labels } });
+      const body = JSON.stringify({
+        ...spec,
+        labels: { ...Object.fromEntries(short), ...spec.labels },
+      });
       if (unanswered?.body !== body) {
         unanswered = { body, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
       }

@@ -30,11 +30,13 @@ export function askForKey(reason) {
 }
 
 export async function askForKeyIfNeeded() {
-  forget.hidden = !storedKey();
-  if (storedKey()) return;
   // If this fails, so will the first call, and that one says why.
-  const access = await fetch("web/access").then((answer) => answer.json()).catch(() => ({}));
-  if (access.key_needed) await askForKey();
+  const access = await fetch("web/access")
+    .then((answer) => answer.json())
+    .catch(() => ({}));
+  if (access.key_needed === false) sessionStorage.removeItem(NAME);
+  forget.hidden = !storedKey();
+  if (access.key_needed && !storedKey()) await askForKey();
 }
 
 forget.addEventListener("click", () => {

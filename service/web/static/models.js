@@ -41,7 +41,10 @@ function modelRow(catalogue, first, onRemove) {
   function describe() {
     const { description, parameters } = catalogue[picker.value];
     settings = Object.entries(parameters).map(([name, schema]) => setting(name, schema));
-    const fields = element("div.pair", settings.map((each) => each.node));
+    const fields = element(
+      "div.pair",
+      settings.map((each) => each.node),
+    );
     fill(
       about,
       element("p.hint", description.replaceAll("`", "")),
@@ -67,12 +70,19 @@ function modelRow(catalogue, first, onRemove) {
 
 export function modelFields(catalogue) {
   const list = element("div");
-  const more = element("button", { type: "button", onclick: () => add().picker.focus() }, "Add a model");
+  const more = element(
+    "button",
+    { type: "button", onclick: () => add().picker.focus() },
+    "Add a model",
+  );
   let rows = [];
 
   function change(to) {
     rows = to;
-    fill(list, rows.map(({ node }) => node));
+    fill(
+      list,
+      rows.map(({ node }) => node),
+    );
     for (const { remove } of rows) remove.hidden = rows.length === 1;
   }
 

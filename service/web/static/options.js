@@ -13,7 +13,11 @@ const POWERS = [
 ];
 
 const section = (title, path, ...children) =>
-  element("details.section", element("summary", title), element("div.field", { "data-field": path }, children));
+  element(
+    "details.section",
+    element("summary", title),
+    element("div.field", { "data-field": path }, children),
+  );
 
 export function monitorFields() {
   const [fan, trace] = [input({ type: "checkbox" }), input({ type: "checkbox" })];
@@ -24,9 +28,24 @@ export function monitorFields() {
     node: section(
       "Transformation and robust estimators",
       null,
-      toggle("fan", fan, "Fan plot", "Which power of the response suits the linear model, and which rows decide it."),
-      toggle("robust_trace", trace, "Robust trace", "Whether LTS, S and MM estimates find the same outliers."),
-      field("transform", "Transform the response", transform, "The whole analysis runs on this scale."),
+      toggle(
+        "fan",
+        fan,
+        "Fan plot",
+        "Which power of the response suits the linear model, and which rows decide it.",
+      ),
+      toggle(
+        "robust_trace",
+        trace,
+        "Robust trace",
+        "Whether LTS, S and MM estimates find the same outliers.",
+      ),
+      field(
+        "transform",
+        "Transform the response",
+        transform,
+        "The whole analysis runs on this scale.",
+      ),
     ),
     read: () => ({
       fan: fan.checked,
@@ -41,9 +60,16 @@ export function gateFields(columns) {
   const rules = columns.map(({ name }) => ({
     name,
     stable: input({ type: "checkbox", "aria-label": `${name} must be stable` }),
-    sign: select([["", "any"], ["positive", "positive"], ["negative", "negative"]], {
-      "aria-label": `Expected sign of ${name}`,
-    }),
+    sign: select(
+      [
+        ["", "any"],
+        ["positive", "positive"],
+        ["negative", "negative"],
+      ],
+      {
+        "aria-label": `Expected sign of ${name}`,
+      },
+    ),
   }));
   const grid = table(
     "Rules on predictors",
@@ -69,7 +95,9 @@ export function gateFields(columns) {
         throw new Problem("Give a number from 0 to 100.", 422, "gate.max_outlier_share");
       }
       const stable = offered.filter((rule) => rule.stable.checked).map(({ name }) => name);
-      const signs = offered.filter(({ sign }) => sign.value).map(({ name, sign }) => [name, sign.value]);
+      const signs = offered
+        .filter(({ sign }) => sign.value)
+        .map(({ name, sign }) => [name, sign.value]);
       if (!text && !stable.length && !signs.length) return {};
       // Rounded, because 0.7 / 100 falls just short of 0.007.
       const max_outlier_share = text ? Number((text / 100).toPrecision(12)) : null;
@@ -79,10 +107,16 @@ export function gateFields(columns) {
 }
 
 export function otherFields(columns) {
-  const level = select([[0.95, "95%"], [0.99, "99%"], [0.999, "99.9%"]]);
+  const level = select([
+    [0.95, "95%"],
+    [0.99, "99%"],
+    [0.999, "99.9%"],
+  ]);
   const seed = input({ inputmode: "numeric", value: "0" });
   const labels = element("textarea", { rows: 2, placeholder: "model_id: M-104" });
-  const categorical = checkboxes(columns.filter(({ type }) => type === "number").map(({ name }) => name));
+  const categorical = checkboxes(
+    columns.filter(({ type }) => type === "number").map(({ name }) => name),
+  );
   level.value = 0.99;
   const label = (line) => {
     const [, key, value] = line.match(/^([^:]+):(.*)$/) ?? [];
@@ -93,16 +127,30 @@ export function otherFields(columns) {
     node: section(
       "More options",
       null,
-      element("div.pair", field("level", "Level of the verdicts", level), field("seed", "Seed", seed)),
+      element(
+        "div.pair",
+        field("level", "Level of the verdicts", level),
+        field("seed", "Seed", seed),
+      ),
       fieldset("categorical", "Numbers that are codes for categories", categorical.node),
-      field("labels", "Labels", labels, "One name: value on each line. They are printed in the report."),
+      field(
+        "labels",
+        "Labels",
+        labels,
+        "One name: value on each line. They are printed in the report.",
+      ),
     ),
     offer: (predictors) => categorical.only((name) => predictors.has(name)),
     read: () => ({
       level: Number(level.value),
       seed: typed(seed.value.trim() || "0"),
       categorical: categorical.chosen(),
-      labels: Object.fromEntries(labels.value.split("\n").filter((line) => line.trim()).map(label)),
+      labels: Object.fromEntries(
+        labels.value
+          .split("\n")
+          .filter((line) => line.trim())
+          .map(label),
+      ),
     }),
   };
 }

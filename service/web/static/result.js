@@ -7,15 +7,28 @@ import { csvButton, tableFigure } from "./tables.js";
 
 // A model's sections: the title, the topic of the finding that opens it, and what it shows.
 const SECTIONS = [
-  ["What each predictor’s effect rests on", null, "table:verdicts chart:deletion-t-hac chart:deletion-t chart:deletion-f table:jumps"],
+  [
+    "What each predictor’s effect rests on",
+    null,
+    "table:verdicts chart:deletion-t-hac chart:deletion-t chart:deletion-f table:jumps",
+  ],
   ["Outliers", null, "table:outliers table:runs"],
   ["The fit", null, "table:regression"],
   ["Which predictors are needed", "Selection", "chart:importance table:reduction"],
   ["Transformation of the response", "Fan plot", "chart:fan table:fan"],
-  ["Other robust estimators", "Robust trace", "chart:robust-s-residuals chart:robust-s-coefficients chart:robust-lts-residuals chart:robust-mm-residuals"],
+  [
+    "Other robust estimators",
+    "Robust trace",
+    "chart:robust-s-residuals chart:robust-s-coefficients chart:robust-lts-residuals chart:robust-lts-coefficients chart:robust-mm-residuals chart:robust-mm-coefficients",
+  ],
 ];
 const COMPARISON = "chart:periods chart:entry-steps table:periods table:rows";
-const DATA = "table:rows-set-aside table:columns-left-out table:summary table:levels chart:correlation";
+const DATA =
+  "table:rows-set-aside table:columns-left-out table:summary table:levels chart:correlation";
+const GUIDE =
+  "Each predictor is tested with the outliers and without them. Stable: significant both ways. " +
+  "Outlier driven: significant only with them. Masked: significant only without them. " +
+  "Sign change: they reverse its effect. Rows are numbered from 0, among the file’s data rows.";
 
 export async function resultView(search, actions, view) {
   const { signal, show } = view;
@@ -35,6 +48,9 @@ export async function resultView(search, actions, view) {
       rest,
       models(result, view),
       comparisons(result, signal),
+      overview.models.length === 1 &&
+        overview.tables.scorecard &&
+        section("Scorecard", tableFigure(result, "scorecard")),
       section("Data", exhibits(result, "", DATA, signal)),
       provenance(result, tables.items),
     );
@@ -47,13 +63,14 @@ const section = (title, ...children) => element("section", element("h2", title),
 
 function header(search, { id, path, overview }, actions) {
   const level = Number((100 * overview.level).toPrecision(12));
-  const { response: _, ...labels } = search.labels;
+  const labels = { ...search.labels };
+  if (labels.response === overview.response) delete labels.response;
   const report = () => download(`${path}/report`, `report-${id}.html`);
   return element(
     "header.result",
     element(
       "div",
-      heading(overview.response),
+      heading([element("span.soft", "Response: "), overview.response]),
       element("p", `${overview.scope} Verdicts are at the ${level}% level.`),
       element("p.labels", element("span.label", moment(search.finished_at)), labelList(labels)),
     ),
@@ -79,10 +96,14 @@ function findings(result) {
   const several = overview.models.length > 1;
   return section(
     "Findings",
-    overview.gate && element("div.gate", element("h3", "Gate: ", tag(overview.gate)), tableFigure(result, "gate")),
-    overview.models.map(({ name, findings }) => list((several || overview.gate) && `Model: ${name}`, findings)),
+    overview.gate &&
+      element("div.gate", element("h3", "Gate: ", tag(overview.gate)), tableFigure(result, "gate")),
+    overview.models.map(({ name, findings }) =>
+      list((several || overview.gate) && `Model: ${name}`, findings),
+    ),
     list("Between models", under("Comparison", overview.comparisons)),
     list("About the data", under("Note", overview.notes)),
+    element("details.guide", element("summary", "What the verdicts mean"), element("p", GUIDE)),
     several && tableFigure(result, "scorecard"),
   );
 }
@@ -119,11 +140,22 @@ function models(result, view) {
     fill(body, explorer(result, model, selection, { ...view, signal }), sections);
   }
 
-  const buttons = all.map(({ name }, index) => element("button", { onclick: () => choose(index) }, name));
+  const buttons = all.map(({ name }, index) =>
+    element("button", { onclick: () => choose(index) }, name),
+  );
   const index = Number(view.query.get("model"));
-  const steps = view.query.get("steps")?.match(/^(\d{1,9})-(\d{1,9})$/)?.slice(1).map(Number);
+  const steps = view.query
+    .get("steps")
+    ?.match(/^(\d{1,9})-(\d{1,9})$/)
+    ?.slice(1)
+    .map(Number);
   choose(all[index] ? index : 0, steps);
-  const switcher = element("div.switcher", { role: "group", "aria-label": "Model" }, element("b", "Model"), buttons);
+  const switcher = element(
+    "div.switcher",
+    { role: "group", "aria-label": "Model" },
+    element("b", "Model"),
+    buttons,
+  );
   return element("div", all.length > 1 && switcher, body);
 }
 
@@ -141,18 +173,30 @@ function provenance(result, tables) {
   const { id, path, overview } = result;
   const whole = () => download(`${path}/result`, `result-${id}.json`);
   const downloads = tables.map(({ key, title, model }) =>
-    element("li", csvButton(result, key, model && overview.models.length > 1 ? `${title} (${model})` : title)),
+    element(
+      "li",
+      csvButton(result, key, model && overview.models.length > 1 ? `${title} (${model})` : title),
+    ),
   );
   return [
     section(
       "Downloads",
-      element("p", "Every table as CSV, in full and unrounded, or ", actionButton("button.link", "the result as JSON", whole), "."),
+      element(
+        "p",
+        "Every table as CSV, in full and unrounded, or ",
+        actionButton("button.link", "the result as JSON", whole),
+        ".",
+      ),
       element("ul.downloads", downloads),
     ),
     section(
       "Provenance",
       tableFigure(result, "provenance"),
-      element("details", element("summary", "Spec, with every default filled in"), element("pre", overview.spec)),
+      element(
+        "details",
+        element("summary", "Spec, with every default filled in"),
+        element("pre", overview.spec),
+      ),
     ),
   ];
 }

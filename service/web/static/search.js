@@ -23,7 +23,11 @@ const card = (title, search, ...children) =>
   element(
     "div.narrow.card",
     heading(title),
-    element("p.labels", element("span.label", `Submitted ${moment(search.created_at)}`), labelList(search.labels)),
+    element(
+      "p.labels",
+      element("span.label", `Submitted ${moment(search.created_at)}`),
+      labelList(search.labels),
+    ),
     children,
   );
 
@@ -34,12 +38,20 @@ async function watch(search, { id, signal, show }) {
     call(`searches/${id}/cancel`, { method: "POST" }).catch((error) => {
       if (error.status !== 409) throw error; // It ended first, and that will show in a moment.
     });
-  const hint = element("p.hint", "The search goes on if you close this page. Find it under Searches.");
-  show("Searching", card("Searching", search, bar, state, hint, actionButton("button", "Cancel", cancel)));
+  const hint = element(
+    "p.hint",
+    "The search goes on if you close this page. Find it under Searches.",
+  );
+  show(
+    "Searching",
+    card("Searching", search, bar, state, hint, actionButton("button", "Cancel", cancel)),
+  );
   while (!search.finished_at) {
     bar.value = search.progress;
     state.textContent =
-      search.status === "queued" ? "Waiting for a worker." : `${Math.floor(100 * search.progress)}% done.`;
+      search.status === "queued"
+        ? "Waiting for a worker."
+        : `${Math.floor(100 * search.progress)}% done.`;
     try {
       search = await call(`searches/${id}`, { signal, headers: { Prefer: "wait=1" } });
     } catch (error) {

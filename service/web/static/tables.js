@@ -11,7 +11,11 @@ export function shownTable({ title, columns, rows }) {
     if (name === "Outlier") return text === "yes" && tag("outlier");
     return TAGGED.includes(name) && text ? tag(text) : text;
   };
-  return table(title, columns, rows.map((row) => row.map(cell)));
+  return table(
+    title,
+    columns,
+    rows.map((row) => row.map(cell)),
+  );
 }
 
 export function csvButton({ id, path }, key, text, attributes) {
@@ -24,11 +28,16 @@ export function tableFigure(result, key) {
   const shown = result.overview.tables[key];
   if (!shown) return null;
   const { title, caption, columns, rows, total } = shown;
-  const cut = total > rows.length && `The first ${rows.length} of ${count(total)}; the CSV has them all. `;
+  const cut =
+    total > rows.length && `The first ${rows.length} of ${count(total)}; the CSV has them all. `;
   return element(
     columns.length > 7 ? "figure.wide" : "figure",
     { "data-table": key },
-    element("div.title", element("h4", title), csvButton(result, key, "CSV", { "aria-label": `${title} as CSV` })),
+    element(
+      "div.title",
+      element("h4", title),
+      csvButton(result, key, "CSV", { "aria-label": `${title} as CSV` }),
+    ),
     shownTable(shown),
     element("figcaption", cut, caption),
   );

@@ -1,6 +1,17 @@
 // The first view: drop a file, or take one that was uploaded before.
 import { call } from "./api.js";
-import { actionButton, alertOf, count, element, fill, heading, headings, moment, select, table } from "./dom.js";
+import {
+  actionButton,
+  alertOf,
+  count,
+  element,
+  fill,
+  heading,
+  headings,
+  moment,
+  select,
+  table,
+} from "./dom.js";
 import { field, input } from "./fields.js";
 
 // By dataset, for as long as the page is open: the file, and how it was read.
@@ -27,7 +38,11 @@ export const asksForDecimalMark = (text) => /decimal mark/.test(text ?? "");
 // Asks for what the file leaves open, and reads it again. `replaces` is the dataset read before.
 export function readingOptions({ file, options = {} }, { sheet, decimal, replaces }) {
   const name = input({ value: sheet });
-  const mark = select([["", "Work it out"], [".", "Point: 1,234.5"], [",", "Comma: 1.234,5"]]);
+  const mark = select([
+    ["", "Work it out"],
+    [".", "Point: 1,234.5"],
+    [",", "Comma: 1.234,5"],
+  ]);
   mark.value = options.decimal ?? "";
   const readAgain = async () => {
     const dataset = await upload(file, { sheet: name.value, decimal: mark.value });
@@ -82,7 +97,8 @@ export async function uploadView({ signal, show }) {
   const title = heading("Which rows do your model’s conclusions rest on?");
   show("New search", element("div.narrow", title, element("p.lead", lead), zone, status, earlier));
   await call("datasets", { query: { limit: 10 }, signal }).then(
-    ({ items }) => fill(earlier, items.length && [element("h2", "Recent data"), datasetTable(items)]),
+    ({ items }) =>
+      fill(earlier, items.length && [element("h2", "Recent data"), datasetTable(items)]),
     (error) => fill(earlier, alertOf(error.message)),
   );
 }
@@ -91,7 +107,10 @@ function datasetTable(datasets) {
   const columns = [...headings("Uploaded", "Columns"), { name: "Rows", is_numeric: true }];
   const rows = datasets.map(({ id, created_at, columns, rows }) => [
     element("a", { href: `#/datasets/${id}` }, moment(created_at)),
-    columns.slice(0, 6).map(({ name }) => name).join(", ") + (columns.length > 6 ? ", …" : ""),
+    columns
+      .slice(0, 6)
+      .map(({ name }) => name)
+      .join(", ") + (columns.length > 6 ? ", …" : ""),
     count(rows),
   ]);
   return table("Recent data", columns, rows);
