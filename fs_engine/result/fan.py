@@ -28,8 +28,10 @@ class Fan(Record):
     """How many rows the recommendation sets aside as outliers on its scale."""
     best_on_all_rows: float | None
     """The most likely lambda when no row is set aside."""
+    alternative: float | None = None
+    """A lambda that is rejected, but only for a few rows: without them it beats the recommended."""
     influential_count: int
-    """How many rows change the choice: with them, another lambda is best or this one rejected."""
+    """How many rows change the choice: outliers of the `alternative`, or else the recommended."""
     influential_rows: list[int]
     """Those rows, the worst first: at most 100."""
     influential_ids: list[str | None] | None = None

@@ -27,6 +27,7 @@ from fs_engine.transformations.sentences import fan_sentence
 _LAST_ROWS = 10
 _NAMED_ROWS = 100
 _SLIGHT_GAIN = 0.25
+_FEW_SHARE = 0.1
 
 
 class PowerSearch(BaseModel):
@@ -109,6 +110,30 @@ def _likeliest(lambdas: list[float], log_likelihoods: list[float]) -> int:
     return int(np.argmax(log_likelihoods + _SLIGHT_GAIN * np.equal(lambdas, 1)))
 
 
+def _rival(
+    design: Design,
+    powers: Powers,
+    lambdas: list[float],
+    recommended: float,
+    rejected: dict[int, PowerSearch],
+    level: float,
+) -> int | None:
+    """The likeliest rejected lambda that, without its own few strays, would be the better one.
+
+    The recommendation then rests on those rows: they fit its scale, and are outliers on the other.
+    """
+    n = len(design.y)
+    for index, search in sorted(rejected.items(), key=lambda item: -item[1].log_likelihood):
+        if 0 < len(search.strays) <= _FEW_SHARE * n:
+            rest = np.isin(np.arange(n), search.strays, invert=True)
+            own, other = (
+                power_fit(design.X, powers, x, rest) for x in (lambdas[index], recommended)
+            )
+            if own.accepted(level) and own.log_likelihood > other.log_likelihood:
+                return index
+    return None
+
+
 def _choose(
     design: Design,
     family: PowerFamily,
@@ -132,6 +157,11 @@ def _choose(
     overturned = on_kept[best].accepted(level) and not on_all[best].accepted(level)
     is_clear = sum(fit.is_exact for fit in on_kept) <= 1
     influential = strays if is_clear and (overturned or best_on_all != best) else strays[:0]
+    rejected = {i: search for i, search in enumerate(searches) if not on_kept[i].accepted(level)}
+    rival = None
+    if is_clear and not len(influential):
+        rival = _rival(design, powers, lambdas, lambdas[best], rejected, level)
+        influential = influential if rival is None else searches[rival].strays
     m, df = _steps(design)
     stored = stored_steps(m)
     flat, count = series(np.column_stack([s.score for s in searches]).ravel()), len(lambdas)
@@ -144,9 +174,10 @@ def _choose(
         rejected_from=[search.rejected_from for search in searches],
         last_rows=[design.rows[search.last_to_enter].tolist() for search in searches],
         recommended=lambdas[best] if is_clear else None,
-        supported=[x for x, fit in zip(lambdas, on_kept, strict=True) if fit.accepted(level)],
+        supported=[power for index, power in enumerate(lambdas) if index not in rejected],
         outlier_count=len(strays),
         best_on_all_rows=lambdas[best_on_all],
+        alternative=None if rival is None else lambdas[rival],
         influential_count=len(influential),
         influential_rows=design.rows[influential[:_NAMED_ROWS]].tolist(),
         influential_ids=design.ids_at(influential[:_NAMED_ROWS]),

@@ -39,12 +39,15 @@ def _influence(fan: Fan) -> str:
     count, rows = fan.influential_count, fan.influential_rows[:_ROWS_IN_WORDS]
     if not count:
         return "No outlier changes this choice."
-    effect = (
-        "this lambda is rejected"
-        if fan.best_on_all_rows == fan.recommended
-        else f"lambda = {fan.best_on_all_rows:g} seems best"
-    )
+    them = "it" if count == 1 else "them"
+    if fan.alternative is not None:
+        scale = scale_in_words(fan.family, fan.alternative)
+        effect = f"without {them}, {scale} is accepted and fits better"
+    elif fan.best_on_all_rows == fan.recommended:
+        effect = f"with {them}, this lambda is rejected"
+    else:
+        effect = f"with {them}, lambda = {fan.best_on_all_rows:g} seems best"
     if count == 1:
-        return f"Row {rows[0]} changes the choice: with it, {effect}."
+        return f"Row {rows[0]} changes the choice: {effect}."
     named = [*map(str, rows), *([f"{count - len(rows):,} more"] if count > len(rows) else [])]
-    return f"Rows {', '.join(named[:-1])} and {named[-1]} change the choice: with them, {effect}."
+    return f"Rows {', '.join(named[:-1])} and {named[-1]} change the choice: {effect}."

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from fs_engine import InputError, analyse
+from fs_engine import InputError, analyse, read_table
 from fs_engine.analysis import run_part
 from fs_engine.parts import Outputs, no_progress
 from fs_engine.plan import prepare
@@ -15,7 +15,7 @@ from fs_engine.tables import as_table
 from fs_engine.transformations.powers import Powers
 from tests.monitors.samples import linear_result, plane, table_of
 from tests.plain import plain_subsets, with_constant
-from tests.reference import load_fsda
+from tests.reference import ROOT, load_fsda
 
 
 def fan_of(X, y, **options):
@@ -56,6 +56,14 @@ def test_two_tiny_responses_do_not_move_the_recommendation_for_poison(reference,
     assert fan.best_on_all_rows >= 0
     assert set(fan.influential_rows) == set(fan.last_rows[0][-2:]) == {7, 37}
     assert "change the choice" in fan.sentence
+
+
+def test_outliers_that_happen_to_fit_another_scale_are_named():
+    table = read_table(ROOT / "examples" / "simulated_masked_outliers.csv")
+    model = analyse(table, {"response": "loss", "id": "loan", "fan": True}).models[0]
+    assert (model.fan.recommended, model.fan.alternative) == (0, 1)
+    assert sorted(model.fan.influential_rows) == model.outliers.rows
+    assert "without them, the response as it is" in model.fan.sentence
 
 
 def test_a_grid_that_misses_the_power_says_which_way_it_lies():
