@@ -34,9 +34,8 @@ def _without(model: type[BaseModel], name: str, left_out: set[str], **replaced: 
 
 
 FindingsOfModel = _without(ModelResult, "FindingsOfModel", _SERIES_OF_MODEL)
-Findings = _without(
-    Result, "FindingsOfSearch", _SERIES_OF_RESULT, models=(list[FindingsOfModel], ...)
-)  # type: ignore[valid-type]
+_MODELS = (list[FindingsOfModel], ...)  # type: ignore[valid-type]
+Findings = _without(Result, "FindingsOfSearch", _SERIES_OF_RESULT, models=_MODELS)
 
 
 def pack(content: bytes) -> bytes:
