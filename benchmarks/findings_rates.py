@@ -11,40 +11,52 @@ from scipy import special
 from benchmarks import findings_samples as samples
 from benchmarks.simulation import simulate
 from fs_engine import analyse
-from fs_engine.result import Result
-from fs_engine.spec.findings import Findings
+from fs_engine.analysis import run_part
+from fs_engine.parts import Outputs, Part, no_progress
+from fs_engine.plan import prepare
+from fs_engine.tables import as_table
 
 Figures = Mapping[str, float]
 Cases = Iterator[tuple[str, Callable[[int], Figures]]]
 
 _NETWORK = {"kind": "neural", "restarts": 1}
-_SWITCHES = [name for name, value in Findings() if value is True]
+_VERDICTS = "model-0/verdicts-0"
 
 
-def _run(sample: samples.Sample, wanted: str, **spec: Any) -> Result:
-    findings = {name: name == wanted for name in _SWITCHES}
-    return analyse(sample.columns, {"response": "y", "findings": findings, **spec}, threads=1)
+def _output(sample: samples.Sample, key: str, **spec: Any) -> Any:
+    """Of one part of the default analysis, running only what it needs. Positions are rows here."""
+    plan, outputs = prepare(as_table(sample.columns), {"response": "y", **spec}), Outputs()
+
+    def run(part: Part[Any]) -> Any:
+        if part.key not in outputs:
+            for need in part.needs:
+                run(need)
+            outputs[part.key] = run_part(part, outputs, no_progress)
+        return outputs[part.key]
+
+    return run(next(part for part in plan.parts if part.key == key))
 
 
 def verdicts() -> Cases:
-    def case(verdict: str, kind: str, seed: int) -> Figures:
+    def case(verdict: str, kinds: tuple[str, ...], seed: int) -> Figures:
+        kind = kinds[seed % len(kinds)]
         sample = samples.deserving(verdict, kind, seed)
-        found = _run(sample, "verdicts").models[0].predictors["w"]
-        figures = {"right": float(found.verdict == verdict)}
+        found = _output(sample, _VERDICTS).of["w"]
+        right, rows = found.verdict == verdict, found.responsible
+        figures = {"right": right, **{own: right if own == kind else np.nan for own in kinds}}
         if verdict not in ("stable", "not_significant"):
-            named = len(np.intersect1d(found.rows, sample.planted))
-            figures["named rows planted"] = named / len(found.rows) if found.rows else np.nan
-            figures["planted rows named"] = named / len(sample.planted) if found.rows else np.nan
+            named = len(np.intersect1d(rows, sample.planted))
+            figures["named rows planted"] = named / len(rows) if rows else np.nan
+            figures["planted rows named"] = named / len(sample.planted) if rows else np.nan
         return figures
 
     for verdict, kinds in samples.KINDS_OF_GROUP.items():
-        for kind in kinds:
-            yield f"{verdict} {kind}", partial(case, verdict, kind)
+        yield verdict, partial(case, verdict, kinds)
 
 
 def hidden() -> Cases:
     def case(draw: Callable[[int], samples.Sample], model: Any, seed: int) -> Figures:
-        verdict = _run(draw(seed), "verdicts", models=[model]).models[0].predictors["w"].verdict
+        verdict = _output(draw(seed), _VERDICTS, models=[model]).of["w"].verdict
         return {name: verdict == name for name in ("not_significant", "stable", "masked")}
 
     yield "wild cell", partial(case, samples.wild_cell, {"kind": "linear"})
@@ -64,7 +76,7 @@ def tails() -> Cases:
         (real, noise), error = draws[predictors]((2, n)), draws[errors](n)
         y = 0.4 * real / real.std() + error / error.std()
         sample = samples.Sample({"y": y, "real": real, "noise": noise}, np.empty(0, np.int64))
-        found = _run(sample, "verdicts").models[0].predictors
+        found = _output(sample, _VERDICTS).of
         return {
             "noise not_significant": found["noise"].verdict == "not_significant",
             "real stable": found["real"].verdict == "stable",
@@ -91,7 +103,7 @@ def selection() -> Cases:
     def case(kind: str, near_copy: bool, seed: int) -> Figures:
         sample = samples.three_of_ten(seed, kind, near_copy)
         chosen = {
-            "selected": set(_run(sample, "selection").models[0].selected or ()),
+            "selected": set(_output(sample, "model-0/selection").selected),
             "least squares 1%": backward_elimination(sample.columns, 0.01),
             "least squares 5%": backward_elimination(sample.columns, 0.05),
         }
@@ -101,12 +113,13 @@ def selection() -> Cases:
 
     for kind in ("shift", "leverage"):
         yield f"exactly three, {kind}", partial(case, kind, False)
-        yield f"one of two copies, {kind}", partial(case, kind, True)
+    yield "one of two copies", lambda seed: case(("shift", "leverage")[seed % 2], True, seed)
 
 
 def serial() -> Cases:
     def case(coefficient: float, seed: int) -> Figures:
-        model = _run(samples.persistent(seed, coefficient), "verdicts", time="day").models[0]
+        spec = {"response": "y", "time": "day", "findings": {"selection": False}}
+        model = analyse(samples.persistent(seed, coefficient).columns, spec).models[0]
         noise, curve = model.predictors["noise"], model.deletion_t["noise"]
         bound = curve.envelope[-1] or np.inf
         return {
@@ -126,15 +139,14 @@ def periods() -> Cases:
     def case(kinds: tuple[str, ...], seed: int) -> Figures:
         kind, models = kinds[seed % len(kinds)], [{"kind": "linear"}, _NETWORK]
         sample = samples.persistent(seed, 0.97) if kind == "AR" else samples.stretch(seed, kind)
-        comparison = _run(sample, "comparisons", time="day", models=models).comparisons[0]
-        spans = [range(own.first_row, own.last_row + 1) for own in comparison.periods]
+        bounds = _output(sample, "model-1/periods", time="day", models=models).bounds
+        spans = [range(first, stop) for first, stop in bounds]
         found, planted = {row for span in spans for row in span}, set(sample.planted.tolist())
         overlap = len(found & planted) / max(len(found | planted), 1)
         return {
             "any period": bool(found),
             "overlap": overlap,
             "overlap of 70%": overlap >= 0.7,
-            "challenger better": comparison.better == "challenger",
         }
 
     yield "nonlinear", partial(case, ("square", "product", "wave", "range"))

@@ -26,6 +26,8 @@ class Effect:
 
     residuals: Floats = field(repr=False)
     """As `Family.added_residuals` gives them."""
+    testable: Flags
+    """Which added columns the controls leave something of."""
     t: float = np.nan
     f: float = np.nan
     p: float = np.nan
@@ -43,6 +45,12 @@ class Effect:
     def direction(self, alpha: float) -> int:
         """The sign of a significant t, else 0."""
         return int(np.sign(self.t)) if self.p < alpha and self.p_of_t < alpha else 0
+
+    def slopes(self) -> Floats:
+        """Of the added columns, with no allowance for time order."""
+        slopes, added = np.zeros(len(self.testable)), self.residuals[:, 1:][:, self.testable]
+        slopes[self.testable] = np.linalg.lstsq(added, self.residuals[:, 0], rcond=None)[0]
+        return slopes
 
     def record(self, alpha: float) -> EffectTest:
         direction = self.direction(alpha) if self.straight else 0
@@ -130,23 +138,23 @@ def _effect(
     m, cross = len(residuals), residuals.T @ residuals
     sizes = np.append(0.0, m * added.columns.var(axis=0))
     sizes[1:][np.ptp(added.columns, axis=0) == 0] = np.inf
-    testable = np.flatnonzero(cross.diagonal()[1:] > _DEPENDENT * sizes[1:]) + 1
-    if not len(testable):
-        return Effect(residuals)
+    testable = cross.diagonal()[1:] > _DEPENDENT * sizes[1:]
+    if not testable.any():
+        return Effect(residuals, testable)
     if cross[0, 0] <= m * finest**2:  # The other predictors fit exactly.
-        return Effect(residuals, p=1.0, plain_p=1.0)
+        return Effect(residuals, testable, p=1.0, plain_p=1.0)
     t, f, tested = deletion_tests(cross.copy(), sizes, float(m - df))
     if not tested:
-        return Effect(residuals)
+        return Effect(residuals, testable)
     free = m - df - tested
     explained = 1 - free / (free + tested * f)
     straight = bool(cross[0, 1] ** 2 >= explained / 2 * cross[0, 0] * cross[1, 1])
     if inflations is None:
-        basis = np.linalg.qr(residuals[:, testable])[0]
+        basis = np.linalg.qr(residuals[:, 1:][:, testable])[0]
         inflations = inflation(residuals[:, 0], basis[:, :1]), inflation(residuals[:, 0], basis)
     t, f = t / np.sqrt(inflations[0]), f / inflations[1]
     p = float(special.fdtrc(tested, free, max(f, 0.0)))
-    effect = Effect(residuals, f=f, p=p, plain_p=p, inflations=inflations)
+    effect = Effect(residuals, testable, f=f, p=p, plain_p=p, inflations=inflations)
     if not added.signed or np.isnan(t):
         return effect
     p_of_t = 2 * float(special.stdtr(m - df - 1, -abs(t)))

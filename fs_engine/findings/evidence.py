@@ -8,10 +8,11 @@ from pydantic import BaseModel
 from scipy import special
 
 from fs_engine.added_variable import Added
-from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.arrays import Flags, Floats
 from fs_engine.design import Design, Predictor
 from fs_engine.families.base import Family
 from fs_engine.findings.effects import Effect, Sample
+from fs_engine.findings.influence import added_variable_plot, responsible
 from fs_engine.findings.serial import PERSISTENT, persistence
 from fs_engine.findings.wording import MAX_LISTED_ROWS
 from fs_engine.model_searches import MainSearch
@@ -25,8 +26,6 @@ _MOST_REMOTE = 0.25
 _LEAST_LEVEL = 3
 _DISAGREEMENT = 3.0
 _LARGEST_MARGIN = 0.5
-_MATERIAL = 0.25
-_COVERED = 0.9
 
 
 class Evidence(BaseModel):
@@ -62,18 +61,28 @@ def weigh(
         if serial > PERSISTENT:  # Then the outliers may be its excursions, and trimming hid some.
             serial = max(serial, persistence(design.X, main.misfit, whole.rows))
         kept, whole = replace(kept, persistence=serial), replace(whole, persistence=serial)
-    stages = stages_of(progress, len(predictors))
     return Evidences(
-        of={each.name: _evidence(each, kept, whole, 1 - level, next(stages)) for each in predictors}
+        of={
+            predictor.name: _evidence(predictor, kept, whole, main.misfit, 1 - level, stage)
+            for predictor, stage in zip(
+                predictors, stages_of(progress, len(predictors)), strict=True
+            )
+        }
     )
 
 
 def _evidence(
-    predictor: Predictor, kept: Sample, whole: Sample, alpha: float, progress: Progress
+    predictor: Predictor,
+    kept: Sample,
+    whole: Sample,
+    misfit: Floats,
+    alpha: float,
+    progress: Progress,
 ) -> Evidence:
     stages, own = stages_of(progress, 3), kept.design.X[:, predictor.columns]
     added = Added(own, own.shape[1] == 1) if kept.family.is_linear else Added.of(own)
     clean, rows = kept.effect(predictor, added, next(stages)), kept.rows
+    on_kept = clean
     overall = clean if rows.all() else whole.effect(predictor, added, next(stages), clean)
     by_level = predictor.levels is not None or _has_two_values(own[:, 0])
     doubtful = _thin_levels(own, rows) if by_level else _remote(own[rows, 0], clean)
@@ -88,16 +97,19 @@ def _evidence(
         if overturned:
             clean, rows = without, near.rows
     verdict = _verdict(clean, overall, alpha)
-    responsible = np.empty(0, np.int64)
+    named = np.empty(0, np.int64)
     if verdict not in ("stable", "not_significant"):
-        responsible = _responsible(overall, rows, verdict, clean.direction(alpha))
+        others, driven = kept.design.without(predictor), verdict == "outlier_driven"
+        plot = added_variable_plot(others, added.columns, misfit, on_kept, rows)
+        shown = overall if driven else clean
+        named = responsible(plot, rows, shown.direction(alpha) * shown.straight, driven)
     progress(1.0)
     return Evidence(
         verdict=verdict,
         without_outliers=clean.record(alpha),
         all_rows=overall.record(alpha),
-        responsible=responsible[:MAX_LISTED_ROWS].tolist(),
-        responsible_count=len(responsible),
+        responsible=named[:MAX_LISTED_ROWS].tolist(),
+        responsible_count=len(named),
         remote_count=int(kept.rows.sum() - rows.sum()),
         needs_independence=clean.plain_p < alpha <= clean.p,
     )
@@ -175,37 +187,3 @@ def _overturns(without: Effect, kept: Effect, remote: Flags, alpha: float) -> bo
     with np.errstate(divide="ignore", invalid="ignore"):
         variances = np.divide([without.slope, kept.slope], [without.t, kept.t]) ** 2
     return bool((without.slope - kept.slope) ** 2 > _DISAGREEMENT**2 * abs(np.diff(variances)[0]))
-
-
-def _responsible(overall: Effect, clean: Flags, verdict: Verdict, direction: int) -> Ints:
-    """The rows set aside that push the statistic towards its value on all rows, strongest first."""
-    residuals = overall.residuals - overall.residuals[clean].mean(axis=0)
-    if verdict == "outlier_driven":
-        direction = int(np.sign(np.nan_to_num(overall.t))) * overall.straight
-    push = _change_in_correlation(residuals[clean], residuals[~clean], direction)
-    push *= 1 if verdict == "outlier_driven" else -1
-    order = np.argsort(-push, kind="stable")[: max(np.count_nonzero(push > 0), 1)]
-    push = push[order]
-    needed = (push >= _MATERIAL * push[0]) | (np.cumsum(push) - push < _COVERED * push.sum())
-    needed[0] = True
-    return np.flatnonzero(~clean).take(order[needed])
-
-
-@np.errstate(divide="ignore", invalid="ignore")
-def _change_in_correlation(inside: Floats, outside: Floats, direction: int) -> Floats:
-    """What each outside row alone does to the partial correlation, in a direction or in size."""
-    cross, misfit = inside.T @ inside, outside[:, 0]
-    if direction:
-        added = outside[:, 1]
-        spread = np.sqrt((cross[0, 0] + misfit**2) * (cross[1, 1] + added**2))
-        before = np.nan_to_num(cross[0, 1] / np.sqrt(cross[0, 0] * cross[1, 1]))
-        after = (cross[0, 1] + misfit * added) / spread
-        return np.asarray(np.nan_to_num(direction * (after - before)))
-    added = outside[:, 1:]
-    ridge = 1e-9 * (cross.diagonal()[1:] + np.einsum("ij,ij->j", added, added)) + 1e-300
-    inverse = np.linalg.inv(cross[1:, 1:] + np.diag(ridge))
-    slopes = inverse @ cross[0, 1:]
-    left = cross[0, 0] - slopes @ cross[0, 1:]
-    gained = (misfit - added @ slopes) ** 2 / (1 + np.sum((added @ inverse) * added, axis=1))
-    before = np.nan_to_num(left / cross[0, 0], nan=1.0)
-    return np.asarray(np.nan_to_num(before - (left + gained) / (cross[0, 0] + misfit**2)))

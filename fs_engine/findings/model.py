@@ -157,8 +157,9 @@ class ModelAnalyses:
         if wanted.selection:
             full, selection = outputs.of(self.judged), outputs.of(self._selection)
             found.selected = selection.selected
+            reduced = outputs.of(self._reduced)
             found.reduction = reduction_record(
-                design, main, full, selection, outputs.of(self._reduced), wanted.tolerance
+                self.validation, main, full, selection, reduced, wanted.tolerance
             )
         if wanted.time_order:
             found.time_order = time_order(design, main)

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from fs_engine.arrays import Floats, StoredInts, number
 from fs_engine.design import Design
+from fs_engine.errors import InputError
 from fs_engine.families.base import Family
 from fs_engine.findings.accuracy import Judged, Validation, accuracy, columns_of, rmse
 from fs_engine.findings.wording import MAX_LISTED_ROWS, counted, figure
@@ -116,31 +117,40 @@ def search_reduced(
     """From the rows that the full model fits best, so that no difference is due to the start."""
     if not selection.dropped:
         return ReducedSearch(flagged=main.flagged)
-    n, size = len(design.y), np.abs(main.misfit)
-    best = np.isin(design.rows, main.start) & family.is_linear  # These determine every coefficient.
-    best[np.argpartition(size, n // 3)[: n // 3]] = True
-    start = Start.model_construct(rows=np.flatnonzero(best).tolist())
     X = design.X[:, columns_of([p for p in design.predictors if p.name in selection.selected])]
+    third = len(design.y) // 3
+    best = np.sort(np.argpartition(np.abs(main.misfit), third)[:third]).tolist()
+    try:
+        family.check_start(X, design.y, best)
+        start = Start.model_construct(rows=best)
+    except InputError:  # They are too few, or lack a level.
+        start = Start(method=spec.start.method)
     search = run_search(family, X, design.y, [start], spec.test_from, spec.seed, progress)
     return ReducedSearch(flagged=search.outliers)
 
 
 def reduction_record(
-    design: Design,
+    validation: Validation,
     main: MainSearch,
     full: Judged,
     selection: Selection,
     reduced: ReducedSearch,
     tolerance: float,
 ) -> Reduction:
+    design = validation.design
     new = np.setdiff1d(reduced.flagged, main.flagged, assume_unique=True)
     sentence = "No predictor can be dropped without losing accuracy."
     if selection.dropped:
         chosen = listed(selection.selected) if selection.selected else "no predictor at all"
+        errors = (
+            f"has an out-of-fold RMSE of {figure(selection.accuracy.rmse)} against the full "
+            f"model's {figure(full.kept.rmse)}"
+        )
+        if (selection.accuracy.rmse or 0.0) <= validation.rounding:
+            errors = "fits the rows kept exactly"
         sentence = (
-            f"A model with {chosen} ({len(selection.selected)} of {len(design.predictors)}) has an "
-            f"out-of-fold RMSE of {figure(selection.accuracy.rmse)} against the full model's "
-            f"{figure(full.kept.rmse)}, and flags {counted(len(reduced.flagged), 'row')} against "
+            f"A model with {chosen} ({len(selection.selected)} of {len(design.predictors)}) "
+            f"{errors}, and flags {counted(len(reduced.flagged), 'row')} against "
             f"{len(main.flagged):,}."
         )
     return Reduction(

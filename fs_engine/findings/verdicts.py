@@ -81,7 +81,7 @@ def _remark(evidence: Evidence) -> str:
 
 def _effect(predictor: Predictor, test: EffectTest) -> str:
     if test.sign is None:
-        return "a significant effect" + (" that is not a straight line" * (not predictor.levels))
+        return "a significant effect" if predictor.levels else "a significant curved effect"
     contrast = ""
     if predictor.levels:
         contrast = f" ({quoted(predictor.levels[1])} against {quoted(predictor.levels[0])})"

@@ -101,6 +101,15 @@ def test_many_small_effects_are_dropped_only_within_the_tolerance(tolerance):
     assert (model.selected == []) == (tolerance == 10)
 
 
+def test_the_reduced_search_finds_an_outlier_in_a_wide_table():
+    X = np.random.default_rng(2).normal(size=(16, 40))
+    y = 5 * X[0] + NOISE[:40] + 50 * (np.arange(40) == 7)
+    model = analyse({"y": y, **samples.named(X)}, {"response": "y"}).models[0]
+    assert 7 in model.outliers.rows
+    assert model.reduction.dropped
+    assert model.reduction.outliers_shared >= 1
+
+
 def test_an_exact_fit_selects_what_it_needs():
     assert analyse({**COLUMNS, "y": 2 * A + B}, {"response": "y"}).models[0].selected == ["a", "b"]
 

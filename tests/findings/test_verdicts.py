@@ -91,6 +91,14 @@ def test_a_wild_cell_masks_a_strong_predictor(family):
     assert (found.verdict, found.rows, found.without_outliers.sign) == ("masked", [5], "positive")
 
 
+def test_wild_cells_are_named_before_milder_outliers():
+    y, w = A + W + NOISE + 7 * GROUP, W.copy()
+    y[50] = w[60] = 1e15
+    found = model_of({"y": y, "a": A, "w": w}).predictors
+    assert found["a"].verdict == found["w"].verdict == "masked"
+    assert (found["a"].rows[0], sorted(found["w"].rows)) == (50, [50, 60])
+
+
 def test_a_network_sees_a_square_and_gives_it_no_sign():
     columns = {"y": A + 2 * W**2 + 0.5 * NOISE, "a": A, "w": W}
     found = model_of(columns, "neural").predictors["w"]

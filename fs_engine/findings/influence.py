@@ -1,0 +1,61 @@
+"""Which outlying rows are responsible for a change in a predictor's test."""
+
+import numpy as np
+
+from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.findings.effects import Effect
+from fs_engine.linear.columns import Columns
+from fs_engine.linear.least_squares import LeastSquares
+
+_MATERIAL = 0.25
+_COVERED = 0.9
+
+
+def added_variable_plot(
+    others: Floats, added: Floats, misfit: Floats, kept: Effect, clean: Flags
+) -> Floats:
+    """For every row, the misfit without the predictor, and its columns less their fit on the rest.
+
+    `misfit` is the full model's on the rows kept. No fit to all rows would do here: it would spread
+    one wild cell over every row. A row set aside is shrunk by its leverage in the other predictors,
+    which would take up that much of it.
+    """
+    fit = LeastSquares.of(Columns.of(others, misfit, added), clean)
+    left = fit.residuals()[1:].T
+    plot = np.column_stack([misfit + left @ kept.slopes(), left])
+    plot -= plot[clean].mean(axis=0)
+    plot[~clean] /= np.sqrt(1 + fit.leverages(~clean))[:, None]
+    return plot
+
+
+def responsible(plot: Floats, clean: Flags, direction: int, strengthen: bool) -> Ints:
+    """The rows set aside that most strengthen, or weaken, an effect: the strongest first.
+
+    A `direction` of 0 stands for an effect that has none.
+    """
+    push = _change_in_correlation(plot[clean], plot[~clean], direction) * (1 if strengthen else -1)
+    order = np.argsort(-push, kind="stable")[: max(np.count_nonzero(push > 0), 1)]
+    push, squares = push[order], push[order] ** 2
+    needed = (push >= _MATERIAL * push[0]) | (squares.cumsum() - squares < _COVERED * squares.sum())
+    needed[0] = True
+    return np.flatnonzero(~clean).take(order[needed])
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _change_in_correlation(inside: Floats, outside: Floats, direction: int) -> Floats:
+    """What each outside row alone does to the partial correlation, in a direction or in size."""
+    cross, misfit = inside.T @ inside, outside[:, 0]
+    if direction:
+        added = outside[:, 1]
+        spread = np.sqrt((cross[0, 0] + misfit**2) * (cross[1, 1] + added**2))
+        before = np.nan_to_num(cross[0, 1] / np.sqrt(cross[0, 0] * cross[1, 1]))
+        after = (cross[0, 1] + misfit * added) / spread
+        return np.asarray(np.nan_to_num(direction * (after - before)))
+    added = outside[:, 1:]
+    ridge = 1e-9 * (cross.diagonal()[1:] + np.einsum("ij,ij->j", added, added)) + 1e-300
+    inverse = np.linalg.inv(cross[1:, 1:] + np.diag(ridge))
+    slopes = inverse @ cross[0, 1:]
+    left = cross[0, 0] - slopes @ cross[0, 1:]
+    gained = (misfit - added @ slopes) ** 2 / (1 + np.sum((added @ inverse) * added, axis=1))
+    before = np.nan_to_num(left / cross[0, 0], nan=1.0)
+    return np.asarray(np.nan_to_num(before - (left + gained) / (cross[0, 0] + misfit**2)))
