@@ -107,7 +107,8 @@ class LinearSearch:
             coefficients=refit.coefficients(),
             variances=np.einsum("ij,ij->i", to_data_units, to_data_units),
             mean_and_squares=np.array([factor[0, p] / factor[0, 0], explained @ explained]),
-            growth=np.zeros(1),
+            # A small subset would double every few steps, so it may grow further between refits.
+            growth=np.array([-p * min(20.0, 400 / self._m)]),
             z=np.empty(p),
             gain=np.empty(p),
             errors=np.empty(len(fits)),
