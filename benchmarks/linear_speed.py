@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.timing import best_seconds
+from benchmarks.timing import best_seconds, plain_seconds
 from fs_engine import forward_search
 from fs_engine.blas import one_blas_thread
 from tests.plain import plain_subsets
@@ -18,16 +18,11 @@ from tests.samples import SHAPES, sample
 SEED = 2027
 
 
-def plain_search(X, y, start):
-    for _ in plain_subsets(X, y, start):
-        pass
-
-
 def against_plain(shape, n, p):
     X, y = sample(shape, n, p - 1, SEED)
-    start = forward_search(X, y).start
+    forward_search(X, y)
     ours = best_seconds(partial(forward_search, X, y))
-    plain = best_seconds(partial(plain_search, X, y, start))
+    plain = plain_seconds(X, y)
     print(f"{shape:14}{n:>9,} x {p:<3}{ours:9.4f} s   plain {plain:7.3f} s {plain / ours:7.1f}x")
 
 

@@ -3,6 +3,12 @@
 import time
 from collections.abc import Callable
 
+from fs_engine.arrays import Floats
+from fs_engine.blas import one_blas_thread
+from fs_engine.linear.columns import Columns
+from fs_engine.linear.start import start_rows
+from tests.plain import plain_subsets
+
 
 def best_seconds(work: Callable[[], object], budget: float = 2.0) -> float:
     """The fastest of as many runs as fit in the budget, and at least one."""
@@ -12,3 +18,10 @@ def best_seconds(work: Callable[[], object], budget: float = 2.0) -> float:
         work()
         times.append(time.perf_counter() - began)
     return min(times)
+
+
+def plain_seconds(X: Floats, y: Floats) -> float:
+    """Of a plain NumPy search on one thread, from a start that it is given for nothing."""
+    start = start_rows(Columns.of(X, y), "lts", 0)
+    with one_blas_thread():
+        return best_seconds(lambda: sum(1 for _ in plain_subsets(X, y, start)))

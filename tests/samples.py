@@ -1,6 +1,7 @@
 """Seeded regression data of the kinds that strain a search."""
 
 import numpy as np
+import polars as pl
 
 SHAPES = [
     "normal",
@@ -39,3 +40,7 @@ def sample(shape, n, k, seed=0):
     elif shape == "sorted":
         X, y = X[np.argsort(y)], np.sort(y)
     return X, y
+
+
+def frame(X, y):
+    return pl.DataFrame({"y": y, **{f"x{j}": column for j, column in enumerate(X.T)}})
