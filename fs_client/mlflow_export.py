@@ -1,5 +1,6 @@
 """Logs a search to MLflow as one run."""
 
+import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -71,7 +72,8 @@ def _experiment_id(tracker: Any, name: str) -> str:
 
 
 def _run_for(tracker: Any, experiment_id: str, result: Result, name: str | None) -> Any:
-    identity = sha256(result.provenance.model_dump_json(exclude={"versions"}).encode()).hexdigest()
+    source = result.provenance.model_dump(mode="json", exclude={"versions"})
+    identity = sha256(json.dumps(source, sort_keys=True).encode()).hexdigest()
     earlier = tracker.search_runs(
         [experiment_id], f"tags.`{_IDENTITY_TAG}` = '{identity}'", order_by=["start_time ASC"]
     )

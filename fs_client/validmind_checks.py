@@ -5,10 +5,13 @@ ValidMind prints each docstring as the test's description.
 
 import re
 from collections.abc import Collection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fs_engine.errors import InputError
 from fs_engine.result import Result
+
+if TYPE_CHECKING:
+    from fs_engine.report.table import Column
 
 Outputs = tuple[dict[str, Any], dict[str, bytes], bool]
 
@@ -100,12 +103,11 @@ def _tables(result: Result, kinds: Collection[str]) -> dict[str, Any]:
         if table.row_count > _ROWS_SHOWN:
             title += f": the first {_ROWS_SHOWN} of {table.row_count:,}"
         columns = {
-            _inert(column.full_name): list(map(_cell, column.values[:_ROWS_SHOWN]))
+            _inert(column.full_name): _cells(column)
             for column in table.contents
             if any(value is not None for value in column.values[:_ROWS_SHOWN])
         }
-        # ValidMind rounds columns of floats to four decimals, which would show 0.00003 as 0.
-        shown[title] = pd.DataFrame(columns, dtype=object)
+        shown[title] = pd.DataFrame(columns)
     return shown
 
 
@@ -129,10 +131,11 @@ def _title(result: Result, key: str, title: str, model: str | None) -> str:
     return title if model is None else _inert(f"{title} ({model})")
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, float):
-        return float(f"{value:.6g}")
-    return _inert(value) if isinstance(value, str) else value
+def _cells(column: "Column") -> list[object]:
+    """Decimals as the report writes them, since ValidMind would show 0.00003 as 0."""
+    pairs = zip(column.values, column.shown(_ROWS_SHOWN), strict=False)
+    cells = [text if isinstance(value, float | None) else value for value, text in pairs]
+    return [_inert(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def _inert(text: str) -> str:

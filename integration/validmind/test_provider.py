@@ -117,7 +117,8 @@ def test_tables_keep_small_numbers_and_users_text_and_can_be_uploaded():
     frame = misleading().rename(columns={"w": "<b>w</b>"})
     outcome = run("DeletionT", dataset(frame.assign(y=frame["y"] * 1e-6)))
     importance = table(outcome, "Predictors").set_index("Predictor")["Importance"]
-    assert 1e-7 < importance["x"] < 1e-5
+    assert 1e-7 < float(importance["x"]) < 1e-5
+    assert importance["x"] in outcome.to_html()
     assert "<b>w" not in outcome.to_html()
     json.dumps([each.serialize() for each in outcome.tables], allow_nan=False)
 

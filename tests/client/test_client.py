@@ -13,6 +13,7 @@ import pytest
 
 from fs_client import Analysis, Client, InputError, Refused, SearchFailed
 from fs_client import search as searching
+from fs_client.uploads import file_of
 from fs_engine import Spec, analyse, read_table
 from fs_engine.tables import as_table
 from tests.service.samples import columns, csv
@@ -199,3 +200,13 @@ def test_importing_the_client_loads_nothing_heavy():
     code = "import fs_client, json, sys; print(json.dumps(list(sys.modules)))"
     loaded = json.loads(subprocess.check_output([sys.executable, "-c", code]))
     assert not {"altair", "mlflow", "numba", "numpy", "pandas", "polars"} & set(loaded)
+
+
+def test_one_frame_has_one_hash_whatever_else_the_process_holds(client):
+    frame = pd.DataFrame(columns()).assign(region=["north", "south", "east"] * 20)
+    first = client.upload(frame).sha256
+    private = pl.Series(["private", "east", "south"], dtype=pl.Categorical)
+    with file_of(frame) as file:
+        file.seek(0)
+        assert private[0].encode() not in file.read()
+    assert client.upload(pd.concat([frame[:25], frame[25:]])).sha256 == first
