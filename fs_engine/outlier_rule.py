@@ -11,9 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fs_engine.arrays import Flags, Floats, Ints
-from fs_engine.envelopes import exceedance, mdr_quantile
+from fs_engine.envelopes import MDR_LEVELS, exceedance, mdr_envelopes, mdr_quantile
 
 MIN_TESTED_STEPS = 4
+_MANY_STEPS = 10_000
+_BETWEEN_ENVELOPES = 1 - (np.array([0, *MDR_LEVELS]) + np.array([*MDR_LEVELS, 1])) / 2
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,11 @@ class _Curve:
     def chance(self, m: Ints | int, rows: Ints | int) -> Floats:
         """Of a value as large as the curve's at step m, in a clean sample of so many rows."""
         mdr = self.mdr[m] if self.as_published else self.mdr[m] / _overfit(m, rows, self.p)
-        return exceedance(mdr, m, rows, self.p)
+        if np.size(m) < _MANY_STEPS or not isinstance(rows, int):
+            return exceedance(mdr, m, rows, self.p)
+        # The rule asks only which envelopes are passed, and over many steps those cost far less.
+        passed = (mdr > mdr_envelopes(np.asarray(m), rows, self.p)).sum(axis=0)
+        return np.where(np.isnan(mdr), np.nan, _BETWEEN_ENVELOPES[passed])
 
 
 def _overfit(m: Ints | int, n: Ints | int, p: float) -> Floats:
