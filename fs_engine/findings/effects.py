@@ -143,12 +143,13 @@ def _effect(
         return Effect(residuals, testable)
     if cross[0, 0] <= m * finest**2:  # The other predictors fit exactly.
         return Effect(residuals, testable, p=1.0, plain_p=1.0)
-    t, f, tested = deletion_tests(cross.copy(), sizes, float(m - df))
+    unit = np.sqrt(np.where(cross.diagonal() > 0, cross.diagonal(), 1.0))  # Against overflow.
+    t, f, tested = deletion_tests(cross / np.outer(unit, unit), sizes / unit**2, float(m - df))
     if not tested:
         return Effect(residuals, testable)
     free = m - df - tested
     explained = 1 - free / (free + tested * f)
-    straight = bool(cross[0, 1] ** 2 >= explained / 2 * cross[0, 0] * cross[1, 1])
+    straight = bool((cross[0, 1] / unit[0] / unit[1]) ** 2 >= explained / 2)
     if inflations is None:
         basis = np.linalg.qr(residuals[:, 1:][:, testable])[0]
         inflations = inflation(residuals[:, 0], basis[:, :1]), inflation(residuals[:, 0], basis)

@@ -184,6 +184,7 @@ def _overturns(without: Effect, kept: Effect, remote: Flags, alpha: float) -> bo
         return False
     if without.p == 1 or _middle(_scores(kept.residuals[:, 0])[remote]) > _REMOTE:
         return True
-    with np.errstate(divide="ignore", invalid="ignore"):
-        variances = np.divide([without.slope, kept.slope], [without.t, kept.t]) ** 2
-    return bool((without.slope - kept.slope) ** 2 > _DISAGREEMENT**2 * abs(np.diff(variances)[0]))
+    with np.errstate(divide="ignore", invalid="ignore"):  # Hausman's test, in units of one slope.
+        ratio = np.divide(without.slope, kept.slope)
+        variances = np.divide([ratio, 1.0], [without.t, kept.t]) ** 2
+        return bool((ratio - 1) ** 2 > _DISAGREEMENT**2 * abs(np.diff(variances)[0]))

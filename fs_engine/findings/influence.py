@@ -47,8 +47,8 @@ def _change_in_correlation(inside: Floats, outside: Floats, direction: int) -> F
     cross, misfit = inside.T @ inside, outside[:, 0]
     if direction:
         added = outside[:, 1]
-        spread = np.sqrt((cross[0, 0] + misfit**2) * (cross[1, 1] + added**2))
-        before = np.nan_to_num(cross[0, 1] / np.sqrt(cross[0, 0] * cross[1, 1]))
+        spread = np.sqrt(cross[0, 0] + misfit**2) * np.sqrt(cross[1, 1] + added**2)
+        before = np.nan_to_num(cross[0, 1] / np.sqrt(cross[0, 0]) / np.sqrt(cross[1, 1]))
         after = (cross[0, 1] + misfit * added) / spread
         return np.asarray(np.nan_to_num(direction * (after - before)))
     added = outside[:, 1:]

@@ -37,7 +37,7 @@ class _Trial:
         """By more than the tolerance and so many standard errors of the paired losses."""
         if self.error <= other.error:
             return False
-        excess = self.misfit**2 - ((1 + tolerance) * other.misfit) ** 2
+        excess = (self.misfit**2 - ((1 + tolerance) * other.misfit) ** 2) / self.error**2
         return bool(excess.mean() > standard_errors * excess.std() / np.sqrt(len(excess)))
 
 

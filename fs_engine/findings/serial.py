@@ -70,5 +70,5 @@ def inflation(misfit: Floats, basis: Floats) -> float:
     left = misfit - basis @ (basis.T @ misfit)
     if not left.any():
         return 1.0
-    variance = np.mean([long_run_variance(column * left) for column in basis.T])
-    return max(float(variance / np.mean(left * left)), 1.0)
+    left /= np.sqrt(np.mean(left * left))
+    return max(float(np.mean([long_run_variance(column * left) for column in basis.T])), 1.0)

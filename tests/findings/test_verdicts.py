@@ -59,6 +59,18 @@ def test_units_and_the_order_of_the_rows_change_no_verdict(seed, unit):
     assert sorted(order[found["w"].rows]) == list(range(6))
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1e-80, 1e80])
+@pytest.mark.parametrize("time", [None, "day"])
+def test_extreme_units_change_no_finding(unit, time):
+    def findings(unit):
+        columns = {"y": (A + NOISE + 9 * GROUP) * unit, "a": A, "w": (W + 6 * GROUP) * unit}
+        model = model_of({**columns, "day": np.arange(N)}, time=time, findings={})
+        return model.selected, [(own.verdict, own.rows) for own in model.predictors.values()]
+
+    assert findings(unit) == findings(1.0)
+
+
 def test_a_weak_effect_that_crosses_late_is_stable():
     model = model_of({"y": A + 0.3 * W + NOISE, "a": A, "w": W})
     found, curve = model.predictors["w"], model.deletion_t["w"]
