@@ -17,6 +17,16 @@ from fs_store.settings import Settings
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 """Errors that say the database is down or busy, so that the same call may work later."""
 
+UNREADY = (*UNAVAILABLE, exc.ProgrammingError)
+"""Those, and the error of a Postgres database that has not been migrated."""
+
+# Without the encoding, a database made under the C locale would answer in bytes.
+_POSTGRES_DEFAULTS = {
+    "client_encoding": "utf8",
+    "connect_timeout": "3",
+    "tcp_user_timeout": "30000",
+}
+
 
 class _Now(FunctionElement[float]):
     type = Double()
@@ -80,9 +90,7 @@ class Database:
         if self.is_sqlite:
             engine = create_engine(self.url, connect_args={"timeout": 60}, **options)
         else:
-            defaults = {"connect_timeout": "3", "tcp_user_timeout": "30000"}
-            url = self.url.set(query=defaults | dict(self.url.query))
-            engine = create_engine(url, pool_pre_ping=True, **options)
+            engine = create_engine(self.url, pool_pre_ping=True, **options)
         event.listen(engine, "connect", self._configure)
         return engine
 
@@ -118,8 +126,10 @@ def _url(settings: Settings) -> URL:
         url = make_url(settings.database_url.get_secret_value())
     except (exc.ArgumentError, ValueError):
         raise InputError("FS_DATABASE_URL is not a URL.") from None
+    if "@" in (url.host or ""):  # The rest of the password, which an error would quote as the host.
+        raise InputError("In FS_DATABASE_URL, write an @ of the password as %40.")
     if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
+        return url.set(drivername="postgresql+psycopg", query={**_POSTGRES_DEFAULTS, **url.query})
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return url
     raise InputError("FS_DATABASE_URL must name a Postgres database or a SQLite file.")

@@ -45,10 +45,10 @@ class Endings:
     def _relay(self, url: URL, stopped: threading.Event) -> None:
         import psycopg
 
-        address = url.set(drivername="postgresql").render_as_string(hide_password=False)
+        address = url.translate_connect_args(username="user", database="dbname") | dict(url.query)
         while not stopped.is_set():
             try:
-                with psycopg.connect(address, autocommit=True, connect_timeout=3) as connection:
+                with psycopg.connect(**address, autocommit=True) as connection:
                     connection.execute(f"LISTEN {_CHANNEL}")
                     while not stopped.is_set():
                         for notice in connection.notifies(timeout=1):

@@ -6,6 +6,7 @@ import secrets
 import time
 from http import HTTPMethod
 
+from polars.exceptions import PanicException
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -53,7 +54,7 @@ class AroundRequests:
                 detail = "A server with no keys answers only its own pages, at a loopback address."
                 app = problem(403, detail)
             await app(scope, receive, send_with_id)
-        except Exception as error:
+        except (Exception, PanicException) as error:
             log("request raised", logging.ERROR, error)
             if not status:
                 detail = "A fault in fwdsearch stopped the request. The log has the place."

@@ -6,13 +6,12 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from sqlalchemy.exc import ProgrammingError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from fs_engine.errors import InputError
 from fs_engine.result.base import Record
-from fs_store.database import UNAVAILABLE
+from fs_store.database import UNREADY
 from fs_store.errors import Conflict, NotFound, QueueFull
 from worker.logs import log_outage, request_id
 
@@ -65,7 +64,7 @@ def answer_errors_with_problems(app: FastAPI) -> None:
     app.exception_handler(HTTPException)(_refusal)
     app.exception_handler(RequestValidationError)(_bad_parameter)
     app.exception_handler(ClientDisconnect)(_cut_short)
-    for kind in (*UNAVAILABLE, ProgrammingError):
+    for kind in UNREADY:
         app.exception_handler(kind)(_database_down)
 
 

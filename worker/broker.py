@@ -6,6 +6,7 @@ from typing import Self
 
 import redis
 from celery import Celery
+from redis.connection import parse_url
 
 from fs_engine.errors import InputError
 from fs_store.settings import Settings
@@ -19,9 +20,19 @@ _TIMEOUTS = {"socket_connect_timeout": 2, "socket_timeout": 5}
 
 def broker_url(settings: Settings) -> str:
     url = settings.broker_url.get_secret_value() if settings.broker_url else ""
-    if not url.startswith(("redis://", "rediss://")):
+    if not _is_redis_address(url):
         raise InputError("FS_BROKER_URL must name a Redis server, as in redis://HOST:6379/0.")
+    if url.startswith("rediss://") and "ssl_cert_reqs=" not in url:
+        # Left to itself, Celery accepts any certificate.
+        url += f"{'&' if '?' in url else '?'}ssl_cert_reqs=required"
     return url
+
+
+def _is_redis_address(url: str) -> bool:
+    try:
+        return url.startswith(("redis://", "rediss://")) and "host" in parse_url(url)
+    except ValueError:
+        return False
 
 
 def celery_app(settings: Settings) -> Celery:

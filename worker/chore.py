@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Self
 
-from fs_store.database import UNAVAILABLE
+from fs_store.database import UNREADY
 from worker.logs import log, log_outage
 
 
@@ -37,7 +37,7 @@ class Chore:
                 return
             try:
                 self._action()
-            except UNAVAILABLE as error:
+            except UNREADY as error:
                 log_outage("database unavailable", error, during=self._name)
             except Exception as error:
                 log("chore failed", logging.ERROR, error, during=self._name)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from polars.exceptions import PanicException
 from pydantic_core import to_json
 
 from fs_engine.analysis import run_part, run_parts
@@ -82,7 +83,7 @@ class _Attempt:
             return self._fail("out_of_memory", "The worker ran out of memory.")
         except UNAVAILABLE:
             raise
-        except Exception as error:
+        except (Exception, PanicException) as error:  # Uncaught, a panic would end the thread.
             log("task raised", logging.ERROR, error, **self.ids)
             return self._fail("internal", "A fault in fwdsearch stopped it. The log has the place.")
         return "finished"

@@ -10,6 +10,8 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
+from sqlalchemy.exc import DBAPIError, ProgrammingError
+
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 _logger = logging.getLogger("fwdsearch")
@@ -23,6 +25,12 @@ def log(
 
 def log_outage(event: str, error: BaseException, **fields: Any) -> None:
     """For a fault outside the program, where a stack would say nothing."""
+    if isinstance(error, DBAPIError):
+        if isinstance(error, ProgrammingError):
+            fields["cause"] = "Has `fwdsearch migrate` run?"
+        elif error.statement is None:  # It failed to connect, so its text quotes no data.
+            fields["cause"] = str(error.orig).partition("\n")[0]
+        error = error.orig or error
     log(event, logging.WARNING, error_type=type(error).__name__, **fields)
 
 

@@ -17,7 +17,7 @@ def skip_without_servers():
 @pytest.fixture(scope="session")
 def postgres():
     skip_without_servers()
-    with closing(Postgres()) as server:
+    with closing(Postgres(fsync=False)) as server:
         yield server
 
 

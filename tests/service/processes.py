@@ -111,7 +111,8 @@ class Process:
 class Postgres(Process):
     stop_signal = signal.SIGQUIT  # Its "immediate" stop, which to the data is a crash.
 
-    def __init__(self):
+    def __init__(self, *, fsync=True):
+        """Tests go without `fsync`: no machine crashes, and a slow disk would hold up leases."""
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="fwdsearch-postgres-")), free_port()
         options = {"cwd": self.folder}
         if os.geteuid() == 0:  # Postgres will not run as root.
@@ -124,15 +125,15 @@ class Postgres(Process):
             [program("initdb"), *setup, data], check=True, capture_output=True, **options
         )
         command = [program("postgres"), "-D", data, "-h", "127.0.0.1", "-p", self.port, "-k", ""]
-        super().__init__(command, self.folder / "log", **options)
+        super().__init__([*command, f"--fsync={fsync}"], self.folder / "log", **options)
 
     def start(self):
         super().start()
         self.wait_until(lambda: self._execute("SELECT 1"), [psycopg.OperationalError])
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = f"test_{secrets.token_hex(4)}"
-        self._execute(f"CREATE DATABASE {name}")
+        self._execute(f"CREATE DATABASE {name} {options}")
         return self._url(name)
 
     def close(self):

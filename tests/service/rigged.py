@@ -5,7 +5,7 @@ That puts a test in mid-search for exactly as long as it likes. The numbers are 
 hold     a file: the plan's last part waits, half done, for as long as it exists
 pause    seconds that every part waits
 journal  a file that gets the key of each part as it starts
-break    `kill`, `raise` or `memory`: how the plan's last part ends
+break    `kill`, `raise`, `panic` or `memory`: how the plan's last part ends
 """
 
 import os
@@ -13,9 +13,12 @@ import signal
 import time
 from pathlib import Path
 
+from polars.exceptions import PanicException
+
 from fs_engine import plan as planning
 
 _prepare = planning.prepare
+_FAULTS = {"raise": RuntimeError, "panic": PanicException, "memory": MemoryError}
 
 
 def _rigged(part, labels, is_last):
@@ -35,7 +38,7 @@ def _rigged(part, labels, is_last):
         if fault == "kill":
             os.kill(os.getpid(), signal.SIGKILL)
         if fault:
-            raise {"raise": RuntimeError, "memory": MemoryError}[fault](labels.get("quoting"))
+            raise _FAULTS[fault](labels.get("quoting"))
         return compute(outputs, progress)
 
     return rigged_compute
@@ -49,7 +52,12 @@ def prepare(table, spec):
 
 
 if __name__ == "__main__":
+    planning.prepare = prepare
+
+    from fs_store.settings import read_settings
+    from service import watching
     from service.cli import main
 
-    planning.prepare = prepare
+    # Under the usual lease, a waiting request that only its timer wakes is then plainly late.
+    watching._LOOK_AGAIN_SECONDS = read_settings().lease_seconds
     main()

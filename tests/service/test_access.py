@@ -136,5 +136,5 @@ def test_a_worker_refuses_a_message_that_is_not_json(distributed):
         },
     }
     distributed.redis.client.lpush(QUEUE, json.dumps(message))
-    eventually(lambda: "ContentDisallowed" in distributed.logs(), 10)
+    eventually(lambda: "ContentDisallowed" in distributed.logs())
     distributed.client().run(spec())

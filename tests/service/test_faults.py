@@ -16,7 +16,7 @@ from worker.broker import QUEUE
 
 FRAGILE = {
     "module": "tests.service.rigged",
-    "lease_seconds": 1.5,
+    "lease_seconds": 2,
     "fan_out_seconds": 0,
     "max_attempts": 2,
 }
@@ -26,7 +26,7 @@ FRAGILE = {
 def started(tmp_path_factory):
     skip_without_servers()
     with (
-        closing(Postgres()) as own,
+        closing(Postgres(fsync=False)) as own,
         Stack(tmp_path_factory.mktemp("faults"), own, **FRAGILE) as stack,
     ):
         yield stack
@@ -44,19 +44,39 @@ def expected():
 
 
 def ends_once(stack, api, search_id, expected):
-    search = api.wait(search_id, 30)
+    search = api.wait(search_id)
     assert (search["status"], search["result_sha256"]) == ("succeeded", expected)
     assert api.result(search_id)["provenance"]["result_sha256"] == expected
-    finished = [
-        line
-        for line in stack.logs().splitlines()
-        if f'"task finished", "search_id": "{search_id}", "task": "result"' in line
-    ]
-    assert len(finished) <= 1
+    assert eventually(lambda: times_finished(stack, search_id)) == 1
+
+
+def times_finished(stack, search_id):
+    return stack.logs().count(f'"task finished", "search_id": "{search_id}", "task": "result"')
 
 
 def repeats(held):
     return sorted(count for count in Counter(held.parts_started()).values() if count > 1)
+
+
+def test_every_kind_of_part_comes_through_a_fan_out_and_a_replay_unchanged(api):
+    table = columns()
+    table |= {"y": [y + 10 for y in table["y"]], "day": list(range(60)), "desk": list("abc") * 20}
+    request = spec(
+        table,
+        time="day",
+        models=[
+            {"kind": "linear"},
+            {"kind": "neural", "hidden": [2], "restarts": 2},
+            {"kind": "estimator", "estimator": "Ridge", "params": {"alpha": 2}},
+        ],
+        transform=0.5,
+        fan=True,
+        robust_trace=True,
+        gate={"stable": ["x0"]},
+    )
+    search_id = api.run(request)
+    assert api.status(search_id)["result_sha256"] == undisturbed_sha256(request)
+    assert api.wait(api.post(f"/searches/{search_id}/replay").json()["id"])["replay"]["same"]
 
 
 def test_a_killed_worker_repeats_only_the_part_that_was_running(stack, api, hold, expected):
@@ -75,9 +95,7 @@ def test_a_search_finishes_while_the_api_is_dead(stack, api, hold, expected):
     held.reached()
     stack.api.kill()
     held.release()
-    eventually(
-        lambda: f'"task finished", "search_id": "{held.id}", "task": "result"' in stack.logs()
-    )
+    eventually(lambda: times_finished(stack, held.id))
     stack.api.start()
     stack.wait_until_ready()
     ends_once(stack, api, held.id, expected)

@@ -26,7 +26,7 @@ LIMITS = {
     "max_rows": 1_000_000,
     "max_estimated_seconds": 600,
     "max_estimated_bytes": 50 * MEBIBYTE,
-    "max_job_seconds": 1.5,
+    "max_job_seconds": 3,
     "max_queued": 2,
 }
 SPARE_BYTES = 600 * MEBIBYTE
@@ -155,7 +155,7 @@ def test_unfinished_searches_of_a_project_and_the_time_of_each(stack, api, hold)
     for held in (first, second):
         error = api.wait(held.id)["error"]
         assert error["code"] == "time_limit"
-        assert "limit of 1.5 seconds" in error["detail"]
+        assert "limit of 3 seconds" in error["detail"]
     api.submit(spec())
 
 

@@ -100,8 +100,8 @@ def test_a_waiting_request_is_answered_by_the_ending_and_not_by_a_timer(api, hol
         time.sleep(0.15)
         assert not waiting.done()
         held.release()
-        # The fallback would look again a second after the request came.
-        assert waiting.result().elapsed.total_seconds() < 1
+        # A rigged server's fallback would look again only after 30 seconds.
+        assert waiting.result().elapsed.total_seconds() < 20
     assert waiting.result().status_code == 200
 
 
@@ -160,7 +160,9 @@ def test_a_cancelled_neural_search_frees_its_core_within_two_seconds(stack, api)
     assert process.cpu_seconds() - before < 0.1
 
 
-@pytest.mark.parametrize(("fault", "code"), [("raise", "internal"), ("memory", "out_of_memory")])
+@pytest.mark.parametrize(
+    ("fault", "code"), [("raise", "internal"), ("panic", "internal"), ("memory", "out_of_memory")]
+)
 def test_a_search_that_breaks_fails_with_a_reason(api, fault, code):
     search = api.wait(api.submit(spec(labels={"break": fault})))
     assert (search["status"], search["error"]["code"]) == ("failed", code)

@@ -11,6 +11,7 @@ from sqlalchemy import update
 from sqlalchemy.exc import IntegrityError
 
 from fs_engine import Spec
+from fs_engine.plan import prepare
 from fs_engine.tables import as_table
 from fs_store import datasets, lifecycle, schema, searches, tables, tasks
 from fs_store.audit import Caller
@@ -20,7 +21,7 @@ from fs_store.settings import Settings
 from fs_store.tasks import RESULT_TASK, LeaseLost
 from tests.service import samples
 from worker.embedded import ThreadQueue
-from worker.job import run_next_task
+from worker.job import run_next_task, tasks_of
 from worker.sweeper import sweep
 
 CALLER = Caller("default", "test")
@@ -144,3 +145,12 @@ def test_the_database_refuses_a_success_with_no_result(database):
     submit(database)
     with pytest.raises(IntegrityError), database.write() as connection:
         connection.execute(update(tables.searches).values(status="succeeded", finished_at=1))
+
+
+def test_a_cheap_search_is_one_task_and_an_expensive_one_a_task_a_part():
+    table, threshold = as_table(samples.columns(713, 5)), Settings().fan_out_seconds
+    assert tasks_of(prepare(table, {"response": "y"}), threshold) == ONE_TASK
+    neural = prepare(table, {"response": "y", "models": [{"kind": "neural"}]})
+    *parts, last = tasks_of(neural, threshold)
+    assert sorted(task.name for task in parts) == sorted(part.key for part in neural.parts)
+    assert last.needs == [task.name for task in parts]
