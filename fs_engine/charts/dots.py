@@ -13,6 +13,7 @@ from fs_engine.charts import style
 from fs_engine.charts.chart import Drawing, Records
 from fs_engine.charts.numbers import Span, covering, floats, off_axis, tame_span
 from fs_engine.display import fits_exactly, printable
+from fs_engine.findings.wording import percent
 from fs_engine.result import ModelResult, Result
 
 _DOTS_A_CHART = 9_000
@@ -81,8 +82,11 @@ class Dots:
                 self._tooltip.append(alt.Tooltip(f"{name}:N", title=name.capitalize()))
         self._tooltip.append(alt.Tooltip("entry:O", title="Entry step"))
         if len(self._drawn) < result.data.rows_used:
-            shown = f"{len(self._drawn):,} of {result.data.rows_used:,} rows"
-            self._remarks.append(f"{shown}: an even sample, and more of those that enter last.")
+            total, flagged = result.data.rows_used, len(model.outliers.rows)
+            remark = f"A sample of {len(self._drawn):,} of {total:,} rows"
+            shares = percent(outlier[self._drawn].mean()), percent(flagged / total)
+            favoured = f", in which outliers are {shares[0]}. They are {shares[1]} of all rows"
+            self._remarks.append(f"{remark}{favoured * bool(flagged)}.")
 
     def add(self, name: str, values: Sequence[Any]) -> None:
         self._columns[name] = [values[index] for index in self._drawn.tolist()]

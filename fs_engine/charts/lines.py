@@ -15,6 +15,7 @@ from fs_engine.display import printable
 
 _LABEL_WIDTH = 120
 _POINTS_A_CHART = 6_000
+_STRETCHES = 250
 
 
 def overlaid(
@@ -32,12 +33,13 @@ def overlaid(
     height = Height.fitting(curves, along, usual, pixels)
     width, limits = style.WIDTH - style.AXIS_WIDTH - _LABEL_WIDTH, height.span.padded(10)
     x, y = _x_axis(along, [*curves, *bands], 8), height.channel(y_title)
-    stretches = min(250, max(12, _POINTS_A_CHART // (2 * len(curves))))
+    few = min(_STRETCHES, max(12, _POINTS_A_CHART // (2 * len(curves))))
     datasets = {
         "bands": [band.record(along, limits) for band in bands],
         # The first curve is drawn last, on top.
         "curves": [
-            curve.record(along, limits, stretches) | {"curve": index}
+            curve.record(along, limits, _STRETCHES if curve.labelled or curve.dashed else few)
+            | {"curve": index}
             for index, curve in enumerate(reversed(curves))
         ],
         "labels": height.labels(curves, along),

@@ -111,7 +111,7 @@ def _deletion_t(model: ModelResult, hac: bool) -> Drawing:
             curves.append(Curve(name, m, t, style.GREY, 0.5, labelled=False))
     bound = 1.5 * (first.envelope[-1] or 3.0)
     others = len(names) - len(named)
-    if others:
+    if others or len(bands) > 1:
         curves = [*bands[0].edges(), *curves]
     remark = f"The fragile and the strongest predictors are named. {others:,} more are grey."
     return overlaid(
@@ -143,7 +143,8 @@ def _close_up_start(model: ModelResult) -> int:
     m, outliers = model.steps.m, len(model.outliers.rows)
     if m[-1] < _CLOSE_UP_FROM_ROWS or not model.steps.mdr_envelopes:
         return 0
-    length = max(60, 2 * outliers, 3 * (m[-1] - (model.outliers.signal_step or m[-1])) // 2)
+    with_signal = 3 * (m[-1] - (model.outliers.signal_step or m[-1])) // 2
+    length = max(60, 2 * outliers, with_signal if with_signal < m[-1] / 4 else 0)
     return bisect_left(m, m[-1] - length) if length < m[-1] / 4 else 0
 
 
@@ -156,7 +157,7 @@ def _minimum_deletion_residual(model: ModelResult, first: int) -> Drawing:
         for level, name in _ENVELOPES.items()
         if level in envelopes
     ]
-    marker = None if signal is None else (signal, f"signal at m = {signal:,}")
+    marker = None if signal is None or signal < m[0] else (signal, f"signal at m = {signal:,}")
     return overlaid(curves, "Deletion residual", Span(2, 4), marker=marker, pixels=200)
 
 
@@ -194,9 +195,9 @@ def _coefficients(model: ModelResult) -> Drawing:
 def row_curves(
     model: ModelResult, rows: list[int], x: Sequence[float], residuals: list[Series]
 ) -> list[Curve]:
-    """The rows that lie furthest out, the very furthest named, and an even spread of the rest."""
+    """The outliers or other rows furthest out, the worst named, and an even spread of the rest."""
     size = np.median(np.abs(np.nan_to_num(np.array(residuals, np.float64))), axis=1)
-    order = np.argsort(-size, kind="stable")
+    order = np.lexsort((-size, ~np.isin(rows, model.outliers.rows)))
     if len(order) > 2 * WORST_ROWS:
         others = np.linspace(WORST_ROWS, len(order) - 1, WORST_ROWS).astype(np.int64)
         order = np.r_[order[:WORST_ROWS], order[others]]
@@ -219,8 +220,8 @@ def _trajectories(model: ModelResult) -> Drawing:
     title = "Residual, in the response's units" if fits_exactly(model) else "Scaled residual"
     bands, remark = [], ""
     if paths.bands:
-        bands = [Band(paths.m, paths.bands["0.01"], paths.bands["0.99"])]
-        remark = f"{len(curves)} of the rows furthest out. The band holds 98% of all {count:,}."
+        bands = [Band(paths.m, paths.bands["0.05"], paths.bands["0.95"])]
+        remark = f"{len(curves)} of the rows furthest out. The band holds 90% of all {count:,}."
     elif len(curves) < count:
         remark = f"The {WORST_ROWS} rows furthest out, and {WORST_ROWS} of the others."
     return overlaid(curves, title, Span(-3, 3), bands=bands, remark=remark)

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from fs_engine.display import printable
+from fs_engine.findings.wording import MAX_LISTED_ROWS
 
 Cell = str | bool | int | float | None
 Format = Callable[[Any], str]
@@ -151,4 +152,6 @@ def row_list(rows: Sequence[int], ids: Sequence[str | None] | None = None, total
         for i, row in enumerate(rows[:LISTED_ROWS])
     ]
     more = max(total, len(rows)) - len(labels)
-    return ", ".join(printable(label, 40) for label in labels) + f" and {more:,} more" * (more > 0)
+    # A list that has reached the result's limit may have been longer.
+    rest = f" and {'at least ' * (not total and len(rows) == MAX_LISTED_ROWS)}{more:,} more"
+    return ", ".join(printable(label, 40) for label in labels) + rest * (more > 0)

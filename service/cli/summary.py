@@ -28,6 +28,11 @@ def print_summary(result: Result) -> None:
         reconfigure(errors="backslashreplace")  # A name may be beyond the terminal's encoding.
     console = Console(markup=False, highlight=False, emoji=False)
     console.width = min(console.width, _WIDEST)
+    with console:  # One write, so that a reader such as `head` does not break the pipe.
+        _summary(console, result)
+
+
+def _summary(console: Console, result: Result) -> None:
     tables = tables_of(result)
     console.print(printable(f"Response: {result.data.response}"), style="bold")
     console.print(printable(scope_of(result)))

@@ -14,6 +14,7 @@ from fs_engine import Result, analyse
 from fs_engine.charts import charts_of, scripts
 from fs_engine.charts.numbers import thinned
 from fs_engine.report import render_report
+from fs_engine.result.findings import Period
 from tests.report.samples import SCRIPT, columns_of, dataset_values
 from tests.samples import sample
 
@@ -86,6 +87,16 @@ def test_a_chart_is_a_png_and_shows_in_a_notebook(result):
     assert bundle["application/vnd.vegalite.v6+json"]["title"]["text"].startswith("Residuals")
 
 
+def test_a_period_is_shaded_between_its_dates(result):
+    period = Period(first_row=10, last_row=20, from_="2021-01-11", to="2021-01-21", row_count=11)
+    comparison = result.comparisons[0].model_copy(update={"periods": [period]})
+    charts = charts_of(result.model_copy(update={"comparisons": [comparison]}))
+    data = charts["comparison-0-periods"].vega_lite()["datasets"]
+    assert data["periods"] == [
+        {"order": data["rows"][10]["order"], "last": data["rows"][20]["order"]}
+    ]
+
+
 @given(st.integers(0, 2**32 - 1), st.integers(2, 3_000))
 def test_thinning_keeps_a_curves_ends_and_extremes(seed, count):
     y = np.random.default_rng(seed).standard_cauchy(count)
@@ -131,7 +142,8 @@ def test_large_data_is_drawn_the_same_from_its_json_and_stays_small():
         spec = chart.vega_lite()
         assert spec["datasets"] == charts[key].vega_lite()["datasets"]
         assert len(json.dumps(spec)) < 600_000, key
-    assert "of 12,000 rows" in charts["model-0-scatter"].vega_lite()["title"]["subtitle"][0]
+    remark = charts["model-0-scatter"].vega_lite()["title"]["subtitle"][0]
+    assert re.search(r"of 12,000 rows, in which outliers are .* They are 2.5% of all", remark)
 
 
 def test_of_many_predictors_those_that_matter_are_named():
