@@ -31,7 +31,7 @@ def features(X: Floats) -> Floats:
 
 
 def search(name: str, X: Floats, y: Floats, seed: int) -> Flags:
-    outliers = fs_engine.forward_search(X, y, MODELS[name], seed=seed).outliers
+    outliers = fs_engine.forward_search(X, y, MODELS[name] | {"restarts": 1}, seed=seed).outliers
     return np.isin(np.arange(len(y)), outliers)
 
 

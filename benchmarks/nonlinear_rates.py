@@ -12,9 +12,28 @@ from scipy import stats
 from benchmarks.nonlinear_surfaces import MODELS, ROWS, SURFACES, surface_for
 from benchmarks.simulation import simulate
 from fs_engine import deletion_t, forward_search
+from fs_engine.added_variable import Added, deletion_tests
+from fs_engine.arrays import Floats
+from fs_engine.families import family_of
+from fs_engine.parts import no_progress
 
 SAMPLES = {"network": 200, "forest": 100}
 STEPS = {"n/2": ROWS // 2, "3n/4": 3 * ROWS // 4, "n": ROWS}
+
+
+def last_step(
+    model: dict[str, object], X: Floats, y: Floats, w: Floats, seed: int
+) -> tuple[float, float]:
+    """The upper tails of t and F at m = n. A regressor's fit there owes nothing to the search."""
+    if model["kind"] == "neural":
+        curve = deletion_t(np.column_stack([w, X]), y, 0, model, seed=seed)
+        t, f, columns, df = curve.t[-1], curve.f[-1], curve.f_columns[-1], curve.t_df[-1] + 1
+    else:
+        added = Added.of(w[:, None])
+        left, used = family_of(model).added_residuals(X, y, added, seed, no_progress)
+        df = ROWS - used
+        t, f, columns = deletion_tests(left.T @ left, np.sum(left**2, axis=0), df)
+    return stats.t.sf(t, df - 1), stats.f.sf(f, columns, df - columns)
 
 
 def deletion_sample(model: dict[str, object], seed: int) -> dict[str, float]:
@@ -32,11 +51,8 @@ def deletion_sample(model: dict[str, object], seed: int) -> dict[str, float]:
         rejected[f"F, {name}, m = n"] = curve.f[-1] > limit[-1]
 
     effect = 6 * surface.noise * w / np.linalg.norm(w - w.mean())
-    curve = deletion_t(np.column_stack([w, X]), y + effect, 0, model, seed=seed)
-    rejected["t, effect with a true t of 6"] = curve.t[-1] > stats.t.isf(0.025, curve.t_df[-1])
-    curve = deletion_t(np.column_stack([w, X]), y + w**2, 0, model, seed=seed)
-    columns, df = curve.f_columns[-1], curve.t_df[-1] + 1 - curve.f_columns[-1]
-    rejected["F, effect w squared"] = curve.f[-1] > stats.f.isf(0.05, columns, df)
+    rejected["t, effect with a true t of 6"] = last_step(model, X, y + effect, w, seed)[0] < 0.025
+    rejected["F, effect w squared"] = last_step(model, X, y + w**2, w, seed)[1] < 0.05
     return rejected
 
 

@@ -141,7 +141,9 @@ class NeuralFamily(Family):
     def rows_needed(self, columns: int) -> int:
         if not self._spec.hidden:
             return columns + 6
-        return max(30, 2 * (self._architecture(columns).output_weights + 4))
+        architecture = self._architecture(columns)
+        # With fewer rows than controls, no step would have a degree of freedom left for a test.
+        return max(30, 2 * (architecture.output_weights + 4), architecture.controls(0) + 6)
 
     def search_seconds(self, rows: int, columns: int) -> float:
         steps = len(self._sizes(self._first_size(rows, columns), rows))

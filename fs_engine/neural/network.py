@@ -119,7 +119,7 @@ class Network:
         self.architecture, self.decay, self._random = architecture, decay, random
         self.is_large = architecture.is_large(fitted)
         products = fitted * architecture.weights**2 / 2
-        self.is_quick = not self.is_large and products < _MAX_PRODUCTS / 10
+        self.is_quick = not self.is_large and products < _MAX_PRODUCTS / 2
         """Whether several iterations may run without a look at the progress."""
         self.weights = architecture.initial_weights(random)
         self.layers = architecture.layers(self.weights)

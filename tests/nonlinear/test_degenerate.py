@@ -98,6 +98,6 @@ def test_one_predictor_is_tested_against_the_mean(model):
 
 def test_too_few_rows_are_refused_with_the_number_needed(model):
     with pytest.raises(
-        InputError, match=r"3\d are needed for 3 predictor columns, and there are 20"
+        InputError, match=r"[35]0 are needed for 3 predictor columns, and there are 20"
     ):
         forward_search(*curved(20), model)
