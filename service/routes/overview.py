@@ -132,8 +132,9 @@ def get_entries(
         ),
     ]
     caption = (
-        "The last to enter come first. Rows are numbered from 0. The residual is from the fit "
-        f"without the outliers, in units of {cell.name(findings['data']['response'])}."
+        "Rows are numbered from 0. One that left the subset counts where it last entered. The "
+        "residual is from the fit without the outliers, in units of "
+        f"{cell.name(findings['data']['response'])}."
     )
     table = Table("Rows by entry step", lambda: columns, caption)
     return result_response(request, search, to_json(_shown(table, len(within))))

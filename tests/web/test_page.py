@@ -171,6 +171,7 @@ def test_what_a_file_leaves_open_is_asked_for_beside_its_field(visitor, api):
     expect(read.get_by_role("group", name="Lines skipped").get_by_role("cell").first).to_have_text(
         "1"
     )
+    expect(read).to_contain_text("is '.' or ',' under “Decimal mark”.")
     visitor.field("Decimal mark").select_option(",")
     visitor.press("Read again")
     expect(read).not_to_contain_text("thousands mark")
@@ -182,7 +183,7 @@ def test_what_a_file_leaves_open_is_asked_for_beside_its_field(visitor, api):
     visitor.field("Time column").select_option("day")
     expect(visitor.field("Date format")).to_be_hidden()
     visitor.press("Run the search")
-    expect(visitor.error_beside("Date format")).to_contain_text("day and month cannot be told")
+    expect(visitor.error_beside("Date format")).to_contain_text("under “Date format”: %d/%m/%Y")
     visitor.page.keyboard.type("%d/%m/%Y")
     visitor.press("Add a model")
     visitor.unfold("Settings")

@@ -2,9 +2,15 @@
 import { element } from "./dom.js";
 import { askForKey, storedKey } from "./key.js";
 
+// The service's messages name the command's options. Here the same choices are fields.
+export const inPageWords = (message) =>
+  message
+    .replace("with --decimal, or `decimal` in an upload", "under “Decimal mark”")
+    .replace("in the spec's date_format (--date-format)", "under “Date format”");
+
 export class Problem extends Error {
   constructor(detail, status = 0, field = null) {
-    super(detail);
+    super(inPageWords(detail));
     Object.assign(this, { status, field });
   }
 

@@ -1,5 +1,5 @@
 // What was read of a dataset, and the form that starts a search on it.
-import { call, Problem } from "./api.js";
+import { call, inPageWords, Problem } from "./api.js";
 import { actionButton, count, counted, element, heading, headings, select, table } from "./dom.js";
 import { checkboxes, choice, clearErrors, field, fieldset, input, showError } from "./fields.js";
 import { modelFields } from "./models.js";
@@ -22,7 +22,9 @@ export async function formView({ id, query, signal, show }) {
 
 function understood({ id, rows, columns, lines_skipped: skipped, sheet }) {
   const shape = `${counted(rows, "row")} and ${counted(columns.length, "column")}`;
-  const notes = columns.filter(({ note }) => note).map(({ note }) => element("li", note));
+  const notes = columns
+    .filter(({ note }) => note)
+    .map(({ note }) => element("li", inPageWords(note)));
   const decimal = columns.some(({ note }) => asksForDecimalMark(note));
   const upload = uploads.get(id);
   const isOpen = sheet != null || decimal || upload?.options.decimal;
