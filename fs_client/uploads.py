@@ -11,6 +11,8 @@ from typing import Any, BinaryIO
 
 from fs_engine.errors import InputError
 
+_ROWS_A_GROUP = 2**17
+
 
 @contextmanager
 def file_of(data: Any) -> Iterator[BinaryIO]:
@@ -30,7 +32,7 @@ def file_of(data: Any) -> Iterator[BinaryIO]:
             copyfileobj(data, copy)
         else:
             _write_parquet(data, copy)
-        copy.flush()
+        copy.seek(0)
         yield copy
 
 
@@ -58,6 +60,11 @@ def _write_parquet(data: Any, file: BinaryIO) -> None:
         for each in columns
         if each.name in table.reading.not_predictors and each.type != "empty"
     ]
-    table.frame.cast(words).write_parquet(  # type: ignore[arg-type]
-        file, compression="lz4", metadata={"pandas": json.dumps({"index_columns": index})}
+    # In one piece, so that the file's hash does not depend on how the frame was put together.
+    frame = table.frame.cast(words).rechunk()  # type: ignore[arg-type]
+    frame.write_parquet(
+        file,
+        compression="lz4",
+        row_group_size=_ROWS_A_GROUP,
+        metadata={"pandas": json.dumps({"index_columns": index})},
     )

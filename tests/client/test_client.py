@@ -207,6 +207,12 @@ def test_one_frame_has_one_hash_whatever_else_the_process_holds(client):
     first = client.upload(frame).sha256
     private = pl.Series(["private", "east", "south"], dtype=pl.Categorical)
     with file_of(frame) as file:
-        file.seek(0)
         assert private[0].encode() not in file.read()
     assert client.upload(pd.concat([frame[:25], frame[25:]])).sha256 == first
+
+
+def test_a_long_frame_has_one_hash_however_it_was_put_together():
+    frame = pl.DataFrame({"y": np.random.default_rng(0).normal(size=600_000)})
+    pieces = pl.concat([frame[:1_234], frame[1_234:400_000], frame[400_000:]], rechunk=False)
+    with file_of(frame) as whole, file_of(pieces) as joined:
+        assert hashlib.sha256(whole.read()).digest() == hashlib.sha256(joined.read()).digest()
