@@ -2,7 +2,7 @@
 
 from codecs import BOM_UTF8
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, WithJsonSchema, model_validator
 from pydantic_core import from_json
@@ -34,11 +34,12 @@ class DatasetSource(Section):
     columns: dict[str, list[Cell]] | None = None
     rows: Annotated[list[dict[str, Cell]], Field(fail_fast=True)] | None = None
 
-    @model_validator(mode="after")
-    def _one_of_three(self) -> Self:
-        if sum(value is not None for _, value in self) != 1:
-            raise ValueError("give exactly one of id, columns and rows")
-        return self
+    @model_validator(mode="before")
+    @classmethod
+    def _one_of_three(cls, source: object) -> object:
+        if not isinstance(source, dict) or sum(each is not None for each in source.values()) != 1:
+            raise ValueError('give exactly one of id, columns and rows, as in {"id": "..."}')
+        return source
 
 
 class SearchRequest(Spec):

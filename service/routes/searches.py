@@ -7,10 +7,11 @@ from typing import Annotated, Any
 
 from fastapi import Header, Query, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import StringConstraints
+from pydantic import AfterValidator, Field
 from starlette.concurrency import run_in_threadpool
 
 from fs_engine.spec import parse_spec
+from fs_engine.spec.base import Section
 from fs_store import datasets, lifecycle, results, searches
 from fs_store.database import UNAVAILABLE
 from fs_store.errors import NotFound
@@ -47,7 +48,25 @@ IdempotencyKey = Annotated[
         description="Sent again with the same request, it gives the same search.",
     ),
 ]
-_Label = Annotated[str, StringConstraints(pattern=r"^[^\x00:]*:[^\x00]*$", max_length=501)]
+
+
+def _key_and_value(label: str) -> str:
+    if ":" not in label or "\0" in label:
+        raise ValueError("write it as key:value")
+    return label
+
+
+class _Listing(Section):
+    """A misspelt filter is refused: ignored, it would list searches that were not meant."""
+
+    status: list[Status] = []
+    """Any of these."""
+    label: list[Annotated[str, AfterValidator(_key_and_value)]] = Field([], max_length=10)
+    """`key:value`. All of these."""
+    dataset_id: str | None = Field(None, pattern=ID_PATTERN)
+    cursor: Cursor = None
+    limit: PageSize = 50
+
 
 _BODY: dict[str, Any] = {
     "required": True,
@@ -108,25 +127,17 @@ async def submit_search(
 
 @router.get("/searches")
 def list_searches(
-    database: TheDatabase,
-    caller: TheCaller,
-    status: Annotated[tuple[Status, ...], Query(description="Any of these.")] = (),
-    label: Annotated[
-        tuple[_Label, ...], Query(max_length=10, description="`key:value`. All of these.")
-    ] = (),
-    dataset_id: Annotated[str | None, Query(pattern=ID_PATTERN)] = None,
-    cursor: Cursor = None,
-    limit: PageSize = 50,
+    database: TheDatabase, caller: TheCaller, asked: Annotated[_Listing, Query()]
 ) -> Page[Search]:
     """Newest first."""
     return searches.page(
         database,
         caller.project,
-        statuses=status,
-        labels=label,
-        dataset_id=dataset_id,
-        cursor=cursor,
-        limit=limit,
+        statuses=asked.status,
+        labels=asked.label,
+        dataset_id=asked.dataset_id,
+        cursor=asked.cursor,
+        limit=asked.limit,
     )
 
 

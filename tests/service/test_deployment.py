@@ -1,22 +1,25 @@
 """The wheel, and the compose file's commands run as plain processes. No container is started."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
 import tempfile
 import venv
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 import yaml
 
 from fs_engine.analysis import warm_up
+from fs_store import keys, schema
+from fs_store.database import Database
 from fs_store.settings import Settings
 from tests.reference import ROOT
-from tests.service.processes import Process, Redis, free_port
+from tests.service.processes import Process, Redis, free_port, program
 from tests.service.samples import spec, undisturbed_sha256
 from tests.service.stack import Api
 
@@ -96,6 +99,28 @@ def test_every_setting_can_be_given_to_compose_and_is_documented():
     )
     assert [name for name in names if name not in compose] == ["FS_DATA_DIR"]
     assert [name for name in names if name not in manual] == []
+
+
+def test_the_manuals_commands_back_up_and_restore_the_database(postgres, tmp_path):
+    manual = (ROOT / "docs" / "operations.md").read_text().replace("\\\n", "")
+    back_up, restore = re.findall(r"docker compose exec -T postgres +(pg_.*)", manual)
+    url = postgres.new_database()
+    environment = {
+        "PATH": str(Path(program("initdb")).resolve().parent),
+        "PGHOST": "127.0.0.1",
+        "PGPORT": str(postgres.port),
+    }
+    options = {"shell": True, "check": True, "cwd": tmp_path, "env": environment}
+    with closing(Database(Settings(database_url=url))) as database:
+        schema.migrate(database)
+        keys.create(database, "before")
+        run(back_up.replace("fwdsearch >", f"{database.url.database} >"), **options)
+        keys.create(database, "after")
+        with database.write() as connection:  # As a later release's migration might.
+            connection.exec_driver_sql("CREATE TABLE later (search text REFERENCES searches)")
+        database.close()
+        run(restore, **options)
+        assert [key.project for key in keys.every_key(database)] == ["before"]
 
 
 def test_the_compose_files_commands_complete_a_search_from_the_wheel(

@@ -70,6 +70,7 @@ def test_an_unknown_column_is_refused_with_the_columns_there_are(api):
         (json.dumps({"response": "y"}), 422, "dataset"),
         (json.dumps(spec(sede=1)), 422, "sede"),
         (json.dumps(spec(dataset={"id": "1", "rows": []})), 422, "exactly one"),
+        (json.dumps(spec(dataset="1")), 422, '{"id": "..."}'),
         (json.dumps(spec(dataset={"id": "\0"})), 404, "no such dataset"),
         (json.dumps(spec(dataset={"columns": {"y": [1, 2], "x": [1]}})), 422, "differ in length"),
     ],
@@ -187,7 +188,10 @@ def test_the_list_pages_and_filters(api):
     assert listed(status="failed")[0] == [failed]
     assert listed(label="desk:fx", status="succeeded")[0] == ids[4::-2]
     assert listed(label=["desk:rates", "url:a:3"])[0] == [ids[3]]
-    assert api.get("/searches", params={"status": "done"}).status_code == 422
+    for name, value in {"status": "done", "label": "desk=fx", "labels": "desk:fx"}.items():
+        refusal = api.get("/searches", params={name: value})
+        assert refusal.status_code == 422
+        assert refusal.json()["field"].startswith(name)
 
 
 def test_a_replay_says_whether_the_result_is_the_same(stack, api):
