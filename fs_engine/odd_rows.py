@@ -7,6 +7,7 @@ from fs_engine.arrays import Floats, Ints
 _FIRST_LOOK = 64
 _WILD_GAP = 100.0
 _WILD_SHARE = 0.05
+_WILD_IN_SMALL_DATA = 3
 
 
 def minority_rows(X: Floats) -> list[Ints]:
@@ -26,13 +27,17 @@ def wild_rows(X: Floats) -> Ints:
     n = len(X)
     sample = np.sort(X[:: 1 + n // 200], axis=0)
     middles = sample[len(sample) // 2]
-    spreads = sample[3 * len(sample) // 4] - sample[len(sample) // 4]
+    spreads = sample[-1 - len(sample) // 4] - sample[len(sample) // 4]
+    # More than a few are a group of their own, such as the corporate loans in a retail book.
+    usual = n - 1 - max(1, min(_WILD_IN_SMALL_DATA, n // 4), int(_WILD_SHARE * n))
     wild = np.zeros(n, np.bool_)
     for j in np.flatnonzero((np.abs(X - middles) > _WILD_GAP * spreads / 2).any(axis=0)):
         distance = np.abs(X[:, j] - middles[j])
-        usual = n - 1 - max(1, int(_WILD_SHARE * n))
         furthest = np.sort(np.partition(distance, usual)[usual:])
-        gaps = np.flatnonzero((furthest[1:] > _WILD_GAP * furthest[:-1]) & (furthest[:-1] > 0))
+        # In a column of mostly zeros, one small value does not make the others wild.
+        beyond = np.arange(len(furthest) - 1, 0, -1)
+        is_minority = 2 * beyond < np.count_nonzero(distance)
+        gaps = np.flatnonzero((furthest[1:] > _WILD_GAP * furthest[:-1]) & is_minority)
         if len(gaps):
             wild |= distance > furthest[gaps[0]]
     return np.flatnonzero(wild)

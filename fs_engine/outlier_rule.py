@@ -125,8 +125,8 @@ def _first_unclean_sample(curve: _Curve, signal: int) -> tuple[int, int]:
     sizes = range(signal, min(signal + reach, n) + 1)
     last = min(signal + bisect_left(sizes, True, reach // 2, key=leaves_early), n)
     rows = np.arange(signal, last + 1)[:, None]
-    window = rows - np.arange(1, 4)
-    at_end = ((curve.chance(window, rows) < 1e-2) & (window >= signal - 1)).any(axis=1)
+    window = np.maximum(rows - np.arange(1, 4), signal - 1)
+    at_end = (curve.chance(window, rows) < 1e-2).any(axis=1)
     size = signal + int(at_end.argmax()) if at_end.any() else last
     steps = leaves(size)
     return (size, signal - 1 + int(steps.argmax())) if steps.any() else (n, n - 1)

@@ -9,13 +9,6 @@ from fs_engine.spec import Start
 
 def check_search(family: Family, X: Floats, y: Floats, start: Start, test_from: int | None) -> None:
     rows, columns = X.shape
-    needed = family.rows_needed(columns)
-    if rows < needed:
-        raise InputError(
-            f"Too few rows for this model: it needs {needed} with {columns} predictor "
-            f"column{'s' * (columns != 1)}, and there are {rows}.",
-            "models",
-        )
     latest = rows - MIN_TESTED_STEPS
     if start.rows is not None:
         if max(start.rows) >= rows:

@@ -79,7 +79,7 @@ class LinearFamily(Family):
         wild = wild_rows(X)
         copies = surplus_copies(X, y) if len(screening.outliers) else wild
         plain = np.delete(np.arange(len(y)), np.union1d(wild, copies))
-        if not self.rows_needed(X.shape[1]) <= len(plain) < len(y):
+        if not columns.p + 2 <= len(plain) < len(y):
             return screening
         return self._screen_apart(X, y, columns, plain, seed, progress) or screening
 

@@ -10,6 +10,8 @@ from fs_engine.odd_rows import minority_rows
 
 _RARE_LEVEL = 10
 _COARSE = 0.25
+_FEW_DEGREES = 20
+_DECIMAL_PLACES = 10.0 ** -np.arange(7)
 
 
 def bonferroni_bound(n: int, df: float) -> float:
@@ -18,17 +20,18 @@ def bonferroni_bound(n: int, df: float) -> float:
 
 
 def confirmed(X: Floats, y: Floats, columns: Columns, flagged: Flags) -> Flags:
-    """Take back the flagged rows that owe it to ties or to a rare level, and that the fit predicts.
+    """Take back the flagged rows that the envelopes cannot judge, and that the fit predicts.
 
     The envelopes assume residuals without ties. A coarse response or repeated rows make the curve
-    a staircase, whose steps signal. And the rows of a rare level enter late merely because their
-    coefficient is poorly known. Such rows stay flagged only beyond the Bonferroni bound.
+    a staircase, whose steps signal. Among few rows, some half lies close to a plane by chance. And
+    the rows of a rare level enter late merely because their coefficient is poorly known. Such rows
+    stay flagged only beyond the Bonferroni bound.
     """
     fit = LeastSquares.of(columns, ~flagged)
     residuals = fit.residuals()[0]
-    step = _grid_step(y) if np.count_nonzero(flagged) > 3 else 0.0
+    step = _rounding_step(y, residuals[flagged])
     tied = step > _COARSE * fit.scale() or _mostly_tied(residuals[flagged])
-    doubtful = np.full(len(y), tied)
+    doubtful = np.full(len(y), tied or fit.rows - fit.rank < _FEW_DEGREES)
     for rows in minority_rows(X):
         doubtful[rows] |= np.count_nonzero(~flagged[rows]) < _RARE_LEVEL
     flagged = flagged.copy()
@@ -44,10 +47,24 @@ def confirmed(X: Floats, y: Floats, columns: Columns, flagged: Flags) -> Flags:
     return flagged
 
 
-def _grid_step(y: Floats) -> float:
-    """The usual gap between the response's values, if most of them repeat; else 0."""
-    values = np.unique(y)
-    return float(np.quantile(np.diff(values), 0.25)) if 1 < len(values) <= len(y) / 2 else 0.0
+def _rounding_step(y: Floats, flagged_residuals: Floats) -> float:
+    """What the response is rounded to, if that could be why these rows stand out; else 0."""
+    is_group = len(flagged_residuals) > 3
+    if is_group and 1 < len(values := np.unique(y)) <= len(y) / 2:
+        return float(np.quantile(np.diff(values), 0.25))
+    unit = _last_decimal_place(y)
+    on_both_sides = flagged_residuals.min() < 0 < flagged_residuals.max()
+    within_a_unit = np.abs(flagged_residuals).min() < 0.99 * unit
+    return unit if within_a_unit or (is_group and on_both_sides) else 0.0
+
+
+def _last_decimal_place(y: Floats) -> float:
+    """0.01 for amounts in cents, and 0 for values that were not rounded."""
+    for unit in _DECIMAL_PLACES:
+        units = y[:: 1 + len(y) // 200] / unit
+        if (np.abs(units - units.round()) <= 1e-15 * np.abs(units)).all():
+            return float(unit)
+    return 0.0
 
 
 def _mostly_tied(residuals: Floats) -> bool:

@@ -15,15 +15,12 @@ from fs_engine.parts import Progress, no_progress
 _EXHAUSTIVE_WORK = 2_500_000
 _RANDOM_SUBSETS = 500
 _FINALISTS = 4
+_EXACT = 1e-11
 
 
 def half(n: int, p: int) -> int:
     """The h that gives the highest breakdown point."""
     return (n + p + 1) // 2
-
-
-def robust_start(X: Floats, y: Floats, method: str, seed: int) -> Ints:
-    return start_rows(Columns.of(X, y), method, seed)
 
 
 def start_rows(columns: Columns, method: str, seed: int, progress: Progress = no_progress) -> Ints:
@@ -33,11 +30,21 @@ def start_rows(columns: Columns, method: str, seed: int, progress: Progress = no
         subsets = np.fromiter(chain.from_iterable(combinations(range(n), p)), np.int64)
         subsets = subsets.reshape(-1, p)
         fits, determined = fit_subsets(values, subsets, np.zeros(p))
-        objectives = concentrate(values, fits[determined], half(n, p), is_lms, 0)
-        fit = fits[determined[objectives.argmin()]] if len(determined) else np.zeros(p)
+        fit = _best_of_all(values, fits[determined], is_lms) if len(determined) else np.zeros(p)
     else:
         fit = sampled_fit(values, is_lms, np.random.default_rng(seed), progress)
     return np.sort(_closest_independent_rows(columns, _recentre_levels(values, fit)))
+
+
+def _best_of_all(values: Floats, fits: Floats, is_lms: bool) -> Floats:
+    """Among tied rows several planes can fit half exactly. Then the one with most rows is best."""
+    p, n = len(values) - 1, values.shape[1]
+    objectives = concentrate(values, fits, half(n, p), is_lms, 0)
+    exact = fits[objectives < _EXACT**2]
+    if len(exact) < 2:
+        return np.asarray(fits[objectives.argmin()])
+    on_plane = np.abs(values[p] - exact @ values[:p]) < _EXACT
+    return np.asarray(exact[on_plane.sum(axis=1).argmax()])
 
 
 def candidate_fits(values: Floats, count: int, random: np.random.Generator) -> Floats:
