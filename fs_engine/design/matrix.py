@@ -53,4 +53,7 @@ class Design:
     def times_at(self, positions: Ints) -> list[str] | None:
         if self.times is None:
             return None
-        return self.times.gather(positions).cast(pl.String).to_list()
+        times = self.times.gather(positions)
+        if times.dtype == pl.Datetime:
+            return times.dt.to_string("%Y-%m-%d %H:%M:%S%.f").to_list()
+        return times.cast(pl.String).to_list()

@@ -11,6 +11,8 @@ from fs_engine.errors import InputError
 from fs_engine.tables.wording import quoted
 
 _SAMPLE_ROWS = 2_000
+_LEAST_RANGE = 1e-100
+"""Below this, sums of squares vanish."""
 _SCALE_POINTS = 21
 """The longest rating scale: 0 to 10 in halves."""
 
@@ -19,6 +21,9 @@ def check_response(X: Floats, y: Floats, name: str) -> None:
     n, low, high = len(y), y.min(), y.max()
     if high - low <= 4 * np.finfo(np.float64).eps * abs(high):
         message = f"The response {quoted(name)} is constant: it is {low:g} in every row used."
+        raise InputError(message, "response")
+    if high - low < _LEAST_RANGE:
+        message = f"The response {quoted(name)} varies by less than {_LEAST_RANGE:g}. Rescale it."
         raise InputError(message, "response")
     at_ends = (y == low) | (y == high)
     share_at_ends = np.count_nonzero(at_ends) / n

@@ -18,7 +18,14 @@ USUAL_LEVELS = 50
 _COUNTER = "it is a row counter"
 _ID_WORDS = {"id", "uuid", "guid"}
 _ID_ENDINGS = {"no", "nr", "num", "number", "key", "ref", "reference", "code", "identifier"}
+_PARTIES = "customer|client|borrower|obligor|counterparty"
 _ID_NAMES = {"index", "row", "rowid", "rownames", "obs", "case", "record", "account", "unnamed 0"}
+_ID_NAMES |= {"cif", *_PARTIES.split("|")}
+_ID_OF_A_RECORD = re.compile(
+    rf"(?:{_PARTIES}|cust|loan|account|acct|facility|contract|deal|trade|application|policy|user"
+    "|konto|kunden|vertrags)(?:id|no|nr|num|number|nummer|key|ref)"
+)
+"""These are ids even where they repeat, as they do in a panel."""
 _PROSE_CHARACTERS = 60
 
 
@@ -104,11 +111,12 @@ def _objection(column: pl.Series, kind: str) -> str | None:
     values = column.drop_nulls()
     # A single value among gaps may be a flag, and leaving it out is still all that can be done.
     if (values.head(20) == values[0]).all() and (values == values[0]).all():
-        return "it is constant"
+        return "it has one value, and gaps" if column.has_nulls() else "it is constant"
     if not (column.dtype.is_integer() or column.dtype == pl.String):
         return None
-    words = re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", column.name).lower())
-    if words and (words[-1] in _ID_WORDS or words[0] in _ID_WORDS):
+    name = re.sub(r"([a-z])([A-Z])", r"\1 \2", column.name).replace("#", " no ")
+    words = re.findall(r"[^\W_]+", name.lower())
+    if _ID_WORDS & {*words[:1], *words[-1:]} or _ID_OF_A_RECORD.fullmatch("".join(words)):
         return "it is an id"
     named_as_id = not words or words[-1] in _ID_ENDINGS or " ".join(words) in _ID_NAMES
     if named_as_id and values.n_unique() >= 0.95 * len(values):
@@ -123,6 +131,9 @@ def _objection_to_whole_numbers(column: pl.Series, words: list[str]) -> str | No
     n, low, high = len(values), int(values.min()), int(values.max())
     if low >= 19000101 and high <= 21001231:
         if not column.cast(pl.String).str.to_date("%Y%m%d", strict=False).has_nulls():
+            return "it holds dates"
+    elif low >= 190001 and high <= 210012:
+        if ((values - 1) % 100 < 12).all():
             return "it holds dates"
     elif low >= 10_000 and high <= 80_000 and {"date", "datum"} & set(words):
         return "it holds dates"

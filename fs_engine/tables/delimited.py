@@ -19,6 +19,8 @@ from fs_engine.tables.numbers import MISSING_NUMBER_WORDS, marks_shown
 
 _SEPARATORS = "\t;|, "
 """A tie goes to the first: a comma or a space is the likeliest to be part of a value."""
+_SURELY_SEPARATED = re.compile(r'[;|]|,"|",')
+"""In such lines a space is padding, as around the amounts of Excel's accounting format."""
 _HEAD_BYTES = 2**20
 _SMALL_FILE_BYTES = 2**22
 _BATCH_ROWS = 10_000
@@ -110,7 +112,10 @@ def _split_head(text_lines: Sequence[bytes]) -> tuple[str, list[list[str]], list
         return in_values, len(parted) if 2 * len(parted) > len(last) else -len(parted)
 
     whole = "".join(decoded)
-    candidates = [split(mark) for mark in _SEPARATORS if mark in whole or mark == ","]
+    marks = [mark for mark in _SEPARATORS if mark in whole or mark == ","]
+    if 2 * sum(map(bool, map(_SURELY_SEPARATED.search, decoded))) > len(decoded):
+        marks = [mark for mark in marks if mark != " "]
+    candidates = list(map(split, marks))
     return max(candidates, key=fitness) if len(candidates) > 1 else candidates[0]
 
 

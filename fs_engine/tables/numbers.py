@@ -13,7 +13,11 @@ MISSING_WORDS = frozenset(
 MISSING_NUMBER_WORDS = MISSING_WORDS | {"none", "nil", "missing", "..", "..."}
 """Some words are a gap among numbers but a level among text."""
 
-_CURRENCY = "[$€£¥₹₩₽]"
+_SYMBOL = "[$€£¥₹₩₽]"
+_CODE = "(?:USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|HKD|SGD|INR|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|BRL)"
+_CURRENCY = f"(?:{_SYMBOL}|{_CODE})"
+_DASH_FOR_ZERO = rf"^{_CURRENCY} *-$|^- *{_CURRENCY}$"
+"""As Excel's accounting format shows 0."""
 _PLAIN_CHARACTERS = (
     {chr(0xFF00 + code - 0x20): chr(code) for code in b"0123456789.,+-%"}
     | dict.fromkeys("−–", "-")
@@ -37,7 +41,8 @@ def _unsigned(decimal: str, thousands: str) -> str:
 
 def _spelling(decimal: str, thousands: str) -> str:
     number = _unsigned(decimal, thousands)
-    before, after = rf"(?:{_CURRENCY} *)?", rf"(?: *(?:%|{_CURRENCY}))?"
+    # Without its space, CAD001 is a label.
+    before, after = rf"(?:{_SYMBOL} *|{_CODE} +)?", rf"(?: *(?:%|{_SYMBOL})| +{_CODE})?"
     return (
         rf"^(?:(?:[-+] ?{before}|{before}[-+]?){number}{after}"
         rf"|{before}\({before}{number}{after}\){after}|{before}{number}-{after})$"
@@ -74,7 +79,7 @@ class Spelling:
 
     @classmethod
     def of(cls, text: pl.Series) -> "Spelling":
-        plain = text.str.replace_many(_PLAIN_CHARACTERS)
+        plain = text.str.replace_many(_PLAIN_CHARACTERS).str.replace(_DASH_FOR_ZERO, "0")
         return cls(plain, {mark: plain.str.contains(form) for mark, form in _SPELLINGS.items()})
 
     @property
@@ -97,7 +102,7 @@ class Spelling:
         if values.null_count() == text.null_count():
             return values
         cell, value = pl.col("cell"), pl.col("value")
-        bare = cell.str.replace_all(rf"^[-+]|-$|[()%]|{_CURRENCY}", "").str.strip_chars("+-")
+        bare = cell.str.replace_all(rf"[()%]|{_CURRENCY}", "").str.strip_chars("+-")
         # An exponent moves the point exactly, where a division by 100 would round.
         size = pl.when(cell.str.contains("%")).then(bare + "e-2").otherwise(bare)
         sign = pl.when(cell.str.contains(r"\(|(?:^|[^eE])-")).then(-1.0).otherwise(1.0)

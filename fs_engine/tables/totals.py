@@ -1,6 +1,6 @@
 """Finds the rows that are not observations: totals, repeated headers and notes at the foot."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -19,10 +19,12 @@ _TOTAL = (
 _TOTAL_WITHOUT_SPACES = "合計|合计|总计|総計|小計|小计|합계"
 _MENTIONS_TOTAL = rf"(?i)(?-u:\b)(?:{_TOTAL})(?-u:\b)|итого|всего|{_TOTAL_WITHOUT_SPACES}"
 _IS_TOTAL = rf"(?i)^\W*(?:{_TOTAL}|{_TOTAL_WITHOUT_SPACES})\W*$"
-_IS_STATISTIC = (
-    r"(?i)^(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?|count|std\.? ?(?:dev)?|sd|overall"
-    r"|all|mittelwert|durchschnitt|moyenne)\W*$"
+_STATISTIC = (
+    r"(?:(?:weighted|wtd\.?|simple|portfolio|overall) )?(?:average|avg|mean)|median|min(?:imum)?"
+    r"|max(?:imum)?|count|(?:standard|std?)\.? ?dev(?:iation)?|std|sd|variance|overall|all|check"
+    r"|mittelwert|durchschnitt|moyenne"
 )
+_IS_STATISTIC = rf"(?i)^(?:total ?[/&] ?)?(?:{_STATISTIC})\W*$"
 _FOOT_ROWS = 30
 
 
@@ -52,6 +54,9 @@ def rows_to_set_aside(
     for row in edges:
         if row not in found and _adds_up(numbers, row, list(found)):
             found[row] = TOTALS
+    last = edges[1]
+    if laid_out and last not in found and is_empty[last - 1] and _averages(numbers, last, found):
+        found[last] = TOTALS
     return found
 
 
@@ -145,13 +150,11 @@ def _finite(series: pl.Series) -> Floats:
 
 
 def _adds_up(numbers: Sequence[pl.Series], row: int, aside: list[int]) -> bool:
-    """Whether a row without a label holds the sums of the others."""
+    """Whether a row holds the sums of the others, whatever its label."""
     stated = [(series, value) for series in numbers if (value := series[row])]
     needed = max((len(stated) + 1) // 2, min(2, len(stated)), 1)
     agreeing = 0
-    for tried, (series, value) in enumerate(stated):
-        if agreeing + len(stated) - tried < needed:
-            return False
+    for series, value in stated:
         total = float(series.sum()) - value - sum(series[int(other)] or 0 for other in aside)
         if abs(total - value) > 1e-3 * abs(value) or not np.isfinite(total):
             continue
@@ -160,6 +163,20 @@ def _adds_up(numbers: Sequence[pl.Series], row: int, aside: list[int]) -> bool:
         # Sums of rounded numbers are a little off, but only a sum towers over its terms.
         towers = abs(value) >= 3 * np.abs(others).max()
         is_exact = abs(total - value) <= 1e-9 * abs(value) and np.count_nonzero(others) >= 3
+        # Amounts are summed where rates are averaged, so one sum beyond doubt is enough.
+        if towers and abs(total - value) <= 1e-5 * abs(value) and len(np.unique(others)) > 6:
+            return True
         if towers or (is_exact and needed > 1 and (abs(value) > 100 or value != round(value))):
             agreeing += 1
     return agreeing >= needed
+
+
+def _averages(numbers: Sequence[pl.Series], row: int, aside: Iterable[int]) -> bool:
+    """Whether each number of a row is the mean of the others, to a hundredth of their spread."""
+    stated = [series for series in numbers if series[row] is not None]
+    for series in stated:
+        others = series.cast(pl.Float64).clone().scatter([row, *aside], None).drop_nulls()
+        values = _finite(others) if len(others) else np.zeros(1)
+        if not abs(series[row] - values.mean()) < 0.01 * np.abs(values - values.mean()).mean():
+            return False
+    return len(stated) > 1

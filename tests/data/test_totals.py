@@ -26,6 +26,9 @@ def summed(label, rows, how=sum):
         [summed(None, book())],
         [["Total", 1.5, None]],
         [summed("Grand total", book()), summed("Average", book(), np.mean)],
+        [["Portfolio", sum(row[1] for row in book()), 51.3]],
+        [["Total / Average", 50.2, 51.3]],
+        [["Weighted avg.", 50.2, 51.3], summed("Standard deviation", book(), np.std)],
     ],
     ids=lambda foot: str(foot[0][0]),
 )
@@ -33,6 +36,12 @@ def test_totals_at_the_foot_are_no_observations(write, foot):
     table = read_table(write([["name", "x", "y"], *book(), *foot]))
     assert table.rows - len(table.reading.not_observations) == 12
     assert table.frame["x"].drop_nulls().to_list() == [row[1] for row in book()]
+
+
+def test_unlabelled_means_under_an_empty_line_are_no_observation():
+    rows = [["name", "x", "y"], *book(), [None] * 3]
+    assert read_table(csv_bytes([*rows, summed(None, book(), np.mean)])).rows == 12
+    assert read_table(csv_bytes([*rows, [None, 50.2, 51.3]])).rows == 13
 
 
 def test_totals_among_the_data_keep_their_place():
