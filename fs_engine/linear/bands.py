@@ -21,10 +21,13 @@ import numpy as np
 
 from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.compiled import inner_kernel, inner_summing_kernel
-from fs_engine.linear.vectors import copy_into, fill_residuals, kth_smallest
+from fs_engine.linear.columns import Columns
+from fs_engine.linear.twins import Twins, find_twins, is_shielded
+from fs_engine.linear.vectors import copy_into, fill_residuals
 
 _LEVEL_RATIO = 6
 _BLOCK = 512
+_WIDEST_MARGIN = 1e6
 _REACH_ROOM = 1.3
 _ROUNDING_ROOM = 1 - 1e-6
 _INFINITE_BITS = int(np.array(np.inf).view(np.int64))
@@ -53,12 +56,16 @@ class Bands(NamedTuple):
     lowest_cut: Floats
     highest_cut: Floats
     reach: Floats
+    last_move: Ints
+    """A band that leaves out twins is good until the search has made so many moves."""
+    twins: Twins
     near: Ints
     """Room for the slots closest to the cut."""
     scratch: Floats
 
 
-def empty_bands(n: int, p: int, width: int) -> Bands:
+def empty_bands(columns: Columns) -> Bands:
+    (width, n), p = columns.values.shape, columns.p
     smallest = 64 + 8 * p
     levels = max(0, round(np.log(n / smallest) / np.log(_LEVEL_RATIO) + 0.1))
     room = np.geomspace(n, min(smallest, n), levels + 1).round().astype(np.int64)
@@ -81,6 +88,8 @@ def empty_bands(n: int, p: int, width: int) -> Bands:
         lowest_cut=np.zeros(levels + 1),
         highest_cut=np.zeros(levels + 1),
         reach=np.zeros(levels + 1),
+        last_move=np.full(levels + 1, np.iinfo(np.int64).max),
+        twins=find_twins(columns.values[: p + 1]),
         near=np.empty(n + 1, np.int64),
         scratch=np.empty(n),
     )
@@ -128,10 +137,11 @@ def deepest_within_drift(bands: Bands, depth: int, shift: Floats, reach: float) 
 
 
 @inner_kernel
-def deepest_around(bands: Bands, depth: int, low: float, high: float) -> int:
+def deepest_around(bands: Bands, depth: int, low: float, high: float, moves: int) -> int:
     """The deepest level that is good for residuals from `low` to `high`, with all above it."""
     for level in range(1, depth + 1):
-        if not (bands.lowest_cut[level] <= low and high <= bands.highest_cut[level]):
+        covers = bands.lowest_cut[level] <= low and high <= bands.highest_cut[level]
+        if not covers or moves > bands.last_move[level]:
             return level - 1
     return depth
 
@@ -180,47 +190,6 @@ def list_near(bands: Bands, level: int, low: float, high: float, reach: float) -
 
 
 @inner_kernel
-def _tie_width(cut: float) -> float:
-    """Residuals this close are equal but for rounding, which must not decide between rows."""
-    return min(3e-14, 1e-10 * cut)
-
-
-@inner_kernel
-def next_cut(bands: Bands, near: Ints) -> tuple[float, int]:
-    """The cut of a subset one row larger, and how many rows that tie with it get in."""
-    sizes = bands.scratch[: len(near)]
-    members = 0
-    for i in range(len(near)):
-        sizes[i] = bands.size[near[i]]
-        members += bands.inside[near[i]]
-    if members == len(near):
-        return np.inf, 0
-    cut = kth_smallest(sizes, members)
-    ties, lowest_tie = 1, cut - _tie_width(cut)
-    for i in range(members):
-        ties += sizes[i] >= lowest_tie
-    return cut, ties
-
-
-@inner_kernel
-def cross_over(bands: Bands, level: int, near: Ints, cut: float, ties: int) -> int:
-    """Move to the next subset, the lower row winning a tie. The movers end up first in `near`."""
-    moved, lowest_tie, highest_tie = 0, cut - _tie_width(cut), cut + _tie_width(cut)
-    for slot in near:
-        is_tied = lowest_tie <= bands.size[slot] <= highest_tie
-        ties -= is_tied
-        inside = ties >= 0 if is_tied else bands.size[slot] < cut
-        if inside != bands.inside[slot]:
-            near[moved] = slot
-            moved += 1
-            for _ in range(level):
-                bands.inside[slot] = inside
-                slot = bands.slot_above[slot]
-            bands.inside[slot] = inside
-    return moved
-
-
-@inner_kernel
 def _count_below(values: Floats, bound: float) -> int:
     count = 0
     for i in range(len(values)):
@@ -235,12 +204,13 @@ def _widest_margin(slack: Floats, room: int, guess: float) -> float:
         return 0.0
     fits, overflows = 0.0, np.inf
     for _ in range(12):
+        guess = min(guess, _WIDEST_MARGIN)
         count = _count_below(slack, guess)
         if count > room:
             overflows = guess
         else:
             fits = guess
-            if count > room * 3 // 4:
+            if count > room * 3 // 4 or guess == _WIDEST_MARGIN:
                 break
         guess *= (0.88 * room / (count + 1)) ** (1.0 if fits > 0.0 else 1.5)
         if not fits < guess < overflows:
@@ -258,8 +228,10 @@ def _next_pace(bands: Bands, level: int, shift: Floats, cut: float, typical: flo
 
 
 @inner_kernel
-def draw_below(bands: Bands, level: int, shift: Floats, cut: float, reach: float, m: int) -> bool:
-    """Draw the next band from a level whose residuals are current. Too many ties make that fail."""
+def draw_below(
+    bands: Bands, level: int, shift: Floats, cut: float, reach: float, m: int, moves: int
+) -> bool:
+    """Draw the next band from a level whose residuals are current."""
     first = bands.first[level]
     stop = first + bands.filled[level]
     size, length, inside = (
@@ -277,6 +249,12 @@ def draw_below(bands: Bands, level: int, shift: Floats, cut: float, reach: float
         side = -1.0 if inside[i] else 1.0
         stretch = np.sqrt(max(1.0 + side * reach * length[i] * length[i], 0.0))
         slack[i] = side * (size[i] - stretch * cut) / (length[i] + pace * stretch)
+    if len(bands.twins.order):
+        shield = int(room**0.8) // 4
+        bands.last_move[below] = moves + shield - 1
+        for i in range(len(slack)):
+            if is_shielded(bands.twins, bands.inside, bands.row[first + i], shield):
+                slack[i] = np.inf
     margin = _widest_margin(slack, room - 1, bands.margin[below])
     if margin == 0.0:
         return False

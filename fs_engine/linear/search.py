@@ -32,7 +32,7 @@ class LinearSearch:
     def __init__(self, columns: Columns, start: Ints, wants_hac: Flags | None = None) -> None:
         n, p = columns.n, columns.p
         self._columns, self._start = columns, start
-        self._bands = empty_bands(n, p, len(columns.values))
+        self._bands = empty_bands(columns)
         self._inside = self._bands.inside[:n]
         self._inside[start] = True
         self._m, self._depth, self._moves = len(start), -1, 0

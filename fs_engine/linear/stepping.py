@@ -10,14 +10,13 @@ from fs_engine.compiled import inner_kernel, kernel
 from fs_engine.hac import hac_t
 from fs_engine.linear.bands import (
     Bands,
-    cross_over,
     deepest_around,
     deepest_within_drift,
     draw_below,
     list_near,
     measure,
-    next_cut,
 )
+from fs_engine.linear.cut import choose_movers, cross_over
 from fs_engine.linear.updates import RunningFit, eigenvalue_bound, leverage, move_row
 from fs_engine.linear.vectors import copy_into, fill_residuals
 
@@ -134,17 +133,17 @@ def _update_fit(bands: Bands, fit: RunningFit, movers: Ints, y: Floats, m: int) 
 
 @inner_kernel
 def _find_cut(
-    bands: Bands, depth: int, shift: Floats, reach: float, is_last: bool
+    bands: Bands, depth: int, shift: Floats, reach: float, moves: int, is_last: bool
 ) -> tuple[int, int, float, int]:
-    """Look in the deepest band that can be trusted: its level, near rows, cut and ties let in."""
+    """Look in the deepest band that can be trusted: its level, near rows, cut and movers."""
     level = deepest_within_drift(bands, depth, shift, reach)
     while True:
         worst, best = measure(bands, level, shift)
         count = list_near(bands, level, min(worst, best), max(worst, best), reach)
-        cut, ties = (worst, 0) if is_last else next_cut(bands, bands.near[:count])
-        trusted = deepest_around(bands, level, min(worst, cut), cut)
+        cut, moving = (worst, 0) if is_last else choose_movers(bands, bands.near[:count])
+        trusted = deepest_around(bands, level, min(worst, cut), cut, moves + moving)
         if trusted == level:
-            return level, count, cut, ties
+            return level, count, cut, moving
         level = trusted
 
 
@@ -174,7 +173,7 @@ def take_steps(
         if bound > _LARGEST_REACH:
             return m, -1, moves
         reach = bound if is_main else 0.0
-        level, count, cut, ties = _find_cut(bands, depth, shift, reach, m == n)
+        level, count, cut, moving = _find_cut(bands, depth, shift, reach, moves, m == n)
         if is_main:
             _monitor(monitors, bands, fit, bands.near[:count], reach, m)
             _cook(log, moves, bands, fit, m, monitors.s2[m - 1])
@@ -188,13 +187,16 @@ def take_steps(
                 tests.t_hac[m] = _hac_at(bands, fit, m) if np.isfinite(tests.t[m]) else tests.t[m]
         if m == n:
             return m + 1, depth, moves
-        movers = bands.near[: cross_over(bands, level, bands.near[:count], cut, ties)]
+        movers = bands.near[:moving]
+        cross_over(bands, level, movers)
         for slot in movers:
             log.m[moves], log.row[moves] = m + 1, bands.row[slot]
             log.entered[moves] = bands.inside[slot]
             moves += 1
         depth = level
-        while depth + 1 < len(bands.filled) and draw_below(bands, depth, shift, cut, reach, m):
+        while depth + 1 < len(bands.filled) and draw_below(
+            bands, depth, shift, cut, reach, m, moves
+        ):
             depth += 1
         copy_into(last_shift, shift)
         m += 1

@@ -1,15 +1,7 @@
 """Small operations on vectors, for use inside kernels."""
 
 from fs_engine.arrays import Floats
-from fs_engine.compiled import inner_kernel, inner_summing_kernel
-
-
-@inner_summing_kernel
-def dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return total
+from fs_engine.compiled import inner_kernel
 
 
 @inner_kernel

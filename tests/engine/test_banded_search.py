@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from fs_engine import deletion_t, forward_search
 from fs_engine.families.linear import LinearFamily
 from fs_engine.linear.bands import empty_bands
+from fs_engine.linear.columns import Columns
 from fs_engine.linear.vectors import kth_smallest
 from fs_engine.spec import Start
 from tests.plain import plain_step, plain_subsets, with_constant
@@ -44,20 +45,35 @@ def assert_steps_are_plain(X, y, search, steps):
 @given(seed=st.integers(0, 10**6), n=st.integers(350, 600), k=st.integers(2, 5))
 @settings(max_examples=3)
 def test_every_step_is_the_plain_one(shape, seed, n, k):
-    assert len(empty_bands(n, k + 1, k + 2).filled) > 1, "no band is in use"
     X, y = sample(shape, n, k, seed)
+    assert len(empty_bands(Columns.of(X, y)).filled) > 1, "no band is in use"
     search = forward_search(X, y, seed=seed)
     assert_steps_are_plain(X, y, search, range(len(search.m) - 1))
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_steps_through_three_nested_bands_are_the_plain_ones(shape):
-    assert len(empty_bands(20_000, 4, 5).filled) == 4
     X, y = sample(shape, 20_000, 3, seed=5)
+    assert len(empty_bands(Columns.of(X, y)).filled) == 4
     search = forward_search(X, y)
     busiest = np.argsort(np.bincount(search.moves.m))[-10:] - 1 - search.m[0]
     steps = np.union1d(np.random.default_rng(1).integers(4_000, len(search.m) - 1, 30), busiest)
     assert_steps_are_plain(X, y, search, steps[(steps >= 0) & (steps < len(search.m) - 1)])
+
+
+@pytest.mark.parametrize("kinds", [12, 60])
+def test_bands_that_leave_out_twins_change_nothing(kinds, monkeypatch):
+    X, y = sample("heavy_tails", kinds, 2, seed=kinds)
+    rows = np.random.default_rng(0).integers(0, kinds, 4_000)
+    X, y = X[rows], y[rows]
+    assert len(empty_bands(Columns.of(X, y)).twins.order) == 4_000
+    banded = LinearFamily().search(X, y, Start(), 0, lambda done: None)
+    monkeypatch.setattr("fs_engine.linear.bands._LEVEL_RATIO", 1e30)
+    assert len(empty_bands(Columns.of(X, y)).filled) == 1
+    whole = LinearFamily().search(X, y, Start(), 0, lambda done: None)
+    assert np.array_equal(banded.moves.m, whole.moves.m)
+    assert np.array_equal(banded.moves.row, whole.moves.row)
+    np.testing.assert_allclose(banded.mdr, whole.mdr, rtol=1e-9)
 
 
 @pytest.mark.parametrize("shape", ["heavy_tails", "leverage"])
