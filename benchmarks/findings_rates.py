@@ -135,6 +135,16 @@ def serial() -> Cases:
         yield f"AR {coefficient}", partial(case, coefficient)
 
 
+def serial_network() -> Cases:
+    def case(coefficient: float, seed: int) -> Figures:
+        sample, spec = samples.persistent(seed, coefficient), {"time": "day", "models": [_NETWORK]}
+        noise = _output(sample, "model-0/verdicts-1", **spec).of["noise"]
+        return {"noise called": noise.verdict != "not_significant"}
+
+    for coefficient in (1.0, 0.97):
+        yield f"AR {coefficient}", partial(case, coefficient)
+
+
 def periods() -> Cases:
     def case(kinds: tuple[str, ...], seed: int) -> Figures:
         kind, models = kinds[seed % len(kinds)], [{"kind": "linear"}, _NETWORK]
@@ -154,7 +164,10 @@ def periods() -> Cases:
     yield "linear changes", partial(case, ("noisy", "shifted", "steeper", "AR"))
 
 
-STUDIES = {study.__name__: study for study in (verdicts, hidden, tails, selection, serial, periods)}
+STUDIES = {
+    study.__name__: study
+    for study in (verdicts, hidden, tails, selection, serial, serial_network, periods)
+}
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from fs_engine.parts import Outputs, no_progress
 from fs_engine.plan import prepare
 from fs_engine.tables import as_table
 
+MODELS: dict[str, Any] = {"linear": {"kind": "linear"}, "neural": {"kind": "neural", "restarts": 1}}
 CASES: dict[str, tuple[int, int, str]] = {
     "small": (713, 5, "linear"),
     "long": (1_000_000, 10, "linear"),
@@ -26,7 +27,7 @@ def measure(rows: int, predictors: int, kind: str) -> str:
     random = np.random.default_rng(0)
     X = random.normal(size=(predictors, rows))
     y = X[:3].sum(axis=0) + random.normal(size=rows) + 8 * (np.arange(rows) % 20 == 0)
-    spec: dict[str, Any] = {"response": "y", "models": [{"kind": kind}]}
+    spec = {"response": "y", "models": [MODELS[kind]]}
     plan, outputs = prepare(as_table({"y": y, **named(X)}), spec), Outputs()
     (analyses,), seconds = plan.analyses, {"searches": 0.0, "findings": 0.0}
     findings = {part.key for part in analyses.parts}
