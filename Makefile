@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+VALIDMIND := .venv-validmind
 KERNELS := $(shell grep -rl --include='*.py' 'kernel$$' fs_engine) fs_engine/compiled.py
 
-.PHONY: demo serve test lint openapi constraints
+.PHONY: demo serve test test-validmind lint openapi constraints
 
 demo: $(VENV)/compiled
 	$(BIN)/python examples/demo.py
@@ -13,6 +14,11 @@ serve: $(VENV)/compiled
 
 test: $(VENV)/dev $(VENV)/compiled
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# ValidMind pins NumPy below 2, so it has an environment and a Numba cache of its own.
+test-validmind: $(VALIDMIND)/installed
+	rm -rf $(VALIDMIND)/numba
+	NUMBA_CACHE_DIR=$(VALIDMIND)/numba $(VALIDMIND)/bin/pytest integration/validmind
 
 lint: $(VENV)/dev
 	$(BIN)/ruff check .
@@ -33,6 +39,11 @@ $(VENV)/installed: pyproject.toml constraints.txt
 
 $(VENV)/dev: $(VENV)/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+$(VALIDMIND)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VALIDMIND)
+	$(VALIDMIND)/bin/pip install --quiet validmind==2.15.0 pytest --editable .
 	touch $@
 
 # Numba's cache misses a change to a kernel that another file calls, so any change clears it.

@@ -20,6 +20,7 @@ from fs_engine.parts import Progress
 from fs_engine.steps import run_steps
 
 _ROUNDING = 32 * np.finfo(np.float64).eps
+_NEGLIGIBLE = 3e-11  # Of the response's spread. Smaller residuals have so few values that most tie.
 
 
 class LinearSearch:
@@ -116,7 +117,7 @@ class LinearSearch:
         # Rounding in a residual follows the size of its terms as the data has them, uncentred.
         typical = np.sqrt(np.einsum("ij,ij->j", factor, factor) / self._m)
         terms = (typical + np.abs(columns.centres / columns.scales))[: p + 1]
-        rounding = _ROUNDING * (terms[p] + terms[:p] @ np.abs(fits[0]))
+        rounding = max(_ROUNDING * (terms[p] + terms[:p] @ np.abs(fits[0])), _NEGLIGIBLE)
         if self._m == p or cross[0, 0] <= rounding**2:
             self._stride_along_exact_fit(rounding)
         else:

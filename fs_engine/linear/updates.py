@@ -94,7 +94,8 @@ def move_row(fit: RunningFit, columns: Floats, slot: int, sign: float) -> bool:
         for k in range(len(errors)):
             fit.cross[j, k] += scaled * errors[k]
         fit.peaks[j] = max(fit.peaks[j], fit.cross[j, j])
-        if fit.cross[j, j] < _LARGEST_FALL * fit.peaks[j] and fit.peaks[j] > 1e-26 * fit.sizes[j]:
+        is_noise = j > 0 and fit.peaks[j] < 1e-26 * fit.sizes[j]  # The predictors determine it.
+        if fit.cross[j, j] < _LARGEST_FALL * fit.peaks[j] and not is_noise:
             accurate = False
     return bool(accurate)
 
