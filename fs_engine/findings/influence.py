@@ -38,7 +38,7 @@ def responsible(plot: Floats, clean: Flags, direction: int, strengthen: bool) ->
     push, squares = push[order], push[order] ** 2
     needed = (push >= _MATERIAL * push[0]) | (squares.cumsum() - squares < _COVERED * squares.sum())
     needed[0] = True
-    return np.flatnonzero(~clean).take(order[needed])
+    return np.asarray(np.flatnonzero(~clean)[order[needed]])
 
 
 @np.errstate(divide="ignore", invalid="ignore")
