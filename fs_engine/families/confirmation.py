@@ -12,7 +12,7 @@ from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.families.base import Screening, Trace
 from fs_engine.families.controls import informative, less_controls
 from fs_engine.families.folds import Folds, originals
-from fs_engine.families.panel import CORE, Panel
+from fs_engine.families.panel import CORE, Core, Panel
 from fs_engine.families.scaling import Scaling, is_wild, standardised
 from fs_engine.families.smoother import ROWS_TO_FIT
 from fs_engine.families.subsets import smallest, spread_out
@@ -37,13 +37,13 @@ _BESIDE = 5
 _CONFIRMING_ROUNDS = 4
 
 
-def _least_scale(y: Floats) -> float:
-    """The error of rounding to the response's steps, which a flexible fit can seem to beat."""
+def _step(y: Floats) -> float:
+    """The usual gap between the values that a coarse response repeats; else 0."""
     values, counts = np.unique(y, return_counts=True)
     steps = np.diff(values[counts > 1])
     if 2 * len(values) > len(y) or not len(steps):
-        return EXACT
-    return float(np.median(steps) / np.sqrt(12.0))
+        return 0.0
+    return float(np.median(steps))
 
 
 def _plane(X: Floats, y: Floats, kept: Flags, progress: Progress) -> tuple[Floats, Flags | None]:
@@ -100,8 +100,8 @@ def confirmed_outliers(
     bend, off_the_plane = _plane(inputs, target, kept, next(stages))
     if off_the_plane is not None:
         return off_the_plane[copy]
-    least_rows = max(len(kept) // 2, 1)
-    least_scale = max(_least_scale(target), _APPROXIMATION * float(np.median(bend)))
+    least_scale = max(EXACT, _APPROXIMATION * float(np.median(bend)))
+    core = Core(max(len(kept) // 2, 1), least_scale, _step(target))
     if (spread := kept & spread_out(inputs)).sum() > inputs.shape[1] + 5:
         kept = spread
 
@@ -112,14 +112,14 @@ def confirmed_outliers(
         advice *= informative(left[:, 0], left[:, 1])
         panel = Panel(inputs, target, advice, wild, random, with_networks=sitting > 0)
         for most_leverage in allowances:
-            finding = panel.hear(kept, least_rows, least_scale, next(stages))
+            finding = panel.hear(kept, core, next(stages))
             distance = finding.distance(most_leverage)
-            kept = (distance <= CORE) | smallest(distance, least_rows) | finding.undetermined()
+            kept = (distance <= CORE) | smallest(distance, core.least_rows) | finding.undetermined()
             kept &= ~wild
 
     flagged = np.ones(len(kept), np.bool_)
     for stage in stages:
-        finding = panel.hear(kept, least_rows, least_scale, stage)
+        finding = panel.hear(kept, core, stage)
         distance = np.where(wild, finding.plain_distance(), finding.distance())
         flagged &= distance > bonferroni_bound(len(kept), finding.residual_df)
         before, kept = kept, ~flagged & ~wild

@@ -61,13 +61,23 @@ class Finding:
         return np.asarray(self.leverage.min(axis=0) > _UNDETERMINED)
 
 
-def _core_scale(distance: Floats, least_rows: int) -> float:
-    """The scale of the central rows: take in those within three scales until none is left."""
-    ordered = np.sort(distance)
-    count = np.arange(1, len(ordered) + 1)
-    scales = np.sqrt(np.cumsum(ordered * ordered) / count / _CORE_VARIANCE)
-    closed = np.append(ordered[1:], np.inf) > CORE * scales
-    return float(scales[np.argmax(closed & (count >= least_rows))])
+@dataclass(frozen=True)
+class Core:
+    """How the scale of the central rows is found."""
+
+    least_rows: int
+    least_scale: float
+    step: float
+    """Of a coarse response, whose misfits lie a step apart and can mostly be 0."""
+
+    def scale(self, distance: Floats) -> float:
+        """Take in the rows within three scales and a step, until none is left."""
+        ordered = np.sort(distance)
+        count = np.arange(1, len(ordered) + 1)
+        scales = np.sqrt(np.cumsum(ordered * ordered) / count / _CORE_VARIANCE)
+        scales = np.maximum(scales, self.step / np.sqrt(12.0))
+        closed = np.append(ordered[1:], np.inf) > CORE * scales + self.step
+        return float(scales[np.argmax(closed & (count >= self.least_rows))])
 
 
 def _fit_network(network: Network, rows: Ints, progress: Progress) -> float:
@@ -111,8 +121,8 @@ class Panel:
         advised = X if self._networks else inputs
         self._smoother = Smoother(advised, y, X.shape[1], ~wild)
 
-    def hear(self, kept: Flags, least_rows: int, least_scale: float, progress: Progress) -> Finding:
-        """Fit every member to the rows kept. The scale rests on at least `least_rows`."""
+    def hear(self, kept: Flags, core: Core, progress: Progress) -> Finding:
+        """Fit every member to the rows kept."""
         rows = some_of(np.flatnonzero(kept), ROWS_TO_FIT, self._random)
         stages = stages_of(progress, 2 + 2 * len(self._networks))
         df = [self._smoother.fit(rows, next(stages))]
@@ -125,8 +135,8 @@ class Panel:
 
         distances = np.abs(misfit) / np.sqrt(1.0 + leverage)
         spent = np.clip(np.array(df) / len(rows), 1e-9, 0.9)
-        scale = np.array([_core_scale(each, least_rows) for each in distances])
-        scale = np.maximum(scale * (1.0 + _OPTIMISM * spent**2), least_scale)
+        scale = np.array([core.scale(each) for each in distances])
+        scale = np.maximum(scale * (1.0 + _OPTIMISM * spent**2), core.least_scale)
         leverage *= 1.0 + leverage / (_REMOTE * spent / (1.0 - spent))[:, None]
         votes = np.array([_NETWORKS] + [1.0] * len(self._networks))
         able = scale <= _COMPETENT * min(scale[0], np.median(scale[-_NETWORKS:]))
