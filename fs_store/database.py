@@ -53,9 +53,14 @@ class Database:
         self.settings = settings
         self.url = _url(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        self.endings = Endings(None if self.is_sqlite else self.url)
+        self.driver_address: dict[str, Any] = {
+            **self.url.translate_connect_args(username="user", database="dbname"),
+            **self.url.query,
+        }
+        self.endings = Endings(None if self.is_sqlite else self.driver_address)
         self._writer = self._engine()
         self._reader = self._engine(isolation_level="AUTOCOMMIT")
+        self.dialect = self._reader.dialect
         # SQLite has one writer at a time, and those who find it busy sleep. A lock wakes sooner.
         self._turn: AbstractContextManager[object] = nullcontext()
         if self.is_sqlite:

@@ -6,14 +6,16 @@ It is only a hint, and can be lost while Postgres restarts. Those who wait also 
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
-from sqlalchemy import URL, Connection, func, select
+from sqlalchemy import Connection, func, select
 
 _CHANNEL = "fwdsearch_endings"
 
 
 class Endings:
-    def __init__(self, postgres: URL | None) -> None:
+    def __init__(self, postgres: dict[str, Any] | None) -> None:
+        """`postgres` is its address for the driver, if that is the database."""
         self._postgres = postgres
         self._listeners: list[Callable[[str], object]] = []
 
@@ -42,10 +44,9 @@ class Endings:
             self._listeners = []
             stopped.set()
 
-    def _relay(self, url: URL, stopped: threading.Event) -> None:
+    def _relay(self, address: dict[str, Any], stopped: threading.Event) -> None:
         import psycopg
 
-        address = url.translate_connect_args(username="user", database="dbname") | dict(url.query)
         while not stopped.is_set():
             try:
                 with psycopg.connect(**address, autocommit=True) as connection:

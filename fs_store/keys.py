@@ -4,14 +4,12 @@ import hashlib
 import re
 import secrets
 import time
-from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, insert, or_, select, update
+from sqlalchemy import Connection, Row, bindparam, insert, literal, or_, select, update
 
 from fs_engine.errors import InputError
 from fs_store import audit
-from fs_store.audit import Caller
 from fs_store.database import NOW, Database
 from fs_store.errors import NotFound
 from fs_store.tables import api_keys, projects
@@ -22,10 +20,13 @@ OPEN_PROJECT = "default"
 TRUSTED_SECONDS = 0.25
 """How long a server may go on trusting a key that it has looked up."""
 
-_CALLERS = select(api_keys.c.sha256, api_keys.c.project, api_keys.c.holder, api_keys.c.id).where(
-    api_keys.c.sha256.in_(bindparam("hashes")), api_keys.c.revoked_at.is_(None)
+CALLERS = select(api_keys.c.sha256, api_keys.c.project, api_keys.c.holder, api_keys.c.id).where(
+    api_keys.c.sha256.in_(bindparam("keys")), api_keys.c.revoked_at.is_(None)
 )
-_ANY_KEY = select(api_keys.c.id).limit(1)
+"""Who holds each key that is in use, by its hash."""
+
+ANY_KEY = select(literal("any")).select_from(api_keys).limit(1)
+"""Revoked keys count: revoking the last key must not open the server."""
 
 
 def digest(key: str) -> str:
@@ -70,14 +71,3 @@ def revoke(database: Database, key_or_id: str) -> None:
 def every_key(database: Database) -> list[Row[Any]]:
     with database.read() as connection:
         return list(connection.execute(select(api_keys).order_by(api_keys.c.created_at)))
-
-
-def callers(connection: Connection, hashes: Collection[str]) -> dict[str, Caller]:
-    """Who holds each key that is in use, by its hash."""
-    rows = connection.execute(_CALLERS, {"hashes": list(hashes)})
-    return {sha256: Caller(project, holder, key_id) for sha256, project, holder, key_id in rows}
-
-
-def any_created(connection: Connection) -> bool:
-    """Revoked keys count: revoking the last key must not open the server."""
-    return connection.scalar(_ANY_KEY) is not None

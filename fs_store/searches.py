@@ -1,6 +1,6 @@
 """Searches as their owners see them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
@@ -55,7 +55,7 @@ class Search(Record):
 
 
 SHOWN = [column for column in searches.c if column is not searches.c.spec]
-_BY_IDS = select(*SHOWN).where(searches.c.id.in_(bindparam("ids")))
+BY_IDS = select(*SHOWN).where(searches.c.id.in_(bindparam("keys")))
 
 
 def describe(row: Row[Any]) -> Search:
@@ -69,10 +69,10 @@ def describe(row: Row[Any]) -> Search:
     return Search.model_validate(fields)
 
 
-def by_id(connection: Connection, ids: Collection[str]) -> dict[str, Search]:
+def by_id(connection: Connection, search_id: str) -> Search | None:
     """Of any project."""
-    rows = connection.execute(_BY_IDS, {"ids": list(filter(is_id, ids))})
-    return {row.id: describe(row) for row in rows.all()}
+    row = connection.execute(BY_IDS, {"keys": [search_id]}).first() if is_id(search_id) else None
+    return describe(row) if row else None
 
 
 def owned(search: Search | None, project: str) -> Search:
@@ -82,7 +82,7 @@ def owned(search: Search | None, project: str) -> Search:
 
 
 def find(connection: Connection, project: str, search_id: str) -> Search:
-    return owned(by_id(connection, [search_id]).get(search_id), project)
+    return owned(by_id(connection, search_id), project)
 
 
 def page(

@@ -19,8 +19,8 @@ class Door:
     """Open only for an embedded server on loopback, and only until its first key is created."""
 
     def __init__(self, database: Database, loopback: bool) -> None:
-        self._callers = BatchedLookup(database, keys.callers)
-        self._any_key = BatchedLookup(database, lambda on, _: {"any": keys.any_created(on)})
+        self._callers = BatchedLookup(database, keys.CALLERS, lambda row: Caller(*row[1:]))
+        self._any_key = BatchedLookup(database, keys.ANY_KEY, bool)
         self._known: dict[str, tuple[Caller, float]] = {}
         self.may_be_open = loopback and database.settings.embedded and database.is_sqlite
 

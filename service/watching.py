@@ -6,7 +6,9 @@ from contextlib import suppress
 
 from fs_store import searches
 from fs_store.database import Database
+from fs_store.errors import NotFound
 from fs_store.searches import Search
+from fs_store.tables import is_id
 from service.batching import BatchedLookup
 
 # Word of an ending wakes a waiter at once. This bounds the delay when the word is lost.
@@ -16,11 +18,13 @@ _LOOK_AGAIN_SECONDS = 1
 class Watcher:
     def __init__(self, database: Database) -> None:
         self._loop = asyncio.get_running_loop()
-        self._searches = BatchedLookup(database, searches.by_id)
+        self._searches = BatchedLookup(database, searches.BY_IDS, searches.describe)
         self._waiters: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
         self._stopping = False
 
     async def search(self, project: str, search_id: str, wait: float = 0) -> Search:
+        if not is_id(search_id):
+            raise NotFound("search")
         if not wait:
             return searches.owned(await self._searches.get(search_id), project)
         deadline = self._loop.time() + wait

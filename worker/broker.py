@@ -6,7 +6,6 @@ from typing import Self
 
 import redis
 from celery import Celery
-from redis.connection import parse_url
 
 from fs_engine.errors import InputError
 from fs_store.settings import Settings
@@ -30,7 +29,7 @@ def broker_url(settings: Settings) -> str:
 
 def _is_redis_address(url: str) -> bool:
     try:
-        return url.startswith(("redis://", "rediss://")) and "host" in parse_url(url)
+        return "host" in redis.ConnectionPool.from_url(url).connection_kwargs
     except ValueError:
         return False
 

@@ -102,7 +102,7 @@ def _deliver(database: Database, delivery: Delivery) -> None:
 
 def _message(database: Database, search_id: str) -> SearchEnded:
     with database.read() as connection:
-        search = searches.by_id(connection, [search_id]).get(search_id)
+        search = searches.by_id(connection, search_id)
     if search is None:
         raise NotFound("search")
     gate = None

@@ -59,8 +59,8 @@ def repeats(held):
 
 
 def test_every_kind_of_part_comes_through_a_fan_out_and_a_replay_unchanged(api):
-    table = columns()
-    table |= {"y": [y + 10 for y in table["y"]], "day": list(range(60)), "desk": list("abc") * 20}
+    table = columns(42, 1)
+    table |= {"y": [y + 10 for y in table["y"]], "day": list(range(42)), "desk": list("abc") * 14}
     request = spec(
         table,
         time="day",
@@ -146,7 +146,7 @@ def test_a_search_outlives_a_crash_of_postgres(stack, api, hold, expected):
     stack.postgres.stop()
     for response in (
         api.post("/searches", json=spec()),
-        api.get("/searches/1"),
+        api.get(f"/searches/{held.id}"),
         api.get("/readyz"),
     ):
         assert (response.status_code, response.headers["Retry-After"]) == (503, "5")

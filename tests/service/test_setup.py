@@ -40,7 +40,8 @@ def test_a_server_started_before_the_migration_says_so_and_works_after_it(postgr
 def test_the_log_says_why_the_database_refuses_a_connection(postgres, caplog):
     url = postgres.new_database().replace("fwdsearch@", "misspelt:first-secret@")
     with TestClient(create_app(Settings(database_url=url))) as api:
-        assert api.get("/readyz").status_code == 503
+        for path in ("/readyz", "/searches"):
+            assert api.get(path, headers={"Authorization": "Bearer any"}).status_code == 503
     assert 'role "misspelt" does not exist' in causes(caplog)
     assert "first-secret" not in causes(caplog)
 

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import update
+from sqlalchemy import delete, update
 from sqlalchemy.exc import IntegrityError
 
 from fs_engine import Spec
@@ -33,15 +33,21 @@ def fanned(count):
     return [*(NewTask(name, [], 1 / count) for name in names), NewTask(RESULT_TASK, names, 0)]
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
-def database(request, tmp_path):
-    url = (
-        request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
-    )
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def url(request):
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres").new_database()
+    return None
+
+
+@pytest.fixture
+def database(url, tmp_path):
     settings = Settings(data_dir=tmp_path, database_url=url, max_attempts=2)
     with closing(Database(settings)) as database:
         schema.migrate(database)
         yield database
+        with database.write() as connection:  # Much quicker than a new database for each test.
+            connection.execute(delete(tables.searches))
 
 
 def submit(database, new_tasks=ONE_TASK):
