@@ -1,8 +1,9 @@
 """What an operator can set. Each field is the environment variable `FS_<NAME>`."""
 
 from pathlib import Path
+from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from fs_engine.errors import InputError
@@ -10,14 +11,18 @@ from fs_engine.errors import InputError
 MEBIBYTE = 2**20
 GIBIBYTE = 2**30
 
+LogLevel = Literal["DEBUG", "INFO", "WARNING", "ERROR"]
+
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FS_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="FS_", env_ignore_empty=True, frozen=True, allow_inf_nan=False
+    )
 
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".fwdsearch")
-    log_level: str = Field(default="INFO", pattern="^(DEBUG|INFO|WARNING|ERROR)$")
+    log_level: Annotated[LogLevel, BeforeValidator(str.upper)] = "INFO"
 
     lease_seconds: PositiveFloat = 30
     max_attempts: PositiveInt = 4

@@ -9,11 +9,9 @@ from contextlib import closing
 import uvicorn
 
 from fs_engine.errors import InputError
-from fs_store import schema
 from fs_store.settings import Settings
 from service.app import create_app
 from service.door import is_loopback
-from worker.broker import broker_url
 from worker.logs import log
 
 _GRACE_SECONDS = 20
@@ -27,10 +25,6 @@ class _Server(uvicorn.Server):
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
-    # Bad settings are found here, where they make one plain message.
-    if not settings.embedded:
-        broker_url(settings)
-    schema.open_database(settings).close()
     with closing(_listen(host, port)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address, port = listener.getsockname()[:2]

@@ -29,7 +29,12 @@ def serve(
     """Serve the HTTP API. Without FS_BROKER_URL it also runs the searches."""
     settings = _start_logging()
     from service import server
+    from worker.broker import broker_url
 
+    # Bad settings are found here, where they make one plain message.
+    with _database():
+        if not settings.embedded:
+            broker_url(settings)
     with suppress(KeyboardInterrupt):
         server.serve(settings, host, port)
 

@@ -5,14 +5,17 @@ from contextlib import closing
 
 import pytest
 from fastapi.testclient import TestClient
+from typer.testing import CliRunner
 
 from fs_engine import InputError
 from fs_store import keys, schema
 from fs_store.database import Database
 from fs_store.settings import Settings
 from service.app import create_app
+from service.cli.operate import app as commands
 from tests.service.processes import eventually
 from tests.service.samples import spec
+from worker import logs
 from worker.broker import broker_url, celery_app
 
 
@@ -59,6 +62,24 @@ def test_a_bad_database_address_is_refused_without_being_quoted(url):
 def test_a_bad_broker_address_is_refused(url):
     with pytest.raises(InputError, match="FS_BROKER_URL"):
         broker_url(Settings(broker_url=url))
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("FS_DATABASE_URL", "sqlite:///{folder}/absent/risk.db", "database cannot be used"),
+        ("FS_BROKER_URL", "localhost:6379", "FS_BROKER_URL"),
+        ("FS_LEASE_SECONDS", "inf", "FS_LEASE_SECONDS"),
+    ],
+)
+def test_a_server_with_a_bad_setting_stops_with_a_plain_message(
+    tmp_path, monkeypatch, name, value, cause
+):
+    monkeypatch.setattr(logs, "configure", lambda _: None)
+    environment = {"FS_DATA_DIR": str(tmp_path), "FS_LOG_LEVEL": "info"}
+    environment[name] = value.format(folder=tmp_path)
+    with pytest.raises(InputError, match=cause):
+        CliRunner().invoke(commands, "serve --port 0", env=environment, catch_exceptions=False)
 
 
 @pytest.mark.parametrize("query", ["", "?ssl_ca_certs=bank.pem"])
