@@ -12,7 +12,7 @@ from fs_engine.families.base import Family, Screening, Trace
 from fs_engine.linear.columns import Columns
 from fs_engine.linear.least_squares import LeastSquares
 from fs_engine.linear.refits import LinearHeldOut, LinearPartials
-from fs_engine.linear.screening import bonferroni_bound, confirmed
+from fs_engine.linear.screening import bonferroni_bound, confirmed, late_levers
 from fs_engine.linear.search import LinearSearch
 from fs_engine.linear.start import half, start_rows
 from fs_engine.odd_rows import wild_rows
@@ -77,19 +77,28 @@ class LinearFamily(Family):
         if test_from is not None:
             return screening
         wild = wild_rows(X)
-        copies = surplus_copies(X, y) if len(screening.outliers) else wild
-        plain = np.delete(np.arange(len(y)), np.union1d(wild, copies))
+        apart = [wild, np.setdiff1d(late_levers(columns, trace.moves), screening.outliers)]
+        if len(screening.outliers):
+            apart.append(surplus_copies(X, y))
+        plain = np.delete(np.arange(len(y)), np.concatenate(apart))
         if not columns.p + 2 <= len(plain) < len(y):
             return screening
-        return self._screen_apart(X, y, columns, plain, seed, progress) or screening
+        return self._screen_apart(X, y, columns, plain, wild, seed, progress) or screening
 
     def _screen_apart(
-        self, X: Floats, y: Floats, columns: Columns, plain: Ints, seed: int, progress: Progress
+        self,
+        X: Floats,
+        y: Floats,
+        columns: Columns,
+        plain: Ints,
+        wild: Ints,
+        seed: int,
+        progress: Progress,
     ) -> Screening | None:
         """Test the plain rows in a search of their own, and judge the others by that fit.
 
-        Copies of a row drag s2 down. And leverage shrinks a wild row's deletion residual so far
-        that it would escape, and would hold the minimum down for every other row too.
+        Copies of a row drag s2 down, and a row of high leverage holds the minimum deletion residual
+        down for every other. Leverage would excuse any wild cell, so a wild row gets no allowance.
         """
         X_plain, y_plain, n = X[plain], y[plain], len(y)
         own = Columns.of(X_plain, y_plain)
@@ -99,9 +108,13 @@ class LinearFamily(Family):
         tested = _tested(X_plain, y_plain, own, trace, None)
         flagged = np.ones(n, np.bool_)
         flagged[np.delete(plain, tested.outliers)] = False
-        bound = max(tested.scale, columns.finest_scale) * bonferroni_bound(n, len(plain))
-        flagged &= np.abs(_without(columns, flagged).misfit) > bound
-        flagged[plain] = np.isin(plain, plain[tested.outliers])
+        fit = LeastSquares.of(columns, ~flagged)
+        spread = np.full(n, max(tested.scale, columns.finest_scale))
+        excused = flagged.copy()
+        excused[wild] = False
+        spread[excused] *= np.sqrt(1 + fit.leverages(excused))
+        flagged &= np.abs(fit.residuals()[0]) > spread * bonferroni_bound(n, fit.rows - fit.rank)
+        flagged[plain[tested.outliers]] = True
         flagged = with_copies(X, y, flagged)
         step = tested.signal_step and min(tested.signal_step * n // len(plain), n - 1)
         first = _first_tested(n, columns.p, columns.p + 1)

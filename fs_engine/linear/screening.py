@@ -3,14 +3,17 @@
 import numpy as np
 from scipy import special
 
-from fs_engine.arrays import Flags, Floats
+from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.linear.columns import Columns
 from fs_engine.linear.least_squares import LeastSquares
+from fs_engine.moves import Moves
 from fs_engine.odd_rows import minority_rows
 
 _RARE_LEVEL = 10
 _COARSE = 0.25
 _FEW_DEGREES = 20
+_LATE = 0.85
+_LEVER = 3.0
 _DECIMAL_PLACES = 10.0 ** -np.arange(7)
 
 
@@ -45,6 +48,21 @@ def confirmed(X: Floats, y: Floats, columns: Columns, flagged: Flags) -> Flags:
         fit = LeastSquares.of(columns, ~flagged)
         residuals = fit.residuals()[0]
     return flagged
+
+
+def late_levers(columns: Columns, moves: Moves) -> Ints:
+    """Rows that enter near the end with so much leverage that it halves their deletion residual.
+
+    Such a row holds the minimum down while the outliers go in before it.
+    """
+    n, p = columns.n, columns.p
+    m = max(int(_LATE * n), p + 1, len(moves.start))
+    late = ~moves.subset(m, n)
+    # A row's rough leverage spares most data the fit.
+    if np.square(columns.values[1:p].compress(late, axis=1)).sum(axis=0).max() < 0.1 * _LEVER * m:
+        return np.empty(0, np.int64)
+    leverages = LeastSquares.of(columns, ~late).leverages(late)
+    return np.flatnonzero(late)[leverages > max(_LEVER, 20 * p / m)]
 
 
 def _rounding_step(y: Floats, flagged_residuals: Floats) -> float:

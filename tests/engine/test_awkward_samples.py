@@ -24,6 +24,15 @@ def test_mistyped_cells_among_few_rows_are_flagged(n, cells):
         assert set(range(cells)) <= set(outliers(X, y))
 
 
+@pytest.mark.parametrize("planted", [1, 8])
+def test_a_row_of_high_leverage_hides_no_outlier(planted):
+    for seed in range(10):
+        weak, noise = np.random.default_rng(seed).normal(size=(2, 100))
+        y = 0.15 * weak + noise + 10 * (np.arange(100) < planted)
+        weak[-1] = 120
+        assert set(range(planted)) <= set(outliers(weak, y))
+
+
 def test_one_small_value_in_a_sparse_column_does_not_make_the_others_wild():
     X, y = sample("normal", 1_000, 1)
     fee = np.r_[0.01, np.linspace(5, 50, 29), np.zeros(970)]
