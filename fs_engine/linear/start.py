@@ -81,7 +81,7 @@ def sampled_fit(
 
     rows = sample(max(250, 10 * p))
     fits = candidate_fits(rows, _RANDOM_SUBSETS if p <= 50 else 50, random)
-    promising = best(rows, fits[4:], 0, min(max(30, n // 40), 10_000 // p))
+    promising = best(rows, fits[4:], 0, min(max(30, n // 40), 1_000 // p))
     fits = best(rows, np.vstack([fits[:4], promising]), 3, _FINALISTS)
     return np.asarray(best(sample(max(2_000, 50 * p)), fits, 10, 1)[0])
 
