@@ -1,6 +1,7 @@
 """The `fwdsearch` command. Each subcommand imports what it needs only when it runs."""
 
 import sys
+import traceback
 
 import typer
 
@@ -26,3 +27,6 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)
+    except Exception:  # Python would exit 1, which a pipeline reads as a failed gate.
+        traceback.print_exc()
+        sys.exit(3)

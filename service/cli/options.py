@@ -82,9 +82,10 @@ def spec_from(
     return spec
 
 
-def _power(text: str) -> float:
+def _power(text: str) -> float | str:
+    """`log` is not 0, which on a response with zeros means Yeo-Johnson."""
     try:
-        return 0.0 if text.lower() == "log" else float(text)
+        return "log" if text.lower() == "log" else float(text)
     except ValueError:
         message = f"--transform takes a number such as 0.5, or log, and not {text!r}."
         raise InputError(message, "transform") from None

@@ -23,7 +23,7 @@ def run(
     as_json: options.AsJson = False,
     report: options.Report = None,
 ) -> None:
-    """Analyse a file, with no server. Exits 1 if the spec's gate fails, and 2 on bad input."""
+    """Analyse a file, with no server. Exits 1 if the gate fails, 2 on bad input, 3 on a crash."""
     spec = options.spec_from(
         spec_file,
         predictors,

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import polars as pl
 import pytest
@@ -63,6 +64,20 @@ def test_a_switch_keeps_the_specs_own_settings(run, tmp_path):
     _, out, _ = run("--spec", tmp_path / "spec.json", "--fan", "--transform", "log", "--json")
     assert json.loads(out)["models"][0]["fan"]["lambdas"] == [0, 1]
     assert json.loads(out)["data"]["response"] == "log(y)"
+
+
+def test_log_is_refused_on_a_response_with_a_zero(run, data):
+    pl.read_csv(data).with_columns(pl.col("y") - pl.col("y").min()).write_csv(data)
+    code, out, err = run("--transform", "log")
+    assert (code, out) == (2, "")
+    assert "needs a positive response" in err
+
+
+def test_a_crash_does_not_look_like_a_failed_gate(run, monkeypatch):
+    monkeypatch.setattr("fs_engine.analysis.run_plan", Mock(side_effect=MemoryError))
+    code, out, err = run()
+    assert (code, out) == (3, "")
+    assert "MemoryError" in err
 
 
 @pytest.mark.parametrize("power", ["half", "nan", "7"])
