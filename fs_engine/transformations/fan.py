@@ -19,14 +19,13 @@ from fs_engine.search_checks import check_search
 from fs_engine.spec import Spec, Start
 from fs_engine.spec.monitors import FanOptions, PowerFamily
 from fs_engine.steps import stored_steps
-from fs_engine.transformations.likelihood import fit_mixture
+from fs_engine.transformations.likelihood import fit_mixture, likeliest
 from fs_engine.transformations.powers import Powers, family_for
 from fs_engine.transformations.score import power_fit, score_columns, score_search
 from fs_engine.transformations.sentences import fan_sentence
 
 _LAST_ROWS = 10
 _NAMED_ROWS = 100
-_SLIGHT_GAIN = 0.25
 _FEW_SHARE = 0.1
 
 
@@ -55,7 +54,7 @@ def fan_part(design: Design, options: FanOptions, spec: Spec) -> Part[Fan]:
         )
         for index, (power, rows) in enumerate(zip(options.lambdas, starts, strict=True))
     )
-    choose = partial(_choose, design, family, options.lambdas, spec.level, searches)
+    choose = partial(_choose, design, family, options.lambdas, spec, searches)
     return Part("fan", Fan, choose, seconds * len(searches) / 5, searches)
 
 
@@ -105,11 +104,6 @@ def _rejected_from(score: Floats, m: Ints, df: Ints, level: float) -> int | None
     return int(m[~outside].max(initial=m[0] - 1)) + 1 if outside[-1] else None
 
 
-def _likeliest(lambdas: list[float], log_likelihoods: list[float]) -> int:
-    """A transformation has to gain something: over a narrow range, all powers are the same line."""
-    return int(np.argmax(log_likelihoods + _SLIGHT_GAIN * np.equal(lambdas, 1)))
-
-
 def _rival(
     design: Design,
     powers: Powers,
@@ -138,13 +132,13 @@ def _choose(
     design: Design,
     family: PowerFamily,
     lambdas: list[float],
-    level: float,
+    spec: Spec,
     parts: tuple[Part[PowerSearch], ...],
     outputs: Outputs,
     progress: Progress,
 ) -> Fan:
     searches, powers = [outputs.of(part) for part in parts], Powers.of(design.y, family)
-    best = _likeliest(lambdas, [search.log_likelihood for search in searches])
+    best, level = likeliest(lambdas, [search.log_likelihood for search in searches]), spec.level
     strays, every = searches[best].strays, np.ones(len(design.y), np.bool_)
     kept = np.isin(np.arange(len(every)), strays, invert=True)
     on_all, on_kept = [], []
@@ -153,7 +147,7 @@ def _choose(
         on_all.append(power_fit(design.X, powers, power, every))
         on_kept.append(power_fit(design.X, powers, power, kept) if len(strays) else on_all[-1])
 
-    best_on_all = _likeliest(lambdas, [fit.log_likelihood for fit in on_all])
+    best_on_all = likeliest(lambdas, [fit.log_likelihood for fit in on_all])
     overturned = on_kept[best].accepted(level) and not on_all[best].accepted(level)
     is_clear = sum(fit.is_exact for fit in on_kept) <= 1
     influential = strays if is_clear and (overturned or best_on_all != best) else strays[:0]
@@ -183,5 +177,5 @@ def _choose(
         influential_ids=design.ids_at(influential[:_NAMED_ROWS]),
         sentence="",
     )
-    fan.sentence = fan_sentence(fan, on_kept[best].score)
+    fan.sentence = fan_sentence(fan, on_kept[best].score, spec)
     return fan

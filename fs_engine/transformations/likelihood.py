@@ -23,6 +23,7 @@ _STEPS = 40
 _SETTLED = 0.01
 _REMOTE = 3.0
 _MEDIAN_TO_SD = 1.4826
+_SLIGHT_GAIN = 0.25
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class Mixture:
     """Up to a constant that the powers share."""
     strays: Ints
     """The rows beyond three scales that are more likely strays than not, the furthest first."""
+
+
+def likeliest(lambdas: list[float], log_likelihoods: list[float]) -> int:
+    """A transformation has to gain something: over a narrow range, all powers are the same line."""
+    return int(np.argmax(log_likelihoods + _SLIGHT_GAIN * np.equal(lambdas, 1)))
 
 
 def fit_mixture(

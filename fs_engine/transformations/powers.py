@@ -31,7 +31,7 @@ def family_for(design: Design, asked: PowerFamily | None, field: str) -> PowerFa
         raise InputError(
             f"A logarithm or other Box-Cox power needs a positive response, but "
             f"{quoted(design.response)} is {design.y[lowest]:g} in row {design.rows[lowest]}. "
-            "Use the family `yeo_johnson`.",
+            "Use the family `yeo_johnson`, which a plain lambda such as 0 then stands for.",
             field,
         )
     return "yeo_johnson"

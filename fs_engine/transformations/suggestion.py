@@ -1,21 +1,23 @@
 """Notices when most of many outliers are only a skewed response."""
 
+import json
 from functools import partial
 
 import numpy as np
 from pydantic import BaseModel
 
-from fs_engine.arrays import Floats
+from fs_engine.arrays import Flags, Floats
 from fs_engine.design import Design
 from fs_engine.families.linear import LinearFamily
 from fs_engine.linear.columns import Columns
 from fs_engine.linear.least_squares import LeastSquares
 from fs_engine.model_searches import MainSearch
-from fs_engine.parts import Outputs, Part, Progress
+from fs_engine.parts import Outputs, Part, Progress, no_progress
 from fs_engine.result.base import Note
 from fs_engine.search import run_search
 from fs_engine.spec import Spec, Start
 from fs_engine.spec.monitors import FanOptions
+from fs_engine.transformations.likelihood import fit_mixture, likeliest
 from fs_engine.transformations.powers import Powers, family_for
 from fs_engine.transformations.sentences import scale_in_words
 
@@ -42,29 +44,40 @@ def _suggest(
     flagged = len(found.flagged)
     if flagged < max(_MANY_ROWS, _MANY_SHARE * len(y)) or found.outliers.outcome == "exact_fit":
         return Suggestion()
-    family, some = (
-        family_for(design, None, "transform"),
-        slice(0, None, 1 + len(y) // _ROWS_FOR_GUESS),
-    )
-    power = _likeliest(X[some], Powers.of(y[some], family), _POWERS[family])
+    family = family_for(design, None, "transform")
+    some = slice(0, None, 1 + len(y) // _ROWS_FOR_GUESS)
+    powers = Powers.of(y[some], family)
+    power = _guess(X[some], powers, _POWERS[family])
     if power == 1:
         return Suggestion()
     z, starts = Powers.of(y, family).values(power), [Start(method=spec.start.method)]
-    left = len(
-        run_search(LinearFamily(), X, z, starts, spec.test_from, spec.seed, progress).outliers
-    )
-    if 2 * left >= flagged:
+    search = run_search(LinearFamily(), X, z, starts, spec.test_from, spec.seed, progress)
+    left, kept = len(search.outliers), np.isin(np.arange(len(y)), search.outliers, invert=True)
+    subsets = {1.0: found.kept[some], power: kept[some]}
+    if 2 * left >= flagged or _likelier(X[some], powers, subsets) == 1:
         return Suggestion()
+    fan = "true" if power in FanOptions().lambdas else json.dumps({"lambdas": _POWERS[family]})
     text = (
         f"The {flagged:,} outliers may be mostly a matter of scale: with "
         f"{scale_in_words(family, power)}, a search flags {f'{left:,}' if left else 'none'}. Check "
-        f'the choice with "fan": true, and analyse that scale with "transform": {power:g}.'
+        f'the choice with "fan": {fan}, and analyse that scale with "transform": {power:g}.'
     )
     return Suggestion(notes=[Note(code="transformation_suggested", text=text)])
 
 
-def _likeliest(X: Floats, powers: Powers, lambdas: list[float]) -> float:
-    """A quick guess: the most likely power on all rows, then without its worst, and once again."""
+def _likelier(X: Floats, powers: Powers, subsets: dict[float, Flags]) -> float:
+    """By the fan's likelihood: a wrong scale also flags fewer rows, when it hides true outliers."""
+    log_likelihoods = [
+        fit_mixture(
+            Columns.of(X, powers.values(power)), powers, power, kept, no_progress
+        ).log_likelihood
+        for power, kept in subsets.items()
+    ]
+    return list(subsets)[likeliest(list(subsets), log_likelihoods)]
+
+
+def _guess(X: Floats, powers: Powers, lambdas: list[float]) -> float:
+    """Quick: the most likely power on all rows, then without its worst, and once again."""
     values = np.column_stack([powers.values(power) for power in lambdas])
     jacobians = np.array([powers.log_jacobians(power) for power in lambdas])
     columns = Columns.of(X, values[:, 0], values[:, 1:])

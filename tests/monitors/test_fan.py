@@ -152,6 +152,8 @@ def test_rows_keep_their_numbers_and_ids_past_gaps_and_a_time_order():
     spec = {"response": "y", "time": "day", "id": "name", "fan": True}
     fan = analyse(table, spec).models[0].fan
     assert (fan.influential_rows, fan.influential_ids, fan.last_rows[2][-1]) == ([40], ["r40"], 40)
+    assert "Row 'r40' changes the choice" in fan.sentence
+    assert "does not allow for time order" in fan.sentence
 
 
 def test_parts_give_the_same_result_through_json():

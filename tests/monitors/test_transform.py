@@ -1,5 +1,8 @@
 """An analysis on another scale, and the note that suggests one."""
 
+import json
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -57,7 +60,9 @@ def test_a_power_beyond_floating_point_is_refused(unit):
 def test_the_fan_is_of_the_response_as_it_is_in_the_data():
     X, z = plane(3)
     model = linear_result(X, np.exp(z), transform=0, fan=True, robust_trace=True)
-    assert model.fan == linear_result(X, np.exp(z), fan=True).fan
+    plain = linear_result(X, np.exp(z), fan=True).fan
+    plain.sentence = f"The response here is 'y', before the transformation. {plain.sentence}"
+    assert model.fan == plain
     assert model.robust_trace.mm[-1].coefficients["x0"] == pytest.approx(1, abs=0.1)
 
 
@@ -78,3 +83,21 @@ def test_true_outliers_and_clean_data_get_no_note(shift):
     model = linear_result(X, z + 8)
     assert len(model.outliers.rows) >= (40 if shift else 0)
     assert suggestions(model) == []
+
+
+def test_a_scale_that_only_hides_true_outliers_is_not_suggested():
+    random = np.random.default_rng(2)
+    X = random.normal(size=(200, 3))
+    y = 7 + X.sum(axis=1) + random.normal(size=200) + 7 * (np.arange(200) < 40)
+    model = linear_result(X, y)
+    assert len(linear_result(X, y, transform=-0.5).outliers.rows) < len(model.outliers.rows) / 2
+    assert suggestions(model) == []
+
+
+def test_the_fan_that_a_note_asks_for_tries_the_suggested_power():
+    X, z = plane(4, n=500)
+    y = -np.exp(z + 3)
+    (text,) = suggestions(linear_result(X, y))
+    options = json.loads(re.search('"fan": (.*), and', text)[1])
+    assert '"transform": 2.' in text
+    assert linear_result(X, y, fan=options).fan.recommended == 2
