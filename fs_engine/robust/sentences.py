@@ -15,9 +15,13 @@ def trace_sentence(trace: RobustTrace, outliers_move_the_fit: bool) -> str:
             f"S {_course(trace.s, switches.s, 'a breakdown point')}, and "
             f"MM {_course(trace.mm, switches.mm, 'an efficiency')}."
         )
-    if trace.mm[0].scale == 0:
-        found += " Over half the rows fit exactly, so the S estimate flags every other row."
-    return f"{found} {_outliers(trace.agreement)}"
+    flagged = trace.agreement
+    if trace.mm[0].scale == 0 and flagged.robust_count:
+        found += " Over half the rows fit exactly, so the S estimate flags all the rest."
+    found += f" {_outliers(flagged)}"
+    if outliers_move_the_fit and not (flagged.robust_count or flagged.forward_search_count):
+        found += " The rows that move the fit are only borderline, so this may be chance."
+    return found
 
 
 def _course(fits: list[RobustFit], switch: float | None, measure: str) -> str:

@@ -94,6 +94,13 @@ def test_outliers_that_only_the_forward_search_finds_are_a_disagreement():
     assert agreement.robust_count < 20 < agreement.forward_search_count
 
 
+def test_a_sentence_blames_no_outliers_where_none_are_flagged():
+    assert "S estimate flags" not in trace_of(*plane(5, noise=0), FEW_LEVELS).sentence
+    trace = trace_of(*plane(7, n=20))
+    assert trace.switches.s
+    assert trace.sentence.endswith("only borderline, so this may be chance.")
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_fit_without_a_leverage_cluster_is_found_wherever_it_is_best(seed):
     random = np.random.default_rng(seed)
