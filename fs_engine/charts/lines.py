@@ -61,7 +61,12 @@ def overlaid(
         datasets["marker"] = [{along.field: marker[0], "text": marker[1]}]
         at = from_dataset("marker").encode(x)
         layers.append(at.mark_rule(color=style.INK, strokeDash=[2, 2]))
-        layers.append(at.mark_text(align="right", dx=-4, y=6, fontSize=11).encode(text="text:N"))
+        first, last = curves[0].x[0], curves[0].x[-1]
+        is_early = abs(marker[0] - first) < abs(last - first) / 3  # No room before it.
+        label = at.mark_text(
+            align="left" if is_early else "right", dx=4 if is_early else -4, y=6, fontSize=11
+        )
+        layers.append(label.encode(text="text:N"))
     marks = alt.layer(*layers, width=width, height=pixels)
     return Drawing(marks, datasets, {"lit": None}, [remark, _about(curves, along, height)])
 

@@ -59,6 +59,9 @@ def model_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
         caption = "The level is the breakdown point of LTS and S, and the efficiency of MM."
         columns = partial(_robust_trace, model.robust_trace)
         yield "robust-trace", Table("Robust estimates", columns, caption)
+        caption += " The t is robust to outliers, and assumes independent errors."
+        columns = partial(_robust_regression, model.robust_trace)
+        yield "robust-regression", Table("Robust regression", columns, caption)
     yield "steps", Table("Steps of the main search", partial(_steps, model.steps))
     yield "deletion-t", Table("Deletion curves", partial(_deletion_curves, model))
     if model.rows:
@@ -195,6 +198,20 @@ def _robust_trace(trace: RobustTrace) -> Columns:
             for term in fits[0].coefficients
         ),
     ]
+
+
+def _robust_regression(trace: RobustTrace) -> Columns:
+    """Each estimator at the level nearest to its customary one."""
+    terms = list(trace.s[0].coefficients)
+    columns: Columns = [Column("Term", terms, cell.name)]
+    for name, fits, usual in (("LTS", trace.lts, 0.5), ("S", trace.s, 0.5), ("MM", trace.mm, 0.95)):
+        fit = min(fits, key=lambda fit: abs(fit.level - usual))
+        group = f"{name} at {fit.level:g}"
+        columns += [
+            Column("Coefficient", [fit.coefficients[term] for term in terms], cell.number, group),
+            Column("t", [fit.t[term] for term in terms], cell.statistic, group),
+        ]
+    return columns
 
 
 def _steps(steps: Steps) -> Columns:

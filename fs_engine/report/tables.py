@@ -11,6 +11,8 @@ from fs_engine.result import Provenance, Result
 from fs_engine.result.data import DataReport, Points
 from fs_engine.result.findings import Comparison, GateOutcome, Score
 
+_COMPARED = "each model is fitted without its own outliers, and judged on rows that either keeps"
+
 
 def tables_of(result: Result) -> dict[str, Table]:
     """By a key that holds none of the user's text, such as `model-0-outliers`.
@@ -26,6 +28,8 @@ def tables_of(result: Result) -> dict[str, Table]:
             "Concentration is 1 when one predictor has all the importance. Shift is how far the "
             "outliers move the other rows' predictions, in RMSEs."
         )
+        if result.comparisons:
+            caption += f" A comparison's RMSEs differ from these: {_COMPARED}."
         title = "Accuracy, explainability and robustness"
         tables["scorecard"] = Table(title, partial(_scorecard, result.scorecard), caption)
     for index, model in enumerate(result.models):
@@ -73,8 +77,8 @@ def _scorecard(scores: list[Score]) -> Columns:
 def _comparison_tables(result: Result) -> Iterator[tuple[str, Table]]:
     if comparisons := result.comparisons:
         caption = (
-            "Out of fold, on the rows that at least one of the two keeps. The t is of the mean "
-            "gain in absolute error, and positive when the challenger is better."
+            f"Errors are out of fold: {_COMPARED}. The t is of the mean gain in absolute error, "
+            "and positive when the challenger is better."
         )
         yield "comparisons", Table("Comparisons", partial(_comparisons, comparisons), caption)
     for index, comparison in enumerate(comparisons):

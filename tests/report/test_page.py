@@ -47,6 +47,7 @@ def test_findings_come_first_and_say_what_was_not_used(opened):
 def test_users_text_stays_text(opened):
     page = opened.page
     assert SCRIPT in page.inner_text("#table-model-0-verdicts")
+    assert SCRIPT in page.inner_text("#table-model-0-robust-regression")
     assert FORMULA in page.inner_text("#table-model-0-outliers")
     assert MODEL in page.inner_text("#model-1 h2")
     assert SCRIPT in page.text_content("#chart-model-0-scatter svg")
@@ -118,3 +119,11 @@ def test_it_needs_none_of_the_findings():
     page = render_report(result)
     assert "No row is outlying." in page
     assert "chart-model-0-deletion-t" in page
+
+
+def test_a_chart_that_is_not_yet_drawn_says_so(opened):
+    page = opened.page.context.browser.new_page(java_script_enabled=False)
+    page.goto(opened.file.as_uri())
+    said = "chart => getComputedStyle(chart, '::before').content"
+    assert "not been drawn" in page.locator(".chart").first.evaluate(said)
+    assert opened.page.locator(".chart").first.evaluate(said) == "none"

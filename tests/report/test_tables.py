@@ -51,6 +51,18 @@ def test_each_figure_stands_under_the_rows_that_it_is_from(result):
     assert score["RMSE (without outliers)"] == result.scorecard[0].accuracy.rmse
 
 
+def test_the_robust_regression_has_each_estimator_at_its_customary_level(result):
+    trace = result.models[0].robust_trace
+    term = records(tables_of(result)["model-0-robust-regression"])[1]
+    for name, fit in (
+        ("lts at 0.5", trace.lts[0]),
+        ("s at 0.5", trace.s[0]),
+        ("mm at 0.95", trace.mm[1]),
+    ):
+        assert term[f"Coefficient ({name})"] == fit.coefficients[term["Term"]]
+        assert term[f"t ({name})"] == fit.t[term["Term"]]
+
+
 def test_a_formula_is_text_in_csv_and_a_negative_number_is_a_number(result):
     table = tables_of(result)["model-0-outliers"]
     assert f'"\'{FORMULA}"' in table.csv()
