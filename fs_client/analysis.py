@@ -23,7 +23,7 @@ FilePath = str | os.PathLike[str]
 
 # The report leaves these out when they have no rows, but a program must not fail on clean data.
 _COLUMNS_WHEN_EMPTY = {
-    "outliers": ["Row", "Residual", "Entry step"],
+    "outliers": ["Row", "Id", "Time", "Residual", "Entry step"],
     "rows-set-aside": ["Row", "Reason"],
     "columns-left-out": ["Column", "Reason"],
 }
@@ -49,7 +49,9 @@ class Analysis:
             result = self.result(all_rows=True)
         tables = _of_model(tables_of(result), result, model)
         if name in _COLUMNS_WHEN_EMPTY and name not in tables:
-            return pd.DataFrame(columns=_COLUMNS_WHEN_EMPTY[name])
+            spec = result.provenance.spec
+            absent = {"Id": spec.id is None, "Time": spec.time is None}
+            return pd.DataFrame(columns=[c for c in _COLUMNS_WHEN_EMPTY[name] if not absent.get(c)])
         return _frame(_named(tables, name, "table"))
 
     def chart(self, name: str, model: str | None = None) -> "Chart":

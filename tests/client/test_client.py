@@ -98,12 +98,21 @@ def test_tables_are_data_frames_and_charts_display(client):
         search.chart("mdr", "neural")
 
 
-@pytest.mark.parametrize("name", ["outliers", "rows-set-aside", "columns-left-out"])
-def test_clean_data_gives_an_empty_table_with_the_usual_columns(name):
-    dirty = pd.DataFrame(columns()).assign(constant=1)
+@pytest.mark.parametrize(
+    ("name", "spec"),
+    [
+        ("outliers", {}),
+        ("outliers", {"id": "loan", "time": "day"}),
+        ("rows-set-aside", {}),
+        ("columns-left-out", {}),
+    ],
+)
+def test_clean_data_gives_an_empty_table_with_the_usual_columns(name, spec):
+    frame = pd.DataFrame(columns() | dict.fromkeys(spec.values(), range(60)))
+    dirty, spec = frame.assign(constant=1), {"response": "y", **spec}
     dirty.loc[9, "x0"] = None
-    full = Analysis(analyse(dirty, {"response": "y"})).table(name)
-    empty = Analysis(analyse(pd.DataFrame(columns())[3:], {"response": "y"})).table(name)
+    full = Analysis(analyse(dirty, spec)).table(name)
+    empty = Analysis(analyse(frame[3:], spec)).table(name)
     assert len(full) > len(empty) == 0
     assert list(empty.columns) == list(full.columns)
 

@@ -1,7 +1,6 @@
 """The client behind a proxy, run by the test, that loses answers and turns calls away."""
 
 import threading
-import time
 import traceback
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,6 +13,7 @@ from fs_client import Client, InputError, ServiceError, transport
 from tests.service.processes import free_port
 from tests.service.samples import columns, csv
 
+NOW = 1_800_000_000
 LOSE = "the service acts, and its answer is lost"
 BUSY = b'{"detail": "The project has too many unfinished searches.", "field": null}'
 
@@ -59,7 +59,7 @@ def proxy(api):
 def pauses(monkeypatch):
     """The client's pauses, which pass on a clock of their own."""
     taken = []
-    clock = SimpleNamespace(sleep=taken.append, monotonic=lambda: sum(taken), time=time.time)
+    clock = SimpleNamespace(sleep=taken.append, monotonic=lambda: sum(taken), time=lambda: NOW)
     monkeypatch.setattr(transport, "time", clock)
     return taken
 
@@ -99,10 +99,10 @@ def test_a_deletion_whose_answer_is_lost_still_succeeds(proxy, api):
 
 
 def test_retry_after_is_obeyed_as_seconds_or_as_a_date(proxy, pauses):
-    asked = ["7", formatdate(time.time() + 30, usegmt=True), "soon"]
+    asked = ["7", formatdate(NOW + 30, usegmt=True), "soon"]
     proxy.faults["GET /searches"] = [(429, {"Retry-After": each}, BUSY) for each in asked]
     assert list(proxy.client.searches()) == []
-    assert pauses == [7, pytest.approx(30, abs=3), pytest.approx(0.75, abs=0.25)]
+    assert pauses == [7, 30, pytest.approx(0.75, abs=0.25)]
 
 
 @pytest.mark.parametrize(("wait", "attempts"), [("20", 4), ("3600", 1)])
