@@ -19,7 +19,7 @@ const SECTIONS = [
   [
     "Other robust estimators",
     "Robust trace",
-    "chart:robust-s-residuals chart:robust-s-coefficients chart:robust-lts-residuals chart:robust-lts-coefficients chart:robust-mm-residuals chart:robust-mm-coefficients",
+    "table:robust-regression chart:robust-s-residuals chart:robust-s-coefficients chart:robust-lts-residuals chart:robust-lts-coefficients chart:robust-mm-residuals chart:robust-mm-coefficients",
   ],
 ];
 const COMPARISON = "chart:periods chart:entry-steps table:periods table:rows";
