@@ -4,6 +4,7 @@ import { alertOf, element, fill } from "./dom.js";
 
 const DRAWN_WIDTH = 690; // Of the service's charts, with their axes and labels.
 const AXIS_WIDTH = 64;
+const LABEL_OVERHANG = 24; // Half of a date at the very end of an axis.
 const LEAST_PANEL_WIDTH = 70;
 const SETTLE_MILLISECONDS = 120;
 // The page's policy forbids the style sheets that Vega would add.
@@ -79,13 +80,15 @@ function narrow(spec, room) {
 export function chartFigure(result, key, signal, selection = new Selection()) {
   const { title, caption } = result.charts.get(key);
   const frame = element("div.chart", { role: "img", "aria-label": title, "aria-busy": "true" });
-  const remarks = element("span");
+  // Above the picture, since they change how it reads: a sample, say, that favours the outliers.
+  const remarks = element("p.remarks");
   const figure = element(
     "figure",
     { "data-chart": key },
     element("div.title", element("h4", title)),
+    remarks,
     frame,
-    element("figcaption", caption, " ", remarks),
+    element("figcaption", caption),
   );
   let fetched, linked, drawnWidth, timer;
   let isNear = false;
@@ -101,7 +104,8 @@ export function chartFigure(result, key, signal, selection = new Selection()) {
       "brushable",
       spec.params.some(({ name }) => name === "steps"),
     );
-    narrow(spec, (drawnWidth = frame.clientWidth));
+    drawnWidth = frame.clientWidth;
+    narrow(spec, drawnWidth - (key.endsWith("series") ? LABEL_OVERHANG : 0));
     linked?.close();
     // A group of its own, so that a chart off the screen costs nothing while steps are selected.
     linked = new LinkedCharts((steps) => selection.set(steps));
