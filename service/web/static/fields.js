@@ -37,9 +37,9 @@ export function checkboxes(names) {
   };
 }
 
-export function clearErrors(form) {
-  for (const node of form.querySelectorAll(".field > .error")) node.remove();
-  for (const node of form.querySelectorAll("[aria-invalid]")) {
+export function clearErrors(part) {
+  for (const node of part.querySelectorAll(".field > .error")) node.remove();
+  for (const node of part.querySelectorAll("[aria-invalid]")) {
     node.removeAttribute("aria-invalid");
     node.removeAttribute("aria-describedby");
   }

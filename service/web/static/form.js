@@ -134,13 +134,18 @@ function searchForm({ id, columns }, catalogue, file) {
   const run = element("button.primary", "Run the search");
   const form = element(
     "form.card",
-    { novalidate: true, onchange: update, onsubmit: submit },
+    { novalidate: true, oninput: mend, onchange: update, onsubmit: submit },
     element("h2", "What to search"),
     sections.map(({ node }) => node),
     element("div.field", { "data-field": "" }, run),
   );
   // A request that got no answer is sent again under the same key, so that it runs only once.
   let unanswered = null;
+
+  // An error is about what its field held before.
+  function mend({ target }) {
+    clearErrors(target.closest(".field"));
+  }
 
   function update() {
     const predictors = roles.update();
