@@ -9,8 +9,10 @@ export async function searchView(view) {
   const { id, signal, show } = view;
   let search = await call(`searches/${id}`, { signal });
   if (!search.finished_at) search = await watch(search, view);
+  const { file } = search.labels;
+  const named = file ? `?${new URLSearchParams({ file })}` : "";
   const actions = [
-    element("a", { href: `#/datasets/${search.dataset_id}` }, "New search on this data"),
+    element("a", { href: `#/datasets/${search.dataset_id}${named}` }, "New search on this data"),
     actionButton("button.link", "Delete", () => remove(id)),
   ];
   if (search.status === "succeeded") return resultView(search, actions, view);

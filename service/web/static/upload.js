@@ -18,6 +18,13 @@ import { field, input } from "./fields.js";
 export const uploads = new Map();
 
 async function upload(file, options = {}) {
+  // To fetch, a file that cannot be read looks like a server that cannot be reached.
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error("It is a folder, or it has changed since you chose it. Drop the file again.");
+    });
   const dataset = await call("datasets", {
     method: "POST",
     body: file,
