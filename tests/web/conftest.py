@@ -2,7 +2,7 @@ import pytest
 
 from tests.browser import chromium
 from tests.service.stack import Stack
-from tests.web.visitor import visiting
+from tests.web.visitor import LAPTOP, Visitor
 
 
 # By module, because a process can run only one Playwright at a time.
@@ -10,6 +10,13 @@ from tests.web.visitor import visiting
 def browser():
     with chromium() as browser:
         yield browser
+
+
+# One cache of scripts for all tests. A key stays in its tab, so they share nothing else.
+@pytest.fixture(scope="module")
+def laptop(browser):
+    with browser.new_context(**LAPTOP) as context:
+        yield context
 
 
 @pytest.fixture(scope="session")
@@ -24,8 +31,8 @@ def api(server):
 
 
 @pytest.fixture
-def visitor(browser, server):
-    with visiting(browser, server.url) as visitor:
-        yield visitor
+def visitor(laptop, server):
+    with laptop.new_page() as page:
+        yield (visitor := Visitor(page, server.url))
     # Chromium logs every refusal, and some tests ask for one.
     assert [fault for fault in visitor.faults if "status of 4" not in fault] == []

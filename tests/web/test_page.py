@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 from datetime import date, timedelta
 
@@ -14,7 +15,7 @@ from playwright.sync_api import expect
 from tests.reference import ROOT
 from tests.service import samples
 from tests.service.stack import Stack
-from tests.web.visitor import PHONE, visiting
+from tests.web.visitor import PHONE, Visitor, visiting
 
 EXAMPLE = ROOT / "examples" / "simulated_masked_outliers.csv"
 MARKUP = "<script>alert(1)</script>"
@@ -29,46 +30,44 @@ def entered(api, search_id, steps, model=None):
     return [row for step, row in by_step if steps[0] <= step <= steps[1]]
 
 
-def run_search(visitor):
-    visitor.press("Run the search")
-    visitor.page.wait_for_url(re.compile("#/searches/"))
-    return re.search(r"searches/(\w+)", visitor.page.url)[1]
+def make_the_journey(visitor, api):
+    """From a dropped file to a brushed selection and a downloaded report."""
+    visitor.drop(EXAMPLE.name, EXAMPLE.read_bytes())
+    expect(visitor.page.locator(".understood")).to_contain_text("200 rows and 5 columns")
+    visitor.field("Response").select_option("loss")
+    visitor.field("Id column").select_option("loan")
+    search_id = visitor.run_search()
+    expect(visitor.page.locator(".findings .warning", has_text="'fee'")).to_be_visible()
+
+    visitor.explore()
+    steps = visitor.brush(0.9, 1.05)
+    assert steps == (pytest.approx(180, abs=2), 200)
+    expected = entered(api, search_id, steps)
+    assert set(range(188, 200)) < set(expected)
+    assert visitor.listed_rows(steps) == expected
+    assert visitor.expect_lit("scatter", expected) == set(expected)
+    for pane in (".pane.curve svg", ".pane.rows svg", ".entries table"):
+        expect(visitor.page.locator(pane).first).to_be_in_viewport()
+    assert api.status(search_id)["result_sha256"] in visitor.download("Download the report")
+    assert visitor.download("Outliers as CSV").count("SIM-") == 12
+    return steps, expected
 
 
-@pytest.fixture(params=["without a key", "with a key"])
-def either_api(request, tmp_path):
-    if request.param == "with a key":
-        yield request.getfixturevalue("api")
-    else:
-        with Stack(tmp_path) as stack:
-            yield stack.anonymous()
+def test_from_a_dropped_file_to_a_selection_and_a_report_without_a_key(laptop, tmp_path):
+    with Stack(tmp_path) as stack, laptop.new_page() as page:
+        visitor = Visitor(page, stack.url)
+        visitor.open()
+        make_the_journey(visitor, stack.anonymous())
+    assert visitor.faults == []
 
 
-def test_from_a_dropped_file_to_a_brushed_selection_and_a_report(browser, either_api):
-    api = either_api
-    with visiting(browser, str(api.base_url).rstrip("/")) as visitor:
-        visitor.open(key=getattr(api, "key", None))
-        visitor.drop(EXAMPLE.name, EXAMPLE.read_bytes())
-        expect(visitor.page.locator(".understood")).to_contain_text("200 rows and 5 columns")
-        visitor.field("Response").select_option("loss")
-        visitor.field("Id column").select_option("loan")
-        search_id = run_search(visitor)
-        expect(visitor.page.locator(".findings .warning")).to_contain_text("'fee'")
-
-        visitor.explore()
-        steps = visitor.brush(0.9, 1.05)
-        assert steps == (pytest.approx(180, abs=2), 200)
-        expected = entered(api, search_id, steps)
-        assert set(range(188, 200)) < set(expected)
-        assert visitor.listed_rows(steps) == expected
-        assert visitor.lit_rows("scatter") == set(expected)
-        for pane in (".pane.curve svg", ".pane.rows svg", ".entries table"):
-            expect(visitor.page.locator(pane).first).to_be_in_viewport()
-
-        visitor.page.reload()
-        assert visitor.listed_rows(steps) == expected
-        assert api.status(search_id)["result_sha256"] in visitor.download("Download the report")
-        assert visitor.download("Outliers as CSV").count("SIM-") == 12
+def test_from_a_dropped_file_to_a_selection_and_a_report_with_a_key(visitor, api):
+    visitor.open(key=api.key)
+    steps, rows = make_the_journey(visitor, api)
+    visitor.page.reload()
+    assert visitor.listed_rows(steps) == rows
+    visitor.page.get_by_role("link", name="New search on this data").click()
+    expect(visitor.page.locator("h1")).to_have_text(EXAMPLE.name)
     assert visitor.faults == []
 
 
@@ -91,7 +90,7 @@ def test_the_forms_options_reach_the_search_and_all_its_charts_are_shown(visitor
     visitor.field("Largest share of outliers, in %").fill("0.7")
     visitor.field("fee must be stable").check()
     visitor.field("Expected sign of income").select_option("negative")
-    search_id = run_search(visitor)
+    search_id = visitor.run_search()
 
     page = visitor.page
     expect(page.locator("h1")).to_have_text("Response: log(loss)")
@@ -118,18 +117,23 @@ def test_the_forms_options_reach_the_search_and_all_its_charts_are_shown(visitor
         )
         return {*drawn, *(f"model-{model}-{key}" for key in curves)}
 
-    shown = keys_on_offer(0)
+    def tables_shown():
+        return set(page.locator("[data-table]").evaluate_all("a => a.map((f) => f.dataset.table)"))
+
+    shown, tables = keys_on_offer(0), tables_shown()
     visitor.press("neural")
     visitor.type_steps(191, 200)
     assert visitor.listed_rows((191, 200)) == entered(api, search_id, (191, 200), "neural")
     assert page.url.endswith("?model=1&steps=191-200")
     charts = api.get(f"/searches/{search_id}/charts").json()["items"]
     assert shown | keys_on_offer(1) == {chart["key"] for chart in charts}
+    overview = api.get(f"/searches/{search_id}/overview").json()
+    assert tables | tables_shown() == set(overview["tables"]) > {"model-0-robust-regression"}
 
 
 def test_markup_in_the_data_stays_text(visitor, api):
     y, x0, x1 = samples.columns().values()
-    days = [str(date(2024, 1, 1) + timedelta(day)) for day in range(len(y))]
+    days = [str(date(2024, 1, 3) + timedelta(day)) for day in range(len(y))]
     table = {IMAGE: y, MARKUP: x0, "__proto__": x1, "day": days, "id": [IMAGE, "=1+1", *days[2:]]}
     visitor.open(key=api.key)
     visitor.drop(f"{IMAGE}.json", json.dumps(table).encode())
@@ -138,11 +142,13 @@ def test_markup_in_the_data_stays_text(visitor, api):
     expect(page.get_by_role("cell", name=MARKUP, exact=True)).to_be_visible()
     for label, column in (("Response", IMAGE), ("Time column", "day"), ("Id column", "id")):
         visitor.field(label).select_option(column)
-    search_id = run_search(visitor)
+    search_id = visitor.run_search()
     visitor.explore()
     visitor.type_steps(58, 60)
-    assert visitor.lit_rows("series") == set(entered(api, search_id, (58, 60))) == {0, 1, 2}
-    page.locator('[data-chart$="series"] .mark-symbol path').first.hover(force=True)
+    assert visitor.expect_lit("series", entered(api, search_id, (58, 60))) == {0, 1, 2}
+    series = page.locator('[data-chart$="series"] .chart')
+    assert series.evaluate("(chart) => chart.scrollWidth - chart.clientWidth") == 0
+    series.locator(".mark-symbol path").first.hover(force=True)
     expect(page.locator("#vg-tooltip-element")).to_contain_text(IMAGE)
     expect(page.locator('[data-chart$="scatter"] svg')).to_contain_text(MARKUP)
     for place in (".findings", ".entries", '[data-table$="verdicts"]'):
@@ -180,6 +186,7 @@ def test_what_a_file_leaves_open_is_asked_for_beside_its_field(visitor, api):
     visitor.press("Run the search")
     expect(visitor.error_beside("Response")).to_have_text("Choose the column to explain.")
     visitor.field("Response").select_option("y")
+    expect(visitor.error_beside("Response")).to_have_count(0)
     visitor.field("Time column").select_option("day")
     expect(visitor.field("Date format")).to_be_hidden()
     visitor.press("Run the search")
@@ -191,33 +198,37 @@ def test_what_a_file_leaves_open_is_asked_for_beside_its_field(visitor, api):
     visitor.press("Run the search")
     expect(visitor.error_beside("restarts")).to_have_text(re.compile("^Input should be less.* 25"))
     visitor.page.get_by_role("button", name="Remove").last.click()
-    search_id = run_search(visitor)
+    search_id = visitor.run_search()
     expect(visitor.page.locator("header.result")).to_contain_text("to 2024-04-04")
     assert api.result(search_id)["data"]["summary"]["y"]["max"] < 10
 
 
-def test_another_sheet_can_be_read_and_the_data_deleted(visitor, api):
-    book, content = openpyxl.Workbook(), io.BytesIO()
+def test_another_sheet_can_be_read_and_the_data_deleted(visitor, api, tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "book.xlsx"
     for sheet, rows in ((book.active, 10), (book.create_sheet("Loans"), 20)):
         for row in [("y", "x"), *((row**2, row) for row in range(rows))]:
             sheet.append(row)
-    book.save(content)
+    book.save(path)
     visitor.open(key=api.key)
-    visitor.drop("book.xlsx", content.getvalue())
+    visitor.page.locator(".drop input").set_input_files(path)
     visitor.field("Sheet").fill("Lones")
     visitor.press("Read again")
     expect(visitor.page.locator(".understood .inline")).to_contain_text("'Loans'")
     visitor.field("Sheet").fill("Loans")
     visitor.press("Read again")
     expect(visitor.page.locator(".understood")).to_contain_text("20 rows")
+    os.utime(path, (0, 0))
+    visitor.press("Read again")
+    expect(visitor.page.locator(".understood .inline")).to_contain_text("Drop the file again")
     visitor.press("Delete this data")
     expect(visitor.page.locator(".drop")).to_be_visible()
     assert api.get("/datasets").json()["items"] == []
 
 
-def test_searches_are_listed_watched_cancelled_and_deleted(visitor, api, tmp_path):
+def test_searches_are_listed_watched_cancelled_and_deleted(visitor, api, tmp_path, request):
     failed = api.wait(api.submit(samples.spec(labels={"break": "raise"})))
     held = samples.HeldSearch(api, tmp_path)
+    request.addfinalizer(held.release)  # Or a failure here would hold up every later search.
     held.reached()
     page = visitor.page
     visitor.open("#/searches", "wrong")
@@ -253,7 +264,8 @@ def test_on_a_phone_a_finger_selects_steps_and_nothing_overflows(browser, server
             screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
         expect(visitor.field("To step")).to_have_value("60")
         steps = visitor.selected_steps()
-        assert visitor.lit_rows("residuals") == set(entered(api, search_id, steps))
+        rows = set(entered(api, search_id, steps))
+        assert visitor.expect_lit("residuals", rows) == rows
         expect(page.locator(".pane.curve svg")).to_be_in_viewport(ratio=1)
         assert page.evaluate("() => document.documentElement.scrollWidth") == 375
     assert visitor.faults == []
@@ -270,7 +282,9 @@ def test_a_result_of_100_000_rows_is_explored_without_loading_them(visitor, api)
     expected = entered(api, search_id, steps)
     assert len(expected) > 45_000
     assert visitor.listed_rows(steps) == expected[:50]
-    assert {0, 1, 2} < visitor.lit_rows("scatter") < set(expected)
+    assert visitor.expect_lit("scatter", expected) > {0, 1, 2}
+    above_the_chart = page.locator('[data-chart$="scatter"] p:has(+ .chart)')
+    expect(above_the_chart).to_contain_text(re.compile("sample .* outliers are .* of all rows"))
     visitor.press("Next")
     expect(page.locator(".pager")).to_contain_text("51 to 100")
     assert visitor.listed_rows(steps) == expected[50:100]

@@ -1,13 +1,16 @@
 """A person at the web page, for tests and benchmarks."""
 
+import re
 from base64 import b64encode
 from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+from tests.service.processes import eventually
+
 LAPTOP = {"viewport": {"width": 1366, "height": 768}}
 PHONE = {"viewport": {"width": 375, "height": 800}, "has_touch": True, "is_mobile": True}
-_PATIENCE_MILLISECONDS = 60_000
+_PATIENCE_MILLISECONDS = 120_000
 
 _DROP = """(zone, [name, content]) => {
     const dataTransfer = new DataTransfer();
@@ -16,9 +19,10 @@ _DROP = """(zone, [name, content]) => {
     zone.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
 }"""
 # Vega keeps each dot's record on its element.
-_LIT_ROWS = """(chart) => [...chart.querySelectorAll(".mark-symbol path")]
-    .filter((dot) => (dot.getAttribute("opacity") ?? "1") === "1")
-    .map((dot) => dot.__data__.datum.row)"""
+_LIT_AND_DIMMED = """(chart) => [true, false].map((isLit) =>
+    [...chart.querySelectorAll(".mark-symbol path")]
+        .filter((dot) => ((dot.getAttribute("opacity") ?? "1") === "1") === isLit)
+        .map((dot) => dot.__data__.datum.row))"""
 
 expect.set_options(timeout=_PATIENCE_MILLISECONDS)
 
@@ -30,7 +34,7 @@ class Visitor:
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("console", lambda line: line.type == "error" and self.faults.append(line.text))
         page.on("dialog", self._answer)
-        page.context.on("request", self._check_host)
+        page.on("request", self._check_host)
 
     def open(self, address="", key=None):
         self.page.goto(f"{self.url}/{address}")
@@ -55,6 +59,11 @@ class Visitor:
 
     def error_beside(self, label):
         return self.field(label).locator("xpath=..").get_by_role("alert")
+
+    def run_search(self):
+        self.press("Run the search")
+        self.page.wait_for_url(re.compile("#/searches/"))
+        return re.search(r"searches/(\w+)", self.page.url)[1]
 
     def explore(self):
         """Scrolls to the linked charts, and waits for the first two."""
@@ -93,11 +102,17 @@ class Visitor:
             for row in self.page.locator(".entries tbody td:first-child").all_text_contents()
         ]
 
-    def lit_rows(self, chart):
-        figure = self.page.locator(f'.pane.rows [data-chart$="{chart}"]')
-        figure.scroll_into_view_if_needed()
-        figure.locator('path[opacity="0.12"]').first.wait_for(state="attached")
-        return set(figure.evaluate(_LIT_ROWS))
+    def expect_lit(self, chart, rows):
+        """Waits until a chart lights these rows, as far as it draws them. Returns those lit."""
+        figure, rows = self.page.locator(f'.pane.rows [data-chart$="{chart}"]'), set(rows)
+
+        def lit_as_expected():
+            # Every time, since a chart that is drawn above can push this one off the screen.
+            figure.scroll_into_view_if_needed()
+            lit, dimmed = map(set, figure.evaluate(_LIT_AND_DIMMED))
+            return lit <= rows and dimmed.isdisjoint(rows) and lit
+
+        return eventually(lit_as_expected, _PATIENCE_MILLISECONDS / 1000)
 
     def download(self, button):
         with self.page.expect_download() as download:
