@@ -246,6 +246,7 @@ def test_searches_are_listed_watched_cancelled_and_deleted(visitor, api, tmp_pat
     expect(page.locator(".searches .tag")).to_have_text(["failed"])
     page.locator(".searches a").click()
     expect(page.locator("main").get_by_role("alert")).to_have_text(failed["error"]["detail"])
+    expect(page.locator("main code")).to_have_text(failed["id"])
     visitor.press("Delete")
     expect(page.locator(".searches .tag")).to_have_text(["cancelled"])
     visitor.press("Forget key")

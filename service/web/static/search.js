@@ -17,7 +17,10 @@ export async function searchView(view) {
   ];
   if (search.status === "succeeded") return resultView(search, actions, view);
   const title = search.error ? "The search failed" : "The search was cancelled";
-  const reason = search.error && alertOf(search.error.detail);
+  const reason = search.error && [
+    alertOf(search.error.detail),
+    element("p.hint", "In the server’s log, look for the id ", element("code", id), "."),
+  ];
   show(title, card(title, search, reason, element("p.actions", actions)));
 }
 
