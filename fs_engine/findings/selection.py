@@ -11,6 +11,7 @@ from fs_engine.design import Design
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family
 from fs_engine.findings.accuracy import Judged, Validation, accuracy, columns_of, rmse
+from fs_engine.findings.serial import PERSISTENT, persistence
 from fs_engine.findings.wording import MAX_LISTED_ROWS, counted, figure
 from fs_engine.model_searches import MainSearch
 from fs_engine.parts import Progress, stages_of
@@ -32,18 +33,24 @@ class _Trial:
     predicted: Floats | None
     error: float
     """The RMSE, or the size of rounding if that is larger."""
+    is_exact: bool
+    surprises: Floats
+    """The misfit, less what the row before foretells of it if the errors are persistent."""
 
     def is_worse_than(self, other: "_Trial", tolerance: float, standard_errors: float) -> bool:
         """By more than the tolerance and so many standard errors of the paired losses."""
-        if self.error <= other.error:
+        if self.is_exact:
             return False
-        excess = (self.misfit**2 - ((1 + tolerance) * other.misfit) ** 2) / self.error**2
+        own, others = self.surprises / self.error, other.surprises / self.error
+        excess = own**2 - ((1 + tolerance) * others) ** 2
         return bool(excess.mean() > standard_errors * excess.std() / np.sqrt(len(excess)))
 
 
 class Selection(BaseModel):
     selected: list[str]
     dropped: list[Drop]
+    doubtful: list[str]
+    """Selected for the tolerance alone, among errors persistent enough for that to be luck."""
     accuracy: Accuracy
 
 
@@ -64,14 +71,24 @@ def select(
     design, kept = validation.design, main.kept
     held, predictors = validation.held_out(family, kept), design.predictors
     stages = stages_of(progress, 3 * len(predictors))
-    rounding = validation.rounding
+    # Two folds have different fits, so their misfits say nothing of each other.
+    follows = np.append(False, kept[:-1] & (np.diff(held.fold) == 0))[kept]
+    rounding, coefficient = validation.rounding, 0.0
+    if design.times is not None and follows.any():
+        coefficient = persistence(design.X[kept], main.misfit[kept], kept)
+
+    def trial(names: set[str], misfit: Floats, predicted: Floats | None) -> _Trial:
+        error, surprises = rmse(misfit), misfit
+        if coefficient > PERSISTENT:
+            surprises = (misfit - coefficient * np.roll(misfit, 1))[follows]
+        return _Trial(names, misfit, predicted, max(error, rounding), error <= rounding, surprises)
 
     def tried(names: set[str]) -> _Trial:
         chosen = [predictor for predictor in predictors if predictor.name in names]
         predicted, misfit = held.judge(columns_of(chosen), next(stages))
-        return _Trial(names, misfit[kept], predicted[kept], max(rmse(misfit[kept]), rounding))
+        return trial(names, misfit[kept], predicted[kept])
 
-    whole = _Trial(set(importance), full.misfit[kept], None, max(rmse(full.misfit[kept]), rounding))
+    whole = trial(set(importance), full.misfit[kept], None)
     present, errors = whole, {}
     for name in sorted(importance, key=lambda name: importance[name] or 0.0):
         fewer = tried(present.names - {name})
@@ -81,12 +98,16 @@ def select(
     # An overfitted full model hides a real effect, and small losses add up beyond the tolerance.
     limit = (1 + tolerance) * whole.error
     restored = {name: tried(present.names | {name}).error for name in errors}
+    doubtful = []
     for name in sorted(restored, key=restored.__getitem__):
         if present.error <= min(limit, (1 + tolerance) * restored[name]):
             break
         more = tried(present.names | {name})
-        if present.error > limit or present.is_worse_than(more, tolerance, _ERRORS_TO_RESTORE):
+        helps = present.is_worse_than(more, tolerance, _ERRORS_TO_RESTORE)
+        if helps or present.error > limit:
             present = more
+            if not helps and coefficient > PERSISTENT:
+                doubtful.append(name)
 
     scores = full.kept
     if present.predicted is not None:
@@ -98,6 +119,7 @@ def select(
             for name, error in errors.items()
             if name not in present.names
         ],
+        doubtful=doubtful,
         accuracy=scores,
     )
 
@@ -152,6 +174,11 @@ def reduction_record(
             f"A model with {chosen} ({len(selection.selected)} of {len(design.predictors)}) "
             f"{errors}, and flags {counted(len(reduced.flagged), 'row')} against "
             f"{len(main.flagged):,}."
+        )
+    if selection.doubtful:
+        sentence += (
+            f" The gain from {listed(selection.doubtful)} may be chance: with errors this "
+            "persistent, an unrelated series can lower the RMSE too."
         )
     return Reduction(
         tolerance=tolerance,
