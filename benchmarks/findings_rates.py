@@ -66,7 +66,7 @@ def hidden() -> Cases:
 def tails() -> Cases:
     """No group is planted, but the errors or the predictors are not normal."""
 
-    def case(errors: str, predictors: str, seed: int) -> Figures:
+    def case(errors: str, predictors: str, spread: Callable[[Any], Any], seed: int) -> Figures:
         random, n = np.random.default_rng(seed), 400
         draws = {
             "normal": random.standard_normal,
@@ -74,6 +74,7 @@ def tails() -> Cases:
             "lognormal": partial(random.lognormal, 0, 1),
         }
         (real, noise), error = draws[predictors]((2, n)), draws[errors](n)
+        error *= spread(noise)
         y = 0.4 * real / real.std() + error / error.std()
         sample = samples.Sample({"y": y, "real": real, "noise": noise}, np.empty(0, np.int64))
         found = _output(sample, _VERDICTS).of
@@ -83,9 +84,11 @@ def tails() -> Cases:
         }
 
     for shape in ("t3", "lognormal"):
-        yield f"{shape} errors", partial(case, shape, "normal")
-        yield f"{shape} predictors", partial(case, "normal", shape)
-    yield "all normal", partial(case, "normal", "normal")
+        yield f"{shape} errors", partial(case, shape, "normal", np.ones_like)
+        yield f"{shape} predictors", partial(case, "normal", shape, np.ones_like)
+    yield "all normal", partial(case, "normal", "normal", np.ones_like)
+    yield "spread grows both ways", partial(case, "normal", "normal", lambda w: 0.5 + np.abs(w))
+    yield "spread grows one way", partial(case, "normal", "normal", lambda w: np.exp(0.6 * w))
 
 
 def backward_elimination(columns: Mapping[str, Any], alpha: float) -> set[str]:
@@ -118,7 +121,7 @@ def selection() -> Cases:
 
 def serial() -> Cases:
     def case(coefficient: float, seed: int) -> Figures:
-        spec = {"response": "y", "time": "day", "findings": {"selection": False}}
+        spec = {"response": "y", "time": "day"}
         model = analyse(samples.persistent(seed, coefficient).columns, spec).models[0]
         noise, curve = model.predictors["noise"], model.deletion_t["noise"]
         bound = curve.envelope[-1] or np.inf
@@ -127,6 +130,8 @@ def serial() -> Cases:
             "by the plain t": abs(curve.t[-1] or 0) > bound,
             "by the HAC t alone": abs((curve.t_hac or [0])[-1] or 0) > bound,
             "real stable": model.predictors["real"].verdict == "stable",
+            "real selected": "real" in (model.selected or ()),
+            "noise selected": "noise" in (model.selected or ()),
             "any outlier": len(model.outliers.rows) > 0,
             "share flagged": len(model.outliers.rows) / 500,
         }

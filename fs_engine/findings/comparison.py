@@ -102,5 +102,5 @@ def _sentence(
         )
     if dated:
         spans = ", and ".join(f"from {period.from_} to {period.to}" for period in dated)
-        text += f" It captures what {baseline} misses {spans}."
+        text += f" Fitted to a period alone, it captures what {baseline} misses {spans}."
     return text

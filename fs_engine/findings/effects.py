@@ -12,7 +12,8 @@ from fs_engine.design import Design, Predictor
 from fs_engine.families.base import Family
 from fs_engine.families.linear import LinearFamily
 from fs_engine.families.refits import Partials
-from fs_engine.findings.serial import PERSISTENT, inflation, persistence, whitened
+from fs_engine.findings.serial import PERSISTENT, persistence, whitened
+from fs_engine.findings.variances import Variance, inflations, serial_variance, unequal_variance
 from fs_engine.linear.columns import Columns
 from fs_engine.parts import Progress, no_progress
 from fs_engine.result.findings import EffectTest
@@ -37,10 +38,12 @@ class Effect:
     """Whether a straight line gives most of what the predictor adds."""
     plain_p: float = np.nan
     """`p` with no allowance for time order."""
+    shared: float = 0.0
+    """The share of a number's variance that the controls explain."""
     persistence: float | None = None
     """The coefficient of the filter, in time order."""
     inflations: tuple[float, float] = (1.0, 1.0)
-    """The HAC variance over the classical one after the filter: for the t and for the F."""
+    """The variance used over the classical one: for the t and for the F."""
 
     def direction(self, alpha: float) -> int:
         """The sign of a significant t, else 0."""
@@ -102,7 +105,9 @@ class Sample:
         """
         added = replace(added, columns=added.columns.compress(self.rows, axis=0))
         residuals, df = self._plain.residuals(predictor.columns, added, self.seed, progress)
-        plain = _effect(residuals, df, added, self._finest_scale, (1.0, 1.0))
+        given = clean.inflations if clean else None
+        variance = (given or unequal_variance) if self.persistence is None else (1.0, 1.0)
+        plain = _effect(residuals, df, added, self._finest_scale, variance)
         if self.persistence is None or not np.isfinite(np.fmax(plain.t, plain.f)):
             return plain
         coefficient = self.persistence
@@ -123,8 +128,9 @@ class Sample:
             )
             own, df = replace(added, columns=columns), df + columns.shape[1]
             left, _ = LinearFamily().added_residuals(controls, misfit, own, 0, no_progress)
-        serial = _effect(left, df, own, 0.0, clean.inflations if clean else None)
-        return replace(serial, residuals=residuals, plain_p=plain.p, persistence=coefficient)
+        serial = _effect(left, df, own, 0.0, given or serial_variance)
+        serial = replace(serial, plain_p=plain.p, shared=plain.shared)
+        return replace(serial, residuals=residuals, persistence=coefficient)
 
 
 def _effect(
@@ -132,9 +138,9 @@ def _effect(
     df: float,
     added: Added,
     finest: float,
-    inflations: tuple[float, float] | None,
+    variance: Variance | tuple[float, float],
 ) -> Effect:
-    """The inflations are estimated unless they are given."""
+    """`variance` estimates the inflations, or is them."""
     m, cross = len(residuals), residuals.T @ residuals
     sizes = np.append(0.0, m * added.columns.var(axis=0))
     sizes[1:][np.ptp(added.columns, axis=0) == 0] = np.inf
@@ -150,15 +156,15 @@ def _effect(
     free = m - df - tested
     explained = 1 - free / (free + tested * f)
     straight = bool((cross[0, 1] / unit[0] / unit[1]) ** 2 >= explained / 2)
-    if inflations is None:
-        basis = np.linalg.qr(residuals[:, 1:][:, testable])[0]
-        inflations = inflation(residuals[:, 0], basis[:, :1]), inflation(residuals[:, 0], basis)
-    t, f = t / np.sqrt(inflations[0]), f / inflations[1]
+    if callable(variance):
+        variance = inflations(residuals[:, 0], residuals[:, 1:][:, testable], variance)
+    t, f = t / np.sqrt(variance[0]), f / variance[1]
     p = float(special.fdtrc(tested, free, max(f, 0.0)))
-    effect = Effect(residuals, testable, f=f, p=p, plain_p=p, inflations=inflations)
+    effect = Effect(residuals, testable, f=f, p=p, plain_p=p, inflations=variance)
     if not added.signed or np.isnan(t):
         return effect
     p_of_t = 2 * float(special.stdtr(m - df - 1, -abs(t)))
     p = p_of_t if tested == 1 else min(2 * min(p_of_t, p), 1.0)
     f, slope = f if tested > 1 else np.nan, cross[0, 1] / cross[1, 1]
+    effect = replace(effect, shared=1 - cross[1, 1] / sizes[1])
     return replace(effect, t=t, f=f, p=p, plain_p=p, p_of_t=p_of_t, slope=slope, straight=straight)

@@ -39,6 +39,10 @@ class Evidence(BaseModel):
     """Rows that the main search kept, and that are set aside for this predictor alone."""
     needs_independence: bool
     """Whether it would be significant if the errors were independent in time."""
+    unequal_variances: bool
+    """Whether the tests use White's variance."""
+    shared: float
+    """The share of its variance, on the rows kept, that the other predictors explain."""
 
 
 class Evidences(BaseModel):
@@ -111,7 +115,9 @@ def _evidence(
         responsible=named[:MAX_LISTED_ROWS].tolist(),
         responsible_count=len(named),
         remote_count=int(kept.rows.sum() - rows.sum()),
-        needs_independence=clean.plain_p < alpha <= clean.p,
+        needs_independence=any(test.plain_p < alpha <= test.p for test in (clean, overall)),
+        unequal_variances=kept.persistence is None and max(overall.inflations) > 1,
+        shared=on_kept.shared,
     )
 
 

@@ -38,7 +38,7 @@ def checked_gate(spec: Spec, design: Design) -> Gate | None:
     for asked, sign in gate.signs.items():
         name = named(asked, "gate.signs")
         if levels[name] is not None:
-            message = f"{quoted(name)} has levels, so its effect has no sign."
+            message = f"{quoted(name)} has levels, so a sign does not say which should be higher."
             raise InputError(f"{message} Code it as 0 and 1, or require it stable.", "gate.signs")
         if signs.setdefault(name, sign) != sign:
             raise InputError(f"The gate gives {quoted(name)} both signs.", "gate.signs")

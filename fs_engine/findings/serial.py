@@ -3,7 +3,6 @@
 import numpy as np
 
 from fs_engine.arrays import Flags, Floats
-from fs_engine.hac import long_run_variance
 
 PERSISTENT = 0.6
 """Errors with a larger AR(1) coefficient can stray far enough to be flagged in runs."""
@@ -59,16 +58,3 @@ def whitened(values: Floats, coefficient: float, rows: Flags) -> Floats:
     centred[1:] -= coefficient * centred[:-1]
     centred[firsts] = fresh
     return centred
-
-
-def inflation(misfit: Floats, basis: Floats) -> float:
-    """The HAC variance of the coefficients of orthonormal columns over the classical one.
-
-    It is averaged over the columns, and never below 1: a row with leverage has a small misfit, so
-    a robust variance can be far too small.
-    """
-    left = misfit - basis @ (basis.T @ misfit)
-    if not left.any():
-        return 1.0
-    left /= np.sqrt(np.mean(left * left))
-    return max(float(np.mean([long_run_variance(column * left) for column in basis.T])), 1.0)

@@ -8,11 +8,15 @@ from fs_engine.added_variable import DeletionCurve
 from fs_engine.arrays import Flags
 from fs_engine.consensus import median_curve
 from fs_engine.design import Design, Predictor
+from fs_engine.envelopes import t_bound
 from fs_engine.findings.curves import jumps, significant_from
 from fs_engine.findings.evidence import Evidence
-from fs_engine.findings.wording import counted
+from fs_engine.findings.wording import counted, percent
 from fs_engine.result.findings import EffectTest, PredictorFinding
 from fs_engine.tables.wording import quoted
+
+_NEAR_COPY = 0.95
+_SAME_SIZE = 1.5
 
 
 def verdict_record(
@@ -27,9 +31,13 @@ def verdict_record(
     curve, positions = median_curve(restarts), np.array(evidence.responsible, np.int64)
     uses_f = not is_linear or len(predictor.columns) > 1
     counts = evidence.verdict not in ("not_significant", "masked")
+    remarks = [_unflagged(evidence), _overlap(evidence), _hac_curve(evidence, curve, level)]
+    if evidence.unequal_variances:
+        remarks.append("The errors' spread changes with it, which these figures allow for.")
+    claim = f"{quoted(predictor.name)} {_claim(predictor, evidence)}."
     return PredictorFinding(
         verdict=evidence.verdict,
-        sentence=f"{quoted(predictor.name)} {_claim(predictor, evidence)}.{_remark(evidence)}",
+        sentence=" ".join([claim, *filter(None, remarks)]),
         rows=design.rows[positions].tolist(),
         ids=design.ids_at(positions),
         row_count=evidence.responsible_count,
@@ -45,7 +53,7 @@ def _claim(predictor: Predictor, evidence: Evidence) -> str:
     aside, effect = whole.rows - clean.rows, _effect(predictor, clean)
     outliers, culprits = counted(aside, "outlying row"), evidence.responsible_count
     if 0 < culprits < aside:
-        outliers += f", {culprits:,} of them above all"
+        outliers += f", chiefly {culprits:,} of them"
     figures = f"({_statistic(whole)})"
     if aside:
         them = "it" if aside == 1 else "them"
@@ -70,12 +78,34 @@ def _claim(predictor: Predictor, evidence: Evidence) -> str:
     return f"is not significant{allowing}{either} {figures}"
 
 
-def _remark(evidence: Evidence) -> str:
+def _unflagged(evidence: Evidence) -> str:
     if not evidence.remote_count:
         return ""
     return (
-        f" The main search did not flag {counted(evidence.remote_count, 'such row')}, since this "
+        f"The main search did not flag {counted(evidence.remote_count, 'such row')}, since this "
         "predictor bends the fit that way."
+    )
+
+
+def _overlap(evidence: Evidence) -> str:
+    if evidence.verdict != "not_significant" or evidence.shared < _NEAR_COPY:
+        return ""
+    share = "over 99.9%" if evidence.shared > 0.999 else percent(evidence.shared)
+    return f"The other predictors explain {share} of it, so it may matter once they are dropped."
+
+
+def _hac_curve(evidence: Evidence, curve: DeletionCurve, level: float) -> str:
+    """Where the chart would seem to contradict the sentence."""
+    if curve.t_hac is None or (t := evidence.all_rows.t) is None:
+        return ""
+    end, bound = curve.t_hac[-1], t_bound(level, curve.t_df[-1])
+    smaller, larger = sorted([abs(t), abs(end)])
+    agrees = t * end > 0 and smaller > max(bound, larger / _SAME_SIZE)
+    if not np.isfinite(end) or larger <= bound or agrees:
+        return ""
+    return (
+        f"The HAC curve ends at {_named('t', end)}: unlike this test, it does not filter the "
+        "errors, and it can take a run of outliers for autocorrelation."
     )
 
 
@@ -91,9 +121,10 @@ def _effect(predictor: Predictor, test: EffectTest) -> str:
 def _statistic(test: EffectTest) -> str:
     if test.p is None:
         return "no test"
-    shown = [
-        f"{name} = {value:,.{1 if abs(value) >= 10 else 2}f}"
-        for name, value in (("t", test.t), ("F", test.f))
-        if value is not None
-    ]
+    both = ("t", test.t), ("F", test.f)
+    shown = [_named(name, value) for name, value in both if value is not None]
     return " and ".join(shown) or ("an exact fit" if test.significant else "no effect at all")
+
+
+def _named(name: str, value: float) -> str:
+    return f"{name} = {value:z,.{1 if abs(value) >= 10 else 2}f}"

@@ -71,7 +71,11 @@ def test_bitcoin_owes_its_significance_to_persistence(reference):
     table = read_table(reference / "bitcoin" / "bitcoin.csv")
     model = run(table, response="bitcoin", time="date").models[0]
     assert {found.verdict for found in model.predictors.values()} == {"not_significant"}
-    assert "autocorrelation" in model.predictors["sp500"].sentence
+    for name in ("sp500", "gold"):  # The plain t of gold is significant on all rows only.
+        assert "once autocorrelation is allowed for" in model.predictors[name].sentence
+    end = model.deletion_t["sp500"].t_hac[-1]
+    assert f"The HAC curve ends at t = {end:.2f}" in model.predictors["sp500"].sentence
+    assert "HAC" not in model.predictors["gold"].sentence
 
 
 @pytest.mark.parametrize("kind", ["square", "range", "none", "noisy", "shifted"])
@@ -88,3 +92,14 @@ def test_only_a_nonlinear_stretch_is_a_period(kind):
         assert len(found & set(sample.planted)) >= 0.7 * len(found | set(sample.planted))
     else:
         assert not found
+
+
+def test_wandering_errors_do_not_cost_a_real_predictor_its_selection():
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        (noise, error), real = samples.autoregressive(random, 0.97, 2, 500), random.normal(size=500)
+        columns = {"y": real / 2 + error, "real": real, "noise": noise, "day": np.arange(500)}
+        model = run(columns, time="day", findings={}).models[0]
+        assert "real" in model.selected
+        assert ("noise" in model.selected) == ("'noise' may be chance" in model.reduction.sentence)
+        assert model.reduction.reduced.rmse <= 1.01 * model.reduction.full.rmse

@@ -147,3 +147,17 @@ def test_the_tail_of_a_skewed_predictor_is_not_held_against_it():
     for seed in range(10):
         w = np.random.default_rng(seed).lognormal(size=N)
         assert model_of({"y": 0.5 * w / w.std() + NOISE, "w": w}).predictors["w"].rows == []
+
+
+def test_errors_that_spread_with_a_predictor_get_the_variance_of_white():
+    y = A + np.sin(9 * NOISE) * (1 + np.abs(W))
+    found = model_of({"y": y, "a": A, "w": W}).predictors["w"]
+    fit = sm.OLS(y, np.column_stack([np.ones(N), A, W])).fit(cov_type="HC1")
+    assert found.all_rows.t == pytest.approx(fit.tvalues[2])
+    assert "spread" in found.sentence
+
+
+def test_a_near_copy_is_not_simply_called_not_significant():
+    found = model_of({"y": 3 * A + NOISE, "a": A, "copy": A + B / 100, "w": W}).predictors
+    assert "The other predictors explain over 99.9% of it" in found["a"].sentence
+    assert "other predictors" not in found["w"].sentence
