@@ -144,6 +144,9 @@ def test_markup_in_the_data_stays_text(visitor, api):
         visitor.field(label).select_option(column)
     search_id = visitor.run_search()
     visitor.explore()
+    visitor.field("To step").fill("7")
+    visitor.press("Clear")
+    expect(visitor.field("To step")).to_be_empty()
     visitor.type_steps(58, 60)
     assert visitor.expect_lit("series", entered(api, search_id, (58, 60))) == {0, 1, 2}
     series = page.locator('[data-chart$="series"] .chart')

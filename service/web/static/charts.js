@@ -105,7 +105,7 @@ export function chartFigure(result, key, signal, selection = new Selection()) {
       spec.params.some(({ name }) => name === "steps"),
     );
     drawnWidth = frame.clientWidth;
-    narrow(spec, drawnWidth - (key.endsWith("series") ? LABEL_OVERHANG : 0));
+    narrow(spec, drawnWidth - (/(series|periods)$/.test(key) ? LABEL_OVERHANG : 0));
     linked?.close();
     // A group of its own, so that a chart off the screen costs nothing while steps are selected.
     linked = new LinkedCharts((steps) => selection.set(steps));

@@ -81,7 +81,7 @@ function stepsForm(selection, lastStep, signal) {
   const [from, to] = [0, 1].map(() => input({ type: "number", min: 0, max: lastStep }));
   const clear = element(
     "button.link",
-    { type: "button", onclick: () => selection.set(null) },
+    { type: "reset", onclick: () => selection.set(null) },
     "Clear",
   );
   selection.follow(signal, (steps) => ([from.value, to.value] = steps ?? ["", ""]));
