@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from fs_engine import robust
-from fs_engine.added_variable import Added
+from fs_engine.added_variable import Added, deletion_tests
 from fs_engine.blas import one_blas_thread, usable_cores
 from fs_engine.families import family_of
 from fs_engine.parts import Output, Outputs, Part, Progress, no_progress
@@ -116,4 +116,8 @@ def warm_up() -> None:
             family.deletion_search(X, y, added, Start(), 0, no_progress)
             family.added_residuals(X, y, added, 0, no_progress)
             family.fit(X, y, 0, no_progress).predict(X)
+        # Large networks and the findings call from Python some kernels that the above only link.
+        large = family_of({"kind": "neural", "hidden": [20, 20]})
+        large.search(X[:10], y[:10], Start(rows=list(range(9))), 0, no_progress)
+        deletion_tests(np.eye(2), np.ones(2), 9.0)
         robust.warm_up()
