@@ -1,9 +1,12 @@
 """Error rates and power of the network's and the forest's tests.
 
-python -m benchmarks.nonlinear_rates [--models network forest] [--samples N] [--fresh]
+python -m benchmarks.nonlinear_rates [--models network forest] [--samples N] [--rows N] [--fresh]
+
+With `--rows`, only the false alarms are measured, on clean samples of that size.
 """
 
 import argparse
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -73,18 +76,31 @@ def outlier_sample(model: dict[str, object], seed: int) -> dict[str, float]:
     }
 
 
+def clean_sample(model: dict[str, object], seed: int, rows: int) -> dict[str, float]:
+    random, surface = np.random.default_rng([3, seed]), surface_for(seed)
+    X = surface.predictors(random, rows)
+    flagged = forward_search(X, surface.response(X, random), model, seed=seed).outliers
+    return {"clean samples with any outlier": len(flagged) > 0}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--samples", type=int)
+    parser.add_argument("--rows", type=int)
     parser.add_argument("--fresh", action="store_true")
     arguments = parser.parse_args()
+    samples: dict[str, Callable[..., dict[str, float]]] = (
+        {f"clean_{arguments.rows}": partial(clean_sample, rows=arguments.rows)}
+        if arguments.rows
+        else {"outlier_sample": outlier_sample, "deletion_sample": deletion_sample}
+    )
     for name in arguments.models:
         count = arguments.samples or SAMPLES[name]
         heading = "".join(f"{label:>8}" for label in ("all", *(each.name for each in SURFACES)))
         print(f"{f'{name}, {count} samples, %':40}{heading}")
-        for sample in (outlier_sample, deletion_sample):
-            run = f"nonlinear_{name}_{sample.__name__}"
+        for kind, sample in samples.items():
+            run = f"nonlinear_{name}_{kind}"
             figures = simulate(run, partial(sample, MODELS[name]), count, arguments.fresh)
             for label, values in figures.items():
                 groups = [values, *(values[i :: len(SURFACES)] for i in range(len(SURFACES)))]

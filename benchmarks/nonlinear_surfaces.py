@@ -27,12 +27,12 @@ class Surface:
     name: str
     noise: float
 
-    def predictors(self, random: np.random.Generator) -> Floats:
+    def predictors(self, random: np.random.Generator, rows: int = ROWS) -> Floats:
         if self.name == "wave":
-            return random.uniform(-3, 3, (ROWS, 3))
+            return random.uniform(-3, 3, (rows, 3))
         if self.name == "ripple":
-            return random.uniform(0, 1, (ROWS, 5))
-        X = random.normal(size=(ROWS, 4))
+            return random.uniform(0, 1, (rows, 5))
+        X = random.normal(size=(rows, 4))
         if self.name == "credit":
             X[:, 0] = np.exp(0.7 * X[:, 0])
         return X

@@ -25,6 +25,10 @@ _OPTIMISM = 2.0
 # Leverage understates the error of extrapolation. At this many times the average it counts double.
 _REMOTE = 5.0
 _UNDETERMINED = 1e10
+# With many rows the networks are sure of themselves even at the edge of the data, where they all
+# flatten alike. So there the smoother's leverage, up to a limit, sets the least standard error.
+_MANY_ROWS = 1_000
+_MOST_DOUBT = 16.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Finding:
     residual_df: float
     smooth_misfit: Floats
     """The smoother's, in its scales, whether or not it has a say."""
+    doubt: Floats
+    """The least leverage that any member is taken to have at each row."""
 
     def distance(self, most_leverage: float = np.inf) -> Floats:
         """The pooled misfit over its standard error, which includes the members' disagreement.
@@ -48,7 +54,8 @@ class Finding:
         weights = self.votes * (variance.min(axis=0) / variance) ** 2
         weights /= weights.sum(axis=0)
         pooled = np.sum(weights * self.misfit, axis=0)
-        allowed = self.scale**2 * (1.0 + np.minimum(self.leverage, most_leverage))
+        leverage = np.minimum(np.maximum(self.leverage, self.doubt), most_leverage)
+        allowed = self.scale**2 * (1.0 + leverage)
         error = np.sum(weights * (allowed + (self.misfit - pooled) ** 2), axis=0)
         return np.asarray(np.abs(pooled) / np.sqrt(error))
 
@@ -148,4 +155,5 @@ class Panel:
             votes[able, None],
             residual_df,
             misfit[0] / scale[0],
+            np.minimum(leverage[0], _MOST_DOUBT if len(kept) >= _MANY_ROWS else 0.0),
         )

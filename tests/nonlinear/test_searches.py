@@ -87,6 +87,15 @@ def test_a_network_keeps_its_level_for_noise_and_for_a_proxy():
     assert np.mean(rejected) < 0.1
 
 
+def test_among_many_rows_a_remote_one_is_flagged_only_if_it_is_far_off():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1_500, 3))
+    X[0, 0], X[1, 0] = 4.2, -4.2
+    y = np.cos(2 * X[:, 0]) + X[:, 1] * X[:, 2] + 0.3 * random.normal(size=1_500)
+    y[1] += 12
+    assert forward_search(X, y, NETWORK).outliers.tolist() == [1]
+
+
 def test_a_network_seldom_flags_clean_data():
     assert sum(len(forward_search(*curved(seed=s), NETWORK).outliers) for s in range(12)) <= 1
 
