@@ -44,7 +44,9 @@ _START_SHARES = (0.85,)
 class _Tester:
     """Takes the controls out of the response and the added columns, on any subset."""
 
-    def __init__(self, folds: Folds, y: Floats, added: Added, progress: Progress) -> None:
+    def __init__(
+        self, learner: Learner, folds: Folds, y: Floats, added: Added, progress: Progress
+    ) -> None:
         X, self.response = folds.X, Scaling.of(y)
         target = self.response.apply(y)
         self.targets = np.column_stack([target, added.columns])
@@ -57,7 +59,9 @@ class _Tester:
             for column, stage in zip(modelled, stages_of(progress, len(modelled)), strict=True):
                 # A mistyped cell would otherwise spoil the predictions of its neighbours.
                 tame = ~is_wild(column[:, None])
-                self._added_predictions.append(folds.predict(column, tame, stage))
+                goal = np.zeros(len(y))
+                goal[tame] = learner.as_target(column[tame], y)
+                self._added_predictions.append(standardised(folds.predict(goal, tame, stage)))
 
     def residuals(self, subset: Flags, predicted: Floats, progress: Progress) -> tuple[Floats, int]:
         """`predicted` is the regressor's, out of fold, from this subset."""
@@ -121,7 +125,7 @@ class EstimatorFamily(Family):
         self, X: Floats, y: Floats, added: Added, start: Start, seed: int, progress: Progress
     ) -> DeletionCurve:
         folds, serial = self._folds(X, y, seed), added.in_time_order and added.signed
-        tester = _Tester(folds, y, added, share_of(progress, 0.0, 0.1))
+        tester = _Tester(self._learner, folds, y, added, share_of(progress, 0.0, 0.1))
         steps: list[tuple[float, ...]] = []
         subsets: list[Flags] = []
 
@@ -156,7 +160,7 @@ class EstimatorFamily(Family):
         self, X: Floats, y: Floats, added: Added, seed: int, progress: Progress
     ) -> tuple[Floats, float]:
         folds, everything = self._folds(X, y, seed), np.ones(len(y), np.bool_)
-        tester = _Tester(folds, y, added, share_of(progress, 0.0, 0.5))
+        tester = _Tester(self._learner, folds, y, added, share_of(progress, 0.0, 0.5))
         predicted = folds.predict(y, everything, share_of(progress, 0.5, 0.9))
         residuals, df = tester.residuals(everything, predicted, share_of(progress, 0.9, 1.0))
         residuals[:, 0] *= tester.response.scale

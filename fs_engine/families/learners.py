@@ -73,6 +73,15 @@ class Learner:
         ]
         self.least_rows: int = settings.get("n_neighbors") or 1
 
+    def as_target(self, column: Floats, y: Floats) -> Floats:
+        """A predictor moved among the response's values, since the regressor is made for those.
+
+        It may need them positive, or have a parameter in their units.
+        """
+        low, high = np.quantile(y, [0.1, 0.9])
+        ends = (low, high) if high > low else (y.min(), y.max())
+        return np.asarray(np.interp(column, (column.min(), column.max()), ends))
+
     def fit(self, X: Floats, y: Floats, seed: int, progress: Progress) -> Fit:
         if not X.shape[1]:
             return _Fitted(DummyRegressor().fit(X, y))
@@ -109,6 +118,9 @@ class NamedLearner(Learner):
             super().__init__(entry.build(**self._settings))
         except (TypeError, ValueError) as error:
             raise InputError(f"{entry.name} refuses its parameters: {error}", "models") from error
+
+    def as_target(self, column: Floats, y: Floats) -> Floats:
+        return column
 
     def rehearse(self) -> None:
         """Some combinations of parameters are refused only by a fit, so make a tiny one."""

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from pydantic import Field
 from sklearn.dummy import DummyRegressor
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import GammaRegressor, LogisticRegression, Ridge
 from sklearn.utils.estimator_checks import check_estimator
 
 from fs_engine import ForwardSearchRegressor, InputError, deletion_t, forward_search
@@ -121,6 +121,13 @@ def test_a_callers_regressor_is_left_unfitted():
     forward_search(*curved(60), regressor)
     assert not hasattr(regressor, "coef_")
     assert regressor.random_state is None
+
+
+def test_a_regressor_that_needs_a_positive_response_gets_a_deletion_t():
+    X, y = sample("normal", 80, 2)
+    y += 50
+    linear, own = (deletion_t(X, y, 0, model) for model in (None, GammaRegressor(alpha=0)))
+    assert own.t[-1] == pytest.approx(linear.t[-1], rel=0.2)
 
 
 def test_only_estimators_import_scikit_learn():
