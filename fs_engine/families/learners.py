@@ -1,18 +1,17 @@
 """Regressors as the search uses them: a fresh, seeded copy for each fit."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyRegressor
-from sklearn.exceptions import ConvergenceWarning
 
 from fs_engine.arrays import Floats
 from fs_engine.errors import InputError
 from fs_engine.families.base import Fit
 from fs_engine.families.catalogue import Entry, Settings
+from fs_engine.families.quiet import quietly
 from fs_engine.families.scaling import Scaling
 from fs_engine.parts import Progress, no_progress
 from fs_engine.steps import run_steps
@@ -32,7 +31,8 @@ class _Fitted:
 
     def predict(self, X: Floats) -> Floats:
         try:
-            predicted = np.asarray(self.model.predict(X), np.float64).reshape(len(X))
+            with quietly():
+                predicted = np.asarray(self.model.predict(X), np.float64).reshape(len(X))
         except ValueError as error:
             raise _refusal(self.model, error) from error
         if not np.isfinite(predicted).all():
@@ -89,8 +89,7 @@ class Learner:
         if self._unseeded:
             model.set_params(**dict.fromkeys(self._unseeded, seed % 2**32))
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", ConvergenceWarning)
+            with quietly():
                 self._train(model, X, y, progress)
         except ValueError as error:
             raise _refusal(model, error) from error

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import warnings
 from importlib.metadata import EntryPoint
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from fs_engine import ForwardSearchRegressor, InputError, deletion_t, forward_search
 from fs_engine.families import catalogue, family_of, learners
+from fs_engine.families.quiet import quietly
 from fs_engine.parts import no_progress
 from fs_engine.spec.base import Section
 from tests.nonlinear.surfaces import NETWORK, NOISE, curved
@@ -128,6 +130,16 @@ def test_a_regressor_that_needs_a_positive_response_gets_a_deletion_t():
     y += 50
     linear, own = (deletion_t(X, y, 0, model) for model in (None, GammaRegressor(alpha=0)))
     assert own.t[-1] == pytest.approx(linear.t[-1], rel=0.2)
+
+
+def test_overlapping_fits_leave_the_callers_warning_filters_as_they_were():
+    before, first, second = list(warnings.filters), quietly(), quietly()
+    first.__enter__()
+    second.__enter__()
+    warnings.resetwarnings()
+    first.__exit__(None, None, None)
+    second.__exit__(None, None, None)
+    assert warnings.filters == before
 
 
 def test_only_estimators_import_scikit_learn():
