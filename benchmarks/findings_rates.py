@@ -68,7 +68,7 @@ def tails() -> Cases:
 
     def case(errors: str, predictors: str, spread: Callable[[Any], Any], seed: int) -> Figures:
         random, n = np.random.default_rng(seed), 400
-        draws = {
+        draws: dict[str, Callable[[Any], Any]] = {
             "normal": random.standard_normal,
             "t3": partial(random.standard_t, 3),
             "lognormal": partial(random.lognormal, 0, 1),
