@@ -29,12 +29,11 @@ _PENALTY_RANGE = (1e-7, 1e7)
 _SLAB = 10_000
 
 
-def left_out(misfit: Floats, leverage: Floats, rows: Ints) -> tuple[Floats, Floats]:
+def left_out(misfit: Floats, leverage: Floats, rows: Ints) -> None:
     """Change both, for the rows that were fitted, to what leaving each row out would give."""
     free = np.maximum(1.0 - leverage[..., rows], _FREE)
     misfit[..., rows] /= free
     leverage[..., rows] /= free
-    return misfit, leverage
 
 
 def _evening(values: Floats) -> Callable[[Floats], Floats] | None:
