@@ -45,7 +45,7 @@ def deletion_sample(model: dict[str, object], seed: int) -> dict[str, float]:
     X = surface.predictors(random)
     y, term = surface.response(X, random), surface.terms(X)[0]
     noise, jitter, w = random.normal(size=(3, ROWS))
-    rejected = {}
+    rejected: dict[str, float] = {}
     for name, added in (("noise", noise), ("proxy", term + 0.3 * term.std() * jitter)):
         curve = deletion_t(np.column_stack([added, X]), y, 0, model, seed=seed)
         rejects = np.abs(curve.t) > stats.t.isf(0.025, curve.t_df)
