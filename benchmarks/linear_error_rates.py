@@ -42,7 +42,8 @@ if __name__ == "__main__":
         figures = simulate(f"linear-clean-{n}x{k}", partial(clean, n, k), count)
         flagged = figures.pop("flagged")
         print(
-            f"{count} clean samples, {n} rows, {k} predictors: any outlier {np.mean(flagged > 0):.2%},",
+            f"{count} clean samples, {n} rows, {k} predictors:",
+            f"any outlier {np.mean(flagged > 0):.2%},",
             f"more than three {np.mean(flagged > 3):.2%}",
             *(f"| {name}: {rejected.mean():.1%}" for name, rejected in figures.items()),
         )

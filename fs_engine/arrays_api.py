@@ -37,7 +37,7 @@ def forward_search(
     regressor, and by default linear. `start` lists the rows to begin with, or is a spec's `start`.
     `test_from` is the subset size where the outlier test begins.
     """
-    family, begin = family_of(model), _start(start)
+    family, begin = family_of(model, X), _start(start)
     predictors, response = checked_arrays(X, y, family.rows_needed)
     check_search(family, predictors, response, begin, test_from)
     starts = [begin] * family.restarts
@@ -61,6 +61,7 @@ def deletion_t(
     count = predictors.shape[1]
     if not isinstance(column, int | np.integer) or not 0 <= column < count:
         raise InputError(f"`column` must be a number from 0 to {count - 1}, not {column!r}.")
+    family = family_of(model, X, (column, np.quantile(predictors[:, column], 0.5, method="lower")))
     others, added = np.delete(predictors, column, axis=1), Added.of(predictors[:, [column]])
     check_search(family, others, response, begin, None)
     with one_blas_thread():

@@ -60,17 +60,17 @@ class ForwardSearchRegressor(RegressorMixin, BaseEstimator):  # type: ignore[mis
         target, seed = target.astype(np.float64), self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        self.outliers_ = self._outliers(inputs, target, int(seed))
+        self.outliers_ = self._outliers(X if hasattr(X, "iloc") else inputs, target, int(seed))
         self.inlier_mask_ = kept = np.isin(np.arange(len(target)), self.outliers_, invert=True)
         with one_blas_thread():
-            self.fit_ = family_of(self.model).fit(
+            self.fit_ = family_of(self.model, X).fit(
                 inputs[kept], target[kept], int(seed), no_progress
             )
         if (coefficients := getattr(self.fit_, "coefficients", None)) is not None:
             self.intercept_, self.coef_ = float(coefficients[0]), coefficients[1:]
         return self
 
-    def _outliers(self, X: Floats, y: Floats, seed: int) -> Ints:
+    def _outliers(self, X: ArrayLike, y: Floats, seed: int) -> Ints:
         if len(np.unique(y)) == 2:  # scikit-learn requires a regressor to accept this.
             message = "y takes two values, so no outliers were looked for. It needs a classifier."
             warnings.warn(message, stacklevel=3)

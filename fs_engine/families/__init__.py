@@ -4,7 +4,7 @@ A family is imported when it is asked for, so that a linear search does not load
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 
@@ -21,9 +21,12 @@ if TYPE_CHECKING:
     from fs_engine.families.base import Family
 
 
-def family_of(model: ModelSpec | object) -> "Family":
+def family_of(
+    model: ModelSpec | object, X: Any = None, deleted: tuple[int, float] | None = None
+) -> "Family":
     """The family for an entry of a spec's `models`, or for a scikit-learn regressor.
 
+    Such a regressor gets its data laid out like the caller's `X`: see `learners.Layout`.
     Raises InputError for an unknown estimator, or for parameters that it refuses.
     """
     if isinstance(model, Mapping):
@@ -39,10 +42,11 @@ def family_of(model: ModelSpec | object) -> "Family":
 
     from fs_engine.families.catalogue import entry_named
     from fs_engine.families.estimator import EstimatorFamily
-    from fs_engine.families.learners import Learner, NamedLearner
+    from fs_engine.families.learners import Layout, Learner, NamedLearner
 
     if isinstance(model, EstimatorSpec):
         learner = NamedLearner(entry_named(model.estimator), model.params)
         learner.rehearse()
         return EstimatorFamily(learner, model)
-    return EstimatorFamily(Learner(model), RegressorOptions())
+    layout = Layout(X.columns if hasattr(X, "iloc") and X.ndim == 2 else None, deleted)
+    return EstimatorFamily(Learner(model, layout), RegressorOptions())

@@ -1,6 +1,7 @@
 """Regressors as the search uses them: a fresh, seeded copy for each fit."""
 
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -26,13 +27,35 @@ def _refusal(model: Any, error: Exception) -> InputError:
 
 
 @dataclass(frozen=True)
+class Layout:
+    """The predictors as the caller gave them, since a pipeline picks them by place or by name."""
+
+    names: Any = None
+    """The columns of a pandas DataFrame."""
+    deleted: tuple[int, float] | None = None
+    """The place of a deleted predictor, and the constant that stands in for it."""
+
+    def restore(self, X: Floats) -> Any:
+        if self.deleted:
+            X = np.insert(X, *self.deleted, axis=1)
+        if self.names is None:
+            return X
+        return import_module("pandas").DataFrame(X, columns=self.names)
+
+
+_PLAIN = Layout()
+
+
+@dataclass(frozen=True)
 class _Fitted:
     model: Any
+    layout: Layout = _PLAIN
 
     def predict(self, X: Floats) -> Floats:
         try:
             with quietly():
-                predicted = np.asarray(self.model.predict(X), np.float64).reshape(len(X))
+                given = self.model.predict(self.layout.restore(X))
+            predicted = np.asarray(given, np.float64).reshape(len(X))
         except ValueError as error:
             raise _refusal(self.model, error) from error
         if not np.isfinite(predicted).all():
@@ -53,7 +76,7 @@ class _Standardised:
 class Learner:
     """A caller's own regressor or pipeline, which gets the data in the caller's units."""
 
-    def __init__(self, regressor: Any) -> None:
+    def __init__(self, regressor: Any, layout: Layout = _PLAIN) -> None:
         if isinstance(regressor, type) or not (
             hasattr(regressor, "fit") and hasattr(regressor, "predict")
         ):
@@ -64,7 +87,7 @@ class Learner:
             )
         if hasattr(regressor, "__sklearn_tags__") and is_classifier(regressor):
             raise InputError(f"{type(regressor).__name__} is a classifier.", "models")
-        self._regressor = regressor
+        self._regressor, self._layout = regressor, layout
         settings = regressor.get_params() if hasattr(regressor, "get_params") else {}
         self._unseeded = [
             name
@@ -93,10 +116,10 @@ class Learner:
                 self._train(model, X, y, progress)
         except ValueError as error:
             raise _refusal(model, error) from error
-        return _Fitted(model)
+        return _Fitted(model, self._layout)
 
     def _train(self, model: Any, X: Floats, y: Floats, progress: Progress) -> None:
-        model.fit(X, y)
+        model.fit(self._layout.restore(X), y)
 
     def seconds(self, rows: int, columns: int) -> float:
         return 0.01 + 1e-5 * rows * columns

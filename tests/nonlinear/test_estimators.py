@@ -6,10 +6,14 @@ import warnings
 from importlib.metadata import EntryPoint
 
 import numpy as np
+import pandas as pd
 import pytest
 from pydantic import Field
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import GammaRegressor, LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import SplineTransformer
 from sklearn.utils.estimator_checks import check_estimator
 
 from fs_engine import ForwardSearchRegressor, InputError, deletion_t, forward_search
@@ -140,6 +144,22 @@ def test_overlapping_fits_leave_the_callers_warning_filters_as_they_were():
     first.__exit__(None, None, None)
     second.__exit__(None, None, None)
     assert warnings.filters == before
+
+
+def test_a_pipeline_finds_its_columns_by_place_and_by_name():
+    X, y = curved(80)
+    y[7] += 8
+    frame = pd.DataFrame(X, columns=["a", "b", "c"])
+
+    def splines(columns):
+        return make_pipeline(make_column_transformer((SplineTransformer(), columns)), Ridge())
+
+    expected = deletion_t(X, y, 0, splines([1])).t
+    assert deletion_t(X[:, [1, 0, 2]], y, 1, splines([0])).t == pytest.approx(expected)
+    assert deletion_t(frame, y, 0, splines(["a", "b"])).t == pytest.approx(expected)
+    regressor = ForwardSearchRegressor(splines(["a", "b", "c"])).fit(frame, y)
+    assert regressor.outliers_.tolist() == [7]
+    assert np.std((regressor.predict(frame) - y)[8:]) < 1
 
 
 def test_only_estimators_import_scikit_learn():
