@@ -23,7 +23,7 @@ FilePath = str | os.PathLike[str]
 
 # The report leaves these out when they have no rows, but a program must not fail on clean data.
 _COLUMNS_WHEN_EMPTY = {
-    "outliers": ["Row", "Id", "Time", "Residual", "Entry step"],
+    "outliers": ["Row", "Id", "Time", "Scaled residual", "Entry step"],
     "rows-set-aside": ["Row", "Reason"],
     "columns-left-out": ["Column", "Reason"],
 }

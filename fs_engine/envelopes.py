@@ -67,3 +67,8 @@ def _smooth(function: Callable[[Floats], Floats], points: Floats) -> Floats:
 def t_bound(level: float, df: ArrayLike) -> Floats:
     """A t statistic stays between this and its negative with probability `level`."""
     return np.asarray(-special.stdtrit(df, (1 - level) / 2))
+
+
+def bonferroni_bound(n: int, df: float) -> float:
+    """The largest of n clean deletion residuals passes this in 1% of samples."""
+    return float(-special.stdtrit(df, 0.005 / n))

@@ -7,12 +7,13 @@ import numpy as np
 from fs_engine.added_variable import Added, DeletionCurve
 from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.copies import surplus_copies, with_copies
+from fs_engine.envelopes import bonferroni_bound
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family, Screening, Trace
 from fs_engine.linear.columns import Columns
 from fs_engine.linear.least_squares import LeastSquares
 from fs_engine.linear.refits import LinearHeldOut, LinearPartials
-from fs_engine.linear.screening import bonferroni_bound, confirmed, late_levers
+from fs_engine.linear.screening import confirmed, late_levers
 from fs_engine.linear.search import LinearSearch
 from fs_engine.linear.start import half, start_rows
 from fs_engine.odd_rows import wild_rows

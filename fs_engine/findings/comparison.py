@@ -57,6 +57,12 @@ def compare(
     earlier = mains[1].entry_step[rows[clear]] < mains[0].entry_step[rows[clear]]
     firsts, stops = stretches.T
     dated = [] if design.times is None else periods(design, firsts, stops - 1, stops - firsts)
+    sentence = _sentence(names, errors, better, len(clear), int(earlier.sum()), dated)
+    if not np.array_equal(mains[0].flagged, mains[1].flagged):
+        sentence += (
+            " Each model is fitted without its own outliers, and judged on the "
+            f"{counted(len(rows), 'row')} that either keeps."
+        )
     return Comparison(
         baseline=names[0],
         challenger=names[1],
@@ -74,7 +80,7 @@ def compare(
         baseline_entry_steps=mains[0].entry_step[rows[shown]].tolist(),
         challenger_entry_steps=mains[1].entry_step[rows[shown]].tolist(),
         periods=dated,
-        sentence=_sentence(names, errors, better, len(clear), int(earlier.sum()), dated),
+        sentence=sentence,
     )
 
 

@@ -1,9 +1,9 @@
 """The outliers of a linear search: the sequential test, and its repairs where it does not hold."""
 
 import numpy as np
-from scipy import special
 
 from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.envelopes import bonferroni_bound
 from fs_engine.linear.columns import Columns
 from fs_engine.linear.least_squares import LeastSquares
 from fs_engine.moves import Moves
@@ -15,11 +15,6 @@ _FEW_DEGREES = 20
 _LATE = 0.85
 _LEVER = 3.0
 _DECIMAL_PLACES = 10.0 ** -np.arange(7)
-
-
-def bonferroni_bound(n: int, df: float) -> float:
-    """The largest of n clean deletion residuals passes this in 1% of samples."""
-    return float(-special.stdtrit(df, 0.005 / n))
 
 
 def confirmed(X: Floats, y: Floats, columns: Columns, flagged: Flags) -> Flags:

@@ -110,7 +110,7 @@ def _outliers(model: ModelResult) -> Columns:
         Column("Row", rows),
         optional("Id", outliers.ids and [outliers.ids[index] for index in order], cell.name),
         optional("Time", outliers.times and [outliers.times[index] for index in order]),
-        Column("Residual", [residuals[index] for index in order], cell.statistic),
+        Column("Scaled residual", [residuals[index] for index in order], cell.statistic),
         Column("Entry step", [entries.get(row) for row in rows], cell.count),
     ]
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from fs_engine.arrays import Floats, StoredFloats, StoredInts
-from fs_engine.linear.screening import bonferroni_bound
+from fs_engine.envelopes import bonferroni_bound
 from fs_engine.parts import Progress
 from fs_engine.robust.biweight import breakdown_point, efficiency, tuning
 from fs_engine.robust.estimators import Biweight, Estimator, TrimmedSquares

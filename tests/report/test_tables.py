@@ -33,7 +33,7 @@ def test_outliers_come_furthest_first_under_their_own_ids(result):
     rows, model = records(tables_of(result)["model-0-outliers"]), result.models[0]
     assert sorted(row["Row"] for row in rows) == OUTLIERS
     assert (rows[0]["Row"], rows[0]["Id"], rows[0]["Time"]) == (0, FORMULA, "2021-01-01")
-    sizes = [abs(row["Residual"]) for row in rows]
+    sizes = [abs(row["Scaled residual"]) for row in rows]
     assert sizes == sorted(sizes, reverse=True)
     assert rows[0]["Entry step"] == model.rows.entry_step[0] == 119
 
@@ -67,7 +67,7 @@ def test_a_formula_is_text_in_csv_and_a_negative_number_is_a_number(result):
     table = tables_of(result)["model-0-outliers"]
     assert f'"\'{FORMULA}"' in table.csv()
     assert '"a;=2+2"' in table.csv()
-    residual = next(row["Residual"] for row in records(table) if row["Row"] == 2)
+    residual = next(row["Scaled residual"] for row in records(table) if row["Row"] == 2)
     assert residual < 0
     assert f",{residual!r}," in table.csv()
 
