@@ -29,7 +29,7 @@ def against_plain(shape, n, p):
 def growth():
     before = None
     for n in (10_000, 100_000, 1_000_000):
-        seconds = best_seconds(partial(forward_search, *sample("normal", n, 9, SEED)), budget=6)
+        seconds = best_seconds(partial(forward_search, *sample("normal", n, 9, SEED)), budget=12)
         print(f"{n:>23,} x 10 {seconds:9.4f} s", f"{seconds / before:5.1f}x" if before else "")
         before = seconds
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")

@@ -38,6 +38,7 @@ def analyse(
     return run_plan(prepare(as_table(table), spec), progress, threads)
 
 
+@one_blas_thread()  # Here too: inside a caller's own limits, only the caller's thread has a say.
 def run_plan(plan: Plan, progress: Progress, threads: int | None = None) -> Result:
     outputs = Outputs()
     run_parts(plan, outputs, progress, threads=threads or usable_cores())

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fs_engine.arrays import Ints
+from fs_engine.blas import one_blas_thread
 from fs_engine.design import Design, build_design, describe, points, resolved_spec
 from fs_engine.design.positions import positions_of
 from fs_engine.families import family_of
@@ -68,6 +69,7 @@ class Plan:
         """In weights."""
         return max(model.family.weights(self.design.X.shape[1]) for model in self.models)
 
+    @one_blas_thread()
     def assemble(self, outputs: Outputs) -> Result:
         shown = points(self.design, self._worst_outliers(outputs))
         plotted = np.flatnonzero(np.isin(self.design.rows, shown.row))
@@ -111,6 +113,7 @@ class Plan:
         return np.unique(np.concatenate(worst))
 
 
+@one_blas_thread()
 def prepare(table: Table, spec: Spec | Mapping[str, Any]) -> Plan:
     """Check the spec against the data, and plan the work. Raises InputError."""
     asked = parse_spec(spec)

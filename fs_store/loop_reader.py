@@ -44,6 +44,8 @@ class PostgresReader:
         try:
             connection = await psycopg.AsyncConnection.connect(**self._address, autocommit=True)
             self._cursor = connection.cursor(row_factory=psycopg.rows.namedtuple_row)
+            # A plan prepared while the table was small would go on scanning all of it.
+            await self._cursor.execute("SET enable_seqscan = off")
             return await self._fetch(self._cursor, parameters)
         except psycopg.Error as error:
             statement = self._query.string if self._cursor else None

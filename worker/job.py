@@ -23,10 +23,12 @@ from fs_store.tasks import RESULT_TASK, Claim, LeaseLost
 from worker.lease import Lease, Stopping
 from worker.logs import log, log_outage
 from worker.queue import Queue
+from worker.recent_plan import RecentPlan
 
 _Answer = TypeVar("_Answer")
 
 _ASSEMBLY_SHARE = 0.02
+_recent = RecentPlan()
 
 
 def tasks_of(plan: Plan, fan_out_seconds: float) -> list[NewTask]:
@@ -90,15 +92,19 @@ class _Attempt:
 
     def _compute(self) -> None:
         database, claim = self.database, self.claim
-        table = self._patiently(lambda: datasets.load_table(database, claim.dataset_id))
-        plan = prepare(table, Spec.model_validate_json(claim.spec))
+        plan = _recent.of(claim.search_id, self._plan)
         if claim.name == RESULT_TASK:
             self._assemble(plan)
         else:
             output = self._output_of_part(plan)
             seconds = self.lease.seconds_uncounted()
             ready = self._patiently(lambda: tasks.finish_part(database, claim, output, seconds))
+            _recent.keep(claim.search_id, plan)
             self.queue.send(ready)
+
+    def _plan(self) -> Plan:
+        table = self._patiently(lambda: datasets.load_table(self.database, self.claim.dataset_id))
+        return prepare(table, Spec.model_validate_json(self.claim.spec))
 
     def _output_of_part(self, plan: Plan) -> bytes | None:
         """None if another release planned or began this search: the last task makes up for it."""

@@ -200,13 +200,13 @@ def _count_below(values: Floats, bound: float) -> int:
 @inner_kernel
 def _widest_margin(slack: Floats, room: int, guess: float) -> float:
     """A margin with nearly `room` slacks below it, or 0. Counting is far cheaper than selecting."""
-    if _count_below(slack, 1e-300) > room * 3 // 4:
-        return 0.0
     fits, overflows = 0.0, np.inf
     for _ in range(12):
         guess = min(guess, _WIDEST_MARGIN)
         count = _count_below(slack, guess)
         if count > room:
+            if overflows < np.inf and fits == 0.0 and _count_below(slack, 1e-300) > room * 3 // 4:
+                return 0.0
             overflows = guess
         else:
             fits = guess

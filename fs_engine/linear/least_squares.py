@@ -6,11 +6,23 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from fs_engine.arrays import Flags, Floats
+from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.linear.columns import Columns
 from fs_engine.linear.vectors import fill_residuals
 
 _DEPENDENT = 1e-11
+_BLOCK_ROWS = 8_192
+
+
+def _triangular_factor(values: Floats, rows: Ints) -> Floats:
+    """The square R of these rows' QR factors, folded in from blocks that stay in the cache."""
+    upper = np.empty((0, len(values)))
+    for first in range(0, len(rows), _BLOCK_ROWS):
+        block = values.take(rows[first : first + _BLOCK_ROWS], axis=1)
+        upper = np.asarray(np.linalg.qr(np.hstack([upper.T, block]).T, mode="r"))
+    factor = np.zeros((len(values), len(values)))
+    factor[: len(upper)] = upper
+    return factor
 
 
 @dataclass(frozen=True)
@@ -26,16 +38,15 @@ class LeastSquares:
 
     @classmethod
     def of(cls, columns: Columns, rows: Flags | None = None) -> "LeastSquares":
-        values = columns.values if rows is None else columns.values.compress(rows, axis=1)
-        factor = np.zeros((len(values), len(values)))
-        factor[: values.shape[1]] = np.linalg.qr(values.T, mode="r")
+        chosen = np.arange(columns.n) if rows is None else np.flatnonzero(rows)
+        factor = _triangular_factor(columns.values, chosen)
         used = np.ones(columns.p, np.bool_)
         while True:
             predictors = factor[:, : used.sum()]
             lengths = np.sqrt(np.einsum("ij,ij->j", predictors, predictors))
             independent = np.abs(predictors.diagonal()) > _DEPENDENT * lengths
             if independent.all():
-                return cls(columns, values.shape[1], used, factor)
+                return cls(columns, len(chosen), used, factor)
             dependent = independent.argmin()
             used[np.flatnonzero(used)[dependent]] = False
             factor = np.asarray(np.linalg.qr(np.delete(factor, dependent, axis=1), mode="r"))

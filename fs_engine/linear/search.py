@@ -38,7 +38,7 @@ class LinearSearch:
         self._inside[start] = True
         self._m, self._depth, self._moves = len(start), -1, 0
         self._last_shift = np.zeros(p)
-        self._log = _empty_log(3 * n)
+        self._log = _empty_log(5 * n)
         self._is_main = wants_hac is None
         monitored, tested = (n + 1, 0) if self._is_main else (0, n + 1)
         self.monitors = Monitors(
@@ -170,11 +170,13 @@ class LinearSearch:
         moves = slice(self._moves, self._moves + len(rows))
         self._log.m[moves] = self._m + 1 + np.arange(len(rows))
         self._log.row[moves], self._log.entered[moves] = rows, True
+        self._log.cook[moves] = np.nan
         self._inside[rows] = True
         self._m += len(rows)
         self._moves += len(rows)
 
 
 def _empty_log(room: int) -> MoveLog:
+    """Room that is never written to costs no memory."""
     m, row = np.empty((2, room), np.int64)
-    return MoveLog(m, row, np.empty(room, np.bool_), np.full(room, np.nan))
+    return MoveLog(m, row, np.empty(room, np.bool_), np.empty(room))

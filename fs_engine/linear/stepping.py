@@ -191,7 +191,7 @@ def take_steps(
         cross_over(bands, level, movers)
         for slot in movers:
             log.m[moves], log.row[moves] = m + 1, bands.row[slot]
-            log.entered[moves] = bands.inside[slot]
+            log.entered[moves], log.cook[moves] = bands.inside[slot], np.nan
             moves += 1
         depth = level
         while depth + 1 < len(bands.filled) and draw_below(
