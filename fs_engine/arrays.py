@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,6 +12,13 @@ from pydantic import PlainSerializer, PlainValidator
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+
+def mask_of(positions: Ints | Sequence[int], n: int) -> Flags:
+    """Which of n rows are at these positions."""
+    mask = np.zeros(n, np.bool_)
+    mask[np.asarray(positions, np.int64)] = True
+    return mask
 
 
 def number(value: float | np.floating[Any]) -> float | None:

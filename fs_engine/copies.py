@@ -41,3 +41,19 @@ def surplus_copies(X: Floats, y: Floats) -> Ints:
     earlier_copies = np.arange(n) - (np.cumsum(copies) - copies)[groups[order]]
     surplus = order[earlier_copies >= usual]
     return np.sort(surplus) if len(surplus) > _HARMLESS_SHARE * n else none
+
+
+def originals(X: Floats, y: Floats) -> Ints:
+    """For each row, the first row that it copies.
+
+    Where the response takes few values, equal rows arise by chance and each stands for itself.
+    """
+    _, value, counts = np.unique(y, return_inverse=True, return_counts=True)
+    original = np.arange(len(y))
+    tied = np.flatnonzero(counts[value] > 1)
+    groups = _groups(np.column_stack([X[tied], y[tied]]))
+    first = np.unique(groups, return_index=True)[1]
+    distinct = len(y) - len(tied) + len(first)
+    if len(counts) >= max(distinct // 2, 20):
+        original[tied] = tied[first][groups]
+    return original

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from fs_engine.added_variable import Added, DeletionCurve
-from fs_engine.arrays import Flags, Ints, StoredFloats, StoredInts
+from fs_engine.arrays import Flags, Ints, StoredFloats, StoredInts, mask_of
 from fs_engine.design import Design, Predictor, check_rows_kept
 from fs_engine.families.base import Family
 from fs_engine.linear.table import regression
@@ -44,7 +44,7 @@ class MainSearch(BaseModel):
 
     @property
     def kept(self) -> Flags:
-        return np.isin(np.arange(len(self.misfit)), self.flagged, invert=True)
+        return ~mask_of(self.flagged, len(self.misfit))
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def _main_search(
 ) -> MainSearch:
     search = run_search(family, design.X, design.y, starts, spec.test_from, spec.seed, progress)
     check_rows_kept(design.X, design.y, search.outliers, design.response)
-    kept = np.isin(np.arange(len(design.y)), search.outliers, invert=True)
+    kept = ~mask_of(search.outliers, len(design.y))
     return MainSearch(
         flagged=search.outliers,
         misfit=search.screening.misfit,

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fs_engine.arrays import Floats, Ints
+from fs_engine.arrays import Floats, Ints, mask_of
 from fs_engine.arrays_api import StartLike, forward_search
 from fs_engine.blas import one_blas_thread
 from fs_engine.families import family_of
@@ -61,7 +61,7 @@ class ForwardSearchRegressor(RegressorMixin, BaseEstimator):  # type: ignore[mis
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
         self.outliers_ = self._outliers(X if hasattr(X, "iloc") else inputs, target, int(seed))
-        self.inlier_mask_ = kept = np.isin(np.arange(len(target)), self.outliers_, invert=True)
+        self.inlier_mask_ = kept = ~mask_of(self.outliers_, len(target))
         with one_blas_thread():
             self.fit_ = family_of(self.model, X).fit(
                 inputs[kept], target[kept], int(seed), no_progress

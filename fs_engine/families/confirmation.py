@@ -9,10 +9,11 @@ the other rows and takes back the candidates that it can predict, round after ro
 import numpy as np
 
 from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.copies import originals
 from fs_engine.envelopes import bonferroni_bound
 from fs_engine.families.base import Screening, Trace
 from fs_engine.families.controls import informative, less_controls
-from fs_engine.families.folds import Folds, originals
+from fs_engine.families.folds import Folds
 from fs_engine.families.panel import CORE, Core, Panel
 from fs_engine.families.scaling import Scaling, is_wild, standardised
 from fs_engine.families.smoother import ROWS_TO_FIT

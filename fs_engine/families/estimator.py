@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fs_engine.added_variable import Added, DeletionCurve, deletion_tests
-from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.families.base import Family, Fit, Screening, Trace
 from fs_engine.families.confirmation import (
     EXACT,
@@ -210,7 +210,7 @@ class EstimatorFamily(Family):
         A learner cannot work from a handful of rows, so a given start is made up to half the rows.
         """
         n, inputs = len(y), standardised(folds.X)
-        given = np.isin(np.arange(n), start.rows or [])
+        given = mask_of(start.rows or [], n)
         m, wild = grid(max(n // 2, int(given.sum())), n, self._options.steps), is_wild(inputs)
         begun = len(_START_SHARES) / (len(_START_SHARES) + len(m))
         stepping = share_of(progress, begun, 1.0)

@@ -6,27 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.copies import originals
 from fs_engine.families.base import Fit
 from fs_engine.parts import Progress, stages_of
 
 Fitter = Callable[[Floats, Floats, int, Progress], Fit]
-
-
-def originals(X: Floats, y: Floats) -> Ints:
-    """For each row, the first row that it copies.
-
-    Where the response takes few values, equal rows arise by chance and each stands for itself.
-    """
-    _, value, counts = np.unique(y, return_inverse=True, return_counts=True)
-    original = np.arange(len(y))
-    tied = np.flatnonzero(counts[value] > 1)
-    _, first, copy = np.unique(
-        np.column_stack([y[tied], X[tied]]), axis=0, return_index=True, return_inverse=True
-    )
-    distinct = len(y) - len(tied) + len(first)
-    if len(counts) >= max(distinct // 2, 20):
-        original[tied] = tied[first][copy.ravel()]
-    return original
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fs_engine.added_variable import Added, DeletionCurve
-from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.copies import surplus_copies, with_copies
 from fs_engine.envelopes import bonferroni_bound
 from fs_engine.errors import InputError
@@ -168,7 +168,7 @@ class LinearFamily(Family):
                 f"has {len(rows)}.",
                 "start.rows",
             )
-        chosen = np.isin(np.arange(len(y)), rows)
+        chosen = mask_of(rows, len(y))
         if LeastSquares.of(Columns.of(X, y), chosen).rank <= X.shape[1]:
             raise InputError(
                 "The starting rows do not determine the coefficients: on them a predictor is "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fs_engine.added_variable import Added, DeletionCurve
-from fs_engine.arrays import Flags, Floats, Ints
+from fs_engine.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.families.base import Family, Screening, Trace
 from fs_engine.families.confirmation import confirmation_seconds, confirmed_outliers, screening
 from fs_engine.families.controls import smooth_predictions
@@ -222,7 +222,7 @@ class NeuralFamily(Family):
             first = self._first_size(n, X.shape[1])
             misfit[:] = concentrate(inputs, target, refit, _START_SHARES, progress)
             return self._sizes(first, n)
-        given = np.isin(np.arange(n), rows)
+        given = mask_of(rows, n)
         refit(given, progress)
         misfit[:] = ~given
         return self._sizes(int(given.sum()), n)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fs_engine.arrays import Flags, Floats
+from fs_engine.arrays import Flags, Floats, mask_of
 from fs_engine.odd_rows import wild_rows
 
 _ROWS_FOR_SCALE = 20_000
@@ -52,4 +52,4 @@ def standardised(values: Floats) -> Floats:
 
 def is_wild(X: Floats) -> Flags:
     """Which rows have a cell so far out that no fit to the other rows says anything about them."""
-    return np.bincount(wild_rows(X), minlength=len(X)) > 0
+    return mask_of(wild_rows(X), len(X))

@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from fs_engine.arrays import Flags, Floats, Ints, StoredFloats, number
+from fs_engine.copies import originals
 from fs_engine.design import Design, Predictor
 from fs_engine.families.base import Family
-from fs_engine.families.folds import originals
 from fs_engine.families.refits import HeldOut
 from fs_engine.linear.columns import Columns
 from fs_engine.parts import Progress, no_progress, seed_for, stages_of

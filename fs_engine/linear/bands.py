@@ -166,15 +166,17 @@ def measure(bands: Bands, level: int, shift: Floats) -> tuple[float, float]:
 
 
 @inner_kernel
-def list_near(bands: Bands, level: int, low: float, high: float, reach: float) -> int:
-    """List in `near` the rows that might be above `low` if inside, or below `high` if outside."""
+def _rows_at(bands: Bands, level: int) -> tuple[int, Floats, Floats, Flags]:
+    """A level's first slot, and its part of `size`, `length` and `inside`."""
     first = bands.first[level]
     stop = first + bands.filled[level]
-    size, length, inside = (
-        bands.size[first:stop],
-        bands.length[first:stop],
-        bands.inside[first:stop],
-    )
+    return first, bands.size[first:stop], bands.length[first:stop], bands.inside[first:stop]
+
+
+@inner_kernel
+def list_near(bands: Bands, level: int, low: float, high: float, reach: float) -> int:
+    """List in `near` the rows that might be above `low` if inside, or below `high` if outside."""
+    first, size, length, inside = _rows_at(bands, level)
     gap = bands.scratch[: len(size)]
     low, high = max(low, 0.0) * _ROUNDING_ROOM, high / _ROUNDING_ROOM
     for i in range(len(size)):
@@ -232,13 +234,7 @@ def draw_below(
     bands: Bands, level: int, shift: Floats, cut: float, reach: float, m: int, moves: int
 ) -> bool:
     """Draw the next band from a level whose residuals are current."""
-    first = bands.first[level]
-    stop = first + bands.filled[level]
-    size, length, inside = (
-        bands.size[first:stop],
-        bands.length[first:stop],
-        bands.inside[first:stop],
-    )
+    first, size, length, inside = _rows_at(bands, level)
     slack = bands.scratch[: len(size)]
     below = level + 1
     target = bands.first[below]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fs_engine.arrays import Floats, Ints
+from fs_engine.arrays import Floats, Ints, mask_of
 from fs_engine.linear.columns import Columns
 from fs_engine.linear.least_squares import LeastSquares
 from fs_engine.odd_rows import minority_rows, wild_rows
@@ -34,7 +34,7 @@ class Problem:
         """
         columns = Columns.of(X, y)
         p, values, basis = columns.p, columns.values, np.eye(columns.p)
-        tame = LeastSquares.of(columns, np.isin(np.arange(len(y)), wild_rows(X), invert=True))
+        tame = LeastSquares.of(columns, ~mask_of(wild_rows(X), len(y)))
         lengths = np.linalg.norm(tame.factor, axis=0)
         if tame.rank == p and (abs(tame.factor.diagonal()) < _NEARLY_DEPENDENT * lengths)[:p].any():
             basis = tame.inverse * np.sqrt(tame.rows)

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy import special
 
-from fs_engine.arrays import Floats, Ints, StoredFloats, StoredInts, series
+from fs_engine.arrays import Floats, Ints, StoredFloats, StoredInts, mask_of, series
 from fs_engine.design import Design
 from fs_engine.design.positions import positions_of
 from fs_engine.envelopes import t_bound
@@ -119,7 +119,7 @@ def _rival(
     n = len(design.y)
     for index, search in sorted(rejected.items(), key=lambda item: -item[1].log_likelihood):
         if 0 < len(search.strays) <= _FEW_SHARE * n:
-            rest = np.isin(np.arange(n), search.strays, invert=True)
+            rest = ~mask_of(search.strays, n)
             own, other = (
                 power_fit(design.X, powers, x, rest) for x in (lambdas[index], recommended)
             )
@@ -140,7 +140,7 @@ def _choose(
     searches, powers = [outputs.of(part) for part in parts], Powers.of(design.y, family)
     best, level = likeliest(lambdas, [search.log_likelihood for search in searches]), spec.level
     strays, every = searches[best].strays, np.ones(len(design.y), np.bool_)
-    kept = np.isin(np.arange(len(every)), strays, invert=True)
+    kept = ~mask_of(strays, len(every))
     on_all, on_kept = [], []
     for index, power in enumerate(lambdas):
         progress(index / len(lambdas))

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from pydantic import BaseModel
 
-from fs_engine.arrays import Flags, Floats
+from fs_engine.arrays import Flags, Floats, mask_of
 from fs_engine.design import Design
 from fs_engine.families.linear import LinearFamily
 from fs_engine.linear.columns import Columns
@@ -52,7 +52,7 @@ def _suggest(
         return Suggestion()
     z, starts = Powers.of(y, family).values(power), [Start(method=spec.start.method)]
     search = run_search(LinearFamily(), X, z, starts, spec.test_from, spec.seed, progress)
-    left, kept = len(search.outliers), np.isin(np.arange(len(y)), search.outliers, invert=True)
+    left, kept = len(search.outliers), ~mask_of(search.outliers, len(y))
     subsets = {1.0: found.kept[some], power: kept[some]}
     if 2 * left >= flagged or _likelier(X[some], powers, subsets) == 1:
         return Suggestion()
