@@ -14,6 +14,6 @@ ENV PATH=/opt/fwdsearch/bin:$PATH \
     PYTHONUNBUFFERED=1
 USER 10001
 # Compile the kernels now, so that no container starts by doing it.
-RUN python -c "from fs_engine.analysis import warm_up; warm_up()"
+RUN python -c "from fs_engine.api.analysis import warm_up; warm_up()"
 EXPOSE 8000
 CMD ["fwdsearch", "serve", "--host", "0.0.0.0", "--port", "8000"]

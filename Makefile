@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 VALIDMIND := .venv-validmind
-KERNELS := $(shell grep -rl --include='*.py' 'kernel$$' fs_engine) fs_engine/compiled.py
+KERNELS := $(shell grep -rl --include='*.py' 'kernel$$' fs_engine) fs_engine/numerics/compiled.py
 
 .PHONY: demo serve test test-validmind lint openapi constraints
 
@@ -49,5 +49,5 @@ $(VALIDMIND)/installed: pyproject.toml
 # Numba's cache misses a change to a kernel that another file calls, so any change clears it.
 $(VENV)/compiled: $(VENV)/installed $(KERNELS)
 	find fs_engine -name '*.nb[ic]' -delete
-	$(BIN)/python -c 'from fs_engine.analysis import warm_up; warm_up()'
+	$(BIN)/python -c 'from fs_engine.api.analysis import warm_up; warm_up()'
 	touch $@

@@ -24,7 +24,7 @@ import polars as pl
 from benchmarks.timing import best_seconds, plain_seconds
 from fs_client import log_to_mlflow
 from fs_engine import analyse, read_table
-from fs_engine.analysis import warm_up
+from fs_engine.api.analysis import warm_up
 from fs_engine.report import render_report, tables_of
 from tests.samples import SHAPES, frame, sample
 from tests.service.stack import Stack
@@ -58,7 +58,7 @@ def in_process(pid, work):
 def command(*arguments):
     """GNU time starts it, since a child of this process would inherit our peak memory."""
     began = time.perf_counter()
-    line = ["time", "--format", "%M", sys.executable, "-m", "service", *map(str, arguments)]
+    line = ["time", "--format", "%M", sys.executable, "-m", "fs_service", *map(str, arguments)]
     done = subprocess.run(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
     return time.perf_counter() - began, int(done.stderr.split()[-1])
 

@@ -8,10 +8,11 @@ import numpy as np
 from scipy import special, stats
 
 from benchmarks.simulation import simulate
-from fs_engine.analysis import run_part
-from fs_engine.arrays import Floats
-from fs_engine.parts import Outputs, Part, no_progress
-from fs_engine.plan import prepare
+from fs_engine.numerics.arrays import Floats
+from fs_engine.numerics.progress import no_progress
+from fs_engine.pipeline.parts import Outputs, Part
+from fs_engine.pipeline.plan import prepare
+from fs_engine.pipeline.running import run_part
 from fs_engine.tables import as_table
 
 LAMBDAS = (-1.0, -0.5, 0.0, 0.5, 1.0)

@@ -11,9 +11,10 @@ from scipy import special
 from benchmarks import findings_samples as samples
 from benchmarks.simulation import simulate
 from fs_engine import analyse
-from fs_engine.analysis import run_part
-from fs_engine.parts import Outputs, Part, no_progress
-from fs_engine.plan import prepare
+from fs_engine.numerics.progress import no_progress
+from fs_engine.pipeline.parts import Outputs, Part
+from fs_engine.pipeline.plan import prepare
+from fs_engine.pipeline.running import run_part
 from fs_engine.tables import as_table
 
 Figures = Mapping[str, float]

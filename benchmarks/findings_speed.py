@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks.findings_samples import named
-from fs_engine.analysis import run_part, warm_up
-from fs_engine.parts import Outputs, no_progress
-from fs_engine.plan import prepare
+from fs_engine.api.analysis import warm_up
+from fs_engine.numerics.progress import no_progress
+from fs_engine.pipeline.parts import Outputs
+from fs_engine.pipeline.plan import prepare
+from fs_engine.pipeline.running import run_part
 from fs_engine.tables import as_table
 
 MODELS: dict[str, Any] = {"linear": {"kind": "linear"}, "neural": {"kind": "neural", "restarts": 1}}

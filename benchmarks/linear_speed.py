@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.timing import best_seconds, plain_seconds
 from fs_engine import forward_search
-from fs_engine.blas import one_blas_thread
+from fs_engine.numerics.blas import one_blas_thread
 from tests.plain import plain_subsets
 from tests.samples import SHAPES, sample
 

@@ -10,7 +10,7 @@ import sys
 import numpy as np
 
 from fs_engine import analyse
-from fs_engine.arrays import Floats
+from fs_engine.numerics.arrays import Floats
 from fs_engine.result.search import DeletionSeries
 from tests.reference import REFERENCE
 

@@ -19,7 +19,7 @@ from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
 import fs_engine
 from benchmarks.nonlinear_surfaces import MODELS, ROWS, surface_for
 from benchmarks.simulation import simulate
-from fs_engine.arrays import Flags, Floats
+from fs_engine.numerics.arrays import Flags, Floats
 
 CLUSTER = ROWS // 10
 

@@ -15,10 +15,10 @@ from scipy import stats
 from benchmarks.nonlinear_surfaces import MODELS, ROWS, SURFACES, surface_for
 from benchmarks.simulation import simulate
 from fs_engine import deletion_t, forward_search
-from fs_engine.added_variable import Added, deletion_tests
-from fs_engine.arrays import Floats
 from fs_engine.families import family_of
-from fs_engine.parts import no_progress
+from fs_engine.inference.added_variable import Added, deletion_tests
+from fs_engine.numerics.arrays import Floats
+from fs_engine.numerics.progress import no_progress
 
 SAMPLES = {"network": 200, "forest": 100}
 STEPS = {"n/2": ROWS // 2, "3n/4": 3 * ROWS // 4, "n": ROWS}

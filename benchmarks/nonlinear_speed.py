@@ -19,8 +19,8 @@ from sklearn.neural_network import MLPRegressor
 
 from benchmarks.nonlinear_bitcoin import bitcoin
 from fs_engine import analyse, deletion_t, forward_search
-from fs_engine.arrays import Floats, Ints
-from fs_engine.blas import one_blas_thread
+from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.blas import one_blas_thread
 
 _Value = TypeVar("_Value")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fs_engine.arrays import Floats
+from fs_engine.numerics.arrays import Floats
 
 ROWS = 300
 MODELS: dict[str, dict[str, object]] = {

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from fs_engine.arrays import Floats
-from fs_engine.blas import one_blas_thread
-from fs_engine.parts import no_progress
-from fs_engine.robust.biweight import breakdown_point, tuning
-from fs_engine.robust.estimates import lts_estimates, mm_estimates, s_estimates
-from fs_engine.robust.problem import Problem
+from fs_engine.monitors.robust.biweight import breakdown_point, tuning
+from fs_engine.monitors.robust.estimates import lts_estimates, mm_estimates, s_estimates
+from fs_engine.monitors.robust.problem import Problem
+from fs_engine.numerics.arrays import Floats
+from fs_engine.numerics.blas import one_blas_thread
+from fs_engine.numerics.progress import no_progress
 from fs_engine.spec.monitors import RobustTraceOptions
 
 OPTIONS = RobustTraceOptions()

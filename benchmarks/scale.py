@@ -73,10 +73,10 @@ def bitcoin(folder):
         line = [sys.executable, *map(str, arguments)]
         return best_seconds(partial(subprocess.run, line, capture_output=True, check=True), 5)
 
-    ours = python("-m", "service", "run", file, "--response", "bitcoin", "--time", "date")
+    ours = python("-m", "fs_service", "run", file, "--response", "bitcoin", "--time", "date")
     imports = python("-c", "import numba, sklearn.linear_model")
     print(f"fwdsearch run: {ours:.2f} s, {ours / imports:.2f}x importing Numba and scikit-learn")
-    print(f"fwdsearch --help: {python('-m', 'service', '--help'):.2f} s")
+    print(f"fwdsearch --help: {python('-m', 'fs_service', '--help'):.2f} s")
 
 
 def submit_and_fetch(api, request):

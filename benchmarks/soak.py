@@ -17,13 +17,13 @@ from contextlib import closing, suppress
 import httpx
 from sqlalchemy import select
 
-from fs_engine.plan import prepare
+from fs_engine.pipeline.plan import prepare
 from fs_engine.tables import as_table
 from fs_store.tables import audit_events, searches, tasks
+from fs_worker.broker import QUEUE
 from tests.service import samples
 from tests.service.processes import Postgres
 from tests.service.stack import Stack
-from worker.broker import QUEUE
 
 LEASE_SECONDS = 2
 GIVE_UP_SECONDS = 900

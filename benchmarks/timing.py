@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable
 
-from fs_engine.arrays import Floats
-from fs_engine.blas import one_blas_thread
-from fs_engine.linear.columns import Columns
-from fs_engine.linear.start import start_rows
+from fs_engine.families.linear.start import start_rows
+from fs_engine.numerics.arrays import Floats
+from fs_engine.numerics.blas import one_blas_thread
+from fs_engine.numerics.columns import Columns
 from tests.plain import plain_subsets
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from sklearn.datasets import load_diabetes
 
 from fs_client import Client
-from service.cli.summary import print_summary
+from fs_service.cli.summary import print_summary
 
 EXAMPLES = [
     (
@@ -40,7 +40,7 @@ def main() -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("FS_")}
-    command = [sys.executable, "-m", "service", "serve", "--port", str(port)]
+    command = [sys.executable, "-m", "fs_service", "serve", "--port", str(port)]
     with (
         tempfile.TemporaryDirectory() as folder,
         subprocess.Popen(

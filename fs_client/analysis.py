@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import ValidationError
 
-from fs_engine.display import known_entry_steps
 from fs_engine.errors import InputError
 from fs_engine.result import Result
+from fs_engine.result.display import known_entry_steps
 
 if TYPE_CHECKING:
     import pandas as pd

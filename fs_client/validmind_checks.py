@@ -25,7 +25,7 @@ def deletion_t(result: Result) -> Outputs:
     follows each predictor's deletion t along the way. The test passes when no predictor is
     outlier driven, masked or changes sign, and the gate's rules on predictors, if any, pass.
     """
-    from fs_engine.display import FRAGILE
+    from fs_engine.result.display import FRAGILE
 
     verdicts = [found.verdict for model in result.models for found in model.predictors.values()]
     if not any(verdicts):

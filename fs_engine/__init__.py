@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from fs_engine.errors import InputError
 
 if TYPE_CHECKING:
-    from fs_engine.analysis import analyse
-    from fs_engine.arrays_api import deletion_t, forward_search
-    from fs_engine.regressor import ForwardSearchRegressor
+    from fs_engine.api.analysis import analyse
+    from fs_engine.api.arrays import deletion_t, forward_search
+    from fs_engine.api.regressor import ForwardSearchRegressor
     from fs_engine.result import Result
     from fs_engine.spec import Spec
     from fs_engine.tables import read_table
@@ -28,12 +28,12 @@ __all__ = [
 ]
 
 _MODULE_OF = {
-    "ForwardSearchRegressor": "regressor",
+    "ForwardSearchRegressor": "api.regressor",
     "Result": "result",
     "Spec": "spec",
-    "analyse": "analysis",
-    "deletion_t": "arrays_api",
-    "forward_search": "arrays_api",
+    "analyse": "api.analysis",
+    "deletion_t": "api.arrays",
+    "forward_search": "api.arrays",
     "read_table": "tables",
 }
 

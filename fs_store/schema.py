@@ -19,7 +19,7 @@ _MIGRATION_LOCK = 0x66776473
 
 def alembic_config() -> Config:
     config = Config()
-    config.set_main_option("script_location", str(files("migrations")).replace("%", "%%"))
+    config.set_main_option("script_location", str(files("fs_migrations")).replace("%", "%%"))
     return config
 
 

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
+from fs_service.app import create_app
 from fs_store.settings import Settings
-from service.app import create_app
 
 FILE = Path(__file__).with_name("openapi.json")
 

@@ -11,7 +11,7 @@ EXAMPLE = ROOT / "examples" / "simulated_masked_outliers.csv"
 
 
 def imported_by(*arguments):
-    line = [sys.executable, "-X", "importtime", "-m", "service", *map(str, arguments)]
+    line = [sys.executable, "-X", "importtime", "-m", "fs_service", *map(str, arguments)]
     timings = subprocess.run(line, capture_output=True, text=True, check=True).stderr
     return {entry.split("|")[-1].strip() for entry in timings.splitlines()}
 
@@ -31,8 +31,8 @@ def test_a_linear_run_imports_only_what_it_uses():
 def test_a_kernel_compiles_once_and_says_so_when_the_package_cannot_be_written_to(tmp_path):
     package = tmp_path / "fs_engine"
     shutil.copytree(ROOT / "fs_engine", package, ignore=shutil.ignore_patterns("__pycache__"))
-    (package / "linear" / "__pycache__").touch()  # Unlike permissions, a file stops root too.
-    script = "import numpy; from fs_engine.linear.vectors import copy_into as f; f(*numpy.eye(2))"
+    (package / "numerics" / "__pycache__").touch()  # Unlike permissions, a file stops root too.
+    script = "import numpy; from fs_engine.numerics.vectors import copy_into as f; f(*numpy.eye(2))"
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     environment |= {"XDG_CACHE_HOME": str(tmp_path / "cache"), "HOME": str(tmp_path)}
 

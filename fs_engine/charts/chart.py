@@ -9,7 +9,7 @@ import altair as alt
 import vl_convert
 
 from fs_engine.charts.style import CONFIG
-from fs_engine.display import printable
+from fs_engine.text import printable
 
 Records = list[dict[str, Any]]
 

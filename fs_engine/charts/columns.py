@@ -4,9 +4,9 @@ import altair as alt
 
 from fs_engine.charts import style
 from fs_engine.charts.chart import Chart, Drawing, from_dataset
-from fs_engine.display import printable
 from fs_engine.result import ModelResult
 from fs_engine.result.data import DataReport
+from fs_engine.text import printable
 
 _MOST_CORRELATED = 12
 _MOST_BARS = 15

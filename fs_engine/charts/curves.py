@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fs_engine.arrays import Floats
 from fs_engine.charts import style
 from fs_engine.charts.numbers import Span, floats, rounded, thinned
-from fs_engine.display import printable
+from fs_engine.numerics.arrays import Floats
 from fs_engine.result.base import Series
+from fs_engine.text import printable
 
 _UNSETTLED_SHARE = 0.1
 

@@ -8,13 +8,13 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from fs_engine.arrays import Floats, Ints, series
 from fs_engine.charts import style
 from fs_engine.charts.chart import Drawing, Records
 from fs_engine.charts.numbers import Span, covering, floats, off_axis, tame_span
-from fs_engine.display import fits_exactly, printable
-from fs_engine.findings.wording import percent
+from fs_engine.numerics.arrays import Floats, Ints, series
 from fs_engine.result import ModelResult, Result
+from fs_engine.result.display import fits_exactly
+from fs_engine.text import percent, printable
 
 _DOTS_A_CHART = 9_000
 _MOST_NAMED_LEVELS = 12

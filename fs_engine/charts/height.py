@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import altair as alt
 import numpy as np
 
-from fs_engine.arrays import Floats
 from fs_engine.charts import style
 from fs_engine.charts.chart import Records
 from fs_engine.charts.curves import Along, Curve
 from fs_engine.charts.numbers import Span, covering, floats, tame_span
-from fs_engine.display import printable
+from fs_engine.numerics.arrays import Floats
+from fs_engine.text import printable
 
 _COMPRESSED_FROM = 12
 _LINEAR_WITHIN = 3.0

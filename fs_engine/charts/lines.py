@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import altair as alt
 import numpy as np
 
-from fs_engine.arrays import Floats
 from fs_engine.charts import style
 from fs_engine.charts.chart import Drawing, Records, from_dataset
 from fs_engine.charts.curves import STEPS, Along, Band, Curve
 from fs_engine.charts.height import Height
 from fs_engine.charts.numbers import Span, covering, off_axis, tame_span
-from fs_engine.display import printable
+from fs_engine.numerics.arrays import Floats
+from fs_engine.text import printable
 
 _LABEL_WIDTH = 120
 _POINTS_A_CHART = 6_000

@@ -10,9 +10,9 @@ from fs_engine.charts.curves import Along, Band, Curve
 from fs_engine.charts.lines import overlaid, panels
 from fs_engine.charts.numbers import Span
 from fs_engine.charts.search import WORST_ROWS, leading_terms, negated, row_curves, shown_of
-from fs_engine.display import fits_exactly
 from fs_engine.result import ModelResult
 from fs_engine.result.base import Series
+from fs_engine.result.display import fits_exactly
 from fs_engine.result.fan import Fan
 from fs_engine.result.robust_trace import RobustFit, RobustTrace
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fs_engine.arrays import Floats, Ints
+from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.result.base import Series
 
 _WILD_SPREADS = 25

@@ -10,8 +10,8 @@ from fs_engine.charts.chart import Chart, Drawing, from_dataset
 from fs_engine.charts.dots import Dots, Variable, column_of, moments, time_of
 from fs_engine.charts.numbers import covering, floats, tame_span
 from fs_engine.charts.search import shown_of
-from fs_engine.display import for_display
 from fs_engine.result import ModelResult, Result
+from fs_engine.result.display import for_display
 from fs_engine.result.findings import Comparison
 
 _MOST_SCATTERS = 9

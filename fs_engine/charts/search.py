@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from fs_engine.arrays import series
 from fs_engine.charts import style
 from fs_engine.charts.chart import Chart, Drawing
 from fs_engine.charts.curves import Band, Curve, guide
 from fs_engine.charts.lines import overlaid, panels
 from fs_engine.charts.numbers import Span, floats
-from fs_engine.display import fits_exactly, for_display, known_entry_steps
+from fs_engine.numerics.arrays import series
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Series
+from fs_engine.result.display import fits_exactly, for_display, known_entry_steps
 
 MOST_PANELS = 12
 WORST_ROWS = 50

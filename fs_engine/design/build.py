@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from fs_engine.arrays import Floats, Ints
 from fs_engine.design.checks import (
     LARGEST,
     RowsNeeded,
@@ -18,9 +17,10 @@ from fs_engine.design.matrix import Design, Predictor
 from fs_engine.design.roles import assign_roles
 from fs_engine.design.variables import id_values, predictor_values, response_values, time_values
 from fs_engine.errors import InputError
+from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.spec import Spec
 from fs_engine.tables import Table
-from fs_engine.tables.wording import quoted
+from fs_engine.text import quoted
 
 MAX_CELLS = 250_000_000
 """Of `X`, which levels can make far larger than the table."""

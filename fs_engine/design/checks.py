@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fs_engine.arrays import Floats
 from fs_engine.design.rank import find_dependence
 from fs_engine.design.response import check_response
 from fs_engine.errors import InputError
-from fs_engine.tables.wording import listed, quoted
+from fs_engine.numerics.arrays import Floats
+from fs_engine.text import listed, quoted
 
 LARGEST = 1e100
 """Beyond this, sums of squares overflow."""

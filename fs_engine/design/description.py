@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fs_engine.arrays import Floats, number, series
 from fs_engine.design.matrix import Design
+from fs_engine.numerics.arrays import Floats, number, series
 from fs_engine.result.data import ColumnSummary, DataReport, Points
 
 MAX_POINTS = 5_000

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from fs_engine.arrays import Ints
 from fs_engine.errors import InputError
+from fs_engine.numerics.arrays import Ints
 from fs_engine.result.data import DroppedRow
 from fs_engine.tables import Table
-from fs_engine.tables.wording import quoted
+from fs_engine.text import quoted
 
 
 def complete_rows(

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 from scipy.special import gammaln
 
-from fs_engine.arrays import Floats, Ints
 from fs_engine.design.checks import constant_message
 from fs_engine.design.matrix import Design
 from fs_engine.errors import InputError
+from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.result.base import Note
-from fs_engine.tables.wording import quoted
+from fs_engine.text import quoted
 
 MAX_LEVELS = 200
 _CHANCE = 0.01

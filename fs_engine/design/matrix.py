@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fs_engine.arrays import Floats, Ints
+from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.result.base import Note
 from fs_engine.result.data import DroppedRow, LeftOutColumn
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fs_engine.arrays import Floats
+from fs_engine.numerics.arrays import Floats
 
 _TOLERANCE = 1e-7
 """The share of a column's size that must be left once the earlier columns are fitted to it."""

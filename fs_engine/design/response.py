@@ -6,9 +6,9 @@ response, a flat line fits it exactly and every other row would be called an out
 
 import numpy as np
 
-from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.errors import InputError
-from fs_engine.tables.wording import quoted
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.text import quoted
 
 _SAMPLE_ROWS = 2_000
 _LEAST_RANGE = 1e-100

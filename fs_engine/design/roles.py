@@ -10,7 +10,7 @@ from fs_engine.result.data import LeftOutColumn
 from fs_engine.spec import Spec
 from fs_engine.tables import Table
 from fs_engine.tables.names import matches
-from fs_engine.tables.wording import listed, quoted
+from fs_engine.text import listed, quoted
 
 USUAL_LEVELS = 50
 """Text with more distinct values is not taken for a category unless it is named."""

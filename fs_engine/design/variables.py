@@ -7,7 +7,7 @@ from fs_engine.design.roles import USUAL_LEVELS
 from fs_engine.errors import InputError
 from fs_engine.tables import Table
 from fs_engine.tables.dates import parse_dates, simplest
-from fs_engine.tables.wording import quoted
+from fs_engine.text import quoted
 
 
 def response_values(table: Table, name: str) -> pl.Series:

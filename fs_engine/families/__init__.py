@@ -32,17 +32,17 @@ def family_of(
     if isinstance(model, Mapping):
         model = parse(TypeAdapter(ModelSpec), model)
     if model is None or isinstance(model, LinearSpec):
-        from fs_engine.families.linear import LinearFamily
+        from fs_engine.families.linear.family import LinearFamily
 
         return LinearFamily()
     if isinstance(model, NeuralSpec):
-        from fs_engine.families.neural import NeuralFamily
+        from fs_engine.families.neural.family import NeuralFamily
 
         return NeuralFamily(model)
 
     from fs_engine.families.catalogue import entry_named
-    from fs_engine.families.estimator import EstimatorFamily
-    from fs_engine.families.learners import Layout, Learner, NamedLearner
+    from fs_engine.families.estimator.family import EstimatorFamily
+    from fs_engine.families.estimator.learners import Layout, Learner, NamedLearner
 
     if isinstance(model, EstimatorSpec):
         learner = NamedLearner(entry_named(model.estimator), model.params)

@@ -10,11 +10,11 @@ from typing import Protocol
 
 import numpy as np
 
-from fs_engine.added_variable import Added, DeletionCurve
-from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.families.refits import HeldOut, Partials
-from fs_engine.moves import Moves
-from fs_engine.parts import Progress
+from fs_engine.inference.added_variable import Added, DeletionCurve
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.progress import Progress
+from fs_engine.search.moves import Moves
 from fs_engine.spec import Start
 
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fs_engine.added_variable import Added
-from fs_engine.arrays import Flags, Floats, Ints
-from fs_engine.parts import Progress, stages_of
+from fs_engine.inference.added_variable import Added
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.progress import Progress, stages_of
 
 if TYPE_CHECKING:
     from fs_engine.families.base import Family

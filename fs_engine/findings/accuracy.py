@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 from pydantic import BaseModel
 
-from fs_engine.arrays import Flags, Floats, Ints, StoredFloats, number
-from fs_engine.copies import originals
 from fs_engine.design import Design, Predictor
 from fs_engine.families.base import Family
 from fs_engine.families.refits import HeldOut
-from fs_engine.linear.columns import Columns
-from fs_engine.parts import Progress, no_progress, seed_for, stages_of
+from fs_engine.numerics.arrays import Flags, Floats, Ints, StoredFloats, number
+from fs_engine.numerics.columns import Columns
+from fs_engine.numerics.copies import originals
+from fs_engine.numerics.progress import Progress, no_progress, stages_of
+from fs_engine.numerics.sampling import seed_for
 from fs_engine.result.findings import Accuracy
 
 FOLDS = 5

@@ -5,14 +5,13 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
-from fs_engine.arrays import Floats, Ints, number, series
 from fs_engine.findings.accuracy import Validation, rmse
 from fs_engine.findings.time_order import periods
-from fs_engine.findings.wording import counted, figure
-from fs_engine.hac import long_run_variance
-from fs_engine.model_searches import MainSearch
+from fs_engine.inference.covariance import long_run_variance
+from fs_engine.numerics.arrays import Floats, Ints, number, series
+from fs_engine.pipeline.searches import MainSearch
 from fs_engine.result.findings import Comparison, Period
-from fs_engine.tables.wording import quoted
+from fs_engine.text import counted, figure, quoted
 
 _MAX_ROWS = 1_000
 _CLEAR_GAIN = 2.0

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from fs_engine.added_variable import DeletionCurve
-from fs_engine.arrays import Flags, Floats, Ints, number
 from fs_engine.design import Design
-from fs_engine.envelopes import truncation_factor
-from fs_engine.findings.wording import MAX_LISTED_ROWS
-from fs_engine.result.findings import Jump
+from fs_engine.inference.added_variable import DeletionCurve
+from fs_engine.numerics.arrays import Flags, Floats, Ints, number
+from fs_engine.outliers.envelopes import truncation_factor
+from fs_engine.result.findings import MAX_LISTED_ROWS, Jump
 
 _MAX_JUMPS = 10
 _LEAST_JUMP = 0.5

@@ -6,16 +6,16 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from fs_engine.added_variable import Added, deletion_tests
-from fs_engine.arrays import Flags, Floats, number
 from fs_engine.design import Design, Predictor
 from fs_engine.families.base import Family
-from fs_engine.families.linear import LinearFamily
+from fs_engine.families.linear.family import LinearFamily
 from fs_engine.families.refits import Partials
-from fs_engine.findings.serial import PERSISTENT, persistence, whitened
 from fs_engine.findings.variances import Variance, inflations, serial_variance, unequal_variance
-from fs_engine.linear.columns import Columns
-from fs_engine.parts import Progress, no_progress
+from fs_engine.inference.added_variable import Added, deletion_tests
+from fs_engine.inference.serial import PERSISTENT, persistence, whitened
+from fs_engine.numerics.arrays import Flags, Floats, number
+from fs_engine.numerics.columns import Columns
+from fs_engine.numerics.progress import Progress, no_progress
 from fs_engine.result.findings import EffectTest
 
 _DEPENDENT = 1e-10

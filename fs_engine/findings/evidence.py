@@ -7,17 +7,16 @@ import numpy as np
 from pydantic import BaseModel
 from scipy import special
 
-from fs_engine.added_variable import Added
-from fs_engine.arrays import Flags, Floats
 from fs_engine.design import Design, Predictor
 from fs_engine.families.base import Family
 from fs_engine.findings.effects import Effect, Sample
 from fs_engine.findings.influence import added_variable_plot, responsible
-from fs_engine.findings.serial import PERSISTENT, persistence
-from fs_engine.findings.wording import MAX_LISTED_ROWS
-from fs_engine.model_searches import MainSearch
-from fs_engine.parts import Progress, stages_of
-from fs_engine.result.findings import EffectTest, Verdict
+from fs_engine.inference.added_variable import Added
+from fs_engine.inference.serial import PERSISTENT, persistence
+from fs_engine.numerics.arrays import Flags, Floats
+from fs_engine.numerics.progress import Progress, stages_of
+from fs_engine.pipeline.searches import MainSearch
+from fs_engine.result.findings import MAX_LISTED_ROWS, EffectTest, Verdict
 
 _ROWS_FOR_SCALE = 20_000
 _REMOTE = 2.5

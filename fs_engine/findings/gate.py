@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from fs_engine.design import Design
 from fs_engine.design.roles import find_column
 from fs_engine.errors import InputError
-from fs_engine.findings.wording import percent
 from fs_engine.result import ModelResult
 from fs_engine.result.findings import GateOutcome, Outcome, PredictorFinding, RuleOutcome
 from fs_engine.spec import Spec
 from fs_engine.spec.findings import Gate, Sign
 from fs_engine.tables.names import matches
-from fs_engine.tables.wording import listed, quoted
+from fs_engine.text import listed, percent, quoted
 
 
 def checked_gate(spec: Spec, design: Design) -> Gate | None:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fs_engine.arrays import Flags, Floats, Ints
 from fs_engine.findings.effects import Effect
-from fs_engine.linear.columns import Columns
-from fs_engine.linear.least_squares import LeastSquares
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.columns import Columns
+from fs_engine.numerics.least_squares import LeastSquares
 
 _MATERIAL = 0.25
 _COVERED = 0.9

@@ -4,10 +4,10 @@ import numpy as np
 
 from fs_engine.design import Design
 from fs_engine.design.levels import level_notes
-from fs_engine.findings.wording import counted, percent
-from fs_engine.model_searches import MainSearch
+from fs_engine.pipeline.searches import MainSearch
 from fs_engine.result.base import Note
 from fs_engine.result.findings import TimeOrder
+from fs_engine.text import counted, percent
 
 _MANY = 0.15
 _LEAST_GROUP = 10

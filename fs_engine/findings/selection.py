@@ -6,19 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel
 
-from fs_engine.arrays import Floats, StoredInts, number
 from fs_engine.design import Design
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family
+from fs_engine.families.searching import run_search
 from fs_engine.findings.accuracy import Judged, Validation, accuracy, columns_of, rmse
-from fs_engine.findings.serial import PERSISTENT, persistence
-from fs_engine.findings.wording import MAX_LISTED_ROWS, counted, figure
-from fs_engine.model_searches import MainSearch
-from fs_engine.parts import Progress, stages_of
-from fs_engine.result.findings import Accuracy, Drop, Reduction
-from fs_engine.search import run_search
+from fs_engine.inference.serial import PERSISTENT, persistence
+from fs_engine.numerics.arrays import Floats, StoredInts, number
+from fs_engine.numerics.progress import Progress, stages_of
+from fs_engine.pipeline.searches import MainSearch
+from fs_engine.result.findings import MAX_LISTED_ROWS, Accuracy, Drop, Reduction
 from fs_engine.spec import Spec, Start
-from fs_engine.tables.wording import listed
+from fs_engine.text import counted, figure, listed
 
 _ERRORS_TO_KEEP = 2.0
 _ERRORS_TO_RESTORE = 1.0

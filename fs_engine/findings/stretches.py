@@ -11,13 +11,13 @@ from itertools import pairwise
 import numpy as np
 from pydantic import BaseModel
 
-from fs_engine.arrays import Floats, StoredInts
-from fs_engine.envelopes import t_bound
 from fs_engine.families.base import Family
 from fs_engine.findings.accuracy import Validation, columns_of, rmse
 from fs_engine.findings.comparison import gain_t, gains
-from fs_engine.model_searches import MainSearch
-from fs_engine.parts import Progress, stages_of
+from fs_engine.numerics.arrays import Floats, StoredInts
+from fs_engine.numerics.progress import Progress, stages_of
+from fs_engine.outliers.envelopes import t_bound
+from fs_engine.pipeline.searches import MainSearch
 
 _MOST_PIECES = 7
 _CUTS_TRIED = 500

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fs_engine.arrays import Ints, number
 from fs_engine.design import Design
-from fs_engine.findings.serial import autocorrelation, durbin_watson
-from fs_engine.model_searches import MainSearch
+from fs_engine.inference.serial import autocorrelation, durbin_watson
+from fs_engine.numerics.arrays import Ints, number
+from fs_engine.pipeline.searches import MainSearch
 from fs_engine.result.findings import Period, TimeOrder
 
 _MAX_RUNS = 100

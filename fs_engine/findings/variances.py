@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fs_engine.arrays import Floats
-from fs_engine.hac import long_run_variance
+from fs_engine.inference.covariance import long_run_variance
+from fs_engine.numerics.arrays import Floats
 
 Variance = Callable[[Floats, Floats], float]
 """Of a column's coefficient, from a misfit of mean square 1 and the column, of length 1."""

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fs_engine.added_variable import DeletionCurve
-from fs_engine.arrays import Flags
-from fs_engine.consensus import median_curve
 from fs_engine.design import Design, Predictor
-from fs_engine.envelopes import t_bound
 from fs_engine.findings.curves import jumps, significant_from
 from fs_engine.findings.evidence import Evidence
-from fs_engine.findings.wording import counted, percent
+from fs_engine.inference.added_variable import DeletionCurve
+from fs_engine.numerics.arrays import Flags
+from fs_engine.outliers.envelopes import t_bound
 from fs_engine.result.findings import EffectTest, PredictorFinding
-from fs_engine.tables.wording import quoted
+from fs_engine.search.consensus import median_curve
+from fs_engine.text import counted, percent, quoted
 
 _NEAR_COPY = 0.95
 _SAME_SIZE = 1.5

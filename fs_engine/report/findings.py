@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from fs_engine.display import FRAGILE, by_concern, fits_exactly, printable
-from fs_engine.findings.wording import counted, percent
 from fs_engine.report.model_tables import furthest_first
 from fs_engine.report.table import LISTED_ROWS, row_list, words
 from fs_engine.result import ModelResult, Result
+from fs_engine.result.display import FRAGILE, by_concern, fits_exactly
 from fs_engine.result.findings import PredictorFinding
-from fs_engine.tables.wording import listed
+from fs_engine.text import counted, listed, percent, printable
 
 _MOST_SENTENCES = 6
 _MOST_DATED_ROWS = 3

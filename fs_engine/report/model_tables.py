@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from fs_engine.display import by_concern, fits_exactly, known_entry_steps
 from fs_engine.report import table as cell
 from fs_engine.report.table import Column, Table, optional, picked, row_list
 from fs_engine.result import ModelResult
+from fs_engine.result.display import by_concern, fits_exactly, known_entry_steps
 from fs_engine.result.fan import Fan
 from fs_engine.result.findings import Period, Reduction
 from fs_engine.result.robust_trace import RobustTrace

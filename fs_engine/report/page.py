@@ -11,11 +11,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from fs_engine.charts import charts_of
 from fs_engine.charts.scripts import linking_script, vega_script
-from fs_engine.display import by_concern, printable
 from fs_engine.report.findings import findings_of, scope_of, sentence_of
 from fs_engine.report.table import Column, Table, number, score
 from fs_engine.report.tables import tables_of
 from fs_engine.result import Result
+from fs_engine.result.display import by_concern
+from fs_engine.text import printable
 
 _MOST_CELLS_TO_DOWNLOAD = 50_000
 

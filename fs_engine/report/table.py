@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from fs_engine.display import printable
-from fs_engine.findings.wording import MAX_LISTED_ROWS
+from fs_engine.result.findings import MAX_LISTED_ROWS
+from fs_engine.text import printable
 
 Cell = str | bool | int | float | None
 Format = Callable[[Any], str]

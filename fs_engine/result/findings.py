@@ -7,6 +7,8 @@ from pydantic import ConfigDict, Field
 from fs_engine.result.base import Record, Series
 from fs_engine.spec.findings import Sign
 
+MAX_LISTED_ROWS = 100
+
 Verdict = Literal["stable", "not_significant", "outlier_driven", "masked", "sign_change"]
 Outcome = Literal["pass", "fail", "inconclusive"]
 

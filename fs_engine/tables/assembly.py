@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from fs_engine.arrays import Flags
 from fs_engine.errors import InputError
+from fs_engine.numerics.arrays import Flags
 from fs_engine.result.base import Note
 from fs_engine.result.data import ColumnProfile, SkippedLine, TableProfile
 from fs_engine.tables.cells import Cells
@@ -15,7 +15,7 @@ from fs_engine.tables.names import distinct, tidy
 from fs_engine.tables.table import Reading
 from fs_engine.tables.threads import map_columns
 from fs_engine.tables.totals import rows_to_set_aside
-from fs_engine.tables.wording import quoted
+from fs_engine.text import quoted
 
 _LINES_LISTED = 100
 

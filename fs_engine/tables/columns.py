@@ -16,7 +16,7 @@ from fs_engine.tables.numbers import (
     marks_shown,
 )
 from fs_engine.tables.threads import map_columns
-from fs_engine.tables.wording import quoted
+from fs_engine.text import quoted
 
 _PADDING = " \t\r\n\0\xa0\u202f\u3000\u200b\ufeff\x1a"
 _COMBINING = r"[\u0300-\u036f\u1100-\u11ff\u3099\u309a]"

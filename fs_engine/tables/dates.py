@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fs_engine.errors import InputError
-from fs_engine.tables.wording import quoted
+from fs_engine.text import quoted
 
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"

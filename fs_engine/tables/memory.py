@@ -14,7 +14,7 @@ import polars as pl
 from fs_engine.errors import InputError
 from fs_engine.tables.cells import Cells, RawColumn
 from fs_engine.tables.limits import ReadLimits
-from fs_engine.tables.wording import quoted
+from fs_engine.text import quoted
 
 INDEX = "it is the frame's index"
 _NESTED = "it holds lists or objects"

@@ -17,7 +17,7 @@ from fs_engine.tables.limits import DEFAULT_LIMITS, ReadLimits
 from fs_engine.tables.memory import memory_cells
 from fs_engine.tables.parquet import read_parquet
 from fs_engine.tables.table import Table
-from fs_engine.tables.wording import quoted
+from fs_engine.text import quoted
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(rb'\s*(?://.*\n\s*)*(?:\{\s*["}\'/]|\[\s*(?:[\[\]{"/]|[-\d.]+\s*,))')

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from fs_engine.arrays import Flags, Floats
+from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.tables.columns import Column, thinned
 from fs_engine.tables.layout import Kind, kind_of
 from fs_engine.tables.threads import map_columns

@@ -17,7 +17,7 @@ from fs_engine.tables.layout import HEAD_LINES, find_layout
 from fs_engine.tables.limits import ReadLimits
 from fs_engine.tables.names import matches
 from fs_engine.tables.numbers import is_number
-from fs_engine.tables.wording import listed, quoted
+from fs_engine.text import listed, quoted
 
 _TABLE_ROWS = 7
 """A sheet with fewer rows of numbers is taken for a cover or for notes."""

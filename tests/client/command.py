@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from service.cli import main
+from fs_service.cli import main
 
 
 def fwdsearch(*arguments, url=None, key=None):

@@ -6,8 +6,8 @@ import json
 import pytest
 from standardwebhooks import Webhook
 
+from fs_service.cli import remote, run
 from fs_store import webhooks
-from service.cli import remote, run
 from tests.client.command import fwdsearch
 from tests.service.processes import eventually, free_port
 from tests.service.samples import columns, csv

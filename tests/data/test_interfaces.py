@@ -8,9 +8,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 from fs_engine import analyse
+from fs_service.app import create_app
+from fs_service.cli import main
 from fs_store.settings import Settings
-from service.app import create_app
-from service.cli import main
 from tests.data.samples import PLANTED, csv_bytes, grid, loans, saved_forms, xlsx_bytes
 
 FORMS = saved_forms()

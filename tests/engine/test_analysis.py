@@ -7,9 +7,10 @@ import pytest
 import statsmodels.api as sm
 
 from fs_engine import InputError, Result, analyse, deletion_t, forward_search, read_table
-from fs_engine.analysis import run_part
-from fs_engine.parts import Outputs, no_progress
-from fs_engine.plan import prepare
+from fs_engine.numerics.progress import no_progress
+from fs_engine.pipeline.parts import Outputs
+from fs_engine.pipeline.plan import prepare
+from fs_engine.pipeline.running import run_part
 from fs_engine.tables import as_table
 from tests.plain import with_constant
 from tests.samples import sample
@@ -63,7 +64,7 @@ def test_regression_tables_agree_with_statsmodels(data, result, table):
 
 
 def test_the_deletion_f_is_the_f_test_of_the_spline_columns(data):
-    from fs_engine.added_variable import spline_basis
+    from fs_engine.inference.added_variable import spline_basis
 
     X, y = data
     small = sm.OLS(y, with_constant(X[:, 1:])).fit()

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fs_engine import deletion_t, forward_search
-from fs_engine.families.linear import LinearFamily
-from fs_engine.linear.bands import empty_bands
-from fs_engine.linear.columns import Columns
-from fs_engine.linear.vectors import kth_smallest
+from fs_engine.families.linear.bands import empty_bands
+from fs_engine.families.linear.family import LinearFamily
+from fs_engine.numerics.columns import Columns
+from fs_engine.numerics.vectors import kth_smallest
 from fs_engine.spec import Start
 from tests.plain import plain_step, plain_subsets, with_constant
 from tests.samples import SHAPES, sample
@@ -68,7 +68,7 @@ def test_bands_that_leave_out_twins_change_nothing(kinds, monkeypatch):
     X, y = X[rows], y[rows]
     assert len(empty_bands(Columns.of(X, y)).twins.order) == 4_000
     banded = LinearFamily().search(X, y, Start(), 0, lambda done: None)
-    monkeypatch.setattr("fs_engine.linear.bands._LEVEL_RATIO", 1e30)
+    monkeypatch.setattr("fs_engine.families.linear.bands._LEVEL_RATIO", 1e30)
     assert len(empty_bands(Columns.of(X, y)).filled) == 1
     whole = LinearFamily().search(X, y, Start(), 0, lambda done: None)
     assert np.array_equal(banded.moves.m, whole.moves.m)
@@ -101,7 +101,7 @@ def test_the_numbers_do_not_depend_on_where_blocks_end(monkeypatch):
     X, y = sample("leverage", 1_500, 3)
     whole = LinearFamily().search(X, y, Start(), 0, lambda done: None)
     monkeypatch.setattr(
-        "fs_engine.linear.search.run_steps",
+        "fs_engine.families.linear.search.run_steps",
         lambda advance, count, *_: [advance(step, step + 1) for step in range(count)],
     )
     stepwise = LinearFamily().search(X, y, Start(), 0, lambda done: None)

@@ -5,7 +5,7 @@ import threading
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from fs_engine import analyse
-from fs_engine.blas import one_blas_thread
+from fs_engine.numerics.blas import one_blas_thread
 from tests.samples import frame, sample
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fs_engine import deletion_t, forward_search
-from fs_engine.linear.start import half
+from fs_engine.families.linear.start import half
 from tests.plain import plain_step, with_constant
 from tests.reference import FSDA_SETS, load_fsda
 

@@ -3,7 +3,7 @@
 import pytest
 
 from fs_engine import forward_search
-from fs_engine.outlier_rule import sequential_test
+from fs_engine.outliers.sequential import sequential_test
 from tests.samples import sample
 
 
@@ -13,7 +13,7 @@ def test_both_ways_give_the_same_signal(monkeypatch, shift, every):
     y[::every] += shift
     search, signals = forward_search(X, y), []
     for many_steps in (200, 10**9):
-        monkeypatch.setattr("fs_engine.outlier_rule._MANY_STEPS", many_steps)
+        monkeypatch.setattr("fs_engine.outliers.sequential._MANY_STEPS", many_steps)
         signals.append(sequential_test(search.m, search.mdr, 8_000, 3, 4_002))
     assert signals[0] == signals[1]
     assert (signals[0] is None) == (shift == 0)

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 from fs_engine import forward_search
-from fs_engine.envelopes import MDR_LEVELS, exceedance, mdr_envelopes, mdr_quantile
-from fs_engine.outlier_rule import sequential_test
+from fs_engine.outliers.envelopes import MDR_LEVELS, exceedance, mdr_envelopes, mdr_quantile
+from fs_engine.outliers.sequential import sequential_test
 from tests.samples import sample
 
 N, P, FIRST = 45, 3, 10

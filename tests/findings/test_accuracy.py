@@ -8,13 +8,14 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from benchmarks import findings_samples as samples
 from fs_engine import analyse
-from fs_engine.added_variable import Added
-from fs_engine.analysis import run_part
-from fs_engine.families.linear import LinearFamily
+from fs_engine.families.linear.family import LinearFamily
 from fs_engine.families.refits import HeldOut, Partials
 from fs_engine.findings.accuracy import Validation, rank_graduation_accuracy
-from fs_engine.parts import Outputs, no_progress
-from fs_engine.plan import prepare
+from fs_engine.inference.added_variable import Added
+from fs_engine.numerics.progress import no_progress
+from fs_engine.pipeline.parts import Outputs
+from fs_engine.pipeline.plan import prepare
+from fs_engine.pipeline.running import run_part
 from fs_engine.tables import as_table
 
 NETWORK = {"kind": "neural", "hidden": [4], "restarts": 1}

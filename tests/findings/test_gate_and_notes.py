@@ -4,8 +4,9 @@ import pytest
 from fs_engine import InputError, analyse
 from fs_engine.findings.gate import gate_outcome
 from fs_engine.findings.notes import model_notes
-from fs_engine.parts import Outputs, no_progress
-from fs_engine.plan import prepare
+from fs_engine.numerics.progress import no_progress
+from fs_engine.pipeline.parts import Outputs
+from fs_engine.pipeline.plan import prepare
 from fs_engine.spec.findings import Gate
 from fs_engine.tables import as_table
 

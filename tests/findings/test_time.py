@@ -5,8 +5,8 @@ from statsmodels.stats.stattools import durbin_watson
 
 from benchmarks import findings_samples as samples
 from fs_engine import analyse, read_table
-from fs_engine.findings.serial import persistence, whitened
-from fs_engine.hac import long_run_variance
+from fs_engine.inference.covariance import long_run_variance
+from fs_engine.inference.serial import persistence, whitened
 
 NETWORK = {"kind": "neural", "hidden": [4], "restarts": 1}
 QUICK = {"importance": False, "selection": False}

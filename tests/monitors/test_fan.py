@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from fs_engine import InputError, analyse, read_table
-from fs_engine.analysis import run_part
-from fs_engine.parts import Outputs, no_progress
-from fs_engine.plan import prepare
+from fs_engine.monitors.transformations.powers import Powers
+from fs_engine.numerics.progress import no_progress
+from fs_engine.pipeline.parts import Outputs
+from fs_engine.pipeline.plan import prepare
+from fs_engine.pipeline.running import run_part
 from fs_engine.tables import as_table
-from fs_engine.transformations.powers import Powers
 from tests.monitors.samples import linear_result, plane, table_of
 from tests.plain import plain_subsets, with_constant
 from tests.reference import ROOT, load_fsda

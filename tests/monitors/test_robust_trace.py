@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from fs_engine import analyse
-from fs_engine.parts import no_progress
-from fs_engine.robust.biweight import breakdown_point, efficiency, tuning
-from fs_engine.robust.estimates import s_estimates
-from fs_engine.robust.problem import Problem
+from fs_engine.monitors.robust.biweight import breakdown_point, efficiency, tuning
+from fs_engine.monitors.robust.estimates import s_estimates
+from fs_engine.monitors.robust.problem import Problem
+from fs_engine.numerics.progress import no_progress
 from tests.monitors.samples import linear_result, plane, rho, table_of
 from tests.plain import with_constant
 from tests.reference import load_fsda

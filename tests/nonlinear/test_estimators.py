@@ -17,9 +17,10 @@ from sklearn.preprocessing import SplineTransformer
 from sklearn.utils.estimator_checks import check_estimator
 
 from fs_engine import ForwardSearchRegressor, InputError, deletion_t, forward_search
-from fs_engine.families import catalogue, family_of, learners
-from fs_engine.families.quiet import quietly
-from fs_engine.parts import no_progress
+from fs_engine.families import catalogue, family_of
+from fs_engine.families.estimator import learners
+from fs_engine.families.estimator.quiet import quietly
+from fs_engine.numerics.progress import no_progress
 from fs_engine.spec.base import Section
 from tests.nonlinear.surfaces import NETWORK, NOISE, curved
 from tests.samples import sample

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fs_engine.families.subsets import smallest
-from fs_engine.neural.layers import BLOCK, add_gradient, fill_jacobian, forward
-from fs_engine.neural.network import Architecture, Network
-from fs_engine.neural.search import Search
-from fs_engine.neural.stepping import Walk, choose
-from fs_engine.parts import no_progress
+from fs_engine.families.neural.search import Search
+from fs_engine.families.neural.stepping import Walk, choose
+from fs_engine.numerics.network.layers import BLOCK, add_gradient, fill_jacobian, forward
+from fs_engine.numerics.network.model import Architecture, Network
+from fs_engine.numerics.progress import no_progress
+from fs_engine.search.subsets import smallest
 from tests.nonlinear.surfaces import curved
 
 ACTIVATIONS = {

@@ -11,11 +11,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 from fs_engine import analyse, deletion_t, forward_search
-from fs_engine.added_variable import Added
 from fs_engine.families import family_of
-from fs_engine.parts import no_progress
+from fs_engine.inference.added_variable import Added
+from fs_engine.numerics.progress import no_progress
+from fs_engine.search.steps import trajectory_steps
 from fs_engine.spec import Start
-from fs_engine.steps import trajectory_steps
 from tests.nonlinear.surfaces import FOREST, MODELS, NETWORK, NOISE, curved
 from tests.samples import sample
 

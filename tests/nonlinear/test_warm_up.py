@@ -6,8 +6,9 @@ import sys
 SCRIPT = """
 import numpy as np
 from fs_engine import analyse
-from fs_engine.analysis import warm_up
-from fs_engine.neural import algebra, layers, stepping, tangent
+from fs_engine.api.analysis import warm_up
+from fs_engine.families.neural import stepping
+from fs_engine.numerics.network import algebra, layers, tangent
 
 def signatures():
     members = (vars(algebra) | vars(layers) | vars(stepping) | vars(tangent)).items()

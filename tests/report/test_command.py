@@ -8,8 +8,8 @@ from unittest.mock import Mock
 import polars as pl
 import pytest
 
-from service.cli import main
-from service.cli.summary import print_summary
+from fs_service.cli import main
+from fs_service.cli.summary import print_summary
 from tests.report.samples import FORMULA, SCRIPT, columns_of
 from tests.samples import sample
 
@@ -74,7 +74,7 @@ def test_log_is_refused_on_a_response_with_a_zero(run, data):
 
 
 def test_a_crash_does_not_look_like_a_failed_gate(run, monkeypatch):
-    monkeypatch.setattr("fs_engine.analysis.run_plan", Mock(side_effect=MemoryError))
+    monkeypatch.setattr("fs_engine.api.analysis.run_plan", Mock(side_effect=MemoryError))
     code, out, err = run()
     assert (code, out) == (3, "")
     assert "MemoryError" in err
@@ -98,7 +98,7 @@ def test_the_gate_sets_the_exit_code_and_the_report_is_written(run, tmp_path, li
 
 @pytest.mark.parametrize("name", ["absent/out.html", ".", "d.csv", "d.csv/out.html", "x" * 300])
 def test_a_bad_report_path_is_refused_before_the_analysis(run, data, name, monkeypatch):
-    monkeypatch.setattr("fs_engine.plan.prepare", None)
+    monkeypatch.setattr("fs_engine.pipeline.plan.prepare", None)
     before = data.read_bytes()
     code, out, err = run("--report", data.parent / name)
     assert (code, out) == (2, "")
@@ -116,7 +116,17 @@ def test_a_refused_analysis_leaves_the_report_path_as_it_was(run, tmp_path):
 
 def test_the_summary_loads_no_charts_and_survives_an_ascii_terminal(data, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
-    command = [sys.executable, "-X", "importtime", "-m", "service", "run", data, "--response", "y"]
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "fs_service",
+        "run",
+        data,
+        "--response",
+        "y",
+    ]
     ended = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "2 of 80 rows" in ended.stdout
     imported = {line.rsplit("|")[-1].strip() for line in ended.stderr.splitlines()}

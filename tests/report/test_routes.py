@@ -3,8 +3,8 @@
 import pytest
 from fastapi.testclient import TestClient
 
+from fs_service.app import create_app
 from fs_store.settings import Settings
-from service.app import create_app
 from tests.report.samples import FORMULA, columns_of, hostile
 from tests.samples import sample
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from polars.exceptions import PanicException
 
-from fs_engine import plan as planning
+from fs_engine.pipeline import plan as planning
 
 _prepare = planning.prepare
 _FAULTS = {"raise": RuntimeError, "panic": PanicException, "memory": MemoryError}
@@ -54,9 +54,9 @@ def prepare(table, spec):
 if __name__ == "__main__":
     planning.prepare = prepare
 
+    from fs_service import watching
+    from fs_service.cli import main
     from fs_store.settings import read_settings
-    from service import watching
-    from service.cli import main
 
     # Under the usual lease, a waiting request that only its timer wakes is then plainly late.
     watching._LOOK_AGAIN_SECONDS = read_settings().lease_seconds

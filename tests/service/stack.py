@@ -57,7 +57,7 @@ class Api(httpx.Client):
 
 
 class Stack:
-    def __init__(self, folder, postgres=None, *, workers=1, module="service", **settings):
+    def __init__(self, folder, postgres=None, *, workers=1, module="fs_service", **settings):
         """`settings` are named as in `Settings`. `module` is what `python -m` runs."""
         self.folder, self.postgres, self._module = Path(folder), postgres, module
         self._worker_count = workers if postgres else 0

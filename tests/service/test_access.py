@@ -10,16 +10,16 @@ from fastapi.testclient import TestClient
 from sqlalchemy import select
 from typer.testing import CliRunner
 
+from fs_service.app import create_app
+from fs_service.cli.operate import app as commands
+from fs_service.door import is_loopback
 from fs_store import keys
 from fs_store.settings import Settings
 from fs_store.tables import api_keys
-from service.app import create_app
-from service.cli.operate import app as commands
-from service.door import is_loopback
+from fs_worker.broker import QUEUE, TASK
 from tests.service import samples
 from tests.service.processes import eventually
 from tests.service.samples import spec
-from worker.broker import QUEUE, TASK
 
 PUBLIC = {"/healthz", "/readyz", "/metrics"}
 

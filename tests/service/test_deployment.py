@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from fs_engine.analysis import warm_up
+from fs_engine.api.analysis import warm_up
 from fs_store import keys, schema
 from fs_store.database import Database
 from fs_store.settings import Settings
@@ -144,7 +144,9 @@ def test_the_compose_files_commands_complete_a_search_from_the_wheel(
             "FS_BROKER_URL": redis.url,
         }
         options = {"env": environment, "cwd": tmp_path}
-        where = run("python", "-c", "import migrations; print(migrations.__file__)", **options)
+        where = run(
+            "python", "-c", "import fs_migrations; print(fs_migrations.__file__)", **options
+        )
         assert Path(where.stdout).is_relative_to(installed)
 
         assert "fwdsearch migrate" in run("fwdsearch", "keys", "create", "risk", **options).stderr

@@ -8,11 +8,11 @@ from contextlib import closing
 
 import pytest
 
+from fs_worker.broker import QUEUE
 from tests.service.conftest import skip_without_servers
 from tests.service.processes import Postgres, eventually
 from tests.service.samples import columns, spec, undisturbed_sha256
 from tests.service.stack import Stack
-from worker.broker import QUEUE
 
 FRAGILE = {
     "module": "tests.service.rigged",

@@ -5,9 +5,9 @@ import re
 import subprocess
 import sys
 
+from fs_service.examples import OF_SCHEMAS, SEARCH_REQUESTS
+from fs_service.problems import Problem
 from openapi import generate
-from service.examples import OF_SCHEMAS, SEARCH_REQUESTS
-from service.problems import Problem
 from tests.reference import ROOT
 from tests.service.samples import spec
 

@@ -8,15 +8,15 @@ from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 from fs_engine import InputError
+from fs_service.app import create_app
+from fs_service.cli.operate import app as commands
 from fs_store import keys, schema
 from fs_store.database import Database
 from fs_store.settings import Settings
-from service.app import create_app
-from service.cli.operate import app as commands
+from fs_worker import logs
+from fs_worker.broker import broker_url, celery_app
 from tests.service.processes import eventually
 from tests.service.samples import spec
-from worker import logs
-from worker.broker import broker_url, celery_app
 
 
 def causes(caplog):

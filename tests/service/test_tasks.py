@@ -11,7 +11,7 @@ from sqlalchemy import delete, update
 from sqlalchemy.exc import IntegrityError
 
 from fs_engine import Spec
-from fs_engine.plan import prepare
+from fs_engine.pipeline.plan import prepare
 from fs_engine.tables import as_table
 from fs_store import datasets, lifecycle, schema, searches, tables, tasks
 from fs_store.audit import Caller
@@ -19,10 +19,10 @@ from fs_store.database import Database
 from fs_store.lifecycle import NewTask, Submission
 from fs_store.settings import Settings
 from fs_store.tasks import RESULT_TASK, LeaseLost
+from fs_worker.embedded import ThreadQueue
+from fs_worker.job import run_next_task, tasks_of
+from fs_worker.sweeper import sweep
 from tests.service import samples
-from worker.embedded import ThreadQueue
-from worker.job import run_next_task, tasks_of
-from worker.sweeper import sweep
 
 CALLER = Caller("default", "test")
 ONE_TASK = [NewTask(RESULT_TASK, [], 1)]

@@ -9,8 +9,8 @@ from standardwebhooks import Webhook
 from typer.testing import CliRunner
 
 from fs_engine import InputError
+from fs_service.cli.operate import app as commands
 from fs_store import webhooks
-from service.cli.operate import app as commands
 from tests.service.processes import eventually
 from tests.service.samples import spec
 

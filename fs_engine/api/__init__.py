@@ -1,0 +1,1 @@
+"""What a program calls: whole analyses, single searches and the estimators."""

@@ -1,0 +1,60 @@
+"""A whole analysis of a table."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fs_engine.families import family_of
+from fs_engine.families.searching import run_search
+from fs_engine.inference.added_variable import Added, deletion_tests
+from fs_engine.monitors import robust
+from fs_engine.numerics.blas import one_blas_thread, usable_cores
+from fs_engine.numerics.progress import Progress, no_progress
+from fs_engine.pipeline.parts import Outputs
+from fs_engine.pipeline.plan import Plan, prepare
+from fs_engine.pipeline.running import run_parts
+from fs_engine.result import Result
+from fs_engine.spec import Spec, Start
+from fs_engine.tables import as_table
+
+
+def analyse(
+    table: Any,
+    spec: Spec | Mapping[str, Any],
+    *,
+    progress: Progress = no_progress,
+    threads: int | None = None,
+) -> Result:
+    """Run every search that the spec asks for, and draw the conclusions.
+
+    `table` comes from `read_table`, or is a DataFrame or a dict of columns. `progress` is told the
+    share done, and can stop the work by raising. The result does not depend on `threads`, which is
+    by default the number of cores.
+    """
+    return run_plan(prepare(as_table(table), spec), progress, threads)
+
+
+@one_blas_thread()  # Here too: inside a caller's own limits, only the caller's thread has a say.
+def run_plan(plan: Plan, progress: Progress, threads: int | None = None) -> Result:
+    outputs = Outputs()
+    run_parts(plan, outputs, progress, threads=threads or usable_cores())
+    return plan.assemble(outputs)
+
+
+def warm_up() -> None:
+    """Compile every kernel, or load it from the cache. Safe before a fork: it starts no thread."""
+    x, w, noise = np.random.default_rng(0).normal(size=(3, 200))
+    X, y, added = x[:, None], x + noise, Added.of(w[:, None], in_time_order=True)
+    with one_blas_thread():
+        for model in ({"kind": "linear"}, {"kind": "neural", "hidden": [2]}):
+            family = family_of(model)
+            run_search(family, X, y, [Start()], None, 0, no_progress)
+            family.deletion_search(X, y, added, Start(), 0, no_progress)
+            family.added_residuals(X, y, added, 0, no_progress)
+            family.fit(X, y, 0, no_progress).predict(X)
+        # Large networks and the findings call from Python some kernels that the above only link.
+        large = family_of({"kind": "neural", "hidden": [20, 20]})
+        large.search(X[:10], y[:10], Start(rows=list(range(9))), 0, no_progress)
+        deletion_tests(np.eye(2), np.ones(2), 9.0)
+        robust.warm_up()

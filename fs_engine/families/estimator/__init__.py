@@ -1,0 +1,1 @@
+"""Any scikit-learn regressor, searched by the generic loop."""

@@ -1,0 +1,178 @@
+"""Regressors as the search uses them: a fresh, seeded copy for each fit."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyRegressor
+
+from fs_engine.errors import InputError
+from fs_engine.families.base import Fit
+from fs_engine.families.catalogue import Entry, Settings
+from fs_engine.families.estimator.quiet import quietly
+from fs_engine.numerics.arrays import Floats
+from fs_engine.numerics.progress import Progress, no_progress, run_steps
+from fs_engine.numerics.scaling import Scaling
+
+# Within single precision, which trees use, and within what iterative solvers survive.
+_LARGEST = 1e6
+_SECONDS_WITHOUT_PROGRESS = 0.3
+
+
+def _refusal(model: Any, error: Exception) -> InputError:
+    return InputError(f"{type(model).__name__} cannot be fitted: {error}", "models")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The predictors as the caller gave them, since a pipeline picks them by place or by name."""
+
+    names: Any = None
+    """The columns of a pandas DataFrame."""
+    deleted: tuple[int, float] | None = None
+    """The place of a deleted predictor, and the constant that stands in for it."""
+
+    def restore(self, X: Floats) -> Any:
+        if self.deleted:
+            X = np.insert(X, *self.deleted, axis=1)
+        if self.names is None:
+            return X
+        return import_module("pandas").DataFrame(X, columns=self.names)
+
+
+_PLAIN = Layout()
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    model: Any
+    layout: Layout = _PLAIN
+
+    def predict(self, X: Floats) -> Floats:
+        try:
+            with quietly():
+                given = self.model.predict(self.layout.restore(X))
+            predicted = np.asarray(given, np.float64).reshape(len(X))
+        except ValueError as error:
+            raise _refusal(self.model, error) from error
+        if not np.isfinite(predicted).all():
+            raise _refusal(self.model, ValueError("its predictions are not finite"))
+        return predicted
+
+
+@dataclass(frozen=True)
+class _Standardised:
+    fit: Fit
+    inputs: Scaling
+    response: Scaling
+
+    def predict(self, X: Floats) -> Floats:
+        return self.response.undo(self.fit.predict(self.inputs.apply(X, _LARGEST)))
+
+
+class Learner:
+    """A caller's own regressor or pipeline, which gets the data in the caller's units."""
+
+    def __init__(self, regressor: Any, layout: Layout = _PLAIN) -> None:
+        if isinstance(regressor, type) or not (
+            hasattr(regressor, "fit") and hasattr(regressor, "predict")
+        ):
+            raise InputError(
+                "A model must be an entry of a spec's models, such as {'kind': 'neural'}, or a "
+                f"regressor object with fit and predict, not {regressor!r}.",
+                "models",
+            )
+        if hasattr(regressor, "__sklearn_tags__") and is_classifier(regressor):
+            raise InputError(f"{type(regressor).__name__} is a classifier.", "models")
+        self._regressor, self._layout = regressor, layout
+        settings = regressor.get_params() if hasattr(regressor, "get_params") else {}
+        self._unseeded = [
+            name
+            for name, value in settings.items()
+            if name.split("__")[-1] == "random_state" and value is None
+        ]
+        self.least_rows: int = settings.get("n_neighbors") or 1
+
+    def as_target(self, column: Floats, y: Floats) -> Floats:
+        """A predictor moved among the response's values, since the regressor is made for those.
+
+        It may need them positive, or have a parameter in their units.
+        """
+        low, high = np.quantile(y, [0.1, 0.9])
+        ends = (low, high) if high > low else (y.min(), y.max())
+        return np.asarray(np.interp(column, (column.min(), column.max()), ends))
+
+    def fit(self, X: Floats, y: Floats, seed: int, progress: Progress) -> Fit:
+        if not X.shape[1]:
+            return _Fitted(DummyRegressor().fit(X, y))
+        model = clone(self._regressor, safe=False)
+        if self._unseeded:
+            model.set_params(**dict.fromkeys(self._unseeded, seed % 2**32))
+        try:
+            with quietly():
+                self._train(model, X, y, progress)
+        except ValueError as error:
+            raise _refusal(model, error) from error
+        return _Fitted(model, self._layout)
+
+    def _train(self, model: Any, X: Floats, y: Floats, progress: Progress) -> None:
+        model.fit(self._layout.restore(X), y)
+
+    def seconds(self, rows: int, columns: int) -> float:
+        return 0.01 + 1e-5 * rows * columns
+
+    def memory(self, rows: int, columns: int) -> int:
+        return 0
+
+    def weights(self, columns: int) -> int:
+        return 0
+
+
+class NamedLearner(Learner):
+    """A regressor from the catalogue, which gets standardised data."""
+
+    def __init__(self, entry: Entry, params: Settings) -> None:
+        self._entry, self._settings = entry, entry.checked(params)
+        try:
+            super().__init__(entry.build(**self._settings))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{entry.name} refuses its parameters: {error}", "models") from error
+
+    def as_target(self, column: Floats, y: Floats) -> Floats:
+        return column
+
+    def rehearse(self) -> None:
+        """Some combinations of parameters are refused only by a fit, so make a tiny one."""
+        brief = {name: 1 for name in ("n_estimators", "max_iter") if name in self._settings}
+        X = np.random.default_rng(0).normal(size=(max(40, self.least_rows), 2))
+        learner = NamedLearner(self._entry, self._settings | brief)
+        learner.fit(X, X[:, 0] + X[:, 1] ** 2, 0, no_progress).predict(X[:2])
+
+    def fit(self, X: Floats, y: Floats, seed: int, progress: Progress) -> Fit:
+        inputs, response = Scaling.of(X), Scaling.of(y)
+        fit = super().fit(inputs.apply(X, _LARGEST), response.apply(y, _LARGEST), seed, progress)
+        return _Standardised(fit, inputs, response)
+
+    def _train(self, model: Any, X: Floats, y: Floats, progress: Progress) -> None:
+        """A slow ensemble grows a few trees at a time: the same trees, but it can be stopped."""
+        if not self._entry.grows or self.seconds(*X.shape) < _SECONDS_WITHOUT_PROGRESS:
+            model.fit(X, y)
+            return
+
+        def grow(first: int, stop: int) -> None:
+            model.set_params(warm_start=True, n_estimators=stop).fit(X, y)
+
+        run_steps(grow, model.n_estimators, progress)
+
+    def seconds(self, rows: int, columns: int) -> float:
+        if self._entry.seconds is None:
+            return super().seconds(rows, columns)
+        return self._entry.seconds(self._settings, rows, columns)
+
+    def memory(self, rows: int, columns: int) -> int:
+        return self._entry.memory(self._settings, rows, columns) if self._entry.memory else 0
+
+    def weights(self, columns: int) -> int:
+        return self._entry.weights(self._settings, columns) if self._entry.weights else 0

@@ -1,0 +1,1 @@
+"""Tests of a term, their covariances, and predictions out of fold."""

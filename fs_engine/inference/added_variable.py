@@ -1,0 +1,115 @@
+"""The deletion tests: does a predictor add to a model that was fitted without it?
+
+Every family reduces the question to the same form. On the subset, the misfit e and the added
+columns W each lose their fit on the model's controls, which uses up `df` degrees of freedom.
+The t of W's first column and the F of all its columns then follow from the cross-products.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import BaseModel
+
+from fs_engine.numerics.arrays import Floats, Ints, StoredFloats, StoredInts
+from fs_engine.numerics.compiled import kernel
+
+_KNOTS = (0.05, 0.35, 0.65, 0.95)
+_ROWS_FOR_KNOTS = 20_000
+_DEPENDENT = 1e-10
+_ROUNDING = 1e-13
+
+
+@dataclass(frozen=True)
+class Added:
+    """The predictor under test."""
+
+    columns: Floats
+    """Shape (n, q): a number and then its spline columns, or the dummies of a category."""
+    signed: bool
+    """Whether the first column is the whole predictor, so that it has a t."""
+    in_time_order: bool = False
+    """Whether the rows are a time series, so that the t needs a HAC form beside it."""
+
+    @classmethod
+    def of(cls, columns: Floats, in_time_order: bool = False) -> "Added":
+        """From the predictor's own columns of the design."""
+        if columns.shape[1] > 1:
+            return cls(columns, False, in_time_order)
+        return cls(spline_basis(columns[:, 0]), True, in_time_order)
+
+
+class DeletionCurve(BaseModel):
+    """One entry a step. An undefined number is NaN."""
+
+    m: StoredInts
+    t: StoredFloats
+    t_df: StoredFloats
+    f: StoredFloats
+    f_columns: StoredFloats
+    """The F's degrees of freedom are these and `t_df + 1 - f_columns`."""
+    t_hac: StoredFloats | None = None
+    t_restated: StoredFloats | None = None
+    f_restated: StoredFloats | None = None
+    """Where a model was improved between two steps: the earlier step's tests under the better
+    model, so that the change is not put down to the rows that entered."""
+    entered_m: StoredInts | None = None
+    entered_row: StoredInts | None = None
+    """Not one entry a step: the last rows to enter, each with the subset size that it led to."""
+
+    def at(self, steps: Ints) -> "DeletionCurve":
+        by_step = {name: values for name, values in self if not name.startswith("entered_")}
+        return self.model_copy(
+            update={name: values[steps] for name, values in by_step.items() if values is not None}
+        )
+
+
+def spline_basis(values: Floats) -> Floats:
+    """The values, centred and scaled, then up to two columns of a natural cubic spline in them.
+
+    The bends are level beyond the outer knots' reach, so one wild value cannot own them.
+    """
+    sample = values[:: 1 + len(values) // _ROWS_FOR_KNOTS]
+    knots = np.unique(np.quantile(sample, _KNOTS, method="nearest"))
+    width = knots[-1] - knots[0] or np.ptp(values) or 1.0
+    scaled = (values - knots[0]) / width
+    knots = (knots - knots[0]) / width
+    near = np.clip(scaled, -1.0, 2.0)
+
+    def cubic(knot: float) -> Floats:
+        inner, outer = np.maximum(near - knot, 0.0), np.maximum(near - knots[-1], 0.0)
+        return np.asarray((inner * inner * inner - outer * outer * outer) / (knots[-1] - knot))
+
+    return np.column_stack([scaled, *(cubic(knot) - cubic(knots[-2]) for knot in knots[:-2])])
+
+
+@kernel
+def deletion_tests(cross: Floats, sizes: Floats, residual_df: float) -> tuple[float, float, int]:
+    """The t, the F, and the number of columns that the F tests.
+
+    `cross` holds the cross-products of (e, W) after the controls, and is overwritten. `sizes` holds
+    their sums of squares before the controls: a column that the controls all but explain is not
+    tested. `residual_df` is m - df. Sweeping out one column after another leaves the residual sum
+    of squares in the corner. An exact fit gives an infinite statistic.
+    """
+    total = cross[0, 0]
+    t, tested = np.nan, 0
+    if not total > 0.0:
+        return np.nan, np.nan, 0
+    for j in range(1, len(cross)):
+        pivot = cross[j, j]
+        if not pivot > _DEPENDENT * sizes[j] or residual_df - tested < 2:
+            continue
+        tested += 1
+        cross[0, 0] -= cross[0, j] ** 2 / pivot
+        if cross[0, 0] < _ROUNDING * total:
+            cross[0, 0] = 0.0
+        if j == 1:
+            t = cross[0, 1] / np.sqrt(pivot * cross[0, 0] / (residual_df - 1))
+        for k in range(j + 1, len(cross)):
+            slope = cross[j, k] / pivot
+            cross[0, k] -= slope * cross[0, j]
+            for later in range(k, len(cross)):
+                cross[k, later] -= slope * cross[j, later]
+    if tested == 0:
+        return np.nan, np.nan, 0
+    return t, (total - cross[0, 0]) / tested / (cross[0, 0] / (residual_df - tested)), tested

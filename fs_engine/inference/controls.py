@@ -1,0 +1,112 @@
+"""The controls of the deletion tests that do not come from the model itself.
+
+Out-of-fold predictions alone are not enough. Trees flatten the tails of both y and the added
+predictor, and what they leave of the two is correlated. So the controls also hold the other
+predictors, a spline basis of each, and their products where there are rows enough.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from fs_engine.numerics.arrays import Flags, Floats
+from fs_engine.numerics.progress import Progress
+from fs_engine.numerics.scaling import is_wild, standardised
+
+PREDICTED_COLUMNS = 3
+
+_ROWS_TO_FIT = 50_000
+_MOST_KNOTS = 7
+_MOST_COLUMNS = 200
+_ROWS_A_COLUMN = 6
+_DEPENDENT = 1e-11
+
+
+def control_count(rows: int, columns: int) -> int:
+    """The most that `fixed_controls` gives."""
+    bends = columns * (_MOST_KNOTS + 2) + columns * (columns - 1) // 2
+    return 1 + columns + min(bends, rows // _ROWS_A_COLUMN, _MOST_COLUMNS)
+
+
+def _bends(values: Floats, count: int) -> list[Floats]:
+    """A cubic spline's columns beyond the linear one, with knots at quantiles."""
+    knots = np.unique(np.quantile(values, np.linspace(0, 1, max(count, 2))[1:-1], method="lower"))
+    outwards = [np.maximum((values - knot) * (1 if knot > 0 else -1), 0.0) for knot in knots]
+    return [values**2, values**3, *(part * part * part for part in outwards)][:count]
+
+
+def fixed_controls(X: Floats) -> Floats:
+    """The controls that do not depend on the subset."""
+    return np.column_stack(list(_columns(X)))
+
+
+def _columns(X: Floats) -> Iterator[Floats]:
+    """One at a time, since all of them together can be twenty times the size of X."""
+    scaled = standardised(X)
+    yield np.ones(len(X))
+    yield from scaled.T
+    tame = np.where(is_wild(scaled), 0.0, scaled.T)
+    curved = [
+        column for column in tame if ((column > column.min()) & (column < column.max())).any()
+    ]
+    room = control_count(*X.shape) - 1 - X.shape[1]
+    pairs = list(combinations(curved, 2))
+    if len(pairs) > room - 4 * len(curved):
+        pairs = []
+    each = min((room - len(pairs)) // max(len(curved), 1), _MOST_KNOTS + 2)
+    for column in curved:
+        yield from _bends(column, each)
+    yield from (a * b for a, b in pairs)
+
+
+def _whitening(controls: Floats) -> Floats:
+    """Combinations of the controls that are orthonormal, as many as their rank."""
+    gram = controls.T @ controls
+    sizes = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1.0))
+    values, vectors = np.linalg.eigh(gram / np.outer(sizes, sizes))
+    present = values > _DEPENDENT * values[-1]
+    return np.asarray(vectors[:, present] / np.sqrt(values[present]) / sizes[:, None])
+
+
+def less_controls(controls: Floats, targets: Floats) -> tuple[Floats, int]:
+    """The targets less their least-squares fit on the controls, and the controls' rank."""
+    whiten = _whitening(controls)
+    for _ in range(2):  # The second pass removes the rounding of the first.
+        targets = targets - controls @ (whiten @ (whiten.T @ (controls.T @ targets)))
+    return targets, whiten.shape[1]
+
+
+def informative(predictions: Floats, targets: Floats) -> Flags:
+    """Which out-of-fold predictions to use. Both arguments are what the other controls leave.
+
+    Of a prediction that knows no more than those controls, what they leave is the imprint of
+    leaving rows out: a copy of the target's own noise, reversed. As a control it would absorb any
+    effect. Its sign gives it away.
+    """
+    return np.asarray(np.sum(predictions * targets, axis=0) > 0)
+
+
+def smooth_predictions(X: Floats, added: Floats, progress: Progress) -> Floats:
+    """The fit on the fixed controls of the first few added columns.
+
+    A network's Jacobian spans little of a weak term that the network has not learnt. With these
+    beside it, a proxy for that term is not taken for an effect.
+    """
+    targets = added[:, :PREDICTED_COLUMNS]
+    rows = np.flatnonzero(~is_wild(np.column_stack([X, targets])))
+    if len(rows) > _ROWS_TO_FIT:
+        rows = np.random.default_rng(0).choice(rows, _ROWS_TO_FIT, replace=False)
+
+    def columns() -> Iterator[Floats]:
+        for column in _columns(X):
+            progress(0.0)
+            yield column
+
+    controls = np.column_stack([column[rows] for column in columns()])
+    whiten = _whitening(controls)
+    predicted = np.zeros(targets.T.shape)
+    coefficients = whiten @ (whiten.T @ (controls.T @ targets[rows]))
+    for column, slopes in zip(columns(), coefficients, strict=True):
+        predicted += np.outer(slopes, column)
+    return predicted.T

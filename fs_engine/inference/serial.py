@@ -1,0 +1,60 @@
+"""What tests and folds need when rows are a time series."""
+
+import numpy as np
+
+from fs_engine.numerics.arrays import Flags, Floats
+
+PERSISTENT = 0.6
+"""Errors with a larger AR(1) coefficient can stray far enough to be flagged in runs."""
+
+_COEFFICIENTS = np.append(np.arange(-18, 16) / 20, 1 - np.geomspace(0.2, 1e-4, 30))
+_MOST_PAIRS = 100_000
+_SPARE_PAIRS = 5
+_RIDGE = 1e-12
+
+
+def autocorrelation(values: Floats) -> float:
+    """At lag 1. NaN for a constant."""
+    centred = values - values.mean()
+    squares = centred @ centred
+    return float(centred[1:] @ centred[:-1] / squares) if squares else np.nan
+
+
+def durbin_watson(misfit: Floats) -> float:
+    steps, squares = np.diff(misfit), misfit @ misfit
+    return float(steps @ steps / squares) if squares else np.nan
+
+
+def persistence(X: Floats, misfit: Floats, rows: Flags) -> float:
+    """The AR(1) coefficient of the errors, from neighbouring pairs. The arrays hold `rows` alone.
+
+    A fit to persistent data takes up much of the errors' wandering, so its misfit looks less
+    persistent than they are. Hence Hildreth and Lu's way: for each coefficient on a grid, fit the
+    filtered predictors again, and take the coefficient that leaves least.
+    """
+    later = np.flatnonzero(np.diff(np.flatnonzero(rows)) == 1) + 1
+    later = later[:: 1 + len(later) // _MOST_PAIRS]
+    if len(later) < X.shape[1] + _SPARE_PAIRS:
+        return 0.0
+    now, before = (np.column_stack([X[at], misfit[at]]) for at in (later, later - 1))
+    now, before = now - now.mean(axis=0), before - before.mean(axis=0)
+    sizes = np.linalg.norm(now, axis=0) + np.linalg.norm(before, axis=0)
+    sizes[sizes == 0] = 1.0
+    now, before = now / sizes, before / sizes
+    lagged, tried = now.T @ before, _COEFFICIENTS[:, None, None]
+    cross = now.T @ now - tried * (lagged + lagged.T) + tried**2 * (before.T @ before)
+    left = np.linalg.cholesky(cross + _RIDGE * np.eye(len(lagged)))[:, -1, -1]
+    return float(_COEFFICIENTS[left.argmin()])
+
+
+def whitened(values: Floats, coefficient: float, rows: Flags) -> Floats:
+    """Prais and Winsten's filter down each centred column: AR(1) errors become independent.
+
+    `values` holds `rows` alone, and the filter starts afresh after each gap among them.
+    """
+    centred: Floats = values - values.mean(axis=0)
+    firsts = np.flatnonzero(np.diff(np.flatnonzero(rows), prepend=-2) > 1)
+    fresh = centred[firsts] * np.sqrt(1 - coefficient**2)
+    centred[1:] -= coefficient * centred[:-1]
+    centred[firsts] = fresh
+    return centred

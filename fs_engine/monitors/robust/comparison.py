@@ -1,0 +1,68 @@
+"""Robust fits beside least squares, and their outliers beside the Forward Search's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fs_engine.design import Design
+from fs_engine.monitors.robust.problem import Problem
+from fs_engine.numerics.arrays import Flags, Floats
+from fs_engine.numerics.least_squares import LeastSquares
+from fs_engine.pipeline.searches import MainSearch
+from fs_engine.result.robust_trace import Agreement
+
+NAMED_ROWS = 100
+_SUSPICIOUS = 2.0
+
+
+@dataclass(frozen=True)
+class Pull:
+    """How the outliers move least squares. Fits are compared by their fitted values on all rows."""
+
+    matters: bool
+    """Whether their Cook's distance, as a group, is above 1."""
+    clean: Floats
+    """The least-squares fit without them."""
+    gauge: Floats
+    """Turns a departure from `clean` into the share of the way to least squares on all rows."""
+
+    @classmethod
+    def of(cls, problem: Problem, kept: Flags) -> "Pull":
+        columns, p = problem.columns, problem.columns.p
+        whole, part = LeastSquares.of(columns), LeastSquares.of(columns, kept)
+        clean = np.linalg.solve(problem.basis, part.scaled_coefficients[0])
+        factor = whole.factor[: whole.rank, : whole.rank] @ problem.basis[whole.used]
+        moved = whole.factor[: whole.rank, whole.rank] - factor @ clean
+        scale = max(part.scale(), columns.finest_scale) / columns.scales[p]
+        matters = bool(moved @ moved > p * scale * scale)
+        return cls(matters, clean, moved @ factor / (moved @ moved if matters else np.inf))
+
+    def switch(self, levels: list[float], fits: Floats) -> float | None:
+        """The level from which every fit is more than half way to least squares."""
+        robust = np.flatnonzero(~((fits - self.clean) @ self.gauge > 0.5))
+        first = robust.max(initial=-1) + 1
+        return levels[first] if first < len(levels) else None
+
+
+def agreement(
+    design: Design, problem: Problem, main: MainSearch, size: Floats, flagged: Flags
+) -> Agreement:
+    """Their bounds differ, so they disagree only where one flags a row that the other fits well."""
+    scale = max(main.outliers.scale or 0.0, problem.columns.finest_scale)
+    forward_size, forward = np.abs(main.misfit) / scale, ~main.kept
+    only_robust, only_forward = flagged & ~forward, forward & ~flagged
+
+    def worst(rows: Flags, sizes: Floats) -> list[int]:
+        order = np.argsort(-sizes[rows], kind="stable")[:NAMED_ROWS]
+        listed: list[int] = design.rows[rows][order].tolist()
+        return listed
+
+    disputed = (only_robust & (forward_size < _SUSPICIOUS)) | (only_forward & (size < _SUSPICIOUS))
+    return Agreement(
+        agree=not disputed.any(),
+        robust_count=int(flagged.sum()),
+        forward_search_count=len(main.flagged),
+        shared_count=int((flagged & forward).sum()),
+        only_robust=worst(only_robust, size),
+        only_forward_search=worst(only_forward, forward_size),
+    )

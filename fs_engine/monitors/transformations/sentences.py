@@ -1,0 +1,73 @@
+"""What the fan found, in plain words."""
+
+from itertools import repeat
+
+from fs_engine.result.fan import Fan
+from fs_engine.spec import Spec
+from fs_engine.spec.monitors import PowerFamily
+from fs_engine.text import quoted
+
+_FAMILY_NAMES = {"box_cox": "Box-Cox", "yeo_johnson": "Yeo-Johnson"}
+_KNOWN = {-1.0: "reciprocal", -0.5: "reciprocal square root", 0.0: "logarithm", 0.5: "square root"}
+_ROWS_IN_WORDS = 5
+
+
+def scale_in_words(family: PowerFamily, power: float) -> str:
+    if power == 1:
+        return "the response as it is (lambda = 1)"
+    if family == "box_cox" and power in _KNOWN:
+        return f"the {_KNOWN[power]} of the response (lambda = {power:g})"
+    return f"the {_FAMILY_NAMES[family]} transformation with lambda = {power:g}"
+
+
+def fan_sentence(fan: Fan, score: float, spec: Spec) -> str:
+    """`score` is the recommended lambda's, without its outliers."""
+    text = _finding(fan, score)
+    if spec.transform:
+        text = f"The response here is {quoted(spec.response)}, before the transformation. {text}"
+    if spec.time is not None and fan.supported != fan.lambdas:
+        text += " The score test does not allow for time order, so it may reject too readily."
+    return text
+
+
+def _finding(fan: Fan, score: float) -> str:
+    if fan.recommended is None:
+        return "The data cannot choose a lambda: several fit most of the rows exactly."
+    scale = scale_in_words(fan.family, fan.recommended)
+    others = [power for power in fan.supported if power != fan.recommended]
+    if fan.recommended not in fan.supported:
+        found = (
+            f"The best of the scales tried is {scale}, but the score test rejects it too, and "
+            f"points to a {'larger' if score > 0 else 'smaller'} lambda."
+        )
+    elif 1 in others:
+        found = f"The best scale is {scale}, but the data also accept the response as it is."
+    else:
+        found = f"The data support {scale}."
+        if others:
+            found += f" They also accept lambda = {_joined([f'{x:g}' for x in others])}."
+    return f"{found} {_influence(fan)}"
+
+
+def _influence(fan: Fan) -> str:
+    count = fan.influential_count
+    if not count:
+        return "No outlier changes this choice."
+    them = "it" if count == 1 else "them"
+    if fan.alternative is not None:
+        scale = scale_in_words(fan.family, fan.alternative)
+        effect = f"without {them}, {scale} is accepted and fits better"
+    elif fan.best_on_all_rows == fan.recommended:
+        effect = f"with {them}, this lambda is rejected"
+    else:
+        effect = f"with {them}, lambda = {fan.best_on_all_rows:g} seems best"
+    rows, ids = fan.influential_rows[:_ROWS_IN_WORDS], fan.influential_ids or repeat(None)
+    named = [quoted(id) if id else str(row) for row, id in zip(rows, ids, strict=False)]
+    if count == 1:
+        return f"Row {named[0]} changes the choice: {effect}."
+    return f"Rows {_joined(named, count)} change the choice: {effect}."
+
+
+def _joined(words: list[str], total: int = 0) -> str:
+    *first, last = [*words, f"{total - len(words):,} more"] if total > len(words) else words
+    return f"{', '.join(first)} and {last}" if first else last

@@ -1,0 +1,92 @@
+"""Notices when most of many outliers are only a skewed response."""
+
+import json
+from functools import partial
+
+import numpy as np
+from pydantic import BaseModel
+
+from fs_engine.design import Design
+from fs_engine.families.linear.family import LinearFamily
+from fs_engine.families.searching import run_search
+from fs_engine.monitors.transformations.likelihood import fit_mixture, likeliest
+from fs_engine.monitors.transformations.powers import Powers, family_for
+from fs_engine.monitors.transformations.sentences import scale_in_words
+from fs_engine.numerics.arrays import Flags, Floats, mask_of
+from fs_engine.numerics.columns import Columns
+from fs_engine.numerics.least_squares import LeastSquares
+from fs_engine.numerics.progress import Progress, no_progress
+from fs_engine.pipeline.parts import Outputs, Part
+from fs_engine.pipeline.searches import MainSearch
+from fs_engine.result.base import Note
+from fs_engine.spec import Spec, Start
+from fs_engine.spec.monitors import FanOptions
+
+_MANY_ROWS = 5
+_MANY_SHARE = 0.01
+_ROWS_FOR_GUESS = 20_000
+_TRIMMED_SHARE = 0.1
+_POWERS = {"box_cox": FanOptions().lambdas, "yeo_johnson": [*FanOptions().lambdas, 1.5, 2.0]}
+
+
+class Suggestion(BaseModel):
+    notes: list[Note] = []
+
+
+def suggestion_part(design: Design, spec: Spec, main: Part[MainSearch]) -> Part[Suggestion]:
+    seconds = LinearFamily().search_seconds(*design.X.shape) / 2  # It is seldom needed.
+    return Part("suggestion", Suggestion, partial(_suggest, design, spec, main), seconds, (main,))
+
+
+def _suggest(
+    design: Design, spec: Spec, main: Part[MainSearch], outputs: Outputs, progress: Progress
+) -> Suggestion:
+    X, y, found = design.X, design.y, outputs.of(main)
+    flagged = len(found.flagged)
+    if flagged < max(_MANY_ROWS, _MANY_SHARE * len(y)) or found.outliers.outcome == "exact_fit":
+        return Suggestion()
+    family = family_for(design, None, "transform")
+    some = slice(0, None, 1 + len(y) // _ROWS_FOR_GUESS)
+    powers = Powers.of(y[some], family)
+    power = _guess(X[some], powers, _POWERS[family])
+    if power == 1:
+        return Suggestion()
+    z, starts = Powers.of(y, family).values(power), [Start(method=spec.start.method)]
+    search = run_search(LinearFamily(), X, z, starts, spec.test_from, spec.seed, progress)
+    left, kept = len(search.outliers), ~mask_of(search.outliers, len(y))
+    subsets = {1.0: found.kept[some], power: kept[some]}
+    if 2 * left >= flagged or _likelier(X[some], powers, subsets) == 1:
+        return Suggestion()
+    fan = "true" if power in FanOptions().lambdas else json.dumps({"lambdas": _POWERS[family]})
+    text = (
+        f"The {flagged:,} outliers may be mostly a matter of scale: with "
+        f"{scale_in_words(family, power)}, a search flags {f'{left:,}' if left else 'none'}. Check "
+        f'the choice with "fan": {fan}, and analyse that scale with "transform": {power:g}.'
+    )
+    return Suggestion(notes=[Note(code="transformation_suggested", text=text)])
+
+
+def _likelier(X: Floats, powers: Powers, subsets: dict[float, Flags]) -> float:
+    """By the fan's likelihood: a wrong scale also flags fewer rows, when it hides true outliers."""
+    log_likelihoods = [
+        fit_mixture(
+            Columns.of(X, powers.values(power)), powers, power, kept, no_progress
+        ).log_likelihood
+        for power, kept in subsets.items()
+    ]
+    return list(subsets)[likeliest(list(subsets), log_likelihoods)]
+
+
+def _guess(X: Floats, powers: Powers, lambdas: list[float]) -> float:
+    """Quick: the most likely power on all rows, then without its worst, and once again."""
+    values = np.column_stack([powers.values(power) for power in lambdas])
+    jacobians = np.array([powers.log_jacobians(power) for power in lambdas])
+    columns = Columns.of(X, values[:, 0], values[:, 1:])
+    kept, count = np.ones(columns.n, np.bool_), int((1 - _TRIMMED_SHARE) * columns.n)
+    for _ in range(3):
+        residuals = LeastSquares.of(columns, kept).residuals()
+        spreads = np.linalg.norm(residuals[:, kept], axis=1) + np.finfo(np.float64).tiny
+        best = np.argmax(jacobians[:, kept].mean(axis=1) - np.log(spreads))
+        size = np.abs(residuals[best])
+        kept = size <= np.partition(size, count)[count]
+    return lambdas[best]

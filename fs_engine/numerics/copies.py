@@ -1,0 +1,59 @@
+"""Rows that are equal in the response and in every predictor."""
+
+import numpy as np
+
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+
+_HARMLESS_SHARE = 0.05
+
+
+def _groups(rows: Floats) -> Ints:
+    """A number from 0 for each row, the same for equal rows."""
+    keys = np.ascontiguousarray(rows + 0.0).view(f"V{rows.shape[1] * 8}").ravel()
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def with_copies(X: Floats, y: Floats, flagged: Flags) -> Flags:
+    """Equal rows get one verdict, whichever of them entered first."""
+    suspects = np.flatnonzero(np.isin(y, y[flagged]))
+    if len(suspects) == np.count_nonzero(flagged):
+        return flagged
+    groups = _groups(np.column_stack([X[suspects], y[suspects]]))
+    flagged = flagged.copy()
+    flagged[suspects] = np.isin(groups, groups[flagged[suspects]])
+    return flagged
+
+
+def surplus_copies(X: Floats, y: Floats) -> Ints:
+    """Copies that bring no new observation, if there are enough to mislead a test.
+
+    Where the same predictors come with different responses, equal rows arise by chance. Then only
+    the copies beyond the usual number are surplus.
+    """
+    n, none = len(y), np.empty(0, np.int64)
+    if len(np.unique(y)) > (1 - _HARMLESS_SHARE) * n:
+        return none
+    settings = _groups(np.column_stack([np.zeros(n), X]))
+    groups = np.unique(settings * n + np.unique(y, return_inverse=True)[1], return_inverse=True)[1]
+    copies = np.bincount(groups)
+    usual = 1 if settings.max() + 1 > 0.9 * len(copies) else np.quantile(copies, 0.9)
+    order = np.argsort(groups, kind="stable")
+    earlier_copies = np.arange(n) - (np.cumsum(copies) - copies)[groups[order]]
+    surplus = order[earlier_copies >= usual]
+    return np.sort(surplus) if len(surplus) > _HARMLESS_SHARE * n else none
+
+
+def originals(X: Floats, y: Floats) -> Ints:
+    """For each row, the first row that it copies.
+
+    Where the response takes few values, equal rows arise by chance and each stands for itself.
+    """
+    _, value, counts = np.unique(y, return_inverse=True, return_counts=True)
+    original = np.arange(len(y))
+    tied = np.flatnonzero(counts[value] > 1)
+    groups = _groups(np.column_stack([X[tied], y[tied]]))
+    first = np.unique(groups, return_index=True)[1]
+    distinct = len(y) - len(tied) + len(first)
+    if len(counts) >= max(distinct // 2, 20):
+        original[tied] = tied[first][groups]
+    return original

@@ -1,0 +1,91 @@
+"""One least-squares fit, to some of the rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.columns import Columns
+from fs_engine.numerics.vectors import fill_residuals
+
+_DEPENDENT = 1e-11
+_BLOCK_ROWS = 8_192
+
+
+def _triangular_factor(values: Floats, rows: Ints) -> Floats:
+    """The square R of these rows' QR factors, folded in from blocks that stay in the cache."""
+    upper = np.empty((0, len(values)))
+    for first in range(0, len(rows), _BLOCK_ROWS):
+        block = values.take(rows[first : first + _BLOCK_ROWS], axis=1)
+        upper = np.asarray(np.linalg.qr(np.hstack([upper.T, block]).T, mode="r"))
+    factor = np.zeros((len(values), len(values)))
+    factor[: len(upper)] = upper
+    return factor
+
+
+@dataclass(frozen=True)
+class LeastSquares:
+    """A column that follows from the earlier ones on these rows has no coefficient."""
+
+    columns: Columns
+    rows: int
+    used: Flags
+    """Which of the p columns have a coefficient."""
+    factor: Floats
+    """The R of the QR factors of the columns used, the response and any added columns."""
+
+    @classmethod
+    def of(cls, columns: Columns, rows: Flags | None = None) -> "LeastSquares":
+        chosen = np.arange(columns.n) if rows is None else np.flatnonzero(rows)
+        factor = _triangular_factor(columns.values, chosen)
+        used = np.ones(columns.p, np.bool_)
+        while True:
+            predictors = factor[:, : used.sum()]
+            lengths = np.sqrt(np.einsum("ij,ij->j", predictors, predictors))
+            independent = np.abs(predictors.diagonal()) > _DEPENDENT * lengths
+            if independent.all():
+                return cls(columns, len(chosen), used, factor)
+            dependent = independent.argmin()
+            used[np.flatnonzero(used)[dependent]] = False
+            factor = np.asarray(np.linalg.qr(np.delete(factor, dependent, axis=1), mode="r"))
+
+    @cached_property
+    def rank(self) -> int:
+        return int(self.used.sum())
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """R^-1, with one row for each of the p columns: zeros for one that is not used."""
+        inverse = np.zeros((self.columns.p, self.rank))
+        inverse[self.used] = dtrtri(self.factor[: self.rank, : self.rank])[0]
+        return inverse
+
+    @cached_property
+    def scaled_coefficients(self) -> Floats:
+        """One row for the response and one for each added column, in the units of `columns`."""
+        return np.ascontiguousarray((self.inverse @ self.factor[: self.rank, self.rank :]).T)
+
+    def coefficients(self) -> Floats:
+        coefficients = self.columns.to_data_units(self.scaled_coefficients[0])
+        coefficients[0] += self.columns.centres[self.columns.p]
+        return coefficients
+
+    def scale(self) -> float:
+        if self.rows <= self.rank:
+            return np.nan
+        residual = abs(self.factor[self.rank, self.rank]) * self.columns.scales[self.columns.p]
+        return float(residual / np.sqrt(self.rows - self.rank))
+
+    def residuals(self) -> Floats:
+        """Of all rows, in the data's units: a row for the response, then each added column."""
+        values, p = self.columns.values, self.columns.p
+        residuals = np.empty((len(values) - p, self.columns.n))
+        for j, coefficients in enumerate(self.scaled_coefficients):
+            fill_residuals(residuals[j], values, 0, p + j, coefficients)
+        return np.asarray(residuals * self.columns.scales[p:, None])
+
+    def leverages(self, rows: Flags) -> Floats:
+        whitened = self.inverse.T @ self.columns.values[: self.columns.p].compress(rows, axis=1)
+        return np.asarray(np.einsum("ij,ij->j", whitened, whitened))

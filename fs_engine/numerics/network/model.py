@@ -1,0 +1,276 @@
+"""A network on standardised data, with the working memory of its kernels."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.network.layers import (
+    ACTIVATIONS,
+    BLOCK,
+    Layers,
+    add_gradient,
+    fill_misfit,
+    new_block,
+)
+from fs_engine.numerics.network.tangent import (
+    MOST_ROWS_FOR_TOLERANCE,
+    Sample,
+    Tangent,
+    fill_leverage,
+    fill_residuals,
+    linearise,
+    marquardt,
+    penalty,
+    project,
+)
+from fs_engine.numerics.progress import Progress, run_steps, share_of, stages_of
+from fs_engine.numerics.sampling import some_of
+
+MAX_SMALL_WEIGHTS = 320
+# Multiplications in one call of a kernel: it must return within a fraction of a second.
+_MAX_PRODUCTS = 2e9
+_LEAST_DECAY = 1e-8
+_TOLERANCE = 0.05
+_ROWS_FOR_COLD_FIT = 2_000
+_FIRST_ORDER_ITERATIONS = 5
+_BIAS_DECAY = 0.1
+_RENEWAL_ITERATIONS = 25
+
+
+@dataclass(frozen=True)
+class Architecture:
+    columns: int
+    hidden: tuple[int, ...]
+    activation: str = "tanh"
+
+    @property
+    def output_weights(self) -> int:
+        return 1 + self.columns + sum(self.hidden[-1:])
+
+    @property
+    def weights(self) -> int:
+        layers = pairwise((self.columns, *self.hidden))
+        return sum((below + 1) * above for below, above in layers) + self.output_weights
+
+    def is_large(self, rows: int) -> bool:
+        """Whether the whole Jacobian costs too much, so that the fit must be first-order."""
+        costly = self.weights > MAX_SMALL_WEIGHTS or rows * self.weights**2 / 2 > _MAX_PRODUCTS
+        return costly and bool(self.hidden)
+
+    def controls(self, rows: int) -> int:
+        return self.output_weights if self.is_large(rows) else self.weights
+
+    def initial_weights(self, random: np.random.Generator) -> Floats:
+        """The output's are 0, so that the decay pulls the network towards the linear model."""
+        gain = 2.0 if self.activation == "logistic" else 1.0
+        parts = []
+        for below, above in pairwise((self.columns, *self.hidden)):
+            layer = random.normal(0.0, gain, (above, below + 1))
+            layer[:, 1:] /= np.sqrt(max(below, 1))
+            layer[:, 0] *= 0.7
+            parts.append(layer.ravel())
+        return np.concatenate([*parts, np.zeros(self.output_weights)])
+
+    def decay_shares(self) -> Floats:
+        """The share of the decay that each weight bears: little a bias, none the linear path."""
+        units = (
+            np.tile([_BIAS_DECAY] + [1.0] * below, above)
+            for below, above in pairwise((self.columns, *self.hidden))
+        )
+        return np.concatenate([*units, np.ones(sum(self.hidden[-1:])), np.zeros(1 + self.columns)])
+
+    def layers(self, weights: Floats) -> Layers:
+        edges = np.cumsum([0, self.columns + 1, *(units + 1 for units in self.hidden)])
+        units, slopes = new_block(edges[-1] + 1), new_block(edges[-1] + 1)
+        return Layers(edges, ACTIVATIONS.index(self.activation), weights, units, slopes)
+
+    def misfit(self, weights: Floats, X: Floats, y: Floats, rows: Ints) -> Floats:
+        """Of these rows, under stored weights."""
+        misfit = np.empty(len(y))
+        fill_misfit(self.layers(weights), X, y, rows, misfit)
+        return misfit[rows]
+
+
+def _slabs(rows: Ints, products_a_row: int, progress: Progress) -> Iterator[Ints]:
+    size = BLOCK * int(1 + _MAX_PRODUCTS / 4 / BLOCK / products_a_row)
+    for first in range(0, len(rows), size):
+        yield rows[first : first + size]
+        progress(min((first + size) / len(rows), 1.0))
+
+
+class Network:
+    """Belongs to one thread. Each fit starts from the weights that the last one left."""
+
+    def __init__(
+        self,
+        architecture: Architecture,
+        decay: float,
+        X: Floats,
+        y: Floats,
+        random: np.random.Generator,
+        added: Floats | None = None,
+        guards: Floats | None = None,
+        most_rows: int | None = None,
+    ) -> None:
+        """`most_rows` promises that no fit will be to more rows than this."""
+        n = len(y)
+        fitted = min(n, most_rows or n)
+        self.architecture, self.decay, self._random = architecture, decay, random
+        self.is_large = architecture.is_large(fitted)
+        products = fitted * architecture.weights**2 / 2
+        self.is_quick = not self.is_large and products < _MAX_PRODUCTS / 2
+        """Whether several iterations may run without a look at the progress."""
+        self.weights = architecture.initial_weights(random)
+        self.layers = architecture.layers(self.weights)
+        guards, added = (
+            np.empty((n, 0)) if given is None else np.ascontiguousarray(given)
+            for given in (guards, added)
+        )
+        self.sample = Sample(X, y, guards, added, np.zeros(n))
+        controls, tested = architecture.controls(fitted) + guards.shape[1], 1 + added.shape[1]
+        self.tangent = Tangent(
+            anchor=self.weights.copy(),
+            decay=np.zeros(len(self.weights)),
+            block=new_block(controls + tested + 1),
+            gram=np.zeros((controls + tested, controls + tested)),
+            factor=np.zeros((controls, controls)),
+            inverse=np.zeros((controls, (controls + 7) // 8 * 8)),
+            solutions=np.zeros((tested, controls)),
+            vectors=np.ones((3, controls)),
+        )
+        self._is_cold, self._decay_shares = True, architecture.decay_shares()
+        self.set_decay(decay)
+
+    def set_decay(self, decay: float) -> None:
+        self.tangent.decay[:] = max(decay, _LEAST_DECAY) * self._decay_shares
+
+    def fit(self, rows: Ints, iterations: int, progress: Progress) -> bool:
+        """Returns whether the fit converged.
+
+        The first fit begins under a heavier decay, which finds the broad shape before the detail
+        and so avoids most poor minima. That part needs only a sample of many rows.
+        """
+        if not self._is_cold:
+            return self._descend(rows, iterations, progress)
+        self._is_cold = False
+        some = some_of(rows, max(_ROWS_FOR_COLD_FIT, 5 * len(self.weights)), self._random)
+        for stage, decay in enumerate((3.0, 0.3, 0.0)):
+            self.set_decay(max(decay, self.decay))
+            part = share_of(progress, stage / 4, (stage + 1) / 4)
+            converged = self._descend(some, iterations if stage == 2 else 10, part)
+        if len(some) < len(rows):
+            return self._descend(rows, 5, share_of(progress, 0.75, 1.0))
+        return converged
+
+    def renew(self, rows: Ints, tries: int, progress: Progress) -> None:
+        """Draw one of the least useful units afresh, refit, and keep it if the loss is lower.
+
+        Warm starts alone would leave the units where an earlier, smaller subset needed them.
+        """
+        weights, anchor = self.weights, self.tangent.anchor
+        *_, below, units = self.architecture.columns, *self.architecture.hidden
+        output = slice(len(weights) - self.architecture.output_weights, len(weights))
+        stages = stages_of(progress, tries + 1)
+        loss = self._refit(rows, next(stages))
+        for stage in stages:
+            before = weights.copy(), anchor.copy()
+            gram = self.tangent.gram[output, output]
+            gram = np.tril(gram) + np.tril(gram, -1).T + np.diag(1e-9 * np.diag(gram) + 1e-6)
+            inverse = np.linalg.inv(gram)
+            # What the loss would rise by without each unit, once the other outputs make up for it.
+            use = weights[output][:units] ** 2 / np.diag(inverse)[:units]
+            unit = self._random.choice(np.argsort(use)[:2])
+            weights[output] -= inverse[unit] * weights[output][unit] / inverse[unit, unit]
+            first = output.start - (units - unit) * (below + 1)
+            own = slice(first, first + below + 1)
+            weights[own] = anchor[own] = self.architecture.initial_weights(self._random)[own]
+            if (renewed := self._refit(rows, stage)) < loss:
+                loss = renewed
+            else:
+                weights[:], anchor[:] = before
+                linearise(self.layers, self.tangent, self.sample, rows)
+
+    def _refit(self, rows: Ints, progress: Progress) -> float:
+        """Returns the penalised loss."""
+        state, controls = (self.layers, self.tangent, self.sample), len(self.tangent.factor)
+        self.tangent.vectors[2, 0] = 0.1
+        linearise(*state, rows)
+        marquardt(*state, rows, _RENEWAL_ITERATIONS, _TOLERANCE / 2)
+        progress(1.0)
+        squares = float(self.tangent.gram[controls, controls])
+        return squares + penalty(self.weights, self.tangent.anchor, self.tangent.decay)
+
+    def _descend(self, rows: Ints, iterations: int, progress: Progress) -> bool:
+        if self.is_large:
+            return self._descend_by_gradient(rows, _FIRST_ORDER_ITERATIONS * iterations, progress)
+        converged, state = False, (self.layers, self.tangent, self.sample)
+
+        def advance(first: int, stop: int) -> None:
+            nonlocal converged
+            for _ in range(first, stop):
+                converged = converged or marquardt(*state, rows, batch, _TOLERANCE)
+
+        batch = min(iterations, 5) if self.is_quick else 1
+        linearise(*state, rows)
+        run_steps(advance, iterations // batch, progress)
+        return converged
+
+    def _descend_by_gradient(self, rows: Ints, iterations: int, progress: Progress) -> bool:
+        from scipy.optimize import minimize
+
+        X, y, decay = self.sample.X, self.sample.y, self.tangent.decay
+        calls = 0
+
+        def loss(weights: Floats) -> tuple[float, Floats]:
+            nonlocal calls
+            calls += 1
+            self.weights[:] = weights
+            shift = weights - self.tangent.anchor
+            total, gradient = float(np.sum(decay * shift * shift)), 2.0 * decay * shift
+            for slab in _slabs(rows, len(weights), lambda _: progress(min(calls / iterations, 1))):
+                total += add_gradient(self.layers, X, y, slab, gradient)
+            return total, gradient
+
+        # One such iteration does a fraction of the work of a Levenberg-Marquardt one.
+        share = _TOLERANCE / _FIRST_ORDER_ITERATIONS / min(len(rows), MOST_ROWS_FOR_TOLERANCE)
+        options = {"maxiter": iterations, "ftol": share, "gtol": 0.0}
+        outcome = minimize(loss, self.weights.copy(), jac=True, method="L-BFGS-B", options=options)
+        self.weights[:] = outcome.x
+        return bool(outcome.success)
+
+    def misfit(self) -> Floats:
+        """Of every row."""
+        X, y = self.sample.X, self.sample.y
+        return self.architecture.misfit(self.weights, X, y, np.arange(len(y)))
+
+    def project(self, rows: Ints) -> float:
+        """Prepare `residuals` and `leverage` for a fit to these rows. Returns the fit's df."""
+        linearise(self.layers, self.tangent, self.sample, rows)
+        cross = np.empty((len(self.tangent.solutions),) * 2)
+        return project(self.weights, self.tangent, self.sample.guards.shape[1], cross)
+
+    def likeliest_decay(self, rows: int, df: float) -> float:
+        """After `project`: MacKay's estimate, the noise's variance over the weights'."""
+        linear, controls = 1 + self.architecture.columns, len(self.tangent.factor)
+        noise = self.tangent.gram[controls, controls] / max(rows - df, 1.0)
+        shift = self.weights - self.tangent.anchor
+        return float(
+            noise * max(df - linear, 1.0) / (np.sum(self._decay_shares * shift**2) + _LEAST_DECAY)
+        )
+
+    def residuals(self, progress: Progress) -> Floats:
+        """The misfit and the added columns less their fit on the controls, one to a column."""
+        shape = len(self.tangent.solutions), len(self.sample.y)
+        return self._fill(fill_residuals, np.empty(shape), progress).T
+
+    def leverage(self, progress: Progress) -> Floats:
+        return self._fill(fill_leverage, np.empty(len(self.sample.y)), progress)
+
+    def _fill(self, fill: Callable[..., None], target: Floats, progress: Progress) -> Floats:
+        cost = len(self.weights) + self.tangent.factor.size
+        for slab in _slabs(np.arange(len(self.sample.y)), cost, progress):
+            fill(self.layers, self.tangent, self.sample, slab, target)
+        return target

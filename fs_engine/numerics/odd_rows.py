@@ -1,0 +1,43 @@
+"""Rows that stand apart in the predictors alone, which residuals cannot judge."""
+
+import numpy as np
+
+from fs_engine.numerics.arrays import Floats, Ints
+
+_FIRST_LOOK = 64
+_WILD_GAP = 100.0
+_WILD_SHARE = 0.05
+_WILD_IN_SMALL_DATA = 3
+
+
+def minority_rows(X: Floats) -> list[Ints]:
+    """For each column with two values, such as a level's dummy, the rows with the rarer one."""
+    head = X[:_FIRST_LOOK]
+    found = []
+    for j in np.flatnonzero(((head == head.min(axis=0)) | (head == head.max(axis=0))).all(axis=0)):
+        column = np.ascontiguousarray(X[:, j])
+        low, high = column == column.min(), column == column.max()
+        if (low ^ high).all():
+            found.append(np.flatnonzero(low if 2 * low.sum() < len(low) else high))
+    return found
+
+
+def wild_rows(X: Floats) -> Ints:
+    """Rows with a cell a hundred times further from its column's middle than all the usual ones."""
+    n = len(X)
+    sample = np.sort(X[:: 1 + n // 200], axis=0)
+    middles = sample[len(sample) // 2]
+    spreads = sample[-1 - len(sample) // 4] - sample[len(sample) // 4]
+    # More than a few are a group of their own, such as the corporate loans in a retail book.
+    usual = n - 1 - max(1, min(_WILD_IN_SMALL_DATA, n // 4), int(_WILD_SHARE * n))
+    wild = np.zeros(n, np.bool_)
+    for j in np.flatnonzero((np.abs(X - middles) > _WILD_GAP * spreads / 2).any(axis=0)):
+        distance = np.abs(X[:, j] - middles[j])
+        furthest = np.sort(np.partition(distance, usual)[usual:])
+        # In a column of mostly zeros, one small value does not make the others wild.
+        beyond = np.arange(len(furthest) - 1, 0, -1)
+        is_minority = 2 * beyond < np.count_nonzero(distance)
+        gaps = np.flatnonzero((furthest[1:] > _WILD_GAP * furthest[:-1]) & is_minority)
+        if len(gaps):
+            wild |= distance > furthest[gaps[0]]
+    return np.flatnonzero(wild)

@@ -1,0 +1,180 @@
+"""A Bayesian smoother: a spline in each predictor, and a surface in each of a few pairs.
+
+Each term's size is estimated from the data, so a term that is not needed costs no degrees of
+freedom. Where the truth has few interactions this predicts better than a network, and it knows
+how little it can say beyond the rows that it has seen.
+"""
+
+from collections.abc import Callable
+from itertools import combinations
+
+import numpy as np
+from scipy.linalg import lapack
+
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.progress import Progress
+
+ROWS_TO_FIT = 5_000
+"""More rows than this add cost and little else."""
+
+_KNOTS = 16
+_SPLINE_COLUMNS = 200
+_SKEWED = 4.0
+_HEAVY_TAILED = 8.0
+_PAIRS = 6
+_PAIR_WEIGHTS = np.array([1.0, 0.6, 0.25, 0.1])
+_UPDATES = 8
+_FREE = 1e-8
+_PENALTY_RANGE = (1e-7, 1e7)
+_SLAB = 10_000
+
+
+def left_out(misfit: Floats, leverage: Floats, rows: Ints) -> None:
+    """Change both, for the rows that were fitted, to what leaving each row out would give."""
+    free = np.maximum(1.0 - leverage[..., rows], _FREE)
+    misfit[..., rows] /= free
+    leverage[..., rows] /= free
+
+
+def _evening(values: Floats) -> Callable[[Floats], Floats] | None:
+    """For a skewed or heavy-tailed predictor, a scale on which its rows lie more evenly."""
+    low, middle, high = np.quantile(values, [0.0, 0.5, 1.0])
+    near, far = sorted([middle - low, high - middle])
+    if near > 0 and far > _SKEWED * near:
+        # The logarithm from this origin puts the median midway between the ends.
+        side = 1.0 if high - middle == far else -1.0
+        origin = near + near * near / (far - near)
+        return lambda x: np.log(np.maximum(side * (x - middle) + origin, 1e-12 * origin))
+    return np.arcsinh if far > _HEAVY_TAILED else None
+
+
+class _Spline:
+    """The principal bends of a cubic spline, each scaled by its prior spread."""
+
+    def __init__(self, values: Floats, count: int) -> None:
+        self._even, levels = _evening(values), np.linspace(0.0, 1.0, count + 2)
+        even = self._even(values) if self._even else values
+        self._low, self._width = even.min(), np.ptp(even)
+        # Between quantiles and even spacing, so that the tails have knots too.
+        self._knots = 0.6 * (np.quantile(even, levels) - self._low) / self._width + 0.4 * levels
+        straight = np.column_stack([np.ones(count + 2), self._knots])
+        curved = np.linalg.qr(straight, mode="complete")[0][:, 2:]
+        cubes = np.abs(self._knots[:, None] - self._knots) ** 3
+        roughness, shapes = np.linalg.eigh(curved.T @ cubes @ curved)
+        self._bends = curved @ shapes / np.sqrt(np.maximum(roughness, 1e-12 * roughness[-1]))
+        basis = self._basis(values)
+        line, sample = basis[:, :2], basis[:, 2:]
+        trend = np.linalg.lstsq(line, sample, rcond=None)[0]
+        sample -= line @ trend
+        variances, axes = np.linalg.eigh(sample.T @ sample / len(values))
+        self.spreads = np.sqrt(np.maximum(variances[::-1] / variances[-1], 1e-12))
+        self._map = np.vstack([-trend @ axes, axes])[:, ::-1] / np.sqrt(variances[-1])
+
+    def _basis(self, values: Floats) -> Floats:
+        even = ((self._even(values) if self._even else values) - self._low) / self._width
+        distance = np.abs(even[:, None] - self._knots)
+        bends = (distance * distance * distance) @ self._bends
+        return np.column_stack([np.ones(len(values)), values, bends, *[even] * bool(self._even)])
+
+    def bends(self, values: Floats) -> Floats:
+        return np.asarray(self._basis(values) @ self._map)
+
+
+class Smoother:
+    """On standardised data. Only the first `curved` columns of `X` get more than a line.
+
+    Further columns are other models' predictions. `tame` marks the rows that set the range.
+    """
+
+    def __init__(self, X: Floats, y: Floats, curved: int, tame: Flags) -> None:
+        self._X, self._y, some = X, y, X[tame]
+        self._range = some.min(axis=0), some.max(axis=0)
+        if len(some) > _SLAB:
+            some = np.vstack([np.random.default_rng(0).choice(some, _SLAB), *self._range])
+        distinct = {j: len(np.unique(some[:, j])) for j in range(curved)}
+        bendable = [j for j, count in distinct.items() if count > 2]
+        knots = min(_KNOTS, max(_SPLINE_COLUMNS // max(len(bendable), 1), 2))
+        self._splines = {j: _Spline(some[:, j], min(knots, distinct[j] - 2)) for j in bendable}
+        self._curved = curved
+        self._pairs: list[tuple[int, int]] = []
+        self._penalties: dict[object, float] = {}
+
+    def _terms(self, rows: Ints) -> tuple[dict[object, Floats], list[Floats]]:
+        """The columns of each term, and for each predictor the shapes that pairs are made of."""
+        X = self._X[rows]
+        tame = np.clip(X, *self._range)
+        terms: dict[object, Floats] = {
+            "line": np.column_stack([np.ones(len(X)), X[:, : self._curved]])
+        }
+        if X.shape[1] > self._curved:
+            terms["advice"] = X[:, self._curved :]
+        shapes = [tame[:, [j]] for j in range(self._curved)]
+        for j, spline in self._splines.items():
+            bends = spline.bends(tame[:, j])
+            terms[j, "square"], terms[j, "spline"] = tame[:, [j]] ** 2, bends
+            first = (bends / spline.spreads)[:, : len(_PAIR_WEIGHTS) - 1]
+            shapes[j] = np.hstack([shapes[j], first]) * _PAIR_WEIGHTS[: 1 + first.shape[1]]
+        for i, j in self._pairs:
+            products = (shapes[i][:, :, None] * shapes[j][:, None, :]).reshape(len(X), -1)
+            terms[i, j, "product"] = products[:, :1]
+            if products.shape[1] > 1:
+                terms[i, j, "surface"] = products[:, 1:]
+        return terms, shapes
+
+    def fit(self, rows: Ints, progress: Progress) -> float:
+        """Returns the degrees of freedom. Pairs are chosen by what the terms so far leave."""
+        if not self._penalties:
+            self._solve(rows)
+        progress(0.5)
+        terms, shapes = self._terms(rows)
+        misfit = self._y[rows] - np.hstack(list(terms.values())) @ self._coefficients
+        sizes = np.array([shape.shape[1] for shape in shapes], np.int64)
+        if len(shapes) > 1:
+            stacked, starts = np.hstack(shapes), np.cumsum(sizes) - sizes
+            squares = stacked * stacked
+            # Score tests with a variance that one large misfit cannot inflate.
+            scores = (stacked.T @ (stacked * misfit[:, None])) ** 2
+            scores /= squares.T @ (squares * misfit[:, None] ** 2) + 1e-300
+            best = np.maximum.reduceat(np.maximum.reduceat(scores, starts, 0), starts, 1)
+            wanted = [pair for pair in self._pairs if self._is_used(pair)]
+            others = set(combinations(range(len(shapes)), 2)) - set(wanted)
+            ranked = sorted(others, key=lambda pair: (-best[pair], pair))
+            self._pairs = (
+                wanted + ranked[: min(_PAIRS - len(wanted) // 2, 2 * _PAIRS - len(wanted))]
+            )
+        return self._solve(rows)
+
+    def _is_used(self, pair: tuple[int, int]) -> bool:
+        return sum(self._used.get((*pair, part), 0.0) for part in ("product", "surface")) > 0.9
+
+    def _solve(self, rows: Ints) -> float:
+        """MacKay's updates: a term's penalty is the noise's variance over its coefficients'."""
+        terms, _ = self._terms(rows)
+        design, y = np.hstack(list(terms.values())), self._y[rows]
+        term = np.repeat(np.arange(len(terms)), [columns.shape[1] for columns in terms.values()])
+        gram, moments = design.T @ design, design.T @ y
+        penalties = np.array([min(self._penalties.get(name, 1.0), 1e3) for name in terms])
+        for _ in range(_UPDATES):
+            penalties[0] = _FREE
+            ridge = penalties[term] + 1e-11 * np.diag(gram)
+            self._whiten = lapack.dtrtri(np.linalg.cholesky(gram + np.diag(ridge)), lower=1)[0]
+            self._coefficients = self._whiten.T @ (self._whiten @ moments)
+            used = np.bincount(term, 1.0 - ridge * np.sum(self._whiten**2, axis=0))
+            noise = np.sum((y - design @ self._coefficients) ** 2) / max(len(y) - used.sum(), 1.0)
+            sizes = np.bincount(term, self._coefficients**2)
+            penalties = np.clip(noise * (used + 1e-9) / (sizes + 1e-300), *_PENALTY_RANGE)
+        self._penalties = dict(zip(terms, penalties.tolist(), strict=True))
+        self._used = dict(zip(terms, used.tolist(), strict=True))
+        return float(used.sum())
+
+    def misfit_and_leverage(self, progress: Progress) -> tuple[Floats, Floats]:
+        """Of every row."""
+        n = len(self._y)
+        misfit, leverage = np.empty(n), np.empty(n)
+        for first in range(0, n, _SLAB):
+            rows = np.arange(first, min(first + _SLAB, n))
+            design = np.hstack(list(self._terms(rows)[0].values()))
+            misfit[rows] = self._y[rows] - design @ self._coefficients
+            leverage[rows] = np.sum((design @ self._whiten.T) ** 2, axis=1)
+            progress((first + len(rows)) / n)
+        return misfit, leverage

@@ -1,0 +1,1 @@
+"""Which rows are outliers: the sequential test and the tests that confirm it."""

@@ -1,0 +1,160 @@
+"""A smoother and three fresh networks, pooled to say how far each row is from the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.network.model import MAX_SMALL_WEIGHTS, Architecture, Network
+from fs_engine.numerics.progress import Progress, stages_of
+from fs_engine.numerics.sampling import some_of
+from fs_engine.numerics.smoother import ROWS_TO_FIT, Smoother, left_out
+
+CORE = 3.0
+"""Rows within this many scales are the core, which sets the scale."""
+
+_CORE_VARIANCE = 0.9733
+_NETWORKS = 3
+_UNITS = 12
+_FIRST_DECAY = 0.03
+_DECAY_RANGE = (1e-4, 10.0)
+# A member whose scale is this many times the best has missed part of the surface, and has no say.
+_COMPETENT = 1.3
+# Leaving one row out does not undo its part in the choice of features and penalties. So a scale
+# is raised by this times the square of the share of the degrees of freedom spent.
+_OPTIMISM = 2.0
+# Leverage understates the error of extrapolation. At this many times the average it counts double.
+_REMOTE = 5.0
+_UNDETERMINED = 1e10
+# With many rows the networks are sure of themselves even at the edge of the data, where they all
+# flatten alike. So there the smoother's leverage, up to a limit, sets the least standard error.
+_MANY_ROWS = 1_000
+_MOST_DOUBT = 16.0
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One row for each member of the panel, which sees each row as if it had been left out."""
+
+    misfit: Floats
+    leverage: Floats
+    scale: Floats
+    votes: Floats
+    residual_df: float
+    smooth_misfit: Floats
+    """The smoother's, in its scales, whether or not it has a say."""
+    doubt: Floats
+    """The least leverage that any member is taken to have at each row."""
+
+    def distance(self, most_leverage: float = np.inf) -> Floats:
+        """The pooled misfit over its standard error, which includes the members' disagreement.
+
+        At each row the members that are surest of it count for most.
+        """
+        variance = self.scale**2 * (1.0 + self.leverage)
+        weights = self.votes * (variance.min(axis=0) / variance) ** 2
+        weights /= weights.sum(axis=0)
+        pooled = np.sum(weights * self.misfit, axis=0)
+        leverage = np.minimum(np.maximum(self.leverage, self.doubt), most_leverage)
+        allowed = self.scale**2 * (1.0 + leverage)
+        error = np.sum(weights * (allowed + (self.misfit - pooled) ** 2), axis=0)
+        return np.asarray(np.abs(pooled) / np.sqrt(error))
+
+    def plain_distance(self) -> Floats:
+        """The least misfit in scales, with no allowance for leverage."""
+        return np.asarray(np.min(np.abs(self.misfit) / self.scale, axis=0))
+
+    def undetermined(self) -> Flags:
+        """The rows that the fit says nothing about, such as those of a level that it lacks."""
+        return np.asarray(self.leverage.min(axis=0) > _UNDETERMINED)
+
+
+@dataclass(frozen=True)
+class Core:
+    """How the scale of the central rows is found."""
+
+    least_rows: int
+    least_scale: float
+    step: float
+    """Of a coarse response, whose misfits lie a step apart and can mostly be 0."""
+
+    def scale(self, distance: Floats) -> float:
+        """Take in the rows within three scales and a step, until none is left."""
+        ordered = np.sort(distance)
+        count = np.arange(1, len(ordered) + 1)
+        scales = np.sqrt(np.cumsum(ordered * ordered) / count / _CORE_VARIANCE)
+        scales = np.maximum(scales, self.step / np.sqrt(12.0))
+        closed = np.append(ordered[1:], np.inf) > CORE * scales + self.step
+        return float(scales[np.argmax(closed & (count >= self.least_rows))])
+
+
+def _fit_network(network: Network, rows: Ints, progress: Progress) -> float:
+    """With the decay that the data call for. Returns the degrees of freedom."""
+    for stage in stages_of(progress, 2):
+        network.set_decay(network.decay)
+        network.fit(rows, 25, stage)
+        df = network.project(rows)
+        network.decay = float(np.clip(network.likeliest_decay(len(rows), df), *_DECAY_RANGE))
+    return df
+
+
+def _architecture(rows: int, columns: int) -> Architecture | None:
+    """As wide as the rows and the cost allow; None where that leaves next to no hidden layer."""
+    weights = min(MAX_SMALL_WEIGHTS, max(rows // 2, 40))
+    units = min(_UNITS, (weights - 1 - columns) // (columns + 2))
+    return Architecture(columns, (units,)) if units > 1 else None
+
+
+class Panel:
+    """On standardised data. `advice` is another model's prediction of each row, out of fold."""
+
+    def __init__(
+        self,
+        X: Floats,
+        y: Floats,
+        advice: Floats,
+        wild: Flags,
+        random: np.random.Generator,
+        with_networks: bool,
+    ) -> None:
+        self._random, inputs = random, np.column_stack([X, advice])
+        architecture = _architecture(*inputs.shape)
+        self._networks = []
+        if architecture and with_networks and X.shape[1]:
+            self._networks = [
+                Network(architecture, _FIRST_DECAY, inputs, y, random, most_rows=ROWS_TO_FIT)
+                for _ in range(_NETWORKS)
+            ]
+        # The smoother takes advice at its word even on remote rows, so it gets none if it has help.
+        advised = X if self._networks else inputs
+        self._smoother = Smoother(advised, y, X.shape[1], ~wild)
+
+    def hear(self, kept: Flags, core: Core, progress: Progress) -> Finding:
+        """Fit every member to the rows kept."""
+        rows = some_of(np.flatnonzero(kept), ROWS_TO_FIT, self._random)
+        stages = stages_of(progress, 2 + 2 * len(self._networks))
+        df = [self._smoother.fit(rows, next(stages))]
+        views = [self._smoother.misfit_and_leverage(next(stages))]
+        for network in self._networks:
+            df.append(_fit_network(network, rows, next(stages)))
+            views.append((network.misfit(), network.leverage(next(stages))))
+        misfit, leverage = np.array(views).transpose(1, 0, 2)
+        left_out(misfit, leverage, rows)
+
+        distances = np.abs(misfit) / np.sqrt(1.0 + leverage)
+        spent = np.clip(np.array(df) / len(rows), 1e-9, 0.9)
+        scale = np.array([core.scale(each) for each in distances])
+        scale = np.maximum(scale * (1.0 + _OPTIMISM * spent**2), core.least_scale)
+        leverage *= 1.0 + leverage / (_REMOTE * spent / (1.0 - spent))[:, None]
+        votes = np.array([_NETWORKS] + [1.0] * len(self._networks))
+        able = scale <= _COMPETENT * min(scale[0], np.median(scale[-_NETWORKS:]))
+        residual_df = max(len(rows) - df[0], 1.0)
+        return Finding(
+            misfit[able],
+            leverage[able],
+            scale[able, None],
+            votes[able, None],
+            residual_df,
+            misfit[0] / scale[0],
+            np.minimum(leverage[0], _MOST_DOUBT if len(kept) >= _MANY_ROWS else 0.0),
+        )

@@ -1,0 +1,145 @@
+"""From a table and a spec to the parts that must run, and from their outputs to the result."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fs_engine.design import Design, build_design, describe, points, resolved_spec
+from fs_engine.design.positions import positions_of
+from fs_engine.families import family_of
+from fs_engine.families.checks import check_search
+from fs_engine.findings.accuracy import Validation
+from fs_engine.findings.gate import checked_gate, gate_outcome
+from fs_engine.findings.notes import model_notes
+from fs_engine.monitors.transformations.scale import transformed
+from fs_engine.numerics.arrays import Ints
+from fs_engine.numerics.blas import one_blas_thread
+from fs_engine.pipeline.conclusions import ModelAnalyses
+from fs_engine.pipeline.contests import Contest, score
+from fs_engine.pipeline.monitoring import Monitoring
+from fs_engine.pipeline.parts import Outputs, Part
+from fs_engine.pipeline.provenance import statistics_sha256, versions
+from fs_engine.pipeline.searches import ModelSearches
+from fs_engine.result import ModelResult, Provenance, Result
+from fs_engine.spec import Spec, Start, parse_spec
+from fs_engine.tables import Table
+
+_PLOTTED_OUTLIERS = 1_000
+_BYTES_PER_RESULT_ROW = 200
+
+
+@dataclass(frozen=True)
+class Plan:
+    spec: Spec
+    """With every default filled in."""
+    data_sha256: str
+    design: Design
+    models: list[ModelSearches]
+    analyses: list[ModelAnalyses]
+    """One for each of `models`."""
+    contests: list[Contest]
+    monitoring: Monitoring
+
+    @property
+    def parts(self) -> list[Part[Any]]:
+        """Each comes after the parts that it needs."""
+        return [
+            *(part for model in self.models for part in model.parts),
+            *(part for analyses in self.analyses for part in analyses.parts),
+            *(part for contest in self.contests for part in contest.parts),
+            *self.monitoring.parts,
+        ]
+
+    @property
+    def seconds(self) -> float:
+        """Estimated time on one core."""
+        return sum(part.seconds for part in self.parts)
+
+    @property
+    def peak_bytes(self) -> int:
+        """Estimated memory of a process that runs one part at a time."""
+        X = self.design.X
+        search = max(model.family.search_bytes(*X.shape) for model in self.models)
+        return 2 * X.nbytes + search + _BYTES_PER_RESULT_ROW * len(X) * len(self.models)
+
+    @property
+    def largest_network(self) -> int:
+        """In weights."""
+        return max(model.family.weights(self.design.X.shape[1]) for model in self.models)
+
+    @one_blas_thread()
+    def assemble(self, outputs: Outputs) -> Result:
+        shown = points(self.design, self._worst_outliers(outputs))
+        plotted = np.flatnonzero(np.isin(self.design.rows, shown.row))
+        models = [self._model_result(analyses, outputs, plotted) for analyses in self.analyses]
+        provenance = Provenance(
+            data_sha256=self.data_sha256, spec=self.spec, versions=versions(), result_sha256=""
+        )
+        result = Result(
+            data=describe(self.design),
+            points=shown,
+            models=models,
+            comparisons=[contest.result(outputs) for contest in self.contests],
+            provenance=provenance,
+        )
+        if self.spec.findings.scorecard:
+            judged = (outputs.of(analyses.judged) for analyses in self.analyses)
+            result.scorecard = list(map(score, models, judged))
+        if self.spec.gate:
+            result.gate = gate_outcome(self.spec.gate, models, len(self.design.y))
+        provenance.result_sha256 = statistics_sha256(result)
+        return result
+
+    def _model_result(
+        self, analyses: ModelAnalyses, outputs: Outputs, plotted: Ints
+    ) -> ModelResult:
+        model, findings = analyses.model, analyses.findings(outputs)
+        notes = model_notes(self.design, outputs.of(model.main), findings.time_order)
+        return ModelResult(
+            **dict(model.result(outputs, self.spec.level, plotted)),
+            **dict(findings),
+            **self.monitoring.fields(model, outputs),
+            notes=notes + self.monitoring.notes(model, outputs),
+        )
+
+    def _worst_outliers(self, outputs: Outputs) -> Ints:
+        worst = []
+        for model in self.models:
+            main = outputs.of(model.main)
+            order = np.argsort(-np.abs(main.misfit[main.flagged]), kind="stable")
+            worst.append(main.flagged[order[: _PLOTTED_OUTLIERS // len(self.models)]])
+        return np.unique(np.concatenate(worst))
+
+
+@one_blas_thread()
+def prepare(table: Table, spec: Spec | Mapping[str, Any]) -> Plan:
+    """Check the spec against the data, and plan the work. Raises InputError."""
+    asked = parse_spec(spec)
+    families = [family_of(model) for model in asked.models]
+    original = build_design(table, asked, lambda k: max(own.rows_needed(k) for own in families))
+    filled = resolved_spec(asked, original).model_copy(update={"models": asked.named_models()})
+    filled = filled.model_copy(update={"gate": checked_gate(filled, original)})
+    design = transformed(original, filled.transform)
+    start = _start_in(design, filled.start)
+    models = []
+    for index, (model, family) in enumerate(zip(filled.models, families, strict=True)):
+        check_search(family, design.X, design.y, start, filled.test_from)
+        models.append(
+            ModelSearches.plan(
+                f"model-{index}", str(model.name), model.kind, family, design, filled, start
+            )
+        )
+    validation = Validation(design, filled.seed)
+    analyses = [ModelAnalyses(model, validation, filled) for model in models]
+    contests = Contest.among(analyses) if filled.findings.comparisons else []
+    monitoring = Monitoring.plan(original, models, filled)
+    return Plan(filled, table.sha256, design, models, analyses, contests, monitoring)
+
+
+def _start_in(design: Design, start: Start) -> Start:
+    """The start with the user's rows turned into positions in the design."""
+    if start.rows is None:
+        return start
+    return start.model_copy(update={"rows": positions_of(design, start.rows, "start.rows")})

@@ -1,0 +1,144 @@
+"""Turns searches into the records of a result, in the user's rows and names."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from scipy import special
+
+from fs_engine.design import Design
+from fs_engine.families.linear.table import INTERCEPT
+from fs_engine.families.searching import Search
+from fs_engine.inference.added_variable import DeletionCurve
+from fs_engine.numerics.arrays import Flags, Floats, Ints, number, series
+from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, t_bound, truncation_factor
+from fs_engine.result.base import Series
+from fs_engine.result.search import DeletionSeries, Outliers, RowTable, Steps, Trajectories
+from fs_engine.search.consensus import median_curve
+from fs_engine.search.steps import stored_steps, trajectory_steps
+
+_Item = TypeVar("_Item")
+
+_ALL_TRAJECTORIES_UP_TO = 1_000
+_WORST_TRAJECTORIES = 200
+_BAND_LEVELS = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+_ROWS_FOR_BANDS = 10_000
+
+
+def in_file_order(design: Design, positions: Ints) -> Ints:
+    return positions[np.argsort(design.rows[positions], kind="stable")]
+
+
+def steps_record(design: Design, search: Search) -> Steps:
+    stored = stored_steps(search.m, search.signal_step)
+    m, n, moves = search.m[stored], len(design.y), search.moves
+    is_stored = np.zeros(n + 1, np.bool_)
+    is_stored[m] = True
+    entering = np.flatnonzero(is_stored[moves.m] & moves.entered)
+    leaving = np.flatnonzero(is_stored[moves.m] & ~moves.entered)
+
+    def by_step(chosen: Ints, items: list[_Item]) -> list[list[_Item]]:
+        ends = np.searchsorted(moves.m[chosen], m, side="right").tolist()
+        return [items[first:stop] for first, stop in zip([0, *ends], ends, strict=False)]
+
+    def by_term(values: Floats | None) -> dict[str, Series] | None:
+        if values is None:
+            return None
+        names = (INTERCEPT, *design.column_names)
+        return dict(zip(names, map(series, values[stored].T), strict=True))
+
+    extras: dict[str, Any] = {
+        name: values[stored].tolist()
+        if values.dtype == np.bool_
+        else series(values[stored].astype(np.float64))
+        for name, values in search.other_series.items()
+    }
+    if search.parameters is not None:
+        envelopes = map(series, mdr_envelopes(m, n, search.parameters))
+        extras["mdr_envelopes"] = dict(zip(map(str, MDR_LEVELS), envelopes, strict=True))
+    if search.cook_modified is not None:
+        extras["cook_modified"] = by_step(entering, series(search.cook_modified[entering]))
+    return Steps(
+        m=m.tolist(),
+        s2=series(search.s2[stored]),
+        s2_rescaled=series(search.s2[stored] / truncation_factor(m, n)),
+        r2=series(search.r2[stored]),
+        mdr=series(search.mdr[stored]),
+        entering=by_step(entering, design.rows[moves.row[entering]].tolist()),
+        leaving=by_step(leaving, design.rows[moves.row[leaving]].tolist()),
+        coefficients=by_term(search.coefficients),
+        t=by_term(search.t),
+        rank_deficient=search.rank_deficient.tolist(),
+        **extras,
+    )
+
+
+def outliers_record(design: Design, search: Search) -> Outliers:
+    screening, n = search.screening, len(design.y)
+    positions, scale = in_file_order(design, search.outliers), screening.scale
+    outcome: Literal["none", "outliers", "exact_fit"] = "outliers" if len(positions) else "none"
+    return Outliers(
+        rows=design.rows[positions].tolist(),
+        ids=design.ids_at(positions),
+        times=design.times_at(positions),
+        residuals=series(screening.misfit[positions] / (scale or np.nan)),
+        outcome="exact_fit" if scale == 0 else outcome,
+        signal_step=screening.signal_step,
+        test_from=screening.test_from,
+        counts_by_start=[len(found) for found in search.outliers_by_start],
+        starts_agree=all(np.array_equal(search.outliers, own) for own in search.outliers_by_start),
+        scale=number(scale),
+        scale_consistent=number(scale / np.sqrt(float(truncation_factor(n - len(positions), n)))),
+    )
+
+
+def trajectories_record(design: Design, search: Search) -> Trajectories:
+    n, steps = len(design.y), trajectory_steps(search.m)
+
+    def scaled(positions: Ints) -> Floats:
+        misfits = np.array([search.misfit_at(step, positions) for step in steps])
+        return np.asarray(misfits / (search.screening.scale or 1.0))
+
+    positions, bands = np.arange(n), None
+    if n > _ALL_TRAJECTORIES_UP_TO:
+        size = np.abs(search.screening.misfit)
+        positions = np.argpartition(size, -_WORST_TRAJECTORIES)[-_WORST_TRAJECTORIES:]
+        sample = np.random.default_rng(0).choice(n, min(n, _ROWS_FOR_BANDS), replace=False)
+        quantiles = np.quantile(np.sort(scaled(np.sort(sample))), _BAND_LEVELS, axis=1).round(3)
+        bands = dict(zip(map(str, _BAND_LEVELS), map(series, quantiles), strict=True))
+    positions = in_file_order(design, positions)
+    flat, count = series(scaled(positions).T.round(3).ravel()), len(steps)
+    return Trajectories(
+        m=search.m[steps].tolist(),
+        rows=design.rows[positions].tolist(),
+        residuals=[flat[first : first + count] for first in range(0, len(flat), count)],
+        bands=bands,
+    )
+
+
+def row_table(
+    design: Design, entry_step: Ints, misfit: Floats, kept: Flags, positions: Ints
+) -> RowTable:
+    return RowTable(
+        row=design.rows[positions].tolist(),
+        id=design.ids_at(positions),
+        time=design.times_at(positions),
+        entry_step=entry_step[positions].tolist(),
+        residual=series(misfit[positions]),
+        outlier=(~kept[positions]).tolist(),
+    )
+
+
+def deletion_record(restarts: Sequence[DeletionCurve], level: float) -> DeletionSeries:
+    curve = median_curve(restarts)
+    each_t = np.array([restart.t for restart in restarts])
+    return DeletionSeries(
+        m=curve.m.tolist(),
+        t=series(curve.t),
+        envelope=series(t_bound(level, curve.t_df)),
+        t_hac=None if curve.t_hac is None else series(curve.t_hac),
+        f=series(curve.f),
+        f_envelope=series(special.fdtri(curve.f_columns, curve.t_df + 1 - curve.f_columns, level)),
+        t_low=series(np.fmin.reduce(each_t)) if len(restarts) > 1 else None,
+        t_high=series(np.fmax.reduce(each_t)) if len(restarts) > 1 else None,
+    )

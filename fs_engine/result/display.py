@@ -1,0 +1,43 @@
+"""What charts, tables and the terminal share: what comes first."""
+
+from fs_engine.result import ModelResult
+
+FRAGILE = ("sign_change", "outlier_driven", "masked")
+"""The verdicts that rest on outlying rows."""
+
+
+def by_concern(model: ModelResult) -> list[str]:
+    """The predictors: fragile, then stable, then the others, each group the strongest first."""
+
+    def concern(name: str) -> tuple[int, float]:
+        finding, curve = model.predictors.get(name), model.deletion_t[name]
+        verdict, test = (finding.verdict, finding.without_outliers) if finding else (None, None)
+        t, f = (test.t, test.f) if test else (curve.t[-1], curve.f[-1])
+        strength = max(abs(t or 0.0), abs(f or 0.0) ** 0.5)
+        return 0 if verdict in FRAGILE else 1 if verdict == "stable" else 2, -strength
+
+    return sorted(model.deletion_t, key=concern)
+
+
+def for_display(model: ModelResult, room: int) -> list[str]:
+    """By concern, but so that fragile predictors leave half of a chart's `room` to stable ones."""
+    names = by_concern(model)
+    verdicts = [model.predictors[name].verdict for name in names if name in model.predictors]
+    fragile, stable = sum(verdict in FRAGILE for verdict in verdicts), verdicts.count("stable")
+    first, end = min(fragile, room // 2), fragile + stable
+    return names[:first] + names[fragile:end] + names[first:fragile] + names[end:]
+
+
+def fits_exactly(model: ModelResult) -> bool:
+    return model.outliers.outcome == "exact_fit"
+
+
+def known_entry_steps(model: ModelResult) -> dict[int, int]:
+    """By row: of the plotted rows, and of all that entered in the closing run of stored steps."""
+    steps, known = model.steps, dict[int, int]()
+    for back, (m, rows) in enumerate(zip(reversed(steps.m), reversed(steps.entering), strict=True)):
+        if m != steps.m[-1] - back:
+            break
+        for row in rows:
+            known.setdefault(row, m)
+    return known | dict(zip(model.point_rows.row, model.point_rows.entry_step, strict=True))

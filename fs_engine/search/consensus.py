@@ -1,0 +1,39 @@
+"""One answer from the restarts of a search."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from fs_engine.inference.added_variable import DeletionCurve
+from fs_engine.numerics.arrays import Floats, Ints
+
+
+def most_typical(outliers: Sequence[Ints]) -> int:
+    """The restart whose outliers differ least from the others'; the first of equals."""
+    differences = [
+        sum(
+            len(np.setxor1d(own, other, assume_unique=True))
+            for other in outliers
+            if other is not own
+        )
+        for own in outliers
+    ]
+    return int(np.argmin(differences))
+
+
+def _median(curves: Sequence[Floats]) -> Floats:
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # All may be NaN.
+        return np.asarray(np.nanmedian(curves, axis=0))
+
+
+def median_curve(curves: Sequence[DeletionCurve]) -> DeletionCurve:
+    if len(curves) == 1:
+        return curves[0]
+    present = [name for name, values in curves[0] if values is not None]
+    medians = {
+        name: _median([getattr(curve, name) for curve in curves])
+        for name in present
+        if name != "m" and not name.startswith("entered_")
+    }
+    return DeletionCurve.model_validate({"m": curves[0].m, **medians})

@@ -1,0 +1,37 @@
+"""The record of rows entering and leaving the subset."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fs_engine.numerics.arrays import Flags, Ints
+
+_LAST_ENTRIES = 5_000
+
+
+@dataclass(frozen=True)
+class Moves:
+    """One entry a move, in the order of the steps. With `start` they give every subset."""
+
+    start: Ints
+    m: Ints
+    """The size of the subset that the move led to."""
+    row: Ints
+    entered: Flags
+
+    def subset(self, m: int, n: int) -> Flags:
+        """Which of the n rows are in the subset of size m."""
+        made = np.searchsorted(self.m, m, side="right")
+        crossings = np.bincount(np.concatenate([self.start, self.row[:made]]), minlength=n)
+        return np.asarray(crossings % 2 == 1)
+
+    def last_entries(self) -> dict[str, Ints]:
+        """The fields of a `DeletionCurve` that say which rows made it jump."""
+        last = np.flatnonzero(self.entered)[-_LAST_ENTRIES:]
+        return {"entered_m": self.m[last], "entered_row": self.row[last]}
+
+    def entry_steps(self, n: int) -> Ints:
+        """For each row, the subset size at which it entered for the last time."""
+        steps = np.full(n, len(self.start))
+        np.maximum.at(steps, self.row, self.m)
+        return steps

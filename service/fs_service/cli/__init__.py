@@ -1,0 +1,32 @@
+"""The `fwdsearch` command. Each subcommand imports what it needs only when it runs."""
+
+import sys
+import traceback
+
+import typer
+
+from fs_engine.errors import InputError
+from fs_engine.text import printable
+from fs_service.cli import operate, remote, run
+
+app = typer.Typer(
+    help="The Forward Search: which rows of data do a model's conclusions rest on?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(run.run)
+app.command()(remote.submit)
+app.command()(remote.mlflow)
+app.add_typer(operate.app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="fwdsearch")
+    except InputError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except Exception:  # Python would exit 1, which a pipeline reads as a failed gate.
+        traceback.print_exc()
+        sys.exit(3)

@@ -1,0 +1,136 @@
+"""The options that `run` and `submit` share, and the spec that they add up to."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from inspect import signature
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from fs_engine.errors import InputError
+from fs_service.cli.report_file import check_report_path
+
+_Text = str | None
+_PLAIN_FIELDS = ("response", "time", "id", "seed", "date_format")
+"""Options that go into the spec as they are, under their own names."""
+
+
+@dataclass(frozen=True)
+class Options:
+    file: Annotated[Path, Argument(help="A CSV, TSV, xlsx, Parquet or JSON file.")]
+    response: Annotated[_Text, Option(help="The column to explain.")] = None
+    predictors: Annotated[
+        _Text, Option(metavar="A,B", help="By default every usable column but the response.")
+    ] = None
+    categorical: Annotated[
+        _Text, Option(metavar="A,B", help="Numeric predictors whose values are levels.")
+    ] = None
+    time: Annotated[_Text, Option(help="The column that puts the rows in time order.")] = None
+    id: Annotated[_Text, Option(help="The column that labels the rows.")] = None
+    models: Annotated[
+        list[str] | None,
+        Option(
+            "--model",
+            metavar="KIND",
+            help="linear (the default), neural, or an estimator such as RandomForestRegressor. "
+            "Repeat it to compare models.",
+        ),
+    ] = None
+    transform: Annotated[
+        _Text,
+        Option(metavar="LAMBDA", help="Analyse this power of the response: a number, or log."),
+    ] = None
+    fan: Annotated[
+        bool, Option("--fan", help="Test which power of the response the data support.")
+    ] = False
+    robust_trace: Annotated[
+        bool, Option("--robust-trace", help="Trace LTS, S and MM estimates as robustness varies.")
+    ] = False
+    seed: Annotated[int | None, Option(help="One spec and seed give one result. By default 0.")] = (
+        None
+    )
+    spec_file: Annotated[
+        Path | None, Option("--spec", help="A JSON spec. Other options override its fields.")
+    ] = None
+    sheet: Annotated[_Text, Option(help="The sheet of an xlsx file.")] = None
+    decimal: Annotated[
+        _Text, Option(help="The decimal mark, . or , where a file is ambiguous.")
+    ] = None
+    date_format: Annotated[
+        _Text, Option(help="How the time column is written, such as %d/%m/%Y.")
+    ] = None
+    as_json: Annotated[bool, Option("--json", help="Print the result alone, as JSON.")] = False
+    report: Annotated[
+        Path | None, Option(metavar="OUT.html", help="Also write the report, as one HTML file.")
+    ] = None
+
+    def reading(self) -> dict[str, Any]:
+        """How to read the file, as keywords."""
+        return {"sheet": self.sheet, "decimal": self.decimal}
+
+    def check_report_path(self) -> None:
+        if self.report:
+            check_report_path(self.report, self.file, self.spec_file)
+
+    def spec(self) -> dict[str, Any]:
+        spec = {} if self.spec_file is None else _read_spec(self.spec_file)
+        spec.pop("dataset", None)  # A spec written for the API also serves for a file.
+        for field in _PLAIN_FIELDS:
+            if (value := getattr(self, field)) is not None:
+                spec[field] = value
+        for field, names in (("predictors", self.predictors), ("categorical", self.categorical)):
+            if names is not None:
+                spec[field] = [name.strip() for name in names.split(",") if name.strip()]
+        for field, is_on in (("fan", self.fan), ("robust_trace", self.robust_trace)):
+            if is_on and not spec.get(field):  # The spec's own settings for it stay.
+                spec[field] = True
+        if self.transform is not None:
+            spec["transform"] = _power(self.transform)
+        if self.models:
+            spec["models"] = [
+                {"kind": name}
+                if name in ("linear", "neural", "estimator")
+                else {"kind": "estimator", "estimator": name}
+                for name in self.models
+            ]
+        if "response" not in spec:
+            raise InputError("Name the column to explain, with --response.", "response")
+        return spec
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each field of `Options` in place of the command's first parameter."""
+    shared, (_, *own) = signature(Options).parameters, signature(command).parameters.values()
+
+    @wraps(command)
+    def spread(**values: Any) -> None:
+        command(Options(**{name: values.pop(name) for name in shared}), **values)
+
+    parameters = [*shared.values(), *own]
+    spread.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
+    spread.__annotations__ = {each.name: each.annotation for each in parameters}
+    return spread
+
+
+def _power(text: str) -> float | str:
+    """`log` is not 0, which on a response with zeros means Yeo-Johnson."""
+    try:
+        return "log" if text.lower() == "log" else float(text)
+    except ValueError:
+        message = f"--transform takes a number such as 0.5, or log, and not {text!r}."
+        raise InputError(message, "transform") from None
+
+
+def _read_spec(path: Path) -> dict[str, Any]:
+    try:
+        spec = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read the spec {path}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"The spec {path} is not valid JSON: {error}.") from None
+    if not isinstance(spec, dict):
+        raise InputError(f"The spec {path} must be a JSON object.")
+    return spec

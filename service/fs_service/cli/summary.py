@@ -1,0 +1,129 @@
+"""A result as a person reads it in a terminal: the report's findings and its main tables."""
+
+import sys
+from collections.abc import Iterable
+from itertools import groupby
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from fs_engine.report import Table, tables_of
+from fs_engine.report.findings import Finding, findings_of, scope_of
+from fs_engine.report.table import Column
+from fs_engine.result import Result
+from fs_engine.text import printable
+
+_WIDEST = 100
+_TOPIC_WIDTH = 19
+_MOST_ROWS = 15
+_LEAST_NAME_WIDTH = 14
+_GATE_STYLES = {"pass": "bold blue", "fail": "bold red", "inconclusive": "bold yellow"}
+# What a narrow terminal goes without, the first to go first.
+_SPARE_COLUMNS = ("From m", "Concentration", "Shift", "RGA", "Importance", "Selected", "R²", "F")
+
+
+def print_summary(result: Result) -> None:
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="backslashreplace")  # A name may be beyond the terminal's encoding.
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.width = min(console.width, _WIDEST)
+    with console:  # One write, so that a reader such as `head` does not break the pipe.
+        _summary(console, result)
+
+
+def _summary(console: Console, result: Result) -> None:
+    tables = tables_of(result)
+    console.print(printable(f"Response: {result.data.response}"), style="bold")
+    console.print(printable(scope_of(result)))
+    if gate := result.gate:
+        _heading(console, f"Gate: {gate.outcome}", _GATE_STYLES[gate.outcome])
+        rules = (
+            Finding(
+                rule.outcome.capitalize(), f"{rule.model}: {rule.sentence}", rule.outcome == "fail"
+            )
+            for rule in gate.rules
+        )
+        _findings(console, rules)
+    for index, model in enumerate(result.models):
+        _heading(console, f"Model: {model.name}")
+        _findings(console, findings_of(result, model))
+        if any(finding.verdict or finding.importance for finding in model.predictors.values()):
+            console.print()
+            _table(console, tables[f"model-{index}-verdicts"])
+    if result.scorecard:
+        _heading(console, tables["scorecard"].title)
+        _table(console, tables["scorecard"])
+    if result.comparisons:
+        _heading(console, "Between models")
+        _findings(console, (Finding("Comparison", each.sentence) for each in result.comparisons))
+    if remarks := _about_the_data(result):
+        _heading(console, "About the data")
+        _findings(console, remarks)
+
+
+def _about_the_data(result: Result) -> list[Finding]:
+    data, remarks = result.data, []
+    for topic, lines in (
+        ("Set aside", [f"Row {each.row}: {each.reason}" for each in data.rows_dropped]),
+        ("Left out", [f"{each.column}: {each.reason}" for each in data.columns_left_out]),
+    ):
+        if len(lines) > _MOST_ROWS:
+            lines[_MOST_ROWS:] = [f"{len(lines) - _MOST_ROWS:,} more, which --json lists."]
+        remarks += [Finding("" if i else topic, line) for i, line in enumerate(lines)]
+    return remarks + [Finding("Note", note.text) for note in data.notes]
+
+
+def _heading(console: Console, text: str, style: str = "bold") -> None:
+    console.print()
+    console.print(printable(text), style=style)
+
+
+def _findings(console: Console, findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        lines = Text(printable(finding.text)).wrap(console, max(console.width - _TOPIC_WIDTH, 20))
+        for place, line in enumerate(lines):
+            topic = f"  {finding.topic * (place == 0)}".ljust(_TOPIC_WIDTH)
+            style = "bold red" if finding.is_warning else "cyan"
+            console.print(Text.assemble((topic, style), line.plain.rstrip()), soft_wrap=True)
+
+
+def _table(console: Console, table: Table) -> None:
+    columns, room = table.to_read(_MOST_ROWS), console.width - 2
+    for spare in _SPARE_COLUMNS:
+        if _width(columns[1:]) + min(_width(columns[:1]), _LEAST_NAME_WIDTH) > room:
+            columns = [column for column in columns if column.name != spare]
+    name_width = max(room - _width(columns[1:]), _LEAST_NAME_WIDTH)
+    names = Column(columns[0].name, columns[0].values, lambda name: printable(name, name_width))
+    blocks = _blocks([names, *columns[1:]])
+    lines = ["  " + "  ".join(line).rstrip() for line in zip(*blocks, strict=True)]
+    for place, line in enumerate(lines):
+        if line.strip():
+            console.print(line, style="bold" if place < 2 else None, soft_wrap=True)
+    if table.row_count > _MOST_ROWS:
+        console.print(f"  and {table.row_count - _MOST_ROWS:,} more, in --report and --json.")
+
+
+def _blocks(columns: list[Column]) -> list[list[str]]:
+    """The lines of each group of columns, under the heading that spans them. Rich has no spans."""
+    blocks = []
+    for group, members in groupby(columns, key=lambda column: column.group):
+        lines = [group, *("  ".join(line) for line in zip(*map(_aligned, members), strict=True))]
+        blocks.append(_padded(lines, to_the_right=True))
+    return blocks
+
+
+def _aligned(column: Column) -> list[str]:
+    return _padded([column.name, *column.shown(_MOST_ROWS)], column.is_numeric)
+
+
+def _padded(texts: list[str], to_the_right: bool) -> list[str]:
+    width = max(map(cell_len, texts))
+    gaps = [" " * (width - cell_len(text)) for text in texts]
+    return [
+        gap + text if to_the_right else text + gap for gap, text in zip(gaps, texts, strict=True)
+    ]
+
+
+def _width(columns: list[Column]) -> int:
+    return sum(2 + len(block[0]) for block in _blocks(columns))

@@ -1,0 +1,142 @@
+"""Checks what callers send, and stores it. This runs on a thread or in another process."""
+
+from codecs import BOM_UTF8
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter, WithJsonSchema, model_validator
+from pydantic_core import from_json
+
+from fs_engine.errors import InputError
+from fs_engine.pipeline.plan import Plan, prepare
+from fs_engine.spec import Spec, parse
+from fs_engine.spec.base import Section
+from fs_engine.tables import ReadLimits, Table, as_table, read_table
+from fs_engine.tables.json_tables import check_structure
+from fs_store import datasets, lifecycle
+from fs_store.audit import Caller
+from fs_store.database import Database
+from fs_store.datasets import Dataset
+from fs_store.lifecycle import Submission
+from fs_store.searches import Search
+from fs_store.settings import Settings
+from fs_worker.job import tasks_of
+
+# The table's reader checks the cells, much faster than a validator would.
+Cell = Annotated[Any, WithJsonSchema({"type": ["number", "string", "boolean", "null"]})]
+
+
+class DatasetSource(Section):
+    """Exactly one of the three."""
+
+    id: str | None = None
+    """Of an uploaded dataset."""
+    columns: dict[str, list[Cell]] | None = None
+    rows: Annotated[list[dict[str, Cell]], Field(fail_fast=True)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_of_three(cls, source: object) -> object:
+        if not isinstance(source, dict) or sum(each is not None for each in source.values()) != 1:
+            raise ValueError('give exactly one of id, columns and rows, as in {"id": "..."}')
+        return source
+
+
+class SearchRequest(Spec):
+    """A spec, and the data to run it on."""
+
+    dataset: DatasetSource
+
+
+_REQUEST = TypeAdapter(SearchRequest)
+
+
+@dataclass(frozen=True)
+class StoredDataSearch:
+    """A search that is still to be checked against its stored dataset."""
+
+    dataset_id: str
+    spec: Spec
+    replay_of: Search | None = None
+
+
+@dataclass(frozen=True)
+class Intake:
+    database: Database
+    caller: Caller
+    idempotency_key: str | None = None
+
+    def upload(self, content: bytes, *, sheet: str | None, decimal: str | None) -> Dataset:
+        limits = _read_limits(self.database.settings)
+        table = read_table(content, sheet=sheet, decimal=decimal, limits=limits)
+        return datasets.create(self.database, self.caller, table)
+
+    def search(self, content: bytes) -> tuple[Search, int] | StoredDataSearch:
+        """Submits a search whose data is inline. For stored data, `search_stored` comes next."""
+        limits = _read_limits(self.database.settings)
+        request = parse(_REQUEST, _read_json(content, limits))
+        spec = Spec(
+            **{name: getattr(request, name) for name in request.model_fields_set - {"dataset"}}
+        )
+        source = request.dataset
+        if source.id is not None:
+            return StoredDataSearch(source.id, spec)
+        table = as_table(source.rows if source.columns is None else source.columns, limits=limits)
+        return self._submit(table, spec, None, None)
+
+    def search_stored(self, asked: StoredDataSearch) -> tuple[Search, int]:
+        """The caller's right to the dataset must have been checked."""
+        table = datasets.load_table(self.database, asked.dataset_id)
+        return self._submit(table, asked.spec, asked.dataset_id, asked.replay_of)
+
+    def _submit(
+        self, table: Table, spec: Spec, dataset_id: str | None, replay_of: Search | None
+    ) -> tuple[Search, int]:
+        settings = self.database.settings
+        plan = prepare(table, spec)
+        _check_cost(plan, settings)
+        submission = Submission(
+            dataset=dataset_id or datasets.Packed(table),
+            spec=spec,
+            estimated_seconds=plan.seconds,
+            tasks=tasks_of(plan, settings.fan_out_seconds),
+            idempotency_key=self.idempotency_key,
+            replay_of=replay_of,
+        )
+        return lifecycle.submit(self.database, self.caller, submission)
+
+
+def _read_limits(settings: Settings) -> ReadLimits:
+    return ReadLimits(
+        max_rows=settings.max_rows,
+        max_columns=settings.max_columns,
+        max_unpacked_bytes=settings.max_unpacked_bytes,
+        max_json_depth=settings.max_json_depth,
+    )
+
+
+def _read_json(content: bytes, limits: ReadLimits) -> Any:
+    check_structure(content, limits)
+    try:
+        return from_json(content.removeprefix(BOM_UTF8))
+    except ValueError as error:
+        raise InputError(f"The body is not valid JSON: {error}.") from None
+
+
+def _check_cost(plan: Plan, settings: Settings) -> None:
+    costs = [
+        ("max_network_weights", plan.largest_network, "A network has {} weights"),
+        ("max_estimated_bytes", plan.peak_bytes, "The search would need about {} bytes of memory"),
+        ("max_estimated_seconds", plan.seconds, "The search would take about {} seconds on a core"),
+    ]
+    for name, cost, claim in costs:
+        if cost > (limit := getattr(settings, name)):
+            raise InputError(
+                f"{claim.format(_figure(cost))}, which is past the limit of {_figure(limit)} "
+                f"(FS_{name.upper()}).",
+                "models",
+            )
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -1,0 +1,166 @@
+"""A result in words and rounded tables, ready to put on a screen."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from fastapi import Query, Request, Response
+from pydantic_core import to_json
+
+from fs_engine.report import Table, tables_of
+from fs_engine.report import table as cell
+from fs_engine.report.findings import Finding, findings_of, scope_of
+from fs_engine.report.table import Column, optional
+from fs_engine.result.base import Record
+from fs_engine.text import printable
+from fs_service.dependencies import (
+    RESULT_ROUTE,
+    ResultSearch,
+    TheDatabase,
+    TheResult,
+    project_router,
+    result_response,
+)
+from fs_service.routes.results import ModelName, position_of
+from fs_store import datasets, results
+
+router = project_router("reports")
+
+_MOST_ROWS = 250
+_MOST_VARIABLES = 20
+# These have a row for each step or each row, or a column for each predictor.
+_NOT_FOR_READING = ("-steps", "-deletion-t", "-robust-trace", "correlation")
+
+
+class Heading(Record):
+    name: str
+    group: str
+    """A heading that the column shares with its neighbours, or nothing."""
+    is_numeric: bool
+
+
+class ShownTable(Record):
+    title: str
+    caption: str
+    columns: list[Heading]
+    rows: list[list[str]]
+    """Rounded for reading."""
+    total: int
+    """The number of rows in the whole table."""
+
+
+class ModelOverview(Record):
+    name: str
+    findings: list[Finding]
+
+
+class Overview(Record):
+    response: str
+    """On the scale that was analysed, such as `log(price)`."""
+    scope: str
+    rows_used: int
+    level: float
+    gate: Literal["pass", "fail", "inconclusive"] | None
+    models: list[ModelOverview]
+    comparisons: list[str]
+    notes: list[str]
+    """About the data."""
+    tables: dict[str, ShownTable]
+    """The first 250 rows of each table that is meant for reading, by its key."""
+    spec: str
+    """As indented JSON, with every default filled in."""
+
+
+@router.get("/searches/{search_id}/overview", response_model=Overview, **RESULT_ROUTE)
+def get_overview(request: Request, search: ResultSearch, result: TheResult) -> Response:
+    """The report's findings and tables, as text."""
+    overview = Overview(
+        response=printable(result.data.response, 200),
+        scope=printable(scope_of(result)),
+        rows_used=result.data.rows_used,
+        level=result.provenance.spec.level,
+        gate=result.gate.outcome if result.gate else None,
+        models=[
+            ModelOverview(name=model.name, findings=findings_of(result, model))
+            for model in result.models
+        ],
+        comparisons=[printable(comparison.sentence) for comparison in result.comparisons],
+        notes=[printable(note.text) for note in result.data.notes],
+        tables={
+            key: _shown(table, table.row_count)
+            for key, table in tables_of(result).items()
+            if not key.endswith(_NOT_FOR_READING) and not (table.model and key.endswith("-rows"))
+        },
+        spec=result.provenance.spec.model_dump_json(indent=2, exclude_none=True),
+    )
+    return result_response(request, search, to_json(overview))
+
+
+@router.get("/searches/{search_id}/entries", response_model=ShownTable, **RESULT_ROUTE)
+def get_entries(
+    request: Request,
+    database: TheDatabase,
+    search: ResultSearch,
+    model: ModelName = None,
+    first: Annotated[int, Query(alias="from", ge=0, le=2**31, description="The first step.")] = 0,
+    last: Annotated[int, Query(alias="to", ge=0, le=2**31, description="The last.")] = 2**31,
+    offset: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int, Query(ge=1, le=_MOST_ROWS)] = 50,
+) -> Response:
+    """The rows that entered a model's main search in a range of steps, the last first."""
+    findings = results.parse(database, search.id, results.FINDINGS)
+    position = position_of(model, [each["name"] for each in findings["models"]])
+    rows = results.rows(database, search.id, position, 0, findings["data"]["rows_used"])
+    entry = np.array(rows.entry_step)
+    within = np.flatnonzero((first <= entry) & (entry <= last))
+    page = within[np.argsort(-entry[within], kind="stable")][offset : offset + limit].tolist()
+
+    def of_page(values: list[Any] | None) -> Any:
+        return values and [values[index] for index in page]
+
+    names = [findings["provenance"]["spec"]["response"], *findings["data"]["predictors"]]
+    frame = datasets.load_table(database, search.dataset_id).frame
+    columns = [
+        Column("Row", of_page(rows.row)),
+        optional("Id", of_page(rows.id), cell.name),
+        optional("Time", of_page(rows.time)),
+        Column("Entry step", of_page(rows.entry_step), cell.count),
+        Column("Residual", of_page(rows.residual), cell.number),
+        Column("Outlier", of_page(rows.outlier)),
+        *(
+            _data_column(name, frame[name][of_page(rows.row)].to_list())
+            for name in names[:_MOST_VARIABLES]
+        ),
+    ]
+    caption = (
+        "Rows are numbered from 0. One that left the subset counts where it last entered. The "
+        "residual is from the fit without the outliers, in units of "
+        f"{cell.name(findings['data']['response'])}."
+    )
+    table = Table("Rows by entry step", lambda: columns, caption)
+    return result_response(request, search, to_json(_shown(table, len(within))))
+
+
+def _data_column(name: str, values: list[Any]) -> Column:
+    """Numbers with few decimals keep them all, so that they can be found in the file."""
+    shown: cell.Format = cell.plain
+    if all(isinstance(value, float) for value in values):
+        exact = (
+            f"{{:.{places}f}}".format
+            for places in range(7)
+            if all(round(value, places) == value and abs(value) < 1e15 for value in values)
+        )
+        shown = next(exact, cell.number)
+    return Column(cell.name(name), values, shown, "Data")
+
+
+def _shown(table: Table, total: int) -> ShownTable:
+    return ShownTable(
+        title=table.title,
+        caption=table.caption,
+        columns=[
+            Heading(name=column.name, group=column.group, is_numeric=column.is_numeric)
+            for column in table.to_read(_MOST_ROWS)
+        ],
+        rows=[list(row) for row in table.shown(_MOST_ROWS)],
+        total=total,
+    )

@@ -1,0 +1,45 @@
+"""What a running server holds, from start-up to a graceful stop."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+
+from fs_service.door import Door
+from fs_service.metrics import Metrics
+from fs_service.uploads import Parser
+from fs_service.watching import Watcher
+from fs_store import schema
+from fs_store.database import Database
+from fs_store.settings import Settings
+from fs_worker.broker import CeleryQueue
+from fs_worker.embedded import ThreadQueue
+from fs_worker.queue import Queue
+from fs_worker.sweeper import sweeper
+from fs_worker.webhooks import webhook_sender
+
+
+@dataclass(frozen=True)
+class Runtime:
+    database: Database
+    queue: Queue
+    door: Door
+    watcher: Watcher
+    parser: Parser
+    metrics: Metrics
+
+
+@contextmanager
+def running(settings: Settings, loopback: bool) -> Iterator[Runtime]:
+    with ExitStack() as stack:
+        database = stack.enter_context(closing(schema.open_database(settings)))
+        queue: Queue = (
+            stack.enter_context(ThreadQueue(database))
+            if settings.embedded
+            else stack.enter_context(CeleryQueue(settings))
+        )
+        watcher = stack.enter_context(closing(Watcher(database)))
+        door = stack.enter_context(closing(Door(database, loopback)))
+        stack.enter_context(sweeper(database, queue))
+        webhooks = stack.enter_context(webhook_sender(database))
+        stack.enter_context(database.endings.heard_by(watcher.ended, webhooks.wake))
+        yield Runtime(database, queue, door, watcher, Parser(), Metrics(database))
