@@ -1,0 +1,139 @@
+"""What users stored with release 0.1.0 opens whole. A new result need not equal an old one."""
+
+import json
+import subprocess
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
+
+import pytest
+
+import fs_client
+from fs_engine import Result
+from fs_engine.charts import charts_of
+from fs_engine.report import render_report, tables_of
+from tests.client.command import fwdsearch
+from tests.release.kept import losses, unpacked
+from tests.service.conftest import skip_without_servers
+from tests.service.processes import Postgres, program
+from tests.service.stack import Stack
+
+RECORDS = json.loads(unpacked("records.json"))
+SEARCHES = list(RECORDS["sqlite"]["finished"])
+
+
+@pytest.fixture(scope="module", params=RECORDS)
+def store(request, tmp_path_factory):
+    """The backup, restored, upgraded and served."""
+    folder = tmp_path_factory.mktemp(request.param)
+    with ExitStack() as running:
+        if request.param == "sqlite":
+            (folder / "fwdsearch.db").write_bytes(unpacked("fwdsearch.db"))
+            name, place = "data_dir", folder
+        else:
+            skip_without_servers()
+            postgres = running.enter_context(closing(Postgres(fsync=False)))
+            name, place = "database_url", postgres.new_database()
+            restore = [program("pg_restore"), "--exit-on-error", "--dbname", place]
+            subprocess.run(restore, input=unpacked("fwdsearch.dump"), check=True)
+
+        def command(*arguments):
+            with pytest.MonkeyPatch.context() as patch:
+                patch.delenv("FS_DATABASE_URL", raising=False)
+                patch.setenv(f"FS_{name.upper()}", str(place))
+                done = fwdsearch(*arguments)
+            assert done.code == 0, done.err
+            return done.out
+
+        command("migrate")
+        stack = running.enter_context(Stack(folder, **{name: place}))
+        record, api = RECORDS[request.param], stack.anonymous()
+        api.headers["Authorization"] = f"Bearer {record['key']}"
+        client = fs_client.Client(stack.url, key=record["key"])
+        yield SimpleNamespace(**record, stack=stack, api=api, client=client, command=command)
+
+
+def test_a_loss_is_seen_and_a_new_field_is_not_one():
+    old = {"kept": [{"a": 1}], "changed": [1.0, 2.0], "cut": [1, 2], "gone": None}
+    new = {"kept": [{"a": 1, "b": 2}], "changed": [1.0, 2.1], "cut": [1], "added": 3}
+    assert losses(old, new) == [".gone", ".changed[1]", ".cut"]
+
+
+def test_the_key_still_opens_its_project_alone(store):
+    assert store.stack.anonymous().get("/searches").status_code == 401
+    listed = {search.id for search in store.client.searches()}
+    assert listed == {*store.finished.values(), *store.unfinished.values()}
+    labelled = {search.id for search in store.client.searches(labels={"model_id": "M-1"})}
+    assert labelled == {store.finished["linear"], *store.unfinished.values()}
+
+
+def test_the_api_still_gives_every_value_that_it_gave(store):
+    now = {path: store.api.get(path).raise_for_status().json() for path in store.answers}
+    assert losses(store.answers, now) == []
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+def test_the_client_reads_and_saves_every_value(store, name, tmp_path):
+    search = store.client.search(store.finished[name])
+    old = store.answers[f"/searches/{search.id}/result"]
+    assert losses(old, search.result().model_dump(mode="json")) == []
+    search.save_result(tmp_path / "result.json")
+    assert losses(old, json.loads((tmp_path / "result.json").read_bytes())) == []
+    verdicts = search.table("verdicts").set_index("Predictor")["Verdict"]
+    for predictor, finding in old["models"][0]["predictors"].items():
+        assert verdicts[predictor] == finding["verdict"].replace("_", " ")
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+def test_the_report_and_every_chart_and_table_are_still_there(store, name):
+    search = store.client.search(store.finished[name])
+    path, result = f"/searches/{search.id}", search.result()
+    report = store.api.get(f"{path}/report").raise_for_status().text
+    assert store.answers[path]["result_sha256"] in report
+    assert store.api.get(f"{path}/overview").is_success
+
+    keys = {
+        kind: [item["key"] for item in listing["items"]]
+        for kind, listing in store.listed[search.id].items()
+    }
+    charts, tables = charts_of(result), tables_of(result)
+    assert [key for key in keys["charts"] if f'id="chart-{key}"' in report] != []
+    assert [key for key in keys["charts"] if key not in charts] == []
+    assert [key for key in keys["tables"] if not tables[key].csv()] == []
+    assert store.api.get(f"{path}/charts/model-0-deletion-t.json").json()["datasets"]
+    assert "area" in store.api.get(f"{path}/tables/model-0-verdicts.csv").text
+
+
+@pytest.mark.parametrize("name", ["queued", "part-way"])
+def test_an_unfinished_search_ends_as_if_it_had_begun_today(store, name):
+    search = store.client.search(store.unfinished[name]).wait(timeout=120)
+    result = search.result()
+    assert result.gate
+    assert result.models[0].fan
+    assert result.models[0].robust_trace
+    assert len(result.models) == {"queued": 1, "part-way": 2}[name]
+    again = search.replay().wait(timeout=120)
+    same = again.status.replay.same
+    again.delete()
+    assert same, "The result mixes in parts that another release computed."
+
+
+def test_the_webhook_is_kept_and_is_not_told_again(store):
+    assert store.command("webhooks", "list").split()[1:] == ["notified", store.webhook["url"]]
+    with store.stack.database.read() as connection:  # No command shows a secret a second time.
+        secrets = connection.exec_driver_sql("SELECT secret FROM webhook_endpoints").scalars().all()
+    assert secrets == [store.webhook["secret"]]
+    assert '"event": "webhook' not in store.stack.logs()
+
+
+def test_a_saved_result_opens_whole_and_renders(tmp_path):
+    content, file = unpacked("result.json"), tmp_path / "result.json"
+    old = json.loads(content)
+    file.write_bytes(content)
+    fs_client.Analysis(file).save_result(tmp_path / "again.json")
+    assert losses(old, json.loads((tmp_path / "again.json").read_bytes())) == []
+
+    result = Result.model_validate_json(content)
+    assert old["provenance"]["result_sha256"] in render_report(result)
+    assert all(chart.vega_lite()["datasets"] for chart in charts_of(result).values())
+    assert charts_of(result)["model-0-deletion-t"].png().startswith(b"\x89PNG")
+    assert "Å-0" in tables_of(result)["model-0-outliers"].csv()
