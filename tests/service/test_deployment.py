@@ -8,9 +8,11 @@ import sys
 import sysconfig
 import tempfile
 import venv
+import zipfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+import httpx
 import pytest
 import yaml
 
@@ -77,6 +79,50 @@ def installed(tmp_path_factory):
     return folder
 
 
+@pytest.fixture
+def own_project(tmp_path):
+    """A user's folder, whose packages have common names and fail if they are ever run."""
+    for package in ("service", "worker", "migrations"):
+        (tmp_path / package).mkdir()
+        for module in ("__init__.py", "env.py"):
+            (tmp_path / package / module).write_text(f"raise SystemExit('own {package} ran')")
+    return tmp_path
+
+
+def test_the_wheel_takes_no_name_that_a_users_package_might_have(installed):
+    [wheel] = installed.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        names = {name.partition("/")[0] for name in archive.namelist()}
+    assert [name for name in names if not name.startswith(("fs_", "fwdsearch-"))] == []
+
+
+@pytest.mark.parametrize("search_path", [{}, {"PYTHONPATH": "."}], ids=["plain", "PYTHONPATH"])
+def test_the_wheel_migrates_and_serves_among_a_users_own_packages(
+    installed, own_project, search_path
+):
+    data, port = own_project / "data", free_port()
+    environment = {
+        name: value for name, value in os.environ.items() if not re.match("FS_|PYTHONPATH", name)
+    }
+    environment |= {"PATH": str(installed / "bin"), "FS_DATA_DIR": str(data), **search_path}
+    options = {"env": environment, "cwd": own_project}
+
+    migration = run("fwdsearch", "migrate", **options)
+    assert migration.returncode == 0, migration.stderr
+    with closing(Database(Settings(database_url=None, data_dir=data))) as database:
+        assert schema.is_current(database)
+
+    server = Process(["fwdsearch", "serve", "--port", port], own_project / "api.log", **options)
+    with ExitStack() as running:
+        running.callback(server.kill)
+        api = running.enter_context(
+            Api(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False)
+        )
+        server.wait_until(lambda: api.get("/readyz").is_success, [httpx.TransportError])
+        assert "<html" in api.get("/").text
+        assert "Findings" in api.get(f"/searches/{api.run(spec())}/report").text
+
+
 @pytest.mark.parametrize("missing", SECRETS)
 def test_the_compose_file_has_no_default_secret(missing):
     config = compose_config({name: SECRETS[name] for name in SECRETS.keys() - {missing}})
@@ -99,6 +145,12 @@ def test_every_setting_can_be_given_to_compose_and_is_documented():
     )
     assert [name for name in names if name not in compose] == ["FS_DATA_DIR"]
     assert [name for name in names if name not in manual] == []
+
+
+def test_the_images_warm_up_runs_from_the_wheel(installed, tmp_path):
+    [code] = re.findall(r'^RUN python -c "(.*)"', (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+    done = run(installed / "bin" / "python", "-I", "-c", code, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
 
 
 def test_the_manuals_commands_back_up_and_restore_the_database(postgres, tmp_path):
