@@ -90,7 +90,7 @@ class Client:
                 "POST",
                 "/datasets",
                 params={"sheet": sheet, "decimal": decimal},
-                headers={"Content-Type": "application/octet-stream"},
+                headers=once_only() | {"Content-Type": "application/octet-stream"},
                 content=file,
             )
 

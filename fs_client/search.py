@@ -136,7 +136,7 @@ class Search(Analysis):
 
 
 def once_only() -> dict[str, str]:
-    """Headers under which a submission, however often it is retried, starts one search."""
+    """Headers under which a request, however often it is retried, makes one search or dataset."""
     return {"Idempotency-Key": str(uuid.uuid4())}
 
 

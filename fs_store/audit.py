@@ -46,9 +46,10 @@ def operator_of(project: str) -> Caller:
     return Caller(project, "operator")
 
 
-def record(connection: Connection, caller: Caller, action: Action, subject: str) -> None:
-    event = {"id": new_id(), "action": action, "subject": subject, **caller._asdict()}
-    connection.execute(insert(audit_events).values(at=NOW), event)
+def record(connection: Connection, caller: Caller, action: Action, *subjects: str) -> None:
+    deed = {"action": action, **caller._asdict()}
+    events = [{"id": new_id(), "subject": subject, **deed} for subject in subjects]
+    connection.execute(insert(audit_events).values(at=NOW), events)
 
 
 def page(

@@ -1,9 +1,12 @@
 """Stored tables. They are kept in chunks, because Postgres holds at most 1 GB in one value."""
 
+import io
 from datetime import datetime
+from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, insert, select
+from sqlalchemy import Connection, Row, Select, insert, select
+from sqlalchemy.exc import IntegrityError
 
 from fs_engine.result.data import TableProfile
 from fs_engine.tables import Table
@@ -11,11 +14,14 @@ from fs_store import audit
 from fs_store.audit import Caller
 from fs_store.database import NOW, Database
 from fs_store.errors import NotFound
+from fs_store.idempotency import made_before
 from fs_store.paging import Page, read_page
 from fs_store.settings import MEBIBYTE
 from fs_store.tables import dataset_chunks, datasets, is_id, new_id
 
 CHUNK_BYTES = 4 * MEBIBYTE
+
+_PRESENT = select(datasets).where(~datasets.c.deleted)
 
 
 class Dataset(TableProfile):
@@ -33,6 +39,7 @@ class Packed:
 
     def __init__(self, table: Table) -> None:
         content = memoryview(table.to_bytes())
+        self.size = len(content)
         self.chunks = [content[at : at + CHUNK_BYTES] for at in range(0, len(content), CHUNK_BYTES)]
         self.fields = {
             "sha256": table.sha256,
@@ -42,14 +49,31 @@ class Packed:
         }
 
 
-def create(database: Database, caller: Caller, table: Table) -> Dataset:
+def create(
+    database: Database,
+    caller: Caller,
+    table: Table,
+    idempotency_key: str | None = None,
+    request_sha256: str | None = None,
+) -> Dataset:
     packed = Packed(table)
-    with database.write() as connection:
-        return describe(add(connection, caller, packed, inline=False))
+    once = {"idempotency_key": idempotency_key, "request_sha256": request_sha256}
+    earlier = partial(made_before, table=datasets, fields={"project": caller.project, **once})
+    try:
+        with database.write(adding=packed.size) as connection:
+            row = earlier(connection) or add(connection, caller, packed, inline=False, **once)
+    except IntegrityError:
+        # Another request with this key got in first. Locking the project would prevent that, but
+        # would hold up its submissions for as long as a large table takes to store.
+        with database.read() as connection:
+            if not (first := earlier(connection)):
+                raise
+        row = first
+    return describe(row)
 
 
-def add(connection: Connection, caller: Caller, packed: Packed, *, inline: bool) -> Row[Any]:
-    fields = {"id": new_id(), "project": caller.project, "inline": inline, **packed.fields}
+def add(connection: Connection, caller: Caller, packed: Packed, **fields: Any) -> Row[Any]:
+    fields |= {"id": new_id(), "project": caller.project, **packed.fields}
     adding = insert(datasets).values(created_at=NOW).returning(datasets)
     row = connection.execute(adding, fields).one()
     for position, content in enumerate(packed.chunks):
@@ -60,7 +84,7 @@ def add(connection: Connection, caller: Caller, packed: Packed, *, inline: bool)
 
 
 def find(connection: Connection, project: str, dataset_id: str) -> Row[Any]:
-    query = select(datasets).where(datasets.c.id == dataset_id, datasets.c.project == project)
+    query = _PRESENT.where(datasets.c.id == dataset_id, datasets.c.project == project)
     if not is_id(dataset_id) or (row := connection.execute(query).first()) is None:
         raise NotFound("dataset")
     return row
@@ -71,20 +95,22 @@ def describe(row: Row[Any]) -> Dataset:
 
 
 def page(database: Database, project: str, cursor: str | None, limit: int) -> Page[Dataset]:
-    query = select(datasets).where(datasets.c.project == project)
+    query = _PRESENT.where(datasets.c.project == project)
     rows, following = read_page(database, query, cursor, limit)
     return Page(items=[describe(row) for row in rows], next_cursor=following)
 
 
 def load_table(database: Database, dataset_id: str) -> Table:
-    query = select(dataset_chunks.c.content).where(dataset_chunks.c.dataset_id == dataset_id)
-    with database.read() as connection:
-        content = b"".join(connection.scalars(query.order_by(dataset_chunks.c.position)))
-    if not content:
-        raise NotFound("dataset")
-    return Table.from_bytes(content)
+    """A chunk at a time, so that a lease can be renewed in between on the same connection."""
 
+    def one(query: Select[Any]) -> Any:
+        with database.read() as connection:
+            if (value := connection.scalar(query)) is None:
+                raise NotFound("dataset")
+        return value
 
-def remove(connection: Connection, caller: Caller, dataset_id: str) -> None:
-    connection.execute(delete(datasets).where(datasets.c.id == dataset_id))
-    audit.record(connection, caller, "dataset.deleted", dataset_id)
+    chunk = select(dataset_chunks.c.content).where(dataset_chunks.c.dataset_id == dataset_id)
+    content = io.BytesIO()
+    for position in range(one(select(datasets.c.chunks).where(datasets.c.id == dataset_id))):
+        content.write(one(chunk.where(dataset_chunks.c.position == position)))
+    return Table.from_bytes(content.getvalue())

@@ -30,18 +30,26 @@ class Endings:
             listener(search_id)
 
     @contextmanager
-    def heard_by(self, *listeners: Callable[[str], object]) -> Iterator[None]:
-        """Call the listeners, from any thread, with the id of each search that ends."""
-        stopped = threading.Event()
+    def announced_to(self, *listeners: Callable[[str], object]) -> Iterator[None]:
+        """Call the listeners, from any thread, with the id of each search announced here."""
         self._listeners = list(listeners)
+        try:
+            yield
+        finally:
+            self._listeners = []
+
+    @contextmanager
+    def heard_by(self, *listeners: Callable[[str], object]) -> Iterator[None]:
+        """The same, and for those that other processes publish."""
+        stopped = threading.Event()
         if self._postgres:
             threading.Thread(
                 target=self._relay, args=(self._postgres, stopped), daemon=True
             ).start()
         try:
-            yield
+            with self.announced_to(*listeners):
+                yield
         finally:
-            self._listeners = []
             stopped.set()
 
     def _relay(self, address: dict[str, Any], stopped: threading.Event) -> None:

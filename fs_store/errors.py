@@ -19,3 +19,13 @@ class Conflict(InputError):
 
 class QueueFull(InputError):
     """The project has as many unfinished searches as it may."""
+
+
+class StorageFull(Exception):
+    """The database's disk has no room for a write."""
+
+    def __str__(self) -> str:
+        return (
+            "The disk that holds the database is full, or too nearly so for this. "
+            "Delete datasets or searches, or ask the operator for more space."
+        )

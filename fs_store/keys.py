@@ -4,15 +4,18 @@ import hashlib
 import re
 import secrets
 import time
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, insert, literal, or_, select, update
+from sqlalchemy import Row, bindparam, delete, insert, literal, or_, select, update
 
 from fs_engine.errors import InputError
 from fs_store import audit
 from fs_store.database import NOW, Database
 from fs_store.errors import NotFound
-from fs_store.tables import api_keys, projects
+from fs_store.projects import ensure_project
+from fs_store.tables import api_keys
 
 OPEN_PROJECT = "default"
 """The project of a server that has no keys. The first migration makes it."""
@@ -41,19 +44,48 @@ def create(database: Database, project: str, holder: str | None = None) -> str:
     key_id = secrets.token_hex(6)
     key = f"fs_{key_id}_{secrets.token_hex(32)}"
     with database.write() as connection:
-        if not project_exists(connection, project):
-            connection.execute(insert(projects).values(name=project))
+        ensure_project(connection, project)
         connection.execute(
             insert(api_keys).values(
                 id=key_id, project=project, holder=holder, sha256=digest(key), created_at=NOW
             )
         )
         audit.record(connection, audit.operator_of(project), "key.created", key_id)
+    if database.file:
+        keep_locked(database.file)
     return key
 
 
-def project_exists(connection: Connection, project: str) -> bool:
-    return connection.scalar(select(projects).where(projects.c.name == project)) is not None
+def keep_locked(store: Path) -> None:
+    """Notes beside a SQLite file that it has had keys, since the file can be lost or emptied."""
+    with suppress(OSError):  # Its keys lock it meanwhile, and the server's next start tries again.
+        _lock_of(store).touch(0o600)
+
+
+def has_been_locked(database: Database) -> bool:
+    if database.file is None or _lock_of(database.file).exists():
+        return True
+    with database.read() as connection:
+        if connection.scalar(ANY_KEY) is None:
+            return False
+    keep_locked(database.file)
+    return True
+
+
+def _lock_of(store: Path) -> Path:
+    return Path(f"{store}-locked")
+
+
+def adopt(database: Database, rows: list[dict[str, Any]]) -> None:
+    """Takes in another store's keys. A key that either store has revoked is revoked."""
+    with database.write() as connection:
+        for key in rows:
+            ensure_project(connection, key["project"])
+            removing = delete(api_keys).where(api_keys.c.id == key["id"])
+            revoked_at = connection.scalar(removing.returning(api_keys.c.revoked_at))
+            connection.execute(
+                insert(api_keys), key | {"revoked_at": key["revoked_at"] or revoked_at}
+            )
 
 
 def revoke(database: Database, key_or_id: str) -> None:

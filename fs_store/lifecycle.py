@@ -1,23 +1,22 @@
-"""How a search begins, ends and is deleted.
+"""How a search begins and ends.
 
     queued -> running -> succeeded | failed | cancelled
 
 Transactions lock in one order, so they cannot deadlock: project, then search, then its tasks.
 """
 
-import hashlib
-import json
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from fs_engine.errors import InputError
 from fs_engine.spec import Spec
 from fs_store import audit, datasets, searches, tables, webhooks
 from fs_store.audit import Caller
 from fs_store.database import NOW, Database
 from fs_store.errors import Conflict, QueueFull
+from fs_store.idempotency import made_before, request_sha256
+from fs_store.projects import lock_project
 from fs_store.searches import UNFINISHED, Search, Status
 
 _search = tables.searches.c
@@ -44,8 +43,8 @@ class Submission:
     def sha256(self) -> str:
         """The same for requests that differ only in key order, spacing or spelt-out defaults."""
         data = self.dataset if isinstance(self.dataset, str) else self.dataset.fields["sha256"]
-        request = [data, self.spec.model_dump(mode="json"), self.replay_of and self.replay_of.id]
-        return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+        original = self.replay_of and self.replay_of.id
+        return request_sha256(data, self.spec.model_dump(mode="json"), original)
 
 
 def submit(database: Database, caller: Caller, submission: Submission) -> tuple[Search, int]:
@@ -65,17 +64,17 @@ def submit(database: Database, caller: Caller, submission: Submission) -> tuple[
         "replay_of": original and original.id,
         "expected_sha256": original and original.result_sha256,
     }
-    with database.write() as connection:
-        _lock_project(connection, caller.project)
-        if earlier := _submitted_before(connection, fields):
-            return earlier, 0
+    with database.write(adding=0 if isinstance(dataset, str) else dataset.size) as connection:
+        lock_project(connection, caller.project)
+        if earlier := made_before(connection, tables.searches, fields):
+            return searches.describe(earlier), 0
         _check_room(connection, caller.project, database.settings.max_queued)
         if isinstance(dataset, str):
             fields["dataset_id"] = datasets.find(connection, caller.project, dataset).id
         else:
             fields["dataset_id"] = datasets.add(connection, caller, dataset, inline=True).id
         adding = insert(tables.searches).values(created_at=NOW, turn=NOW)
-        row = connection.execute(adding.returning(*searches.SHOWN), fields).one()
+        row = connection.execute(adding.returning(tables.searches), fields).one()
         if labels := {f"{key}:{value}" for key, value in spec.labels.items()}:
             labelled = [{"search_id": row.id, "label": label} for label in labels]
             connection.execute(insert(tables.search_labels), labelled)
@@ -112,7 +111,7 @@ def end(
 
 def cancel(database: Database, caller: Caller, search_id: str) -> Search:
     with database.write() as connection:
-        _lock_project(connection, caller.project)
+        lock_project(connection, caller.project)
         searches.find(connection, caller.project, search_id)
         if end(database, connection, search_id, "cancelled"):
             audit.record(connection, caller, "search.cancelled", search_id)
@@ -123,66 +122,9 @@ def cancel(database: Database, caller: Caller, search_id: str) -> Search:
     return search
 
 
-def delete_search(database: Database, caller: Caller, search_id: str) -> None:
-    """Stops it if it is running. An inline dataset goes with the last search that uses it."""
-    with database.write() as connection:
-        _lock_project(connection, caller.project)
-        dataset_id = searches.find(connection, caller.project, search_id).dataset_id
-        _remove_search(database, connection, caller, search_id)
-        inline = datasets.find(connection, caller.project, dataset_id).inline
-        if inline and not _searches_of(connection, dataset_id):
-            datasets.remove(connection, caller, dataset_id)
-    database.scrub()
-
-
-def delete_dataset(database: Database, caller: Caller, dataset_id: str, *, cascade: bool) -> None:
-    """Results quote their data, so a dataset is never deleted from under its searches."""
-    with database.write() as connection:
-        _lock_project(connection, caller.project)
-        datasets.find(connection, caller.project, dataset_id)
-        users = _searches_of(connection, dataset_id)
-        if users and not cascade:
-            raise Conflict(
-                f"The dataset has searches ({len(users)}), whose results hold its data. "
-                "Delete them first, or add ?cascade=true to delete them too."
-            )
-        for search_id in users:
-            _remove_search(database, connection, caller, search_id)
-        datasets.remove(connection, caller, dataset_id)
-    database.scrub()
-
-
-def _lock_project(connection: Connection, project: str) -> None:
-    """One change at a time in a project, which makes its quota and idempotency keys exact."""
-    query = select(tables.projects).where(tables.projects.c.name == project)
-    connection.execute(query.with_for_update(key_share=True))
-
-
-def _submitted_before(connection: Connection, fields: dict[str, Any]) -> Search | None:
-    if (key := fields["idempotency_key"]) is None:
-        return None
-    same_key = _search.project == fields["project"], _search.idempotency_key == key
-    row = connection.execute(select(*searches.SHOWN).where(*same_key)).first()
-    if row and row.request_sha256 != fields["request_sha256"]:
-        raise InputError("This Idempotency-Key was used for another request.", "Idempotency-Key")
-    return searches.describe(row) if row else None
-
-
 def _check_room(connection: Connection, project: str, limit: int) -> None:
     query = select(func.count()).where(_search.project == project, _search.status.in_(UNFINISHED))
     if connection.execute(query).scalar_one() >= limit:
         raise QueueFull(
             f"The project has reached its limit of {limit:,} unfinished searches (FS_MAX_QUEUED)."
         )
-
-
-def _searches_of(connection: Connection, dataset_id: str) -> list[str]:
-    return list(connection.scalars(select(_search.id).where(_search.dataset_id == dataset_id)))
-
-
-def _remove_search(
-    database: Database, connection: Connection, caller: Caller, search_id: str
-) -> None:
-    connection.execute(delete(tables.searches).where(_search.id == search_id))
-    audit.record(connection, caller, "search.deleted", search_id)
-    database.endings.publish(connection, search_id)

@@ -31,18 +31,22 @@ class PostgresReader:
 
     def __init__(self, database: Database, query: Select[Any]) -> None:
         self._address = database.driver_address
+        self._patience = database.settings.database_timeout_seconds
         self._query = query.compile(dialect=database.dialect)
         self._cursor: AsyncCursor[Any] | None = None
 
     async def rows(self, parameters: Mapping[str, Any]) -> Sequence[Any]:
         import psycopg  # Here, so that an embedded server never loads it.
 
+        from fs_store.postgres import AsyncConnection
+
         if self._cursor is not None:
             with suppress(psycopg.Error):  # The database may have restarted since the last call.
                 return await self._fetch(self._cursor, parameters)
             self.close()
         try:
-            connection = await psycopg.AsyncConnection.connect(**self._address, autocommit=True)
+            connection = await AsyncConnection.connect(**self._address, autocommit=True)
+            connection.patience = self._patience
             self._cursor = connection.cursor(row_factory=psycopg.rows.namedtuple_row)
             # A plan prepared while the table was small would go on scanning all of it.
             await self._cursor.execute("SET enable_seqscan = off")

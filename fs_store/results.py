@@ -1,12 +1,15 @@
 """A result as it is stored: a few gzipped JSON documents, each served without being parsed."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from isal import isal_zlib
 from pydantic import BaseModel, create_model
 from pydantic_core import from_json, to_json
 from sqlalchemy import select
 
+from fs_engine.numerics.arrays import Ints
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Record
 from fs_engine.result.search import RowTable
@@ -92,15 +95,28 @@ def load(database: Database, search_id: str, *, with_rows: bool = False) -> Resu
 
 def rows(database: Database, search_id: str, model: int, first: int, stop: int) -> RowTable:
     """Entries `first` up to `stop` of a model's row table, which must have that many."""
-    columns: dict[str, list[Any]] = {key: [] for key in RowTable.model_fields}
-    absent = set()
-    for start in range(first - first % ROWS_PER_DOCUMENT, stop, ROWS_PER_DOCUMENT):
+    return rows_at(database, search_id, model, range(first, stop))
+
+
+def rows_at(database: Database, search_id: str, model: int, places: Sequence[int]) -> RowTable:
+    """Those entries of a model's row table, in that order. One document is in memory at a time."""
+    wanted = np.asarray(places, dtype=np.int64)
+    starts = wanted - wanted % ROWS_PER_DOCUMENT
+    columns: dict[str, Any] = {key: np.empty(len(wanted), object) for key in RowTable.model_fields}
+    for start in np.unique(starts):
+        here = np.flatnonzero(starts == start)
         for key, column in parse(database, search_id, _rows_document(model, start)).items():
             if column is None:
-                absent.add(key)
+                columns.pop(key, None)
             else:
-                columns[key] += column[max(first - start, 0) : stop - start]
-    return RowTable.model_validate({key: columns[key] for key in columns.keys() - absent})
+                columns[key][here] = np.array(column, object)[wanted[here] - start]
+    return RowTable.model_validate({key: column.tolist() for key, column in columns.items()})
+
+
+def entry_steps(database: Database, search_id: str, model: int, count: int) -> Ints:
+    """Of all `count` rows, without the rest of the row table."""
+    names = (_rows_document(model, start) for start in range(0, count, ROWS_PER_DOCUMENT))
+    return np.concatenate([np.array(parse(database, search_id, n)["entry_step"]) for n in names])
 
 
 def _rows_document(model: int, first: int) -> str:

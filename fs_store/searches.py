@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
+from pydantic_core import from_json
 from sqlalchemy import Connection, Row, bindparam, select
 
 from fs_engine.result.base import Record
@@ -15,7 +16,9 @@ from fs_store.tables import is_id, search_labels, searches
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")
 
-FailureCode = Literal["invalid_input", "time_limit", "out_of_memory", "worker_lost", "internal"]
+FailureCode = Literal[
+    "invalid_input", "time_limit", "out_of_memory", "storage_full", "worker_lost", "internal"
+]
 
 
 class Failure(Record):
@@ -40,6 +43,8 @@ class Search(Record):
     """Why the search failed."""
     project: str
     dataset_id: str
+    spec: dict[str, Any]
+    """As it was submitted, without `dataset`, and with the defaults that need no data."""
     labels: dict[str, str]
     estimated_seconds: float
     """On one core."""
@@ -54,12 +59,12 @@ class Search(Record):
         return self.status not in UNFINISHED
 
 
-SHOWN = [column for column in searches.c if column is not searches.c.spec]
-BY_IDS = select(*SHOWN).where(searches.c.id.in_(bindparam("keys")))
+BY_IDS = select(searches).where(searches.c.id.in_(bindparam("keys")))
 
 
 def describe(row: Row[Any]) -> Search:
     fields = dict(zip(row._fields, row, strict=True))
+    fields["spec"] = from_json(row.spec)
     fields["error"] = fields["replay"] = None
     if fields["error_code"]:
         fields["error"] = Failure(code=row.error_code, detail=row.error_detail)
@@ -96,7 +101,7 @@ def page(
     limit: int,
 ) -> Page[Search]:
     """Searches in any of the statuses that have all of the labels, each written `key:value`."""
-    query = select(*SHOWN).where(searches.c.project == project)
+    query = select(searches).where(searches.c.project == project)
     if statuses:
         query = query.where(searches.c.status.in_(statuses))
     if dataset_id:

@@ -24,10 +24,12 @@ class Settings(BaseSettings):
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".fwdsearch")
     log_level: Annotated[LogLevel, BeforeValidator(str.upper)] = "INFO"
 
+    database_timeout_seconds: PositiveFloat = 15
     lease_seconds: PositiveFloat = 30
     max_attempts: PositiveInt = 4
     fan_out_seconds: float = Field(default=1, ge=0)
     webhook_retry_seconds: PositiveFloat = 5
+    webhook_ca_file: Path | None = None
 
     max_body_bytes: PositiveInt = 512 * MEBIBYTE
     max_unpacked_bytes: PositiveInt = 2 * GIBIBYTE
@@ -42,7 +44,7 @@ class Settings(BaseSettings):
 
     @property
     def embedded(self) -> bool:
-        """Whether searches run on threads of the server, for want of a broker."""
+        """Whether searches run in the server's own child processes, for want of a broker."""
         return self.broker_url is None
 
 

@@ -19,6 +19,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 metadata = MetaData(
@@ -30,6 +31,9 @@ metadata = MetaData(
         "ix": "%(table_name)s_%(column_0_N_name)s_index",
     }
 )
+
+VERSION_TABLE = "fwdsearch_version"
+"""Alembic's record. Under its usual name, another application's could be taken for ours."""
 
 ID_PATTERN = "^[0-9a-f]{32}$"
 is_id = re.compile(ID_PATTERN).fullmatch
@@ -55,6 +59,14 @@ def _owner(name: str, target: str, **options: Any) -> Column[Any]:
 
 projects = Table("projects", metadata, Column("name", Text, primary_key=True))
 
+# Apart from the project's own row, which a large submission keeps locked for seconds.
+project_turns = Table(
+    "project_turns",
+    metadata,
+    _owner("project", "projects.name", primary_key=True),
+    _required("served_at", Double),
+)
+
 api_keys = Table(
     "api_keys",
     metadata,
@@ -77,6 +89,10 @@ datasets = Table(
     _required("chunks", Integer),
     _required("inline", Boolean),
     _required("created_at", Double),
+    Column("idempotency_key", Text),
+    Column("request_sha256", Text),
+    _required("deleted", Boolean, server_default=false(), index=True),
+    Index(None, "project", "idempotency_key", unique=True),
     Index(None, "project", "id"),
 )
 

@@ -17,21 +17,43 @@ from sqlalchemy import Connection, bindparam, case, func, insert, select, update
 from fs_store import lifecycle
 from fs_store.database import NOW, Database
 from fs_store.searches import UNFINISHED, FailureCode
-from fs_store.tables import documents, searches, tasks
+from fs_store.tables import documents, project_turns, searches, tasks
 
 RESULT_TASK = "result"
 """Runs whichever parts have no output yet, and assembles the result. A cheap search's only task."""
 
 RELEASE = version("fwdsearch")
 
-# Searches take turns: one that claims or finishes a task goes to the back of the line. So a new
-# search waits for at most one task of each search ahead of it, and none can starve.
+# Projects share the workers: a free one goes to the project that has fewest, and among equals to
+# the one that was served longest ago. So the length of a project's queue gains it nothing.
+_NEXT_PROJECT = (
+    select(searches.c.project)
+    .select_from(tasks.join(searches))
+    .join(project_turns, project_turns.c.project == searches.c.project)
+    .where(tasks.c.state.in_(["ready", "running"]))
+    .group_by(searches.c.project, project_turns.c.served_at)
+    .having(func.count().filter(tasks.c.state == "ready") > 0)
+    .order_by(
+        func.count().filter(tasks.c.state == "running"),
+        project_turns.c.served_at,
+        func.min(searches.c.turn),
+    )
+    .limit(1)
+)
+# Within a project searches take turns: one that claims or finishes a task goes to the back of the
+# line. So a new search waits for at most one task of each search ahead of it, and none can starve.
 _NEXT = (
-    select(tasks.c.search_id, tasks.c.name)
+    select(tasks.c.search_id, tasks.c.name, searches.c.project)
     .join(searches)
-    .where(tasks.c.state == "ready")
+    .where(
+        tasks.c.state == "ready",
+        searches.c.project == _NEXT_PROJECT.correlate(None).scalar_subquery(),
+    )
     .order_by(searches.c.turn, searches.c.id, tasks.c.position)
     .limit(1)
+)
+_SERVE_PROJECT = (
+    update(project_turns).where(project_turns.c.project == bindparam("name")).values(served_at=NOW)
 )
 _START_SEARCH = (
     update(searches)
@@ -81,8 +103,9 @@ def claim_next(database: Database) -> Claim | None:
             attempt = connection.scalar(
                 _START_TASK, {"search": task.search_id, "task": task.name, "lease": lease}
             )
-        if search and attempt:
-            return Claim(task.search_id, task.name, attempt, search.dataset_id, search.spec)
+            if search and attempt:
+                connection.execute(_SERVE_PROJECT, {"name": task.project})
+                return Claim(task.search_id, task.name, attempt, search.dataset_id, search.spec)
 
 
 def beat(database: Database, claim: Claim, done: float, seconds: float) -> float:
@@ -95,7 +118,7 @@ def beat(database: Database, claim: Claim, done: float, seconds: float) -> float
 def finish_part(database: Database, claim: Claim, output: bytes | None, seconds: float) -> int:
     """Keep a part's output. Returns how many tasks that made ready."""
     ours = tasks.c.search_id == claim.search_id
-    with _holding(database, claim) as connection:
+    with _holding(database, claim, adding=len(output or b"")) as connection:
         _change(
             connection,
             claim,
@@ -115,7 +138,7 @@ def finish_part(database: Database, claim: Claim, output: bytes | None, seconds:
 
 
 def succeed(database: Database, claim: Claim, sha256: str, pieces: Mapping[str, bytes]) -> None:
-    with _holding(database, claim) as connection:
+    with _holding(database, claim, adding=sum(map(len, pieces.values()))) as connection:
         for name, content in pieces.items():
             piece = {"search_id": claim.search_id, "name": name, "content": content}
             connection.execute(insert(documents), piece)
@@ -182,10 +205,10 @@ def expire_leases(database: Database) -> list[str]:
 
 
 @contextmanager
-def _holding(database: Database, claim: Claim) -> Iterator[Connection]:
+def _holding(database: Database, claim: Claim, adding: int | None = None) -> Iterator[Connection]:
     """A transaction in which the claim is known to stand."""
     held = {"search": claim.search_id, "task": claim.name, "held": claim.attempt}
-    with database.write() as connection:
+    with database.write(adding) as connection:
         connection.execute(_LOCK_SEARCH, {"search": claim.search_id})
         if not connection.execute(
             _RENEW, held | {"lease": database.settings.lease_seconds}

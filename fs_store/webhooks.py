@@ -9,9 +9,10 @@ from urllib.parse import urlsplit
 from sqlalchemy import Connection, Row, bindparam, delete, insert, literal, select, update
 
 from fs_engine.errors import InputError
-from fs_store import audit, keys
+from fs_store import audit
 from fs_store.database import NOW, Database
 from fs_store.errors import NotFound
+from fs_store.projects import project_exists
 from fs_store.tables import new_id
 from fs_store.tables import webhook_deliveries as deliveries
 from fs_store.tables import webhook_endpoints as endpoints
@@ -48,7 +49,7 @@ def add_endpoint(database: Database, project: str, url: str) -> str:
         raise InputError("A webhook's URL starts with https:// or http://, and names a host.")
     endpoint_id, secret = new_id(), "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
     with database.write() as connection:
-        if not keys.project_exists(connection, project):
+        if not project_exists(connection, project):
             raise NotFound("project")
         adding = insert(endpoints).values(id=endpoint_id, project=project, url=url, secret=secret)
         connection.execute(adding)

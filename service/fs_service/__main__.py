@@ -1,4 +1,4 @@
 from fs_service.cli import main
 
-if __name__ == "__main__":  # The process that parses large uploads imports this file too.
+if __name__ == "__main__":  # Child processes can import this file too.
     main()

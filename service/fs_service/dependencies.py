@@ -1,27 +1,24 @@
-"""What routes ask for: the caller, a search of the caller's project, and its result."""
+"""What routes ask for: the caller, and a search of the caller's project."""
 
 import re
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request
 from fastapi.security import HTTPBearer
 from starlette.requests import HTTPConnection
 
-from fs_engine.result import Result
 from fs_service.problems import problems
 from fs_service.runtime import Runtime
-from fs_store import results
 from fs_store.audit import Caller
 from fs_store.database import Database
 from fs_store.searches import Search
 from fs_store.tables import ID_PATTERN
-from fs_store.tasks import RELEASE
 from fs_worker.logs import request_id
 
 MAX_WAIT_SECONDS = 60
 POLL_AGAIN = {"Retry-After": "1"}
 
-# Headers that are read straight from the request, for a route's `openapi_extra`.
+# A header that is read straight from the request, for a route's `openapi_extra`.
 PREFER = {
     "name": "Prefer",
     "in": "header",
@@ -29,7 +26,6 @@ PREFER = {
     "schema": {"type": "string"},
     "example": "wait=1",
 }
-IF_NONE_MATCH = {"name": "If-None-Match", "in": "header", "schema": {"type": "string"}}
 
 _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?([0-9]+)', re.IGNORECASE)
 
@@ -57,7 +53,7 @@ TheCaller = Annotated[Caller, Depends(caller_of)]
 
 def project_router(tag: str) -> APIRouter:
     """For routes that need a key. Each must depend on `TheCaller`, directly or not."""
-    return APIRouter(tags=[tag], responses=problems(401, 403, 422, 503))
+    return APIRouter(tags=[tag], responses=problems(401, 403, 422, 503, 507))
 
 
 async def _database(request: Request) -> Database:
@@ -84,66 +80,14 @@ async def _succeeded_search(request: Request, caller: TheCaller, search_id: str)
 SucceededSearch = Annotated[Search, Depends(_succeeded_search)]
 
 
-async def _unseen_search(request: Request, search: SucceededSearch) -> Search:
-    headers = _caching(search)
-    seen = [
-        tag.strip().removeprefix("W/")
-        for tag in request.headers.get("if-none-match", "").split(",")
-    ]
-    if "*" in seen or headers["ETag"].removeprefix("W/") in seen:
-        raise HTTPException(304, headers=headers)
-    return search
-
-
-ResultSearch = Annotated[Search, Depends(_unseen_search)]
-"""The search whose result is asked for. Answers 404, 409 or 304 where those apply."""
-
-
-def _result(database: TheDatabase, search: ResultSearch) -> Result:
-    return results.load(database, search.id)
-
-
-TheResult = Annotated[Result, Depends(_result)]
-"""As it is served. `results.load(..., with_rows=True)` adds the row tables of large data."""
-
-RESULT_ROUTE: dict[str, Any] = {
-    "responses": {304: {"description": "The `ETag` matches."}, **problems(404, 409)},
-    "openapi_extra": {"parameters": [PREFER, IF_NONE_MATCH]},
-}
-"""Describes a route that depends on `ResultSearch`."""
-
-
-def result_response(
-    request: Request,
-    search: Search,
-    content: bytes,
-    media_type: str = "application/json",
-    *,
-    gzipped: bool = False,
-) -> Response:
-    """Anything made from a result, with its ETag, and gzipped if the caller accepts that."""
-    headers = _caching(search)
-    if _accepts_gzip(request):
-        headers["Content-Encoding"] = "gzip"
-        content = content if gzipped else results.pack(content)
-    elif gzipped:
-        content = results.unpack(content)
-    return Response(content, headers=headers, media_type=media_type)
-
-
-def _caching(search: Search) -> dict[str, str]:
-    return {
-        "ETag": f'W/"{search.id}-{RELEASE}"',
-        "Cache-Control": "private, no-cache",
-        "Vary": "Accept-Encoding, Authorization",
-    }
-
-
-def _accepts_gzip(request: Request) -> bool:
-    codings = request.headers.get("accept-encoding", "").lower().replace(" ", "").split(",")
-    return any(re.fullmatch(r"gzip(;q=.*[1-9].*)?", coding) for coding in codings)
-
-
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        pattern="^[ -~]{1,255}$",
+        description="Sent again with the same request, it gives what the first one made.",
+    ),
+]
 Cursor = Annotated[
     str | None, Query(pattern=ID_PATTERN, description="`next_cursor` of the page before.")
 ]

@@ -22,7 +22,8 @@ class Door:
         self._callers = BatchedLookup(database, keys.CALLERS, lambda row: Caller(*row[1:]))
         self._any_key = BatchedLookup(database, keys.ANY_KEY, bool)
         self._known: dict[str, tuple[Caller, float]] = {}
-        self.may_be_open = loopback and database.settings.embedded and database.is_sqlite
+        is_local = loopback and database.settings.embedded
+        self.may_be_open = not keys.has_been_locked(database) and is_local
 
     async def is_open(self) -> bool:
         if self.may_be_open and await self._any_key.get("any"):

@@ -1,4 +1,4 @@
-"""Checks what callers send, and stores it. This runs on a thread or in another process."""
+"""Checks what callers send, and stores it. This runs in a child process."""
 
 from codecs import BOM_UTF8
 from dataclasses import dataclass
@@ -9,14 +9,15 @@ from pydantic_core import from_json
 
 from fs_engine.errors import InputError
 from fs_engine.pipeline.plan import Plan, prepare
-from fs_engine.spec import Spec, parse
+from fs_engine.spec import Spec, parse, parse_spec
 from fs_engine.spec.base import Section
 from fs_engine.tables import ReadLimits, Table, as_table, read_table
 from fs_engine.tables.json_tables import check_structure
-from fs_store import datasets, lifecycle
+from fs_store import datasets, lifecycle, results
 from fs_store.audit import Caller
 from fs_store.database import Database
 from fs_store.datasets import Dataset
+from fs_store.idempotency import request_sha256
 from fs_store.lifecycle import Submission
 from fs_store.searches import Search
 from fs_store.settings import Settings
@@ -52,15 +53,6 @@ _REQUEST = TypeAdapter(SearchRequest)
 
 
 @dataclass(frozen=True)
-class StoredDataSearch:
-    """A search that is still to be checked against its stored dataset."""
-
-    dataset_id: str
-    spec: Spec
-    replay_of: Search | None = None
-
-
-@dataclass(frozen=True)
 class Intake:
     database: Database
     caller: Caller
@@ -69,10 +61,11 @@ class Intake:
     def upload(self, content: bytes, *, sheet: str | None, decimal: str | None) -> Dataset:
         limits = _read_limits(self.database.settings)
         table = read_table(content, sheet=sheet, decimal=decimal, limits=limits)
-        return datasets.create(self.database, self.caller, table)
+        request = request_sha256(table.sha256, sheet, decimal)
+        return datasets.create(self.database, self.caller, table, self.idempotency_key, request)
 
-    def search(self, content: bytes) -> tuple[Search, int] | StoredDataSearch:
-        """Submits a search whose data is inline. For stored data, `search_stored` comes next."""
+    def search(self, content: bytes) -> tuple[Search, int]:
+        """The search, and how many of its tasks are ready."""
         limits = _read_limits(self.database.settings)
         request = parse(_REQUEST, _read_json(content, limits))
         spec = Spec(
@@ -80,14 +73,22 @@ class Intake:
         )
         source = request.dataset
         if source.id is not None:
-            return StoredDataSearch(source.id, spec)
+            return self._submit_stored(source.id, spec, None)
         table = as_table(source.rows if source.columns is None else source.columns, limits=limits)
         return self._submit(table, spec, None, None)
 
-    def search_stored(self, asked: StoredDataSearch) -> tuple[Search, int]:
-        """The caller's right to the dataset must have been checked."""
-        table = datasets.load_table(self.database, asked.dataset_id)
-        return self._submit(table, asked.spec, asked.dataset_id, asked.replay_of)
+    def replay(self, original: Search) -> tuple[Search, int]:
+        findings = results.parse(self.database, original.id, results.FINDINGS)
+        spec = parse_spec(findings["provenance"]["spec"])
+        return self._submit_stored(original.dataset_id, spec, original)
+
+    def _submit_stored(
+        self, dataset_id: str, spec: Spec, replay_of: Search | None
+    ) -> tuple[Search, int]:
+        with self.database.read() as connection:
+            datasets.find(connection, self.caller.project, dataset_id)
+        table = datasets.load_table(self.database, dataset_id)
+        return self._submit(table, spec, dataset_id, replay_of)
 
     def _submit(
         self, table: Table, spec: Spec, dataset_id: str | None, replay_of: Search | None

@@ -11,7 +11,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fs_service.door import is_foreign
-from fs_service.problems import problem
+from fs_service.problems import answer_to, problem
 from fs_service.runtime import Runtime
 from fs_store.tables import is_id
 from fs_worker.logs import log, request_id
@@ -55,10 +55,9 @@ class AroundRequests:
                 app = problem(403, detail)
             await app(scope, receive, send_with_id)
         except (Exception, PanicException) as error:
-            log("request raised", logging.ERROR, error)
+            answer = answer_to(error)
             if not status:
-                detail = "A fault in fwdsearch stopped the request. The log has the place."
-                await problem(500, detail)(scope, receive, send_with_id)
+                await answer(scope, receive, send_with_id)
         return _record(runtime, scope, status, time.perf_counter() - began)
 
 

@@ -1,8 +1,10 @@
 """Every error is an RFC 9457 problem document."""
 
+import errno
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Any
+from typing import Any, cast
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -12,11 +14,12 @@ from starlette.requests import ClientDisconnect
 from fs_engine.errors import InputError
 from fs_engine.result.base import Record
 from fs_store.database import UNREADY
-from fs_store.errors import Conflict, NotFound, QueueFull
-from fs_worker.logs import log_outage, request_id
+from fs_store.errors import Conflict, NotFound, QueueFull, StorageFull
+from fs_worker.logs import log, log_outage, request_id
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_LATER = {"Retry-After": "5"}
+TEMPORARY_FOLDER_FULL = "The disk that holds the server's temporary folder is full."
 
 _MEANINGS = {
     400: "The request is malformed.",
@@ -28,6 +31,7 @@ _MEANINGS = {
     422: "The input cannot be used, or is past a limit. `detail` says why.",
     429: "The project has too many unfinished searches. See `Retry-After`.",
     503: "A service that this one needs is down. See `Retry-After`.",
+    507: "A disk of the server's is full. `detail` says which.",
 }
 
 
@@ -64,8 +68,30 @@ def answer_errors_with_problems(app: FastAPI) -> None:
     app.exception_handler(HTTPException)(_refusal)
     app.exception_handler(RequestValidationError)(_bad_parameter)
     app.exception_handler(ClientDisconnect)(_cut_short)
-    for kind in UNREADY:
-        app.exception_handler(kind)(_database_down)
+    app.exception_handler(StorageFull)(_storage_full)
+    for kind in (*UNREADY, OSError):
+        app.exception_handler(kind)(_fault)
+
+
+def plain_error(error: BaseException) -> Exception:
+    """What the caller may be told of an error, in a form that can leave a child process."""
+    if isinstance(error, InputError | HTTPException | StorageFull):
+        return error
+    if isinstance(error, UNREADY):
+        log_outage("database unavailable", error, during="request")
+        detail = "The database is down, or has not been migrated. Try again shortly."
+        return HTTPException(503, detail, RETRY_LATER)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        log_outage("disk full", error, during="request")
+        return HTTPException(507, TEMPORARY_FOLDER_FULL)
+    log("request raised", logging.ERROR, error)
+    return HTTPException(500, "A fault in fwdsearch stopped the request. The log has the place.")
+
+
+def answer_to(error: BaseException) -> Response:
+    """For an error that is no fault of the caller's."""
+    plain = cast(HTTPException, plain_error(error))
+    return problem(plain.status_code, plain.detail, headers=plain.headers)
 
 
 async def _bad_input(_: Request, error: InputError) -> Response:
@@ -88,7 +114,11 @@ async def _cut_short(_: Request, error: ClientDisconnect) -> Response:
     return problem(400, "The connection closed before the body ended.")
 
 
-async def _database_down(_: Request, error: Exception) -> Response:
-    log_outage("database unavailable", error, during="request")
-    detail = "The database is down, or has not been migrated. Try again shortly."
-    return problem(503, detail, headers=RETRY_LATER)
+async def _storage_full(request: Request, error: StorageFull) -> Response:
+    log_outage("disk full", error, during="request")
+    request.state.runtime.database.note_full_disk()
+    return problem(507, str(error))
+
+
+async def _fault(_: Request, error: Exception) -> Response:
+    return answer_to(error)

@@ -3,14 +3,16 @@
 import json
 import os
 import pwd
+import re
 import secrets
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from glob import glob
 from pathlib import Path
 
@@ -99,13 +101,59 @@ class Process:
         eventually(holds, 600, ignoring)  # Long enough to compile the kernels.
         return self
 
+    def family(self):
+        """The ids of the process and all its live descendants, on Linux."""
+        pids = [self.popen.pid]
+        for pid in pids:
+            for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+                with suppress(OSError):
+                    pids += map(int, listing.read_text().split())
+        return pids
+
     def cpu_seconds(self):
-        """Of the process and its live children, on Linux."""
-        pid, ticks = self.popen.pid, 0
-        for each in [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]:
-            fields = Path(f"/proc/{each}/stat").read_text().rpartition(")")[2].split()
+        """Of the whole family."""
+        ticks = 0
+        for pid in self.family():
+            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
             ticks += int(fields[11]) + int(fields[12])
         return ticks / os.sysconf("SC_CLK_TCK")
+
+    @contextmanager
+    def memory_growth(self):
+        """Fills a dict with how far each process's peak rose above what it held before, in bytes.
+
+        A process that is new is measured from what the forks' parent holds, which it shares.
+        """
+        before, peaks, done = {}, {}, threading.Event()
+        for pid in self.family():
+            Path(f"/proc/{pid}/clear_refs").write_text("5")  # Forgets the peak so far.
+            before[pid] = _status_bytes(pid, "VmRSS")
+
+        def watch():
+            ended = False
+            while not ended:
+                ended = done.wait(0.02)
+                for pid in self.family():
+                    with suppress(OSError, TypeError):
+                        if pid not in before:
+                            before[pid] = before[int(_status(pid, "PPid"))]
+                        peaks[pid] = _status_bytes(pid, "VmHWM") - before[pid]
+
+        watcher = threading.Thread(target=watch)
+        watcher.start()
+        try:
+            yield peaks
+        finally:
+            done.set()
+            watcher.join()
+
+
+def _status(pid, name):
+    return re.search(rf"{name}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+
+
+def _status_bytes(pid, name):
+    return 1024 * int(_status(pid, name))
 
 
 class Postgres(Process):

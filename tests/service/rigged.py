@@ -51,9 +51,12 @@ def prepare(table, spec):
     return plan
 
 
-if __name__ == "__main__":
-    planning.prepare = prepare
+if __name__ in ("__main__", "__mp_main__"):  # The second is a child process of the server.
+    from fs_worker import job
 
+    job.prepare = prepare
+
+if __name__ == "__main__":
     from fs_service import watching
     from fs_service.cli import main
     from fs_store.settings import read_settings

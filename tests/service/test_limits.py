@@ -39,9 +39,10 @@ def stack(tmp_path_factory):
         pytest.skip("capping another process's memory needs Linux")
     with Stack(tmp_path_factory.mktemp("limits"), module="tests.service.rigged", **LIMITS) as stack:
         stack.client().upload(samples.csv(samples.columns()))  # Starts the reader's threads.
-        status = Path(f"/proc/{stack.api.popen.pid}/status").read_text()
-        cap = 1024 * int(re.search(r"VmData:\s+(\d+)", status)[1]) + SPARE_BYTES
-        resource.prlimit(stack.api.popen.pid, resource.RLIMIT_DATA, (cap, cap))
+        for pid in stack.api.family():
+            status = Path(f"/proc/{pid}/status").read_text()
+            cap = 1024 * int(re.search(r"VmData:\s+(\d+)", status)[1]) + SPARE_BYTES
+            resource.prlimit(pid, resource.RLIMIT_DATA, (cap, cap))
         yield stack
 
 

@@ -19,7 +19,7 @@ from fs_store.database import Database
 from fs_store.lifecycle import NewTask, Submission
 from fs_store.settings import Settings
 from fs_store.tasks import RESULT_TASK, LeaseLost
-from fs_worker.embedded import ThreadQueue
+from fs_worker.embedded import EmbeddedQueue
 from fs_worker.job import run_next_task, tasks_of
 from fs_worker.sweeper import sweep
 from tests.service import samples
@@ -72,7 +72,10 @@ def test_the_migrations_make_the_schema_that_the_code_expects(database):
     schema.migrate(database)
     assert schema.is_current(database)
     with database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+        context = MigrationContext.configure(
+            connection, opts={"version_table": tables.VERSION_TABLE}
+        )
+        assert compare_metadata(context, tables.metadata) == []
 
 
 def test_each_task_is_claimed_by_one_of_many_workers(database):
@@ -133,7 +136,7 @@ def test_a_cheap_search_goes_before_the_rest_of_a_fan_out(database):
 
 def test_the_sweeper_makes_up_for_lost_messages_and_no_more(database):
     submit(database, fanned(3))
-    queue = ThreadQueue(database)
+    queue = EmbeddedQueue(database)
     queue.send(1)
     for _ in range(2):
         sweep(database, queue)
@@ -143,7 +146,7 @@ def test_the_sweeper_makes_up_for_lost_messages_and_no_more(database):
 def test_a_search_planned_by_another_release_still_gives_this_releases_result(database):
     search_id = submit(database, fanned(2))
     for _ in range(3):
-        run_next_task(database, ThreadQueue(database), lambda: False)
+        run_next_task(database, EmbeddedQueue(database), lambda: False)
     assert status(database, search_id).result_sha256 == samples.undisturbed_sha256(samples.spec())
 
 

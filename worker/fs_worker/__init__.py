@@ -1,1 +1,1 @@
-"""Runs searches: on Celery workers, or on threads in the server."""
+"""Runs searches: on Celery workers, or in child processes of the server."""

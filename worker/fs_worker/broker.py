@@ -1,9 +1,13 @@
 """The queue on Redis, through Celery."""
 
+import os
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import kombu
 import redis
 from celery import Celery
 
@@ -21,6 +25,13 @@ def broker_url(settings: Settings) -> str:
     url = settings.broker_url.get_secret_value() if settings.broker_url else ""
     if not _is_redis_address(url):
         raise InputError("FS_BROKER_URL must name a Redis server, as in redis://HOST:6379/0.")
+    address, _, query = url.partition("?")
+    for name, value in parse_qsl(query):
+        if not _is_understood(f"{address}?{urlencode({name: value})}"):
+            raise InputError(
+                f"FS_BROKER_URL cannot have the option {name!r}. Write it as "
+                "redis://HOST:6379/0, or as rediss://HOST:6379/0?ssl_ca_certs=FILE."
+            )
     if url.startswith("rediss://") and "ssl_cert_reqs=" not in url:
         # Left to itself, Celery accepts any certificate.
         url += f"{'&' if '?' in url else '?'}ssl_cert_reqs=required"
@@ -29,12 +40,27 @@ def broker_url(settings: Settings) -> str:
 
 def _is_redis_address(url: str) -> bool:
     try:
-        return "host" in redis.ConnectionPool.from_url(url).connection_kwargs
+        # Kombu takes a semicolon to begin another address, and the path for a database's number.
+        plain = ";" not in url and re.fullmatch(r"/?\d*", urlsplit(url).path) is not None
+        return plain and "host" in redis.ConnectionPool.from_url(url).connection_kwargs
     except ValueError:
         return False
 
 
+def _is_understood(url: str) -> bool:
+    """By both libraries that read it, which would otherwise object only as they connect."""
+    try:
+        kombu.Connection(url)
+        redis.ConnectionPool.from_url(url).make_connection()
+    except (TypeError, ValueError, redis.RedisError):
+        return False
+    return True
+
+
 def celery_app(settings: Settings) -> Celery:
+    # Celery prefers these to what it is given, and they can only be another application's.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
     app = Celery("fwdsearch", broker=broker_url(settings), set_as_current=False)
     app.conf.update(
         accept_content=["json"],

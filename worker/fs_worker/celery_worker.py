@@ -5,12 +5,15 @@ import mmap
 from functools import cache
 from pathlib import Path
 
+import billiard
 from billiard.util import get_logger
 from celery import signals
 
 from fs_engine.api.analysis import warm_up
+from fs_engine.errors import InputError
 from fs_engine.numerics.blas import usable_cores
-from fs_store.database import Database
+from fs_store import schema
+from fs_store.database import Database, of_this_process
 from fs_store.settings import Settings
 from fs_worker.broker import TASK, CeleryQueue, celery_app
 from fs_worker.job import run_next_task
@@ -20,14 +23,19 @@ from fs_worker.sweeper import sweeper
 
 def run_worker(settings: Settings, concurrency: int | None, heartbeat_file: Path | None) -> int:
     """Until SIGTERM, when running tasks are given back for other workers. Returns an exit code."""
+    if billiard.get_start_method() != "fork":
+        raise InputError(
+            "A worker forks its processes, and this platform spawns them. Run workers on Linux, "
+            "or leave FS_BROKER_URL unset, so that the server runs the searches."
+        )
     app = celery_app(settings)
-    Database(settings).close()  # A bad address is refused here, not in each child.
+    schema.open_database(settings).close()  # A bad database is refused here, not in each child.
     stopping = mmap.mmap(-1, 1)  # One byte, which the children share.
 
     @cache
     def connections() -> tuple[Database, CeleryQueue]:
         """Of one child: connections and threads do not survive a fork."""
-        return Database(settings), CeleryQueue(settings)
+        return of_this_process(settings), CeleryQueue(settings)
 
     def on_message() -> None:
         run_next_task(*connections(), stopping=lambda: bool(stopping[0]))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Self
 
 from fs_store.database import UNREADY
+from fs_store.errors import StorageFull
 from fs_worker.logs import log, log_outage
 
 
@@ -39,5 +40,7 @@ class Chore:
                 self._action()
             except UNREADY as error:
                 log_outage("database unavailable", error, during=self._name)
+            except StorageFull as error:
+                log_outage("disk full", error, during=self._name)
             except Exception as error:
                 log("chore failed", logging.ERROR, error, during=self._name)

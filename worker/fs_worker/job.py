@@ -1,4 +1,4 @@
-"""A search as tasks, and the one function that runs them, on Celery and on threads alike."""
+"""A search as tasks, and the one function that runs them, on Celery and embedded alike."""
 
 import logging
 import time
@@ -18,6 +18,7 @@ from fs_engine.pipeline.running import run_part, run_parts
 from fs_engine.spec import Spec
 from fs_store import datasets, results, tasks
 from fs_store.database import UNAVAILABLE, Database
+from fs_store.errors import StorageFull
 from fs_store.lifecycle import NewTask
 from fs_store.searches import FailureCode
 from fs_store.tasks import RESULT_TASK, Claim, LeaseLost
@@ -53,6 +54,8 @@ def run_next_task(database: Database, queue: Queue, stopping: Callable[[], bool]
                 _Attempt(database, queue, claim, lease).run()
     except UNAVAILABLE as error:
         log_outage("database unavailable", error, during="task")
+    except StorageFull as error:
+        log_outage("disk full", error, during="task")
     except Exception as error:
         log("task could not be run", logging.ERROR, error)
 
@@ -84,6 +87,8 @@ class _Attempt:
             return self._fail("invalid_input", str(error))
         except MemoryError:
             return self._fail("out_of_memory", "The worker ran out of memory.")
+        except StorageFull as error:
+            return self._fail("storage_full", str(error))
         except UNAVAILABLE:
             raise
         except (Exception, PanicException) as error:  # Uncaught, a panic would end the thread.

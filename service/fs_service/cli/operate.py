@@ -28,13 +28,18 @@ def serve(
 ) -> None:
     """Serve the HTTP API. Without FS_BROKER_URL it also runs the searches."""
     settings = _start_logging()
+    from fs_worker.children import preload
+
+    preload("fs_service.app")  # Alongside this process's own imports.
     from fs_service import server
     from fs_worker.broker import broker_url
+    from fs_worker.webhooks import trusted_authorities
 
     # Bad settings are found here, where they make one plain message.
     with _database():
         if not settings.embedded:
             broker_url(settings)
+        trusted_authorities(settings)
     with suppress(KeyboardInterrupt):
         server.serve(settings, host, port)
 
@@ -63,6 +68,28 @@ def migrate() -> None:
     with _database() as database:
         schema.migrate(database)
     typer.echo("The database is up to date.", err=True)
+
+
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(help="A file that does not exist yet.")]) -> None:
+    """Copy the SQLite store to FILE, and check the copy. The server may be running."""
+    from fs_store.backup import back_up
+    from fs_store.settings import read_settings
+
+    with _plain_errors():
+        back_up(read_settings(), file)
+    typer.echo(f"The store is backed up in {file}.", err=True)
+
+
+@app.command()
+def restore(file: Annotated[Path, typer.Argument(help="From `fwdsearch backup`.")]) -> None:
+    """Check FILE, then put it in the SQLite store's place. Keys stay as they are now."""
+    from fs_store import backup
+    from fs_store.settings import read_settings
+
+    with _plain_errors():
+        backup.restore(read_settings(), file)
+    typer.echo(f"The store is restored from {file}.", err=True)
 
 
 @keys_app.command("create")
@@ -137,16 +164,25 @@ def _start_logging() -> "Settings":
 
 @contextmanager
 def _database() -> Iterator["Database"]:
-    from sqlalchemy.exc import OperationalError, ProgrammingError
-
     from fs_store.schema import open_database
     from fs_store.settings import read_settings
 
+    with _plain_errors(), closing(open_database(read_settings())) as database:
+        yield database
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    from sqlalchemy.exc import DatabaseError, ProgrammingError
+
+    from fs_store.errors import StorageFull
+
     try:
-        with closing(open_database(read_settings())) as database:
-            yield database
-    except OperationalError as error:
-        raise InputError(f"The database cannot be used: {error.orig}") from None
+        yield
+    except StorageFull as error:
+        raise InputError(str(error)) from None
     except ProgrammingError as error:
         cause = str(error.orig).splitlines()[0]
         raise InputError(f"The database refused: {cause}. Has `fwdsearch migrate` run?") from None
+    except DatabaseError as error:
+        raise InputError(f"The database cannot be used: {error.orig}") from None

@@ -8,6 +8,7 @@ from fastapi import Query, Request, Response
 from fs_engine.errors import InputError
 from fs_service.dependencies import (
     Cursor,
+    IdempotencyKey,
     PageSize,
     TheCaller,
     TheDatabase,
@@ -17,7 +18,7 @@ from fs_service.dependencies import (
 from fs_service.intake import Intake
 from fs_service.problems import problems
 from fs_service.uploads import file_of
-from fs_store import datasets, lifecycle
+from fs_store import datasets, deletion
 from fs_store.datasets import Dataset
 from fs_store.paging import Page
 
@@ -45,6 +46,7 @@ async def upload_dataset(
     request: Request,
     response: Response,
     caller: TheCaller,
+    key: IdempotencyKey = None,
     sheet: Annotated[str | None, Query(description="The workbook's sheet to read.")] = None,
     decimal: Annotated[
         Literal[".", ","] | None, Query(description="Needed only where the file is ambiguous.")
@@ -56,8 +58,8 @@ async def upload_dataset(
         options: dict[str, Any] = {"sheet": sheet, "decimal": decimal} | fields
         if len(options) > 2 or options["decimal"] not in (None, ".", ","):
             raise InputError("Beside `file`, the form may have `sheet`, and `decimal` (. or ,).")
-        upload = partial(Intake(runtime.database, caller).upload, **options)
-        dataset = await runtime.parser.run_on(file, upload)
+        upload = partial(Intake(runtime.database, caller, key).upload, **options)
+        dataset = await runtime.offload.run(caller.project, upload, file)
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset
 
@@ -84,4 +86,4 @@ def delete_dataset(
     cascade: Annotated[bool, Query(description="Delete the dataset's searches too.")] = False,
 ) -> None:
     """Removes the data for good. Results quote their data, so its searches must go as well."""
-    lifecycle.delete_dataset(database, caller, dataset_id, cascade=cascade)
+    deletion.delete_dataset(database, caller, dataset_id, cascade=cascade)

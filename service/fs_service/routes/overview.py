@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from fastapi import Query, Request, Response
+from fastapi import Query, Response
 from pydantic_core import to_json
 
 from fs_engine.report import Table, tables_of
@@ -12,14 +12,8 @@ from fs_engine.report.findings import Finding, findings_of, scope_of
 from fs_engine.report.table import Column, optional
 from fs_engine.result.base import Record
 from fs_engine.text import printable
-from fs_service.dependencies import (
-    RESULT_ROUTE,
-    ResultSearch,
-    TheDatabase,
-    TheResult,
-    project_router,
-    result_response,
-)
+from fs_service.answers import RESULT_ROUTE, Stored, TheAnswer
+from fs_service.dependencies import project_router
 from fs_service.routes.results import ModelName, position_of
 from fs_store import datasets, results
 
@@ -71,8 +65,13 @@ class Overview(Record):
 
 
 @router.get("/searches/{search_id}/overview", response_model=Overview, **RESULT_ROUTE)
-def get_overview(request: Request, search: ResultSearch, result: TheResult) -> Response:
+async def get_overview(answer: TheAnswer) -> Response:
     """The report's findings and tables, as text."""
+    return await answer.made_by(_overview)
+
+
+def _overview(stored: Stored) -> bytes:
+    result = stored.result()
     overview = Overview(
         response=printable(result.data.response, 200),
         scope=printable(scope_of(result)),
@@ -92,14 +91,12 @@ def get_overview(request: Request, search: ResultSearch, result: TheResult) -> R
         },
         spec=result.provenance.spec.model_dump_json(indent=2, exclude_none=True),
     )
-    return result_response(request, search, to_json(overview))
+    return to_json(overview)
 
 
 @router.get("/searches/{search_id}/entries", response_model=ShownTable, **RESULT_ROUTE)
-def get_entries(
-    request: Request,
-    database: TheDatabase,
-    search: ResultSearch,
+async def get_entries(
+    answer: TheAnswer,
     model: ModelName = None,
     first: Annotated[int, Query(alias="from", ge=0, le=2**31, description="The first step.")] = 0,
     last: Annotated[int, Query(alias="to", ge=0, le=2**31, description="The last.")] = 2**31,
@@ -107,29 +104,27 @@ def get_entries(
     limit: Annotated[int, Query(ge=1, le=_MOST_ROWS)] = 50,
 ) -> Response:
     """The rows that entered a model's main search in a range of steps, the last first."""
-    findings = results.parse(database, search.id, results.FINDINGS)
+    return await answer.made_by(_entries, model, first, last, slice(offset, offset + limit))
+
+
+def _entries(stored: Stored, model: str | None, first: int, last: int, shown: slice) -> bytes:
+    database, search = stored.database, stored.search
+    findings = stored.parse(results.FINDINGS)
     position = position_of(model, [each["name"] for each in findings["models"]])
-    rows = results.rows(database, search.id, position, 0, findings["data"]["rows_used"])
-    entry = np.array(rows.entry_step)
+    entry = results.entry_steps(database, search.id, position, findings["data"]["rows_used"])
     within = np.flatnonzero((first <= entry) & (entry <= last))
-    page = within[np.argsort(-entry[within], kind="stable")][offset : offset + limit].tolist()
-
-    def of_page(values: list[Any] | None) -> Any:
-        return values and [values[index] for index in page]
-
+    page = within[np.argsort(-entry[within], kind="stable")][shown].tolist()
+    rows = results.rows_at(database, search.id, position, page)
     names = [findings["provenance"]["spec"]["response"], *findings["data"]["predictors"]]
     frame = datasets.load_table(database, search.dataset_id).frame
     columns = [
-        Column("Row", of_page(rows.row)),
-        optional("Id", of_page(rows.id), cell.name),
-        optional("Time", of_page(rows.time)),
-        Column("Entry step", of_page(rows.entry_step), cell.count),
-        Column("Residual", of_page(rows.residual), cell.number),
-        Column("Outlier", of_page(rows.outlier)),
-        *(
-            _data_column(name, frame[name][of_page(rows.row)].to_list())
-            for name in names[:_MOST_VARIABLES]
-        ),
+        Column("Row", rows.row),
+        optional("Id", rows.id, cell.name),
+        optional("Time", rows.time),
+        Column("Entry step", rows.entry_step, cell.count),
+        Column("Residual", rows.residual, cell.number),
+        Column("Outlier", rows.outlier),
+        *(_data_column(name, frame[name][rows.row].to_list()) for name in names[:_MOST_VARIABLES]),
     ]
     caption = (
         "Rows are numbered from 0. One that left the subset counts where it last entered. The "
@@ -137,7 +132,7 @@ def get_entries(
         f"{cell.name(findings['data']['response'])}."
     )
     table = Table("Rows by entry step", lambda: columns, caption)
-    return result_response(request, search, to_json(_shown(table, len(within))))
+    return to_json(_shown(table, len(within)))
 
 
 def _data_column(name: str, values: list[Any]) -> Column:

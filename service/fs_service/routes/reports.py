@@ -3,24 +3,14 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-import anyio.to_process
-import anyio.to_thread
-from fastapi import HTTPException, Path, Request, Response
+from fastapi import HTTPException, Path, Response
 from pydantic_core import to_json
 
 from fs_engine.report import Table, render_report, tables_of
 from fs_engine.report.table import Cell
-from fs_engine.result import Result
 from fs_engine.result.base import Record
-from fs_service.dependencies import (
-    RESULT_ROUTE,
-    ResultSearch,
-    TheDatabase,
-    TheResult,
-    project_router,
-    result_response,
-)
-from fs_store import results
+from fs_service.answers import RESULT_ROUTE, Stored, TheAnswer
+from fs_service.dependencies import project_router
 
 if TYPE_CHECKING:
     from fs_engine.charts import Chart
@@ -56,70 +46,86 @@ def _answering(media_type: str) -> dict[str, Any]:
 
 
 @router.get("/searches/{search_id}/report", **_answering("text/html"))
-def get_report(request: Request, search: ResultSearch, result: TheResult) -> Response:
+async def get_report(answer: TheAnswer) -> Response:
     """One HTML file that works offline and prints well."""
-    return result_response(request, search, render_report(result).encode(), "text/html")
+    return await answer.made_by(_report, media_type="text/html")
+
+
+def _report(stored: Stored) -> bytes:
+    return render_report(stored.result()).encode()
 
 
 @router.get("/searches/{search_id}/charts", response_model=Exhibits, **RESULT_ROUTE)
-def list_charts(request: Request, search: ResultSearch, result: TheResult) -> Response:
-    return result_response(request, search, _listing(_charts_of(result)))
+async def list_charts(answer: TheAnswer) -> Response:
+    return await answer.made_by(_chart_list)
+
+
+def _chart_list(stored: Stored) -> bytes:
+    return _listing(_charts_of(stored))
 
 
 @router.get("/searches/{search_id}/charts/{key}.json", **_answering("application/json"))
-def get_chart(request: Request, search: ResultSearch, result: TheResult, key: ChartKey) -> Response:
+async def get_chart(answer: TheAnswer, key: ChartKey) -> Response:
     """A Vega-Lite 6 specification with its data."""
-    return result_response(request, search, to_json(_one(_charts_of(result), key).vega_lite()))
+    return await answer.made_by(_chart_json, key)
+
+
+def _chart_json(stored: Stored, key: str) -> bytes:
+    return to_json(_one(_charts_of(stored), key).vega_lite())
 
 
 @router.get("/searches/{search_id}/charts/{key}.png", **_answering("image/png"))
-async def get_chart_image(
-    request: Request, search: ResultSearch, result: TheResult, key: ChartKey
-) -> Response:
-    spec = await anyio.to_thread.run_sync(lambda: _one(_charts_of(result), key).vega_lite())
-    from fs_engine.charts.chart import png_of
+async def get_chart_image(answer: TheAnswer, key: ChartKey) -> Response:
+    return await answer.made_by(_chart_png, key, media_type="image/png")
 
-    # Drawing holds Python's lock, so in the server's process it would stall polling.
-    image = await anyio.to_process.run_sync(png_of, spec)
-    return result_response(request, search, image, "image/png")
+
+def _chart_png(stored: Stored, key: str) -> bytes:
+    return _one(_charts_of(stored), key).png()
 
 
 @router.get("/searches/{search_id}/tables", response_model=Exhibits, **RESULT_ROUTE)
-def list_tables(request: Request, search: ResultSearch, result: TheResult) -> Response:
+async def list_tables(answer: TheAnswer) -> Response:
+    return await answer.made_by(_table_list)
+
+
+def _table_list(stored: Stored) -> bytes:
+    result = stored.result()
     for model in result.models:
         model.rows = model.rows or model.point_rows  # Listed, without loading a million rows.
-    return result_response(request, search, _listing(tables_of(result)))
+    return _listing(tables_of(result))
 
 
 @router.get("/searches/{search_id}/tables/{key}.json", response_model=TableContents, **RESULT_ROUTE)
-def get_table(
-    request: Request, database: TheDatabase, search: ResultSearch, key: TableKey
-) -> Response:
-    table = _table(database, search, key)
-    contents = _described(key, table) | {"columns": table.columns, "rows": table.rows}
-    return result_response(request, search, to_json(contents))
+async def get_table(answer: TheAnswer, key: TableKey) -> Response:
+    return await answer.made_by(_table_json, key)
+
+
+def _table_json(stored: Stored, key: str) -> bytes:
+    table = _table(stored, key)
+    return to_json(_described(key, table) | {"columns": table.columns, "rows": table.rows})
 
 
 @router.get("/searches/{search_id}/tables/{key}.csv", **_answering("text/csv"))
-def get_table_csv(
-    request: Request, database: TheDatabase, search: ResultSearch, key: TableKey
-) -> Response:
+async def get_table_csv(answer: TheAnswer, key: TableKey) -> Response:
     """UTF-8 with a byte order mark. Text that a spreadsheet would run begins with an apostrophe."""
-    content = _table(database, search, key).csv().encode("utf-8-sig")
-    response = result_response(request, search, content, "text/csv")
+    response = await answer.made_by(_table_csv, key, media_type="text/csv")
     response.headers["Content-Disposition"] = f'attachment; filename="{key}.csv"'
     return response
 
 
-def _charts_of(result: Result) -> "dict[str, Chart]":
+def _table_csv(stored: Stored, key: str) -> bytes:
+    return _table(stored, key).csv().encode("utf-8-sig")
+
+
+def _charts_of(stored: Stored) -> "dict[str, Chart]":
     from fs_engine.charts import charts_of  # Altair's import would slow every start of the server.
 
-    return charts_of(result)
+    return charts_of(stored.result())
 
 
-def _table(database: TheDatabase, search: ResultSearch, key: str) -> Table:
+def _table(stored: Stored, key: str) -> Table:
     with_rows = key.startswith("model-") and key.endswith(("-rows", "-outliers"))
-    return _one(tables_of(results.load(database, search.id, with_rows=with_rows)), key)
+    return _one(tables_of(stored.result(with_rows=with_rows)), key)
 
 
 def _one(by_key: Mapping[str, _Item], key: str) -> _Item:

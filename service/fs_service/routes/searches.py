@@ -5,17 +5,16 @@ from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import Header, Query, Request, Response
+from fastapi import Query, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import AfterValidator, Field
-from starlette.concurrency import run_in_threadpool
 
-from fs_engine.spec import parse_spec
 from fs_engine.spec.base import Section
 from fs_service.dependencies import (
     POLL_AGAIN,
     PREFER,
     Cursor,
+    IdempotencyKey,
     PageSize,
     SucceededSearch,
     TheCaller,
@@ -26,11 +25,10 @@ from fs_service.dependencies import (
     seconds_to_wait,
 )
 from fs_service.examples import SEARCH_REQUESTS
-from fs_service.intake import Intake, StoredDataSearch
+from fs_service.intake import Intake
 from fs_service.problems import problems
-from fs_service.runtime import Runtime
 from fs_service.uploads import body_of
-from fs_store import datasets, lifecycle, results, searches
+from fs_store import deletion, lifecycle, searches
 from fs_store.database import UNAVAILABLE
 from fs_store.errors import NotFound
 from fs_store.paging import Page
@@ -39,15 +37,6 @@ from fs_store.tables import ID_PATTERN
 from fs_worker.logs import log
 
 router = project_router("searches")
-
-IdempotencyKey = Annotated[
-    str | None,
-    Header(
-        alias="Idempotency-Key",
-        pattern="^[ -~]{1,255}$",
-        description="Sent again with the same request, it gives the same search.",
-    ),
-]
 
 
 def _key_and_value(label: str) -> str:
@@ -119,9 +108,7 @@ async def submit_search(
     runtime = runtime_of(request)
     intake = Intake(runtime.database, caller, key)
     async with body_of(request, runtime.database.settings.max_body_bytes) as body:
-        taken = await runtime.parser.run_on(body, intake.search)
-    if isinstance(taken, StoredDataSearch):
-        taken = await _submit_stored(runtime, intake, taken)
+        taken = await runtime.offload.run(caller.project, intake.search, body)
     return await _accepted(request, *taken)
 
 
@@ -159,33 +146,14 @@ async def replay_search(
 ) -> Response:
     """Runs the provenance's spec again, as a new search whose `replay.same` gives the answer."""
     runtime = runtime_of(request)
-    findings = await run_in_threadpool(
-        results.parse, runtime.database, original.id, results.FINDINGS
-    )
-    asked = StoredDataSearch(
-        original.dataset_id, parse_spec(findings["provenance"]["spec"]), original
-    )
-    intake = Intake(runtime.database, caller, key)
-    return await _accepted(request, *await _submit_stored(runtime, intake, asked))
+    replay = partial(Intake(runtime.database, caller, key).replay, original)
+    return await _accepted(request, *await runtime.offload.run(caller.project, replay))
 
 
 @router.delete("/searches/{search_id}", status_code=204, responses=problems(404))
 def delete_search(database: TheDatabase, caller: TheCaller, search_id: str) -> None:
     """Stops the search, and removes it and its result for good, with any inline dataset."""
-    lifecycle.delete_search(database, caller, search_id)
-
-
-async def _submit_stored(
-    runtime: Runtime, intake: Intake, asked: StoredDataSearch
-) -> tuple[Search, int]:
-    def is_large() -> bool:
-        with runtime.database.read() as connection:
-            return bool(
-                datasets.find(connection, intake.caller.project, asked.dataset_id).chunks > 1
-            )
-
-    large = await run_in_threadpool(is_large)
-    return await runtime.parser.run(partial(intake.search_stored, asked), large=large)
+    deletion.delete_search(database, caller, search_id)
 
 
 async def _accepted(request: Request, search: Search, tasks_ready: int) -> Response:

@@ -1,0 +1,110 @@
+"""Backs up and restores a SQLite store. A copy is checked before it takes any file's place."""
+
+import os
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import SecretStr
+from sqlalchemy import URL
+
+from fs_engine.errors import InputError
+from fs_store import keys, schema
+from fs_store.address import database_url, sqlite_file
+from fs_store.database import Database
+from fs_store.settings import Settings
+
+
+def back_up(settings: Settings, target: Path) -> None:
+    """Safe while the server runs. The store is not migrated, so this can precede an upgrade."""
+    store = _store_of(settings)
+    if target.exists():
+        raise InputError(f"{target} exists. Give the backup a new name.")
+    with _checked_copy(store, target.parent, settings) as copy:
+        copy.replace(target)
+
+
+def restore(settings: Settings, source: Path) -> None:
+    """Keys stay as they are now: one made since the backup is kept, and one revoked stays so."""
+    store = _store_of(settings)
+    if source.exists() and store.exists() and source.samefile(store):
+        raise InputError(f"{source} is the store itself, and not a backup of it.")
+    with _checked_copy(source, store.parent, settings) as copy:
+        with closing(_open(copy, settings)) as restored:
+            schema.migrate(restored)
+            keys.adopt(restored, _keys_of_stopped(store))
+        # The old store's log would be played into the new one.
+        for log in _logs_of(store):
+            log.unlink(missing_ok=True)
+        copy.replace(store)
+
+
+def _store_of(settings: Settings) -> Path:
+    if (file := sqlite_file(database_url(settings))) is None:
+        raise InputError(
+            "The database is Postgres: use pg_dump and pg_restore, as docs/operations.md shows."
+        )
+    return file
+
+
+@contextmanager
+def _checked_copy(source: Path, folder: Path, settings: Settings) -> Iterator[Path]:
+    """A copy in `folder` that only its owner can read, whole and on disk."""
+    if not source.is_file():
+        raise InputError(f"There is no file {source}. Nothing was changed.")
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="fwdsearch-draft-", dir=folder) as drafts:
+            copy = Path(drafts, "copy.db")
+            copy.touch(0o600)
+            with closing(_connect(source)) as original, closing(_connect(copy)) as copied:
+                original.backup(copied)
+                if copied.execute("PRAGMA integrity_check").fetchall() != [("ok",)]:
+                    raise InputError(f"{source} is damaged. Nothing was changed.")
+            with closing(_open(copy, settings)) as database:
+                if not schema.is_ours(database):
+                    raise InputError(f"{source} is not a fwdsearch store. Nothing was changed.")
+            with closing(_connect(copy)) as copied:
+                # One plain file, which can be read from a folder that cannot be written to.
+                copied.execute("PRAGMA journal_mode=DELETE")
+            with copy.open("r+b") as file:
+                os.fsync(file.fileno())
+            yield copy
+    except (sqlite3.Error, OSError) as error:
+        raise InputError(f"{source} cannot be copied to {folder}: {error}.") from None
+
+
+def _keys_of_stopped(store: Path) -> list[dict[str, Any]]:
+    """No keys, where the store is missing or too damaged to tell. Refuses one that is in use."""
+    if not store.exists():
+        return []
+    with closing(_connect(store, timeout=0)) as connection:
+        connection.row_factory = sqlite3.Row
+        try:
+            # Any process that has the store open holds a lock that rules this mode out.
+            connection.execute("PRAGMA locking_mode=EXCLUSIVE")
+            connection.execute("BEGIN EXCLUSIVE")
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise InputError("The store is in use. Stop the server first.") from None
+        with suppress(sqlite3.DatabaseError):
+            return [dict(row) for row in connection.execute("SELECT * FROM api_keys")]
+    keys.keep_locked(store)  # It may have had keys.
+    return []
+
+
+def _connect(file: Path, timeout: float = 60) -> sqlite3.Connection:
+    """Left to itself, SQLite makes an empty database of a file that is not there."""
+    return sqlite3.connect(f"{file.absolute().as_uri()}?mode=rw", uri=True, timeout=timeout)
+
+
+def _open(file: Path, settings: Settings) -> Database:
+    url = URL.create("sqlite", database=str(file)).render_as_string()
+    return Database(settings.model_copy(update={"database_url": SecretStr(url)}))
+
+
+def _logs_of(store: Path) -> list[Path]:
+    return [Path(f"{store}-{ending}") for ending in ("wal", "shm", "journal")]
