@@ -31,6 +31,7 @@ _QUEUED = {
     "error": None,
     "project": "market-risk",
     "dataset_id": "0663b9f1c2a4d05e8f7a1b3c9d2e4f60",
+    "spec": {"response": "bitcoin", "time": "date", "labels": {"model_id": "M-104"}},
     "labels": {"model_id": "M-104"},
     "estimated_seconds": 0.04,
     "result_sha256": None,
