@@ -31,7 +31,7 @@ def measure(rows: int, predictors: int, kind: str) -> str:
     y = X[:3].sum(axis=0) + random.normal(size=rows) + 8 * (np.arange(rows) % 20 == 0)
     spec = {"response": "y", "models": [MODELS[kind]]}
     plan, outputs = prepare(as_table({"y": y, **named(X)}), spec), Outputs()
-    (analyses,), seconds = plan.analyses, {"searches": 0.0, "findings": 0.0}
+    (analyses,), seconds = plan.conclusions, {"searches": 0.0, "findings": 0.0}
     findings = {part.key for part in analyses.parts}
     for part in plan.parts:
         began = time.process_time()

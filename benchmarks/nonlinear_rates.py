@@ -7,6 +7,7 @@ With `--rows`, only the false alarms are measured, on clean samples of that size
 
 import argparse
 from collections.abc import Callable
+from dataclasses import astuple
 from functools import partial
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy import stats
 from benchmarks.nonlinear_surfaces import MODELS, ROWS, SURFACES, surface_for
 from benchmarks.simulation import simulate
 from fs_engine import deletion_t, forward_search
+from fs_engine.design.sample import Sample
 from fs_engine.families import family_of
 from fs_engine.inference.added_variable import Added, deletion_tests
 from fs_engine.numerics.arrays import Floats
@@ -33,7 +35,7 @@ def last_step(
         t, f, columns, df = curve.t[-1], curve.f[-1], curve.f_columns[-1], curve.t_df[-1] + 1
     else:
         added = Added.of(w[:, None])
-        left, used = family_of(model).added_residuals(X, y, added, seed, no_progress)
+        left, used = astuple(family_of(model).partial(Sample(X, y), added, seed, no_progress))
         df = ROWS - used
         t, f, columns = deletion_tests(left.T @ left, np.sum(left**2, axis=0), df)
     return stats.t.sf(t, df - 1), stats.f.sf(f, columns, df - columns)

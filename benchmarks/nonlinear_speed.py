@@ -47,9 +47,9 @@ def sklearn_loop(X: Floats, y: Floats, start: Ints, sizes: Ints, warm: bool, see
     order = start
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), one_blas_thread():
         for m in sizes:
-            misfit = y - network.fit(X[order[:m]], y[order[:m]]).predict(X)
-            order = np.argsort(np.abs(misfit))
-    return float(np.mean(misfit**2))
+            residual = y - network.fit(X[order[:m]], y[order[:m]]).predict(X)
+            order = np.argsort(np.abs(residual))
+    return float(np.mean(residual**2))
 
 
 def refits() -> None:

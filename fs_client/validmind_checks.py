@@ -48,7 +48,8 @@ def outliers(result: Result, max_outlier_share: float | None = None) -> Outputs:
     """
     from pydantic import TypeAdapter
 
-    from fs_engine.findings.gate import gate_outcome
+    from fs_engine.pipeline.gate import gate_outcome
+    from fs_engine.report.wording.models import word_the_gate
     from fs_engine.spec import parse
     from fs_engine.spec.findings import Gate
 
@@ -58,7 +59,8 @@ def outliers(result: Result, max_outlier_share: float | None = None) -> Outputs:
         rule = {"max_outlier_share": max_outlier_share}
     elif gate and gate.max_outlier_share is not None:
         rule = {"max_outlier_share": gate.max_outlier_share, "models": gate.models}
-    outcome = gate_outcome(parse(TypeAdapter(Gate), rule), result.models, result.data.rows_used)
+    asked, rows = parse(TypeAdapter(Gate), rule), result.data.rows_used
+    outcome = word_the_gate(gate_outcome(asked, result.models, rows), asked, result.models, rows)
     judged = result.model_copy(update={"gate": outcome})
     tables = _tables(judged, {"gate", "outliers", "runs", "rows-set-aside", "provenance"})
     return tables, _figures(result, {"mdr", "residuals"}), outcome.outcome == "pass"

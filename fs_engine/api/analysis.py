@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fs_engine.design.sample import Sample
 from fs_engine.families import family_of
 from fs_engine.families.searching import run_search
 from fs_engine.inference.added_variable import Added, deletion_tests
@@ -14,6 +15,7 @@ from fs_engine.numerics.progress import Progress, no_progress
 from fs_engine.pipeline.parts import Outputs
 from fs_engine.pipeline.plan import Plan, prepare
 from fs_engine.pipeline.running import run_parts
+from fs_engine.report.wording import put_into_words
 from fs_engine.result import Result
 from fs_engine.spec import Spec, Start
 from fs_engine.tables import as_table
@@ -28,9 +30,12 @@ def analyse(
 ) -> Result:
     """Run every search that the spec asks for, and draw the conclusions.
 
-    `table` comes from `read_table`, or is a DataFrame or a dict of columns. `progress` is told the
-    share done, and can stop the work by raising. The result does not depend on `threads`, which is
-    by default the number of cores.
+    Parameters
+    ----------
+    table : from `read_table`, a DataFrame or a dict of columns.
+    spec : a `Spec`, or its fields as a dict.
+    progress : is told the share done, and can stop the work by raising.
+    threads : by default the number of cores. The result does not depend on it.
     """
     return run_plan(prepare(as_table(table), spec), progress, threads)
 
@@ -39,22 +44,26 @@ def analyse(
 def run_plan(plan: Plan, progress: Progress, threads: int | None = None) -> Result:
     outputs = Outputs()
     run_parts(plan, outputs, progress, threads=threads or usable_cores())
-    return plan.assemble(outputs)
+    return result_of(plan, outputs)
+
+
+def result_of(plan: Plan, outputs: Outputs) -> Result:
+    return put_into_words(plan.assemble(outputs))
 
 
 def warm_up() -> None:
     """Compile every kernel, or load it from the cache. Safe before a fork: it starts no thread."""
     x, w, noise = np.random.default_rng(0).normal(size=(3, 200))
-    X, y, added = x[:, None], x + noise, Added.of(w[:, None], in_time_order=True)
+    sample, added = Sample(x[:, None], x + noise), Added.of(w[:, None], in_time_order=True)
     with one_blas_thread():
         for model in ({"kind": "linear"}, {"kind": "neural", "hidden": [2]}):
             family = family_of(model)
-            run_search(family, X, y, [Start()], None, 0, no_progress)
-            family.deletion_search(X, y, added, Start(), 0, no_progress)
-            family.added_residuals(X, y, added, 0, no_progress)
-            family.fit(X, y, 0, no_progress).predict(X)
+            run_search(family, sample, [Start()], None, 0, no_progress)
+            family.deletion_search(sample, added, Start(), 0, no_progress)
+            family.partial(sample, added, 0, no_progress)
+            family.fit(sample, 0, no_progress).predict(sample.X)
         # Large networks and the findings call from Python some kernels that the above only link.
         large = family_of({"kind": "neural", "hidden": [20, 20]})
-        large.search(X[:10], y[:10], Start(rows=list(range(9))), 0, no_progress)
+        large.search(sample.take(slice(10)), Start(rows=list(range(9))), 0, no_progress)
         deletion_tests(np.eye(2), np.ones(2), 9.0)
         robust.warm_up()

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from pydantic import TypeAdapter
 
 from fs_engine.design import check_rows_kept, checked_arrays
+from fs_engine.design.sample import Sample
 from fs_engine.errors import InputError
 from fs_engine.families import family_of
 from fs_engine.families.checks import check_search
@@ -34,17 +35,22 @@ def forward_search(
 ) -> Search:
     """Grow a robust subset to all rows, and test for outliers on the way.
 
-    `X` has no constant column. `model` is an entry of a spec's `models` or any scikit-learn
-    regressor, and by default linear. `start` lists the rows to begin with, or is a spec's `start`.
-    `test_from` is the subset size where the outlier test begins.
+    Parameters
+    ----------
+    X : array of shape (rows, predictors), with no constant column.
+    y : array of shape (rows,).
+    model : an entry of a spec's `models`, or any scikit-learn regressor. By default linear.
+    start : the rows to begin with, or a spec's `start`. By default a robust fit.
+    seed : of the start, and of any randomness in the model.
+    test_from : the subset size where the outlier test begins. Given, the test is as published.
     """
     family, begin = family_of(model, X), _start(start)
-    predictors, response = checked_arrays(X, y, family.rows_needed)
-    check_search(family, predictors, response, begin, test_from)
+    sample = Sample(*checked_arrays(X, y, family.rows_needed))
+    check_search(family, sample, begin, test_from)
     starts = [begin] * family.restarts
     with one_blas_thread():
-        search = run_search(family, predictors, response, starts, test_from, seed, no_progress)
-    check_rows_kept(predictors, response, search.outliers, "y")
+        search = run_search(family, sample, starts, test_from, seed, no_progress)
+    check_rows_kept(sample.X, sample.y, search.outliers, "y")
     return search
 
 
@@ -56,19 +62,23 @@ def deletion_t(
     start: StartLike = None,
     seed: int = 0,
 ) -> DeletionCurve:
-    """Search without one column of `X`, and at each step test it as an addition to the model."""
+    """Search without one column of `X`, and at each step test it as an addition to the model.
+
+    `column` counts from 0. The other parameters are those of `forward_search`.
+    """
     family, begin = family_of(model), _start(start)
     predictors, response = checked_arrays(X, y, family.rows_needed)
     count = predictors.shape[1]
     if not isinstance(column, int | np.integer) or not 0 <= column < count:
         raise InputError(f"`column` must be a number from 0 to {count - 1}, not {column!r}.")
     family = family_of(model, X, (column, np.quantile(predictors[:, column], 0.5, method="lower")))
-    others, added = np.delete(predictors, column, axis=1), Added.of(predictors[:, [column]])
-    check_search(family, others, response, begin, None)
+    others = Sample(np.delete(predictors, column, axis=1), response)
+    added = Added.of(predictors[:, [column]])
+    check_search(family, others, begin, None)
     with one_blas_thread():
         seeds = [seed_for(seed, restart) for restart in range(family.restarts)]
         return median_curve(
-            [family.deletion_search(others, response, added, begin, s, no_progress) for s in seeds]
+            [family.deletion_search(others, added, begin, s, no_progress) for s in seeds]
         )
 
 

@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fs_engine.api.arrays import StartLike, forward_search
+from fs_engine.design.sample import Sample
 from fs_engine.families import family_of
 from fs_engine.numerics.arrays import Floats, Ints, mask_of
 from fs_engine.numerics.blas import one_blas_thread
@@ -64,7 +65,7 @@ class ForwardSearchRegressor(RegressorMixin, BaseEstimator):  # type: ignore[mis
         self.inlier_mask_ = kept = ~mask_of(self.outliers_, len(target))
         with one_blas_thread():
             self.fit_ = family_of(self.model, X).fit(
-                inputs[kept], target[kept], int(seed), no_progress
+                Sample(inputs, target).take(kept), int(seed), no_progress
             )
         if (coefficients := getattr(self.fit_, "coefficients", None)) is not None:
             self.intercept_, self.coef_ = float(coefficients[0]), coefficients[1:]

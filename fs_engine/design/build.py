@@ -13,8 +13,9 @@ from fs_engine.design.checks import (
 )
 from fs_engine.design.gaps import complete_rows
 from fs_engine.design.levels import Encoding, encode
-from fs_engine.design.matrix import Design, Predictor
+from fs_engine.design.matrix import Design
 from fs_engine.design.roles import assign_roles
+from fs_engine.design.sample import Term
 from fs_engine.design.variables import id_values, predictor_values, response_values, time_values
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Floats, Ints
@@ -62,7 +63,7 @@ def build_design(table: Table, spec: Spec, rows_needed: RowsNeeded = fewest_rows
         y=y,
         X=X,
         column_names=tuple(column_names),
-        predictors=tuple(predictors),
+        terms=tuple(predictors),
         rows=rows,
         ids=None if roles.id is None else used(id_values(table, roles.id)),
         times=None if times is None else used(times),
@@ -77,22 +78,22 @@ def resolved_spec(spec: Spec, design: Design) -> Spec:
     return spec.model_copy(
         update={
             "response": design.response,
-            "predictors": [p.name for p in design.predictors],
-            "categorical": [p.name for p in design.predictors if p.levels is not None],
+            "predictors": [p.name for p in design.terms],
+            "categorical": [p.name for p in design.terms if p.levels is not None],
             "time": None if design.times is None else design.times.name,
             "id": None if design.ids is None else design.ids.name,
         }
     )
 
 
-def _lay_out(sources: dict[str, pl.Series | Encoding]) -> tuple[list[Predictor], list[str]]:
-    predictors: list[Predictor] = []
+def _lay_out(sources: dict[str, pl.Series | Encoding]) -> tuple[list[Term], list[str]]:
+    predictors: list[Term] = []
     column_names: list[str] = []
     for name, source in sources.items():
         levels = source.levels if isinstance(source, Encoding) else None
         start = len(column_names)
         column_names += [name] if levels is None else [f"{name}={level}" for level in levels[1:]]
-        predictors.append(Predictor(name, tuple(range(start, len(column_names))), levels))
+        predictors.append(Term(name, tuple(range(start, len(column_names))), levels))
     if len(set(column_names)) < len(column_names):
         clash = max(column_names, key=column_names.count)
         message = f"{quoted(clash)} would name both a column and a level. Rename the column."
@@ -100,9 +101,7 @@ def _lay_out(sources: dict[str, pl.Series | Encoding]) -> tuple[list[Predictor],
     return predictors, column_names
 
 
-def _matrix(
-    sources: dict[str, pl.Series | Encoding], predictors: list[Predictor], n: int
-) -> Floats:
+def _matrix(sources: dict[str, pl.Series | Encoding], predictors: list[Term], n: int) -> Floats:
     k = predictors[-1].columns[-1] + 1
     if n * k > MAX_CELLS:
         raise InputError(

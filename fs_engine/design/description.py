@@ -12,7 +12,7 @@ SAMPLED_POINTS = 3_000
 
 
 def _numeric_columns(design: Design) -> dict[str, Floats]:
-    numeric = {p.name: design.X[:, p.columns[0]] for p in design.predictors if p.levels is None}
+    numeric = {p.name: design.X[:, p.columns[0]] for p in design.terms if p.levels is None}
     return {design.response: design.y} | numeric
 
 
@@ -31,11 +31,11 @@ def describe(design: Design) -> DataReport:
     cv = sd / np.where(mean == 0, np.nan, np.abs(mean))
     return DataReport(
         response=design.response,
-        predictors=[predictor.name for predictor in design.predictors],
+        predictors=[predictor.name for predictor in design.terms],
         rows_used=len(design.y),
         rows_dropped=list(design.rows_dropped),
         columns_left_out=list(design.columns_left_out),
-        levels={p.name: list(p.levels) for p in design.predictors if p.levels is not None},
+        levels={p.name: list(p.levels) for p in design.terms if p.levels is not None},
         summary={
             name: ColumnSummary(
                 mean=number(mean[i]), sd=number(sd[i]), cv=number(cv[i]), min=low[i], max=high[i]
@@ -67,7 +67,7 @@ def points(design: Design, must_include: ArrayLike = ()) -> Points:
         },
         levels={
             p.name: [p.levels[code] for code in design.level_codes(p, positions).tolist()]
-            for p in design.predictors
+            for p in design.terms
             if p.levels is not None
         },
     )

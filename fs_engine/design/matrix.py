@@ -1,22 +1,15 @@
 """The numbers that a model is fitted to, and the way back from them to the user's rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from fs_engine.design.sample import Sample, Term
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.result.base import Note
 from fs_engine.result.data import DroppedRow, LeftOutColumn
-
-
-@dataclass(frozen=True)
-class Predictor:
-    name: str
-    columns: tuple[int, ...]
-    """Its columns of `X`: one for a number, one for each level but the first for a category."""
-    levels: tuple[str, ...] | None = None
-    """The most frequent level comes first and is the reference."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +24,7 @@ class Design:
     X: Floats
     """Shape (n, k), finite, of full rank beside a constant, which it does not hold."""
     column_names: tuple[str, ...]
-    predictors: tuple[Predictor, ...]
+    terms: tuple[Term, ...]
     rows: Ints
     ids: pl.Series | None = None
     times: pl.Series | None = None
@@ -39,10 +32,18 @@ class Design:
     columns_left_out: tuple[LeftOutColumn, ...] = ()
     notes: tuple[Note, ...] = ()
 
-    def without(self, predictor: Predictor) -> Floats:
-        return np.delete(self.X, predictor.columns, axis=1)
+    @cached_property
+    def sample(self) -> Sample:
+        return Sample(self.X, self.y, self.times is not None)
 
-    def level_codes(self, predictor: Predictor, positions: Ints | slice = slice(None)) -> Ints:
+    @property
+    def coefficient_names(self) -> tuple[str, ...]:
+        return "intercept", *self.column_names
+
+    def in_file_order(self, positions: Ints) -> Ints:
+        return positions[np.argsort(self.rows[positions], kind="stable")]
+
+    def level_codes(self, predictor: Term, positions: Ints | slice = slice(None)) -> Ints:
         """For each of some rows, the index of its level in `predictor.levels`."""
         indicators = self.X[positions, predictor.columns[0] : predictor.columns[-1] + 1]
         return (indicators @ np.arange(1.0, len(predictor.columns) + 1)).astype(np.int64)

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from fs_engine.numerics.arrays import Floats
+from fs_engine.numerics.least_squares import triangular_factor
+from fs_engine.numerics.scaling import centre_and_spread
 
 _TOLERANCE = 1e-7
 """The share of a column's size that must be left once the earlier columns are fitted to it."""
@@ -24,19 +26,14 @@ def find_dependence(X: Floats) -> tuple[int, list[int]] | None:
         return None
     # Full rank in some rows is full rank in all, which settles nearly every case at once.
     sample = X[:: max(n // (_SAMPLE_ROWS + 4 * k), 1)]
-    centre, spread = _centre_and_spread(sample)
+    centre, spread = centre_and_spread(X.T)
+    if not spread.all():
+        return int(spread.argmin()), []
     if _clearly_independent(sample, centre, spread):
         return None
-    for column in np.flatnonzero(spread == 0).tolist():
-        others = X[X[:, column] != centre[column], column]
-        if not len(others):
-            return column, []
-        spread[column] = np.quantile(np.abs(others - centre[column]), 0.5, method="lower")
     if _clearly_independent(X, centre, spread):
         return None
-    factor = np.zeros((0, k + 1))
-    for block in _balanced_blocks(X, centre, spread):
-        factor = np.asarray(np.linalg.qr(np.vstack([factor, block]), mode="r"))
+    factor = triangular_factor(_balanced_blocks(X, centre, spread), k + 1)
     factor /= np.linalg.norm(factor, axis=0)
     rounding = _rounding(centre, spread)
     for column in range(k):
@@ -50,25 +47,14 @@ def find_dependence(X: Floats) -> tuple[int, list[int]] | None:
     return None
 
 
-def _centre_and_spread(sample: Floats) -> tuple[Floats, Floats]:
-    """Each column's median, and the median distance from it of the values that differ from it."""
-    n, k = sample.shape
-    centre = np.sort(sample, axis=0)[n // 2]
-    distances = np.sort(np.abs(sample - centre), axis=0)
-    ties = np.count_nonzero(distances == 0, axis=0)
-    return centre, distances[(ties + n - 1) // 2, np.arange(k)]
-
-
 def _rounding(centre: Floats, spread: Floats) -> Floats:
     """How much of each column's spread may be only the rounding of its values."""
     return 4 * np.finfo(np.float64).eps * np.abs(centre) / spread
 
 
 def _clearly_independent(X: Floats, centre: Floats, spread: Floats) -> bool:
-    if not spread.all():
-        return False
     products = np.sum([block.T @ block for block in _balanced_blocks(X, centre, spread)], axis=0)
-    size = np.sqrt(products.diagonal())
+    size = np.sqrt(products.diagonal().clip(1e-300))
     smallest = np.linalg.eigvalsh(products / size / size[:, None])[0]
     return bool(smallest > (1e-5 + _rounding(centre, spread).sum()) ** 2)
 

@@ -102,8 +102,8 @@ def _explained(X: Floats, y: Floats, pile: Flags) -> bool:
         centred /= np.abs(centred).max(axis=0).clip(1e-300)
         predictors, response = centred[:, :-1], centred[:, -1]
         coefficients, _, rank, _ = np.linalg.lstsq(predictors, response, rcond=None)
-        misfit = np.abs(response - predictors @ coefficients)
-        if misfit.max() < 1e-9:
+        residual = np.abs(response - predictors @ coefficients)
+        if residual.max() < 1e-9:
             return bool(rank > 0 and response.any() and len(rows) > rank + 3)
-        rows = np.delete(rows, np.argmax(misfit))
+        rows = np.delete(rows, np.argmax(residual))
     return False

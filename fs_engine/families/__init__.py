@@ -26,7 +26,7 @@ def family_of(
 ) -> "Family":
     """The family for an entry of a spec's `models`, or for a scikit-learn regressor.
 
-    Such a regressor gets its data laid out like the caller's `X`: see `learners.Layout`.
+    Such a regressor gets its data laid out like the caller's `X`: see `Layout`.
     Raises InputError for an unknown estimator, or for parameters that it refuses.
     """
     if isinstance(model, Mapping):
@@ -40,13 +40,16 @@ def family_of(
 
         return NeuralFamily(model)
 
-    from fs_engine.families.catalogue import entry_named
-    from fs_engine.families.estimator.family import EstimatorFamily
-    from fs_engine.families.estimator.learners import Layout, Learner, NamedLearner
+    from fs_engine.families.base import Family
+    from fs_engine.families.estimator.family import EstimatorFamily, Layout, NamedFamily
+    from fs_engine.families.listing import entry_named
 
-    if isinstance(model, EstimatorSpec):
-        learner = NamedLearner(entry_named(model.estimator), model.params)
-        learner.rehearse()
-        return EstimatorFamily(learner, model)
-    layout = Layout(X.columns if hasattr(X, "iloc") and X.ndim == 2 else None, deleted)
-    return EstimatorFamily(Learner(model, layout), RegressorOptions())
+    if not isinstance(model, EstimatorSpec):
+        layout = Layout(X.columns if hasattr(X, "iloc") and X.ndim == 2 else None, deleted)
+        return EstimatorFamily(model, RegressorOptions(), layout)
+    entry = entry_named(model.estimator)
+    if isinstance(entry.build, type) and issubclass(entry.build, Family):
+        return entry.build(model, **entry.checked(model.params))
+    family = NamedFamily(entry, model.params, model)
+    family.rehearse()
+    return family

@@ -1,143 +1,130 @@
-"""The interface behind which each family of models sits.
+"""A family of models: how it fits a subset, and what it can do.
 
-Throughout, `X` has shape (n, k) and no constant column, k may be 0, and a row is a position in it.
+A new family needs `fit` alone. The other methods are then the generic search, which judges rows
+out of fold, and which a family may override with something faster.
 """
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 
-from fs_engine.families.refits import HeldOut, Partials
-from fs_engine.inference.added_variable import Added, DeletionCurve
+from fs_engine.design.sample import Sample, Term
+from fs_engine.distributions import Distribution, Normal
+from fs_engine.inference.added_variable import Added, DeletionCurve, deletion_tests
+from fs_engine.inference.covariance import hac_t
+from fs_engine.inference.folds import Fit, HeldOut, random_folds
+from fs_engine.inference.partials import Controls, Partial
 from fs_engine.numerics.arrays import Flags, Floats, Ints
-from fs_engine.numerics.progress import Progress
-from fs_engine.search.moves import Moves
+from fs_engine.numerics.progress import Progress, share_of
+from fs_engine.outliers.confirmation import confirmed_outliers
+from fs_engine.outliers.screening import EXACT, Screening
+from fs_engine.search.loop import grow
+from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
+from fs_engine.spec.models import RegressorOptions
 
-
-@dataclass(frozen=True)
-class Trace:
-    """What a main search saw, one entry a step. An undefined number is NaN."""
-
-    m: Ints
-    """Rising, and ending at n."""
-    s2: Floats
-    r2: Floats
-    mdr: Floats
-    moves: Moves
-    misfit_at: Callable[[int, Ints], Floats]
-    """The misfit of some rows at a step's index: at least at `steps.trajectory_steps(m)`."""
-    parameters: float | None = None
-    """The p of the envelopes of `mdr`, where they apply."""
-    coefficients: Floats | None = None
-    """Shape (steps, k + 1), the intercept first."""
-    t: Floats | None = None
-    cook_modified: Floats | None = None
-    """One entry for each of `moves`."""
-    rank_deficient: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    other_series: dict[str, Floats | Flags] = field(default_factory=dict)
-    """By their names in `result.search.Steps`."""
-
-
-@dataclass(frozen=True)
-class Screening:
-    """The outcome of a family's outlier test."""
-
-    outliers: Ints
-    """Sorted."""
-    misfit: Floats
-    """Of every row, under the fit without the outliers; out of fold if the model memorises."""
-    scale: float
-    """The standard deviation of that misfit on the rows kept; 0 for an exact fit."""
-    signal_step: int | None = None
-    test_from: int | None = None
-
-
-class Fit(Protocol):
-    """A model fitted once, to all the rows that it was given."""
-
-    def predict(self, X: Floats) -> Floats: ...
+_DEFAULTS = RegressorOptions()
 
 
 class Family(ABC):
-    """A kind of model with its settings. It holds no state, so parts on threads share it."""
+    """It holds no state but its settings, so parts on threads share it."""
 
-    restarts: int = 1
-    """How many times each search is run, from different seeds."""
-    is_linear: bool = False
+    distribution: Distribution = Normal()
+    has_coefficients = False
+    """Whether a term is straight in the model. If not, it is tested with a spline as well."""
+    shares_fits = False
+    """Whether fits with different terms share their work, and so cost little."""
 
-    @abstractmethod
-    def search(self, X: Floats, y: Floats, start: Start, seed: int, progress: Progress) -> Trace:
-        """The main search."""
-
-    @abstractmethod
-    def screen(
-        self,
-        X: Floats,
-        y: Floats,
-        trace: Trace,
-        test_from: int | None,
-        seed: int,
-        progress: Progress,
-    ) -> Screening:
-        """Decide from the main search which rows are outliers."""
+    def __init__(self, options: RegressorOptions = _DEFAULTS) -> None:
+        self.options, self.restarts = options, options.restarts
 
     @abstractmethod
-    def deletion_search(
-        self, X: Floats, y: Floats, added: Added, start: Start, seed: int, progress: Progress
-    ) -> DeletionCurve:
-        """Search on `X`, which lacks a predictor, and test that predictor at each step."""
-
-    @abstractmethod
-    def added_residuals(
-        self, X: Floats, y: Floats, added: Added, seed: int, progress: Progress
-    ) -> tuple[Floats, float]:
-        """What the deletion tests rest on when the subset is all these rows, with no search.
-
-        Returns the misfit and then `added.columns`, each less its fit on the model's controls, in
-        shape (n, 1 + added columns), and the degrees of freedom that the controls use up.
-        """
-
-    @abstractmethod
-    def fit(self, X: Floats, y: Floats, seed: int, progress: Progress) -> Fit:
+    def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
         """An ordinary fit, as a user of the model would make it."""
 
-    def misfit(self, fit: Fit, X: Floats, y: Floats) -> Floats:
-        """How badly each row fits, with its sign. Its square is the row's loss."""
-        return y - fit.predict(X)
+    def rows_needed(self, columns: int) -> int:
+        """Half the rows must feed the controls, and those of them in other folds the fit."""
+        return max(30, 4 * (columns + 4), 2 * self.options.folds)
 
-    def partials(self, X: Floats, y: Floats) -> Partials:
-        return Partials(self, X, y)
+    def starts(self, start: Start, rows: int) -> list[Start]:
+        """Those of the main search, when a spec asks for this one."""
+        return [start] * self.restarts
 
-    def held_out(self, X: Floats, y: Floats, fold: Ints, training: Flags, seed: int) -> HeldOut:
-        return HeldOut(self, X, y, fold, training, seed)
-
-    def check_start(self, X: Floats, y: Floats, rows: list[int]) -> None:  # noqa: B027
+    def check_start(self, sample: Sample, rows: list[int]) -> None:  # noqa: B027
         """Raise InputError if a search cannot begin from these rows."""
 
-    @abstractmethod
-    def rows_needed(self, columns: int) -> int:
-        """The fewest rows that a search with so many columns in `X` can work with."""
+    def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
+        residual_from = functools.partial(self._residual, self._folds(sample, seed))
+        return grow(sample, residual_from, start.rows, self.options.steps, progress)
 
-    @abstractmethod
-    def search_seconds(self, rows: int, columns: int) -> float:
-        """Estimated time of one search on one core."""
+    def screen(
+        self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
+    ) -> Screening:
+        """Decide from the main search which rows are outliers."""
+        held = self._folds(sample, seed)
+        flagged = confirmed_outliers(held, trace, test_from, seed, share_of(progress, 0.0, 0.8))
+        return self._without(held, flagged, seed, share_of(progress, 0.8, 1.0))
 
-    @abstractmethod
-    def fit_seconds(self, rows: int, columns: int) -> float:
-        """Estimated time of one `fit` on one core."""
+    def deletion_search(
+        self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress
+    ) -> DeletionCurve:
+        """Search on a sample that lacks a term, and test that term at each step."""
+        held, steps = self._folds(sample, seed), list[tuple[float, ...]]()
+        controls = Controls(held, added, self.as_response, share_of(progress, 0.0, 0.1))
 
-    def added_seconds(self, rows: int, columns: int) -> float:
-        """Estimated time of one `added_residuals` on one core."""
-        return self.fit_seconds(rows, columns)
+        def test(subset: Flags, residual: Floats, stage: Progress) -> None:
+            left = controls.partial(subset, sample.y - residual, stage)
+            m, cross = len(left.residuals), left.residuals.T @ left.residuals
+            cross[0, 0] *= cross[0, 0] > m * EXACT**2
+            sizes = np.sum(controls.targets[subset] ** 2, axis=0)
+            t, f, tested = deletion_tests(cross, sizes, float(m - left.df))
+            t_hac = t
+            if added.in_time_order and np.isfinite(t):
+                in_order = np.zeros((2, len(sample)))
+                in_order[:, subset] = left.residuals[:, :2].T
+                t_hac = hac_t(in_order[0], in_order[1], m, float(m - left.df))
+            steps.append((t, m - left.df - 1, f, tested, t_hac))
 
-    def search_bytes(self, rows: int, columns: int) -> int:
-        """Estimated peak memory of one search."""
-        return 8 * rows * (7 * columns + 40)
+        residual_from, stepping = (
+            functools.partial(self._residual, held),
+            share_of(progress, 0.1, 1.0),
+        )
+        trace = grow(sample, residual_from, start.rows, self.options.steps, stepping, test)
+        series = zip(
+            ("t", "t_df", "f", "f_columns", "t_hac"), np.array(steps).T.copy(), strict=True
+        )
+        return DeletionCurve.of(added, trace.m, trace.moves.last_entries(), **dict(series))
 
-    def weights(self, columns: int) -> int:
-        """The number of weights, for a network."""
-        return 0
+    def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
+        """What the deletion tests rest on when the subset is all these rows, with no search."""
+        held = self._folds(sample, seed)
+        controls = Controls(held, added, self.as_response, share_of(progress, 0.0, 0.5))
+        predicted = held.predict(share_of(progress, 0.5, 0.9))
+        left = controls.partial(held.training, predicted, share_of(progress, 0.9, 1.0))
+        left.residuals[:, 0] *= controls.response.scale
+        return left
+
+    def partials(self, sample: Sample, seed: int) -> Callable[[Term, Added, Progress], Partial]:
+        """`partial` for each of this sample's own terms in turn."""
+        return lambda term, added, told: self.partial(sample.without(term), added, seed, told)
+
+    def held_out(self, sample: Sample, fold: Ints, seeds: list[int], training: Flags) -> HeldOut:
+        return HeldOut(self.fit, sample, fold, seeds, training)
+
+    def as_response(self, column: Floats, y: Floats) -> Floats:
+        """A predictor in a form that this family can be fitted to, as it can to `y`."""
+        return column
+
+    def _without(self, held: HeldOut, flagged: Flags, seed: int, progress: Progress) -> Screening:
+        return Screening.of(held.sample.y, flagged, self._residual(held, ~flagged, progress))
+
+    def _residual(self, held: HeldOut, subset: Flags, progress: Progress) -> Floats:
+        return self.distribution.residual(held.sample.y, held.on(subset).predict(progress))
+
+    def _folds(self, sample: Sample, seed: int) -> HeldOut:
+        random, count = np.random.default_rng(seed), self.options.folds
+        fold = random_folds(sample, count, random)
+        seeds = random.integers(2**31, size=count).tolist()
+        return self.held_out(sample, fold, seeds, np.ones(len(sample), np.bool_))

@@ -1,14 +1,14 @@
 """Whether a search can run as asked on this data."""
 
+from fs_engine.design.sample import Sample
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family
-from fs_engine.numerics.arrays import Floats
 from fs_engine.outliers.sequential import MIN_TESTED_STEPS
 from fs_engine.spec import Start
 
 
-def check_search(family: Family, X: Floats, y: Floats, start: Start, test_from: int | None) -> None:
-    rows, columns = X.shape
+def check_search(family: Family, sample: Sample, start: Start, test_from: int | None) -> None:
+    rows, columns = sample.X.shape
     latest = rows - MIN_TESTED_STEPS
     if start.rows is not None:
         if max(start.rows) >= rows:
@@ -22,7 +22,7 @@ def check_search(family: Family, X: Floats, y: Floats, start: Start, test_from: 
             raise InputError(
                 f"The start may have at most {latest} rows, to leave steps to test.", "start.rows"
             )
-        family.check_start(X, y, start.rows)
+        family.check_start(sample, start.rows)
     if test_from is not None and not columns + 2 <= test_from <= latest:
         raise InputError(
             f"`test_from` must be from {columns + 2} to {latest} for this data, not {test_from}.",

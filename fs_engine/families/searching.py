@@ -6,12 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from fs_engine.families.base import Family, Screening, Trace
+from fs_engine.design.sample import Sample
+from fs_engine.families.base import Family
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.numerics.sampling import seed_for
 from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, truncation_factor
+from fs_engine.outliers.screening import Screening
 from fs_engine.search.consensus import most_typical
+from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
 
 _SEARCH_SHARE = 0.8
@@ -63,8 +66,7 @@ class Search(Trace):
 
 def run_search(
     family: Family,
-    X: Floats,
-    y: Floats,
+    sample: Sample,
     starts: Sequence[Start],
     test_from: int | None,
     seed: int,
@@ -76,8 +78,10 @@ def run_search(
     for index, start in enumerate(starts):
         own = share_of(progress, index / len(starts), (index + 1) / len(starts))
         own_seed = seed_for(seed, index)
-        trace = family.search(X, y, start, own_seed, share_of(own, 0, _SEARCH_SHARE))
-        screening = family.screen(X, y, trace, test_from, own_seed, share_of(own, _SEARCH_SHARE, 1))
+        trace = family.search(sample, start, own_seed, share_of(own, 0, _SEARCH_SHARE))
+        screening = family.screen(
+            sample, trace, test_from, own_seed, share_of(own, _SEARCH_SHARE, 1)
+        )
         if not any(np.array_equal(screening.outliers, earlier) for earlier in found):
             distinct[index] = trace, screening
         found.append(screening.outliers)

@@ -1,26 +1,25 @@
 """Accuracy out of fold, on folds that every model of an analysis shares."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from pydantic import BaseModel
 
-from fs_engine.design import Design, Predictor
+from fs_engine.design import Design, Term
 from fs_engine.families.base import Family
-from fs_engine.families.refits import HeldOut
-from fs_engine.numerics.arrays import Flags, Floats, Ints, StoredFloats, number
+from fs_engine.inference.folds import HeldOut, blocked_folds, random_folds
+from fs_engine.numerics.arrays import Flags, Floats, Ints, StoredFloats, mask_of, number
 from fs_engine.numerics.columns import Columns
-from fs_engine.numerics.copies import originals
-from fs_engine.numerics.progress import Progress, no_progress, stages_of
-from fs_engine.numerics.sampling import seed_for
+from fs_engine.numerics.progress import Progress, stages_of
+from fs_engine.numerics.sampling import seed_for, some_of
+from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import Accuracy
 
 FOLDS = 5
-_BLOCKS = 10
 _ROUNDING = 100.0
-_MOST_TRAINING_ROWS = 10_000
+MOST_TRAINING_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -29,58 +28,39 @@ class Validation:
     seed: int
 
     @cached_property
-    def _order(self) -> Ints:
-        return np.random.default_rng(seed_for(self.seed, "folds")).permutation(len(self.design.y))
-
-    @cached_property
     def rounding(self) -> float:
         """An error out of fold, or a difference between two, that is smaller means nothing."""
         return _ROUNDING * Columns.of(self.design.X[:, :0], self.design.y).finest_scale
 
     def held_out(self, family: Family, training: Flags, stretch: slice = slice(None)) -> HeldOut:
-        """Folds are dealt from blocks of time, or else at random with copies of a row together.
-
-        Only the training rows are counted in dealing, so that no fold is left without any.
-        """
-        X, y, order = self.design.X[stretch], self.design.y[stretch], self._order[stretch]
-        count = int(training.sum())
-        if self.design.times is not None:
-            fold = np.maximum(np.cumsum(training) - 1, 0) * min(_BLOCKS, count) // count % FOLDS
+        """Folds are blocks of time, or else random."""
+        sample, seed = self.design.sample.take(stretch), seed_for(self.seed, "folds")
+        if sample.in_time_order or np.count_nonzero(np.bincount(self._folds[training])) < FOLDS:
+            fold = blocked_folds(training, FOLDS)
         else:
-            fold = self._random_folds
-            if np.count_nonzero(np.bincount(fold[training])) < FOLDS:
-                fold = np.cumsum(training) % FOLDS
-        if not family.is_linear and count > _MOST_TRAINING_ROWS:
-            last = np.partition(order[training], _MOST_TRAINING_ROWS)[_MOST_TRAINING_ROWS]
-            training = training & (order < last)
-        return family.held_out(X, y, fold, training, seed_for(self.seed, "refits"))
+            fold = self._folds
+        if not family.shares_fits:
+            some = some_of(
+                np.flatnonzero(training), MOST_TRAINING_ROWS, np.random.default_rng(seed)
+            )
+            training = mask_of(some, len(sample))
+        return family.held_out(sample, fold, [seed_for(self.seed, "refits")] * FOLDS, training)
 
     @cached_property
-    def _random_folds(self) -> Ints:
-        return np.asarray(self._order[originals(self.design.X, self.design.y)] % FOLDS)
-
-    def seconds(self, family: Family, evaluations: float) -> float:
-        """Of so many out-of-fold judgements from one `held_out`."""
-        n, columns = self.design.X.shape
-        if family.is_linear:
-            each: float = 1e-4 + 2e-9 * n * (columns + 10) + 1e-9 * columns**3
-            return family.fit_seconds(n, columns) + evaluations * each
-        rows = min(n, _MOST_TRAINING_ROWS) * (FOLDS - 1) // FOLDS
-        return evaluations * FOLDS * family.fit_seconds(rows, columns)
+    def _folds(self) -> Ints:
+        random = np.random.default_rng(seed_for(self.seed, "folds"))
+        return random_folds(self.design.sample, FOLDS, random)
 
 
-def columns_of(predictors: Sequence[Predictor]) -> Ints:
-    return np.array(sorted(j for predictor in predictors for j in predictor.columns), np.int64)
+def rmse(residual: Floats) -> float:
+    return float(np.sqrt(residual @ residual / len(residual)))
 
 
-def rmse(misfit: Floats) -> float:
-    return float(np.sqrt(misfit @ misfit / len(misfit)))
-
-
-def accuracy(family: Family, y: Floats, predicted: Floats, misfit: Floats) -> Accuracy:
-    """R² is against the family's own fit with no predictor, which is the mean for squared loss."""
-    error, nothing = rmse(misfit), np.empty((len(y), 0))
-    spread = rmse(family.misfit(family.fit(nothing, y, 0, no_progress), nothing, y))
+def accuracy(family: Family, y: Floats, predicted: Floats) -> Accuracy:
+    """R² is against the mean."""
+    error, spread = (
+        rmse(family.distribution.residual(y, own)) for own in (predicted, np.full(len(y), y.mean()))
+    )
     varies = y.min() < y.max()
     return Accuracy(
         rmse=number(error),
@@ -103,24 +83,26 @@ class Judged(BaseModel):
 
     kept: Accuracy
     all_rows: Accuracy
-    misfit: StoredFloats
+    residual: StoredFloats
     """Of every row, under the fits to the rows kept."""
     prediction_shift: float | None
 
 
-def judge_full(validation: Validation, family: Family, kept: Flags, progress: Progress) -> Judged:
-    columns, stages = columns_of(validation.design.predictors), stages_of(progress, 2)
-    found = []
+def judge_full(
+    validation: Validation, family: Family, main: Screening, progress: Progress
+) -> Judged:
+    y, kept, stages, found = validation.design.y, main.kept, stages_of(progress, 2), []
     for rows in _row_sets(kept):
-        held = validation.held_out(family, rows)
-        predicted, misfit = held.judge(columns, next(stages))
-        found.append((accuracy(family, held.y[rows], predicted[rows], misfit[rows]), misfit))
-    misfit = found[0][1]
-    shift, error = rmse((misfit - found[-1][1])[kept]), rmse(misfit[kept])
+        predicted = validation.held_out(family, rows).predict(next(stages))
+        found.append(
+            (accuracy(family, y[rows], predicted[rows]), family.distribution.residual(y, predicted))
+        )
+    residual = found[0][1]
+    shift, error = rmse((residual - found[-1][1])[kept]), rmse(residual[kept])
     return Judged(
         kept=found[0][0],
         all_rows=found[-1][0],
-        misfit=misfit,
+        residual=residual,
         prediction_shift=number(shift / error) if error else None,
     )
 
@@ -133,19 +115,38 @@ class ErrorsWithout(BaseModel):
 def errors_without(
     validation: Validation,
     family: Family,
-    predictors: Sequence[Predictor],
-    kept: Flags,
+    terms: Sequence[Term],
+    main: Screening,
     progress: Progress,
 ) -> ErrorsWithout:
-    columns, row_sets = columns_of(validation.design.predictors), _row_sets(kept)
-    stages = stages_of(progress, len(row_sets) * len(predictors))
-    errors: dict[str, list[float | None]] = {predictor.name: [] for predictor in predictors}
+    design, row_sets = validation.design, _row_sets(main.kept)
+    stages = stages_of(progress, len(row_sets) * len(terms))
+    errors: dict[str, list[float | None]] = {term.name: [] for term in terms}
     for rows in row_sets:
         held = validation.held_out(family, rows)
-        for predictor in predictors:
-            _, misfit = held.judge(np.delete(columns, predictor.columns), next(stages))
-            errors[predictor.name].append(number(rmse(misfit[rows])))
+        for term in terms:
+            predicted = held.predict(
+                next(stages), [other for other in design.terms if other != term]
+            )
+            errors[term.name].append(
+                number(rmse(family.distribution.residual(design.y, predicted)[rows]))
+            )
     return ErrorsWithout(of={name: (own[0], own[-1]) for name, own in errors.items()})
+
+
+def importances(
+    full: Judged, found: Iterable[ErrorsWithout]
+) -> dict[str, tuple[float | None, float | None]]:
+    """The RMSE added without each predictor: on the rows kept, and on all rows."""
+
+    def added(without: float | None, full: float | None) -> float | None:
+        return None if without is None or full is None else without - full
+
+    return {
+        name: (added(kept, full.kept.rmse), added(all_rows, full.all_rows.rmse))
+        for errors in found
+        for name, (kept, all_rows) in errors.of.items()
+    }
 
 
 def _row_sets(kept: Flags) -> list[Flags]:

@@ -1,17 +1,19 @@
 """The test of a predictor in the full model, on one set of rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import special
 
-from fs_engine.design import Design, Predictor
+from fs_engine.design import Design, Term
+from fs_engine.design.sample import Sample
 from fs_engine.families.base import Family
-from fs_engine.families.linear.family import LinearFamily
-from fs_engine.families.refits import Partials
+from fs_engine.families.linear.refits import linear_partial
 from fs_engine.findings.variances import Variance, inflations, serial_variance, unequal_variance
 from fs_engine.inference.added_variable import Added, deletion_tests
+from fs_engine.inference.partials import Partial
 from fs_engine.inference.serial import PERSISTENT, persistence, whitened
 from fs_engine.numerics.arrays import Flags, Floats, number
 from fs_engine.numerics.columns import Columns
@@ -68,7 +70,7 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class Sample:
+class Tester:
     """Some of the rows, on which any predictor can be tested."""
 
     family: Family
@@ -79,24 +81,27 @@ class Sample:
     seed: int
 
     @cached_property
-    def _plain(self) -> Partials:
-        X, y = self.design.X, self.design.y
-        if not self.rows.all():
-            X, y = X.compress(self.rows, axis=0), y[self.rows]
-        return self.family.partials(X, y)
+    def _sample(self) -> Sample:
+        return self.design.sample if self.rows.all() else self.design.sample.take(self.rows)
 
     @cached_property
-    def _filtered(self) -> Partials:
-        coefficient, plain = self.persistence or 0.0, self._plain
-        X, y = (whitened(values, coefficient, self.rows) for values in (plain.X, plain.y))
-        return self.family.partials(X, y)
+    def _plain(self) -> Callable[[Term, Added, Progress], Partial]:
+        return self.family.partials(self._sample, self.seed)
+
+    @cached_property
+    def _filtered(self) -> tuple[Floats, Callable[[Term, Added, Progress], Partial]]:
+        X, y = (
+            whitened(own, self.persistence or 0.0, self.rows)
+            for own in (self._sample.X, self._sample.y)
+        )
+        return X, self.family.partials(Sample(X, y), self.seed)
 
     @cached_property
     def _finest_scale(self) -> float:
-        return Columns.of(self._plain.X[:, :0], self._plain.y).finest_scale
+        return Columns.of(self._sample.X[:, :0], self._sample.y).finest_scale
 
     def effect(
-        self, predictor: Predictor, added: Added, progress: Progress, clean: Effect | None = None
+        self, predictor: Term, added: Added, progress: Progress, clean: Effect | None = None
     ) -> Effect:
         """`added` spans all the design's rows.
 
@@ -104,7 +109,8 @@ class Sample:
         there. A run of outliers would otherwise pass for autocorrelation and excuse itself.
         """
         added = replace(added, columns=added.columns.compress(self.rows, axis=0))
-        residuals, df = self._plain.residuals(predictor.columns, added, self.seed, progress)
+        partial = self._plain(predictor, added, progress)
+        residuals, df = partial.residuals, partial.df
         given = clean.inflations if clean else None
         variance = (given or unequal_variance) if self.persistence is None else (1.0, 1.0)
         plain = _effect(residuals, df, added, self._finest_scale, variance)
@@ -112,22 +118,23 @@ class Sample:
             return plain
         coefficient = self.persistence
         # Filtering undoes what the controls did, so they are filtered and applied again.
-        if self.family.is_linear:  # Such a model commutes with the filter.
-            own = replace(added, columns=self._filtered.X[:, predictor.columns])
-            left, _ = self._filtered.residuals(predictor.columns, own, self.seed, no_progress)
+        if self.family.has_coefficients:  # Such a model commutes with the filter.
+            own = replace(added, columns=self._filtered[0][:, predictor.columns])
+            left = self._filtered[1](predictor, own, no_progress).residuals
         else:
-            others, misfit = np.delete(self._plain.X, predictor.columns, axis=1), residuals[:, 0]
+            others, residual = np.delete(self._sample.X, predictor.columns, axis=1), residuals[:, 0]
             controls = np.hstack([others, added.columns - residuals[:, 1:]])
             if clean and clean.persistence is not None and clean.persistence <= PERSISTENT:
                 coefficient = clean.persistence
             else:  # A flexible model traces wandering errors, which hides their persistence.
                 terms = np.hstack([controls, added.columns])
-                coefficient = max(coefficient, persistence(terms, misfit, self.rows))
-            controls, misfit, columns = (
-                whitened(each, coefficient, self.rows) for each in (controls, misfit, added.columns)
+                coefficient = max(coefficient, persistence(terms, residual, self.rows))
+            controls, residual, columns = (
+                whitened(each, coefficient, self.rows)
+                for each in (controls, residual, added.columns)
             )
             own, df = replace(added, columns=columns), df + columns.shape[1]
-            left, _ = LinearFamily().added_residuals(controls, misfit, own, 0, no_progress)
+            left = linear_partial(Sample(controls, residual), own).residuals
         serial = _effect(left, df, own, 0.0, given or serial_variance)
         serial = replace(serial, plain_p=plain.p, shared=plain.shared)
         return replace(serial, residuals=residuals, persistence=coefficient)

@@ -7,18 +7,19 @@ import numpy as np
 from pydantic import BaseModel
 from scipy import special
 
-from fs_engine.design import Design, Predictor
+from fs_engine.design import Design, Term
 from fs_engine.families.base import Family
-from fs_engine.findings.effects import Effect, Sample
+from fs_engine.findings.effects import Effect, Tester
 from fs_engine.findings.influence import added_variable_plot, responsible
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.serial import PERSISTENT, persistence
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.progress import Progress, stages_of
-from fs_engine.pipeline.searches import MainSearch
+from fs_engine.numerics.scaling import centre_and_spread
+from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import MAX_LISTED_ROWS, EffectTest, Verdict
 
-_ROWS_FOR_SCALE = 20_000
+_NORMAL_IQR = 1.349
 _REMOTE = 2.5
 _EDGE_OF_GROUP = 3.0
 _MOST_REMOTE = 0.25
@@ -35,13 +36,7 @@ class Evidence(BaseModel):
     """Positions in the design, the most influential first."""
     responsible_count: int
     remote_count: int
-    """Rows that the main search kept, and that are set aside for this predictor alone."""
-    needs_independence: bool
-    """Whether it would be significant if the errors were independent in time."""
-    unequal_variances: bool
-    """Whether the tests use White's variance."""
     shared: float
-    """The share of its variance, on the rows kept, that the other predictors explain."""
 
 
 class Evidences(BaseModel):
@@ -51,22 +46,22 @@ class Evidences(BaseModel):
 def weigh(
     family: Family,
     design: Design,
-    predictors: Sequence[Predictor],
-    main: MainSearch,
     level: float,
     seed: int,
+    predictors: Sequence[Term],
+    main: Screening,
     progress: Progress,
 ) -> Evidences:
-    kept = Sample(family, design, main.kept, None, seed)
+    kept = Tester(family, design, main.kept, None, seed)
     whole = replace(kept, rows=np.ones(len(design.y), np.bool_))
-    if design.times is not None and main.outliers.outcome != "exact_fit":
-        serial = persistence(design.X[kept.rows], main.misfit[kept.rows], kept.rows)
+    if design.times is not None and not main.is_exact:
+        serial = persistence(design.X[kept.rows], main.residual[kept.rows], kept.rows)
         if serial > PERSISTENT:  # Then the outliers may be its excursions, and trimming hid some.
-            serial = max(serial, persistence(design.X, main.misfit, whole.rows))
+            serial = max(serial, persistence(design.X, main.residual, whole.rows))
         kept, whole = replace(kept, persistence=serial), replace(whole, persistence=serial)
     return Evidences(
         of={
-            predictor.name: _evidence(predictor, kept, whole, main.misfit, 1 - level, stage)
+            predictor.name: _evidence(predictor, kept, whole, main.residual, 1 - level, stage)
             for predictor, stage in zip(
                 predictors, stages_of(progress, len(predictors)), strict=True
             )
@@ -75,15 +70,15 @@ def weigh(
 
 
 def _evidence(
-    predictor: Predictor,
-    kept: Sample,
-    whole: Sample,
-    misfit: Floats,
+    predictor: Term,
+    kept: Tester,
+    whole: Tester,
+    residual: Floats,
     alpha: float,
     progress: Progress,
 ) -> Evidence:
     stages, own = stages_of(progress, 3), kept.design.X[:, predictor.columns]
-    added = Added(own, own.shape[1] == 1) if kept.family.is_linear else Added.of(own)
+    added = Added(own, own.shape[1] == 1) if kept.family.has_coefficients else Added.of(own)
     clean, rows = kept.effect(predictor, added, next(stages)), kept.rows
     on_kept = clean
     overall = clean if rows.all() else whole.effect(predictor, added, next(stages), clean)
@@ -102,8 +97,8 @@ def _evidence(
     verdict = _verdict(clean, overall, alpha)
     named = np.empty(0, np.int64)
     if verdict not in ("stable", "not_significant"):
-        others, driven = kept.design.without(predictor), verdict == "outlier_driven"
-        plot = added_variable_plot(others, added.columns, misfit, on_kept, rows)
+        others, driven = kept.design.sample.without(predictor).X, verdict == "outlier_driven"
+        plot = added_variable_plot(others, added.columns, residual, on_kept, rows)
         shown = overall if driven else clean
         named = responsible(plot, rows, shown.direction(alpha) * shown.straight, driven)
     progress(1.0)
@@ -114,8 +109,6 @@ def _evidence(
         responsible=named[:MAX_LISTED_ROWS].tolist(),
         responsible_count=len(named),
         remote_count=int(kept.rows.sum() - rows.sum()),
-        needs_independence=any(test.plain_p < alpha <= test.p for test in (clean, overall)),
-        unequal_variances=kept.persistence is None and max(overall.inflations) > 1,
         shared=on_kept.shared,
     )
 
@@ -156,18 +149,12 @@ def _thin_levels(columns: Floats, kept: Flags) -> Flags:
 
 def _scores(values: Floats) -> Floats:
     """Distances from the median in robust standard deviations, which ties at it do not shrink."""
-    sample = values[:: 1 + len(values) // _ROWS_FOR_SCALE]
-    centre = _middle(sample)
-    sizes = np.abs(sample[sample != centre] - centre)
-    return np.abs(values - centre) / (1.4826 * _middle(sizes) if len(sizes) else np.inf)
-
-
-def _middle(values: Floats) -> float:
-    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+    centre, spread = centre_and_spread(values[None])
+    return np.asarray(np.abs(values - centre) * (_NORMAL_IQR / spread if spread else 0.0))
 
 
 def _remote(values: Floats, effect: Effect) -> Flags:
-    """The rows far out in the plot of the misfit without the predictor against the predictor.
+    """The rows far out in the plot of the residual without the predictor against the predictor.
 
     A tight group there can bend the full model to itself, so that the main search keeps it.
     """
@@ -187,7 +174,7 @@ def _overturns(without: Effect, kept: Effect, remote: Flags, alpha: float) -> bo
         return without.p < alpha / 10 and _verdict(without, kept, alpha) != "stable"
     if np.isnan(without.p) or not kept.p < alpha:
         return False
-    if without.p == 1 or _middle(_scores(kept.residuals[:, 0])[remote]) > _REMOTE:
+    if without.p == 1 or np.median(_scores(kept.residuals[:, 0])[remote]) > _REMOTE:
         return True
     with np.errstate(divide="ignore", invalid="ignore"):  # Hausman's test, in units of one slope.
         ratio = np.divide(without.slope, kept.slope)

@@ -12,17 +12,17 @@ _COVERED = 0.9
 
 
 def added_variable_plot(
-    others: Floats, added: Floats, misfit: Floats, kept: Effect, clean: Flags
+    others: Floats, added: Floats, residual: Floats, kept: Effect, clean: Flags
 ) -> Floats:
-    """For every row, the misfit without the predictor, and its columns less their fit on the rest.
+    """For every row, the residual without the term, and its columns less their fit on the rest.
 
-    `misfit` is the full model's on the rows kept. No fit to all rows would do here: it would spread
+    `residual` is the full model's on the rows kept. A fit to all rows would spread
     one wild cell over every row. A row set aside is shrunk by its leverage in the other predictors,
     which would take up that much of it.
     """
-    fit = LeastSquares.of(Columns.of(others, misfit, added), clean)
+    fit = LeastSquares.of(Columns.of(others, residual, added), clean)
     left = fit.residuals()[1:].T
-    plot = np.column_stack([misfit + left @ kept.slopes(), left])
+    plot = np.column_stack([residual + left @ kept.slopes(), left])
     plot -= plot[clean].mean(axis=0)
     plot[~clean] /= np.sqrt(1 + fit.leverages(~clean))[:, None]
     return plot
@@ -44,18 +44,18 @@ def responsible(plot: Floats, clean: Flags, direction: int, strengthen: bool) ->
 @np.errstate(divide="ignore", invalid="ignore")
 def _change_in_correlation(inside: Floats, outside: Floats, direction: int) -> Floats:
     """What each outside row alone does to the partial correlation, in a direction or in size."""
-    cross, misfit = inside.T @ inside, outside[:, 0]
+    cross, residual = inside.T @ inside, outside[:, 0]
     if direction:
         added = outside[:, 1]
-        spread = np.sqrt(cross[0, 0] + misfit**2) * np.sqrt(cross[1, 1] + added**2)
+        spread = np.sqrt(cross[0, 0] + residual**2) * np.sqrt(cross[1, 1] + added**2)
         before = np.nan_to_num(cross[0, 1] / np.sqrt(cross[0, 0]) / np.sqrt(cross[1, 1]))
-        after = (cross[0, 1] + misfit * added) / spread
+        after = (cross[0, 1] + residual * added) / spread
         return np.asarray(np.nan_to_num(direction * (after - before)))
     added = outside[:, 1:]
     ridge = 1e-9 * (cross.diagonal()[1:] + np.einsum("ij,ij->j", added, added)) + 1e-300
     inverse = np.linalg.inv(cross[1:, 1:] + np.diag(ridge))
     slopes = inverse @ cross[0, 1:]
     left = cross[0, 0] - slopes @ cross[0, 1:]
-    gained = (misfit - added @ slopes) ** 2 / (1 + np.sum((added @ inverse) * added, axis=1))
+    gained = (residual - added @ slopes) ** 2 / (1 + np.sum((added @ inverse) * added, axis=1))
     before = np.nan_to_num(left / cross[0, 0], nan=1.0)
-    return np.asarray(np.nan_to_num(before - (left + gained) / (cross[0, 0] + misfit**2)))
+    return np.asarray(np.nan_to_num(before - (left + gained) / (cross[0, 0] + residual**2)))

@@ -10,14 +10,13 @@ from fs_engine.design import Design
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family
 from fs_engine.families.searching import run_search
-from fs_engine.findings.accuracy import Judged, Validation, accuracy, columns_of, rmse
+from fs_engine.findings.accuracy import Judged, Validation, accuracy, rmse
 from fs_engine.inference.serial import PERSISTENT, persistence
 from fs_engine.numerics.arrays import Floats, StoredInts, number
 from fs_engine.numerics.progress import Progress, stages_of
-from fs_engine.pipeline.searches import MainSearch
+from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import MAX_LISTED_ROWS, Accuracy, Drop, Reduction
 from fs_engine.spec import Spec, Start
-from fs_engine.text import counted, figure, listed
 
 _ERRORS_TO_KEEP = 2.0
 _ERRORS_TO_RESTORE = 1.0
@@ -28,13 +27,13 @@ class _Trial:
     """A set of predictors out of fold, on the rows kept."""
 
     names: set[str]
-    misfit: Floats
+    residual: Floats
     predicted: Floats | None
     error: float
     """The RMSE, or the size of rounding if that is larger."""
     is_exact: bool
     surprises: Floats
-    """The misfit, less what the row before foretells of it if the errors are persistent."""
+    """The residual, less what the row before foretells of it if the errors are persistent."""
 
     def is_worse_than(self, other: "_Trial", tolerance: float, standard_errors: float) -> bool:
         """By more than the tolerance and so many standard errors of the paired losses."""
@@ -49,14 +48,13 @@ class Selection(BaseModel):
     selected: list[str]
     dropped: list[Drop]
     doubtful: list[str]
-    """Selected for the tolerance alone, among errors persistent enough for that to be luck."""
     accuracy: Accuracy
 
 
 def select(
     validation: Validation,
     family: Family,
-    main: MainSearch,
+    main: Screening,
     full: Judged,
     importance: Mapping[str, float | None],
     tolerance: float,
@@ -68,31 +66,33 @@ def select(
     number at most three for each predictor.
     """
     design, kept = validation.design, main.kept
-    held, predictors = validation.held_out(family, kept), design.predictors
+    held, predictors = validation.held_out(family, kept), design.terms
     stages = stages_of(progress, 3 * len(predictors))
-    # Two folds have different fits, so their misfits say nothing of each other.
+    # Two folds have different fits, so their residuals say nothing of each other.
     follows = np.append(False, kept[:-1] & (np.diff(held.fold) == 0))[kept]
     rounding, coefficient = validation.rounding, 0.0
     if design.times is not None and follows.any():
-        coefficient = persistence(design.X[kept], main.misfit[kept], kept)
+        coefficient = persistence(design.X[kept], main.residual[kept], kept)
 
-    def trial(names: set[str], misfit: Floats, predicted: Floats | None) -> _Trial:
-        error, surprises = rmse(misfit), misfit
+    def trial(names: set[str], residual: Floats, predicted: Floats | None) -> _Trial:
+        error, surprises = rmse(residual), residual
         if coefficient > PERSISTENT:
-            surprises = (misfit - coefficient * np.roll(misfit, 1))[follows]
-        return _Trial(names, misfit, predicted, max(error, rounding), error <= rounding, surprises)
+            surprises = (residual - coefficient * np.roll(residual, 1))[follows]
+        return _Trial(
+            names, residual, predicted, max(error, rounding), error <= rounding, surprises
+        )
 
     def tried(names: set[str]) -> _Trial:
         chosen = [predictor for predictor in predictors if predictor.name in names]
-        predicted, misfit = held.judge(columns_of(chosen), next(stages))
-        return trial(names, misfit[kept], predicted[kept])
+        predicted = held.predict(next(stages), chosen)[kept]
+        return trial(names, family.distribution.residual(design.y[kept], predicted), predicted)
 
-    whole = trial(set(importance), full.misfit[kept], None)
+    whole = trial(set(importance), full.residual[kept], None)
     present, errors = whole, {}
     for name in sorted(importance, key=lambda name: importance[name] or 0.0):
         fewer = tried(present.names - {name})
         if not fewer.is_worse_than(present, tolerance, _ERRORS_TO_KEEP):
-            present, errors[name] = fewer, rmse(fewer.misfit)
+            present, errors[name] = fewer, rmse(fewer.residual)
 
     # An overfitted full model hides a real effect, and small losses add up beyond the tolerance.
     limit = (1 + tolerance) * whole.error
@@ -110,7 +110,7 @@ def select(
 
     scores = full.kept
     if present.predicted is not None:
-        scores = accuracy(family, design.y[kept], present.predicted, present.misfit)
+        scores = accuracy(family, design.y[kept], present.predicted)
     return Selection(
         selected=[predictor.name for predictor in predictors if predictor.name in present.names],
         dropped=[
@@ -130,63 +130,45 @@ class ReducedSearch(BaseModel):
 def search_reduced(
     family: Family,
     design: Design,
-    main: MainSearch,
-    selection: Selection,
     spec: Spec,
+    main: Screening,
+    selection: Selection,
     progress: Progress,
 ) -> ReducedSearch:
     """From the rows that the full model fits best, so that no difference is due to the start."""
     if not selection.dropped:
-        return ReducedSearch(flagged=main.flagged)
-    X = design.X[:, columns_of([p for p in design.predictors if p.name in selection.selected])]
+        return ReducedSearch(flagged=main.outliers)
+    sample = design.sample.only(term for term in design.terms if term.name in selection.selected)
     third = len(design.y) // 3
-    best = np.sort(np.argpartition(np.abs(main.misfit), third)[:third]).tolist()
+    best = np.sort(np.argpartition(np.abs(main.residual), third)[:third]).tolist()
     try:
-        family.check_start(X, design.y, best)
+        family.check_start(sample, best)
         start = Start.model_construct(rows=best)
     except InputError:  # They are too few, or lack a level.
         start = Start(method=spec.start.method)
-    search = run_search(family, X, design.y, [start], spec.test_from, spec.seed, progress)
+    search = run_search(family, sample, [start], spec.test_from, spec.seed, progress)
     return ReducedSearch(flagged=search.outliers)
 
 
 def reduction_record(
     validation: Validation,
-    main: MainSearch,
+    main: Screening,
     full: Judged,
     selection: Selection,
     reduced: ReducedSearch,
     tolerance: float,
 ) -> Reduction:
     design = validation.design
-    new = np.setdiff1d(reduced.flagged, main.flagged, assume_unique=True)
-    sentence = "No predictor can be dropped without losing accuracy."
-    if selection.dropped:
-        chosen = listed(selection.selected) if selection.selected else "no predictor at all"
-        errors = (
-            f"has an out-of-fold RMSE of {figure(selection.accuracy.rmse)} against the full "
-            f"model's {figure(full.kept.rmse)}"
-        )
-        if (selection.accuracy.rmse or 0.0) <= validation.rounding:
-            errors = "fits the rows kept exactly"
-        sentence = (
-            f"A model with {chosen} ({len(selection.selected)} of {len(design.predictors)}) "
-            f"{errors}, and flags {counted(len(reduced.flagged), 'row')} against "
-            f"{len(main.flagged):,}."
-        )
-    if selection.doubtful:
-        sentence += (
-            f" The gain from {listed(selection.doubtful)} may be chance: with errors this "
-            "persistent, an unrelated series can lower the RMSE too."
-        )
+    new = np.setdiff1d(reduced.flagged, main.outliers, assume_unique=True)
     return Reduction(
         tolerance=tolerance,
         dropped=selection.dropped,
         full=full.kept,
         reduced=selection.accuracy,
-        outliers_full=len(main.flagged),
+        outliers_full=len(main.outliers),
         outliers_reduced=len(reduced.flagged),
         outliers_shared=len(reduced.flagged) - len(new),
         newly_flagged=np.sort(design.rows[new])[:MAX_LISTED_ROWS].tolist(),
-        sentence=sentence,
+        doubtful=selection.doubtful,
+        exact_fit=(selection.accuracy.rmse or 0.0) <= validation.rounding,
     )

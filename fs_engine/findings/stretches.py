@@ -2,22 +2,19 @@
 
 Neither model knows the time, so neither can learn from the whole series a relation that holds for
 part of it: both may just flag those rows. So the series is cut where the size of the baseline's
-misfit changes, and both models are fitted again within each piece. A burst of noise, a shift in
+residual changes, and both models are fitted again within each piece. A burst of noise, a shift in
 level or a change of slope helps the baseline as much as the challenger, and is not reported.
 """
 
 from itertools import pairwise
 
 import numpy as np
-from pydantic import BaseModel
 
-from fs_engine.families.base import Family
-from fs_engine.findings.accuracy import Validation, columns_of, rmse
-from fs_engine.findings.comparison import gain_t, gains
-from fs_engine.numerics.arrays import Floats, StoredInts
+from fs_engine.findings.accuracy import Validation, rmse
+from fs_engine.findings.comparison import Contestant, gain_t, gains
+from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.outliers.envelopes import t_bound
-from fs_engine.pipeline.searches import MainSearch
 
 _MOST_PIECES = 7
 _CUTS_TRIED = 500
@@ -26,34 +23,25 @@ _LARGEST_SCORE = 4.0
 _GROSS = 10.0
 
 
-class Stretches(BaseModel):
-    bounds: StoredInts
-    """A row (first, stop) of positions for each."""
-
-
 def find_stretches(
-    validation: Validation,
-    families: tuple[Family, Family],
-    mains: tuple[MainSearch, MainSearch],
-    misfits: tuple[Floats, Floats],
-    level: float,
-    progress: Progress,
-) -> Stretches:
-    """The baseline comes first in each pair. `misfits` are out of fold."""
-    design = validation.design
-    shortest = max(30, *(family.rows_needed(design.X.shape[1]) for family in families))
-    pieces = list(pairwise(_cuts(np.abs(mains[0].misfit), shortest)))
-    flagged, columns = ~(mains[0].kept | mains[1].kept), columns_of(design.predictors)
+    validation: Validation, one: Contestant, other: Contestant, level: float, progress: Progress
+) -> Ints:
+    """A row (first, stop) of positions for each. `one` is the baseline."""
+    sample = validation.design.sample
+    shortest = max(30, *(own.family.rows_needed(sample.X.shape[1]) for own in (one, other)))
+    cuts = _cuts(np.abs(one.main.residual), shortest) if sample.in_time_order else []
+    pieces, flagged = list(pairwise(cuts)), ~(one.main.kept | other.main.kept)
     stages = stages_of(progress, 2 * len(pieces))
     bounds: list[list[int]] = []
     for first, stop in pieces:
         piece = slice(first, stop)
-        size = np.abs(mains[0].misfit[piece])
+        size = np.abs(one.main.residual[piece])
         rows = ~flagged[piece] | (size <= _GROSS * np.median(size))
         best = []
-        for family, overall in zip(families, misfits, strict=True):
-            _, local = validation.held_out(family, rows, piece).judge(columns, next(stages))
-            best.append(min(local[rows], overall[piece][rows], key=rmse))
+        for own in (one, other):
+            predicted = validation.held_out(own.family, rows, piece).predict(next(stages))
+            local = own.family.distribution.residual(sample.y[piece], predicted)
+            best.append(min(local[rows], own.residual[piece][rows], key=rmse))
         # On a short piece a flexible model overfits. Halfway to the baseline it does so far less,
         # and still gains nothing where the baseline is right.
         baseline, challenger = best[0], min(best[1], (best[0] + local[rows]) / 2, key=rmse)
@@ -63,7 +51,7 @@ def find_stretches(
                 bounds[-1][1] = stop
             else:
                 bounds.append([first, stop])
-    return Stretches(bounds=np.array(bounds, np.int64).reshape(-1, 2))
+    return np.array(bounds, np.int64).reshape(-1, 2)
 
 
 def _cuts(sizes: Floats, shortest: int) -> list[int]:

@@ -5,22 +5,22 @@ import numpy as np
 from fs_engine.design import Design
 from fs_engine.inference.serial import autocorrelation, durbin_watson
 from fs_engine.numerics.arrays import Ints, number
-from fs_engine.pipeline.searches import MainSearch
+from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import Period, TimeOrder
 
 _MAX_RUNS = 100
 _LONGEST_GAP = 2
 
 
-def time_order(design: Design, main: MainSearch) -> TimeOrder:
-    exact = main.outliers.outcome == "exact_fit"  # What is left of its residuals is rounding.
-    misfit = np.where(main.kept, 0.0, main.misfit) if exact else main.misfit
+def time_order(design: Design, main: Screening) -> TimeOrder:
+    exact = main.is_exact  # What is left of its residuals is rounding.
+    residual = np.where(main.kept, 0.0, main.residual) if exact else main.residual
     record = TimeOrder(
-        durbin_watson=number(durbin_watson(misfit[main.kept])),
-        durbin_watson_all_rows=number(durbin_watson(misfit)),
-        autocorrelation=number(autocorrelation(misfit[main.kept])),
+        durbin_watson=number(durbin_watson(residual[main.kept])),
+        durbin_watson_all_rows=number(durbin_watson(residual)),
+        autocorrelation=number(autocorrelation(residual[main.kept])),
     )
-    if design.times is not None and len(flagged := main.flagged):
+    if design.times is not None and len(flagged := main.outliers):
         firsts = np.append(0, np.flatnonzero(np.diff(flagged) > _LONGEST_GAP + 1) + 1)
         counts = np.diff(firsts, append=len(flagged))
         shown = np.sort(np.argsort(-counts, kind="stable")[:_MAX_RUNS])

@@ -1,6 +1,6 @@
 """The deletion tests: does a predictor add to a model that was fitted without it?
 
-Every family reduces the question to the same form. On the subset, the misfit e and the added
+Every family reduces the question to the same form. On the subset, the residual e and the added
 columns W each lose their fit on the model's controls, which uses up `df` degrees of freedom.
 The t of W's first column and the F of all its columns then follow from the cross-products.
 """
@@ -8,13 +8,13 @@ The t of W's first column and the F of all its columns then follow from the cros
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
 from fs_engine.numerics.arrays import Floats, Ints, StoredFloats, StoredInts
 from fs_engine.numerics.compiled import kernel
+from fs_engine.numerics.splines import spline_basis
 
-_KNOTS = (0.05, 0.35, 0.65, 0.95)
-_ROWS_FOR_KNOTS = 20_000
 _DEPENDENT = 1e-10
 _ROUNDING = 1e-13
 
@@ -56,30 +56,24 @@ class DeletionCurve(BaseModel):
     entered_row: StoredInts | None = None
     """Not one entry a step: the last rows to enter, each with the subset size that it led to."""
 
+    @classmethod
+    def of(
+        cls, added: Added, m: Ints, moves: dict[str, Ints], **series: ArrayLike
+    ) -> "DeletionCurve":
+        """Without the series that do not apply to this predictor."""
+        if not (added.in_time_order and added.signed):
+            del series["t_hac"]
+        if not added.signed:
+            series |= {
+                name: np.full(len(m), np.nan) for name in series.keys() & {"t", "t_restated"}
+            }
+        return cls.model_validate({"m": m, **series, **moves})
+
     def at(self, steps: Ints) -> "DeletionCurve":
         by_step = {name: values for name, values in self if not name.startswith("entered_")}
         return self.model_copy(
             update={name: values[steps] for name, values in by_step.items() if values is not None}
         )
-
-
-def spline_basis(values: Floats) -> Floats:
-    """The values, centred and scaled, then up to two columns of a natural cubic spline in them.
-
-    The bends are level beyond the outer knots' reach, so one wild value cannot own them.
-    """
-    sample = values[:: 1 + len(values) // _ROWS_FOR_KNOTS]
-    knots = np.unique(np.quantile(sample, _KNOTS, method="nearest"))
-    width = knots[-1] - knots[0] or np.ptp(values) or 1.0
-    scaled = (values - knots[0]) / width
-    knots = (knots - knots[0]) / width
-    near = np.clip(scaled, -1.0, 2.0)
-
-    def cubic(knot: float) -> Floats:
-        inner, outer = np.maximum(near - knot, 0.0), np.maximum(near - knots[-1], 0.0)
-        return np.asarray((inner * inner * inner - outer * outer * outer) / (knots[-1] - knot))
-
-    return np.column_stack([scaled, *(cubic(knot) - cubic(knots[-2]) for knot in knots[:-2])])
 
 
 @kernel

@@ -11,8 +11,10 @@ from itertools import combinations
 import numpy as np
 
 from fs_engine.numerics.arrays import Flags, Floats
+from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress
-from fs_engine.numerics.scaling import is_wild, standardised
+from fs_engine.numerics.scaling import standardised
+from fs_engine.numerics.splines import cubes_past
 
 PREDICTED_COLUMNS = 3
 
@@ -32,8 +34,8 @@ def control_count(rows: int, columns: int) -> int:
 def _bends(values: Floats, count: int) -> list[Floats]:
     """A cubic spline's columns beyond the linear one, with knots at quantiles."""
     knots = np.unique(np.quantile(values, np.linspace(0, 1, max(count, 2))[1:-1], method="lower"))
-    outwards = [np.maximum((values - knot) * (1 if knot > 0 else -1), 0.0) for knot in knots]
-    return [values**2, values**3, *(part * part * part for part in outwards)][:count]
+    outwards = *cubes_past(-values, -knots[knots <= 0]).T, *cubes_past(values, knots[knots > 0]).T
+    return [values**2, values**3, *outwards][:count]
 
 
 def fixed_controls(X: Floats) -> Floats:

@@ -42,17 +42,17 @@ def long_run_variance(scores: Floats) -> float:
 
 
 @summing_kernel
-def hac_t(misfit: Floats, added: Floats, m: int, residual_df: float) -> float:
-    """The HAC t of a column, from it and the misfit after the controls, in time order.
+def hac_t(residual: Floats, added: Floats, m: int, residual_df: float) -> float:
+    """The HAC t of a column, from it and the residual after the controls, in time order.
 
     Both hold zero for the rows outside the subset, whose size is m. `residual_df` is m - df.
     """
     product, squares = 0.0, 0.0
-    for i in range(len(misfit)):
-        product += added[i] * misfit[i]
+    for i in range(len(residual)):
+        product += added[i] * residual[i]
         squares += added[i] * added[i]
     slope = product / squares
-    scores = np.empty(len(misfit))
-    for i in range(len(misfit)):
-        scores[i] = added[i] * (misfit[i] - slope * added[i])
+    scores = np.empty(len(residual))
+    for i in range(len(residual)):
+        scores[i] = added[i] * (residual[i] - slope * added[i])
     return float(product / np.sqrt(long_run_variance(scores) * m / (residual_df - 1)))

@@ -1,42 +1,62 @@
 """Predictions out of fold, for models that fit their own rows too well to be judged on them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
 
-from fs_engine.families.base import Fit
+from fs_engine.design.sample import Sample, Term
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.copies import originals
 from fs_engine.numerics.progress import Progress, stages_of
 
-Fitter = Callable[[Floats, Floats, int, Progress], Fit]
+_BLOCKS_A_FOLD = 2
+
+
+class Fit(Protocol):
+    """A model fitted once, to all the rows that it was given."""
+
+    def predict(self, X: Floats) -> Floats: ...
+
+
+def random_folds(sample: Sample, count: int, random: np.random.Generator) -> Ints:
+    """Copies of a row share a fold, or they would predict each other."""
+    distinct, copy = np.unique(originals(sample.X, sample.y), return_inverse=True)
+    return np.asarray(random.permutation(len(distinct))[copy] % count)
+
+
+def blocked_folds(training: Flags, count: int) -> Ints:
+    """Runs of rows. Only the training rows are counted, so that no fold is left without any."""
+    total = int(training.sum())
+    block = np.maximum(np.cumsum(training) - 1, 0) * min(_BLOCKS_A_FOLD * count, total) // total
+    return np.asarray(block % count)
 
 
 @dataclass(frozen=True)
-class Folds:
-    """A fixed fold for each row. Copies of a row share one, or they would predict each other."""
+class HeldOut:
+    """Each row as seen by a fit to the training rows of the other folds."""
 
-    fitter: Fitter
-    X: Floats
+    fit: Callable[[Sample, int, Progress], Fit]
+    sample: Sample
     fold: Ints
-    seeds: list[int]
+    seeds: Sequence[int]
+    """One for each fold."""
+    training: Flags
 
-    @classmethod
-    def of(cls, fitter: Fitter, X: Floats, y: Floats, count: int, seed: int) -> "Folds":
-        random = np.random.default_rng(seed)
-        distinct, copy = np.unique(originals(X, y), return_inverse=True)
-        fold = random.permutation(len(distinct))[copy] % count
-        return cls(fitter, X, fold, random.integers(2**31, size=count).tolist())
+    def on(self, training: Flags) -> Self:
+        return replace(self, training=training)
 
-    def predict(self, target: Floats, subset: Flags, progress: Progress) -> Floats:
-        """For every row, the prediction from the rows of the subset that are in other folds."""
-        predicted = np.empty(len(target))
+    def predict(self, progress: Progress, terms: Sequence[Term] | None = None) -> Floats:
+        """Of every row: from these terms alone, or by default from all."""
+        sample = self.sample if terms is None else self.sample.only(terms)
+        predicted = np.empty(len(sample))
         for fold, stage in enumerate(stages_of(progress, len(self.seeds))):
-            held = self.fold == fold
-            if held.any():
-                used = subset & ~held if (subset & ~held).any() else subset
-                fit = self.fitter(self.X[used], target[used], self.seeds[fold], stage)
-                predicted[held] = fit.predict(self.X[held])
+            if (held := self.fold == fold).any():
+                used = self.training & ~held
+                fit = self.fit(
+                    sample.take(used if used.any() else self.training), self.seeds[fold], stage
+                )
+                predicted[held] = fit.predict(sample.X[held])
                 stage(1.0)
         return predicted

@@ -20,15 +20,15 @@ def autocorrelation(values: Floats) -> float:
     return float(centred[1:] @ centred[:-1] / squares) if squares else np.nan
 
 
-def durbin_watson(misfit: Floats) -> float:
-    steps, squares = np.diff(misfit), misfit @ misfit
+def durbin_watson(residual: Floats) -> float:
+    steps, squares = np.diff(residual), residual @ residual
     return float(steps @ steps / squares) if squares else np.nan
 
 
-def persistence(X: Floats, misfit: Floats, rows: Flags) -> float:
+def persistence(X: Floats, residual: Floats, rows: Flags) -> float:
     """The AR(1) coefficient of the errors, from neighbouring pairs. The arrays hold `rows` alone.
 
-    A fit to persistent data takes up much of the errors' wandering, so its misfit looks less
+    A fit to persistent data takes up much of the errors' wandering, so its residual looks less
     persistent than they are. Hence Hildreth and Lu's way: for each coefficient on a grid, fit the
     filtered predictors again, and take the coefficient that leaves least.
     """
@@ -36,7 +36,7 @@ def persistence(X: Floats, misfit: Floats, rows: Flags) -> float:
     later = later[:: 1 + len(later) // _MOST_PAIRS]
     if len(later) < X.shape[1] + _SPARE_PAIRS:
         return 0.0
-    now, before = (np.column_stack([X[at], misfit[at]]) for at in (later, later - 1))
+    now, before = (np.column_stack([X[at], residual[at]]) for at in (later, later - 1))
     now, before = now - now.mean(axis=0), before - before.mean(axis=0)
     sizes = np.linalg.norm(now, axis=0) + np.linalg.norm(before, axis=0)
     sizes[sizes == 0] = 1.0

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fs_engine.numerics.arrays import Floats
-
-_ROWS_FOR_SCALES = 2_000
+from fs_engine.numerics.scaling import centre_and_spread
 
 
 @dataclass(frozen=True)
@@ -30,15 +29,8 @@ class Columns:
         values[0], values[1:p], values[p] = 1.0, X.T, y
         if added is not None:
             values[p + 1 :] = added.T
-        sample = np.sort(values[:, :: 1 + len(y) // _ROWS_FOR_SCALES], axis=1)
-        count = sample.shape[1]
-        centres = sample[:, count // 2].copy()
-        spreads = sample[:, 3 * count // 4] - sample[:, count // 4]
-        for j in np.flatnonzero(spreads[1:] == 0) + 1:
-            distances = np.abs(values[j] - centres[j])
-            spreads[j] = np.median(distances[distances > 0]) if distances.any() else 1.0
-        scales = np.ldexp(0.5, np.frexp(spreads)[1])
-        centres[0], scales[0] = 0.0, 1.0
+        centres, spreads = (np.append(0.0, own) for own in centre_and_spread(values[1:]))
+        scales = np.ldexp(0.5, np.frexp(np.where(spreads > 0, spreads, 1.0))[1])
         values -= centres[:, None]
         values /= scales[:, None]
         return cls(values, centres, scales, p)

@@ -25,22 +25,9 @@ def with_copies(X: Floats, y: Floats, flagged: Flags) -> Flags:
 
 
 def surplus_copies(X: Floats, y: Floats) -> Ints:
-    """Copies that bring no new observation, if there are enough to mislead a test.
-
-    Where the same predictors come with different responses, equal rows arise by chance. Then only
-    the copies beyond the usual number are surplus.
-    """
-    n, none = len(y), np.empty(0, np.int64)
-    if len(np.unique(y)) > (1 - _HARMLESS_SHARE) * n:
-        return none
-    settings = _groups(np.column_stack([np.zeros(n), X]))
-    groups = np.unique(settings * n + np.unique(y, return_inverse=True)[1], return_inverse=True)[1]
-    copies = np.bincount(groups)
-    usual = 1 if settings.max() + 1 > 0.9 * len(copies) else np.quantile(copies, 0.9)
-    order = np.argsort(groups, kind="stable")
-    earlier_copies = np.arange(n) - (np.cumsum(copies) - copies)[groups[order]]
-    surplus = order[earlier_copies >= usual]
-    return np.sort(surplus) if len(surplus) > _HARMLESS_SHARE * n else none
+    """Copies that bring no new observation, if there are enough to mislead a test."""
+    surplus = np.flatnonzero(originals(X, y) != np.arange(len(y)))
+    return surplus if len(surplus) > _HARMLESS_SHARE * len(y) else surplus[:0]
 
 
 def originals(X: Floats, y: Floats) -> Ints:
@@ -54,6 +41,6 @@ def originals(X: Floats, y: Floats) -> Ints:
     groups = _groups(np.column_stack([X[tied], y[tied]]))
     first = np.unique(groups, return_index=True)[1]
     distinct = len(y) - len(tied) + len(first)
-    if len(counts) >= max(distinct // 2, 20):
+    if len(counts) >= min(max(distinct // 2, 20), distinct):
         original[tied] = tied[first][groups]
     return original

@@ -1,5 +1,6 @@
 """One least-squares fit, to some of the rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,15 +15,19 @@ _DEPENDENT = 1e-11
 _BLOCK_ROWS = 8_192
 
 
-def _triangular_factor(values: Floats, rows: Ints) -> Floats:
-    """The square R of these rows' QR factors, folded in from blocks that stay in the cache."""
-    upper = np.empty((0, len(values)))
-    for first in range(0, len(rows), _BLOCK_ROWS):
-        block = values.take(rows[first : first + _BLOCK_ROWS], axis=1)
-        upper = np.asarray(np.linalg.qr(np.hstack([upper.T, block]).T, mode="r"))
-    factor = np.zeros((len(values), len(values)))
-    factor[: len(upper)] = upper
-    return factor
+def triangular_factor(blocks: Iterable[Floats], width: int) -> Floats:
+    """The square R of a matrix's QR factors, folded in from blocks of rows that fit the cache."""
+    upper = np.empty((0, width))
+    for block in blocks:
+        upper = np.asarray(np.linalg.qr(np.hstack([upper.T, block.T]).T, mode="r"))
+    return np.vstack([upper, np.zeros((width - len(upper), width))])
+
+
+def factor_of(values: Floats, rows: Ints) -> Floats:
+    """Of some rows of the matrix whose columns are the rows of `values`."""
+    firsts = range(0, len(rows), _BLOCK_ROWS)
+    blocks = (values.take(rows[first : first + _BLOCK_ROWS], axis=1).T for first in firsts)
+    return triangular_factor(blocks, len(values))
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class LeastSquares:
     @classmethod
     def of(cls, columns: Columns, rows: Flags | None = None) -> "LeastSquares":
         chosen = np.arange(columns.n) if rows is None else np.flatnonzero(rows)
-        factor = _triangular_factor(columns.values, chosen)
+        factor = factor_of(columns.values, chosen)
         used = np.ones(columns.p, np.bool_)
         while True:
             predictors = factor[:, : used.sum()]

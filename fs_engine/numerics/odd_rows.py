@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
+from fs_engine.numerics.scaling import centre_and_spread
 
 _FIRST_LOOK = 64
 _WILD_GAP = 100.0
@@ -25,9 +26,7 @@ def minority_rows(X: Floats) -> list[Ints]:
 def wild_rows(X: Floats) -> Ints:
     """Rows with a cell a hundred times further from its column's middle than all the usual ones."""
     n = len(X)
-    sample = np.sort(X[:: 1 + n // 200], axis=0)
-    middles = sample[len(sample) // 2]
-    spreads = sample[-1 - len(sample) // 4] - sample[len(sample) // 4]
+    middles, spreads = centre_and_spread(X.T)
     # More than a few are a group of their own, such as the corporate loans in a retail book.
     usual = n - 1 - max(1, min(_WILD_IN_SMALL_DATA, n // 4), int(_WILD_SHARE * n))
     wild = np.zeros(n, np.bool_)
@@ -41,3 +40,8 @@ def wild_rows(X: Floats) -> Ints:
         if len(gaps):
             wild |= distance > furthest[gaps[0]]
     return np.flatnonzero(wild)
+
+
+def is_wild(X: Floats) -> Flags:
+    """Which rows have a cell so far out that no fit to the other rows says anything about them."""
+    return mask_of(wild_rows(X), len(X))

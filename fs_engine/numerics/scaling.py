@@ -1,24 +1,30 @@
-"""Standardising that a mistyped cell cannot spoil, and the rows that hold such a cell."""
+"""Centres and spreads that a mistyped cell cannot spoil."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from fs_engine.numerics.arrays import Flags, Floats, mask_of
-from fs_engine.numerics.odd_rows import wild_rows
+from fs_engine.numerics.arrays import Floats
 
+_ROWS_FOR_SPREAD = 2_000
 _ROWS_FOR_SCALE = 20_000
-_REACH = 10.0
+_REACH = 5.0
 _LARGEST = 1e30
 
 
-def _spread(deviations: Floats) -> float:
-    """The root mean square of the deviations that are neither 0 nor far out: 1 for a dummy."""
-    sizes = np.abs(deviations[deviations != 0])
-    if not len(sizes):
-        return 1.0
-    typical = np.quantile(sizes, 0.5, method="lower")
-    return float(typical * np.sqrt(np.mean((sizes[sizes <= _REACH * typical] / typical) ** 2)))
+def centre_and_spread(columns: Floats) -> tuple[Floats, Floats]:
+    """The median and the interquartile range of each row of `columns`, from a sample if it is long.
+
+    Where most values are tied, the spread is the median distance of the others: 0 for a constant.
+    """
+    sample = np.sort(columns[:, :: 1 + columns.shape[1] // _ROWS_FOR_SPREAD], axis=1)
+    count = sample.shape[1]
+    centres = sample[:, count // 2].copy()
+    spreads = sample[:, 3 * count // 4] - sample[:, count // 4]
+    for j in np.flatnonzero(spreads == 0):
+        if len(distances := np.abs(columns[j][columns[j] != centres[j]] - centres[j])):
+            spreads[j] = np.median(distances)
+    return centres, spreads
 
 
 @dataclass(frozen=True)
@@ -30,12 +36,18 @@ class Scaling:
 
     @classmethod
     def of(cls, values: Floats) -> "Scaling":
-        sample = values
-        if len(values) > _ROWS_FOR_SCALE:
-            sample = values[np.random.default_rng(0).integers(len(values), size=_ROWS_FOR_SCALE)]
-        centre = np.quantile(sample, 0.5, axis=0, method="lower")
-        spreads = [_spread(column) for column in np.atleast_2d((sample - centre).T)]
-        return cls(centre, np.reshape(spreads, np.shape(centre)))
+        """The scale is the root mean square of the deviations that are neither 0 nor far out."""
+        columns = np.atleast_2d(values.T)
+        centres, spreads = centre_and_spread(-columns)
+        centres = -centres  # The lower median, so that a balanced dummy is centred at 0.
+        scales = np.where(spreads > 0, spreads, 1.0)
+        sizes = np.abs(columns[:, :: 1 + len(values) // _ROWS_FOR_SCALE].T - centres) / scales
+        counted = (sizes > 0) & (sizes <= _REACH)
+        scales *= np.sqrt(
+            (np.sum(np.square(sizes * counted), axis=0) + ~counted.any(axis=0))
+            / counted.sum(axis=0).clip(1)
+        )
+        return cls(centres.reshape(values.shape[1:]), scales.reshape(values.shape[1:]))
 
     def apply(self, values: Floats, largest: float = _LARGEST) -> Floats:
         scaled = np.subtract(values, self.centre, order="C")
@@ -48,8 +60,3 @@ class Scaling:
 
 def standardised(values: Floats) -> Floats:
     return Scaling.of(values).apply(values)
-
-
-def is_wild(X: Floats) -> Flags:
-    """Which rows have a cell so far out that no fit to the other rows says anything about them."""
-    return mask_of(wild_rows(X), len(X))

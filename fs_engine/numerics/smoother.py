@@ -13,6 +13,7 @@ from scipy.linalg import lapack
 
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.progress import Progress
+from fs_engine.numerics.splines import cubes_past
 
 ROWS_TO_FIT = 5_000
 """More rows than this add cost and little else."""
@@ -29,10 +30,10 @@ _PENALTY_RANGE = (1e-7, 1e7)
 _SLAB = 10_000
 
 
-def left_out(misfit: Floats, leverage: Floats, rows: Ints) -> None:
+def left_out(residual: Floats, leverage: Floats, rows: Ints) -> None:
     """Change both, for the rows that were fitted, to what leaving each row out would give."""
     free = np.maximum(1.0 - leverage[..., rows], _FREE)
-    misfit[..., rows] /= free
+    residual[..., rows] /= free
     leverage[..., rows] /= free
 
 
@@ -59,8 +60,8 @@ class _Spline:
         self._knots = 0.6 * (np.quantile(even, levels) - self._low) / self._width + 0.4 * levels
         straight = np.column_stack([np.ones(count + 2), self._knots])
         curved = np.linalg.qr(straight, mode="complete")[0][:, 2:]
-        cubes = np.abs(self._knots[:, None] - self._knots) ** 3
-        roughness, shapes = np.linalg.eigh(curved.T @ cubes @ curved)
+        cubes = cubes_past(self._knots, self._knots)
+        roughness, shapes = np.linalg.eigh(curved.T @ (cubes + cubes.T) @ curved)
         self._bends = curved @ shapes / np.sqrt(np.maximum(roughness, 1e-12 * roughness[-1]))
         basis = self._basis(values)
         line, sample = basis[:, :2], basis[:, 2:]
@@ -72,8 +73,7 @@ class _Spline:
 
     def _basis(self, values: Floats) -> Floats:
         even = ((self._even(values) if self._even else values) - self._low) / self._width
-        distance = np.abs(even[:, None] - self._knots)
-        bends = (distance * distance * distance) @ self._bends
+        bends = (cubes_past(even, self._knots) + cubes_past(-even, -self._knots)) @ self._bends
         return np.column_stack([np.ones(len(values)), values, bends, *[even] * bool(self._even)])
 
     def bends(self, values: Floats) -> Floats:
@@ -107,7 +107,7 @@ class Smoother:
             "line": np.column_stack([np.ones(len(X)), X[:, : self._curved]])
         }
         if X.shape[1] > self._curved:
-            terms["advice"] = X[:, self._curved :]
+            terms["predicted"] = X[:, self._curved :]
         shapes = [tame[:, [j]] for j in range(self._curved)]
         for j, spline in self._splines.items():
             bends = spline.bends(tame[:, j])
@@ -127,14 +127,14 @@ class Smoother:
             self._solve(rows)
         progress(0.5)
         terms, shapes = self._terms(rows)
-        misfit = self._y[rows] - np.hstack(list(terms.values())) @ self._coefficients
+        residual = self._y[rows] - np.hstack(list(terms.values())) @ self._coefficients
         sizes = np.array([shape.shape[1] for shape in shapes], np.int64)
         if len(shapes) > 1:
             stacked, starts = np.hstack(shapes), np.cumsum(sizes) - sizes
             squares = stacked * stacked
-            # Score tests with a variance that one large misfit cannot inflate.
-            scores = (stacked.T @ (stacked * misfit[:, None])) ** 2
-            scores /= squares.T @ (squares * misfit[:, None] ** 2) + 1e-300
+            # Score tests with a variance that one large residual cannot inflate.
+            scores = (stacked.T @ (stacked * residual[:, None])) ** 2
+            scores /= squares.T @ (squares * residual[:, None] ** 2) + 1e-300
             best = np.maximum.reduceat(np.maximum.reduceat(scores, starts, 0), starts, 1)
             wanted = [pair for pair in self._pairs if self._is_used(pair)]
             others = set(combinations(range(len(shapes)), 2)) - set(wanted)
@@ -167,14 +167,14 @@ class Smoother:
         self._used = dict(zip(terms, used.tolist(), strict=True))
         return float(used.sum())
 
-    def misfit_and_leverage(self, progress: Progress) -> tuple[Floats, Floats]:
+    def residual_and_leverage(self, progress: Progress) -> tuple[Floats, Floats]:
         """Of every row."""
         n = len(self._y)
-        misfit, leverage = np.empty(n), np.empty(n)
+        residual, leverage = np.empty(n), np.empty(n)
         for first in range(0, n, _SLAB):
             rows = np.arange(first, min(first + _SLAB, n))
             design = np.hstack(list(self._terms(rows)[0].values()))
-            misfit[rows] = self._y[rows] - design @ self._coefficients
+            residual[rows] = self._y[rows] - design @ self._coefficients
             leverage[rows] = np.sum((design @ self._whiten.T) ** 2, axis=1)
             progress((first + len(rows)) / n)
-        return misfit, leverage
+        return residual, leverage

@@ -1,6 +1,8 @@
-"""Small operations on vectors, for use inside kernels."""
+"""Small operations on vectors, most of them for use inside kernels."""
 
-from fs_engine.numerics.arrays import Floats
+import numpy as np
+
+from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.compiled import inner_kernel
 
 
@@ -68,3 +70,12 @@ def kth_smallest(values: Floats, k: int) -> float:
             if k < first or first == below:  # The second holds for NaN alone.
                 return float(pivot)
     return float(values[k])
+
+
+def smallest(residual: Floats, count: int) -> Flags:
+    """The rows with the smallest residual in size, the lower row winning a tie."""
+    sizes = np.abs(residual)
+    cut = np.partition(sizes, count - 1)[count - 1]
+    chosen = sizes < cut
+    chosen[np.flatnonzero(sizes == cut)[: count - chosen.sum()]] = True
+    return np.asarray(chosen)

@@ -33,36 +33,36 @@ _MOST_DOUBT = 16.0
 
 
 @dataclass(frozen=True)
-class Finding:
+class Assessment:
     """One row for each member of the panel, which sees each row as if it had been left out."""
 
-    misfit: Floats
+    residual: Floats
     leverage: Floats
     scale: Floats
     votes: Floats
     residual_df: float
-    smooth_misfit: Floats
+    smooth_residual: Floats
     """The smoother's, in its scales, whether or not it has a say."""
     doubt: Floats
     """The least leverage that any member is taken to have at each row."""
 
     def distance(self, most_leverage: float = np.inf) -> Floats:
-        """The pooled misfit over its standard error, which includes the members' disagreement.
+        """The pooled residual over its standard error, which includes the members' disagreement.
 
         At each row the members that are surest of it count for most.
         """
         variance = self.scale**2 * (1.0 + self.leverage)
         weights = self.votes * (variance.min(axis=0) / variance) ** 2
         weights /= weights.sum(axis=0)
-        pooled = np.sum(weights * self.misfit, axis=0)
+        pooled = np.sum(weights * self.residual, axis=0)
         leverage = np.minimum(np.maximum(self.leverage, self.doubt), most_leverage)
         allowed = self.scale**2 * (1.0 + leverage)
-        error = np.sum(weights * (allowed + (self.misfit - pooled) ** 2), axis=0)
+        error = np.sum(weights * (allowed + (self.residual - pooled) ** 2), axis=0)
         return np.asarray(np.abs(pooled) / np.sqrt(error))
 
     def plain_distance(self) -> Floats:
-        """The least misfit in scales, with no allowance for leverage."""
-        return np.asarray(np.min(np.abs(self.misfit) / self.scale, axis=0))
+        """The least residual in scales, with no allowance for leverage."""
+        return np.asarray(np.min(np.abs(self.residual) / self.scale, axis=0))
 
     def undetermined(self) -> Flags:
         """The rows that the fit says nothing about, such as those of a level that it lacks."""
@@ -76,7 +76,7 @@ class Core:
     least_rows: int
     least_scale: float
     step: float
-    """Of a coarse response, whose misfits lie a step apart and can mostly be 0."""
+    """Of a coarse response, whose residuals lie a step apart and can mostly be 0."""
 
     def scale(self, distance: Floats) -> float:
         """Take in the rows within three scales and a step, until none is left."""
@@ -106,18 +106,18 @@ def _architecture(rows: int, columns: int) -> Architecture | None:
 
 
 class Panel:
-    """On standardised data. `advice` is another model's prediction of each row, out of fold."""
+    """On standardised data. `predicted` is another model's prediction of each row, out of fold."""
 
     def __init__(
         self,
         X: Floats,
         y: Floats,
-        advice: Floats,
+        predicted: Floats,
         wild: Flags,
         random: np.random.Generator,
         with_networks: bool,
     ) -> None:
-        self._random, inputs = random, np.column_stack([X, advice])
+        self._random, inputs = random, np.column_stack([X, predicted])
         architecture = _architecture(*inputs.shape)
         self._networks = []
         if architecture and with_networks and X.shape[1]:
@@ -125,23 +125,23 @@ class Panel:
                 Network(architecture, _FIRST_DECAY, inputs, y, random, most_rows=ROWS_TO_FIT)
                 for _ in range(_NETWORKS)
             ]
-        # The smoother takes advice at its word even on remote rows, so it gets none if it has help.
-        advised = X if self._networks else inputs
-        self._smoother = Smoother(advised, y, X.shape[1], ~wild)
+        # The smoother trusts a prediction even on remote rows, so it gets none if it has help.
+        smoothed = X if self._networks else inputs
+        self._smoother = Smoother(smoothed, y, X.shape[1], ~wild)
 
-    def hear(self, kept: Flags, core: Core, progress: Progress) -> Finding:
+    def assess(self, kept: Flags, core: Core, progress: Progress) -> Assessment:
         """Fit every member to the rows kept."""
         rows = some_of(np.flatnonzero(kept), ROWS_TO_FIT, self._random)
         stages = stages_of(progress, 2 + 2 * len(self._networks))
         df = [self._smoother.fit(rows, next(stages))]
-        views = [self._smoother.misfit_and_leverage(next(stages))]
+        views = [self._smoother.residual_and_leverage(next(stages))]
         for network in self._networks:
             df.append(_fit_network(network, rows, next(stages)))
-            views.append((network.misfit(), network.leverage(next(stages))))
-        misfit, leverage = np.array(views).transpose(1, 0, 2)
-        left_out(misfit, leverage, rows)
+            views.append((network.residual(), network.leverage(next(stages))))
+        residual, leverage = np.array(views).transpose(1, 0, 2)
+        left_out(residual, leverage, rows)
 
-        distances = np.abs(misfit) / np.sqrt(1.0 + leverage)
+        distances = np.abs(residual) / np.sqrt(1.0 + leverage)
         spent = np.clip(np.array(df) / len(rows), 1e-9, 0.9)
         scale = np.array([core.scale(each) for each in distances])
         scale = np.maximum(scale * (1.0 + _OPTIMISM * spent**2), core.least_scale)
@@ -149,12 +149,12 @@ class Panel:
         votes = np.array([_NETWORKS] + [1.0] * len(self._networks))
         able = scale <= _COMPETENT * min(scale[0], np.median(scale[-_NETWORKS:]))
         residual_df = max(len(rows) - df[0], 1.0)
-        return Finding(
-            misfit[able],
+        return Assessment(
+            residual[able],
             leverage[able],
             scale[able, None],
             votes[able, None],
             residual_df,
-            misfit[0] / scale[0],
+            residual[0] / scale[0],
             np.minimum(leverage[0], _MOST_DOUBT if len(kept) >= _MANY_ROWS else 0.0),
         )

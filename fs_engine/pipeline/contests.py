@@ -3,61 +3,51 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
-
-import numpy as np
 
 from fs_engine.findings.accuracy import Judged
-from fs_engine.findings.comparison import compare
-from fs_engine.findings.stretches import Stretches, find_stretches
-from fs_engine.numerics.arrays import Floats
+from fs_engine.findings.comparison import Contestant, compare
+from fs_engine.findings.stretches import find_stretches
 from fs_engine.numerics.progress import Progress
-from fs_engine.pipeline.conclusions import ModelAnalyses
+from fs_engine.pipeline.conclusions import Conclusions
 from fs_engine.pipeline.parts import Outputs, Part
-from fs_engine.pipeline.searches import MainSearch
 from fs_engine.result import ModelResult
 from fs_engine.result.findings import Comparison, Score
 
 
 @dataclass(frozen=True)
 class Contest:
-    baseline: ModelAnalyses
-    challenger: ModelAnalyses
+    baseline: Conclusions
+    challenger: Conclusions
 
     @classmethod
-    def among(cls, analyses: Sequence[ModelAnalyses]) -> list["Contest"]:
-        baseline = next((own for own in analyses if own.model.family.is_linear), analyses[0])
-        return [cls(baseline, other) for other in analyses if other is not baseline]
-
-    @property
-    def parts(self) -> list[Part[Any]]:
-        return [] if self.baseline.model.design.times is None else [self._stretches]
+    def among(cls, models: Sequence[Conclusions]) -> list["Contest"]:
+        baseline = next((own for own in models if own.model.family.has_coefficients), models[0])
+        return [cls(baseline, other) for other in models if other is not baseline]
 
     @cached_property
-    def _stretches(self) -> Part[Stretches]:
-        one, other, validation = self.baseline, self.challenger, self.baseline.validation
-        families = one.model.family, other.model.family
+    def part(self) -> Part[Comparison]:
+        one, other, validation = (
+            self.baseline.model,
+            self.challenger.model,
+            self.baseline.validation,
+        )
 
-        def compute(outputs: Outputs, progress: Progress) -> Stretches:
-            mains, misfits = self._fits(outputs)
-            return find_stretches(validation, families, mains, misfits, one.spec.level, progress)
+        def work(outputs: Outputs, progress: Progress) -> Comparison:
+            baseline, challenger = (
+                _contestant(own, outputs) for own in (self.baseline, self.challenger)
+            )
+            periods = find_stretches(validation, baseline, challenger, one.spec.level, progress)
+            return compare(validation, baseline, challenger, periods, one.spec.level)
 
-        seconds = sum(validation.seconds(family, 2) for family in families)
-        needs = (one.model.main, other.model.main, one.judged, other.judged)
-        return Part(f"{other.model.key}/periods", Stretches, compute, seconds, needs)
+        seconds = 2 * (one.cost.held_out + other.cost.held_out) * one.design.sample.in_time_order
+        needs = (one.main, other.main, self.baseline.judged, self.challenger.judged)
+        return Part(f"{other.key}/comparison", Comparison, work, seconds + 1e-3, needs)
 
-    def _fits(
-        self, outputs: Outputs
-    ) -> tuple[tuple[MainSearch, MainSearch], tuple[Floats, Floats]]:
-        one, other = self.baseline, self.challenger
-        mains = outputs.of(one.model.main), outputs.of(other.model.main)
-        return mains, (outputs.of(one.judged).misfit, outputs.of(other.judged).misfit)
 
-    def result(self, outputs: Outputs) -> Comparison:
-        names = self.baseline.model.name, self.challenger.model.name
-        stretches = outputs.of(self._stretches).bounds if self.parts else np.empty((0, 2), np.int64)
-        level = self.baseline.spec.level
-        return compare(self.baseline.validation, names, *self._fits(outputs), stretches, level)
+def _contestant(own: Conclusions, outputs: Outputs) -> Contestant:
+    main, name = outputs.of(own.model.main), str(own.model.model.name)
+    residual = outputs.of(own.judged).residual
+    return Contestant(name, own.model.family, main.screening, main.entry_step, residual)
 
 
 def score(model: ModelResult, judged: Judged) -> Score:
@@ -77,7 +67,7 @@ def score(model: ModelResult, judged: Judged) -> Score:
         selected=None if model.selected is None else len(model.selected),
         importance_concentration=concentration,
         outliers=outliers,
-        outlier_share=outliers / len(judged.misfit),
+        outlier_share=outliers / len(judged.residual),
         stable=verdicts.count("stable") if verdicts else None,
         fragile=fragile if verdicts else None,
         prediction_shift=None if model.outliers.outcome == "exact_fit" else judged.prediction_shift,

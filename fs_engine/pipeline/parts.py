@@ -24,6 +24,13 @@ class Part(Generic[Output]):
     needs: tuple["Part[Any]", ...] = ()
 
 
+def part(
+    key: str, output: type[Output], work: Callable[..., Output], seconds: float, *needs: Part[Any]
+) -> Part[Output]:
+    """`work` is called with the output of each of `needs`, and then the progress."""
+    return Part(key, output, lambda done, told: work(*map(done.of, needs), told), seconds, needs)
+
+
 class Outputs(dict[str, BaseModel]):
     """The outputs of finished parts, by key."""
 

@@ -11,13 +11,12 @@ from fs_engine.design.positions import positions_of
 from fs_engine.families import family_of
 from fs_engine.families.checks import check_search
 from fs_engine.findings.accuracy import Validation
-from fs_engine.findings.gate import checked_gate, gate_outcome
-from fs_engine.findings.notes import model_notes
 from fs_engine.monitors.transformations.scale import transformed
 from fs_engine.numerics.arrays import Ints
 from fs_engine.numerics.blas import one_blas_thread
-from fs_engine.pipeline.conclusions import ModelAnalyses
+from fs_engine.pipeline.conclusions import Conclusions
 from fs_engine.pipeline.contests import Contest, score
+from fs_engine.pipeline.gate import checked_gate, gate_outcome
 from fs_engine.pipeline.monitoring import Monitoring
 from fs_engine.pipeline.parts import Outputs, Part
 from fs_engine.pipeline.provenance import statistics_sha256, versions
@@ -37,7 +36,7 @@ class Plan:
     data_sha256: str
     design: Design
     models: list[ModelSearches]
-    analyses: list[ModelAnalyses]
+    conclusions: list[Conclusions]
     """One for each of `models`."""
     contests: list[Contest]
     monitoring: Monitoring
@@ -47,8 +46,8 @@ class Plan:
         """Each comes after the parts that it needs."""
         return [
             *(part for model in self.models for part in model.parts),
-            *(part for analyses in self.analyses for part in analyses.parts),
-            *(part for contest in self.contests for part in contest.parts),
+            *(part for own in self.conclusions for part in own.parts),
+            *(contest.part for contest in self.contests),
             *self.monitoring.parts,
         ]
 
@@ -61,19 +60,20 @@ class Plan:
     def peak_bytes(self) -> int:
         """Estimated memory of a process that runs one part at a time."""
         X = self.design.X
-        search = max(model.family.search_bytes(*X.shape) for model in self.models)
+        search = max(model.cost.memory for model in self.models)
         return 2 * X.nbytes + search + _BYTES_PER_RESULT_ROW * len(X) * len(self.models)
 
     @property
     def largest_network(self) -> int:
         """In weights."""
-        return max(model.family.weights(self.design.X.shape[1]) for model in self.models)
+        return max(model.cost.weights for model in self.models)
 
     @one_blas_thread()
     def assemble(self, outputs: Outputs) -> Result:
+        """The figures alone: the report's wording adds the sentences and the notes."""
         shown = points(self.design, self._worst_outliers(outputs))
         plotted = np.flatnonzero(np.isin(self.design.rows, shown.row))
-        models = [self._model_result(analyses, outputs, plotted) for analyses in self.analyses]
+        models = [self._model_result(own, outputs, plotted) for own in self.conclusions]
         provenance = Provenance(
             data_sha256=self.data_sha256, spec=self.spec, versions=versions(), result_sha256=""
         )
@@ -81,35 +81,29 @@ class Plan:
             data=describe(self.design),
             points=shown,
             models=models,
-            comparisons=[contest.result(outputs) for contest in self.contests],
+            comparisons=[outputs.of(contest.part) for contest in self.contests],
             provenance=provenance,
         )
         if self.spec.findings.scorecard:
-            judged = (outputs.of(analyses.judged) for analyses in self.analyses)
+            judged = (outputs.of(own.judged) for own in self.conclusions)
             result.scorecard = list(map(score, models, judged))
         if self.spec.gate:
             result.gate = gate_outcome(self.spec.gate, models, len(self.design.y))
         provenance.result_sha256 = statistics_sha256(result)
         return result
 
-    def _model_result(
-        self, analyses: ModelAnalyses, outputs: Outputs, plotted: Ints
-    ) -> ModelResult:
-        model, findings = analyses.model, analyses.findings(outputs)
-        notes = model_notes(self.design, outputs.of(model.main), findings.time_order)
+    def _model_result(self, own: Conclusions, outputs: Outputs, plotted: Ints) -> ModelResult:
+        searched, found = own.model.result(outputs, plotted), own.findings(outputs)
         return ModelResult(
-            **dict(model.result(outputs, self.spec.level, plotted)),
-            **dict(findings),
-            **self.monitoring.fields(model, outputs),
-            notes=notes + self.monitoring.notes(model, outputs),
+            **dict(searched), **dict(found), **self.monitoring.fields(own.model, outputs)
         )
 
     def _worst_outliers(self, outputs: Outputs) -> Ints:
         worst = []
         for model in self.models:
-            main = outputs.of(model.main)
-            order = np.argsort(-np.abs(main.misfit[main.flagged]), kind="stable")
-            worst.append(main.flagged[order[: _PLOTTED_OUTLIERS // len(self.models)]])
+            main = outputs.of(model.main).screening
+            order = np.argsort(-np.abs(main.residual[main.outliers]), kind="stable")
+            worst.append(main.outliers[order[: _PLOTTED_OUTLIERS // len(self.models)]])
         return np.unique(np.concatenate(worst))
 
 
@@ -125,17 +119,13 @@ def prepare(table: Table, spec: Spec | Mapping[str, Any]) -> Plan:
     start = _start_in(design, filled.start)
     models = []
     for index, (model, family) in enumerate(zip(filled.models, families, strict=True)):
-        check_search(family, design.X, design.y, start, filled.test_from)
-        models.append(
-            ModelSearches.plan(
-                f"model-{index}", str(model.name), model.kind, family, design, filled, start
-            )
-        )
+        check_search(family, design.sample, start, filled.test_from)
+        models.append(ModelSearches(f"model-{index}", model, family, design, filled, start))
     validation = Validation(design, filled.seed)
-    analyses = [ModelAnalyses(model, validation, filled) for model in models]
-    contests = Contest.among(analyses) if filled.findings.comparisons else []
+    conclusions = [Conclusions(model, validation) for model in models]
+    contests = Contest.among(conclusions) if filled.findings.comparisons else []
     monitoring = Monitoring.plan(original, models, filled)
-    return Plan(filled, table.sha256, design, models, analyses, contests, monitoring)
+    return Plan(filled, table.sha256, design, models, conclusions, contests, monitoring)
 
 
 def _start_in(design: Design, start: Start) -> Start:

@@ -7,11 +7,12 @@ import numpy as np
 from scipy import special
 
 from fs_engine.design import Design
-from fs_engine.families.linear.table import INTERCEPT
 from fs_engine.families.searching import Search
+from fs_engine.findings.groups import cluster_of, crowded_levels
 from fs_engine.inference.added_variable import DeletionCurve
-from fs_engine.numerics.arrays import Flags, Floats, Ints, number, series
+from fs_engine.numerics.arrays import Floats, Ints, number, series
 from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, t_bound, truncation_factor
+from fs_engine.outliers.screening import Screening
 from fs_engine.result.base import Series
 from fs_engine.result.search import DeletionSeries, Outliers, RowTable, Steps, Trajectories
 from fs_engine.search.consensus import median_curve
@@ -23,10 +24,6 @@ _ALL_TRAJECTORIES_UP_TO = 1_000
 _WORST_TRAJECTORIES = 200
 _BAND_LEVELS = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 _ROWS_FOR_BANDS = 10_000
-
-
-def in_file_order(design: Design, positions: Ints) -> Ints:
-    return positions[np.argsort(design.rows[positions], kind="stable")]
 
 
 def steps_record(design: Design, search: Search) -> Steps:
@@ -44,7 +41,7 @@ def steps_record(design: Design, search: Search) -> Steps:
     def by_term(values: Floats | None) -> dict[str, Series] | None:
         if values is None:
             return None
-        names = (INTERCEPT, *design.column_names)
+        names = design.coefficient_names
         return dict(zip(names, map(series, values[stored].T), strict=True))
 
     extras: dict[str, Any] = {
@@ -75,13 +72,13 @@ def steps_record(design: Design, search: Search) -> Steps:
 
 def outliers_record(design: Design, search: Search) -> Outliers:
     screening, n = search.screening, len(design.y)
-    positions, scale = in_file_order(design, search.outliers), screening.scale
+    positions, scale = design.in_file_order(search.outliers), screening.scale
     outcome: Literal["none", "outliers", "exact_fit"] = "outliers" if len(positions) else "none"
     return Outliers(
         rows=design.rows[positions].tolist(),
         ids=design.ids_at(positions),
         times=design.times_at(positions),
-        residuals=series(screening.misfit[positions] / (scale or np.nan)),
+        residuals=series(screening.residual[positions] / (scale or np.nan)),
         outcome="exact_fit" if scale == 0 else outcome,
         signal_step=screening.signal_step,
         test_from=screening.test_from,
@@ -89,6 +86,8 @@ def outliers_record(design: Design, search: Search) -> Outliers:
         starts_agree=all(np.array_equal(search.outliers, own) for own in search.outliers_by_start),
         scale=number(scale),
         scale_consistent=number(scale / np.sqrt(float(truncation_factor(n - len(positions), n)))),
+        cluster=cluster_of(screening),
+        levels=crowded_levels(design, search.outliers),
     )
 
 
@@ -96,17 +95,17 @@ def trajectories_record(design: Design, search: Search) -> Trajectories:
     n, steps = len(design.y), trajectory_steps(search.m)
 
     def scaled(positions: Ints) -> Floats:
-        misfits = np.array([search.misfit_at(step, positions) for step in steps])
-        return np.asarray(misfits / (search.screening.scale or 1.0))
+        residuals = np.array([search.residual_at(step, positions) for step in steps])
+        return np.asarray(residuals / (search.screening.scale or 1.0))
 
     positions, bands = np.arange(n), None
     if n > _ALL_TRAJECTORIES_UP_TO:
-        size = np.abs(search.screening.misfit)
+        size = np.abs(search.screening.residual)
         positions = np.argpartition(size, -_WORST_TRAJECTORIES)[-_WORST_TRAJECTORIES:]
         sample = np.random.default_rng(0).choice(n, min(n, _ROWS_FOR_BANDS), replace=False)
         quantiles = np.quantile(np.sort(scaled(np.sort(sample))), _BAND_LEVELS, axis=1).round(3)
         bands = dict(zip(map(str, _BAND_LEVELS), map(series, quantiles), strict=True))
-    positions = in_file_order(design, positions)
+    positions = design.in_file_order(positions)
     flat, count = series(scaled(positions).T.round(3).ravel()), len(steps)
     return Trajectories(
         m=search.m[steps].tolist(),
@@ -116,16 +115,14 @@ def trajectories_record(design: Design, search: Search) -> Trajectories:
     )
 
 
-def row_table(
-    design: Design, entry_step: Ints, misfit: Floats, kept: Flags, positions: Ints
-) -> RowTable:
+def row_table(design: Design, entry_step: Ints, screening: Screening, positions: Ints) -> RowTable:
     return RowTable(
         row=design.rows[positions].tolist(),
         id=design.ids_at(positions),
         time=design.times_at(positions),
         entry_step=entry_step[positions].tolist(),
-        residual=series(misfit[positions]),
-        outlier=(~kept[positions]).tolist(),
+        residual=series(screening.residual[positions]),
+        outlier=(~screening.kept[positions]).tolist(),
     )
 
 

@@ -1,23 +1,27 @@
-"""The searches of one model, as parts: the main search, and one without each predictor."""
+"""The searches of one model, as parts: the main search, and one without each term."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
-from fs_engine.design import Design, Predictor, check_rows_kept
+from fs_engine.design.matrix import Design
+from fs_engine.design.response import check_rows_kept
+from fs_engine.design.sample import Term
 from fs_engine.families.base import Family
-from fs_engine.families.linear.table import regression
 from fs_engine.families.searching import run_search
+from fs_engine.findings.regression import regression
 from fs_engine.inference.added_variable import Added, DeletionCurve
-from fs_engine.numerics.arrays import Flags, Ints, StoredFloats, StoredInts, mask_of
+from fs_engine.numerics.arrays import Ints, StoredInts
 from fs_engine.numerics.progress import Progress
 from fs_engine.numerics.sampling import seed_for
-from fs_engine.pipeline.parts import Outputs, Part
+from fs_engine.outliers.screening import Screening
+from fs_engine.pipeline.costs import Cost, cost_of
+from fs_engine.pipeline.parts import Outputs, Part, part
 from fs_engine.pipeline.recording import (
     deletion_record,
-    in_file_order,
     outliers_record,
     row_table,
     steps_record,
@@ -26,17 +30,13 @@ from fs_engine.pipeline.recording import (
 from fs_engine.result.search import Outliers, Regression, SearchResult, Steps, Trajectories
 from fs_engine.search.steps import stored_steps
 from fs_engine.spec import Spec, Start
-
-_LINEAR_STARTS = 5
-_LINEAR_STARTS_ON_LARGE_DATA = 3
-_LARGE_DATA = 20_000
+from fs_engine.spec.models import ModelSpec
 
 
 class MainSearch(BaseModel):
     """The arrays are over positions in the design; the records name the user's rows."""
 
-    flagged: StoredInts
-    misfit: StoredFloats
+    screening: Screening
     entry_step: StoredInts
     start: list[int]
     steps: Steps
@@ -44,121 +44,86 @@ class MainSearch(BaseModel):
     regression: Regression | None
     trajectories: Trajectories
 
-    @property
-    def kept(self) -> Flags:
-        return ~mask_of(self.flagged, len(self.misfit))
-
 
 @dataclass(frozen=True)
 class ModelSearches:
     key: str
-    name: str
-    kind: str
+    model: ModelSpec
     family: Family
     design: Design
-    main: Part[MainSearch]
-    deletions: dict[str, list[Part[DeletionCurve]]]
-    """For each predictor, one part a restart."""
+    spec: Spec
+    start: Start
+    """The spec's, with its rows as positions in the design."""
 
-    @classmethod
-    def plan(
-        cls,
-        key: str,
-        name: str,
-        kind: str,
-        family: Family,
-        design: Design,
-        spec: Spec,
-        start: Start,
-    ) -> "ModelSearches":
-        """`start` is the spec's, with its rows as positions in the design."""
-        seconds = family.search_seconds(*design.X.shape)
-        starts = main_starts(family, start, len(design.y), spec)
-        main = Part(
-            f"{key}/main",
-            MainSearch,
-            partial(_main_search, family, design, starts, spec),
-            seconds * (len(starts) + 1),
-        )
-        deletions = {
-            predictor.name: [
-                Part(
-                    f"{key}/without-{index}/{restart}",
+    @cached_property
+    def cost(self) -> Cost:
+        return cost_of(self.model, *self.design.X.shape)
+
+    @cached_property
+    def main(self) -> Part[MainSearch]:
+        starts = self.family.starts(self.start, len(self.design.y))
+        seconds = self.cost.search * (len(starts) + 1)
+        return part(f"{self.key}/main", MainSearch, partial(self._main, starts), seconds)
+
+    @cached_property
+    def deletions(self) -> dict[str, list[Part[DeletionCurve]]]:
+        """For each term, one part a restart."""
+        return {
+            term.name: [
+                part(
+                    f"{self.key}/without-{index}/{restart}",
                     DeletionCurve,
-                    partial(_deletion_search, family, design, predictor, spec, restart),
-                    seconds,
+                    partial(self._deletion, term, restart),
+                    self.cost.search,
                 )
-                for restart in range(family.restarts)
+                for restart in range(self.family.restarts)
             ]
-            for index, predictor in enumerate(design.predictors)
+            for index, term in enumerate(self.design.terms)
         }
-        return cls(key, name, kind, family, design, main, deletions)
 
     @property
-    def parts(self) -> list[Part[MainSearch] | Part[DeletionCurve]]:
-        return [self.main, *(part for parts in self.deletions.values() for part in parts)]
+    def parts(self) -> list[Part[Any]]:
+        return [self.main, *(each for parts in self.deletions.values() for each in parts)]
 
-    def result(self, outputs: Outputs, level: float, plotted: Ints) -> SearchResult:
+    def result(self, outputs: Outputs, plotted: Ints) -> SearchResult:
         """`plotted` holds the positions of the result's `points`."""
         main, design = outputs.of(self.main), self.design
-        rows = partial(row_table, design, main.entry_step, main.misfit, main.kept)
-        every_row = in_file_order(design, np.arange(len(design.y)))
+        rows = partial(row_table, design, main.entry_step, main.screening)
         return SearchResult(
-            name=self.name,
-            kind=self.kind,
+            name=str(self.model.name),
+            kind=self.model.kind,
             start=main.start,
             steps=main.steps,
             deletion_t={
-                name: deletion_record([outputs.of(part) for part in parts], level)
+                name: deletion_record(list(map(outputs.of, parts)), self.spec.level)
                 for name, parts in self.deletions.items()
             },
             outliers=main.outliers,
             regression=main.regression,
             trajectories=main.trajectories,
-            rows=rows(every_row),
+            rows=rows(design.in_file_order(np.arange(len(design.y)))),
             point_rows=rows(plotted),
         )
 
+    def _main(self, starts: list[Start], progress: Progress) -> MainSearch:
+        family, design, spec = self.family, self.design, self.spec
+        search = run_search(family, design.sample, starts, spec.test_from, spec.seed, progress)
+        check_rows_kept(design.X, design.y, search.outliers, design.response)
+        return MainSearch(
+            screening=search.screening,
+            entry_step=search.entry_step,
+            start=np.sort(design.rows[search.start]).tolist(),
+            steps=steps_record(design, search),
+            outliers=outliers_record(design, search),
+            regression=regression(design, search.screening.kept)
+            if family.has_coefficients
+            else None,
+            trajectories=trajectories_record(design, search),
+        )
 
-def main_starts(family: Family, start: Start, rows: int, spec: Spec) -> list[Start]:
-    """Linear starts differ in their seeds, and take turns in their criterion."""
-    if not family.is_linear or start.rows is not None:
-        return [start] * family.restarts
-    other = Start(method="lms" if start.method == "lts" else "lts")
-    count = _LINEAR_STARTS if rows <= _LARGE_DATA else _LINEAR_STARTS_ON_LARGE_DATA
-    return [other if index % 2 else start for index in range(spec.start.count or count)]
-
-
-def _main_search(
-    family: Family, design: Design, starts: list[Start], spec: Spec, _: Outputs, progress: Progress
-) -> MainSearch:
-    search = run_search(family, design.X, design.y, starts, spec.test_from, spec.seed, progress)
-    check_rows_kept(design.X, design.y, search.outliers, design.response)
-    kept = ~mask_of(search.outliers, len(design.y))
-    return MainSearch(
-        flagged=search.outliers,
-        misfit=search.screening.misfit,
-        entry_step=search.entry_step,
-        start=np.sort(design.rows[search.start]).tolist(),
-        steps=steps_record(design, search),
-        outliers=outliers_record(design, search),
-        regression=regression(design, kept) if family.is_linear else None,
-        trajectories=trajectories_record(design, search),
-    )
-
-
-def _deletion_search(
-    family: Family,
-    design: Design,
-    predictor: Predictor,
-    spec: Spec,
-    restart: int,
-    _: Outputs,
-    progress: Progress,
-) -> DeletionCurve:
-    added = Added.of(design.X[:, predictor.columns], design.times is not None)
-    start, seed = Start(method=spec.start.method), seed_for(spec.seed, restart)
-    curve = family.deletion_search(
-        design.without(predictor), design.y, added, start, seed, progress
-    )
-    return curve.at(stored_steps(curve.m))
+    def _deletion(self, term: Term, restart: int, progress: Progress) -> DeletionCurve:
+        sample, start = self.design.sample, Start(method=self.start.method)
+        added = Added.of(sample.X[:, term.columns], sample.in_time_order)
+        seed = seed_for(self.spec.seed, restart)
+        curve = self.family.deletion_search(sample.without(term), added, start, seed, progress)
+        return curve.at(stored_steps(curve.m))

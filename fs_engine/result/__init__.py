@@ -2,7 +2,7 @@
 
 from fs_engine.result.base import Note, Record
 from fs_engine.result.data import DataReport, Points
-from fs_engine.result.fan import Fan
+from fs_engine.result.fan import Fan, SuggestedTransform
 from fs_engine.result.findings import Comparison, GateOutcome, ModelFindings, Score
 from fs_engine.result.robust_trace import RobustTrace
 from fs_engine.result.search import SearchResult
@@ -14,6 +14,7 @@ MAX_INLINE_ROWS = 10_000
 class ModelResult(ModelFindings, SearchResult):
     fan: Fan | None = None
     robust_trace: RobustTrace | None = None
+    suggested_transform: SuggestedTransform | None = None
     notes: list[Note] = []
 
 

@@ -35,5 +35,16 @@ class Fan(Record):
     influential_rows: list[int]
     """Those rows, the worst first: at most 100."""
     influential_ids: list[str | None] | None = None
-    sentence: str
+    recommended_score: float | None = None
+    """The score of the recommended lambda, without its outliers."""
+    sentence: str = ""
     """The finding in plain words."""
+
+
+class SuggestedTransform(Record):
+    """A power of the response on which the model's errors are better behaved."""
+
+    family: PowerFamily
+    power: float
+    outliers: int
+    """How many rows a search on that scale flags."""

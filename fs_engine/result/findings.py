@@ -48,6 +48,10 @@ class PredictorFinding(Record):
     ids: list[str | None] | None = None
     row_count: int = 0
     """How many such rows there are."""
+    remote_count: int = 0
+    """Rows that the main search kept, and that are set aside for this predictor alone."""
+    explained_by_others: float | None = None
+    """The share of its variance, on the rows kept, that the other predictors explain."""
     significant_from: int | None = None
     """The subset size from which the deletion curve stays outside its envelope to the end."""
     jumps: list[Jump] = []
@@ -89,9 +93,13 @@ class Reduction(Record):
     outliers_reduced: int
     """How many rows a search with the selected predictors alone flags."""
     outliers_shared: int
+    doubtful: list[str] = []
+    """Selected for the tolerance alone, among errors persistent enough for that to be luck."""
+    exact_fit: bool = False
+    """Whether the selected predictors fit the rows kept exactly."""
     newly_flagged: list[int]
     """Rows that only the reduced model flags: at most 100."""
-    sentence: str
+    sentence: str = ""
 
 
 class Period(Record):
@@ -176,7 +184,7 @@ class Comparison(Record):
     challenger_entry_steps: list[int]
     periods: list[Period]
     """With a time column: the stretches that need the challenger, beyond chance."""
-    sentence: str
+    sentence: str = ""
 
 
 class RuleOutcome(Record):
@@ -184,7 +192,7 @@ class RuleOutcome(Record):
     model: str
     predictor: str | None = None
     outcome: Outcome
-    sentence: str
+    sentence: str = ""
 
 
 class GateOutcome(Record):

@@ -52,5 +52,7 @@ class RobustTrace(Record):
     """A row is an outlier when its scaled residual passes this Bonferroni bound, at 1%."""
     switches: Switches
     agreement: Agreement
-    sentence: str
+    outliers_move_the_fit: bool | None = None
+    """Whether their Cook's distance, as a group, is above 1."""
+    sentence: str = ""
     """The findings in plain words: where the fit switches, and whether the outliers agree."""

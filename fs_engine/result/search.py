@@ -58,6 +58,23 @@ class DeletionSeries(Record):
     t_high: Series | None = None
 
 
+class Cluster(Record):
+    """Outliers that lie together, apart from the rows kept."""
+
+    rows: int
+    residual: float
+    """Their median, in the response's units."""
+
+
+class CrowdedLevel(Record):
+    """A level that has most of the outliers, beyond chance."""
+
+    predictor: str
+    level: str
+    outliers: int
+    rows: int
+
+
 class Outliers(Record):
     rows: list[int]
     ids: list[str | None] | None = None
@@ -77,6 +94,8 @@ class Outliers(Record):
     """The residual standard deviation of the rows kept."""
     scale_consistent: float | None
     """`scale` corrected as if the outliers were the cut tails of normal errors: an upper value."""
+    cluster: Cluster | None = None
+    levels: list[CrowdedLevel] = []
 
 
 class Term(Record):

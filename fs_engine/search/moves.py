@@ -35,3 +35,9 @@ class Moves:
         steps = np.full(n, len(self.start))
         np.maximum.at(steps, self.row, self.m)
         return steps
+
+
+def moves_of(m: Ints, members: Flags) -> Moves:
+    """From the subset of each step, a row of `members` each."""
+    step, row = np.divmod(np.flatnonzero(members[1:] != members[:-1]), members.shape[1])
+    return Moves(np.flatnonzero(members[0]), m[step + 1], row, members[step + 1, row])

@@ -38,3 +38,10 @@ def serial_steps(m: Ints) -> Flags:
     chosen = np.zeros(len(m), np.bool_)
     chosen[_spread(len(m), max(25, 1_000_000 // int(m[-1])))] = True
     return chosen
+
+
+def grid(first: int, n: int, steps: int) -> Ints:
+    """About so many subset sizes from `first` to n, denser towards the end, with n/2 and 3n/4."""
+    left_out = (n - first) * np.linspace(1.0, 0.0, steps - 2) ** 2
+    sizes = np.union1d(n - np.ceil(left_out).astype(np.int64), [n // 2, 3 * n // 4, n - 1])
+    return sizes[sizes >= first]

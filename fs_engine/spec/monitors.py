@@ -76,3 +76,7 @@ RobustTraceChoice = Annotated[
     RobustTraceOptions | None,
     BeforeValidator(_switch, json_schema_input_type=bool | RobustTraceOptions | None),
 ]
+
+
+POWERS_TRIED = {"box_cox": FanOptions().lambdas, "yeo_johnson": [*FanOptions().lambdas, 1.5, 2.0]}
+"""For a transformation that a result suggests."""

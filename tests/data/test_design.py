@@ -6,7 +6,6 @@ import pytest
 
 from fs_engine import InputError
 from fs_engine.design import build_design, describe, points, resolved_spec
-from fs_engine.design.levels import level_notes
 from fs_engine.spec import Spec
 from fs_engine.tables import as_table, read_table
 from tests.data.samples import csv_bytes, grid, loans
@@ -39,7 +38,7 @@ def test_a_resolved_spec_gives_the_same_design():
     table, spec = as_table(loans()), Spec(response="loss", time="date")
     design = build_design(table, spec)
     again = build_design(table, resolved_spec(spec, design))
-    assert again.predictors == design.predictors
+    assert again.terms == design.terms
     assert np.array_equal(again.X, design.X)
 
 
@@ -170,7 +169,7 @@ def test_levels_are_encoded_against_the_most_frequent():
 def test_a_level_whose_rows_are_all_set_aside_is_dropped():
     columns = plain(grade=["c", *"ab" * 29, "a"])
     columns["x"][0] = np.nan
-    assert design_of(columns).predictors[-1].levels == ("a", "b")
+    assert design_of(columns).terms[-1].levels == ("a", "b")
 
 
 def test_a_stray_word_stops_only_a_search_that_uses_its_column():
@@ -178,15 +177,7 @@ def test_a_stray_word_stops_only_a_search_that_uses_its_column():
     with pytest.raises(InputError, match=r"'term' holds numbers, but row 58 has '4\+'"):
         design_of(columns)
     assert design_of(columns, predictors=["x"]).X.shape == (N, 1)
-    assert design_of(columns, categorical=["term"]).predictors[-1].levels == ("1", "2", "3", "4+")
-
-
-def test_outliers_that_are_mostly_one_level_are_noted():
-    design = design_of(plain(region=["east"] * 10 + ["west"] * 50))
-    [note] = level_notes(design, np.array([0, 2, 4, 6, 8, 30]))
-    assert "5 of the 6 have 'region' = 'east', which has 10 of the 60 rows" in note.text
-    for unremarkable in ([], [0], [20, 30, 40, 50], [0, 1, 20, 30]):
-        assert level_notes(design, np.array(unremarkable, np.int64)) == []
+    assert design_of(columns, categorical=["term"]).terms[-1].levels == ("1", "2", "3", "4+")
 
 
 def test_gaps_are_set_aside_with_reasons_under_the_files_row_numbers():

@@ -7,6 +7,7 @@ import pytest
 import statsmodels.api as sm
 
 from fs_engine import InputError, Result, analyse, deletion_t, forward_search, read_table
+from fs_engine.api.analysis import result_of
 from fs_engine.numerics.progress import no_progress
 from fs_engine.pipeline.parts import Outputs
 from fs_engine.pipeline.plan import prepare
@@ -64,7 +65,7 @@ def test_regression_tables_agree_with_statsmodels(data, result, table):
 
 
 def test_the_deletion_f_is_the_f_test_of_the_spline_columns(data):
-    from fs_engine.inference.added_variable import spline_basis
+    from fs_engine.numerics.splines import spline_basis
 
     X, y = data
     small = sm.OLS(y, with_constant(X[:, 1:])).fit()
@@ -148,7 +149,7 @@ def test_threads_and_stored_parts_give_the_same_result():
     for part in plan.parts:
         stored = run_part(part, outputs, no_progress).model_dump_json()
         outputs[part.key] = part.output.model_validate_json(stored)
-    assert plan.assemble(outputs) == analyse(table, SPEC, threads=2)
+    assert result_of(plan, outputs) == analyse(table, SPEC, threads=2)
 
 
 def test_progress_rises_to_one_and_can_stop_the_work():

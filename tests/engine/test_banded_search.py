@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fs_engine import deletion_t, forward_search
+from fs_engine.design.sample import Sample
 from fs_engine.families.linear.bands import empty_bands
 from fs_engine.families.linear.family import LinearFamily
 from fs_engine.numerics.columns import Columns
@@ -67,10 +68,10 @@ def test_bands_that_leave_out_twins_change_nothing(kinds, monkeypatch):
     rows = np.random.default_rng(0).integers(0, kinds, 4_000)
     X, y = X[rows], y[rows]
     assert len(empty_bands(Columns.of(X, y)).twins.order) == 4_000
-    banded = LinearFamily().search(X, y, Start(), 0, lambda done: None)
+    banded = LinearFamily().search(Sample(X, y), Start(), 0, lambda done: None)
     monkeypatch.setattr("fs_engine.families.linear.bands._LEVEL_RATIO", 1e30)
     assert len(empty_bands(Columns.of(X, y)).filled) == 1
-    whole = LinearFamily().search(X, y, Start(), 0, lambda done: None)
+    whole = LinearFamily().search(Sample(X, y), Start(), 0, lambda done: None)
     assert np.array_equal(banded.moves.m, whole.moves.m)
     assert np.array_equal(banded.moves.row, whole.moves.row)
     np.testing.assert_allclose(banded.mdr, whole.mdr, rtol=1e-9)
@@ -99,12 +100,12 @@ def test_the_deletion_t_is_the_ordinary_t_on_the_search_without_the_predictor(sh
 
 def test_the_numbers_do_not_depend_on_where_blocks_end(monkeypatch):
     X, y = sample("leverage", 1_500, 3)
-    whole = LinearFamily().search(X, y, Start(), 0, lambda done: None)
+    whole = LinearFamily().search(Sample(X, y), Start(), 0, lambda done: None)
     monkeypatch.setattr(
         "fs_engine.families.linear.search.run_steps",
         lambda advance, count, *_: [advance(step, step + 1) for step in range(count)],
     )
-    stepwise = LinearFamily().search(X, y, Start(), 0, lambda done: None)
+    stepwise = LinearFamily().search(Sample(X, y), Start(), 0, lambda done: None)
     assert np.array_equal(whole.coefficients, stepwise.coefficients)
     assert np.array_equal(whole.mdr, stepwise.mdr, equal_nan=True)
 

@@ -8,10 +8,12 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from benchmarks import findings_samples as samples
 from fs_engine import analyse
+from fs_engine.api.analysis import result_of
+from fs_engine.design.sample import Sample, Term
 from fs_engine.families.linear.family import LinearFamily
-from fs_engine.families.refits import HeldOut, Partials
 from fs_engine.findings.accuracy import Validation, rank_graduation_accuracy
 from fs_engine.inference.added_variable import Added
+from fs_engine.inference.folds import HeldOut
 from fs_engine.numerics.progress import no_progress
 from fs_engine.pipeline.parts import Outputs
 from fs_engine.pipeline.plan import prepare
@@ -30,17 +32,18 @@ def test_shared_factors_equal_refits_from_the_rows(seed, chosen):
     random, family, columns = np.random.default_rng(seed), LinearFamily(), tuple(sorted(chosen))
     X = random.normal(size=(60, 4)) * [1, 1e6, 1e-6, 1] + [0, 0, 0, 1e4]
     y, training = X[:, 0] + random.normal(size=60), random.random(60) < 0.9
-    setting = (X, y, np.arange(60) % 5, training, 0)
-    quick, plain = family.held_out(*setting), HeldOut(family, *setting)
+    sample, term = Sample(X, y), Term("chosen", columns)
+    setting = (sample, np.arange(60) % 5, [0] * 5, training)
+    quick, plain = family.held_out(*setting), HeldOut(family.fit, *setting)
     np.testing.assert_allclose(
-        *(own.judge(np.array(columns), no_progress) for own in (quick, plain)), atol=1e-8
+        *(own.predict(no_progress, [term]) for own in (quick, plain)), atol=1e-8
     )
-    asked = (columns, Added(X[:, columns], len(columns) == 1), 0, no_progress)
-    (quick, quick_df), (plain, df) = (
-        own.residuals(*asked) for own in (family.partials(X, y), Partials(family, X, y))
-    )
-    assert quick_df == df
-    np.testing.assert_allclose(quick / plain.std(axis=0), plain / plain.std(axis=0), atol=1e-8)
+    added = Added(X[:, columns], len(columns) == 1)
+    quick = family.partials(sample, 0)(term, added, no_progress)
+    plain = family.partial(sample.without(term), added, 0, no_progress)
+    assert quick.df == plain.df
+    unit = plain.residuals.std(axis=0)
+    np.testing.assert_allclose(quick.residuals / unit, plain.residuals / unit, atol=1e-8)
 
 
 def test_importance_and_accuracy_are_those_of_cross_validation():
@@ -134,7 +137,7 @@ def test_parts_give_one_result_on_threads_and_through_json():
         needed = Outputs((need.key, stored[need.key]) for need in part.needs)
         output = run_part(part, needed, no_progress)
         stored[part.key] = part.output.model_validate_json(output.model_dump_json())
-    assert plan.assemble(stored) == analyse(columns, spec, threads=2)
+    assert result_of(plan, stored) == analyse(columns, spec, threads=2)
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,9 @@ import numpy as np
 import pytest
 
 from fs_engine import InputError, analyse
-from fs_engine.findings.gate import gate_outcome
-from fs_engine.findings.notes import model_notes
-from fs_engine.numerics.progress import no_progress
-from fs_engine.pipeline.parts import Outputs
+from fs_engine.pipeline.gate import gate_outcome
 from fs_engine.pipeline.plan import prepare
+from fs_engine.report.wording.notes import model_notes
 from fs_engine.spec.findings import Gate
 from fs_engine.tables import as_table
 
@@ -85,11 +83,32 @@ def test_outliers_that_are_alike_or_many_are_a_second_population():
 
 
 def test_starts_that_disagree_are_noted():
-    plan = prepare(as_table(COLUMNS), {"response": "y"})
-    main = plan.models[0].main.compute(Outputs(), no_progress)
-    assert "starts_disagree" not in [note.code for note in model_notes(plan.design, main, None)]
-    main.outliers.starts_agree, main.outliers.counts_by_start = False, [10, 0, 10]
-    assert "3 starts flagged between 0 and 10 rows" in model_notes(plan.design, main, None)[0].text
+    result = gated(None)
+    (model,) = result.models
+    assert "starts_disagree" not in [note.code for note in model.notes]
+    model.outliers.starts_agree, model.outliers.counts_by_start = False, [10, 0, 10]
+    assert "3 starts flagged between 0 and 10 rows" in model_notes(result, model)[0].text
+
+
+def test_outliers_that_are_mostly_one_level_are_noted():
+    def notes(shifted):
+        region = np.where(np.arange(N) < 30, "east", "west")
+        columns = {"y": A + NOISE + 20 * np.isin(np.arange(N), shifted), "a": A, "region": region}
+        found = analyse(columns, {"response": "y"}).models[0].notes
+        return [note.text for note in found if note.code == "outliers_in_one_level"]
+
+    [text] = notes([0, 2, 4, 6, 8, 130])
+    assert "5 of the 6 have 'region' = 'east', which has 30 of the 200 rows" in text
+    for unremarkable in ([], [0], [120, 130, 140, 150], [0, 1, 120, 130]):
+        assert notes(unremarkable) == []
+
+
+def test_the_hash_does_not_depend_on_the_models_names():
+    def sha256(first, second):
+        models = [{"kind": "linear", "name": first}, {"kind": "linear", "name": second}]
+        return gated({"stable": ["a"], "models": [second]}, models=models).provenance.result_sha256
+
+    assert sha256("champion", "challenger") == sha256("old", "new")
 
 
 def test_the_hash_covers_findings_but_not_ids_or_dates():

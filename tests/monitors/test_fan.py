@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from fs_engine import InputError, analyse, read_table
+from fs_engine.api.analysis import result_of
 from fs_engine.monitors.transformations.powers import Powers
 from fs_engine.numerics.progress import no_progress
 from fs_engine.pipeline.parts import Outputs
@@ -166,7 +167,7 @@ def test_parts_give_the_same_result_through_json():
         needed = Outputs({need.key: outputs[need.key] for need in part.needs})
         stored = run_part(part, needed, no_progress).model_dump_json()
         outputs[part.key] = part.output.model_validate_json(stored)
-    result = plan.assemble(outputs)
+    result = result_of(plan, outputs)
     replayed = analyse(table, result.model_dump(mode="json")["provenance"]["spec"])
     assert replayed.provenance.result_sha256 == result.provenance.result_sha256
 

@@ -17,8 +17,8 @@ from sklearn.preprocessing import SplineTransformer
 from sklearn.utils.estimator_checks import check_estimator
 
 from fs_engine import ForwardSearchRegressor, InputError, deletion_t, forward_search
-from fs_engine.families import catalogue, family_of
-from fs_engine.families.estimator import learners
+from fs_engine.design.sample import Sample
+from fs_engine.families import catalogue, family_of, listing
 from fs_engine.families.estimator.quiet import quietly
 from fs_engine.numerics.progress import no_progress
 from fs_engine.spec.base import Section
@@ -53,7 +53,7 @@ def test_every_estimator_flags_mistyped_cells_among_extreme_scales(name):
 
 
 def test_the_catalogue_lists_every_model_with_bounded_parameters():
-    listed = {entry.estimator or entry.kind: entry for entry in catalogue.catalogue()}
+    listed = {entry.estimator or entry.kind: entry for entry in listing.catalogue()}
     assert list(listed) == ["linear", "neural", *QUICK]
     assert listed["neural"].parameters["hidden"]["default"] == [8]
     for entry in listed.values():
@@ -101,13 +101,13 @@ CONSTANT = catalogue.Entry(
 
 
 def test_an_operator_can_register_an_estimator(monkeypatch, request):
-    point = EntryPoint("constant", f"{__name__}:CONSTANT", catalogue.ENTRY_POINT_GROUP)
-    monkeypatch.setattr(catalogue, "entry_points", lambda group: [point] * (group == point.group))
-    catalogue._entries.cache_clear()
-    request.addfinalizer(catalogue._entries.cache_clear)
-    assert catalogue.catalogue()[-1].description == "A quantile of the response."
+    point = EntryPoint("constant", f"{__name__}:CONSTANT", listing.ENTRY_POINT_GROUP)
+    monkeypatch.setattr(listing, "entry_points", lambda group: [point] * (group == point.group))
+    listing._entries.cache_clear()
+    request.addfinalizer(listing._entries.cache_clear)
+    assert listing.catalogue()[-1].description == "A quantile of the response."
     X, y = curved(50)
-    fit = family_of(named("Constant", quantile=1.0)).fit(X, y, 0, no_progress)
+    fit = family_of(named("Constant", quantile=1.0)).fit(Sample(X, y), 0, no_progress)
     assert fit.predict(X) == pytest.approx(y.max())
 
 
@@ -117,9 +117,9 @@ def test_an_operator_can_register_an_estimator(monkeypatch, request):
 def test_an_ensemble_grown_in_stages_is_the_same_ensemble(name, monkeypatch):
     X, y = curved(100)
     family, calls = family_of(named(name, **QUICK[name])), []
-    whole = family.fit(X, y, 3, no_progress).predict(X)
-    monkeypatch.setattr(learners, "_SECONDS_WITHOUT_PROGRESS", 0)
-    assert family.fit(X, y, 3, calls.append).predict(X).tolist() == whole.tolist()
+    whole = family.fit(Sample(X, y), 3, no_progress).predict(X)
+    monkeypatch.setattr("fs_engine.families.estimator.family._CELLS_WITHOUT_PROGRESS", 0)
+    assert family.fit(Sample(X, y), 3, calls.append).predict(X).tolist() == whole.tolist()
     assert len(calls) > 1
 
 
@@ -165,7 +165,7 @@ def test_a_pipeline_finds_its_columns_by_place_and_by_name():
 
 def test_only_estimators_import_scikit_learn():
     code = (
-        "import sys; from fs_engine.families import catalogue, family_of; catalogue.catalogue();"
+        "import sys; from fs_engine.families import listing, family_of; listing.catalogue();"
         "family_of(None); family_of({'kind': 'neural'}); assert 'sklearn' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -10,7 +10,7 @@ from fs_engine.families.neural.stepping import Walk, choose
 from fs_engine.numerics.network.layers import BLOCK, add_gradient, fill_jacobian, forward
 from fs_engine.numerics.network.model import Architecture, Network
 from fs_engine.numerics.progress import no_progress
-from fs_engine.search.subsets import smallest
+from fs_engine.numerics.vectors import smallest
 from tests.nonlinear.surfaces import curved
 
 ACTIVATIONS = {
@@ -48,13 +48,13 @@ def plain_jacobian(architecture, weights, X):
 def test_output_gradient_and_jacobian_match_finite_differences(architecture):
     X, y = curved(BLOCK + 45)
     weights, rows = np.random.default_rng(1).normal(size=architecture.weights), np.arange(len(y))
-    misfit = y - plain_output(architecture, weights, X)
+    residual = y - plain_output(architecture, weights, X)
     expected = plain_jacobian(architecture, weights, X)
-    assert architecture.misfit(weights, X, y, rows) == pytest.approx(misfit, abs=1e-10)
+    assert architecture.residual(weights, X, y, rows) == pytest.approx(residual, abs=1e-10)
 
     layers, gradient = architecture.layers(weights), np.zeros(len(weights))
-    assert add_gradient(layers, X, y, rows, gradient) == pytest.approx(misfit @ misfit)
-    assert gradient == pytest.approx(-2 * misfit @ expected, rel=1e-6, abs=1e-4)
+    assert add_gradient(layers, X, y, rows, gradient) == pytest.approx(residual @ residual)
+    assert gradient == pytest.approx(-2 * residual @ expected, rel=1e-6, abs=1e-4)
 
     jacobian = np.full((len(weights), BLOCK), np.nan)
     width = forward(layers, X, rows[:45])
@@ -66,8 +66,8 @@ def test_output_gradient_and_jacobian_match_finite_differences(architecture):
 def test_tanh_is_accurate_over_its_whole_range():
     x = np.concatenate([np.linspace(-25, 25, 5001), [1e-300, 1e15, -1e30]])
     weights, zeros = np.array([0.0, 1, 1, 0, 0]), np.zeros(len(x))
-    misfit = Architecture(1, (1,)).misfit(weights, x[:, None], zeros, np.arange(len(x)))
-    assert -misfit == pytest.approx(np.tanh(x), rel=1e-13, abs=0)
+    residual = Architecture(1, (1,)).residual(weights, x[:, None], zeros, np.arange(len(x)))
+    assert -residual == pytest.approx(np.tanh(x), rel=1e-13, abs=0)
 
 
 def test_a_step_gives_the_textbook_statistics_of_its_jacobian():
@@ -76,7 +76,7 @@ def test_a_step_gives_the_textbook_statistics_of_its_jacobian():
     w, guard = random.normal(size=(2, 120, 1))
     network = Network(Architecture(3, (3,)), 0.05, X, y, random, added=w, guards=guard)
     network.fit(np.arange(120), 60, no_progress)
-    network.sample.misfit[:] = network.misfit()
+    network.data.residual[:] = network.residual()
     search = Search(network, np.array([89, 90]))
     search.run(no_progress)
     subset, series = search.members[1], search.series_from(1)
@@ -99,12 +99,12 @@ def test_a_step_gives_the_textbook_statistics_of_its_jacobian():
 
 
 @given(st.lists(st.integers(-4, 4), min_size=1, max_size=40), st.data())
-def test_the_smallest_misfits_are_chosen_and_the_lower_row_wins_a_tie(values, data):
-    misfit, n = np.array(values, float), len(values)
+def test_the_smallest_residuals_are_chosen_and_the_lower_row_wins_a_tie(values, data):
+    residual, n = np.array(values, float), len(values)
     m = data.draw(st.integers(1, n))
-    expected = np.sort(np.argsort(np.abs(misfit), kind="stable")[:m])
+    expected = np.sort(np.argsort(np.abs(residual), kind="stable")[:m])
     members, rows, unused = np.zeros((1, n), bool), np.zeros((3, n), np.int64), np.zeros((1, 1))
-    choose(Walk(np.array([m]), members, rows, np.zeros(n), unused, unused), misfit, 0)
+    choose(Walk(np.array([m]), members, rows, np.zeros(n), unused, unused), residual, 0)
     assert rows[0, :m].tolist() == expected.tolist()
     assert sorted(rows[0]) == list(range(n))
-    assert np.flatnonzero(smallest(misfit, m)).tolist() == expected.tolist()
+    assert np.flatnonzero(smallest(residual, m)).tolist() == expected.tolist()

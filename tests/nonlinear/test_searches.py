@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 from fs_engine import analyse, deletion_t, forward_search
+from fs_engine.design.sample import Sample
 from fs_engine.families import family_of
 from fs_engine.inference.added_variable import Added
 from fs_engine.numerics.progress import no_progress
@@ -40,9 +41,9 @@ def test_without_a_hidden_layer_the_main_search_and_the_hac_t_are_the_linear_one
     linear, neural = (forward_search(X, y, model, start) for model in (None, NO_HIDDEN_LAYER))
     for name in ("m", "s2", "r2", "mdr", "entry_step", "outliers"):
         assert getattr(neural, name) == pytest.approx(getattr(linear, name), rel=1e-6, nan_ok=True)
-    assert neural.misfit_at(40, rows) == pytest.approx(linear.misfit_at(40, rows), abs=1e-8)
+    assert neural.residual_at(40, rows) == pytest.approx(linear.residual_at(40, rows), abs=1e-8)
 
-    arguments = X[:, 1:], y, Added.of(X[:, :1], True), Start(rows=start), 0, no_progress
+    arguments = Sample(X[:, 1:], y), Added.of(X[:, :1], True), Start(rows=start), 0, no_progress
     linear, neural = (family_of(m).deletion_search(*arguments) for m in (None, NO_HIDDEN_LAYER))
     assert neural.t_hac[10:] == pytest.approx(linear.t_hac[10:], rel=1e-6)
 
@@ -67,11 +68,11 @@ def test_shifted_rows_are_flagged_and_the_steps_describe_their_subsets(model):
     assert search.m[0] <= 80
     assert search.m[-1] == 160
     for step in trajectory_steps(search.m)[:-1]:
-        misfit, subset = search.misfit_at(step, np.arange(160)), search.subset(search.m[step])
+        residual, subset = search.residual_at(step, np.arange(160)), search.subset(search.m[step])
         losses = search.other_series["loss_subset"], search.other_series["loss_outside"]
-        assert losses[0][step] == pytest.approx(np.mean(misfit[subset] ** 2))
-        assert losses[1][step] == pytest.approx(np.mean(np.delete(misfit, subset) ** 2))
-        following = np.argsort(np.abs(misfit), kind="stable")[: search.m[step + 1]]
+        assert losses[0][step] == pytest.approx(np.mean(residual[subset] ** 2))
+        assert losses[1][step] == pytest.approx(np.mean(np.delete(residual, subset) ** 2))
+        following = np.argsort(np.abs(residual), kind="stable")[: search.m[step + 1]]
         assert search.subset(search.m[step + 1]).tolist() == sorted(following)
 
 
@@ -168,9 +169,9 @@ def test_a_long_search_reports_rising_progress_often_and_stops_when_told(model):
         if times[-1] > times[0] + 0.4 or done > 0.9:
             raise StopError
 
-    family_of(NETWORK).search(*curved(50), Start(), 0, no_progress)  # Compiles.
+    family_of(NETWORK).search(Sample(*curved(50)), Start(), 0, no_progress)  # Compiles.
     with pytest.raises(StopError):
-        family_of(model).search(X, y, Start(), 0, progress)
+        family_of(model).search(Sample(X, y), Start(), 0, progress)
     assert np.diff(shares).min() > -1e-12
     assert np.diff(times).max() < 1.5
 

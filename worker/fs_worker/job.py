@@ -9,6 +9,7 @@ from typing import TypeVar
 from polars.exceptions import PanicException
 from pydantic_core import to_json
 
+from fs_engine.api.analysis import result_of
 from fs_engine.errors import InputError
 from fs_engine.numerics.blas import usable_cores
 from fs_engine.numerics.progress import share_of
@@ -125,7 +126,7 @@ class _Attempt:
     def _assemble(self, plan: Plan) -> None:
         outputs = self._stored_outputs(plan, [part.key for part in plan.parts])
         run_parts(plan, outputs, share_of(self.lease.progress, 0, 0.95), threads=usable_cores())
-        result = plan.assemble(outputs)
+        result = result_of(plan, outputs)
         self.lease.check()
         sha256, pieces = result.provenance.result_sha256, results.documents_of(result)
         self._patiently(lambda: tasks.succeed(self.database, self.claim, sha256, pieces))

@@ -1,26 +1,32 @@
 """Least squares with an intercept."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from fs_engine.design.sample import Sample
 from fs_engine.errors import InputError
-from fs_engine.families.base import Family, Screening, Trace
-from fs_engine.families.linear.refits import LinearHeldOut, LinearPartials
-from fs_engine.families.linear.screening import confirmed, late_levers
+from fs_engine.families.base import Family
+from fs_engine.families.linear.refits import LinearHeldOut, LinearPartials, linear_partial
+from fs_engine.families.linear.screening import screened, tested
 from fs_engine.families.linear.search import LinearSearch
-from fs_engine.families.linear.start import half, start_rows
+from fs_engine.families.linear.start import start_rows
 from fs_engine.inference.added_variable import Added, DeletionCurve
+from fs_engine.inference.folds import HeldOut
+from fs_engine.inference.partials import Partial
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.columns import Columns
-from fs_engine.numerics.copies import surplus_copies, with_copies
 from fs_engine.numerics.least_squares import LeastSquares
-from fs_engine.numerics.odd_rows import wild_rows
 from fs_engine.numerics.progress import Progress
-from fs_engine.outliers.envelopes import bonferroni_bound
-from fs_engine.outliers.sequential import MIN_TESTED_STEPS, sequential_test
+from fs_engine.outliers.screening import Screening
+from fs_engine.outliers.sequential import MIN_TESTED_STEPS
 from fs_engine.search.steps import serial_steps, stored_steps
+from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
+
+_STARTS = 5
+_STARTS_ON_LARGE_DATA = 3
+_LARGE_DATA = 20_000
 
 
 @dataclass(frozen=True)
@@ -32,10 +38,10 @@ class _Plane:
 
 
 class LinearFamily(Family):
-    is_linear = True
+    has_coefficients = shares_fits = True
 
-    def search(self, X: Floats, y: Floats, start: Start, seed: int, progress: Progress) -> Trace:
-        columns = Columns.of(X, y)
+    def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
+        columns = Columns.of(sample.X, sample.y)
         rows = _first_subset(columns, start, seed, progress)
         search = LinearSearch(columns, rows)
         search.run(progress)
@@ -45,8 +51,8 @@ class LinearFamily(Family):
         s = np.maximum(np.sqrt(s2), columns.finest_scale / unit)
         mdr[-1] = np.nan
 
-        def misfit_at(step: int, rows: Ints) -> Floats:
-            return self.misfit(_Plane(coefficients[step]), X[rows], y[rows])
+        def residual_at(step: int, rows: Ints) -> Floats:
+            return sample.y[rows] - _Plane(coefficients[step]).predict(sample.X[rows])
 
         return Trace(
             m=m,
@@ -54,7 +60,7 @@ class LinearFamily(Family):
             r2=r2,
             mdr=mdr / s,
             moves=search.moves,
-            misfit_at=misfit_at,
+            residual_at=residual_at,
             parameters=columns.p,
             coefficients=coefficients,
             t=t,
@@ -64,104 +70,51 @@ class LinearFamily(Family):
         )
 
     def screen(
-        self,
-        X: Floats,
-        y: Floats,
-        trace: Trace,
-        test_from: int | None,
-        seed: int,
-        progress: Progress,
+        self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
     ) -> Screening:
         """Given `test_from`, this is the published test and no more."""
-        columns = Columns.of(X, y)
-        screening = _tested(X, y, columns, trace, test_from)
         if test_from is not None:
-            return screening
-        wild = wild_rows(X)
-        apart = [wild, np.setdiff1d(late_levers(columns, trace.moves), screening.outliers)]
-        if len(screening.outliers):
-            apart.append(surplus_copies(X, y))
-        plain = np.delete(np.arange(len(y)), np.concatenate(apart))
-        if not columns.p + 2 <= len(plain) < len(y):
-            return screening
-        return self._screen_apart(X, y, columns, plain, wild, seed, progress) or screening
-
-    def _screen_apart(
-        self,
-        X: Floats,
-        y: Floats,
-        columns: Columns,
-        plain: Ints,
-        wild: Ints,
-        seed: int,
-        progress: Progress,
-    ) -> Screening | None:
-        """Test the plain rows in a search of their own, and judge the others by that fit.
-
-        Copies of a row drag s2 down, and a row of high leverage holds the minimum deletion residual
-        down for every other. Leverage would excuse any wild cell, so a wild row gets no allowance.
-        """
-        X_plain, y_plain, n = X[plain], y[plain], len(y)
-        own = Columns.of(X_plain, y_plain)
-        if not LeastSquares.of(own).used.all():
-            return None
-        trace = self.search(X_plain, y_plain, Start(), seed, progress)
-        tested = _tested(X_plain, y_plain, own, trace, None)
-        flagged = np.ones(n, np.bool_)
-        flagged[np.delete(plain, tested.outliers)] = False
-        fit = LeastSquares.of(columns, ~flagged)
-        spread = np.full(n, max(tested.scale, columns.finest_scale))
-        excused = flagged.copy()
-        excused[wild] = False
-        spread[excused] *= np.sqrt(1 + fit.leverages(excused))
-        flagged &= np.abs(fit.residuals()[0]) > spread * bonferroni_bound(n, fit.rows - fit.rank)
-        flagged[plain[tested.outliers]] = True
-        flagged = with_copies(X, y, flagged)
-        step = tested.signal_step and min(tested.signal_step * n // len(plain), n - 1)
-        first = _first_tested(n, columns.p, columns.p + 1)
-        return replace(_without(columns, flagged), signal_step=step, test_from=first)
+            return tested(sample, Columns.of(sample.X, sample.y), trace, test_from)
+        return screened(sample, trace, lambda plain: self.search(plain, Start(), seed, progress))
 
     def deletion_search(
-        self, X: Floats, y: Floats, added: Added, start: Start, seed: int, progress: Progress
+        self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress
     ) -> DeletionCurve:
-        columns = Columns.of(X, y, added.columns)
+        columns = Columns.of(sample.X, sample.y, added.columns)
         rows = _first_subset(columns, start, seed, progress)
         m = np.arange(max(len(rows), columns.p + 2), columns.n + 1)
         wants_hac = np.zeros(columns.n + 1, np.bool_)
-        if has_hac := added.in_time_order and added.signed:
+        if added.in_time_order and added.signed:
             stored = m[stored_steps(m)]
             wants_hac[stored] = serial_steps(stored)
         search = LinearSearch(columns, rows, wants_hac)
         search.run(progress)
-        t, f, f_columns, t_hac = (values[m[0] :] for values in search.tests[:4])
-        return DeletionCurve(
-            m=m,
-            t=t if added.signed else np.full(len(m), np.nan),
-            t_df=m - columns.p - 1.0,
-            f=f,
-            f_columns=f_columns,
-            t_hac=t_hac if has_hac else None,
-            **search.moves.last_entries(),
-        )
+        series = {name: values[m[0] :] for name, values in search.tests._asdict().items()}
+        entries = search.moves.last_entries()
+        return DeletionCurve.of(added, m, entries, t_df=m - columns.p - 1.0, **series)
 
-    def added_residuals(
-        self, X: Floats, y: Floats, added: Added, seed: int, progress: Progress
-    ) -> tuple[Floats, float]:
-        fit = LeastSquares.of(Columns.of(X, y, added.columns))
-        return fit.residuals().T, fit.rank
+    def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
+        return linear_partial(sample, added)
 
-    def fit(self, X: Floats, y: Floats, seed: int, progress: Progress) -> _Plane:
-        return _Plane(LeastSquares.of(Columns.of(X, y)).coefficients())
+    def partials(self, sample: Sample, seed: int) -> LinearPartials:
+        return LinearPartials(sample)
 
-    def partials(self, X: Floats, y: Floats) -> LinearPartials:
-        return LinearPartials(self, X, y)
+    def fit(self, sample: Sample, seed: int, progress: Progress) -> _Plane:
+        return _Plane(LeastSquares.of(Columns.of(sample.X, sample.y)).coefficients())
 
-    def held_out(
-        self, X: Floats, y: Floats, fold: Ints, training: Flags, seed: int
-    ) -> LinearHeldOut:
-        return LinearHeldOut(self, X, y, fold, training, seed)
+    def held_out(self, sample: Sample, fold: Ints, seeds: list[int], training: Flags) -> HeldOut:
+        return LinearHeldOut(self.fit, sample, fold, seeds, training)
 
-    def check_start(self, X: Floats, y: Floats, rows: list[int]) -> None:
+    def starts(self, start: Start, rows: int) -> list[Start]:
+        """They differ in their seeds, and take turns in their criterion."""
+        if start.rows is not None:
+            return [start]
+        other = Start(method="lms" if start.method == "lts" else "lts")
+        count = start.count or (_STARTS if rows <= _LARGE_DATA else _STARTS_ON_LARGE_DATA)
+        return [other if index % 2 else start for index in range(count)]
+
+    def check_start(self, sample: Sample, rows: list[int]) -> None:
+        X, y = sample.X, sample.y
         if len(rows) <= X.shape[1]:
             raise InputError(
                 f"The start needs at least {X.shape[1] + 1} rows, one for each coefficient, and "
@@ -179,40 +132,8 @@ class LinearFamily(Family):
     def rows_needed(self, columns: int) -> int:
         return columns + 2 + MIN_TESTED_STEPS
 
-    def search_seconds(self, rows: int, columns: int) -> float:
-        return 0.002 + rows * (2e-6 + 1e-8 * (columns + 5) ** 2)
-
-    def fit_seconds(self, rows: int, columns: int) -> float:
-        return 1e-4 + rows * 1e-9 * (columns + 5) ** 2
-
 
 def _first_subset(columns: Columns, start: Start, seed: int, progress: Progress) -> Ints:
     if start.rows is None:
         return start_rows(columns, start.method, seed, progress)
     return np.array(sorted(start.rows))
-
-
-def _first_tested(n: int, p: int, first_step: int) -> int:
-    return max(min(half(n, p), n - MIN_TESTED_STEPS), first_step)
-
-
-def _tested(
-    X: Floats, y: Floats, columns: Columns, trace: Trace, test_from: int | None
-) -> Screening:
-    n, p, as_published = len(y), columns.p, test_from is not None
-    first = max(test_from, int(trace.m[0])) if test_from else _first_tested(n, p, int(trace.m[0]))
-    signal = sequential_test(trace.m, trace.mdr, n, p, first, as_published)
-    flagged = np.zeros(n, np.bool_)
-    if signal:
-        flagged = with_copies(X, y, ~trace.moves.subset(signal.kept, n))
-        flagged = flagged if as_published else confirmed(X, y, columns, flagged)
-    step = signal.step if signal and flagged.any() else None
-    return replace(_without(columns, flagged), signal_step=step, test_from=first)
-
-
-def _without(columns: Columns, flagged: Flags) -> Screening:
-    fit = LeastSquares.of(columns, ~flagged)
-    scale = fit.scale()
-    return Screening(
-        np.flatnonzero(flagged), fit.residuals()[0], scale if scale > columns.finest_scale else 0.0
-    )

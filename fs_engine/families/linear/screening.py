@@ -1,13 +1,21 @@
 """The outliers of a linear search: the sequential test, and its repairs where it does not hold."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.design.sample import Sample
+from fs_engine.families.linear.start import half
+from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.columns import Columns
+from fs_engine.numerics.copies import surplus_copies, with_copies
 from fs_engine.numerics.least_squares import LeastSquares
-from fs_engine.numerics.odd_rows import minority_rows
+from fs_engine.numerics.odd_rows import minority_rows, wild_rows
 from fs_engine.outliers.envelopes import bonferroni_bound
+from fs_engine.outliers.screening import Screening
+from fs_engine.outliers.sequential import MIN_TESTED_STEPS, sequential_test
 from fs_engine.search.moves import Moves
+from fs_engine.search.trace import Trace
 
 _RARE_LEVEL = 10
 _COARSE = 0.25
@@ -15,6 +23,63 @@ _FEW_DEGREES = 20
 _LATE = 0.85
 _LEVER = 3.0
 _DECIMAL_PLACES = 10.0 ** -np.arange(7)
+
+
+def screened(sample: Sample, trace: Trace, search: Callable[[Sample], Trace]) -> Screening:
+    """Rows that would upset the test are judged by a search of the others.
+
+    Copies of a row drag s2 down, and a row of high leverage holds the minimum deletion residual
+    down for every other. Leverage would excuse any wild cell, so a wild row gets no allowance.
+    """
+    X, y, n = sample.X, sample.y, len(sample)
+    columns, wild = Columns.of(X, y), wild_rows(X)
+    first = tested(sample, columns, trace, None)
+    apart = [wild, np.setdiff1d(late_levers(columns, trace.moves), first.outliers)]
+    if len(first.outliers):
+        apart.append(surplus_copies(X, y))
+    plain = np.delete(np.arange(n), np.concatenate(apart))
+    if not columns.p + 2 <= len(plain) < n:
+        return first
+    others = sample.take(plain)
+    own = Columns.of(others.X, others.y)
+    if not LeastSquares.of(own).used.all():
+        return first
+    second = tested(others, own, search(others), None)
+    flagged = ~mask_of(plain[second.kept], n)
+    fit = LeastSquares.of(columns, ~flagged)
+    spread = np.full(n, max(second.scale, columns.finest_scale))
+    excused = flagged & ~mask_of(wild, n)
+    spread[excused] *= np.sqrt(1 + fit.leverages(excused))
+    flagged &= np.abs(fit.residuals()[0]) > spread * bonferroni_bound(n, fit.rows - fit.rank)
+    flagged[plain[second.outliers]] = True
+    step = second.signal_step and min(second.signal_step * n // len(plain), n - 1)
+    return _without(columns, with_copies(X, y, flagged), step, _first_tested(n, columns.p, 0))
+
+
+def tested(sample: Sample, columns: Columns, trace: Trace, test_from: int | None) -> Screening:
+    X, y, n, p, as_published = sample.X, sample.y, len(sample), columns.p, test_from is not None
+    first = max(test_from, int(trace.m[0])) if test_from else _first_tested(n, p, int(trace.m[0]))
+    signal = sequential_test(trace.m, trace.mdr, n, p, first, as_published)
+    flagged = np.zeros(n, np.bool_)
+    if signal:
+        flagged = with_copies(X, y, ~trace.moves.subset(signal.kept, n))
+        flagged = flagged if as_published else confirmed(X, y, columns, flagged)
+    return _without(columns, flagged, signal.step if signal and flagged.any() else None, first)
+
+
+def _first_tested(n: int, p: int, first_step: int) -> int:
+    return max(min(half(n, p), n - MIN_TESTED_STEPS), first_step, p + 1)
+
+
+def _without(columns: Columns, flagged: Flags, signal_step: int | None, first: int) -> Screening:
+    fit = LeastSquares.of(columns, ~flagged)
+    return Screening(
+        outliers=np.flatnonzero(flagged),
+        residual=fit.residuals()[0],
+        scale=fit.scale() if fit.scale() > columns.finest_scale else 0.0,
+        signal_step=signal_step,
+        test_from=first,
+    )
 
 
 def confirmed(X: Floats, y: Floats, columns: Columns, flagged: Flags) -> Flags:

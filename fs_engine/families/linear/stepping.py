@@ -104,14 +104,14 @@ def _cook(log: MoveLog, moves: int, bands: Bands, fit: RunningFit, m: int, s2: f
 @kernel
 def _hac_at(bands: Bands, fit: RunningFit, m: int) -> float:
     n, p = bands.filled[0], len(fit.z)
-    misfit, added = np.empty(n), np.empty(n)
-    fill_residuals(misfit, bands.columns, 0, p, fit.shifts[0])
+    residual, added = np.empty(n), np.empty(n)
+    fill_residuals(residual, bands.columns, 0, p, fit.shifts[0])
     fill_residuals(added, bands.columns, 0, p + 1, fit.shifts[1])
     inside = bands.inside
     for i in range(n):
-        misfit[i] = misfit[i] if inside[i] else 0.0
+        residual[i] = residual[i] if inside[i] else 0.0
         added[i] = added[i] if inside[i] else 0.0
-    return hac_t(misfit, added, m, float(m - p))
+    return hac_t(residual, added, m, float(m - p))
 
 
 @inner_kernel

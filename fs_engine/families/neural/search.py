@@ -22,7 +22,7 @@ _NO_STEPS = np.empty(0, np.int64)
 
 
 class Search:
-    """The first subset is the `m[0]` rows with the smallest misfit in the network's sample.
+    """The first subset is the `m[0]` rows with the smallest residual in the network's sample.
 
     A network with added columns has them tested at each step. One without is the main search.
     """
@@ -30,7 +30,7 @@ class Search:
     def __init__(
         self, network: Network, m: Ints, keep_weights_at: Ints = _NO_STEPS, hac_at: Ints = _NO_STEPS
     ) -> None:
-        n, added = network.sample.added.shape
+        n, added = network.data.added.shape
         self._network = network
         self.members = np.zeros((len(m), n), np.bool_)
         series = np.full((len(SERIES), len(m)), np.nan)
@@ -78,26 +78,26 @@ class Search:
         return {name: values[step:] for name, values in series.items()}
 
     def _renew(self, step: int, progress: Progress) -> None:
-        """On the last step's subset, whose misfit has already fixed this step's."""
+        """On the last step's subset, whose residual has already fixed this step's."""
         network, walk, last = self._network, self._walk, step - 1
-        misfit, figures = network.sample.misfit.copy(), walk.series[:, last].copy()
+        residual, figures = network.data.residual.copy(), walk.series[:, last].copy()
         network.renew(walk.rows[0, : walk.m[last]], _TRIES, progress)
         self._slots[last] = -1
         self._take(last, step, 0)
         self._restated[last] = {name: self._series[name][last] for name in ("t", "f")}
-        network.sample.misfit[:], walk.series[:, last] = misfit, figures
+        network.data.residual[:], walk.series[:, last] = residual, figures
 
     def _take_slowly(self, step: int, progress: Progress) -> None:
         """Refit outside the kernel, where the work can be stopped part way."""
         network, walk = self._network, self._walk
-        choose(walk, network.sample.misfit, step)
+        choose(walk, network.data.residual, step)
         subset = walk.rows[0, : walk.m[step]]
         self._series["converged"][step] = network.fit(subset, _ITERATIONS_ON_A_GRID, progress)
         self._take(step, step + 1, 0)
 
     def _take(self, first: int, stop: int, iterations: int) -> None:
         network, walk, slots, residuals = self._network, self._walk, self._slots, self._residuals
-        state = network.layers, network.tangent, network.sample, walk
+        state = network.layers, network.tangent, network.data, walk
         stride = len(residuals) or stop - first
         for begin in range(first, stop, stride):
             end = min(begin + stride, stop)
@@ -107,8 +107,10 @@ class Search:
                     self._record_hac(step)
 
     def _record_hac(self, step: int) -> None:
-        misfit, added = residuals = self._residuals[self._slots[step]]
+        residual, added = residuals = self._residuals[self._slots[step]]
         m, t = int(self._walk.m[step]), self._series["t"][step]
         residual_df = m - self._series["df"][step]
-        self._series["t_hac"][step] = hac_t(misfit, added, m, residual_df) if np.isfinite(t) else t
+        self._series["t_hac"][step] = (
+            hac_t(residual, added, m, residual_df) if np.isfinite(t) else t
+        )
         residuals[:] = 0.0

@@ -7,9 +7,9 @@ import numpy as np
 from fs_engine.inference.added_variable import deletion_tests
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.compiled import kernel
-from fs_engine.numerics.network.layers import Layers, fill_misfit
+from fs_engine.numerics.network.layers import Layers, fill_residual
 from fs_engine.numerics.network.tangent import (
-    Sample,
+    Data,
     Tangent,
     add_rows,
     fill_leverage,
@@ -18,6 +18,7 @@ from fs_engine.numerics.network.tangent import (
     marquardt,
     project,
 )
+from fs_engine.numerics.vectors import kth_smallest
 
 SERIES = ("squares", "squares_outside", "spread", "df", "converged", "mdr", "t", "f", "f_columns")
 _SQUARES, _OUTSIDE, _SPREAD, _DF, _CONVERGED, _MDR, _T, _F, _F_COLUMNS = range(len(SERIES))
@@ -39,43 +40,22 @@ class Walk(NamedTuple):
 
 
 @kernel
-def _smallest(values: Floats, rank: int) -> float:
-    """Hoare's selection, in place."""
-    low, high = 0, len(values) - 1
-    while low < high:
-        pivot, i, j = values[rank], low, high
-        while i <= j:
-            while values[i] < pivot:
-                i += 1
-            while values[j] > pivot:
-                j -= 1
-            if i <= j:
-                values[i], values[j] = values[j], values[i]
-                i, j = i + 1, j - 1
-        if j < rank:
-            low = i
-        if rank < i:
-            high = j
-    return float(values[rank])
-
-
-@kernel
-def choose(walk: Walk, misfit: Floats, step: int) -> tuple[int, int]:
-    """Make a step's subset from the last step's misfit. Returns how many rows enter and leave."""
+def choose(walk: Walk, residual: Floats, step: int) -> tuple[int, int]:
+    """Make a step's subset from the last step's residual. Returns how many rows enter and leave."""
     m, rows, sizes = walk.m[step], walk.rows, walk.scratch
     before, now = walk.members[max(step - 1, 0)], walk.members[step]
-    for row in range(len(misfit)):
-        sizes[row] = abs(misfit[row])
-    cut = _smallest(sizes, m - 1)
+    for row in range(len(residual)):
+        sizes[row] = abs(residual[row])
+    cut = kth_smallest(sizes, m - 1)
     ties = m
-    for row in range(len(misfit)):
-        ties -= abs(misfit[row]) < cut
+    for row in range(len(residual)):
+        ties -= abs(residual[row]) < cut
     inside = entering = leaving = 0
-    for row in range(len(misfit)):
-        member = abs(misfit[row]) < cut
-        if abs(misfit[row]) == cut and ties > 0:
+    for row in range(len(residual)):
+        member = abs(residual[row]) < cut
+        if abs(residual[row]) == cut and ties > 0:
             member, ties = True, ties - 1
-        rows[0, inside if member else min(m + row - inside, len(misfit) - 1)] = row
+        rows[0, inside if member else min(m + row - inside, len(residual) - 1)] = row
         inside += member
         if member and not before[row]:
             rows[1, entering], entering = row, entering + 1
@@ -86,17 +66,17 @@ def choose(walk: Walk, misfit: Floats, step: int) -> tuple[int, int]:
 
 
 @kernel
-def _record(layers: Layers, tangent: Tangent, sample: Sample, walk: Walk, step: int) -> None:
-    m, series, cross, misfit, y = walk.m[step], walk.series, walk.cross, sample.misfit, sample.y
+def _record(layers: Layers, tangent: Tangent, data: Data, walk: Walk, step: int) -> None:
+    m, series, cross, residual, y = walk.m[step], walk.series, walk.cross, data.residual, data.y
     subset, others = walk.rows[0, :m], walk.rows[0, m:]
-    squares = series[_SQUARES, step] = fill_misfit(layers, sample.X, y, subset, misfit)
-    series[_OUTSIDE, step] = fill_misfit(layers, sample.X, y, others, misfit)
-    df = series[_DF, step] = project(layers.weights, tangent, sample.guards.shape[1], cross)
-    if sample.added.shape[1]:
+    squares = series[_SQUARES, step] = fill_residual(layers, data.X, y, subset, residual)
+    series[_OUTSIDE, step] = fill_residual(layers, data.X, y, others, residual)
+    df = series[_DF, step] = project(layers.weights, tangent, data.guards.shape[1], cross)
+    if data.added.shape[1]:
         controls = len(tangent.factor)
         for j in range(len(cross) - 1):
             cross[-1, j] = tangent.gram[controls + j, controls + j]
-        if cross[0, 0] > m * 1e-22:  # Else the fit is exact, and the misfit is rounding.
+        if cross[0, 0] > m * 1e-22:  # Else the fit is exact, and the residual is rounding.
             t, f, tested = deletion_tests(cross[:-1], cross[-1], m - df + 1e-6)
             series[_T, step], series[_F, step], series[_F_COLUMNS, step] = t, f, tested
         return
@@ -104,10 +84,10 @@ def _record(layers: Layers, tangent: Tangent, sample: Sample, walk: Walk, step: 
     for row in subset:
         total, total_squares = total + y[row], total_squares + y[row] * y[row]
     series[_SPREAD, step] = total_squares - total * total / m
-    fill_leverage(layers, tangent, sample, others, walk.scratch)
+    fill_leverage(layers, tangent, data, others, walk.scratch)
     least = np.inf
     for row in others:
-        least = min(least, misfit[row] ** 2 / (1.0 + walk.scratch[row]))
+        least = min(least, residual[row] ** 2 / (1.0 + walk.scratch[row]))
     series[_MDR, step] = np.sqrt(least * (m - df) / squares)
 
 
@@ -115,7 +95,7 @@ def _record(layers: Layers, tangent: Tangent, sample: Sample, walk: Walk, step: 
 def take_steps(
     layers: Layers,
     tangent: Tangent,
-    sample: Sample,
+    data: Data,
     walk: Walk,
     first: int,
     stop: int,
@@ -131,18 +111,18 @@ def take_steps(
     """
     for step in range(first, stop):
         subset = walk.rows[0, : walk.m[step]]
-        entering, leaving = choose(walk, sample.misfit, step) if iterations else (len(subset), 0)
+        entering, leaving = choose(walk, data.residual, step) if iterations else (len(subset), 0)
         if step > 0 and 2 * (entering + leaving) < len(subset):
-            add_rows(layers, tangent, sample, walk.rows[1, :entering], 1.0)
-            add_rows(layers, tangent, sample, walk.rows[2, :leaving], -1.0)
+            add_rows(layers, tangent, data, walk.rows[1, :entering], 1.0)
+            add_rows(layers, tangent, data, walk.rows[2, :leaving], -1.0)
         else:
-            linearise(layers, tangent, sample, subset)
+            linearise(layers, tangent, data, subset)
         if iterations:
-            converged = marquardt(layers, tangent, sample, subset, iterations, _TOLERANCE)
+            converged = marquardt(layers, tangent, data, subset, iterations, _TOLERANCE)
             walk.series[_CONVERGED, step] = converged
-        _record(layers, tangent, sample, walk, step)
+        _record(layers, tangent, data, walk, step)
         if slots[step] >= 0:
             for j in range(weights.shape[1]):
                 weights[slots[step], j] = layers.weights[j]
             if len(residuals):
-                fill_residuals(layers, tangent, sample, subset, residuals[slots[step]])
+                fill_residuals(layers, tangent, data, subset, residuals[slots[step]])

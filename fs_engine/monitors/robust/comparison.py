@@ -8,7 +8,7 @@ from fs_engine.design import Design
 from fs_engine.monitors.robust.problem import Problem
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.least_squares import LeastSquares
-from fs_engine.pipeline.searches import MainSearch
+from fs_engine.outliers.screening import Screening
 from fs_engine.result.robust_trace import Agreement
 
 NAMED_ROWS = 100
@@ -45,11 +45,11 @@ class Pull:
 
 
 def agreement(
-    design: Design, problem: Problem, main: MainSearch, size: Floats, flagged: Flags
+    design: Design, problem: Problem, main: Screening, size: Floats, flagged: Flags
 ) -> Agreement:
     """Their bounds differ, so they disagree only where one flags a row that the other fits well."""
-    scale = max(main.outliers.scale or 0.0, problem.columns.finest_scale)
-    forward_size, forward = np.abs(main.misfit) / scale, ~main.kept
+    scale = max(main.scale, problem.columns.finest_scale)
+    forward_size, forward = np.abs(main.residual) / scale, ~main.kept
     only_robust, only_forward = flagged & ~forward, forward & ~flagged
 
     def worst(rows: Flags, sizes: Floats) -> list[int]:
@@ -61,7 +61,7 @@ def agreement(
     return Agreement(
         agree=not disputed.any(),
         robust_count=int(flagged.sum()),
-        forward_search_count=len(main.flagged),
+        forward_search_count=len(main.outliers),
         shared_count=int((flagged & forward).sum()),
         only_robust=worst(only_robust, size),
         only_forward_search=worst(only_forward, forward_size),

@@ -1,6 +1,7 @@
-"""The fan plot, as parts: one search for each power of the response, and then the choice."""
+"""The fan plot: one search for each power of the response, and then the choice."""
 
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from pydantic import BaseModel
@@ -15,12 +16,18 @@ from fs_engine.families.linear.start import half, start_rows
 from fs_engine.monitors.transformations.likelihood import fit_mixture, likeliest
 from fs_engine.monitors.transformations.powers import Powers, family_for
 from fs_engine.monitors.transformations.score import power_fit, score_columns, score_search
-from fs_engine.monitors.transformations.sentences import fan_sentence
-from fs_engine.numerics.arrays import Floats, Ints, StoredFloats, StoredInts, mask_of, series
+from fs_engine.numerics.arrays import (
+    Floats,
+    Ints,
+    StoredFloats,
+    StoredInts,
+    mask_of,
+    number,
+    series,
+)
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.numerics.sampling import seed_for
 from fs_engine.outliers.envelopes import t_bound
-from fs_engine.pipeline.parts import Outputs, Part
 from fs_engine.result.fan import Fan
 from fs_engine.search.steps import stored_steps
 from fs_engine.spec import Spec, Start
@@ -42,28 +49,95 @@ class PowerSearch(BaseModel):
     strays: StoredInts
 
 
-def fan_part(design: Design, options: FanOptions, spec: Spec) -> Part[Fan]:
-    """The part that gives the fan. It needs the searches. Raises InputError."""
-    family, linear = family_for(design, options.family, "fan.family"), LinearFamily()
-    seconds = 2 * linear.search_seconds(*design.X.shape)
-    starts = options.starts or [[] for _ in options.lambdas]
-    searches = tuple(
-        Part(
-            f"fan/{index}",
-            PowerSearch,
-            partial(_search, design, family, power, rows and _checked_start(design, rows), spec),
-            seconds,
+@dataclass(frozen=True)
+class FanSearches:
+    design: Design
+    family: PowerFamily
+    lambdas: list[float]
+    starts: list[list[int]]
+    spec: Spec
+
+    @classmethod
+    def of(cls, design: Design, options: FanOptions, spec: Spec) -> "FanSearches":
+        """Raises InputError."""
+        family = family_for(design, options.family, "fan.family")
+        starts = [_checked_start(design, rows) for rows in options.starts or ()]
+        return cls(design, family, options.lambdas, starts, spec)
+
+    def search(self, index: int, progress: Progress) -> PowerSearch:
+        design, spec, power = self.design, self.spec, self.lambdas[index]
+        powers, n = Powers.of(design.y, self.family), len(design.y)
+        columns, searching = score_columns(design.X, powers, power), share_of(progress, 0.0, 0.6)
+        seed = seed_for(spec.seed, "fan")
+        rows = (
+            np.array(self.starts[index])
+            if self.starts
+            else start_rows(columns, spec.start.method, seed, searching)
         )
-        for index, (power, rows) in enumerate(zip(options.lambdas, starts, strict=True))
-    )
-    choose = partial(_choose, design, family, options.lambdas, spec, searches)
-    return Part("fan", Fan, choose, seconds * len(searches) / 5, searches)
+        score, moves = score_search(columns, powers, rows, searching)
+        middle = moves.subset(half(n, columns.p), n)
+        mixture = fit_mixture(columns, powers, power, middle, share_of(progress, 0.6, 1.0))
+        m, df = _steps(design)
+        return PowerSearch(
+            score=score[stored_steps(m)],
+            rejected_from=_rejected_from(score, m, df, spec.level),
+            last_to_enter=np.argsort(moves.entry_steps(n), kind="stable")[-_LAST_ROWS:],
+            log_likelihood=mixture.log_likelihood,
+            strays=mixture.strays,
+        )
+
+    def choose(self, searches: Sequence[PowerSearch], progress: Progress) -> Fan:
+        design, lambdas, powers = self.design, self.lambdas, Powers.of(self.design.y, self.family)
+        best, level = (
+            likeliest(lambdas, [search.log_likelihood for search in searches]),
+            self.spec.level,
+        )
+        strays, every = searches[best].strays, np.ones(len(design.y), np.bool_)
+        kept = ~mask_of(strays, len(every))
+        on_all, on_kept = [], []
+        for index, power in enumerate(lambdas):
+            progress(index / len(lambdas))
+            on_all.append(power_fit(design.X, powers, power, every))
+            on_kept.append(power_fit(design.X, powers, power, kept) if len(strays) else on_all[-1])
+
+        best_on_all = likeliest(lambdas, [fit.log_likelihood for fit in on_all])
+        overturned = on_kept[best].accepted(level) and not on_all[best].accepted(level)
+        is_clear = sum(fit.is_exact for fit in on_kept) <= 1
+        influential = strays if is_clear and (overturned or best_on_all != best) else strays[:0]
+        rejected = {
+            i: search for i, search in enumerate(searches) if not on_kept[i].accepted(level)
+        }
+        rival = None
+        if is_clear and not len(influential):
+            rival = _rival(design, powers, lambdas, lambdas[best], rejected, level)
+            influential = influential if rival is None else searches[rival].strays
+        m, df = _steps(design)
+        stored = stored_steps(m)
+        flat, count = series(np.column_stack([s.score for s in searches]).ravel()), len(lambdas)
+        return Fan(
+            family=self.family,
+            lambdas=lambdas,
+            m=m[stored].tolist(),
+            score=[flat[first : first + count] for first in range(0, len(flat), count)],
+            envelope=series(t_bound(level, df[stored])),
+            rejected_from=[search.rejected_from for search in searches],
+            last_rows=[design.rows[search.last_to_enter].tolist() for search in searches],
+            recommended=lambdas[best] if is_clear else None,
+            supported=[power for index, power in enumerate(lambdas) if index not in rejected],
+            outlier_count=len(strays),
+            best_on_all_rows=lambdas[best_on_all],
+            alternative=None if rival is None else lambdas[rival],
+            influential_count=len(influential),
+            influential_rows=design.rows[influential[:_NAMED_ROWS]].tolist(),
+            influential_ids=design.ids_at(influential[:_NAMED_ROWS]),
+            recommended_score=number(on_kept[best].score),
+        )
 
 
 def _checked_start(design: Design, rows: list[int]) -> list[int]:
     positions = positions_of(design, rows, "fan.starts")
     try:
-        check_search(LinearFamily(), design.X, design.y, Start(rows=positions), None)
+        check_search(LinearFamily(), design.sample, Start(rows=positions), None)
     except InputError as error:
         raise InputError(str(error), "fan.starts") from None
     return sorted(positions)
@@ -73,32 +147,6 @@ def _steps(design: Design) -> tuple[Ints, Ints]:
     """The subset sizes that have a score, and its degrees of freedom at each."""
     n, p = len(design.y), design.X.shape[1] + 1
     return np.arange(p + 2, n + 1), np.arange(1, n - p)
-
-
-def _search(
-    design: Design,
-    family: PowerFamily,
-    power: float,
-    start: list[int],
-    spec: Spec,
-    _: Outputs,
-    progress: Progress,
-) -> PowerSearch:
-    powers, n = Powers.of(design.y, family), len(design.y)
-    columns, searching = score_columns(design.X, powers, power), share_of(progress, 0.0, 0.6)
-    seed = seed_for(spec.seed, "fan")
-    rows = np.array(start) if start else start_rows(columns, spec.start.method, seed, searching)
-    score, moves = score_search(columns, powers, rows, searching)
-    middle = moves.subset(half(n, columns.p), n)
-    mixture = fit_mixture(columns, powers, power, middle, share_of(progress, 0.6, 1.0))
-    m, df = _steps(design)
-    return PowerSearch(
-        score=score[stored_steps(m)],
-        rejected_from=_rejected_from(score, m, df, spec.level),
-        last_to_enter=np.argsort(moves.entry_steps(n), kind="stable")[-_LAST_ROWS:],
-        log_likelihood=mixture.log_likelihood,
-        strays=mixture.strays,
-    )
 
 
 def _rejected_from(score: Floats, m: Ints, df: Ints, level: float) -> int | None:
@@ -128,56 +176,3 @@ def _rival(
             if own.accepted(level) and own.log_likelihood > other.log_likelihood:
                 return index
     return None
-
-
-def _choose(
-    design: Design,
-    family: PowerFamily,
-    lambdas: list[float],
-    spec: Spec,
-    parts: tuple[Part[PowerSearch], ...],
-    outputs: Outputs,
-    progress: Progress,
-) -> Fan:
-    searches, powers = [outputs.of(part) for part in parts], Powers.of(design.y, family)
-    best, level = likeliest(lambdas, [search.log_likelihood for search in searches]), spec.level
-    strays, every = searches[best].strays, np.ones(len(design.y), np.bool_)
-    kept = ~mask_of(strays, len(every))
-    on_all, on_kept = [], []
-    for index, power in enumerate(lambdas):
-        progress(index / len(lambdas))
-        on_all.append(power_fit(design.X, powers, power, every))
-        on_kept.append(power_fit(design.X, powers, power, kept) if len(strays) else on_all[-1])
-
-    best_on_all = likeliest(lambdas, [fit.log_likelihood for fit in on_all])
-    overturned = on_kept[best].accepted(level) and not on_all[best].accepted(level)
-    is_clear = sum(fit.is_exact for fit in on_kept) <= 1
-    influential = strays if is_clear and (overturned or best_on_all != best) else strays[:0]
-    rejected = {i: search for i, search in enumerate(searches) if not on_kept[i].accepted(level)}
-    rival = None
-    if is_clear and not len(influential):
-        rival = _rival(design, powers, lambdas, lambdas[best], rejected, level)
-        influential = influential if rival is None else searches[rival].strays
-    m, df = _steps(design)
-    stored = stored_steps(m)
-    flat, count = series(np.column_stack([s.score for s in searches]).ravel()), len(lambdas)
-    fan = Fan(
-        family=family,
-        lambdas=lambdas,
-        m=m[stored].tolist(),
-        score=[flat[first : first + count] for first in range(0, len(flat), count)],
-        envelope=series(t_bound(level, df[stored])),
-        rejected_from=[search.rejected_from for search in searches],
-        last_rows=[design.rows[search.last_to_enter].tolist() for search in searches],
-        recommended=lambdas[best] if is_clear else None,
-        supported=[power for index, power in enumerate(lambdas) if index not in rejected],
-        outlier_count=len(strays),
-        best_on_all_rows=lambdas[best_on_all],
-        alternative=None if rival is None else lambdas[rival],
-        influential_count=len(influential),
-        influential_rows=design.rows[influential[:_NAMED_ROWS]].tolist(),
-        influential_ids=design.ids_at(influential[:_NAMED_ROWS]),
-        sentence="",
-    )
-    fan.sentence = fan_sentence(fan, on_kept[best].score, spec)
-    return fan

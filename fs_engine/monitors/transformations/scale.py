@@ -33,7 +33,7 @@ def transformed(design: Design, transform: Transform | None) -> Design:
         )
     is_log = (family, power) == ("box_cox", 0)
     name = f"log({design.response})" if is_log else f"{family}({design.response}, {power:g})"
-    while any(name == predictor.name for predictor in design.predictors):
+    while any(name == predictor.name for predictor in design.terms):
         name += "'"
     check_response(design.X, y, name)
     note = Note(

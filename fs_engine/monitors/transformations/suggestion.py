@@ -1,7 +1,6 @@
 """Notices when most of many outliers are only a skewed response."""
 
-import json
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 from pydantic import BaseModel
@@ -11,59 +10,47 @@ from fs_engine.families.linear.family import LinearFamily
 from fs_engine.families.searching import run_search
 from fs_engine.monitors.transformations.likelihood import fit_mixture, likeliest
 from fs_engine.monitors.transformations.powers import Powers, family_for
-from fs_engine.monitors.transformations.sentences import scale_in_words
 from fs_engine.numerics.arrays import Flags, Floats, mask_of
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.progress import Progress, no_progress
-from fs_engine.pipeline.parts import Outputs, Part
-from fs_engine.pipeline.searches import MainSearch
-from fs_engine.result.base import Note
+from fs_engine.outliers.screening import Screening
+from fs_engine.result.fan import SuggestedTransform
 from fs_engine.spec import Spec, Start
-from fs_engine.spec.monitors import FanOptions
+from fs_engine.spec.monitors import POWERS_TRIED
 
 _MANY_ROWS = 5
 _MANY_SHARE = 0.01
 _ROWS_FOR_GUESS = 20_000
 _TRIMMED_SHARE = 0.1
-_POWERS = {"box_cox": FanOptions().lambdas, "yeo_johnson": [*FanOptions().lambdas, 1.5, 2.0]}
 
 
 class Suggestion(BaseModel):
-    notes: list[Note] = []
+    suggested_transform: SuggestedTransform | None = None
 
 
-def suggestion_part(design: Design, spec: Spec, main: Part[MainSearch]) -> Part[Suggestion]:
-    seconds = LinearFamily().search_seconds(*design.X.shape) / 2  # It is seldom needed.
-    return Part("suggestion", Suggestion, partial(_suggest, design, spec, main), seconds, (main,))
-
-
-def _suggest(
-    design: Design, spec: Spec, main: Part[MainSearch], outputs: Outputs, progress: Progress
-) -> Suggestion:
-    X, y, found = design.X, design.y, outputs.of(main)
-    flagged = len(found.flagged)
-    if flagged < max(_MANY_ROWS, _MANY_SHARE * len(y)) or found.outliers.outcome == "exact_fit":
+def suggest(design: Design, spec: Spec, found: Screening, progress: Progress) -> Suggestion:
+    X, y = design.X, design.y
+    flagged = len(found.outliers)
+    if flagged < max(_MANY_ROWS, _MANY_SHARE * len(y)) or found.is_exact:
         return Suggestion()
     family = family_for(design, None, "transform")
     some = slice(0, None, 1 + len(y) // _ROWS_FOR_GUESS)
     powers = Powers.of(y[some], family)
-    power = _guess(X[some], powers, _POWERS[family])
+    power = _guess(X[some], powers, POWERS_TRIED[family])
     if power == 1:
         return Suggestion()
     z, starts = Powers.of(y, family).values(power), [Start(method=spec.start.method)]
-    search = run_search(LinearFamily(), X, z, starts, spec.test_from, spec.seed, progress)
+    search = run_search(
+        LinearFamily(), replace(design.sample, y=z), starts, spec.test_from, spec.seed, progress
+    )
     left, kept = len(search.outliers), ~mask_of(search.outliers, len(y))
     subsets = {1.0: found.kept[some], power: kept[some]}
     if 2 * left >= flagged or _likelier(X[some], powers, subsets) == 1:
         return Suggestion()
-    fan = "true" if power in FanOptions().lambdas else json.dumps({"lambdas": _POWERS[family]})
-    text = (
-        f"The {flagged:,} outliers may be mostly a matter of scale: with "
-        f"{scale_in_words(family, power)}, a search flags {f'{left:,}' if left else 'none'}. Check "
-        f'the choice with "fan": {fan}, and analyse that scale with "transform": {power:g}.'
+    return Suggestion(
+        suggested_transform=SuggestedTransform(family=family, power=power, outliers=left)
     )
-    return Suggestion(notes=[Note(code="transformation_suggested", text=text)])
 
 
 def _likelier(X: Floats, powers: Powers, subsets: dict[float, Flags]) -> float:

@@ -148,21 +148,21 @@ def fill_jacobian(layers: Layers, jacobian: Floats, width: int) -> None:
 
 
 @kernel
-def fill_misfit(layers: Layers, X: Floats, y: Floats, rows: Ints, misfit: Floats) -> float:
-    """Set `misfit` at these rows, and return its sum of squares there."""
+def fill_residual(layers: Layers, X: Floats, y: Floats, rows: Ints, residual: Floats) -> float:
+    """Set `residual` at these rows, and return its sum of squares there."""
     squares, output = 0.0, layers.units[-1]
     for first in range(0, len(rows), BLOCK):
         block = rows[first : first + BLOCK]
         forward(layers, X, block)
         for r in range(len(block)):
-            value = misfit[block[r]] = y[block[r]] - output[r]
+            value = residual[block[r]] = y[block[r]] - output[r]
             squares += value * value
     return squares
 
 
 @kernel
 def add_gradient(layers: Layers, X: Floats, y: Floats, rows: Ints, gradient: Floats) -> float:
-    """Add the gradient of these rows' sum of squared misfits, and return that sum."""
+    """Add the gradient of these rows' sum of squared residuals, and return that sum."""
     edges, _, _, units, slopes = layers
     squares, error = 0.0, slopes[len(slopes) - 1 :]
     for first in range(0, len(rows), BLOCK):

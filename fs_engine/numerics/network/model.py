@@ -12,12 +12,12 @@ from fs_engine.numerics.network.layers import (
     BLOCK,
     Layers,
     add_gradient,
-    fill_misfit,
+    fill_residual,
     new_block,
 )
 from fs_engine.numerics.network.tangent import (
     MOST_ROWS_FOR_TOLERANCE,
-    Sample,
+    Data,
     Tangent,
     fill_leverage,
     fill_residuals,
@@ -87,11 +87,11 @@ class Architecture:
         units, slopes = new_block(edges[-1] + 1), new_block(edges[-1] + 1)
         return Layers(edges, ACTIVATIONS.index(self.activation), weights, units, slopes)
 
-    def misfit(self, weights: Floats, X: Floats, y: Floats, rows: Ints) -> Floats:
+    def residual(self, weights: Floats, X: Floats, y: Floats, rows: Ints) -> Floats:
         """Of these rows, under stored weights."""
-        misfit = np.empty(len(y))
-        fill_misfit(self.layers(weights), X, y, rows, misfit)
-        return misfit[rows]
+        residual = np.empty(len(y))
+        fill_residual(self.layers(weights), X, y, rows, residual)
+        return residual[rows]
 
 
 def _slabs(rows: Ints, products_a_row: int, progress: Progress) -> Iterator[Ints]:
@@ -129,7 +129,7 @@ class Network:
             np.empty((n, 0)) if given is None else np.ascontiguousarray(given)
             for given in (guards, added)
         )
-        self.sample = Sample(X, y, guards, added, np.zeros(n))
+        self.data = Data(X, y, guards, added, np.zeros(n))
         controls, tested = architecture.controls(fitted) + guards.shape[1], 1 + added.shape[1]
         self.tangent = Tangent(
             anchor=self.weights.copy(),
@@ -191,11 +191,11 @@ class Network:
                 loss = renewed
             else:
                 weights[:], anchor[:] = before
-                linearise(self.layers, self.tangent, self.sample, rows)
+                linearise(self.layers, self.tangent, self.data, rows)
 
     def _refit(self, rows: Ints, progress: Progress) -> float:
         """Returns the penalised loss."""
-        state, controls = (self.layers, self.tangent, self.sample), len(self.tangent.factor)
+        state, controls = (self.layers, self.tangent, self.data), len(self.tangent.factor)
         self.tangent.vectors[2, 0] = 0.1
         linearise(*state, rows)
         marquardt(*state, rows, _RENEWAL_ITERATIONS, _TOLERANCE / 2)
@@ -206,7 +206,7 @@ class Network:
     def _descend(self, rows: Ints, iterations: int, progress: Progress) -> bool:
         if self.is_large:
             return self._descend_by_gradient(rows, _FIRST_ORDER_ITERATIONS * iterations, progress)
-        converged, state = False, (self.layers, self.tangent, self.sample)
+        converged, state = False, (self.layers, self.tangent, self.data)
 
         def advance(first: int, stop: int) -> None:
             nonlocal converged
@@ -221,7 +221,7 @@ class Network:
     def _descend_by_gradient(self, rows: Ints, iterations: int, progress: Progress) -> bool:
         from scipy.optimize import minimize
 
-        X, y, decay = self.sample.X, self.sample.y, self.tangent.decay
+        X, y, decay = self.data.X, self.data.y, self.tangent.decay
         calls = 0
 
         def loss(weights: Floats) -> tuple[float, Floats]:
@@ -241,16 +241,16 @@ class Network:
         self.weights[:] = outcome.x
         return bool(outcome.success)
 
-    def misfit(self) -> Floats:
+    def residual(self) -> Floats:
         """Of every row."""
-        X, y = self.sample.X, self.sample.y
-        return self.architecture.misfit(self.weights, X, y, np.arange(len(y)))
+        X, y = self.data.X, self.data.y
+        return self.architecture.residual(self.weights, X, y, np.arange(len(y)))
 
     def project(self, rows: Ints) -> float:
         """Prepare `residuals` and `leverage` for a fit to these rows. Returns the fit's df."""
-        linearise(self.layers, self.tangent, self.sample, rows)
+        linearise(self.layers, self.tangent, self.data, rows)
         cross = np.empty((len(self.tangent.solutions),) * 2)
-        return project(self.weights, self.tangent, self.sample.guards.shape[1], cross)
+        return project(self.weights, self.tangent, self.data.guards.shape[1], cross)
 
     def likeliest_decay(self, rows: int, df: float) -> float:
         """After `project`: MacKay's estimate, the noise's variance over the weights'."""
@@ -262,15 +262,15 @@ class Network:
         )
 
     def residuals(self, progress: Progress) -> Floats:
-        """The misfit and the added columns less their fit on the controls, one to a column."""
-        shape = len(self.tangent.solutions), len(self.sample.y)
+        """The residual and the added columns less their fit on the controls, one to a column."""
+        shape = len(self.tangent.solutions), len(self.data.y)
         return self._fill(fill_residuals, np.empty(shape), progress).T
 
     def leverage(self, progress: Progress) -> Floats:
-        return self._fill(fill_leverage, np.empty(len(self.sample.y)), progress)
+        return self._fill(fill_leverage, np.empty(len(self.data.y)), progress)
 
     def _fill(self, fill: Callable[..., None], target: Floats, progress: Progress) -> Floats:
         cost = len(self.weights) + self.tangent.factor.size
-        for slab in _slabs(np.arange(len(self.sample.y)), cost, progress):
-            fill(self.layers, self.tangent, self.sample, slab, target)
+        for slab in _slabs(np.arange(len(self.data.y)), cost, progress):
+            fill(self.layers, self.tangent, self.data, slab, target)
         return target

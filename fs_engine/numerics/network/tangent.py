@@ -1,7 +1,7 @@
 """The network as a linear model in its Jacobian: Levenberg-Marquardt steps, leverage and tests.
 
 With J the Jacobian on the subset and D the decay, A = J'J + D and the hat matrix is J A^-1 J'.
-J is never held whole: blocks of it are summed into cross-products with the misfit e and the
+J is never held whole: blocks of it are summed into cross-products with the residual e and the
 added columns W. The *controls* are J's columns: all of them, or in a large network those of the
 output's own weights. The tests may have further controls, the *guards*, which follow J.
 """
@@ -19,7 +19,7 @@ from fs_engine.numerics.network.algebra import (
     invert,
     solve,
 )
-from fs_engine.numerics.network.layers import BLOCK, Layers, fill_jacobian, fill_misfit, forward
+from fs_engine.numerics.network.layers import BLOCK, Layers, fill_jacobian, fill_residual, forward
 
 # Keeps A positive where the subset does not determine a weight, as for a level that it lacks.
 _RELATIVE_RIDGE = 1e-12
@@ -29,14 +29,14 @@ _TRIALS = 8
 MOST_ROWS_FOR_TOLERANCE = 1_000
 
 
-class Sample(NamedTuple):
+class Data(NamedTuple):
     """Standardised data."""
 
     X: Floats
     y: Floats
     guards: Floats
     added: Floats
-    misfit: Floats
+    residual: Floats
     """Scratch, one entry a row."""
 
 
@@ -59,10 +59,10 @@ class Tangent(NamedTuple):
 
 
 @kernel
-def _fill_block(layers: Layers, tangent: Tangent, sample: Sample, rows: Ints) -> int:
+def _fill_block(layers: Layers, tangent: Tangent, data: Data, rows: Ints) -> int:
     controls, block = len(tangent.factor), tangent.block
-    width = forward(layers, sample.X, rows)
-    (_, y, guards, added, _), output = sample, layers.units[-1]
+    width = forward(layers, data.X, rows)
+    (_, y, guards, added, _), output = data, layers.units[-1]
     own = controls - guards.shape[1]
     fill_jacobian(layers, block[:own], width)
     for r in range(len(rows)):
@@ -78,21 +78,21 @@ def _fill_block(layers: Layers, tangent: Tangent, sample: Sample, rows: Ints) ->
 
 
 @kernel
-def add_rows(layers: Layers, tangent: Tangent, sample: Sample, rows: Ints, sign: float) -> None:
+def add_rows(layers: Layers, tangent: Tangent, data: Data, rows: Ints, sign: float) -> None:
     """Add rows to the cross-products, or take them out."""
     columns, gram = tangent.block[:-1], tangent.gram.reshape(-1)
     for first in range(0, len(rows), BLOCK):
-        width = _fill_block(layers, tangent, sample, rows[first : first + BLOCK])
+        width = _fill_block(layers, tangent, data, rows[first : first + BLOCK])
         add_products(gram, columns, columns, width, sign, ONE)
 
 
 @kernel
-def linearise(layers: Layers, tangent: Tangent, sample: Sample, rows: Ints) -> None:
+def linearise(layers: Layers, tangent: Tangent, data: Data, rows: Ints) -> None:
     """Compute the cross-products of these rows at the present weights."""
     gram = tangent.gram.reshape(-1)
     for i in range(len(gram)):
         gram[i] = 0.0
-    add_rows(layers, tangent, sample, rows, 1.0)
+    add_rows(layers, tangent, data, rows, 1.0)
 
 
 @kernel
@@ -123,7 +123,7 @@ def penalty(weights: Floats, anchor: Floats, decay: Floats) -> float:
 
 @kernel
 def marquardt(
-    layers: Layers, tangent: Tangent, sample: Sample, rows: Ints, iterations: int, tolerance: float
+    layers: Layers, tangent: Tangent, data: Data, rows: Ints, iterations: int, tolerance: float
 ) -> bool:
     """Improve the weights. The cross-products are of these rows, both before and after.
 
@@ -148,7 +148,7 @@ def marquardt(
                 break
             for j in range(size):
                 weights[j] += step[j]
-            squares = fill_misfit(layers, sample.X, sample.y, rows, sample.misfit)
+            squares = fill_residual(layers, data.X, data.y, rows, data.residual)
             gain = (loss - squares - penalty(weights, anchor, decay)) / promised
             if gain > 0.0:
                 factor = 0.4 if gain > 0.6 else 1.0 if gain > 0.25 else 2.0
@@ -157,7 +157,7 @@ def marquardt(
             for j in range(size):
                 weights[j] = before[j]
             damping[0] = min(damping[0] * 4.0, _DAMPING_RANGE[1])
-        linearise(layers, tangent, sample, rows)
+        linearise(layers, tangent, data, rows)
     return False
 
 
@@ -166,8 +166,8 @@ def project(weights: Floats, tangent: Tangent, guards: int, cross: Floats) -> fl
     """Regress e and W on the controls. Fills `cross` with what is left, and returns trace(H).
 
     For columns u and v with coefficients a and b, what is left is u'v - a'J'v - b'J'u + a'J'Jb.
-    As Ab = J'v for a column of W, that is u'v - b'J'u - a'Db. The misfit takes one more step, which
-    makes the tests indifferent to how far the fit had converged.
+    As Ab = J'v for a column of W, that is u'v - b'J'u - a'Db. The residual takes one more step,
+    which makes the tests indifferent to how far the fit had converged.
     """
     anchor, decay, _, gram, factor, inverse, solutions, vectors = tangent
     controls, ridge = len(factor), vectors[0]
@@ -196,13 +196,13 @@ def project(weights: Floats, tangent: Tangent, guards: int, cross: Floats) -> fl
 
 @kernel
 def fill_residuals(
-    layers: Layers, tangent: Tangent, sample: Sample, rows: Ints, residuals: Floats
+    layers: Layers, tangent: Tangent, data: Data, rows: Ints, residuals: Floats
 ) -> None:
     """After `project`: e and W less their fit on the controls, one to a row of `residuals`."""
     controls, block, fitted = len(tangent.factor), tangent.block, tangent.block[-1]
     for first in range(0, len(rows), BLOCK):
         some = rows[first : first + BLOCK]
-        width = _fill_block(layers, tangent, sample, some)
+        width = _fill_block(layers, tangent, data, some)
         for v in range(len(residuals)):
             for r in range(width):
                 fitted[r] = 0.0
@@ -213,13 +213,13 @@ def fill_residuals(
 
 @kernel
 def fill_leverage(
-    layers: Layers, tangent: Tangent, sample: Sample, rows: Ints, leverage: Floats
+    layers: Layers, tangent: Tangent, data: Data, rows: Ints, leverage: Floats
 ) -> None:
     """After `project`: set `leverage` to J_i' A^-1 J_i at these rows."""
     controls, block, whitened = len(tangent.factor), tangent.block, tangent.block[-1]
     for first in range(0, len(rows), BLOCK):
         some = rows[first : first + BLOCK]
-        width = _fill_block(layers, tangent, sample, some)
+        width = _fill_block(layers, tangent, data, some)
         total = block[controls]
         for r in range(width):
             total[r] = whitened[r] = 0.0

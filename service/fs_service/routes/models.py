@@ -1,6 +1,6 @@
 """The models that a spec can ask for."""
 
-from fs_engine.families.catalogue import ModelListing, catalogue
+from fs_engine.families.listing import ModelListing, catalogue
 from fs_service.dependencies import TheCaller, project_router
 
 router = project_router("models")

@@ -9,12 +9,10 @@ from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.result.search import Regression, RegressionTable, Term
 
-INTERCEPT = "intercept"
-
 
 def regression(design: Design, kept: Flags) -> Regression:
     columns = Columns.of(design.X, design.y)
-    names = (INTERCEPT, *design.column_names)
+    names = design.coefficient_names
     whole = _table(LeastSquares.of(columns), names)
     return Regression(
         all_rows=whole,

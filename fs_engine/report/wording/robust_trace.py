@@ -3,9 +3,9 @@
 from fs_engine.result.robust_trace import Agreement, RobustFit, RobustTrace
 
 
-def trace_sentence(trace: RobustTrace, outliers_move_the_fit: bool) -> str:
+def trace_sentence(trace: RobustTrace) -> str:
     switches = trace.switches
-    if not outliers_move_the_fit:
+    if not trace.outliers_move_the_fit:
         found = "There is no switch from robust to least squares: no outliers move the fit far."
     elif switches.lts is None and switches.s is None and switches.mm is None:
         found = "Outliers move least squares, and LTS, S and MM all resist them at every level."
@@ -19,7 +19,7 @@ def trace_sentence(trace: RobustTrace, outliers_move_the_fit: bool) -> str:
     if trace.mm[0].scale == 0 and flagged.robust_count:
         found += " Over half the rows fit exactly, so the S estimate flags all the rest."
     found += f" {_outliers(flagged)}"
-    if outliers_move_the_fit and not (flagged.robust_count or flagged.forward_search_count):
+    if trace.outliers_move_the_fit and not (flagged.robust_count or flagged.forward_search_count):
         found += " The rows that move the fit are only borderline, so this may be chance."
     return found
 

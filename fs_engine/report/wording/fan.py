@@ -20,9 +20,8 @@ def scale_in_words(family: PowerFamily, power: float) -> str:
     return f"the {_FAMILY_NAMES[family]} transformation with lambda = {power:g}"
 
 
-def fan_sentence(fan: Fan, score: float, spec: Spec) -> str:
-    """`score` is the recommended lambda's, without its outliers."""
-    text = _finding(fan, score)
+def fan_sentence(fan: Fan, spec: Spec) -> str:
+    text = _finding(fan)
     if spec.transform:
         text = f"The response here is {quoted(spec.response)}, before the transformation. {text}"
     if spec.time is not None and fan.supported != fan.lambdas:
@@ -30,7 +29,7 @@ def fan_sentence(fan: Fan, score: float, spec: Spec) -> str:
     return text
 
 
-def _finding(fan: Fan, score: float) -> str:
+def _finding(fan: Fan) -> str:
     if fan.recommended is None:
         return "The data cannot choose a lambda: several fit most of the rows exactly."
     scale = scale_in_words(fan.family, fan.recommended)
@@ -38,7 +37,7 @@ def _finding(fan: Fan, score: float) -> str:
     if fan.recommended not in fan.supported:
         found = (
             f"The best of the scales tried is {scale}, but the score test rejects it too, and "
-            f"points to a {'larger' if score > 0 else 'smaller'} lambda."
+            f"points to a {'larger' if (fan.recommended_score or 0) > 0 else 'smaller'} lambda."
         )
     elif 1 in others:
         found = f"The best scale is {scale}, but the data also accept the response as it is."

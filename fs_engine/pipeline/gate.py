@@ -1,6 +1,7 @@
 """The user's own rules for accepting the models."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from fs_engine.design import Design
 from fs_engine.design.roles import find_column
@@ -10,7 +11,7 @@ from fs_engine.result.findings import GateOutcome, Outcome, PredictorFinding, Ru
 from fs_engine.spec import Spec
 from fs_engine.spec.findings import Gate, Sign
 from fs_engine.tables.names import matches
-from fs_engine.text import listed, percent, quoted
+from fs_engine.text import listed, quoted
 
 
 def checked_gate(spec: Spec, design: Design) -> Gate | None:
@@ -25,7 +26,7 @@ def checked_gate(spec: Spec, design: Design) -> Gate | None:
         if name not in models:
             message = f"The gate names the model {quoted(name)}. The models are {listed(models)}."
             raise InputError(message, "gate.models")
-    levels = {predictor.name: predictor.levels for predictor in design.predictors}
+    levels = {predictor.name: predictor.levels for predictor in design.terms}
 
     def named(name: str, field: str) -> str:
         if not matches(name, list(levels)):
@@ -56,46 +57,30 @@ def gate_outcome(gate: Gate, models: Sequence[ModelResult], rows: int) -> GateOu
 
 
 def _rules(gate: Gate, model: ModelResult, rows: int) -> Iterator[RuleOutcome]:
+    rule = partial(RuleOutcome, model=model.name)
     if gate.max_outlier_share is not None:
-        outcome, text = _share(gate.max_outlier_share, model, rows)
-        yield RuleOutcome(
-            rule="max_outlier_share", model=model.name, outcome=outcome, sentence=text
-        )
+        yield rule(rule="max_outlier_share", outcome=_share(gate.max_outlier_share, model, rows))
     for name in gate.stable:
-        outcome, text = _stable(model.predictors[name])
-        yield RuleOutcome(
-            rule="stable", model=model.name, predictor=name, outcome=outcome, sentence=text
-        )
+        yield rule(rule="stable", predictor=name, outcome=_stable(model.predictors[name]))
     for name, sign in gate.signs.items():
-        outcome, text = _signed(model.predictors[name], sign)
-        yield RuleOutcome(
-            rule="signs", model=model.name, predictor=name, outcome=outcome, sentence=text
-        )
+        yield rule(rule="signs", predictor=name, outcome=_signed(model.predictors[name], sign))
 
 
-def _share(limit: float, model: ModelResult, rows: int) -> tuple[Outcome, str]:
-    count, by_start = len(model.outliers.rows), model.outliers.counts_by_start
-    text = (
-        f"The outliers are {count:,} of {rows:,} rows ({percent(count / rows)}), and the limit is "
-        f"{percent(limit)}."
-    )
-    if min(by_start) / rows <= limit < max(by_start) / rows:
-        found = f"{min(by_start):,} to {max(by_start):,}"
-        return "inconclusive", f"{text} The starts flagged {found}, on both sides of it."
-    return "pass" if count / rows <= limit else "fail", text
+def _share(limit: float, model: ModelResult, rows: int) -> Outcome:
+    if min(by_start := model.outliers.counts_by_start) / rows <= limit < max(by_start) / rows:
+        return "inconclusive"
+    return "pass" if len(model.outliers.rows) / rows <= limit else "fail"
 
 
-def _stable(finding: PredictorFinding) -> tuple[Outcome, str]:
-    text = f"It must be stable. {finding.sentence}"
+def _stable(finding: PredictorFinding) -> Outcome:
     if finding.all_rows is None or finding.all_rows.p is None:
-        return "inconclusive", text
-    return "pass" if finding.verdict == "stable" else "fail", text
+        return "inconclusive"
+    return "pass" if finding.verdict == "stable" else "fail"
 
 
-def _signed(finding: PredictorFinding, expected: Sign) -> tuple[Outcome, str]:
+def _signed(finding: PredictorFinding, expected: Sign) -> Outcome:
     """The sign must be shown both with and without the outliers, and opposed by neither."""
     found = {test and test.sign for test in (finding.without_outliers, finding.all_rows)}
-    text = f"Its effect must be {expected}. {finding.sentence}"
     if found - {expected, None} or finding.verdict == "sign_change":
-        return "fail", text
-    return "pass" if found == {expected} else "inconclusive", text
+        return "fail"
+    return "pass" if found == {expected} else "inconclusive"

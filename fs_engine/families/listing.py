@@ -1,0 +1,69 @@
+"""The models that a request can name.
+
+A request carries names and plain values alone. An operator adds an estimator by installing a
+package that has an `Entry` under the entry point group `fwdsearch.estimators`.
+"""
+
+from difflib import get_close_matches
+from functools import cache
+from importlib.metadata import entry_points
+from inspect import getdoc
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from fs_engine.errors import InputError
+from fs_engine.families.catalogue import Entry
+from fs_engine.families.estimator.entries import ENTRIES
+from fs_engine.spec.models import LinearSpec, NeuralSpec
+
+ENTRY_POINT_GROUP = "fwdsearch.estimators"
+
+
+class ModelListing(BaseModel):
+    """A model that a spec can ask for."""
+
+    kind: Literal["linear", "neural", "estimator"]
+    estimator: str | None = None
+    """For the kind `estimator`: the name to ask for."""
+    description: str
+    parameters: dict[str, dict[str, Any]]
+    """The JSON Schema of each parameter. An estimator's go under `params`."""
+
+
+@cache
+def _entries() -> dict[str, Entry]:
+    added = [point.load() for point in entry_points(group=ENTRY_POINT_GROUP)]
+    if not all(isinstance(entry, Entry) for entry in added):
+        raise TypeError(f"every entry point in {ENTRY_POINT_GROUP} must be a catalogue Entry")
+    return {entry.name: entry for entry in (*ENTRIES, *added)}
+
+
+def entry_named(name: str) -> Entry:
+    entries = _entries()
+    if name not in entries:
+        close = get_close_matches(name, entries, n=1)
+        hint = f"Did you mean {close[0]}? " if close else ""
+        message = f"There is no estimator {name!r}. {hint}The estimators are {', '.join(entries)}."
+        raise InputError(message, "models")
+    return entries[name]
+
+
+def _listing(options: type[BaseModel], **identity: Any) -> ModelListing:
+    parameters = options.model_json_schema().get("properties", {})
+    for common in ("kind", "name") if "estimator" not in identity else ():
+        del parameters[common]
+    description = getdoc(options) if options.__doc__ else identity["estimator"]
+    return ModelListing(description=description, parameters=parameters, **identity)
+
+
+def catalogue() -> list[ModelListing]:
+    """Every kind of model, and every estimator."""
+    return [
+        _listing(LinearSpec, kind="linear"),
+        _listing(NeuralSpec, kind="neural"),
+        *(
+            _listing(entry.parameters, kind="estimator", estimator=name)
+            for name, entry in _entries().items()
+        ),
+    ]

@@ -1,0 +1,91 @@
+"""Rough estimates of time and memory on one core, for limits, progress and scheduling."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from fs_engine.families.listing import entry_named
+from fs_engine.families.neural.family import MAX_ROWS_FOR_EVERY_STEP, NeuralFamily
+from fs_engine.findings.accuracy import FOLDS, MOST_TRAINING_ROWS
+from fs_engine.inference.controls import control_count
+from fs_engine.numerics.smoother import ROWS_TO_FIT
+from fs_engine.spec.models import EstimatorSpec, ModelSpec, NeuralSpec
+
+_PANEL_PREDICTIONS = 4
+
+
+@dataclass(frozen=True)
+class Cost:
+    """In seconds, of one call of the family's method of the same name."""
+
+    search: float
+    partial: float
+    held_out: float
+    memory: int
+    """Peak bytes of one search."""
+    weights: int = 0
+    """Of a network."""
+
+
+def cost_of(model: ModelSpec, rows: int, columns: int) -> Cost:
+    memory = 8 * rows * (7 * columns + 40)
+    if isinstance(model, NeuralSpec):
+        return _of_network(model, rows, columns, memory)
+    if isinstance(model, EstimatorSpec):
+        return _of_estimator(model, rows, columns, memory)
+    search = 0.002 + rows * (2e-6 + 1e-8 * (columns + 5) ** 2)
+    return Cost(
+        search,
+        3e-4 + 2e-9 * rows * (columns + 20),
+        1e-4 + 3e-9 * rows * (columns + 10) + 1e-9 * columns**3,
+        memory,
+    )
+
+
+def _of_network(model: NeuralSpec, rows: int, columns: int, memory: int) -> Cost:
+    family = NeuralFamily(model)
+    architecture, steps = family.architecture(columns), len(family.sizes(rows, columns))
+    weights = architecture.weights
+
+    def iteration(rows: int) -> float:
+        if architecture.is_large(rows):
+            return 5 * (1e-4 + 2e-10 * rows * weights)
+        return 1e-5 + rows * weights * (1e-9 + 2e-11 * weights) + 1e-10 * weights**3
+
+    def fit(rows: int) -> float:
+        return 70 * iteration(min(rows, MAX_ROWS_FOR_EVERY_STEP)) + 6 * iteration(rows)
+
+    iterations = 2 if rows <= MAX_ROWS_FOR_EVERY_STEP else 4
+    search = (0.6 * steps * iterations + 300 / iterations) * iteration(rows)
+    search += _screening(rows, columns, family.options.folds * fit(rows))
+    memory += 2 * steps * rows + 8 * (250 * weights + 4 * architecture.controls(rows) ** 2)
+    return Cost(search, fit(rows), _held_out(fit, rows), memory, weights)
+
+
+def _of_estimator(model: EstimatorSpec, rows: int, columns: int, memory: int) -> Cost:
+    entry, controls = entry_named(model.estimator), control_count(rows, columns)
+    settings = entry.checked(model.params)
+
+    def fit(rows: int) -> float:
+        return (
+            entry.seconds(settings, rows, columns)
+            if entry.seconds
+            else 0.01 + 1e-5 * rows * columns
+        )
+
+    fits = model.folds * fit(int(0.7 * rows))
+    search = (model.steps + 2) * (fits + 0.01 + 2e-6 * rows + 1e-10 * rows * controls**2)
+    search += _screening(rows, columns, fits)
+    memory += 8 * rows * (4 * controls + 3 * model.steps)
+    memory += entry.memory(settings, rows, columns) if entry.memory else 0
+    weights = entry.weights(settings, columns) if entry.weights else 0
+    return Cost(search, 0.02 + 2 * model.folds * fit(rows), _held_out(fit, rows), memory, weights)
+
+
+def _held_out(fit: Callable[[int], float], rows: int) -> float:
+    return FOLDS * fit(min(rows, MOST_TRAINING_ROWS) * (FOLDS - 1) // FOLDS)
+
+
+def _screening(rows: int, columns: int, out_of_fold: float) -> float:
+    """Spread over the searches of an analysis."""
+    panel = 4e-5 * min(rows, ROWS_TO_FIT) * min(columns + 4, 60) + 1e-4 * rows
+    return (panel + _PANEL_PREDICTIONS * out_of_fold) / (columns + 2)

@@ -1,0 +1,30 @@
+"""Every sentence of a result, written from its figures alone."""
+
+from fs_engine.report.wording.fan import fan_sentence
+from fs_engine.report.wording.models import comparison_sentence, reduction_sentence, word_the_gate
+from fs_engine.report.wording.notes import model_notes
+from fs_engine.report.wording.robust_trace import trace_sentence
+from fs_engine.report.wording.verdicts import verdict_sentence
+from fs_engine.result import Result
+
+
+def put_into_words(result: Result) -> Result:
+    """Fill in the sentences and each model's notes."""
+    spec, models = result.provenance.spec, {model.name: model for model in result.models}
+    for model in result.models:
+        for name, finding in model.predictors.items():
+            if finding.verdict:
+                finding.sentence = verdict_sentence(name, finding, result.data.levels.get(name))
+        if model.reduction:
+            model.reduction.sentence = reduction_sentence(model.reduction, model.selected or [])
+        if model.fan:
+            model.fan.sentence = fan_sentence(model.fan, spec)
+        if model.robust_trace:
+            model.robust_trace.sentence = trace_sentence(model.robust_trace)
+        model.notes = model_notes(result, model)
+    for own in result.comparisons:
+        alike = models[own.baseline].outliers.rows == models[own.challenger].outliers.rows
+        own.sentence = comparison_sentence(own, alike)
+    if spec.gate and result.gate:
+        word_the_gate(result.gate, spec.gate, result.models, result.data.rows_used)
+    return result

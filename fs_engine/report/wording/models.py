@@ -1,0 +1,79 @@
+"""Sentences on whole models: a smaller one, one against another, and a gate's rules."""
+
+from fs_engine.result import ModelResult
+from fs_engine.result.findings import Comparison, GateOutcome, Reduction, RuleOutcome
+from fs_engine.spec.findings import Gate
+from fs_engine.text import counted, figure, listed, percent, quoted
+
+
+def reduction_sentence(reduction: Reduction, selected: list[str]) -> str:
+    text = "No predictor can be dropped without losing accuracy."
+    if reduction.dropped:
+        chosen = listed(selected) if selected else "no predictor at all"
+        errors = (
+            f"has an out-of-fold RMSE of {figure(reduction.reduced.rmse)} against the full "
+            f"model's {figure(reduction.full.rmse)}"
+        )
+        text = (
+            f"A model with {chosen} ({len(selected)} of {len(selected) + len(reduction.dropped)}) "
+            f"{'fits the rows kept exactly' if reduction.exact_fit else errors}, and flags "
+            f"{counted(reduction.outliers_reduced, 'row')} against {reduction.outliers_full:,}."
+        )
+    if reduction.doubtful:
+        text += (
+            f" The gain from {listed(reduction.doubtful)} may be chance: with errors this "
+            "persistent, an unrelated series can lower the RMSE too."
+        )
+    return text
+
+
+def comparison_sentence(found: Comparison, same_outliers: bool) -> str:
+    baseline = quoted(found.baseline)
+    claim = {
+        "challenger": f"predicts better than {baseline}, beyond chance",
+        "baseline": f"predicts worse than {baseline}, beyond chance",
+        "neither": f"is not shown to predict better or worse than {baseline}",
+    }[found.better]
+    errors = f"{figure(found.challenger_rmse)} against {figure(found.baseline_rmse)}"
+    text = f"{quoted(found.challenger)} {claim} (out-of-fold RMSE {errors})."
+    if found.row_count and found.better == "challenger":
+        text += (
+            f" The gain is clear on {counted(found.row_count, 'row')}, with an earlier entry into "
+            f"the search for {found.entering_earlier:,}."
+        )
+    if found.periods:
+        spans = ", and ".join(f"from {period.from_} to {period.to}" for period in found.periods)
+        text += f" Fitted to a period alone, it captures what {baseline} misses {spans}."
+    if not same_outliers:
+        text += (
+            " Each model is fitted without its own outliers, and judged on the "
+            f"{counted(found.rows_compared, 'row')} that either keeps."
+        )
+    return text
+
+
+def word_the_gate(
+    outcome: GateOutcome, gate: Gate, models: list[ModelResult], rows: int
+) -> GateOutcome:
+    for rule in outcome.rules:
+        model = next(model for model in models if model.name == rule.model)
+        rule.sentence = _rule_sentence(rule, gate, model, rows)
+    return outcome
+
+
+def _rule_sentence(rule: RuleOutcome, gate: Gate, model: ModelResult, rows: int) -> str:
+    if (name := rule.predictor) is not None:
+        must = (
+            "It must be stable"
+            if rule.rule == "stable"
+            else f"Its effect must be {gate.signs[name]}"
+        )
+        return f"{must}. {model.predictors[name].sentence}"
+    count, by_start = len(model.outliers.rows), model.outliers.counts_by_start
+    text = (
+        f"The outliers are {count:,} of {rows:,} rows ({percent(count / rows)}), and the limit is "
+        f"{percent(gate.max_outlier_share or 0.0)}."
+    )
+    if rule.outcome == "inconclusive":
+        text += f" The starts flagged {min(by_start):,} to {max(by_start):,}, on both sides of it."
+    return text

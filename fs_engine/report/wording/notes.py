@@ -1,0 +1,90 @@
+"""What a reader should know before relying on a model's outliers."""
+
+import json
+from collections.abc import Iterator
+from math import sqrt
+
+from fs_engine.report.wording.fan import scale_in_words
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.base import Note
+from fs_engine.result.fan import SuggestedTransform
+from fs_engine.result.findings import TimeOrder
+from fs_engine.result.search import Outliers
+from fs_engine.spec.monitors import POWERS_TRIED, FanOptions
+from fs_engine.text import counted, percent, quoted
+
+_MANY = 0.15
+_LEAST_GROUP = 10
+_STRONG_AUTOCORRELATION = 0.3
+
+
+def model_notes(result: Result, model: ModelResult) -> list[Note]:
+    return [Note(code=code, text=text) for code, text in _notes(result, model)]
+
+
+def _notes(result: Result, model: ModelResult) -> Iterator[tuple[str, str]]:
+    outliers, count, n = model.outliers, len(model.outliers.rows), result.data.rows_used
+    if not outliers.starts_agree:
+        yield "starts_disagree", _dependence_on_start(outliers)
+    if outliers.cluster or count >= max(_MANY * n, _LEAST_GROUP):
+        yield "second_population", _second_population(outliers, n)
+    order = model.time_order
+    if order and (order.autocorrelation or 0) >= max(_STRONG_AUTOCORRELATION, 3 / sqrt(n)):
+        yield _serial(order, result.provenance.spec.time is not None, count)
+    for own in outliers.levels:
+        text = (
+            f"The outliers are mostly one level: {own.outliers:,} of the {count:,} have "
+            f"{quoted(own.predictor)} = {quoted(own.level)}, which has {own.rows:,} of the {n:,} "
+            "rows. The model may not suit that group."
+        )
+        yield "outliers_in_one_level", text
+    if model.suggested_transform:
+        yield "transformation_suggested", _suggestion(model.suggested_transform, count)
+
+
+def _dependence_on_start(outliers: Outliers) -> str:
+    low, high = min(outliers.counts_by_start), max(outliers.counts_by_start)
+    found = f"between {low:,} and {high:,} rows" if low < high else "different rows"
+    return (
+        f"The outliers depend on the start: {len(outliers.counts_by_start)} starts flagged "
+        f"{found}. The result shows the best supported answer, "
+        f"{counted(len(outliers.rows), 'row')}."
+    )
+
+
+def _second_population(outliers: Outliers, n: int) -> str:
+    count = len(outliers.rows)
+    reasons = [f"they are {percent(count / n)} of the rows"] * (count >= _MANY * n)
+    if own := outliers.cluster:
+        side = "above" if own.residual > 0 else "below"
+        reasons.append(f"{own.rows:,} of them lie about {abs(own.residual):.3g} {side} the fit")
+    return (
+        f"The {count:,} outliers look like a second population and not like stray errors: "
+        f"{', and '.join(reasons)}. Look for what they share, or for a term that the model lacks."
+    )
+
+
+def _serial(order: TimeOrder, has_time: bool, outliers: int) -> tuple[str, str]:
+    statistic = f"strongly autocorrelated (Durbin-Watson {order.durbin_watson:.2f})"
+    if not has_time:
+        return "autocorrelated_without_time", (
+            f"In the order of the file the residuals are {statistic}. If the rows are a time "
+            "series, name the time column: without it the verdicts overstate significance."
+        )
+    text = f"The residuals are {statistic}. The verdicts allow for that, and the plain t does not."
+    if outliers:
+        text += (
+            " Nor does the outlier test: persistent errors make it flag runs of sound rows, so "
+            "read a run as a period that the model fits badly."
+        )
+    return "autocorrelated", text
+
+
+def _suggestion(found: SuggestedTransform, count: int) -> str:
+    family, power, left = found.family, found.power, found.outliers
+    fan = "true" if power in FanOptions().lambdas else json.dumps({"lambdas": POWERS_TRIED[family]})
+    return (
+        f"The {count:,} outliers may be mostly a matter of scale: with "
+        f"{scale_in_words(family, power)}, a search flags {f'{left:,}' if left else 'none'}. Check "
+        f'the choice with "fan": {fan}, and analyse that scale with "transform": {power:g}.'
+    )

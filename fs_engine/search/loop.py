@@ -1,0 +1,61 @@
+"""The Forward Search for any model that can refit, on a grid of subset sizes."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fs_engine.design.sample import Sample
+from fs_engine.numerics.arrays import Flags, Floats, mask_of
+from fs_engine.numerics.odd_rows import is_wild
+from fs_engine.numerics.progress import Progress, share_of, stages_of
+from fs_engine.numerics.scaling import standardised
+from fs_engine.numerics.vectors import smallest
+from fs_engine.search.moves import moves_of
+from fs_engine.search.starts import robust_residuals
+from fs_engine.search.steps import grid
+from fs_engine.search.trace import Trace, trace_of
+
+_START_SHARES = (0.85,)
+
+
+def grow(
+    sample: Sample,
+    residual_from: Callable[[Flags, Progress], Floats],
+    start: list[int] | None,
+    steps: int,
+    progress: Progress,
+    visit: Callable[[Flags, Floats, Progress], None] | None = None,
+) -> Trace:
+    """`residual_from` fits a subset and gives every row's residual. `visit` then sees both.
+
+    A learner cannot work from a handful of rows, so a given start is made up to half the rows.
+    """
+    n, inputs, given = len(sample), standardised(sample.X), mask_of(start or [], len(sample))
+    m, wild = grid(max(n // 2, int(given.sum())), n, steps), is_wild(inputs)
+    members, residuals = np.empty((len(m), n), np.bool_), np.empty((len(m), n))
+    stages = stages_of(progress, len(m) + 1)
+    order = robust_residuals(
+        inputs, standardised(sample.y), residual_from, _START_SHARES, next(stages)
+    )
+    order = np.where(given, 0.0, np.abs(order) + np.finfo(float).tiny)
+    for step, stage in enumerate(stages):
+        members[step] = smallest(order, m[step])
+        residuals[step] = residual_from(members[step], share_of(stage, 0.0, 0.9))
+        if visit:
+            visit(members[step], residuals[step], share_of(stage, 0.9, 1.0))
+        stage(1.0)
+        # A tree does not notice a wild predictor, so such rows are held to the end.
+        order = np.where(wild, np.inf, residuals[step])
+    losses = residuals**2
+    squares = losses.sum(axis=1, where=members)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mdr = np.sqrt(losses.min(axis=1, where=~members, initial=np.inf) * m / squares)
+    return trace_of(
+        moves_of(m, members),
+        m,
+        squares=squares,
+        squares_outside=losses.sum(axis=1, where=~members),
+        spread=m * np.array([sample.y[subset].var() for subset in members]),
+        mdr=mdr,
+        residual_at=lambda step, rows: residuals[step][rows],
+    )
