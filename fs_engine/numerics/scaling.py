@@ -8,7 +8,7 @@ from fs_engine.numerics.arrays import Floats
 
 _ROWS_FOR_SPREAD = 2_000
 _ROWS_FOR_SCALE = 20_000
-_REACH = 5.0
+_REACH = 10.0
 _LARGEST = 1e30
 
 
@@ -27,26 +27,24 @@ def centre_and_spread(columns: Floats) -> tuple[Floats, Floats]:
     return centres, spreads
 
 
+def _trimmed_rms(sizes: Floats) -> float:
+    typical = np.quantile(sizes, 0.5, method="lower")
+    return float(typical * np.sqrt(np.mean((sizes[sizes <= _REACH * typical] / typical) ** 2)))
+
+
 @dataclass(frozen=True)
 class Scaling:
-    """For a response, or for each column of a matrix."""
+    """To the unit variance that learners expect: a response, or each column of a matrix."""
 
     centre: Floats
     scale: Floats
 
     @classmethod
     def of(cls, values: Floats) -> "Scaling":
-        """The scale is the root mean square of the deviations that are neither 0 nor far out."""
         columns = np.atleast_2d(values.T)
-        centres, spreads = centre_and_spread(-columns)
-        centres = -centres  # The lower median, so that a balanced dummy is centred at 0.
-        scales = np.where(spreads > 0, spreads, 1.0)
-        sizes = np.abs(columns[:, :: 1 + len(values) // _ROWS_FOR_SCALE].T - centres) / scales
-        counted = (sizes > 0) & (sizes <= _REACH)
-        scales *= np.sqrt(
-            (np.sum(np.square(sizes * counted), axis=0) + ~counted.any(axis=0))
-            / counted.sum(axis=0).clip(1)
-        )
+        centres = -centre_and_spread(-columns)[0]  # The lower median centres a balanced dummy at 0.
+        sizes = np.abs(columns[:, :: 1 + len(values) // _ROWS_FOR_SCALE] - centres[:, None])
+        scales = np.array([_trimmed_rms(own[own > 0]) if own.any() else 1.0 for own in sizes])
         return cls(centres.reshape(values.shape[1:]), scales.reshape(values.shape[1:]))
 
     def apply(self, values: Floats, largest: float = _LARGEST) -> Floats:

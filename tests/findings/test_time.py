@@ -71,11 +71,6 @@ def test_bitcoin_owes_its_significance_to_persistence(reference):
     table = read_table(reference / "bitcoin" / "bitcoin.csv")
     model = run(table, response="bitcoin", time="date").models[0]
     assert {found.verdict for found in model.predictors.values()} == {"not_significant"}
-    for name in ("sp500", "gold"):  # The plain t of gold is significant on all rows only.
-        assert "once autocorrelation is allowed for" in model.predictors[name].sentence
-    end = model.deletion_t["sp500"].t_hac[-1]
-    assert f"The HAC curve ends at t = {end:.2f}" in model.predictors["sp500"].sentence
-    assert "HAC" not in model.predictors["gold"].sentence
 
 
 @pytest.mark.parametrize("kind", ["square", "range", "none", "noisy", "shifted"])

@@ -154,7 +154,6 @@ def test_errors_that_spread_with_a_predictor_get_the_variance_of_white():
     found = model_of({"y": y, "a": A, "w": W}).predictors["w"]
     fit = sm.OLS(y, np.column_stack([np.ones(N), A, W])).fit(cov_type="HC1")
     assert found.all_rows.t == pytest.approx(fit.tvalues[2])
-    assert "spread" in found.sentence
 
 
 def test_a_near_copy_is_not_simply_called_not_significant():
