@@ -17,6 +17,7 @@ from fs_engine.design.matrix import Design
 from fs_engine.design.roles import assign_roles
 from fs_engine.design.sample import Term
 from fs_engine.design.variables import id_values, predictor_values, response_values, time_values
+from fs_engine.design.weighting import checked_clusters, unused_role_notes, weight_values
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.spec import Spec
@@ -36,7 +37,11 @@ def build_design(table: Table, spec: Spec, rows_needed: RowsNeeded = fewest_rows
     ]
     times = None if roles.time is None else time_values(table, roles.time, spec.date_format)
     in_use = [("response", response), *(("predictors", values) for values, _ in variables)]
-    rows, dropped = complete_rows(table, in_use if times is None else [*in_use, ("time", times)])
+    weights = None if roles.weights is None else weight_values(table, roles.weights)
+    clusters = None if roles.cluster is None else id_values(table, roles.cluster)
+    given = {"time": times, "weights": weights, "cluster": clusters}
+    in_use += [(field, values) for field, values in given.items() if values is not None]
+    rows, dropped = complete_rows(table, in_use)
     check_rows(len(rows), len(variables), rows_needed, len(dropped))
     in_file_order = not dropped
     if times is not None and not (order := times.gather(rows)).is_sorted():
@@ -67,9 +72,11 @@ def build_design(table: Table, spec: Spec, rows_needed: RowsNeeded = fewest_rows
         rows=rows,
         ids=None if roles.id is None else used(id_values(table, roles.id)),
         times=None if times is None else used(times),
+        weights=None if weights is None else used(weights),
+        clusters=None if clusters is None else checked_clusters(used(clusters)),
         rows_dropped=dropped,
         columns_left_out=tuple(roles.left_out),
-        notes=tuple(table.reading.notes),
+        notes=(*table.reading.notes, *unused_role_notes(table, roles)),
     )
 
 
@@ -82,6 +89,8 @@ def resolved_spec(spec: Spec, design: Design) -> Spec:
             "categorical": [p.name for p in design.terms if p.levels is not None],
             "time": None if design.times is None else design.times.name,
             "id": None if design.ids is None else design.ids.name,
+            "cluster": None if design.clusters is None else design.clusters.name,
+            "weights": None if design.weights is None else design.weights.name,
         }
     )
 

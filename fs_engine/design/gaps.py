@@ -24,11 +24,14 @@ def complete_rows(
         gaps = {"missing": values.is_null().arg_true()} if values.has_nulls() else {}
         if values.dtype.is_float() and not math.isfinite(values.sum()):
             gaps["infinite"] = values.is_infinite().arg_true()
+        if field == "weights":
+            gaps["zero"] = (values == 0).arg_true()
         lost = sum(map(len, gaps.values())) - len(not_observations)
         if 2 * lost > observations:
             raise InputError(
-                f"Column {quoted(values.name)} is missing or infinite in {lost:,} of the "
-                f"{observations:,} rows, which is more than half. Fill it in, or leave it out"
+                f"Column {quoted(values.name)} is {'zero, ' * ('zero' in gaps)}missing or "
+                f"infinite in {lost:,} of the {observations:,} rows, which is more than half. "
+                "Fill it in, or leave it out"
                 + (" by listing the predictors." if field == "predictors" else "."),
                 field,
             )

@@ -28,13 +28,28 @@ class Design:
     rows: Ints
     ids: pl.Series | None = None
     times: pl.Series | None = None
+    weights: pl.Series | None = None
+    clusters: pl.Series | None = None
     rows_dropped: tuple[DroppedRow, ...] = ()
     columns_left_out: tuple[LeftOutColumn, ...] = ()
     notes: tuple[Note, ...] = ()
 
     @cached_property
     def sample(self) -> Sample:
-        return Sample(self.X, self.y, self.times is not None)
+        groups = self.ids if self.clusters is None else self.clusters
+        clusters = None if groups is None else _codes(groups)
+        if clusters is not None and not 0 < clusters.max() < len(clusters) - 1:
+            clusters = None  # They do not repeat, or are all one.
+        return Sample(
+            self.X,
+            self.y,
+            None
+            if self.weights is None
+            else self.weights.to_numpy() / self.weights.to_numpy().mean(),
+            None if self.times is None else _codes(self.times),
+            clusters,
+            groups is None or all(term.name != groups.name for term in self.terms),
+        )
 
     @property
     def coefficient_names(self) -> tuple[str, ...]:
@@ -58,3 +73,10 @@ class Design:
         if times.dtype == pl.Datetime:
             return times.dt.to_string("%Y-%m-%d %H:%M:%S%.f").to_list()
         return times.cast(pl.String).to_list()
+
+
+def _codes(values: pl.Series) -> Ints:
+    """From 0, in the order of the values. Each gap is a value of its own."""
+    ranks = values.rank("dense").fill_null(0).to_numpy().astype(np.int64) - 1
+    ranks[ranks < 0] = ranks.max() + 1 + np.arange(values.null_count())
+    return ranks

@@ -27,6 +27,12 @@ _ID_OF_A_RECORD = re.compile(
 )
 """These are ids even where they repeat, as they do in a panel."""
 _PROSE_CHARACTERS = 60
+_NAME_OF_WEIGHTS = re.compile(
+    r"(?:sampl(?:e|ing)|samp|survey|svy|design|case|obs(?:ervation)?|freq(?:uency)?|prob(?:ability)?"
+    r"|analytic|regression|fnl)(?:weights?|wgts?|wts?)|[afip](?:weights?|wgts?)"
+)
+IS_WEIGHTS = "its name says that it holds weights"
+IS_ID = "it is an id"
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,8 @@ class Roles:
     response: str
     time: str | None
     id: str | None
+    cluster: str | None
+    weights: str | None
     predictors: list[str]
     categorical: list[str]
     left_out: list[LeftOutColumn]
@@ -44,14 +52,17 @@ class Roles:
 def assign_roles(table: Table, spec: Spec) -> Roles:
     names = table.frame.columns
     response = find_column(spec.response, names, "response")
-    time = None if spec.time is None else find_column(spec.time, names, "time")
-    label = None if spec.id is None else find_column(spec.id, names, "id")
+    time, label, cluster, weights = (
+        None if (wanted := getattr(spec, field)) is None else find_column(wanted, names, field)
+        for field in ("time", "id", "cluster", "weights")
+    )
     categorical = [find_column(name, names, "categorical") for name in spec.categorical]
-    if time == response:
-        raise InputError(f"{quoted(time)} cannot be both the response and the time.", "time")
+    for field, name in (("time", time), ("cluster", cluster), ("weights", weights)):
+        if name == response:
+            raise InputError(f"{quoted(name)} cannot be both the response and the {field}.", field)
     left_out: list[LeftOutColumn] = []
     if spec.predictors is None:
-        others = [name for name in names if name not in (response, time, label)]
+        others = [name for name in names if name not in (response, time, label, cluster, weights)]
         predictors, left_out = _usable(table, others, categorical)
     else:
         predictors = [find_column(name, names, "predictors") for name in spec.predictors]
@@ -65,7 +76,7 @@ def assign_roles(table: Table, spec: Spec) -> Roles:
         if name not in predictors:
             message = f"{quoted(name)} is listed as categorical, but is not a predictor."
             raise InputError(message, "categorical")
-    return Roles(response, time, label, predictors, categorical, left_out)
+    return Roles(response, time, label, cluster, weights, predictors, categorical, left_out)
 
 
 def find_column(wanted: str, names: list[str], field: str) -> str:
@@ -112,15 +123,17 @@ def _objection(column: pl.Series, kind: str) -> str | None:
     # A single value among gaps may be a flag, and leaving it out is still all that can be done.
     if (values.head(20) == values[0]).all() and (values == values[0]).all():
         return "it has one value, and gaps" if column.has_nulls() else "it is constant"
+    if _NAME_OF_WEIGHTS.fullmatch(re.sub(r"[\W_]", "", column.name.lower())):
+        return IS_WEIGHTS
     if not (column.dtype.is_integer() or column.dtype == pl.String):
         return None
     name = re.sub(r"([a-z])([A-Z])", r"\1 \2", column.name).replace("#", " no ")
     words = re.findall(r"[^\W_]+", name.lower())
     if _ID_WORDS & {*words[:1], *words[-1:]} or _ID_OF_A_RECORD.fullmatch("".join(words)):
-        return "it is an id"
+        return IS_ID
     named_as_id = not words or words[-1] in _ID_ENDINGS or " ".join(words) in _ID_NAMES
     if named_as_id and values.n_unique() >= 0.95 * len(values):
-        return "it is an id"
+        return IS_ID
     if column.dtype.is_integer():
         return _objection_to_whole_numbers(values, words)
     return _objection_to_text(values) if kind == "text" else None

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.columns import Columns
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,38 @@ class Sample:
     X: Floats
     """Shape (n, k), with no constant column. k may be 0."""
     y: Floats
-    in_time_order: bool = False
+    weights: Floats | None = None
+    """Positive, with mean 1 over the whole design."""
+    periods: Ints | None = None
+    """With a time column: a rising number for each row, the same for rows of one time."""
+    clusters: Ints | None = None
+    """A number for each row, the same for rows whose errors may be alike."""
+    folds_by_cluster: bool = True
+    """Not when the model has a coefficient for each cluster, and so cannot predict a new one."""
 
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def in_time_order(self) -> bool:
+        return self.periods is not None
+
     def take(self, rows: Flags | Ints | slice) -> "Sample":
-        return replace(self, X=self.X[rows], y=self.y[rows])
+        by_row: dict[str, Any] = {
+            name: own[rows] for name, own in vars(self).items() if np.ndim(own)
+        }
+        return replace(self, **by_row)
+
+    def columns(self, added: Floats | None = None) -> Columns:
+        return Columns.of(self.X, self.y, added, self.weights)
+
+    def weighted(self, values: Floats) -> Floats:
+        """Each row times the root of its weight, so that squares add up to the weighted loss."""
+        return values if self.weights is None else np.asarray((values.T * np.sqrt(self.weights)).T)
+
+    def deviations(self) -> Floats:
+        """The weighted residuals of a model that has no predictor."""
+        return self.weighted(self.y - np.average(self.y, weights=self.weights))
 
     def without(self, term: Term) -> "Sample":
         return replace(self, X=np.delete(self.X, term.columns, axis=1))

@@ -4,7 +4,6 @@ A new family needs `fit` alone. The other methods are then the generic search, w
 out of fold, and which a family may override with something faster.
 """
 
-import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
@@ -37,12 +36,19 @@ class Family(ABC):
     shares_fits = False
     """Whether fits with different terms share their work, and so cost little."""
 
+    takes_weights = False
+    """Whether `fit` heeds the sample's weights. If not, a sample that has them is refused."""
+
     def __init__(self, options: RegressorOptions = _DEFAULTS) -> None:
         self.options, self.restarts = options, options.restarts
 
     @abstractmethod
     def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
         """An ordinary fit, as a user of the model would make it."""
+
+    def residual(self, sample: Sample, predicted: Floats) -> Floats:
+        """Its square is each row's weighted loss."""
+        return sample.weighted(self.distribution.residual(sample.y, predicted))
 
     def rows_needed(self, columns: int) -> int:
         """Half the rows must feed the controls, and those of them in other folds the fit."""
@@ -56,8 +62,9 @@ class Family(ABC):
         """Raise InputError if a search cannot begin from these rows."""
 
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
-        residual_from = functools.partial(self._residual, self._folds(sample, seed))
-        return grow(sample, residual_from, start.rows, self.options.steps, progress)
+        return grow(
+            self._folds(sample, seed), self.residual, start.rows, self.options.steps, progress
+        )
 
     def screen(
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
@@ -74,8 +81,8 @@ class Family(ABC):
         held, steps = self._folds(sample, seed), list[tuple[float, ...]]()
         controls = Controls(held, added, self.as_response, share_of(progress, 0.0, 0.1))
 
-        def test(subset: Flags, residual: Floats, stage: Progress) -> None:
-            left = controls.partial(subset, sample.y - residual, stage)
+        def test(subset: Flags, predicted: Floats, stage: Progress) -> None:
+            left = controls.partial(subset, predicted, stage)
             m, cross = len(left.residuals), left.residuals.T @ left.residuals
             cross[0, 0] *= cross[0, 0] > m * EXACT**2
             sizes = np.sum(controls.targets[subset] ** 2, axis=0)
@@ -87,11 +94,8 @@ class Family(ABC):
                 t_hac = hac_t(in_order[0], in_order[1], m, float(m - left.df))
             steps.append((t, m - left.df - 1, f, tested, t_hac))
 
-        residual_from, stepping = (
-            functools.partial(self._residual, held),
-            share_of(progress, 0.1, 1.0),
-        )
-        trace = grow(sample, residual_from, start.rows, self.options.steps, stepping, test)
+        stepping = share_of(progress, 0.1, 1.0)
+        trace = grow(held, self.residual, start.rows, self.options.steps, stepping, test)
         series = zip(
             ("t", "t_df", "f", "f_columns", "t_hac"), np.array(steps).T.copy(), strict=True
         )
@@ -121,7 +125,7 @@ class Family(ABC):
         return Screening.of(held.sample.y, flagged, self._residual(held, ~flagged, progress))
 
     def _residual(self, held: HeldOut, subset: Flags, progress: Progress) -> Floats:
-        return self.distribution.residual(held.sample.y, held.on(subset).predict(progress))
+        return self.residual(held.sample, held.on(subset).predict(progress))
 
     def _folds(self, sample: Sample, seed: int) -> HeldOut:
         random, count = np.random.default_rng(seed), self.options.folds

@@ -9,6 +9,11 @@ from fs_engine.spec import Start
 
 def check_search(family: Family, sample: Sample, start: Start, test_from: int | None) -> None:
     rows, columns = sample.X.shape
+    if sample.weights is not None and not family.takes_weights:
+        message = (
+            "One of the models cannot be fitted with weights. Leave out the model or `weights`."
+        )
+        raise InputError(message, "weights")
     latest = rows - MIN_TESTED_STEPS
     if start.rows is not None:
         if max(start.rows) >= rows:

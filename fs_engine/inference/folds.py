@@ -20,9 +20,19 @@ class Fit(Protocol):
     def predict(self, X: Floats) -> Floats: ...
 
 
+def fold_clusters(sample: Sample, count: int) -> Ints | None:
+    """The clusters, if they can fill so many folds."""
+    if sample.clusters is None or not sample.folds_by_cluster:
+        return None
+    return sample.clusters if len(np.unique(sample.clusters)) >= count else None
+
+
 def random_folds(sample: Sample, count: int, random: np.random.Generator) -> Ints:
-    """Copies of a row share a fold, or they would predict each other."""
-    distinct, copy = np.unique(originals(sample.X, sample.y), return_inverse=True)
+    """A cluster's rows share a fold, as do copies of a row, or they would predict each other."""
+    groups = fold_clusters(sample, count)
+    distinct, copy = np.unique(
+        originals(sample.X, sample.y) if groups is None else groups, return_inverse=True
+    )
     return np.asarray(random.permutation(len(distinct))[copy] % count)
 
 

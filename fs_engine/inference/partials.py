@@ -43,7 +43,10 @@ class Controls:
         X, y = held.sample.X, held.sample.y
         self.response = Scaling.of(y)
         target = self.response.apply(y)
-        self.targets = np.column_stack([target, added.columns])
+        self.targets, self._weighted = (
+            np.column_stack([target, added.columns]),
+            held.sample.weighted,
+        )
         self._wild, self._random = is_wild(X), np.random.default_rng(held.seeds)
         self._smoother = None
         self._controls, self._added_predictions = fixed_controls(X), []
@@ -60,14 +63,20 @@ class Controls:
 
     def partial(self, subset: Flags, predicted: Floats, progress: Progress) -> Partial:
         """In standardised units. `predicted` is the model's, out of fold, from this subset."""
-        controls, targets = self._controls[subset], self.targets[subset]
+
+        def weighted(values: Floats) -> Floats:
+            return self._weighted(values)[subset]
+
+        controls, targets = weighted(self._controls), weighted(self.targets)
         if self._smoother:
             rows = some_of(np.flatnonzero(subset & ~self._wild), ROWS_TO_FIT, self._random)
             self._smoother.fit(rows, share_of(progress, 0.0, 0.5))
             residual, _ = self._smoother.residual_and_leverage(share_of(progress, 0.5, 1.0))
-            controls = np.column_stack([controls, targets[:, 0] - residual[subset]])
-            own = np.column_stack([self.response.apply(predicted), *self._added_predictions])
-            pairs = np.hstack([own[subset], targets[:, : own.shape[1]]])
+            controls = np.column_stack([controls, weighted(self.targets[:, 0] - residual)])
+            own = weighted(
+                np.column_stack([self.response.apply(predicted), *self._added_predictions])
+            )
+            pairs = np.hstack([own, targets[:, : own.shape[1]]])
             used = informative(*np.hsplit(less_controls(controls, pairs)[0], 2))
-            controls = np.hstack([controls, own[subset][:, used]])
+            controls = np.hstack([controls, own[:, used]])
         return Partial(*less_controls(controls, targets))

@@ -28,9 +28,11 @@ def number(value: float | np.floating[Any]) -> float | None:
 
 def series(values: Floats) -> list[float | None]:
     """A column of numbers for a result, where undefined is None."""
+    undefined = ~np.isfinite(values)
+    if undefined.any():
+        values = values.astype(object)
+        values[undefined] = None
     listed: list[float | None] = values.tolist()
-    for position in np.flatnonzero(~np.isfinite(values)).tolist():
-        listed[position] = None
     return listed
 
 

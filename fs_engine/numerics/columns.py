@@ -13,7 +13,7 @@ class Columns:
     """A constant, the predictors, the response and any added columns: one in each row of `values`.
 
     Each is centred on a median, which one wild cell cannot move, and divided by a power of two,
-    which rounds nothing.
+    which rounds nothing. With weights, each observation is then multiplied by its weight's root.
     """
 
     values: Floats
@@ -21,9 +21,13 @@ class Columns:
     scales: Floats
     p: int
     """The number of coefficients, and so the response's place in `values`."""
+    X: Floats
+    """As it was given."""
 
     @classmethod
-    def of(cls, X: Floats, y: Floats, added: Floats | None = None) -> "Columns":
+    def of(
+        cls, X: Floats, y: Floats, added: Floats | None = None, weights: Floats | None = None
+    ) -> "Columns":
         p = X.shape[1] + 1
         values = np.empty((p + 1 + (0 if added is None else added.shape[1]), len(y)))
         values[0], values[1:p], values[p] = 1.0, X.T, y
@@ -33,7 +37,9 @@ class Columns:
         scales = np.ldexp(0.5, np.frexp(np.where(spreads > 0, spreads, 1.0))[1])
         values -= centres[:, None]
         values /= scales[:, None]
-        return cls(values, centres, scales, p)
+        if weights is not None:
+            values *= np.sqrt(weights)
+        return cls(values, centres, scales, p, X)
 
     @property
     def n(self) -> int:

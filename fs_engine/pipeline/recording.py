@@ -121,7 +121,9 @@ def row_table(design: Design, entry_step: Ints, screening: Screening, positions:
         id=design.ids_at(positions),
         time=design.times_at(positions),
         entry_step=entry_step[positions].tolist(),
-        residual=series(screening.residual[positions]),
+        residual=series(
+            (screening.residual / design.sample.weighted(np.ones(len(design.y))))[positions]
+        ),
         outlier=(~screening.kept[positions]).tolist(),
     )
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fs_engine.design.sample import Sample
+from fs_engine.inference.folds import HeldOut
 from fs_engine.numerics.arrays import Flags, Floats, mask_of
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, share_of, stages_of
@@ -19,17 +20,22 @@ _START_SHARES = (0.85,)
 
 
 def grow(
-    sample: Sample,
-    residual_from: Callable[[Flags, Progress], Floats],
+    held: HeldOut,
+    residual_of: Callable[[Sample, Floats], Floats],
     start: list[int] | None,
     steps: int,
     progress: Progress,
     visit: Callable[[Flags, Floats, Progress], None] | None = None,
 ) -> Trace:
-    """`residual_from` fits a subset and gives every row's residual. `visit` then sees both.
+    """Rows are ordered by residuals out of fold. `visit` sees each subset and its predictions.
 
     A learner cannot work from a handful of rows, so a given start is made up to half the rows.
     """
+
+    def residual_from(subset: Flags, stage: Progress) -> Floats:
+        return residual_of(sample, held.on(subset).predict(stage))
+
+    sample = held.sample
     n, inputs, given = len(sample), standardised(sample.X), mask_of(start or [], len(sample))
     m, wild = grid(max(n // 2, int(given.sum())), n, steps), is_wild(inputs)
     members, residuals = np.empty((len(m), n), np.bool_), np.empty((len(m), n))
@@ -40,9 +46,10 @@ def grow(
     order = np.where(given, 0.0, np.abs(order) + np.finfo(float).tiny)
     for step, stage in enumerate(stages):
         members[step] = smallest(order, m[step])
-        residuals[step] = residual_from(members[step], share_of(stage, 0.0, 0.9))
+        predicted = held.on(members[step]).predict(share_of(stage, 0.0, 0.9))
+        residuals[step] = residual_of(sample, predicted)
         if visit:
-            visit(members[step], residuals[step], share_of(stage, 0.9, 1.0))
+            visit(members[step], predicted, share_of(stage, 0.9, 1.0))
         stage(1.0)
         # A tree does not notice a wild predictor, so such rows are held to the end.
         order = np.where(wild, np.inf, residuals[step])
@@ -55,7 +62,7 @@ def grow(
         m,
         squares=squares,
         squares_outside=losses.sum(axis=1, where=~members),
-        spread=m * np.array([sample.y[subset].var() for subset in members]),
+        spread=np.array([np.sum(sample.take(subset).deviations() ** 2) for subset in members]),
         mdr=mdr,
         residual_at=lambda step, rows: residuals[step][rows],
     )

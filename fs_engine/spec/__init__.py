@@ -31,7 +31,7 @@ class Spec(Section):
     response: str
     """The column to explain."""
     predictors: list[str] | None = Field(None, min_length=1)
-    """By default every usable column but the response, `time` and `id`."""
+    """By default every usable column that has no other part."""
     categorical: list[str] = []
     """Numeric predictors whose values are levels."""
     time: str | None = None
@@ -39,7 +39,11 @@ class Spec(Section):
     date_format: str | None = Field(None, max_length=100)
     """How the time column is written, such as `%d/%m/%Y`. Needed only where that is ambiguous."""
     id: str | None = None
-    """The column that labels the rows."""
+    """The column that labels the rows. Where it repeats, rows with one id are a cluster."""
+    cluster: str | None = None
+    """The column that groups rows whose errors may be alike, such as the borrower or branch."""
+    weights: str | None = None
+    """The column of sampling or precision weights. Only their ratios matter."""
     models: list[ModelSpec] = Field([LinearSpec()], min_length=1, max_length=10)
     start: Start = Start()
     level: float = Field(0.99, gt=0.5, lt=1)

@@ -53,7 +53,9 @@ def test_output_gradient_and_jacobian_match_finite_differences(architecture):
     assert architecture.residual(weights, X, y, rows) == pytest.approx(residual, abs=1e-10)
 
     layers, gradient = architecture.layers(weights), np.zeros(len(weights))
-    assert add_gradient(layers, X, y, rows, gradient) == pytest.approx(residual @ residual)
+    assert add_gradient(layers, X, y, np.empty(0), rows, gradient) == pytest.approx(
+        residual @ residual
+    )
     assert gradient == pytest.approx(-2 * residual @ expected, rel=1e-6, abs=1e-4)
 
     jacobian = np.full((len(weights), BLOCK), np.nan)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from fs_engine.design.sample import Sample
 from fs_engine.errors import InputError
@@ -26,6 +28,13 @@ _CELLS_WITHOUT_PROGRESS = 700_000
 
 def _refusal(model: Any, error: Exception) -> InputError:
     return InputError(f"{type(model).__name__} cannot be fitted: {error}", "models")
+
+
+def _weight_parameter(regressor: Any) -> str | None:
+    if isinstance(regressor, Pipeline):
+        name, last = regressor.steps[-1]
+        return (inner := _weight_parameter(last)) and f"{name}__{inner}"
+    return "sample_weight" if has_fit_parameter(regressor, "sample_weight") else None
 
 
 @dataclass(frozen=True)
@@ -97,6 +106,8 @@ class EstimatorFamily(Family):
             for name, value in settings.items()
             if name.split("__")[-1] == "random_state" and value is None
         ]
+        self._weight_parameter = _weight_parameter(regressor)
+        self.takes_weights = self._weight_parameter is not None
         self.least_rows: int = settings.get("n_neighbors") or 1
 
     def rows_needed(self, columns: int) -> int:
@@ -114,19 +125,22 @@ class EstimatorFamily(Family):
     def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
         X, y = sample.X, sample.y
         if not X.shape[1]:
-            return _Fitted(DummyRegressor().fit(X, y))
+            return _Fitted(DummyRegressor().fit(X, y, sample.weights))
         model = clone(self._regressor, safe=False)
         if self._unseeded:
             model.set_params(**dict.fromkeys(self._unseeded, seed % 2**32))
+        weights = {} if sample.weights is None else {str(self._weight_parameter): sample.weights}
         try:
             with quietly():
-                self._train(model, X, y, progress)
+                self._train(model, X, y, weights, progress)
         except ValueError as error:
             raise _refusal(model, error) from error
         return _Fitted(model, self._layout)
 
-    def _train(self, model: Any, X: Floats, y: Floats, progress: Progress) -> None:
-        model.fit(self._layout.restore(X), y)
+    def _train(
+        self, model: Any, X: Floats, y: Floats, weights: dict[str, Floats], progress: Progress
+    ) -> None:
+        model.fit(self._layout.restore(X), y, **weights)
 
 
 class NamedFamily(EstimatorFamily):
@@ -155,13 +169,15 @@ class NamedFamily(EstimatorFamily):
         fit = super().fit(replace(sample, X=X, y=y), seed, progress)
         return _Standardised(fit, inputs, response)
 
-    def _train(self, model: Any, X: Floats, y: Floats, progress: Progress) -> None:
+    def _train(
+        self, model: Any, X: Floats, y: Floats, weights: dict[str, Floats], progress: Progress
+    ) -> None:
         """A slow ensemble grows a few trees at a time: the same trees, but it can be stopped."""
         if not self._entry.grows or model.n_estimators * X.size < _CELLS_WITHOUT_PROGRESS:
-            model.fit(X, y)
+            model.fit(X, y, **weights)
             return
 
         def grow(first: int, stop: int) -> None:
-            model.set_params(warm_start=True, n_estimators=stop).fit(X, y)
+            model.set_params(warm_start=True, n_estimators=stop).fit(X, y, **weights)
 
         run_steps(grow, model.n_estimators, progress)

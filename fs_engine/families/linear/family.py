@@ -38,10 +38,10 @@ class _Plane:
 
 
 class LinearFamily(Family):
-    has_coefficients = shares_fits = True
+    has_coefficients = shares_fits = takes_weights = True
 
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
-        columns = Columns.of(sample.X, sample.y)
+        columns = sample.columns()
         rows = _first_subset(columns, start, seed, progress)
         search = LinearSearch(columns, rows)
         search.run(progress)
@@ -52,7 +52,9 @@ class LinearFamily(Family):
         mdr[-1] = np.nan
 
         def residual_at(step: int, rows: Ints) -> Floats:
-            return sample.y[rows] - _Plane(coefficients[step]).predict(sample.X[rows])
+            return self.residual(
+                own := sample.take(rows), _Plane(coefficients[step]).predict(own.X)
+            )
 
         return Trace(
             m=m,
@@ -74,13 +76,13 @@ class LinearFamily(Family):
     ) -> Screening:
         """Given `test_from`, this is the published test and no more."""
         if test_from is not None:
-            return tested(sample, Columns.of(sample.X, sample.y), trace, test_from)
+            return tested(sample, sample.columns(), trace, test_from)
         return screened(sample, trace, lambda plain: self.search(plain, Start(), seed, progress))
 
     def deletion_search(
         self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress
     ) -> DeletionCurve:
-        columns = Columns.of(sample.X, sample.y, added.columns)
+        columns = sample.columns(added.columns)
         rows = _first_subset(columns, start, seed, progress)
         m = np.arange(max(len(rows), columns.p + 2), columns.n + 1)
         wants_hac = np.zeros(columns.n + 1, np.bool_)
@@ -100,7 +102,7 @@ class LinearFamily(Family):
         return LinearPartials(sample)
 
     def fit(self, sample: Sample, seed: int, progress: Progress) -> _Plane:
-        return _Plane(LeastSquares.of(Columns.of(sample.X, sample.y)).coefficients())
+        return _Plane(LeastSquares.of(sample.columns()).coefficients())
 
     def held_out(self, sample: Sample, fold: Ints, seeds: list[int], training: Flags) -> HeldOut:
         return LinearHeldOut(self.fit, sample, fold, seeds, training)
@@ -122,7 +124,7 @@ class LinearFamily(Family):
                 "start.rows",
             )
         chosen = mask_of(rows, len(y))
-        if LeastSquares.of(Columns.of(X, y), chosen).rank <= X.shape[1]:
+        if LeastSquares.of(sample.columns(), chosen).rank <= X.shape[1]:
             raise InputError(
                 "The starting rows do not determine the coefficients: on them a predictor is "
                 "constant, or follows from the others.",

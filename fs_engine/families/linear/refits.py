@@ -18,7 +18,7 @@ _RIDGE = 1e-8
 
 
 def linear_partial(sample: Sample, added: Added) -> Partial:
-    fit = LeastSquares.of(Columns.of(sample.X, sample.y, added.columns))
+    fit = LeastSquares.of(sample.columns(added.columns))
     return Partial(fit.residuals().T, fit.rank)
 
 
@@ -26,7 +26,7 @@ class LinearPartials:
     """With H = (X'X)^-1, the columns J less their fit on the rest are X H[:, J] H[J, J]^-1."""
 
     def __init__(self, sample: Sample) -> None:
-        self._sample, self._fit = sample, LeastSquares.of(Columns.of(sample.X, sample.y))
+        self._sample, self._fit = sample, LeastSquares.of(sample.columns())
         self._residual = self._fit.residuals()[0]
 
     def __call__(self, term: Term, added: Added, progress: Progress) -> Partial:
@@ -43,7 +43,7 @@ class LinearPartials:
 class LinearHeldOut(HeldOut):
     @cached_property
     def _columns(self) -> Columns:
-        return Columns.of(self.sample.X, self.sample.y)
+        return self.sample.columns()
 
     @cached_property
     def _factors(self) -> Floats:
@@ -68,4 +68,4 @@ class LinearHeldOut(HeldOut):
         coefficients[:, used] = np.linalg.solve(factors[:, :-1, :-1], factors[:, :-1, -1:])[..., 0]
         fitted = np.take_along_axis(coefficients @ data.values[: data.p], self.fold[None], 0)[0]
         progress(1.0)
-        return np.asarray(fitted * data.scales[data.p] + data.centres[data.p])
+        return np.asarray(fitted / data.values[0] * data.scales[data.p] + data.centres[data.p])

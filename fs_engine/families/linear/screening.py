@@ -32,7 +32,7 @@ def screened(sample: Sample, trace: Trace, search: Callable[[Sample], Trace]) ->
     down for every other. Leverage would excuse any wild cell, so a wild row gets no allowance.
     """
     X, y, n = sample.X, sample.y, len(sample)
-    columns, wild = Columns.of(X, y), wild_rows(X)
+    columns, wild = sample.columns(), wild_rows(X)
     first = tested(sample, columns, trace, None)
     apart = [wild, np.setdiff1d(late_levers(columns, trace.moves), first.outliers)]
     if len(first.outliers):
@@ -41,7 +41,7 @@ def screened(sample: Sample, trace: Trace, search: Callable[[Sample], Trace]) ->
     if not columns.p + 2 <= len(plain) < n:
         return first
     others = sample.take(plain)
-    own = Columns.of(others.X, others.y)
+    own = others.columns()
     if not LeastSquares.of(own).used.all():
         return first
     second = tested(others, own, search(others), None)

@@ -76,7 +76,7 @@ class LinearSearch:
                 self.monitors,
                 self.tests,
                 self._log,
-                self._columns.values[self._columns.p],
+                self._columns.values,
                 self._last_shift,
                 self._m,
                 stop,
@@ -106,7 +106,9 @@ class LinearSearch:
             to_data_units=to_data_units,
             coefficients=refit.coefficients(),
             variances=np.einsum("ij,ij->i", to_data_units, to_data_units),
-            mean_and_squares=np.array([factor[0, p] / factor[0, 0], explained @ explained]),
+            mean_and_squares=np.array(
+                [factor[0, p] / factor[0, 0], explained @ explained, factor[0, 0] ** 2]
+            ),
             # A small subset would double every few steps, so it may grow further between refits.
             growth=np.array([-p * min(20.0, 400 / self._m)]),
             z=np.empty(p),

@@ -33,7 +33,7 @@ def start_rows(columns: Columns, method: str, seed: int, progress: Progress = no
         fit = _best_of_all(values, fits[determined], is_lms) if len(determined) else np.zeros(p)
     else:
         fit = sampled_fit(values, is_lms, np.random.default_rng(seed), progress)
-    return np.sort(_closest_independent_rows(columns, _recentre_levels(values, fit)))
+    return np.sort(_closest_independent_rows(columns, _recentre_levels(columns, fit)))
 
 
 def _best_of_all(values: Floats, fits: Floats, is_lms: bool) -> Floats:
@@ -86,14 +86,14 @@ def sampled_fit(
     return np.asarray(best(sample(max(2_000, 50 * p)), fits, 10, 1)[0])
 
 
-def _recentre_levels(values: Floats, fit: Floats) -> Floats:
+def _recentre_levels(columns: Columns, fit: Floats) -> Floats:
     """The sizes of the fit's residuals, once each level that it misses is centred on its median.
 
     Trimming can fit a rare level to its one outlier at no cost, and so condemn the level's rest.
     """
-    p, n = len(fit), values.shape[1]
+    p, n, values = columns.p, columns.n, columns.values
     residuals = values[p] - fit @ values[:p]
-    levels = minority_rows(values[1:p].T)
+    levels = minority_rows(columns.X)
     if levels:
         cut = np.partition(np.abs(residuals), half(n, p) - 1)[half(n, p) - 1]
         for rows in levels:

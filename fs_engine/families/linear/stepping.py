@@ -115,7 +115,7 @@ def _hac_at(bands: Bands, fit: RunningFit, m: int) -> float:
 
 
 @inner_kernel
-def _update_fit(bands: Bands, fit: RunningFit, movers: Ints, y: Floats, m: int) -> bool:
+def _update_fit(bands: Bands, fit: RunningFit, movers: Ints, values: Floats) -> bool:
     """Rows enter before others leave, so that the fit stays determined. False if a refit is due."""
     moments = fit.mean_and_squares
     for sign in (1, -1):
@@ -123,11 +123,12 @@ def _update_fit(bands: Bands, fit: RunningFit, movers: Ints, y: Floats, m: int) 
             if bands.inside[slot] == (sign > 0):
                 if not move_row(fit, bands.columns, slot, float(sign)):
                     return False
-                m += sign
-                value = y[bands.row[slot]]
+                root = values[0, bands.row[slot]]
+                value, weight = values[len(fit.z), bands.row[slot]] / root, sign * root * root
+                moments[2] += weight
                 before = value - moments[0]
-                moments[0] += sign * before / m
-                moments[1] += sign * before * (value - moments[0])
+                moments[0] += weight * before / moments[2]
+                moments[1] += weight * before * (value - moments[0])
     return True
 
 
@@ -154,7 +155,7 @@ def take_steps(
     monitors: Monitors,
     tests: Tests,
     log: MoveLog,
-    y: Floats,
+    values: Floats,
     last_shift: Floats,
     m: int,
     stop: int,
@@ -200,6 +201,6 @@ def take_steps(
             depth += 1
         copy_into(last_shift, shift)
         m += 1
-        if not _update_fit(bands, fit, movers, y, m - 1):
+        if not _update_fit(bands, fit, movers, values):
             return m, -1, moves
     return m, depth, moves

@@ -36,7 +36,7 @@ class RunningFit(NamedTuple):
     variances: Floats
     """Of the coefficients, for a residual variance of 1."""
     mean_and_squares: Floats
-    """The response's mean, and its sum of squares about that."""
+    """The response's mean, its sum of squares about that, and the sum of the weights."""
     growth: Floats
     """One number: the rise in the trace of the whitened cross-products."""
     z: Floats

@@ -13,7 +13,6 @@ from fs_engine.inference.controls import smooth_predictions
 from fs_engine.inference.folds import HeldOut
 from fs_engine.inference.partials import Partial
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
-from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.network.model import Architecture, Network
 from fs_engine.numerics.progress import Progress, no_progress, share_of
 from fs_engine.numerics.scaling import Scaling, standardised
@@ -48,6 +47,8 @@ class NeuralFit:
 
 
 class NeuralFamily(Family):
+    takes_weights = True
+
     def __init__(self, spec: NeuralSpec) -> None:
         super().__init__()
         self._spec = spec
@@ -60,11 +61,13 @@ class NeuralFamily(Family):
         search = Search(network, m, keep_weights_at=skipped + trajectory_steps(m[skipped:]))
         search.run(share_of(progress, 0.1, 1.0))
         unit, series = float(Scaling.of(sample.y).scale), search.series_from(skipped)
-        architecture, (inputs, target, *_) = network.architecture, network.data
+        architecture, (inputs, target, roots, *_) = network.architecture, network.data
         weights_at = search.weights_at
 
         def residual_at(step: int, rows: Ints) -> Floats:
-            return unit * architecture.residual(weights_at[skipped + step], inputs, target, rows)
+            return unit * architecture.residual(
+                weights_at[skipped + step], inputs, target, rows, roots
+            )
 
         return trace_of(
             moves_of(m, search.members),
@@ -145,7 +148,16 @@ class NeuralFamily(Family):
         if added:
             tested = added.columns
             guards = smooth_predictions(sample.X, tested, progress) if architecture.hidden else None
-        return Network(architecture, self._spec.weight_decay, X, y, random, tested, guards)
+        return Network(
+            architecture,
+            self._spec.weight_decay,
+            X,
+            y,
+            random,
+            tested,
+            guards,
+            sample_weight=sample.weights,
+        )
 
     def _begin(
         self, network: Network, sample: Sample, start: Start, seed: int, progress: Progress
@@ -159,7 +171,7 @@ class NeuralFamily(Family):
 
         rows = start.rows
         if rows is None and not self._spec.hidden and n <= MAX_ROWS_FOR_EVERY_STEP:
-            rows = start_rows(Columns.of(sample.X, sample.y), start.method, seed, progress).tolist()
+            rows = start_rows(sample.columns(), start.method, seed, progress).tolist()
         if rows is None:
             residual[:] = robust_residuals(inputs, target, refit, _START_SHARES, progress)
             return self.sizes(n, columns)

@@ -7,13 +7,13 @@ import numpy as np
 from fs_engine.inference.added_variable import deletion_tests
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.compiled import kernel
-from fs_engine.numerics.network.layers import Layers, fill_residual
+from fs_engine.numerics.network.layers import Layers, fill_residual, root_of
 from fs_engine.numerics.network.tangent import (
     Data,
     Tangent,
     add_rows,
     fill_leverage,
-    fill_residuals,
+    fill_partials,
     linearise,
     marquardt,
     project,
@@ -69,8 +69,10 @@ def choose(walk: Walk, residual: Floats, step: int) -> tuple[int, int]:
 def _record(layers: Layers, tangent: Tangent, data: Data, walk: Walk, step: int) -> None:
     m, series, cross, residual, y = walk.m[step], walk.series, walk.cross, data.residual, data.y
     subset, others = walk.rows[0, :m], walk.rows[0, m:]
-    squares = series[_SQUARES, step] = fill_residual(layers, data.X, y, subset, residual)
-    series[_OUTSIDE, step] = fill_residual(layers, data.X, y, others, residual)
+    squares = series[_SQUARES, step] = fill_residual(
+        layers, data.X, y, data.roots, subset, residual
+    )
+    series[_OUTSIDE, step] = fill_residual(layers, data.X, y, data.roots, others, residual)
     df = series[_DF, step] = project(layers.weights, tangent, data.guards.shape[1], cross)
     if data.added.shape[1]:
         controls = len(tangent.factor)
@@ -80,10 +82,12 @@ def _record(layers: Layers, tangent: Tangent, data: Data, walk: Walk, step: int)
             t, f, tested = deletion_tests(cross[:-1], cross[-1], m - df + 1e-6)
             series[_T, step], series[_F, step], series[_F_COLUMNS, step] = t, f, tested
         return
-    total = total_squares = 0.0
+    count = total = total_squares = 0.0
     for row in subset:
-        total, total_squares = total + y[row], total_squares + y[row] * y[row]
-    series[_SPREAD, step] = total_squares - total * total / m
+        weight = root_of(data.roots, row) ** 2
+        count, total = count + weight, total + weight * y[row]
+        total_squares += weight * y[row] * y[row]
+    series[_SPREAD, step] = total_squares - total * total / count
     fill_leverage(layers, tangent, data, others, walk.scratch)
     least = np.inf
     for row in others:
@@ -125,4 +129,4 @@ def take_steps(
             for j in range(weights.shape[1]):
                 weights[slots[step], j] = layers.weights[j]
             if len(residuals):
-                fill_residuals(layers, tangent, data, subset, residuals[slots[step]])
+                fill_partials(layers, tangent, data, subset, residuals[slots[step]])

@@ -27,12 +27,12 @@ class Problem:
     """For each dummy, the rows with its rarer value and the change of fit that lifts just them."""
 
     @classmethod
-    def of(cls, X: Floats, y: Floats) -> "Problem":
+    def of(cls, X: Floats, y: Floats, weights: Floats | None = None) -> "Problem":
         """The kernels solve normal equations, so nearly collinear predictors are made orthogonal.
 
         Others are left as they are, since mixing the columns would spread a wild cell over all.
         """
-        columns = Columns.of(X, y)
+        columns = Columns.of(X, y, None, weights)
         p, values, basis = columns.p, columns.values, np.eye(columns.p)
         tame = LeastSquares.of(columns, ~mask_of(wild_rows(X), len(y)))
         lengths = np.linalg.norm(tame.factor, axis=0)

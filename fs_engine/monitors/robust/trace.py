@@ -20,7 +20,7 @@ _REMOTE = 3.0
 def robust_trace(
     design: Design, main: Screening, lts: Estimates, s: Estimates, mm: Estimates
 ) -> RobustTrace:
-    problem = Problem.of(design.X, design.y)
+    problem = Problem.of(design.X, design.y, design.sample.weights)
     size = np.abs(problem.residuals(s.fits[0]) / s.scales[0])
     flagged, shown = size > cutoff(problem), design.in_file_order(_rows_to_show(size))
     asked = slice(len(s.levels) - len(lts.levels), None)  # MM's start may not have been asked for.

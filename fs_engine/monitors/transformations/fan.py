@@ -67,7 +67,10 @@ class FanSearches:
     def search(self, index: int, progress: Progress) -> PowerSearch:
         design, spec, power = self.design, self.spec, self.lambdas[index]
         powers, n = Powers.of(design.y, self.family), len(design.y)
-        columns, searching = score_columns(design.X, powers, power), share_of(progress, 0.0, 0.6)
+        columns, searching = (
+            score_columns(design.sample, powers, power),
+            share_of(progress, 0.0, 0.6),
+        )
         seed = seed_for(spec.seed, "fan")
         rows = (
             np.array(self.starts[index])
@@ -97,8 +100,10 @@ class FanSearches:
         on_all, on_kept = [], []
         for index, power in enumerate(lambdas):
             progress(index / len(lambdas))
-            on_all.append(power_fit(design.X, powers, power, every))
-            on_kept.append(power_fit(design.X, powers, power, kept) if len(strays) else on_all[-1])
+            on_all.append(power_fit(design.sample, powers, power, every))
+            on_kept.append(
+                power_fit(design.sample, powers, power, kept) if len(strays) else on_all[-1]
+            )
 
         best_on_all = likeliest(lambdas, [fit.log_likelihood for fit in on_all])
         overturned = on_kept[best].accepted(level) and not on_all[best].accepted(level)
@@ -171,7 +176,7 @@ def _rival(
         if 0 < len(search.strays) <= _FEW_SHARE * n:
             rest = ~mask_of(search.strays, n)
             own, other = (
-                power_fit(design.X, powers, x, rest) for x in (lambdas[index], recommended)
+                power_fit(design.sample, powers, x, rest) for x in (lambdas[index], recommended)
             )
             if own.accepted(level) and own.log_likelihood > other.log_likelihood:
                 return index

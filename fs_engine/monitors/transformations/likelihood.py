@@ -52,7 +52,7 @@ def fit_mixture(
     logs = powers.log_slopes
     width = _MEDIAN_TO_SD * np.median(np.abs(logs[logs != 0]))
     # Each density's constant and Jacobian, which put both in the units of the response.
-    model_terms = powers.log_jacobians(power) - np.log(unit * np.sqrt(2 * np.pi))
+    model_terms = powers.log_jacobians(power) - np.log(unit * np.sqrt(2 * np.pi) / design[0])
     stray_terms = -powers.near - powers.far - np.log(np.pi * width)
 
     fit = LeastSquares.of(columns, subset).scaled_coefficients[0]

@@ -8,10 +8,11 @@ g changes at every step, but taking g z from d only moves the slope of d on z by
 standard error alone. So one deletion search with the fixed column d gives the whole curve.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fs_engine.design.sample import Sample
 from fs_engine.families.linear.search import LinearSearch
 from fs_engine.inference.added_variable import deletion_tests
 from fs_engine.monitors.transformations.powers import Powers
@@ -50,8 +51,8 @@ def score_search(
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def power_fit(X: Floats, powers: Powers, power: float, rows: Flags) -> PowerFit:
-    columns = score_columns(X, powers, power)
+def power_fit(sample: Sample, powers: Powers, power: float, rows: Flags) -> PowerFit:
+    columns = score_columns(sample, powers, power)
     fit, mean = LeastSquares.of(columns, rows), powers.log_slopes[rows].mean()
     left, df = fit.factor[fit.rank :, fit.rank :], fit.rows - fit.rank
     cross, sizes = left.T @ left, np.square(fit.factor[:, fit.rank :]).sum(axis=0)
@@ -63,8 +64,8 @@ def power_fit(X: Floats, powers: Powers, power: float, rows: Flags) -> PowerFit:
     return PowerFit(log_likelihood, score, df - 1, scale == columns.finest_scale)
 
 
-def score_columns(X: Floats, powers: Powers, power: float) -> Columns:
-    return Columns.of(X, powers.values(power), powers.derivatives(power)[:, None])
+def score_columns(sample: Sample, powers: Powers, power: float) -> Columns:
+    return replace(sample, y=powers.values(power)).columns(powers.derivatives(power)[:, None])
 
 
 def _subset_sums(moves: Moves, values: Floats) -> Floats:

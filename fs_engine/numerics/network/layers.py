@@ -148,20 +148,30 @@ def fill_jacobian(layers: Layers, jacobian: Floats, width: int) -> None:
 
 
 @kernel
-def fill_residual(layers: Layers, X: Floats, y: Floats, rows: Ints, residual: Floats) -> float:
+def root_of(roots: Floats, row: int) -> float:
+    """Of a row's sample weight. With no weights, `roots` is empty."""
+    return float(roots[row]) if len(roots) else 1.0
+
+
+@kernel
+def fill_residual(
+    layers: Layers, X: Floats, y: Floats, roots: Floats, rows: Ints, residual: Floats
+) -> float:
     """Set `residual` at these rows, and return its sum of squares there."""
     squares, output = 0.0, layers.units[-1]
     for first in range(0, len(rows), BLOCK):
         block = rows[first : first + BLOCK]
         forward(layers, X, block)
         for r in range(len(block)):
-            value = residual[block[r]] = y[block[r]] - output[r]
+            value = residual[block[r]] = (y[block[r]] - output[r]) * root_of(roots, block[r])
             squares += value * value
     return squares
 
 
 @kernel
-def add_gradient(layers: Layers, X: Floats, y: Floats, rows: Ints, gradient: Floats) -> float:
+def add_gradient(
+    layers: Layers, X: Floats, y: Floats, roots: Floats, rows: Ints, gradient: Floats
+) -> float:
     """Add the gradient of these rows' sum of squared residuals, and return that sum."""
     edges, _, _, units, slopes = layers
     squares, error = 0.0, slopes[len(slopes) - 1 :]
@@ -169,8 +179,12 @@ def add_gradient(layers: Layers, X: Floats, y: Floats, rows: Ints, gradient: Flo
         block = rows[first : first + BLOCK]
         width = forward(layers, X, block)
         for r in range(width):
-            error[0, r] = units[-1, r] - y[block[r]] if r < len(block) else 0.0
-            squares += error[0, r] * error[0, r]
+            error[0, r] = 0.0
+        for r in range(len(block)):
+            root = root_of(roots, block[r])
+            weighted = (units[-1, r] - y[block[r]]) * root
+            error[0, r] = weighted * root
+            squares += weighted * weighted
         _backward(layers, width)
         at = 0
         for layer in range(1, len(edges) - 1):

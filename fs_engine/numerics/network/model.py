@@ -20,7 +20,7 @@ from fs_engine.numerics.network.tangent import (
     Data,
     Tangent,
     fill_leverage,
-    fill_residuals,
+    fill_partials,
     linearise,
     marquardt,
     penalty,
@@ -38,6 +38,7 @@ _ROWS_FOR_COLD_FIT = 2_000
 _FIRST_ORDER_ITERATIONS = 5
 _BIAS_DECAY = 0.1
 _RENEWAL_ITERATIONS = 25
+_NO_ROOTS = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,12 @@ class Architecture:
         units, slopes = new_block(edges[-1] + 1), new_block(edges[-1] + 1)
         return Layers(edges, ACTIVATIONS.index(self.activation), weights, units, slopes)
 
-    def residual(self, weights: Floats, X: Floats, y: Floats, rows: Ints) -> Floats:
+    def residual(
+        self, weights: Floats, X: Floats, y: Floats, rows: Ints, roots: Floats = _NO_ROOTS
+    ) -> Floats:
         """Of these rows, under stored weights."""
         residual = np.empty(len(y))
-        fill_residual(self.layers(weights), X, y, rows, residual)
+        fill_residual(self.layers(weights), X, y, roots, rows, residual)
         return residual[rows]
 
 
@@ -114,6 +117,7 @@ class Network:
         added: Floats | None = None,
         guards: Floats | None = None,
         most_rows: int | None = None,
+        sample_weight: Floats | None = None,
     ) -> None:
         """`most_rows` promises that no fit will be to more rows than this."""
         n = len(y)
@@ -129,7 +133,8 @@ class Network:
             np.empty((n, 0)) if given is None else np.ascontiguousarray(given)
             for given in (guards, added)
         )
-        self.data = Data(X, y, guards, added, np.zeros(n))
+        roots = _NO_ROOTS if sample_weight is None else np.sqrt(sample_weight)
+        self.data = Data(X, y, roots, guards, added, np.zeros(n))
         controls, tested = architecture.controls(fitted) + guards.shape[1], 1 + added.shape[1]
         self.tangent = Tangent(
             anchor=self.weights.copy(),
@@ -231,7 +236,7 @@ class Network:
             shift = weights - self.tangent.anchor
             total, gradient = float(np.sum(decay * shift * shift)), 2.0 * decay * shift
             for slab in _slabs(rows, len(weights), lambda _: progress(min(calls / iterations, 1))):
-                total += add_gradient(self.layers, X, y, slab, gradient)
+                total += add_gradient(self.layers, X, y, self.data.roots, slab, gradient)
             return total, gradient
 
         # One such iteration does a fraction of the work of a Levenberg-Marquardt one.
@@ -244,7 +249,7 @@ class Network:
     def residual(self) -> Floats:
         """Of every row."""
         X, y = self.data.X, self.data.y
-        return self.architecture.residual(self.weights, X, y, np.arange(len(y)))
+        return self.architecture.residual(self.weights, X, y, np.arange(len(y)), self.data.roots)
 
     def project(self, rows: Ints) -> float:
         """Prepare `residuals` and `leverage` for a fit to these rows. Returns the fit's df."""
@@ -264,7 +269,7 @@ class Network:
     def residuals(self, progress: Progress) -> Floats:
         """The residual and the added columns less their fit on the controls, one to a column."""
         shape = len(self.tangent.solutions), len(self.data.y)
-        return self._fill(fill_residuals, np.empty(shape), progress).T
+        return self._fill(fill_partials, np.empty(shape), progress).T
 
     def leverage(self, progress: Progress) -> Floats:
         return self._fill(fill_leverage, np.empty(len(self.data.y)), progress)

@@ -34,6 +34,8 @@ class Data(NamedTuple):
 
     X: Floats
     y: Floats
+    roots: Floats
+    """Of the sample weights, or empty."""
     guards: Floats
     added: Floats
     residual: Floats
@@ -62,7 +64,7 @@ class Tangent(NamedTuple):
 def _fill_block(layers: Layers, tangent: Tangent, data: Data, rows: Ints) -> int:
     controls, block = len(tangent.factor), tangent.block
     width = forward(layers, data.X, rows)
-    (_, y, guards, added, _), output = data, layers.units[-1]
+    (_, y, roots, guards, added, _), output = data, layers.units[-1]
     own = controls - guards.shape[1]
     fill_jacobian(layers, block[:own], width)
     for r in range(len(rows)):
@@ -71,6 +73,9 @@ def _fill_block(layers: Layers, tangent: Tangent, data: Data, rows: Ints) -> int
         block[controls, r] = y[rows[r]] - output[r]
         for j in range(added.shape[1]):
             block[controls + 1 + j, r] = added[rows[r], j]
+    for j in range(len(block) - 1 if len(roots) else 0):
+        for r in range(len(rows)):
+            block[j, r] *= roots[rows[r]]
     for j in range(own, len(block)):
         for r in range(len(rows), width):
             block[j, r] = 0.0
@@ -148,7 +153,7 @@ def marquardt(
                 break
             for j in range(size):
                 weights[j] += step[j]
-            squares = fill_residual(layers, data.X, data.y, rows, data.residual)
+            squares = fill_residual(layers, data.X, data.y, data.roots, rows, data.residual)
             gain = (loss - squares - penalty(weights, anchor, decay)) / promised
             if gain > 0.0:
                 factor = 0.4 if gain > 0.6 else 1.0 if gain > 0.25 else 2.0
@@ -195,7 +200,7 @@ def project(weights: Floats, tangent: Tangent, guards: int, cross: Floats) -> fl
 
 
 @kernel
-def fill_residuals(
+def fill_partials(
     layers: Layers, tangent: Tangent, data: Data, rows: Ints, residuals: Floats
 ) -> None:
     """After `project`: e and W less their fit on the controls, one to a row of `residuals`."""

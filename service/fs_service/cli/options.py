@@ -14,7 +14,7 @@ from fs_engine.errors import InputError
 from fs_service.cli.report_file import check_report_path
 
 _Text = str | None
-_PLAIN_FIELDS = ("response", "time", "id", "seed", "date_format")
+_PLAIN_FIELDS = ("response", "time", "id", "cluster", "weights", "seed", "date_format")
 """Options that go into the spec as they are, under their own names."""
 
 
@@ -30,6 +30,8 @@ class Options:
     ] = None
     time: Annotated[_Text, Option(help="The column that puts the rows in time order.")] = None
     id: Annotated[_Text, Option(help="The column that labels the rows.")] = None
+    cluster: Annotated[_Text, Option(help="The column that groups rows with like errors.")] = None
+    weights: Annotated[_Text, Option(help="The column of sampling or precision weights.")] = None
     models: Annotated[
         list[str] | None,
         Option(
