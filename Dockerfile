@@ -5,6 +5,10 @@ RUN python -m venv /opt/fwdsearch \
     && /opt/fwdsearch/bin/pip install --no-cache-dir --constraint constraints.txt .
 
 FROM python:3.11-slim
+# A chart's PNG is drawn here, and its labels can be Chinese, Japanese or Korean.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends fontconfig-config fonts-noto-cjk \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home fwdsearch \
     && install -d -o fwdsearch -m 700 /var/cache/fwdsearch /var/lib/fwdsearch
 COPY --from=build /opt/fwdsearch /opt/fwdsearch

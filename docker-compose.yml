@@ -11,10 +11,12 @@ x-fwdsearch: &fwdsearch
     FS_BROKER_URL: redis://:${REDIS_PASSWORD:?see docs/operations.md}@redis:6379/0
     # These take their values from .env, where it has them.
     FS_LOG_LEVEL:
+    FS_DATABASE_TIMEOUT_SECONDS:
     FS_LEASE_SECONDS:
     FS_MAX_ATTEMPTS:
     FS_FAN_OUT_SECONDS:
     FS_WEBHOOK_RETRY_SECONDS:
+    FS_WEBHOOK_CA_FILE:
     FS_MAX_BODY_BYTES:
     FS_MAX_UNPACKED_BYTES:
     FS_MAX_ROWS:
@@ -38,7 +40,12 @@ services:
       migrate: {condition: service_completed_successfully}
       redis: {condition: service_healthy}
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
+      # http.client, unlike urllib, ignores the proxy that Docker can put in the environment.
+      test:
+        - CMD
+        - python
+        - -c
+        - "import http.client as h; c = h.HTTPConnection('127.0.0.1:8000'); c.request('GET', '/readyz'); assert c.getresponse().status == 200"
       interval: 10s
       timeout: 10s
       start_period: 30s
@@ -67,7 +74,7 @@ services:
       POSTGRES_USER: fwdsearch
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/operations.md}
     # Postgres's own error lines can quote a row.
-    command: [postgres, -c, log_error_verbosity=terse]
+    command: [postgres, -c, log_error_verbosity=terse, -c, max_connections=200]
     volumes: ["postgres:/var/lib/postgresql/data"]
     networks: [private]
     healthcheck:
@@ -76,15 +83,16 @@ services:
       start_period: 30s
 
   # It holds nothing that the database cannot replace, so it keeps nothing on disk.
+  # Valkey is Redis under the BSD licence, which Redis itself left at 7.4.
   redis:
-    image: redis:7
+    image: valkey/valkey:9
     restart: unless-stopped
-    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?see docs/operations.md}"]
+    command: [valkey-server, --save, "", --requirepass, "${REDIS_PASSWORD:?see docs/operations.md}"]
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?see docs/operations.md}
     networks: [private]
     healthcheck:
-      test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
+      test: [CMD-SHELL, "valkey-cli ping | grep -q PONG"]
       interval: 5s
 
 networks:

@@ -10,6 +10,7 @@ from sqlalchemy import URL, exc, make_url
 from fs_engine.errors import InputError
 from fs_store.settings import Settings
 
+FILE_NAME = "fwdsearch.db"
 _OLDEST_SQLITE = (3, 35)  # The first with RETURNING.
 
 _POSTGRES_DEFAULTS = {
@@ -24,7 +25,7 @@ _SEVERAL_HOSTS = re.compile(r"(postgres[^:/]*://(?:[^@/]*@)?)([^@/?]*,[^@/?]*)([
 
 
 def database_url(settings: Settings) -> URL:
-    url = URL.create("sqlite", database=str(settings.data_dir / "fwdsearch.db"))
+    url = URL.create("sqlite", database=str(settings.data_dir / FILE_NAME))
     if settings.database_url is not None:
         url = _parsed(settings.database_url.get_secret_value())
     if url.get_backend_name() in ("postgres", "postgresql"):

@@ -8,12 +8,9 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import SecretStr
-from sqlalchemy import URL
-
 from fs_engine.errors import InputError
 from fs_store import keys, schema
-from fs_store.address import database_url, sqlite_file
+from fs_store.address import FILE_NAME, database_url, sqlite_file
 from fs_store.database import Database
 from fs_store.settings import Settings
 
@@ -58,7 +55,7 @@ def _checked_copy(source: Path, folder: Path, settings: Settings) -> Iterator[Pa
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="fwdsearch-draft-", dir=folder) as drafts:
-            copy = Path(drafts, "copy.db")
+            copy = Path(drafts, FILE_NAME)
             copy.touch(0o600)
             with closing(_connect(source)) as original, closing(_connect(copy)) as copied:
                 original.backup(copied)
@@ -102,8 +99,7 @@ def _connect(file: Path, timeout: float = 60) -> sqlite3.Connection:
 
 
 def _open(file: Path, settings: Settings) -> Database:
-    url = URL.create("sqlite", database=str(file)).render_as_string()
-    return Database(settings.model_copy(update={"database_url": SecretStr(url)}))
+    return Database(settings.model_copy(update={"database_url": None, "data_dir": file.parent}))
 
 
 def _logs_of(store: Path) -> list[Path]:

@@ -12,7 +12,13 @@ from platformdirs import user_cache_path
 
 @cache
 def vega_script() -> str:
-    """Vega, Vega-Lite and `vegaEmbed`. Bundling them takes over a second, so it is kept on disk."""
+    """Vega, Vega-Lite and `vegaEmbed`, with the notices that their licences ask for."""
+    notices = files(__package__).joinpath("notices.txt").read_text(encoding="utf-8")
+    return f"/*!\n{notices}*/\n{_bundle()}"
+
+
+def _bundle() -> str:
+    """Making it takes over a second, so it is kept on disk."""
     kept = user_cache_path("fwdsearch") / f"vega-{vl_convert.__version__}.js"  # type: ignore[attr-defined]
     with suppress(OSError):
         return kept.read_bytes().decode()

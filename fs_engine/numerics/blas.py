@@ -1,12 +1,12 @@
 """Holds BLAS and OpenMP to one thread, so that sums come out the same on any number of cores."""
 
-import os
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 
+import joblib
 from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
@@ -47,4 +47,5 @@ def one_blas_thread() -> Iterator[None]:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Counts the process's affinity and a container's CPU quota."""
+    return int(joblib.cpu_count())

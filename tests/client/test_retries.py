@@ -78,6 +78,12 @@ def test_a_retried_upload_sends_the_whole_file_again(proxy):
     assert proxy.seen == [("POST /datasets", content)] * 2
 
 
+def test_an_upload_whose_answer_is_lost_is_stored_once(proxy, api):
+    proxy.faults["POST /datasets"] = [LOSE, LOSE]
+    dataset = proxy.client.upload(csv(columns()))
+    assert [each["id"] for each in api.get("/datasets").json()["items"]] == [dataset.id]
+
+
 def test_a_file_is_streamed_in_pieces(client, monkeypatch, tmp_path):
     sizes, send = [], httpx.Client.send
 

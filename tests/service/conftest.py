@@ -1,7 +1,12 @@
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
+from fastapi.testclient import TestClient
 
+from fs_service.app import create_app
+from fs_store import keys, schema
+from fs_store.database import Database
+from fs_store.settings import Settings
 from tests.service.processes import Postgres, missing_programs
 from tests.service.samples import HeldSearch
 from tests.service.stack import Stack
@@ -43,6 +48,22 @@ def stack(request):
 def api(stack):
     """A client with a project of its own."""
     return stack.client()
+
+
+@pytest.fixture
+def on_postgres(postgres):
+    """Starts a server in this process, on a new database. Gives a client with a key, and that."""
+    with ExitStack() as running:
+
+        def start(url=None, **fields):
+            settings = Settings(database_url=url or postgres.new_database(), **fields)
+            database = running.enter_context(closing(Database(settings)))
+            schema.migrate(database)
+            api = running.enter_context(TestClient(create_app(settings)))
+            api.headers["Authorization"] = f"Bearer {keys.create(database, 'risk')}"
+            return api, database
+
+        yield start
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from glob import glob
 from pathlib import Path
 
 import psycopg
+import pytest
 import redis
 
 _DEBIAN_POSTGRES = os.pathsep.join(sorted(glob("/usr/lib/postgresql/*/bin"), reverse=True))
@@ -36,6 +37,15 @@ def missing_programs():
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def with_own_disk(folder, size):
+    """Goes before a command, which then sees an empty disk in memory at `folder`, and it alone."""
+    mounting = f'mount -t tmpfs -o size={size} tmpfs "$0" && exec "$@"'
+    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", mounting, folder]
+    if not shutil.which("unshare") or subprocess.run([*prefix, "true"]).returncode:
+        pytest.skip("a disk of one's own needs Linux's user namespaces")
+    return prefix
 
 
 def eventually(condition, seconds=60, ignoring=()):
@@ -148,6 +158,21 @@ class Process:
             watcher.join()
 
 
+def open_files(pid):
+    """What the process's descriptors point to, on Linux."""
+    targets = []
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            targets.append(os.readlink(descriptor))
+    return targets
+
+
+def _signal_all(pids, number):
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
 def _status(pid, name):
     return re.search(rf"{name}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
 
@@ -183,6 +208,17 @@ class Postgres(Process):
         name = f"test_{secrets.token_hex(4)}"
         self._execute(f"CREATE DATABASE {name} {options}")
         return self._url(name)
+
+    @contextmanager
+    def frozen(self):
+        """Each of its processes is a group of its own, so they are stopped one by one."""
+        self.popen.send_signal(signal.SIGSTOP)
+        family = self.family()
+        try:
+            _signal_all(family, signal.SIGSTOP)
+            yield
+        finally:
+            _signal_all(family, signal.SIGCONT)
 
     def close(self):
         self.stop()

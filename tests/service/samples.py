@@ -4,8 +4,10 @@ import io
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from fs_engine import analyse
+from fs_store.tables import new_id
 from tests.service.processes import eventually
 
 
@@ -54,3 +56,20 @@ class HeldSearch:
 
     def parts_started(self):
         return self._journal.read_text().split("\n")[:-1]
+
+
+def ended_searches(dataset_id, count, project="default"):
+    """Rows for the table of searches: far quicker than submitting them."""
+    zeros = ("progress", "estimated_seconds", "worked_seconds", "turn", "created_at", "finished_at")
+    fields = {"project": project, "dataset_id": dataset_id, "spec": "{}", "labels": {}}
+    fields |= {"request_sha256": "", "status": "cancelled", **dict.fromkeys(zeros, 0)}
+    return [{"id": new_id(), **fields} for _ in range(count)]
+
+
+def packed_tightly(rows, columns):
+    """A Parquet file that is tiny beside the table in it."""
+    content = io.BytesIO()
+    pl.select((pl.int_range(rows) % 7 + 0.5).alias(f"x{n}") for n in range(columns)).write_parquet(
+        content
+    )
+    return content.getvalue()

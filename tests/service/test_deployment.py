@@ -154,8 +154,9 @@ def test_the_images_warm_up_runs_from_the_wheel(installed, tmp_path):
 
 
 def test_the_manuals_commands_back_up_and_restore_the_database(postgres, tmp_path):
-    manual = (ROOT / "docs" / "operations.md").read_text().replace("\\\n", "")
-    back_up, restore = re.findall(r"docker compose exec -T postgres +(pg_.*)", manual)
+    manual = (ROOT / "docs" / "operations.md").read_text()
+    blocks = re.findall(r"```sh\n([^`]*\bpg_[^`]*)```", manual)
+    back_up, restore = (block.replace("docker compose exec -T postgres", "") for block in blocks)
     url = postgres.new_database()
     environment = {
         "PATH": str(Path(program("initdb")).resolve().parent),
@@ -171,6 +172,14 @@ def test_the_manuals_commands_back_up_and_restore_the_database(postgres, tmp_pat
         with database.write() as connection:  # As a later release's migration might.
             connection.exec_driver_sql("CREATE TABLE later (search text REFERENCES searches)")
         database.close()
+        dump = tmp_path / "fwdsearch.dump"
+        whole = dump.read_bytes()
+        assert dump.stat().st_mode & 0o077 == 0
+        dump.write_bytes(whole[:-100])
+        assert run(restore, **options | {"check": False}).returncode
+        assert len(keys.every_key(database)) == 2
+        database.close()
+        dump.write_bytes(whole)
         run(restore, **options)
         assert [key.project for key in keys.every_key(database)] == ["before"]
 
@@ -211,7 +220,10 @@ def test_the_compose_files_commands_complete_a_search_from_the_wheel(
         key = run("fwdsearch", "keys", "create", "risk", check=True, **options).stdout.strip()
         for name, process in processes.items():
             check = on_loopback(services[name]["healthcheck"]["test"][1:])
-            process.wait_until(lambda check=check: run(*check, **options).returncode == 0)
+            # As Docker passes it on. This one is Redis, which would not answer as a proxy.
+            proxied = {"http_proxy": redis.url.replace("redis", "http"), "no_proxy": ""}
+            behind = options | {"env": environment | proxied}
+            process.wait_until(lambda check=check, on=behind: run(*check, **on).returncode == 0)
 
         with Api(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as api:
             assert api.get("/searches").status_code == 401

@@ -127,6 +127,29 @@ def test_twenty_concurrent_posts_with_one_idempotency_key_make_one_search(api):
         assert (refusal.status_code, refusal.json()["field"]) == (422, "Idempotency-Key")
 
 
+def test_an_upload_that_is_sent_again_under_its_key_is_stored_once(stack, api):
+    content, key = samples.csv(samples.columns()), {"Idempotency-Key": "march"}
+
+    def upload(content=content, to=api, **options):
+        return to.post("/datasets", content=content, headers=key, params=options)
+
+    with ThreadPoolExecutor(6) as pool:
+        [dataset_id] = set(pool.map(lambda _: upload().json()["id"], range(6)))
+    assert [each["id"] for each in api.get("/datasets").json()["items"]] == [dataset_id]
+    for refusal in (upload(content + b"1,2,3\n"), upload(decimal=".")):
+        assert (refusal.status_code, refusal.json()["field"]) == (422, "Idempotency-Key")
+    assert upload(to=stack.client()).json()["id"] != dataset_id
+    api.delete(f"/datasets/{dataset_id}").raise_for_status()
+    assert upload().json()["id"] != dataset_id
+
+
+def test_the_status_gives_a_spec_that_can_be_submitted_again(api):
+    first = api.status(api.run(spec(seed=7, predictors=["x1"])))
+    assert first["spec"].items() >= {"response": "y", "seed": 7, "predictors": ["x1"]}.items()
+    again = api.run(first["spec"] | {"dataset": {"id": first["dataset_id"]}})
+    assert api.status(again)["result_sha256"] == first["result_sha256"]
+
+
 def test_an_idempotency_key_belongs_to_its_project(stack):
     key = {"Idempotency-Key": "same"}
     assert stack.client().submit(spec(), **key) != stack.client().submit(spec(), **key)

@@ -13,7 +13,7 @@ from sqlalchemy.exc import IntegrityError
 from fs_engine import Spec
 from fs_engine.pipeline.plan import prepare
 from fs_engine.tables import as_table
-from fs_store import datasets, lifecycle, schema, searches, tables, tasks
+from fs_store import datasets, keys, lifecycle, schema, searches, tables, tasks
 from fs_store.audit import Caller
 from fs_store.database import Database
 from fs_store.lifecycle import NewTask, Submission
@@ -50,10 +50,10 @@ def database(url, tmp_path):
             connection.execute(delete(tables.searches))
 
 
-def submit(database, new_tasks=ONE_TASK):
+def submit(database, new_tasks=ONE_TASK, caller=CALLER):
     packed = datasets.Packed(as_table(samples.columns()))
     submission = Submission(packed, Spec(response="y"), 1, new_tasks)
-    return lifecycle.submit(database, CALLER, submission)[0].id
+    return lifecycle.submit(database, caller, submission)[0].id
 
 
 def status(database, search_id):
@@ -132,6 +132,30 @@ def test_a_cheap_search_goes_before_the_rest_of_a_fan_out(database):
     time.sleep(0.005)  # SQLite's clock counts milliseconds.
     tasks.finish_part(database, running, b"", 1)
     assert tasks.claim_next(database).search_id == cheap
+
+
+def test_beside_a_backlog_of_sixty_another_project_waits_for_one_task(database):
+    for _ in range(60):
+        submit(database)
+    keys.create(database, "other")
+    for _ in range(3):  # Also when it has been served before.
+        running = tasks.claim_next(database)
+        small = submit(database, caller=Caller("other", "test"))
+        tasks.succeed(database, running, "", {})
+        time.sleep(0.002)  # SQLite's clock counts milliseconds.
+        claim = tasks.claim_next(database)
+        assert claim.search_id == small
+        tasks.succeed(database, claim, "", {})
+        time.sleep(0.002)
+
+
+def test_a_free_worker_goes_to_the_project_that_has_fewest(database):
+    keys.create(database, "other")
+    submit(database, fanned(9))
+    for _ in range(3):
+        tasks.claim_next(database)
+    late = submit(database, fanned(9), Caller("other", "test"))
+    assert [tasks.claim_next(database).search_id for _ in range(3)] == [late] * 3
 
 
 def test_the_sweeper_makes_up_for_lost_messages_and_no_more(database):

@@ -30,6 +30,8 @@ START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
 # Allocators keep what they once needed, so a child that has grown past this is replaced.
 _KEPT_BYTES = 512 * MEBIBYTE
 
+_SAFE_PATH = "PYTHONSAFEPATH"  # Without it they would import from the working directory.
+
 asked_to_stop = threading.Event()
 """In a child: the server is stopping, and a long call should return."""
 
@@ -40,12 +42,16 @@ class ChildDied(Exception):
 
 def preload(module: str) -> None:
     """Begins to import, in the background, what every child will need."""
-    os.environ["PYTHONSAFEPATH"] = "1"  # Or they would import from the working directory.
-    if START_METHOD == "forkserver":
-        from multiprocessing import forkserver
+    if START_METHOD != "forkserver":
+        return
+    from multiprocessing import forkserver
 
-        forkserver.set_forkserver_preload([module])
-        forkserver.ensure_running()
+    forkserver.set_forkserver_preload([module])
+    is_ours = _SAFE_PATH not in os.environ
+    os.environ[_SAFE_PATH] = "1"
+    forkserver.ensure_running()
+    if is_ours:
+        del os.environ[_SAFE_PATH]
 
 
 class Children:

@@ -1,0 +1,31 @@
+"""What the project declares about its dependencies."""
+
+import tomllib
+
+import pytest
+from packaging.requirements import Requirement
+
+from fs_engine.charts.scripts import vega_script
+from tests.reference import ROOT
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+REQUIRED = {each.name: each for each in map(Requirement, PROJECT["dependencies"])}
+
+
+def test_each_dependencys_licence_is_listed():
+    page = (ROOT / "docs" / "licences.md").read_text()
+    assert [name for name in REQUIRED if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "version"), [("typer", "0.15.4"), ("fastexcel", "0.18.0"), ("psycopg", "3.3.4")]
+)
+def test_a_version_that_is_known_not_to_work_is_ruled_out(name, version):
+    assert version not in REQUIRED[name].specifier
+
+
+def test_the_script_that_reports_embed_begins_with_its_notices():
+    notices = vega_script().partition("*/")[0]
+    assert notices.startswith("/*!")
+    for words in ("vega-lite", "University of Washington", "Mike Bostock", "Redistribution"):
+        assert words in " ".join(notices.split())
