@@ -156,9 +156,22 @@ def _tree_memory(settings: Settings, rows: int, columns: int) -> int:
     return int(settings["n_estimators"] * 150 * 2 ** _depth(settings, rows))
 
 
+def _histogram_leaves(settings: Settings, rows: int) -> float:
+    most = min(settings["max_leaf_nodes"], 2 ** (settings["max_depth"] or 100))
+    return float(min(most, rows / settings["min_samples_leaf"]))
+
+
 def _histogram_seconds(settings: Settings, rows: int, columns: int) -> float:
-    leaves = min(settings["max_leaf_nodes"], rows / settings["min_samples_leaf"])
-    return float(settings["max_iter"] * (2e-4 + 3e-5 * leaves + 4e-9 * rows * (columns + 5)))
+    a_leaf = 3e-5 + 5e-9 * columns * settings["max_bins"]
+    a_tree = 2e-4 + a_leaf * _histogram_leaves(settings, rows) + 4e-9 * rows * (columns + 5)
+    return float(1e-7 * rows * columns + settings["max_iter"] * a_tree)
+
+
+def _histogram_memory(settings: Settings, rows: int, columns: int) -> int:
+    """A leaf that can still be split keeps a histogram of each column, at 20 bytes a bin."""
+    histograms = _histogram_leaves(settings, rows // 2) * columns * (settings["max_bins"] + 1)
+    nodes = 2 * _histogram_leaves(settings, rows) * (1_000 + 56 * settings["max_iter"])
+    return int(20 * histograms + nodes + 16 * rows * columns)
 
 
 def _perceptron_weights(settings: Settings, columns: int) -> int:
@@ -173,16 +186,28 @@ def _perceptron_seconds(settings: Settings, rows: int, columns: int) -> float:
 
 
 def _support_seconds(settings: Settings, rows: int, columns: int) -> float:
-    return float(2e-3 + 1e-9 * rows**2 * (columns + 15) * max(settings["C"], 1.0) ** 0.5)
+    usual = 1e-9 * rows**2 * (columns + 15) * max(settings["C"], 1.0) ** 0.5
+    # The iterations grow with C times the kernel's values, which these two do not bound.
+    gamma = 1 / columns if isinstance(settings["gamma"], str) else settings["gamma"]
+    polynomial = (gamma * columns + abs(settings["coef0"])) ** settings["degree"]
+    size = {"linear": columns, "poly": polynomial}.get(settings["kernel"], 0)
+    iterations = min(settings["max_iter"], rows * settings["C"] * size)
+    return float(2e-3 + max(usual, 6e-9 * rows * iterations))
 
 
 def _neighbour_seconds(settings: Settings, rows: int, columns: int) -> float:
     compared = min(rows, settings["n_neighbors"] * 2.0 ** min(columns + 2, 30))
-    return float(2e-3 + rows * (1e-6 + 1e-9 * compared * columns))
+    return float(2e-3 + rows * (1e-6 + 1e-7 * settings["n_neighbors"] + 1e-9 * compared * columns))
 
 
 def _linear_seconds(settings: Settings, rows: int, columns: int) -> float:
     return 2e-3 + 1e-9 * rows * columns * (columns + 50)
+
+
+def _descent_seconds(settings: Settings, rows: int, columns: int) -> float:
+    """The default `max_iter` is seldom reached. One that was raised is taken to be needed."""
+    raised = max(settings["max_iter"] - Lasso().max_iter, 0)
+    return float(_linear_seconds(settings, rows, columns) + raised * 3e-10 * (rows + 100) * columns)
 
 
 def _entry(path: str, parameters: type[_Parameters], seconds: Any, **more: Any) -> Entry:
@@ -207,13 +232,23 @@ ENTRIES = (
     ),
     _entry("ensemble.RandomForestRegressor", RandomForest, _tree_seconds(3e-8), **_ENSEMBLE),
     _entry("ensemble.ExtraTreesRegressor", ExtraTrees, _tree_seconds(1e-8), **_ENSEMBLE),
-    _entry("ensemble.HistGradientBoostingRegressor", HistGradientBoosting, _histogram_seconds),
+    _entry(
+        "ensemble.HistGradientBoostingRegressor",
+        HistGradientBoosting,
+        _histogram_seconds,
+        memory=_histogram_memory,
+    ),
     _entry(
         "ensemble.GradientBoostingRegressor", GradientBoosting, _tree_seconds(6e-8), **_ENSEMBLE
     ),
     _entry("svm.SVR", SupportVectors, _support_seconds, memory=lambda *_: 200 * 2**20),
-    _entry("neighbors.KNeighborsRegressor", Neighbours, _neighbour_seconds),
+    _entry(
+        "neighbors.KNeighborsRegressor",
+        Neighbours,
+        _neighbour_seconds,
+        memory=lambda settings, rows, _: 24 * rows * settings["n_neighbors"],
+    ),
     _entry("linear_model.Ridge", Ridge, _linear_seconds),
-    _entry("linear_model.Lasso", Lasso, _linear_seconds),
-    _entry("linear_model.ElasticNet", ElasticNet, _linear_seconds),
+    _entry("linear_model.Lasso", Lasso, _descent_seconds),
+    _entry("linear_model.ElasticNet", ElasticNet, _descent_seconds),
 )
