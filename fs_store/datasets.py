@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, insert, select
 from sqlalchemy.exc import IntegrityError
 
+from fs_engine.design.outline import Outline
 from fs_engine.result.data import TableProfile
 from fs_engine.tables import Table
 from fs_store import audit
@@ -44,7 +45,8 @@ class Packed:
         self.fields = {
             "sha256": table.sha256,
             "rows": table.rows,
-            "profile": table.profile.model_dump(mode="json"),
+            "profile": table.profile.model_dump(mode="json")
+            | {"outline": Outline.of(table).model_dump()},
             "chunks": len(self.chunks),
         }
 
@@ -92,6 +94,11 @@ def find(connection: Connection, project: str, dataset_id: str) -> Row[Any]:
 
 def describe(row: Row[Any]) -> Dataset:
     return Dataset.model_validate(row.profile | dict(row._mapping))
+
+
+def outline(row: Row[Any]) -> Outline:
+    """Release 0.1.0 stored none, so of its datasets no default predictor is known."""
+    return Outline(**row.profile.get("outline", {"observations": row.rows, "usable": []}))
 
 
 def page(database: Database, project: str, cursor: str | None, limit: int) -> Page[Dataset]:

@@ -1,5 +1,7 @@
 """Builds the design that a spec asks for."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -14,6 +16,7 @@ from fs_engine.design.checks import (
 from fs_engine.design.gaps import complete_rows
 from fs_engine.design.levels import Encoding, encode
 from fs_engine.design.matrix import Design
+from fs_engine.design.outline import Shape
 from fs_engine.design.roles import assign_roles
 from fs_engine.design.sample import Term
 from fs_engine.design.variables import id_values, predictor_values, response_values, time_values
@@ -29,7 +32,13 @@ MAX_CELLS = 250_000_000
 _BLOCK_CELLS = 2**16
 
 
-def build_design(table: Table, spec: Spec, rows_needed: RowsNeeded = fewest_rows) -> Design:
+def build_design(
+    table: Table,
+    spec: Spec,
+    rows_needed: RowsNeeded = fewest_rows,
+    check_shape: Callable[[Shape], None] = lambda _: None,
+) -> Design:
+    """`check_shape` can refuse the design before its matrix, the costly part, is made."""
     roles = assign_roles(table, spec)
     response = response_values(table, roles.response)
     variables = [
@@ -58,6 +67,7 @@ def build_design(table: Table, spec: Spec, rows_needed: RowsNeeded = fewest_rows
     }
     predictors, column_names = _lay_out(sources)
     check_rows(len(rows), len(column_names), rows_needed, len(dropped))
+    check_shape(Shape(len(rows), len(predictors), len(column_names)))
     X = _matrix(sources, predictors, len(rows))
     y = used(response).to_numpy(writable=True)
     _check_sizes(X, column_names, rows)

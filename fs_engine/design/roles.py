@@ -89,15 +89,19 @@ def find_column(wanted: str, names: list[str], field: str) -> str:
     raise InputError(message, field)
 
 
+def objections(table: Table, names: list[str]) -> dict[str, str | None]:
+    """For each of the columns, why it is not a predictor unless it is named."""
+    types = {column.name: column.type for column in table.profile.columns}
+    return {
+        name: table.reading.not_predictors.get(name) or _objection(table.frame[name], types[name])
+        for name in names
+    }
+
+
 def _usable(
     table: Table, candidates: list[str], categorical: list[str]
 ) -> tuple[list[str], list[LeftOutColumn]]:
-    types = {column.name: column.type for column in table.profile.columns}
-    reasons = {
-        name: table.reading.not_predictors.get(name) or _objection(table.frame[name], types[name])
-        for name in candidates
-        if name not in categorical
-    }
+    reasons = objections(table, [name for name in candidates if name not in categorical])
     usable = [name for name in candidates if not reasons.get(name)]
     if not usable:
         # With nothing else to explain the response, x = 1, 2, 3 is what was meant.
@@ -114,7 +118,6 @@ def _usable(
 
 
 def _objection(column: pl.Series, kind: str) -> str | None:
-    """Why a column is not a predictor unless it is named."""
     if kind == "empty":
         return "it has no values"
     if kind == "date":

@@ -3,14 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from fs_engine.design.outline import Shape
+from fs_engine.families import family_of
 from fs_engine.families.listing import entry_named
 from fs_engine.families.neural.family import MAX_ROWS_FOR_EVERY_STEP, NeuralFamily
 from fs_engine.findings.accuracy import FOLDS, MOST_TRAINING_ROWS
 from fs_engine.inference.controls import control_count
 from fs_engine.numerics.smoother import ROWS_TO_FIT
+from fs_engine.spec import Spec
 from fs_engine.spec.models import EstimatorSpec, ModelSpec, NeuralSpec
 
 _PANEL_PREDICTIONS = 4
+_BYTES_PER_RESULT_ROW = 200
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,33 @@ class Cost:
     """Peak bytes of one search."""
     weights: int = 0
     """Of a network."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Of a whole analysis."""
+
+    seconds: float
+    peak_bytes: int
+    """Of a process that runs one part at a time."""
+    largest_network: int
+    """In weights."""
+
+
+def least_estimate(spec: Spec, shape: Shape) -> Estimate:
+    """From the design's shape alone. The time is that of the searches: the findings add to it."""
+    rows, terms, columns, is_exact = shape
+    costs = [cost_of(model, rows, columns) for model in spec.models]
+    seconds = sum(
+        cost.search * (len(family.starts(spec.start, rows)) + 1 + family.restarts * terms)
+        for cost, family in zip(costs, map(family_of, spec.models), strict=True)
+    )
+    held = 2 * 8 * rows * columns + _BYTES_PER_RESULT_ROW * rows * len(costs)
+    return Estimate(
+        seconds if is_exact else 0,  # A larger network can be quicker, under another optimiser.
+        held + max(cost.memory for cost in costs),
+        max(cost.weights for cost in costs),
+    )
 
 
 def cost_of(model: ModelSpec, rows: int, columns: int) -> Cost:

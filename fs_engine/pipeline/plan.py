@@ -1,12 +1,13 @@
 """From a table and a spec to the parts that must run, and from their outputs to the result."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from fs_engine.design import Design, build_design, describe, points, resolved_spec
+from fs_engine.design.outline import Shape
 from fs_engine.design.positions import positions_of
 from fs_engine.families import family_of
 from fs_engine.families.checks import check_search
@@ -16,6 +17,7 @@ from fs_engine.numerics.arrays import Ints
 from fs_engine.numerics.blas import one_blas_thread
 from fs_engine.pipeline.conclusions import Conclusions
 from fs_engine.pipeline.contests import Contest, score
+from fs_engine.pipeline.costs import Estimate, least_estimate
 from fs_engine.pipeline.gate import checked_gate, gate_outcome
 from fs_engine.pipeline.monitoring import Monitoring
 from fs_engine.pipeline.parts import Outputs, Part
@@ -26,7 +28,6 @@ from fs_engine.spec import Spec, Start, parse_spec
 from fs_engine.tables import Table
 
 _PLOTTED_OUTLIERS = 1_000
-_BYTES_PER_RESULT_ROW = 200
 
 
 @dataclass(frozen=True)
@@ -57,16 +58,10 @@ class Plan:
         return sum(part.seconds for part in self.parts)
 
     @property
-    def peak_bytes(self) -> int:
-        """Estimated memory of a process that runs one part at a time."""
-        X = self.design.X
-        search = max(model.cost.memory for model in self.models)
-        return 2 * X.nbytes + search + _BYTES_PER_RESULT_ROW * len(X) * len(self.models)
-
-    @property
-    def largest_network(self) -> int:
-        """In weights."""
-        return max(model.cost.weights for model in self.models)
+    def estimate(self) -> Estimate:
+        rows, columns = self.design.X.shape
+        least = least_estimate(self.spec, Shape(rows, len(self.design.terms), columns))
+        return replace(least, seconds=self.seconds)
 
     @one_blas_thread()
     def assemble(self, outputs: Outputs) -> Result:
@@ -108,11 +103,23 @@ class Plan:
 
 
 @one_blas_thread()
-def prepare(table: Table, spec: Spec | Mapping[str, Any]) -> Plan:
-    """Check the spec against the data, and plan the work. Raises InputError."""
+def prepare(
+    table: Table,
+    spec: Spec | Mapping[str, Any],
+    check_cost: Callable[[Estimate], None] = lambda _: None,
+) -> Plan:
+    """Check the spec against the data, and plan the work. Raises InputError.
+
+    `check_cost` is given the least that the work can cost, before anything large is built.
+    """
     asked = parse_spec(spec)
     families = [family_of(model) for model in asked.models]
-    original = build_design(table, asked, lambda k: max(own.rows_needed(k) for own in families))
+    original = build_design(
+        table,
+        asked,
+        lambda k: max(own.rows_needed(k) for own in families),
+        lambda shape: check_cost(least_estimate(asked, shape)),
+    )
     filled = resolved_spec(asked, original).model_copy(update={"models": asked.named_models()})
     filled = filled.model_copy(update={"gate": checked_gate(filled, original)})
     design = transformed(original, filled.transform)

@@ -2,13 +2,15 @@
 
 from codecs import BOM_UTF8
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, WithJsonSchema, model_validator
 from pydantic_core import from_json
 
 from fs_engine.errors import InputError
-from fs_engine.pipeline.plan import Plan, prepare
+from fs_engine.pipeline.costs import Estimate, least_estimate
+from fs_engine.pipeline.plan import prepare
 from fs_engine.spec import Spec, parse, parse_spec
 from fs_engine.spec.base import Section
 from fs_engine.tables import ReadLimits, Table, as_table, read_table
@@ -86,7 +88,9 @@ class Intake:
         self, dataset_id: str, spec: Spec, replay_of: Search | None
     ) -> tuple[Search, int]:
         with self.database.read() as connection:
-            datasets.find(connection, self.caller.project, dataset_id)
+            row = datasets.find(connection, self.caller.project, dataset_id)
+        if shape := datasets.outline(row).least_shape(datasets.describe(row), spec):
+            _check_cost(least_estimate(spec, shape), self.database.settings)
         table = datasets.load_table(self.database, dataset_id)
         return self._submit(table, spec, dataset_id, replay_of)
 
@@ -94,8 +98,8 @@ class Intake:
         self, table: Table, spec: Spec, dataset_id: str | None, replay_of: Search | None
     ) -> tuple[Search, int]:
         settings = self.database.settings
-        plan = prepare(table, spec)
-        _check_cost(plan, settings)
+        plan = prepare(table, spec, partial(_check_cost, settings=settings))
+        _check_cost(plan.estimate, settings)
         submission = Submission(
             dataset=dataset_id or datasets.Packed(table),
             spec=spec,
@@ -124,11 +128,19 @@ def _read_json(content: bytes, limits: ReadLimits) -> Any:
         raise InputError(f"The body is not valid JSON: {error}.") from None
 
 
-def _check_cost(plan: Plan, settings: Settings) -> None:
+def _check_cost(estimate: Estimate, settings: Settings) -> None:
     costs = [
-        ("max_network_weights", plan.largest_network, "A network has {} weights"),
-        ("max_estimated_bytes", plan.peak_bytes, "The search would need about {} bytes of memory"),
-        ("max_estimated_seconds", plan.seconds, "The search would take about {} seconds on a core"),
+        ("max_network_weights", estimate.largest_network, "A network has {} weights or more"),
+        (
+            "max_estimated_bytes",
+            estimate.peak_bytes,
+            "The search needs some {} bytes of memory or more",
+        ),
+        (
+            "max_estimated_seconds",
+            estimate.seconds,
+            "The search needs some {} seconds on a core or more",
+        ),
     ]
     for name, cost, claim in costs:
         if cost > (limit := getattr(settings, name)):

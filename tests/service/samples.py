@@ -20,6 +20,13 @@ def columns(rows=60, predictors=2, seed=0):
     return {"y": y.tolist(), **{f"x{j}": X[:, j].tolist() for j in range(predictors)}}
 
 
+def many_levels():
+    """A file of 1 MB whose ten categories, of 200 levels each, make a design of 320 MB."""
+    random = np.random.default_rng(0)
+    levels = {f"c{j}": random.integers(200, size=20_000) for j in range(10)}
+    return {"y": random.normal(size=20_000), **levels}
+
+
 def csv(table):
     text = io.BytesIO()
     values = np.column_stack(list(table.values()))

@@ -10,11 +10,18 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
 
 from fs_engine import InputError
+from fs_engine.design.outline import Outline
+from fs_engine.families.listing import entry_named
+from fs_engine.pipeline.costs import cost_of, least_estimate
+from fs_engine.pipeline.plan import prepare
+from fs_engine.spec import parse_spec
+from fs_engine.tables import as_table
 from fs_store.settings import MEBIBYTE, Settings, read_settings
 from tests.service import samples
 from tests.service.samples import spec
@@ -144,6 +151,89 @@ def test_estimated_cost(api):
 def test_estimated_memory(api):
     large = spec(samples.columns(50_000, 1), models=[{"kind": "linear"}] * 10)
     assert_refused(api.post("/searches", json=large), 422, LIMITS["max_estimated_bytes"])
+
+
+def test_a_design_swollen_by_levels_is_refused_before_it_is_built(stack, api):
+    table = samples.many_levels()
+    names = list(table)[1:]
+    request = spec(dataset={"id": api.upload(samples.csv(table))}, categorical=names)
+    with stack.api.memory_growth() as growth:
+        assert_refused(api.post("/searches", json=request), 422, LIMITS["max_estimated_bytes"])
+    assert max(growth.values()) < 150e6  # The matrix alone is 320 MB.
+
+
+def test_a_search_of_a_large_stored_table_is_refused_without_reading_it(stack, api):
+    dataset_id = api.upload(samples.packed_tightly(200_000, 6))
+    with stack.database.write() as connection:
+        connection.exec_driver_sql(f"DELETE FROM dataset_chunks WHERE dataset_id = '{dataset_id}'")
+    for fields in ({}, {"predictors": ["x1", "x2"]}):
+        request = spec(dataset={"id": dataset_id}, response="x0", **fields)
+        assert_refused(api.post("/searches", json=request), 422, LIMITS["max_estimated_bytes"])
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        {"id": "loan", "time": "x0", "fan": True},
+        {"predictors": ["x0", "x1"], "models": [{"kind": "neural", "restarts": 2}]},
+        {"predictors": ["x0", "patchy", "desk"]},
+        {"predictors": ["x1"], "models": [{"kind": "estimator", "estimator": "Ridge"}]},
+    ],
+)
+def test_no_early_estimate_refuses_what_the_plan_would_allow(fields):
+    columns = samples.columns(120)
+    columns |= {"y": np.exp(np.array(columns["y"]) / 9), "loan": range(120), "unit": [1] * 120}
+    columns |= {"desk": list("abc") * 40, "patchy": [None] * 9 + list(np.sin(range(111)))}
+    table, asked = as_table(columns), parse_spec({"response": "y", **fields})
+    early = [least_estimate(asked, Outline.of(table).least_shape(table.profile, asked))]
+    whole = prepare(table, asked, early.append).estimate
+    for estimate in early:
+        assert estimate.seconds <= whole.seconds
+        assert estimate.peak_bytes <= whole.peak_bytes
+        assert estimate.largest_network <= whole.largest_network
+    assert early[-1].peak_bytes == whole.peak_bytes
+    assert early[-1].seconds > whole.seconds / 3
+
+
+def estimator(name, **params):
+    model = {"kind": "estimator", "estimator": name, "params": params}
+    return parse_spec({"response": "y", "models": [model]}).models[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "shape", "measured"),
+    [
+        (
+            "HistGradientBoostingRegressor",
+            {"max_leaf_nodes": 10_000, "min_samples_leaf": 1},
+            (3_000, 60),
+            265,
+        ),
+        ("KNeighborsRegressor", {"n_neighbors": 1_000}, (20_000, 3), 459),
+    ],
+)
+def test_the_memory_estimate_covers_what_a_fit_was_measured_to_use(name, params, shape, measured):
+    assert 1 <= cost_of(estimator(name, **params), *shape).memory / (measured * MEBIBYTE) < 3
+
+
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("Lasso", {}),
+        ("ElasticNet", {}),
+        ("SVR", {"kernel": "poly", "gamma": 100.0}),
+        ("HistGradientBoostingRegressor", {}),
+        ("MLPRegressor", {}),
+    ],
+)
+def test_the_time_estimate_follows_max_iter(name, params):
+    most = entry_named(name).parameters.model_json_schema()["properties"]["max_iter"]["maximum"]
+    few, many = (
+        cost_of(estimator(name, max_iter=count, **params), 2_000, 20).held_out
+        for count in (most // 100, most)
+    )
+    assert many > 20 * few
 
 
 def test_unfinished_searches_of_a_project_and_the_time_of_each(stack, api, hold):

@@ -1,0 +1,62 @@
+"""How large a design will be, told without the table's values."""
+
+from typing import NamedTuple, Self
+
+from fs_engine.design.roles import find_column, objections
+from fs_engine.result.base import Record
+from fs_engine.result.data import TableProfile
+from fs_engine.spec import Spec
+from fs_engine.tables import Table
+
+_ROLES = ("response", "time", "id", "cluster")
+# Any other field may take rows or columns away, as weights of 0 do.
+_UNDERSTOOD = {
+    *_ROLES,
+    *("predictors", "categorical", "date_format", "models", "start", "test_from", "level", "seed"),
+    *("labels", "findings", "gate", "transform", "fan", "robust_trace"),
+}
+
+
+class Shape(NamedTuple):
+    rows: int
+    terms: int
+    columns: int
+    is_exact: bool = True
+    """Otherwise the design is at least this large."""
+
+
+class Outline(Record):
+    """What the profile lacks for that. It is small, and kept beside a stored table."""
+
+    observations: int
+    usable: list[str]
+    """The columns that are predictors by default."""
+
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        reasons = objections(table, table.frame.columns)
+        return cls(
+            observations=table.rows - len(table.reading.not_observations),
+            usable=[name for name, reason in reasons.items() if not reason],
+        )
+
+    def least_shape(self, profile: TableProfile, spec: Spec) -> Shape | None:
+        """None where only the values can tell."""
+        if spec.model_dump(exclude_defaults=True).keys() - _UNDERSTOOD:
+            return None
+        columns = {column.name: column for column in profile.columns}
+        names = list(columns)
+        roles = {
+            find_column(wanted, names, field)
+            for field in _ROLES
+            if (wanted := getattr(spec, field)) is not None
+        }
+        predictors = set(self.usable) - roles
+        if spec.predictors is not None:
+            predictors = {find_column(name, names, "predictors") for name in spec.predictors}
+        gaps = sum(columns[name].missing for name in roles | predictors)
+        if not predictors or gaps >= self.observations:
+            return None
+        has_levels = spec.categorical or any(columns[name].type == "text" for name in predictors)
+        count = len(predictors)
+        return Shape(self.observations - gaps, count, count, is_exact=not (gaps or has_levels))
