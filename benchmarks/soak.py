@@ -1,6 +1,8 @@
 """Many searches from many clients, while workers, the API, Redis and Postgres are broken in turn.
 
-python -m benchmarks.soak [--searches 500] [--clients 16]
+Then the cases of `soak_cases`, in which one caller's load must not reach the others.
+
+python -m benchmarks.soak [--searches 500] [--clients 16] [--only faults|cases]
 """
 
 import argparse
@@ -17,6 +19,7 @@ from contextlib import closing, suppress
 import httpx
 from sqlalchemy import select
 
+from benchmarks import soak_cases
 from fs_engine.pipeline.plan import prepare
 from fs_engine.tables import as_table
 from fs_store.tables import audit_events, searches, tasks
@@ -26,6 +29,7 @@ from tests.service.processes import Postgres
 from tests.service.stack import Stack
 
 LEASE_SECONDS = 2
+DATABASE_TIMEOUT_SECONDS = 3
 GIVE_UP_SECONDS = 900
 SPECS = [
     samples.spec(samples.columns(rows, 3, seed), labels={"pause": "0.03"})
@@ -66,6 +70,11 @@ def crash_postgres(stack):
     stack.postgres.start()
 
 
+def freeze_postgres(stack):
+    with stack.postgres.frozen():
+        time.sleep(1.5 * DATABASE_TIMEOUT_SECONDS)
+
+
 def repeat_messages(stack):
     for message in stack.redis.client.lrange(QUEUE, 0, -1):
         stack.redis.client.lpush(QUEUE, message)
@@ -79,6 +88,7 @@ FAULTS = [
     pause_a_worker,
     restart_redis,
     crash_postgres,
+    freeze_postgres,
 ]
 
 
@@ -141,26 +151,44 @@ def what_went_wrong(stack, ended):
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--searches", type=int, default=500)
-    parser.add_argument("--clients", type=int, default=16)
-    options = parser.parse_args()
+def under_faults(count, clients):
     random.seed(0)
     # The threshold lies among the specs' costs, so that some searches fan out and some do not.
     costs = sorted(
         prepare(as_table(spec["dataset"]["columns"]), {"response": "y"}).seconds for spec in SPECS
     )
     settings = {"lease_seconds": LEASE_SECONDS, "fan_out_seconds": costs[len(costs) // 2]}
+    settings["database_timeout_seconds"] = DATABASE_TIMEOUT_SECONDS
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(Postgres()) as postgres,
         Stack(folder, postgres, workers=2, module="tests.service.rigged", **settings) as stack,
     ):
         began = time.monotonic()
-        ended, faults = soak(stack, options.searches, options.clients)
+        ended, faults = soak(stack, count, clients)
         print(f"{len(ended)} searches in {time.monotonic() - began:.0f} s under {dict(faults)}")
-        wrong = what_went_wrong(stack, ended)
+        return what_went_wrong(stack, ended)
+
+
+def under_load():
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Stack(folder, module="tests.service.rigged", **soak_cases.SETTINGS) as stack,
+    ):
+        return {case.__name__: case(stack) for case in soak_cases.CASES}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--searches", type=int, default=500)
+    parser.add_argument("--clients", type=int, default=16)
+    parser.add_argument("--only", choices=["faults", "cases"])
+    options = parser.parse_args()
+    wrong = {}
+    if options.only != "cases":
+        wrong |= under_faults(options.searches, options.clients)
+    if options.only != "faults":
+        wrong |= under_load()
     print(wrong)
     raise SystemExit(any(wrong.values()))
 

@@ -1,9 +1,11 @@
 """Simulated data and specs for the service's tests."""
 
 import io
+import zipfile
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import polars as pl
 
 from fs_engine import analyse
@@ -25,6 +27,22 @@ def many_levels():
     random = np.random.default_rng(0)
     levels = {f"c{j}": random.integers(200, size=20_000) for j in range(10)}
     return {"y": random.normal(size=20_000), **levels}
+
+
+def swollen_workbook(mebibytes):
+    """An empty one, whose sheet unpacks to so much white space."""
+    small, swollen = io.BytesIO(), io.BytesIO()
+    openpyxl.Workbook().save(small)
+    with (
+        zipfile.ZipFile(small) as source,
+        zipfile.ZipFile(swollen, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target,
+    ):
+        for name in source.namelist():
+            with target.open(name, "w", force_zip64=True) as entry:
+                entry.write(source.read(name))
+                for _ in range(mebibytes * name.endswith("sheet1.xml")):
+                    entry.write(b" " * 2**20)
+    return swollen.getvalue()
 
 
 def csv(table):

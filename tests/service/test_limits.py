@@ -6,12 +6,10 @@ import re
 import resource
 import socket
 import time
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import openpyxl
 import polars as pl
 import pytest
 
@@ -98,16 +96,7 @@ def test_body_size_is_held_while_streaming(api, path, media_type):
 
 
 def test_unpacked_size_of_a_workbook(api):
-    small, swollen = io.BytesIO(), io.BytesIO()
-    openpyxl.Workbook().save(small)
-    with (
-        zipfile.ZipFile(small) as source,
-        zipfile.ZipFile(swollen, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target,
-    ):
-        for name in source.namelist():
-            padding = b" " * 120 * MEBIBYTE if name.endswith("sheet1.xml") else b""
-            target.writestr(name, source.read(name) + padding)
-    response = api.post("/datasets", content=swollen.getvalue())
+    response = api.post("/datasets", content=samples.swollen_workbook(120))
     assert_refused(response, 422, LIMITS["max_unpacked_bytes"])
 
 
