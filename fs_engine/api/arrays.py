@@ -18,9 +18,10 @@ from fs_engine.numerics.blas import one_blas_thread
 from fs_engine.numerics.progress import no_progress
 from fs_engine.numerics.sampling import seed_for
 from fs_engine.search.consensus import median_curve
-from fs_engine.spec import Start, parse
+from fs_engine.spec import Errors, Start, parse
 
 _START = TypeAdapter(Start)
+_ERRORS: TypeAdapter[Errors] = TypeAdapter(Errors)
 
 StartLike = Sequence[int] | Ints | Mapping[str, object] | None
 
@@ -32,6 +33,7 @@ def forward_search(
     start: StartLike = None,
     seed: int = 0,
     test_from: int | None = None,
+    errors: Errors = "fitted",
 ) -> Search:
     """Grow a robust subset to all rows, and test for outliers on the way.
 
@@ -43,13 +45,14 @@ def forward_search(
     start : the rows to begin with, or a spec's `start`. By default a robust fit.
     seed : of the start, and of any randomness in the model.
     test_from : the subset size where the outlier test begins. Given, the test is as published.
+    errors : "fitted" judges outliers by the law of the data's own errors, "normal" by the normal.
     """
-    family, begin = family_of(model, X), _start(start)
+    family, begin, law = family_of(model, X), _start(start), parse(_ERRORS, errors)
     sample = Sample(*checked_arrays(X, y, family.rows_needed))
     check_search(family, sample, begin, test_from)
     starts = [begin] * family.restarts
     with one_blas_thread():
-        search = run_search(family, sample, starts, test_from, seed, no_progress)
+        search = run_search(family, sample, starts, test_from, seed, no_progress, law)
     check_rows_kept(sample.X, sample.y, search.outliers, "y")
     return search
 

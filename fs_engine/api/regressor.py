@@ -15,6 +15,7 @@ from fs_engine.families import family_of
 from fs_engine.numerics.arrays import Floats, Ints, mask_of
 from fs_engine.numerics.blas import one_blas_thread
 from fs_engine.numerics.progress import no_progress
+from fs_engine.spec import Errors
 
 
 class ForwardSearchRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -28,6 +29,8 @@ class ForwardSearchRegressor(RegressorMixin, BaseEstimator):  # type: ignore[mis
         The rows to begin with, or a spec's `start`. By default a robust fit.
     test_from : int, default=None
         The subset size where the outlier test begins. By default about half the rows.
+    errors : {"fitted", "normal"}, default="fitted"
+        The law by which outliers are judged: that of the data's own errors, or the normal.
     random_state : int, RandomState or None, default=0
         The seed of the search and of the final fit.
 
@@ -47,11 +50,13 @@ class ForwardSearchRegressor(RegressorMixin, BaseEstimator):  # type: ignore[mis
         *,
         start: StartLike = None,
         test_from: int | None = None,
+        errors: Errors = "fitted",
         random_state: Any = 0,
     ) -> None:
         self.model = model
         self.start = start
         self.test_from = test_from
+        self.errors = errors
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -76,7 +81,9 @@ class ForwardSearchRegressor(RegressorMixin, BaseEstimator):  # type: ignore[mis
             message = "y takes two values, so no outliers were looked for. It needs a classifier."
             warnings.warn(message, stacklevel=3)
             return np.empty(0, np.int64)
-        return forward_search(X, y, self.model, self.start, seed, self.test_from).outliers
+        return forward_search(
+            X, y, self.model, self.start, seed, self.test_from, self.errors
+        ).outliers
 
     def predict(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)

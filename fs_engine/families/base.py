@@ -17,7 +17,8 @@ from fs_engine.inference.folds import Fit, HeldOut, random_folds
 from fs_engine.inference.partials import Controls, Partial
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.progress import Progress, share_of
-from fs_engine.outliers.confirmation import confirmed_outliers
+from fs_engine.outliers.confirmation import confirmed_candidates
+from fs_engine.outliers.law import Candidates
 from fs_engine.outliers.screening import EXACT, Screening
 from fs_engine.search.loop import grow
 from fs_engine.search.trace import Trace
@@ -68,11 +69,14 @@ class Family(ABC):
 
     def screen(
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
-    ) -> Screening:
-        """Decide from the main search which rows are outliers."""
-        held = self._folds(sample, seed)
-        flagged = confirmed_outliers(held, trace, test_from, seed, share_of(progress, 0.0, 0.8))
-        return self._without(held, flagged, seed, share_of(progress, 0.8, 1.0))
+    ) -> Candidates:
+        """The rows of the main search that normal errors of one variance would not explain."""
+        return confirmed_candidates(self._folds(sample, seed), trace, test_from, seed, progress)
+
+    def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
+        """The outcome, if these rows are the outliers."""
+        residual = self._residual(self._folds(sample, seed), ~flagged, progress)
+        return Screening.of(sample.y, flagged, residual)
 
     def deletion_search(
         self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress
@@ -120,9 +124,6 @@ class Family(ABC):
     def as_response(self, column: Floats, y: Floats) -> Floats:
         """A predictor in a form that this family can be fitted to, as it can to `y`."""
         return column
-
-    def _without(self, held: HeldOut, flagged: Flags, seed: int, progress: Progress) -> Screening:
-        return Screening.of(held.sample.y, flagged, self._residual(held, ~flagged, progress))
 
     def _residual(self, held: HeldOut, subset: Flags, progress: Progress) -> Floats:
         return self.residual(held.sample, held.on(subset).predict(progress))

@@ -8,16 +8,20 @@ import numpy as np
 
 from fs_engine.design.sample import Sample
 from fs_engine.families.base import Family
-from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.arrays import Floats, Ints, mask_of
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.numerics.sampling import seed_for
 from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, truncation_factor
+from fs_engine.outliers.law import Candidates, ErrorLaw
 from fs_engine.outliers.screening import Screening
 from fs_engine.search.consensus import most_typical
 from fs_engine.search.trace import Trace
-from fs_engine.spec import Start
+from fs_engine.spec import Errors, Start
 
-_SEARCH_SHARE = 0.8
+_SEARCHED, _SCREENED = 0.8, 0.95
+# Candidates that differ from an earlier start's in this share of their rows, none of them an
+# outlier, have the same outcome.
+_ALIKE = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,20 +75,52 @@ def run_search(
     test_from: int | None,
     seed: int,
     progress: Progress,
+    errors: Errors = "fitted",
 ) -> Search:
     """Search from each start, and return the one whose outliers agree best with the others'."""
+    judge = _Judge(family, sample, by_law=errors == "fitted" and test_from is None)
     found: list[Ints] = []
     distinct: dict[int, tuple[Trace, Screening]] = {}
     for index, start in enumerate(starts):
         own = share_of(progress, index / len(starts), (index + 1) / len(starts))
         own_seed = seed_for(seed, index)
-        trace = family.search(sample, start, own_seed, share_of(own, 0, _SEARCH_SHARE))
-        screening = family.screen(
-            sample, trace, test_from, own_seed, share_of(own, _SEARCH_SHARE, 1)
+        trace = family.search(sample, start, own_seed, share_of(own, 0, _SEARCHED))
+        candidates = family.screen(
+            sample, trace, test_from, own_seed, share_of(own, _SEARCHED, _SCREENED)
         )
+        screening = judge(candidates, own_seed, share_of(own, _SCREENED, 1))
         if not any(np.array_equal(screening.outliers, earlier) for earlier in found):
             distinct[index] = trace, screening
         found.append(screening.outliers)
-        del trace  # A repeat is not held in memory through the next search.
+        del trace, candidates  # A repeat is not held in memory through the next search.
     trace, screening = distinct[most_typical(found)]
     return Search(**vars(trace), screening=screening, outliers_by_start=tuple(found))
+
+
+def with_error_shape(sample: Sample, found: Screening) -> Screening:
+    shape = None if found.is_exact else ErrorLaw(sample).shape(found)
+    return found.model_copy(update={"errors": shape})
+
+
+class _Judge:
+    """Turns each start's candidates into outliers, and only once for those that agree."""
+
+    def __init__(self, family: Family, sample: Sample, by_law: bool) -> None:
+        self._family, self._sample, self._judged = family, sample, list[Screening]()
+        self._law = ErrorLaw(sample) if by_law else None
+
+    def __call__(self, candidates: Candidates, seed: int, progress: Progress) -> Screening:
+        flagged, law = candidates.flagged, self._law
+        alike = _ALIKE * np.count_nonzero(flagged) if law else 0
+        for earlier in self._judged:
+            differing = np.count_nonzero(flagged != mask_of(earlier.candidates, len(flagged)))
+            if differing <= alike and flagged[earlier.outliers].all():
+                return earlier
+        if law and flagged.any():
+            flagged = law.outliers(candidates, share_of(progress, 0.0, 0.3))
+        found = self._family.without(self._sample, flagged, seed, share_of(progress, 0.3, 1.0))
+        found.signal_step = candidates.signal_step if flagged.any() else None
+        found.test_from = candidates.test_from
+        found.taken_back = np.flatnonzero(candidates.flagged & ~flagged)
+        self._judged.append(found)
+        return found

@@ -146,7 +146,7 @@ def search_reduced(
         start = Start.model_construct(rows=best)
     except InputError:  # They are too few, or lack a level.
         start = Start(method=spec.start.method)
-    search = run_search(family, sample, [start], spec.test_from, spec.seed, progress)
+    search = run_search(family, sample, [start], spec.test_from, spec.seed, progress, spec.errors)
     return ReducedSearch(flagged=search.outliers)
 
 

@@ -1,9 +1,9 @@
-"""The outlier test of the nonlinear families.
+"""The normal-theory outlier test of the nonlinear families.
 
 A row can fit badly because it is wrong, or because the model is: a forest flattens every tail, and
 a network can settle in a poor minimum. So the rows outside the middle of the search are only
-candidates. A panel of flexible models, which also sees the model's own predictions, is fitted to
-the other rows and takes back the candidates that it can predict, round after round.
+suspects. A panel of flexible models, which also sees the model's own predictions, is fitted to
+the other rows and takes back the suspects that it can predict, round after round.
 """
 
 import numpy as np
@@ -18,6 +18,7 @@ from fs_engine.numerics.progress import Progress, no_progress, stages_of
 from fs_engine.numerics.scaling import Scaling, standardised
 from fs_engine.numerics.vectors import smallest
 from fs_engine.outliers.envelopes import bonferroni_bound
+from fs_engine.outliers.law import Candidates, Refit
 from fs_engine.outliers.panel import CORE, Core, Panel
 from fs_engine.outliers.screening import EXACT
 from fs_engine.search.starts import spread_out
@@ -47,17 +48,18 @@ def _step(y: Floats) -> float:
 
 
 def _plane(X: Floats, y: Floats, kept: Flags, progress: Progress) -> tuple[Floats, Flags | None]:
-    """The size of each residual to a robust plane; and the rows off it, if it holds nearly all."""
+    """Each residual to a robust plane; and the rows off it, if it holds nearly all."""
     plane = Network(Architecture(X.shape[1], ()), 0.0, X, y, np.random.default_rng(0))
     for stage in stages_of(progress, _PLANE_ROUNDS):
         rows = np.flatnonzero(kept)
         plane.fit(rows, 2, stage)
-        residual = np.abs(plane.residual())
+        signed = plane.residual().copy()
+        residual = np.abs(signed)
         kept = smallest(residual, len(y) // 2)
     if np.mean(residual <= EXACT) < _ON_THE_PLANE or len(rows) < plane.project(rows) + 3:
-        return residual, None
+        return signed, None
     reach = np.minimum(plane.leverage(no_progress), _FAR)
-    return residual, (residual > 100 * EXACT * np.sqrt(1.0 + reach)) & ((reach < _FAR) | is_wild(X))
+    return signed, (residual > 100 * EXACT * np.sqrt(1.0 + reach)) & ((reach < _FAR) | is_wild(X))
 
 
 def _at_a_jump(X: Floats, residual: Floats, kept: Flags, rows: Ints, progress: Progress) -> Flags:
@@ -78,10 +80,13 @@ def _at_a_jump(X: Floats, residual: Floats, kept: Flags, rows: Ints, progress: P
     return excused
 
 
-def confirmed_outliers(
+def confirmed_candidates(
     held: HeldOut, trace: Trace, test_from: int | None, seed: int, progress: Progress
-) -> Flags:
-    """Candidates are the rows outside the subset at `test_from`, by default half the rows."""
+) -> Candidates:
+    """It begins with the rows outside the subset at `test_from`, by default half the rows.
+
+    The error law gets the panel's residuals, in which the model's own faults have no part.
+    """
     X, y = held.sample.X, held.sample.y
     n, random = len(y), np.random.default_rng(seed)
     step = min(int(np.searchsorted(trace.m, test_from or n // 2)), len(trace.m) - 1)
@@ -93,9 +98,17 @@ def confirmed_outliers(
     rounds = 1 + sum(map(len, _PANELS)) + len(_PANELS) + _CONFIRMING_ROUNDS
     stages = stages_of(progress, rounds)
     bend, off_the_plane = _plane(inputs, target, kept, next(stages))
+
+    def candidates(flagged: Flags, residual: Floats) -> Candidates:
+        unit = float(response.scale)
+        fit = Refit.of(
+            held.sample, held.sample.weighted(unit * residual[copy]), None, 0.0, unit * EXACT
+        )
+        return Candidates(flagged[copy], lambda kept, spread: fit)
+
     if off_the_plane is not None:
-        return off_the_plane[copy]
-    least_scale = max(EXACT, _APPROXIMATION * float(np.median(bend)))
+        return candidates(off_the_plane, bend * off_the_plane)
+    least_scale = max(EXACT, _APPROXIMATION * float(np.median(np.abs(bend))))
     core = Core(max(len(kept) // 2, 1), least_scale, _step(target))
     if (spread := kept & spread_out(inputs)).sum() > inputs.shape[1] + 5:
         kept = spread
@@ -124,4 +137,5 @@ def confirmed_outliers(
             break
     rows = np.flatnonzero(flagged & ~wild)
     flagged[rows] = ~_at_a_jump(inputs, assessment.smooth_residual, kept, rows, progress)
-    return flagged[copy]
+    signed = np.copysign(distance, assessment.studentised())
+    return candidates(flagged, signed * assessment.scale.min())

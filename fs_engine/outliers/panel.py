@@ -47,6 +47,9 @@ class Assessment:
     """The least leverage that any member is taken to have at each row."""
 
     def distance(self, most_leverage: float = np.inf) -> Floats:
+        return np.abs(self.studentised(most_leverage))
+
+    def studentised(self, most_leverage: float = np.inf) -> Floats:
         """The pooled residual over its standard error, which includes the members' disagreement.
 
         At each row the members that are surest of it count for most.
@@ -58,7 +61,7 @@ class Assessment:
         leverage = np.minimum(np.maximum(self.leverage, self.doubt), most_leverage)
         allowed = self.scale**2 * (1.0 + leverage)
         error = np.sum(weights * (allowed + (self.residual - pooled) ** 2), axis=0)
-        return np.asarray(np.abs(pooled) / np.sqrt(error))
+        return np.asarray(pooled / np.sqrt(error))
 
     def plain_distance(self) -> Floats:
         """The least residual in scales, with no allowance for leverage."""

@@ -1,13 +1,49 @@
 """The outcome of a family's outlier test, from which the findings are drawn."""
 
+from typing import Literal
+
 import numpy as np
 from pydantic import BaseModel
 
-from fs_engine.numerics.arrays import Flags, Floats, StoredFloats, StoredInts, mask_of
+from fs_engine.numerics.arrays import Flags, Floats, Ints, StoredFloats, StoredInts, mask_of
 from fs_engine.numerics.scaling import Scaling
 
 EXACT = 1e-9
 """A residual below this share of the response's spread is rounding."""
+
+
+Driver = int | Literal["fitted", "weight", "time"]
+"""What a spread can follow. A number is a column of X."""
+
+# A spread matters from this ratio, and is beyond doubt from this many times the law's own bar.
+_WIDE_RATIO = 1.5
+_SURE = 1.5
+
+
+class TailShape(BaseModel):
+    df: float | None
+    """Of the t distribution that fits it. None for the normal."""
+    gain: float
+    """In log-likelihood, over the normal."""
+
+
+class ErrorShape(BaseModel):
+    """The errors of the rows kept, under the fit without the outliers."""
+
+    spread_follows: list[Driver]
+    """The strongest first. Empty for a constant spread."""
+    spread_ratio: float
+    """Of the spread's 95th percentile over the rows to its 5th."""
+    spread_strength: float
+    lower: TailShape
+    upper: TailShape
+    skew: float
+    """From -1 to 1: how much further the 95th percentile lies from the median than the 5th."""
+
+    @property
+    def spread_varies(self) -> bool:
+        """Beyond doubt, and by enough to matter."""
+        return self.spread_ratio >= _WIDE_RATIO and self.spread_strength >= _SURE
 
 
 class Screening(BaseModel):
@@ -19,6 +55,10 @@ class Screening(BaseModel):
     """The standard deviation of that residual on the rows kept; 0 for an exact fit."""
     signal_step: int | None = None
     test_from: int | None = None
+    taken_back: StoredInts = np.empty(0, np.int64)
+    """The rows that the normal-theory test flagged and the error law explained."""
+    errors: ErrorShape | None = None
+    """For a model's main search, unless its fit is exact."""
 
     @classmethod
     def of(cls, y: Floats, flagged: Flags, residual: Floats, df: float = 0.0) -> "Screening":
@@ -31,6 +71,11 @@ class Screening(BaseModel):
     @property
     def kept(self) -> Flags:
         return ~mask_of(self.outliers, len(self.residual))
+
+    @property
+    def candidates(self) -> Ints:
+        """The rows that the normal-theory test flagged."""
+        return np.union1d(self.outliers, self.taken_back)
 
     @property
     def is_exact(self) -> bool:

@@ -11,7 +11,7 @@ from fs_engine.design.matrix import Design
 from fs_engine.design.response import check_rows_kept
 from fs_engine.design.sample import Term
 from fs_engine.families.base import Family
-from fs_engine.families.searching import run_search
+from fs_engine.families.searching import run_search, with_error_shape
 from fs_engine.findings.regression import regression
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.numerics.arrays import Ints, StoredInts
@@ -107,10 +107,12 @@ class ModelSearches:
 
     def _main(self, starts: list[Start], progress: Progress) -> MainSearch:
         family, design, spec = self.family, self.design, self.spec
-        search = run_search(family, design.sample, starts, spec.test_from, spec.seed, progress)
+        search = run_search(
+            family, design.sample, starts, spec.test_from, spec.seed, progress, spec.errors
+        )
         check_rows_kept(design.X, design.y, search.outliers, design.response)
         return MainSearch(
-            screening=search.screening,
+            screening=with_error_shape(design.sample, search.screening),
             entry_step=search.entry_step,
             start=np.sort(design.rows[search.start]).tolist(),
             steps=steps_record(design, search),

@@ -15,6 +15,8 @@ _Parsed = TypeVar("_Parsed")
 
 Label = Annotated[str, Field(max_length=250, pattern=r"^[^\x00]*$")]
 
+Errors = Literal["fitted", "normal"]
+
 
 class Start(Section):
     """Where the search begins: a robust fit, or given rows."""
@@ -48,8 +50,13 @@ class Spec(Section):
     start: Start = Start()
     level: float = Field(0.99, gt=0.5, lt=1)
     """Confidence level of the deletion envelopes and the verdicts."""
+    errors: Errors = "fitted"
+    """The law by which outliers are judged: that of the data's own errors, or the normal."""
     test_from: int | None = Field(None, ge=1, lt=2**31)
-    """The subset size where the outlier test begins. By default just over half the rows."""
+    """The subset size where the outlier test begins. By default just over half the rows.
+
+    Given, the test is the published one, which assumes normal errors whatever `errors` says.
+    """
     transform: TransformChoice = None
     """Analyse this power of the response: a lambda, or `log`."""
     fan: FanChoice = None

@@ -120,7 +120,8 @@ def test_an_exact_fit_selects_what_it_needs():
 
 def test_the_rows_that_gain_are_those_where_the_line_is_wrong():
     y = A + 4 * np.maximum(W - 0.5, 0) ** 2 + 0.3 * NOISE
-    spec = {"response": "y", "models": [{"kind": "linear"}, NETWORK]}
+    # The normal test sets the bend aside, so that the line is right everywhere else.
+    spec = {"response": "y", "errors": "normal", "models": [{"kind": "linear"}, NETWORK]}
     (comparison,) = analyse({"y": y, "a": A, "w": W}, spec).comparisons
     assert (comparison.better, comparison.periods) == ("challenger", [])
     assert comparison.row_count >= 10

@@ -69,7 +69,7 @@ def test_the_fan_is_of_the_response_as_it_is_in_the_data():
 def test_outliers_that_are_only_skewness_get_a_note():
     X, z = plane(4, n=500)
     model = linear_result(X, np.exp(z))
-    assert len(model.outliers.rows) > 25
+    assert len(model.outliers.rows) <= 2
     (text,) = suggestions(model)
     assert "logarithm" in text
     assert '"transform": 0.' in text

@@ -18,6 +18,7 @@ from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.progress import Progress
+from fs_engine.outliers.law import Candidates
 from fs_engine.outliers.screening import Screening
 from fs_engine.outliers.sequential import MIN_TESTED_STEPS
 from fs_engine.search.steps import serial_steps, stored_steps
@@ -73,11 +74,17 @@ class LinearFamily(Family):
 
     def screen(
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
-    ) -> Screening:
+    ) -> Candidates:
         """Given `test_from`, this is the published test and no more."""
         if test_from is not None:
             return tested(sample, sample.columns(), trace, test_from)
         return screened(sample, trace, lambda plain: self.search(plain, Start(), seed, progress))
+
+    def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
+        columns = sample.columns()
+        fit = LeastSquares.of(columns, ~flagged)
+        scale = fit.scale() if fit.scale() > columns.finest_scale else 0.0
+        return Screening(outliers=np.flatnonzero(flagged), residual=fit.residuals()[0], scale=scale)
 
     def deletion_search(
         self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress

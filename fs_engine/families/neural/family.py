@@ -10,7 +10,6 @@ from fs_engine.families.linear.start import start_rows
 from fs_engine.families.neural.search import Search
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.controls import smooth_predictions
-from fs_engine.inference.folds import HeldOut
 from fs_engine.inference.partials import Partial
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.network.model import Architecture, Network
@@ -81,14 +80,14 @@ class NeuralFamily(Family):
             converged=series["converged"] > 0,
         )
 
-    def _without(self, held: HeldOut, flagged: Flags, seed: int, progress: Progress) -> Screening:
-        network, kept, y = self._network(held.sample, seed), np.flatnonzero(~flagged), held.sample.y
+    def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
+        network, kept, y = self._network(sample, seed), np.flatnonzero(~flagged), sample.y
         if not network.is_large:
             network.fit(kept, _FIT_ITERATIONS, share_of(progress, 0.0, 0.25))
             df = network.project(kept)
             if df < _MEMORISING * len(kept) or not self._spec.hidden:
                 return Screening.of(y, flagged, network.residual() * Scaling.of(y).scale, df)
-        return super()._without(held, flagged, seed, share_of(progress, 0.25, 1.0))
+        return super().without(sample, flagged, seed, share_of(progress, 0.25, 1.0))
 
     def deletion_search(
         self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress

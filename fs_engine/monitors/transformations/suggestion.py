@@ -1,4 +1,4 @@
-"""Notices when most of many outliers are only a skewed response."""
+"""Notices when most of the rows that the normal test flags are only a skewed response."""
 
 from dataclasses import replace
 
@@ -31,7 +31,7 @@ class Suggestion(BaseModel):
 
 def suggest(design: Design, spec: Spec, found: Screening, progress: Progress) -> Suggestion:
     X, y = design.X, design.y
-    flagged = len(found.outliers)
+    flagged = len(found.candidates)
     if flagged < max(_MANY_ROWS, _MANY_SHARE * len(y)) or found.is_exact:
         return Suggestion()
     family = family_for(design, None, "transform")
@@ -42,10 +42,16 @@ def suggest(design: Design, spec: Spec, found: Screening, progress: Progress) ->
         return Suggestion()
     z, starts = Powers.of(y, family).values(power), [Start(method=spec.start.method)]
     search = run_search(
-        LinearFamily(), replace(design.sample, y=z), starts, spec.test_from, spec.seed, progress
+        LinearFamily(),
+        replace(design.sample, y=z),
+        starts,
+        spec.test_from,
+        spec.seed,
+        progress,
+        "normal",
     )
     left, kept = len(search.outliers), ~mask_of(search.outliers, len(y))
-    subsets = {1.0: found.kept[some], power: kept[some]}
+    subsets = {1.0: ~mask_of(found.candidates, len(y))[some], power: kept[some]}
     if 2 * left >= flagged or _likelier(X[some], powers, subsets) == 1:
         return Suggestion()
     return Suggestion(

@@ -39,7 +39,7 @@ def _notes(result: Result, model: ModelResult) -> Iterator[tuple[str, str]]:
         )
         yield "outliers_in_one_level", text
     if model.suggested_transform:
-        yield "transformation_suggested", _suggestion(model.suggested_transform, count)
+        yield "transformation_suggested", _suggestion(model.suggested_transform)
 
 
 def _dependence_on_start(outliers: Outliers) -> str:
@@ -80,11 +80,12 @@ def _serial(order: TimeOrder, has_time: bool, outliers: int) -> tuple[str, str]:
     return "autocorrelated", text
 
 
-def _suggestion(found: SuggestedTransform, count: int) -> str:
+def _suggestion(found: SuggestedTransform) -> str:
     family, power, left = found.family, found.power, found.outliers
     fan = "true" if power in FanOptions().lambdas else json.dumps({"lambdas": POWERS_TRIED[family]})
     return (
-        f"The {count:,} outliers may be mostly a matter of scale: with "
-        f"{scale_in_words(family, power)}, a search flags {f'{left:,}' if left else 'none'}. Check "
-        f'the choice with "fan": {fan}, and analyse that scale with "transform": {power:g}.'
+        "The errors may be mostly a matter of scale: with "
+        f"{scale_in_words(family, power)}, the normal-theory test flags "
+        f"{counted(left, 'row') if left else 'no row'}. "
+        f'Check the choice with "fan": {fan}, and analyse that scale with "transform": {power:g}.'
     )

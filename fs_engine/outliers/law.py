@@ -1,0 +1,281 @@
+"""The error law: it takes back the candidates that the other rows' own errors explain.
+
+A normal-theory test asks whether the errors are normal with one variance, and real errors never
+are. So its rows are only candidates. The spread and the two tails are fitted to the rows kept, the
+candidates that are no surprise under them return, and that is repeated until none does.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fs_engine.design.sample import Sample
+from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
+from fs_engine.numerics.columns import Columns
+from fs_engine.numerics.copies import originals, surplus_copies
+from fs_engine.numerics.least_squares import LeastSquares
+from fs_engine.numerics.odd_rows import wild_rows
+from fs_engine.numerics.progress import Progress, stages_of
+from fs_engine.numerics.sampling import some_of
+from fs_engine.outliers.envelopes import bonferroni_bound
+from fs_engine.outliers.rounding import rounding_step
+from fs_engine.outliers.screening import EXACT, Driver, ErrorShape, Screening, TailShape
+from fs_engine.outliers.spread import Spread, normal_scores
+from fs_engine.outliers.tails import NORMAL_DF, Tail
+
+FALSE_DISCOVERIES = 0.05
+
+_ROWS_FOR_SPREAD = 4_000
+_ROWS_FOR_TAILS = 50_000
+_MOST_ROUNDS = 30
+# Among few rows, some half lies close to a fit by chance. There a row must stand out on its own.
+_FEW_DEGREES = 20
+_FEW_ROWS_LEVEL = 0.01
+_PERSISTENT = 0.5
+_FULL_LEVERAGE = 0.999
+_CLUMPED = 2.0
+_LEAST = 1e-3
+_CENTRAL = (0.05, 0.5, 0.95)
+
+
+@dataclass(frozen=True)
+class Refit:
+    """All that the law needs of a model: a fit to the rows kept, with an entry for every row."""
+
+    residual: Floats
+    """On a scale where the family expects one normal law, as `Screening.residual` is."""
+    fitted: Floats
+    leverage: Floats | None
+    """The variance of the fitted value over that of the row's error. None if out of fold."""
+    df: float
+    resolution: float
+    """A residual below this is rounding in the arithmetic."""
+
+    @classmethod
+    def of(
+        cls, sample: Sample, residual: Floats, leverage: Floats | None, df: float, resolution: float
+    ) -> "Refit":
+        """From the response less its fitted value, times the root of any weight."""
+        plain = residual if sample.weights is None else residual / np.sqrt(sample.weights)
+        return cls(residual, sample.y - plain, leverage, df, resolution)
+
+
+Refitter = Callable[[Flags, Floats | None], Refit]
+"""Fits the rows kept. It may weight each by the inverse square of its spread, if one is given."""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The rows that a family's normal-theory test flags."""
+
+    flagged: Flags
+    refit: Refitter
+    signal_step: int | None = None
+    test_from: int | None = None
+
+
+@dataclass(frozen=True)
+class _Errors:
+    """Every row's error under one fit, studentised and centred."""
+
+    z: Floats
+    spread: Floats
+    law: Spread
+    informative: Flags
+    """The rows kept that the fit does not pass through by construction."""
+
+
+class ErrorLaw:
+    def __init__(self, sample: Sample) -> None:
+        self._sample, every = sample, np.arange(len(sample))
+        self._some = some_of(every, _ROWS_FOR_SPREAD, np.random.default_rng(0))
+        self._many = mask_of(some_of(every, _ROWS_FOR_TAILS, np.random.default_rng(0)), len(every))
+        self._drivers: list[tuple[Driver, Floats]] = list(enumerate(sample.X.T))
+        if sample.weights is not None:
+            self._drivers.append(("weight", sample.weights))
+        if sample.in_time_order:
+            self._drivers.append(("time", every.astype(np.float64)))
+        self._scores: dict[int, Floats] = {}
+
+    def outliers(self, candidates: Candidates, progress: Progress) -> Flags:
+        """The candidates that the law of the other rows does not explain."""
+        original, n = self._original, len(self._sample)
+        distinct = original == np.arange(n)
+        flagged, spread, step = candidates.flagged & distinct, None, None
+        for stage in stages_of(progress, _MOST_ROUNDS):
+            if not flagged.any():
+                break
+            stage(0.0)
+            kept = distinct & ~flagged
+            fit = candidates.refit(kept, spread)
+            if step is None:
+                root = self._root_weights
+                step = root * rounding_step(self._sample.y, (fit.residual / root)[flagged])
+            errors = self._errors(fit, kept, flagged, step)
+            still = self._unexplained(errors, flagged, step, int(kept.sum()), fit.df)
+            varies = bool(errors.law.terms)
+            if np.array_equal(still, flagged) and (spread is not None or not varies):
+                break
+            flagged, spread = still, errors.spread if varies else None
+        return flagged[original] & candidates.flagged
+
+    def shape(self, found: Screening) -> ErrorShape:
+        """What the errors of the rows kept are like. The fit must not be exact."""
+        fit, kept = Refit.of(self._sample, found.residual, None, 0, EXACT * found.scale), found.kept
+        errors = self._errors(fit, kept, ~kept, 0.0)
+        tails = self._tails(errors.z, errors.informative, ~kept, _LEAST)
+        z, law = errors.z[errors.informative & self._many], errors.law
+        low, middle, high = np.quantile(z, _CENTRAL)
+        narrow, _, wide = np.quantile(errors.spread[self._some[kept[self._some]]], _CENTRAL)
+        names: list[Driver] = [*(name for name, _ in self._drivers), "fitted"]
+        lower, upper = (
+            TailShape(df=None if own.df == NORMAL_DF else own.df, gain=own.gain) for own in tails
+        )
+        return ErrorShape(
+            spread_follows=[names[driver] for driver in law.drivers],
+            spread_ratio=wide / narrow,
+            spread_strength=law.strength,
+            lower=lower,
+            upper=upper,
+            skew=(high + low - 2 * middle) / (high - low) if high > low else 0.0,
+        )
+
+    @cached_property
+    def _original(self) -> Ints:
+        """Copies of a row bring no new error, so where there are many the first stands for all."""
+        X, y = self._sample.X, self._sample.y
+        return originals(X, y) if len(surplus_copies(X, y)) else np.arange(len(y))
+
+    @cached_property
+    def _root_weights(self) -> Floats:
+        weights = self._sample.weights
+        return np.ones(len(self._sample)) if weights is None else np.sqrt(weights)
+
+    @cached_property
+    def _columns(self) -> Columns:
+        return Columns.of(self._sample.X, self._sample.y)
+
+    @cached_property
+    def _whitener(self) -> Floats:
+        return LeastSquares.of(self._columns).inverse
+
+    @cached_property
+    def _wild(self) -> Ints:
+        return wild_rows(self._sample.X)
+
+    @cached_property
+    def _some_scores(self) -> list[Floats]:
+        return [normal_scores(own, own) for own in (v[self._some] for _, v in self._drivers)]
+
+    def _all_scores(self, driver: int) -> Floats:
+        if len(self._some) == len(self._sample):
+            return self._some_scores[driver]
+        if driver not in self._scores:
+            values = self._drivers[driver][1]
+            self._scores[driver] = normal_scores(values, values[self._some])
+        return self._scores[driver]
+
+    def _errors(self, fit: Refit, kept: Flags, flagged: Flags, step: Floats | float) -> _Errors:
+        residual, informative, some = fit.residual, kept, self._some
+        if fit.leverage is not None:
+            informative = kept & (fit.leverage < _FULL_LEVERAGE)
+            variance = np.where(informative, 1 - fit.leverage, 1 + fit.leverage)
+            variance[self._wild[flagged[self._wild]]] = 1.0  # Leverage would excuse any wild cell.
+            residual = residual / np.sqrt(variance)
+        used = informative[some]
+        floor = np.maximum(step / 4, fit.resolution)  # The mean size of a rounding error.
+        sizes = np.maximum(np.abs(residual), floor)[some[used]]
+        among = fit.fitted[some[used]]
+        scores = [own[used] for own in self._some_scores] + [normal_scores(among, among)]
+        law = Spread.of(sizes, np.array(scores))
+        everywhere = {
+            driver: self._all_scores(driver)
+            if driver < len(self._drivers)
+            else normal_scores(fit.fitted, among)
+            for driver in law.drivers
+        }
+        spread = law.at(everywhere, len(residual))
+        z = residual / spread
+        return _Errors(z - np.median(z[informative & self._many]), spread, law, informative)
+
+    def _tails(self, z: Floats, used: Flags, flagged: Flags, least: float) -> list[Tail]:
+        """The lower and the upper. Each is cut at the nearest row outside."""
+        inside, outside, tails = z[used & self._many], z[flagged], []
+        for sign in (-1, 1):
+            # Few rows cannot tell one side from the other.
+            own = np.abs(inside) if len(inside) < 2 * _FEW_DEGREES else sign * inside
+            sizes = np.maximum(own[own >= 0], least)
+            nearest = np.min(sign * outside[sign * outside > 0], initial=np.inf)
+            tails.append(Tail.of(sizes, max(nearest, sizes.max())))
+        return tails
+
+    def _clumped(self, flagged: Flags) -> Ints:
+        """The candidates that lie among other candidates in the predictors, far from the rest.
+
+        Their leverage on the rows kept is a multiple of their leverage on all the other rows.
+        """
+        own = self._whitener.T @ self._columns.values[: self._columns.p].compress(flagged, axis=1)
+        on_all = np.einsum("ij,ij->j", own, own)
+        kept_gram = (1 + 1e-9) * np.eye(len(own)) - own @ own.T
+        on_kept = np.einsum("ij,ij->j", own, np.linalg.inv(kept_gram) @ own)
+        multiple = on_kept * (1 - on_all) / on_all * (1 - flagged.mean())
+        return np.flatnonzero(flagged)[multiple > _CLUMPED]
+
+    def _unexplained(
+        self, errors: _Errors, flagged: Flags, step: Floats, rows_kept: int, df: float
+    ) -> Flags:
+        z, used, residual_df = errors.z, errors.informative, max(rows_kept - df, 1.0)
+        slack, rows = step / errors.spread, rows_kept + int(flagged.sum())
+        least = max(float(np.mean(slack)) / np.sqrt(12), _LEAST)
+
+        def surprising(values: Floats, used: Flags, outside: Flags) -> Flags:
+            lower, upper = self._tails(values, used, outside, least)
+            own = values[flagged]
+            sizes, chance = np.maximum(np.abs(own) - slack[flagged] / 2, 0.0), np.empty(len(own))
+            chance[own < 0] = lower.chance(sizes[own < 0], residual_df)
+            chance[own >= 0] = upper.chance(sizes[own >= 0], residual_df)
+            found = np.zeros(len(values), np.bool_)
+            found[flagged] = chance <= _threshold(chance, rows, residual_df)
+            return found
+
+        still = surprising(z, used, flagged)
+        # Of a clump, the rows kept say nothing. It has no claim to their widest spread or tails.
+        clumped = self._clumped(flagged)
+        sizes = np.abs(z[clumped]) * errors.spread[clumped] - step[clumped] / 2
+        usual = max(np.sqrt(np.mean((z * errors.spread)[used] ** 2)), np.mean(step) / np.sqrt(12))
+        still[clumped] |= sizes > usual * bonferroni_bound(rows, residual_df)
+        if self._sample.in_time_order and (rho := _persistence(z, used)) > _PERSISTENT:
+            for way in (slice(None), slice(None, None, -1)):
+                # The error drifted there, unless a shock lies between it and the last row kept.
+                shocks = np.append(z[way][0], z[way][1:] - rho * z[way][:-1])[way]
+                after_kept = np.append(False, used[way][:-1])[way]
+                jumps = surprising(shocks, used & after_kept, flagged & after_kept)
+                still &= _after_a_jump(jumps[way], ~flagged[way])[way]
+        return still
+
+
+def _threshold(chance: Floats, rows: int, residual_df: float) -> float:
+    """Benjamini and Hochberg's, over all rows."""
+    if residual_df < _FEW_DEGREES:
+        return _FEW_ROWS_LEVEL / rows
+    bounds = FALSE_DISCOVERIES * np.arange(1, len(chance) + 1) / rows
+    return float(bounds[np.sort(chance) <= bounds].max(initial=0.0))
+
+
+def _persistence(z: Floats, used: Flags) -> float:
+    """The correlation of neighbouring errors, among the rows kept."""
+    pairs = used[1:] & used[:-1]
+    now, before = z[1:][pairs], z[:-1][pairs]
+    size = np.sqrt((now @ now) * (before @ before))
+    return float(now @ before / size) if size and len(now) >= _FEW_DEGREES else 0.0
+
+
+def _after_a_jump(jumps: Flags, kept: Flags) -> Flags:
+    """The rows that a jump parts from the last row kept, or that come before any."""
+    places = np.arange(len(kept))
+    last_jump, last_kept = (
+        np.maximum.accumulate(np.where(own, places, -1)) for own in (jumps, kept)
+    )
+    return np.asarray(last_jump >= last_kept)

@@ -1,0 +1,91 @@
+"""How the size of the errors varies from row to row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from fs_engine.numerics.arrays import Floats
+
+_KNOTS = 512
+_MOST_TERMS = 5
+_ROWS_PER_TERM = 15
+_ITERATIONS = 25
+_CONVERGED = 0.02
+# No residual counts for more than this many times its expected size, and no spread is taken to be
+# this many times below the average.
+_LARGEST_RATIO = 8.0
+_NARROWEST = 1e3
+
+
+def normal_scores(values: Floats, among: Floats) -> Floats:
+    """The normal quantile of each value's mid-rank among some others, which no cell can stretch."""
+    knots = np.sort(among)
+    knots = knots[(stride := 1 + len(knots) // _KNOTS) // 2 :: stride]
+    first = np.flatnonzero(np.append(True, knots[1:] > knots[:-1]))
+    ranks = (first + np.append(first[1:], len(knots))) / (2 * len(knots))
+    return np.asarray(np.interp(values, knots[first], special.ndtri(ranks)))
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A residual's log expected size: a quadratic in the normal scores of a few drivers."""
+
+    constant: float
+    terms: dict[tuple[int, int], float]
+    """The coefficient of each (driver, power), in the order in which they were chosen."""
+    bounds: tuple[float, float]
+    strength: float
+    """The first term's score statistic over what it had to pass; 0 without a term."""
+
+    @classmethod
+    def of(cls, sizes: Floats, scores: Floats) -> "Spread":
+        """A gamma regression, built up by robust score tests. A row of `scores` is a driver."""
+        n, drivers, unit = len(sizes), len(scores), float(sizes.mean())
+        tried = np.vstack([scores, scores * scores])
+        left = tried - tried.mean(axis=1, keepdims=True)  # What the terms chosen leave of each.
+        needed = max(7.0, 4.0 + 2.0 * np.log(len(tried)))
+        chosen, basis = list[int](), np.full((1, n), n**-0.5)
+        sizes, log_spread, strength = np.maximum(sizes / unit, 1 / _NARROWEST), np.zeros(n), 0.0
+        while len(chosen) < min(_MOST_TERMS, n // _ROWS_PER_TERM):
+            excess = _excess(sizes, log_spread)
+            excess -= excess.mean()
+            squares = left * left
+            lengths = squares.sum(axis=1)
+            # The larger of two variances, since the sandwich is too small for a few small errors.
+            variance = np.maximum(squares @ excess**2, lengths * np.mean(excess**2))
+            statistics = (left @ excess) ** 2 / (variance + 1e-9 * n)
+            best = int(statistics.argmax())
+            if statistics[best] <= needed:
+                break
+            strength = strength or float(statistics[best] / needed)
+            chosen.append(best)
+            basis = np.vstack([basis, left[best] / np.sqrt(lengths[best])])
+            left -= np.outer(left @ basis[-1], basis[-1])
+            for _ in range(_ITERATIONS):  # Fisher scoring, whose weights are constant here.
+                step = basis @ _excess(sizes, log_spread)
+                log_spread += step @ basis
+                if step @ step < n * _CONVERGED**2:
+                    break
+        used = np.vstack([np.ones(n), tried[chosen]])
+        constant, *slopes = np.linalg.solve(basis @ used.T, basis @ log_spread).tolist()
+        keys = [(index % drivers, 1 + index // drivers) for index in chosen]
+        shift = float(np.log(unit))
+        bounds = (shift + float(log_spread.min()), shift + float(log_spread.max()))
+        return cls(shift + constant, dict(zip(keys, slopes, strict=True)), bounds, strength)
+
+    @property
+    def drivers(self) -> list[int]:
+        return list(dict.fromkeys(driver for driver, _ in self.terms))
+
+    def at(self, scores: Mapping[int, Floats], rows: int) -> Floats:
+        """Held within the range that it has on the rows that it was fitted to."""
+        log_spread = np.full(rows, self.constant)
+        for (driver, power), coefficient in self.terms.items():
+            log_spread += coefficient * scores[driver] ** power
+        return np.asarray(np.exp(np.clip(log_spread, *self.bounds)))
+
+
+def _excess(sizes: Floats, log_spread: Floats) -> Floats:
+    return np.asarray(np.minimum(sizes * np.exp(-log_spread), _LARGEST_RATIO) - 1.0)
