@@ -78,14 +78,14 @@ def plantings(X, y, random):
     group = np.isin(np.arange(n), rows)
     for shift in (15, 8):
         yield f"5% shifted by {shift} sd", X, y + shift * sd * group, rows
-    # Far out in every numeric predictor, and 10 sd below where the fit would put them.
-    numeric = np.array([len(np.unique(column)) > 2 for column in X.T])
-    clump, centre = X.copy(), X.mean(axis=0) + 5 * X.std(axis=0)
-    scatter = 0.1 * X.std(axis=0) * random.normal(size=(len(rows), X.shape[1]))
-    clump[rows] = np.where(numeric, centre + scatter, X[rows])
-    on_the_fit = np.column_stack([np.ones(n), clump]) @ np.linalg.lstsq(A, y, rcond=None)[0]
-    below = on_the_fit - sd * (10 + 0.3 * random.normal(size=n))
-    yield "5% in a leverage clump", clump, np.where(group, below, y), rows
+    # Far out in one numeric predictor or in all, and 10 sd below where the fit would put them.
+    numeric = np.flatnonzero([len(np.unique(column)) > 2 for column in X.T])
+    for name, moved in [("one predictor", random.choice(numeric, 1)), ("all predictors", numeric)]:
+        clump, far = X.copy(), 5 + 0.1 * random.normal(size=(len(rows), len(moved)))
+        clump[np.ix_(rows, moved)] = X.mean(axis=0)[moved] + far * X.std(axis=0)[moved]
+        on_the_fit = np.column_stack([np.ones(n), clump]) @ np.linalg.lstsq(A, y, rcond=None)[0]
+        below = on_the_fit - sd * (10 + 0.3 * random.normal(size=n))
+        yield f"5% in a leverage clump, {name}", clump, np.where(group, below, y), rows
 
 
 def planted(sets):

@@ -19,7 +19,6 @@ from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.odd_rows import wild_rows
 from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.numerics.sampling import some_of
-from fs_engine.outliers.envelopes import bonferroni_bound
 from fs_engine.outliers.rounding import rounding_step
 from fs_engine.outliers.screening import EXACT, Driver, ErrorShape, Screening, TailShape
 from fs_engine.outliers.spread import Spread, normal_scores
@@ -119,7 +118,7 @@ class ErrorLaw:
             if np.array_equal(still, flagged) and (spread is not None or not varies):
                 break
             flagged, spread = still, errors.spread if varies else None
-        return flagged[original] & candidates.flagged
+        return np.asarray(flagged[original] & candidates.flagged)
 
     def shape(self, found: Screening) -> ErrorShape:
         """What the errors of the rows kept are like. The fit must not be exact."""
@@ -221,7 +220,7 @@ class ErrorLaw:
         kept_gram = (1 + 1e-9) * np.eye(len(own)) - own @ own.T
         on_kept = np.einsum("ij,ij->j", own, np.linalg.inv(kept_gram) @ own)
         multiple = on_kept * (1 - on_all) / on_all * (1 - flagged.mean())
-        return np.flatnonzero(flagged)[multiple > _CLUMPED]
+        return np.flatnonzero(flagged).compress(multiple > _CLUMPED)
 
     def _unexplained(
         self, errors: _Errors, flagged: Flags, step: Floats, rows_kept: int, df: float
@@ -245,7 +244,8 @@ class ErrorLaw:
         clumped = self._clumped(flagged)
         sizes = np.abs(z[clumped]) * errors.spread[clumped] - step[clumped] / 2
         usual = max(np.sqrt(np.mean((z * errors.spread)[used] ** 2)), np.mean(step) / np.sqrt(12))
-        still[clumped] |= sizes > usual * bonferroni_bound(rows, residual_df)
+        chance = Tail(float(usual), NORMAL_DF, 0.0).chance(np.maximum(sizes, 0.0), residual_df)
+        still[clumped] |= chance <= _threshold(chance, rows, residual_df)
         if self._sample.in_time_order and (rho := _persistence(z, used)) > _PERSISTENT:
             for way in (slice(None), slice(None, None, -1)):
                 # The error drifted there, unless a shock lies between it and the last row kept.
