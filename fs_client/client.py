@@ -1,7 +1,7 @@
 """The way in to a running service."""
 
 import ssl
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -60,6 +60,9 @@ class Client:
         *,
         sheet: str | None = None,
         decimal: str | None = None,
+        missing: Sequence[str | float] | None = None,
+        header: int | None = None,
+        table: int | None = None,
         **fields: Any,
     ) -> Search:
         """Starts a search. `data` is a `Dataset`, or anything that `upload` takes.
@@ -68,11 +71,18 @@ class Client:
         """
         asked = {**dict(spec or {}), **fields}
         _body(asked, "")  # A spec that cannot be sent must not cost an upload.
+        reading: dict[str, Any] = {
+            "sheet": sheet,
+            "decimal": decimal,
+            "missing": missing,
+            "header": header,
+            "table": table,
+        }
         if isinstance(data, Dataset):
-            if sheet is not None or decimal is not None:
-                raise InputError("The dataset has been read: give `sheet` and `decimal` to upload.")
+            if given := [name for name, value in reading.items() if value is not None]:
+                raise InputError(f"The dataset has been read: give `{given[0]}` to upload.")
             return self._start(asked, data)
-        dataset = self.upload(data, sheet=sheet, decimal=decimal)
+        dataset = self.upload(data, **reading)
         try:
             return self._start(asked, dataset)
         except ServiceError as error:
@@ -82,14 +92,34 @@ class Client:
                     self.delete_dataset(dataset)
             raise
 
-    def upload(self, data: Any, *, sheet: str | None = None, decimal: str | None = None) -> Dataset:
-        """A path, an open file, bytes, a pandas or Polars DataFrame, columns or rows."""
+    def upload(
+        self,
+        data: Any,
+        *,
+        sheet: str | None = None,
+        decimal: str | None = None,
+        missing: Sequence[str | float] | None = None,
+        header: int | None = None,
+        table: int | None = None,
+    ) -> Dataset:
+        """A path, an open file, bytes, a pandas or Polars DataFrame, columns or rows.
+
+        The keywords are those of `fs_engine.read_table`.
+        """
+        # An empty list would be no parameter at all, and so clear nothing.
+        codes = None if missing is None else missing if len(missing) else ""
         with file_of(data) as file:
             return self._transport.read(
                 Dataset,
                 "POST",
                 "/datasets",
-                params={"sheet": sheet, "decimal": decimal},
+                params={
+                    "sheet": sheet,
+                    "decimal": decimal,
+                    "missing": codes,
+                    "header": header,
+                    "table": table,
+                },
                 headers=once_only() | {"Content-Type": "application/octet-stream"},
                 content=file,
             )

@@ -51,7 +51,7 @@ def _write_parquet(data: Any, file: BinaryIO) -> None:
 
     if isinstance(data, Table):
         raise InputError("Give the file's path: the service reads it, and records its hash.")
-    table = as_table(data)
+    table = as_table(data, missing=[])  # The service finds the codes for gaps, and says so.
     columns = table.profile.columns
     # As categories, levels such as "1" and "2" stay text.
     words = {each.name: pl.Categorical for each in columns if each.type == "text" and not each.note}

@@ -17,6 +17,7 @@ from fs_engine.design.gaps import complete_rows
 from fs_engine.design.levels import Encoding, encode
 from fs_engine.design.matrix import Design
 from fs_engine.design.outline import Shape
+from fs_engine.design.response import pile_notes
 from fs_engine.design.roles import assign_roles
 from fs_engine.design.sample import Term
 from fs_engine.design.variables import id_values, predictor_values, response_values, time_values
@@ -50,7 +51,7 @@ def build_design(
     clusters = None if roles.cluster is None else id_values(table, roles.cluster)
     given = {"time": times, "weights": weights, "cluster": clusters}
     in_use += [(field, values) for field, values in given.items() if values is not None]
-    rows, dropped = complete_rows(table, in_use)
+    rows, dropped, notes = complete_rows(table, in_use, are_named=spec.predictors is not None)
     check_rows(len(rows), len(variables), rows_needed, len(dropped))
     in_file_order = not dropped
     if times is not None and not (order := times.gather(rows)).is_sorted():
@@ -73,6 +74,8 @@ def build_design(
     _check_sizes(X, column_names, rows)
     _check_sizes(y[:, None], [roles.response], rows)
     check_regression(X, y, [p.name for p in predictors for _ in p.columns], roles.response)
+    notes += [n for each in sources.values() if isinstance(each, Encoding) for n in each.notes]
+    notes += [*pile_notes(y, roles.response), *unused_role_notes(table, roles)]
     return Design(
         response=roles.response,
         y=y,
@@ -86,7 +89,7 @@ def build_design(
         clusters=None if clusters is None else checked_clusters(used(clusters)),
         rows_dropped=dropped,
         columns_left_out=tuple(roles.left_out),
-        notes=(*table.reading.notes, *unused_role_notes(table, roles)),
+        notes=(*table.reading.notes, *notes),
     )
 
 

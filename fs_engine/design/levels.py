@@ -7,7 +7,8 @@ import polars as pl
 from fs_engine.design.checks import constant_message
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Ints
-from fs_engine.text import quoted
+from fs_engine.result.base import Note
+from fs_engine.text import listed, quoted
 
 MAX_LEVELS = 200
 
@@ -17,11 +18,16 @@ class Encoding:
     levels: tuple[str, ...]
     """Those that occur: the most frequent first, then the rest in order."""
     codes: Ints
+    notes: tuple[Note, ...] = ()
 
 
 def encode(values: pl.Series) -> Encoding:
     name = values.name
     counts = values.alias("level").value_counts().sort("level")
+    respelt, notes = _one_spelling(name, counts) if values.dtype == pl.String else ({}, [])
+    if respelt:
+        values = values.replace(respelt)
+        counts = values.alias("level").value_counts().sort("level")
     if len(counts) == 1:
         raise InputError(constant_message(name), "predictors")
     if len(counts) > MAX_LEVELS:
@@ -34,4 +40,32 @@ def encode(values: pl.Series) -> Encoding:
     order.insert(0, order.pop(counts["count"].arg_max() or 0))
     levels = counts["level"].gather(order)
     codes = values.replace_strict(levels, pl.Series(range(len(levels))), return_dtype=pl.Int64)
-    return Encoding(tuple(levels.cast(pl.String)), codes.to_numpy())
+    return Encoding(tuple(levels.cast(pl.String)), codes.to_numpy(), tuple(notes))
+
+
+def _one_spelling(name: str, counts: pl.DataFrame) -> tuple[dict[str, str], list[Note]]:
+    """NORTH is North. But in a short code case may count: Aa and AA are two ratings."""
+    alike = counts.filter(pl.col("level").str.to_lowercase().is_duplicated())
+    spellings: dict[str, list[str]] = {}
+    for level in alike.sort("count", descending=True, maintain_order=True)["level"]:
+        spellings.setdefault(level.lower(), []).append(level)
+    respelt: dict[str, str] = {}
+    merged: list[str] = []
+    apart: list[str] = []
+    for lower, group in spellings.items():
+        is_word = len(set(filter(str.isalpha, lower))) > 2 or lower == "no"
+        (merged if is_word else apart).append(listed(group))
+        if is_word:
+            respelt |= dict.fromkeys(group[1:], group[0])
+    outcomes = {
+        "levels_merged": (merged, "They were read as one level, under the first spelling."),
+        "levels_differ_in_case": (apart, "They were kept apart, as in short codes case may count."),
+    }
+    return respelt, [
+        Note(
+            code=code,
+            text=f"In {quoted(name)}, these differ only in case: {'; '.join(groups[:10])}. {what}",
+        )
+        for code, (groups, what) in outcomes.items()
+        if groups
+    ]

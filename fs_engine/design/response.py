@@ -8,11 +8,14 @@ import numpy as np
 
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.result.base import Note
 from fs_engine.text import quoted
 
 _SAMPLE_ROWS = 2_000
 _LEAST_RANGE = 1e-100
 """Below this, sums of squares vanish."""
+_PILE_SHARE = 0.15
+_FEW_VALUES = 7
 _SCALE_POINTS = 21
 """The longest rating scale: 0 to 10 in halves."""
 
@@ -62,6 +65,25 @@ def check_rows_kept(X: Floats, y: Floats, outliers: Ints, name: str) -> None:
     X_kept = np.delete(X, outliers, axis=0)
     if not _explained(X_kept, kept, kept == pile):
         raise _pile_error(name, f"is {pile:g} in {np.mean(y == pile):.0%} of the rows")
+
+
+def pile_notes(y: Floats, name: str) -> list[Note]:
+    """A note on one value that holds a large share of the rows, as a cap or a floor does."""
+    values, counts = np.unique(y[:: len(y) // _SAMPLE_ROWS + 1], return_counts=True)
+    if len(values) <= _FEW_VALUES:
+        return []
+    second, first = np.sort(counts)[-2:]
+    # Counts and ratings have large ties at several values, where a pile stands alone.
+    if first < max(_PILE_SHARE * counts.sum(), 3 * second, 10):
+        return []
+    pile = values[counts.argmax()]
+    tied = np.count_nonzero(y == pile)
+    text = (
+        f"The response {quoted(name)} is {pile:g} in {tied:,} of the {len(y):,} rows "
+        f"({tied / len(y):.0%}). If that is a cap, a floor or a code, the coefficients and the "
+        "outliers describe the pile as much as the relation: also analyse the other rows alone."
+    )
+    return [Note(code="response_piled", text=text)]
 
 
 def _pile_error(name: str, problem: str) -> InputError:

@@ -7,6 +7,7 @@ from fs_engine.design.roles import USUAL_LEVELS
 from fs_engine.errors import InputError
 from fs_engine.tables import Table
 from fs_engine.tables.dates import parse_dates, simplest
+from fs_engine.tables.numeric_dates import numeric_times
 from fs_engine.text import quoted
 
 
@@ -14,6 +15,8 @@ def response_values(table: Table, name: str) -> pl.Series:
     values = _readable(table, name, "response")
     if values.dtype.is_numeric() or values.dtype == pl.Boolean or not values.count():
         return values.cast(pl.Float64)
+    if codes := table.reading.codes.get(name):
+        return values.replace_strict(codes, default=None, return_dtype=pl.Float64)
     if (numbers := _as_numbers(values)) is not None:
         return numbers
     distinct = values.drop_nulls().unique(maintain_order=True)
@@ -56,10 +59,8 @@ def time_values(table: Table, name: str, date_format: str | None) -> pl.Series:
         return values
     if date_format is None and not _holds_dates(table, name):
         values = _readable(table, name, "time")
-        if values.dtype.is_numeric():
-            return values
-        if (numbers := _as_numbers(values)) is not None and (numbers < 10_000).all():
-            return numbers.cast(pl.Int64)
+    if values.dtype.is_numeric() or _as_numbers(values) is not None:
+        return numeric_times(values, date_format)
     return parse_dates(values.cast(pl.String), date_format)
 
 

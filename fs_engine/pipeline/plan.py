@@ -24,6 +24,7 @@ from fs_engine.pipeline.parts import Outputs, Part
 from fs_engine.pipeline.provenance import statistics_sha256, versions
 from fs_engine.pipeline.searches import ModelSearches
 from fs_engine.result import ModelResult, Provenance, Result
+from fs_engine.result.data import Source
 from fs_engine.spec import Spec, Start, parse_spec
 from fs_engine.tables import Table
 
@@ -35,6 +36,7 @@ class Plan:
     spec: Spec
     """With every default filled in."""
     data_sha256: str
+    source: Source | None
     design: Design
     models: list[ModelSearches]
     conclusions: list[Conclusions]
@@ -70,7 +72,11 @@ class Plan:
         plotted = np.flatnonzero(np.isin(self.design.rows, shown.row))
         models = [self._model_result(own, outputs, plotted) for own in self.conclusions]
         provenance = Provenance(
-            data_sha256=self.data_sha256, spec=self.spec, versions=versions(), result_sha256=""
+            data_sha256=self.data_sha256,
+            reading=self.source,
+            spec=self.spec,
+            versions=versions(),
+            result_sha256="",
         )
         result = Result(
             data=describe(self.design),
@@ -132,7 +138,16 @@ def prepare(
     conclusions = [Conclusions(model, validation) for model in models]
     contests = Contest.among(conclusions) if filled.findings.comparisons else []
     monitoring = Monitoring.plan(original, models, filled)
-    return Plan(filled, table.sha256, design, models, conclusions, contests, monitoring)
+    return Plan(
+        filled,
+        table.sha256,
+        table.profile.source,
+        design,
+        models,
+        conclusions,
+        contests,
+        monitoring,
+    )
 
 
 def _start_in(design: Design, start: Start) -> Start:

@@ -169,9 +169,20 @@ def _reasons(subject: str, records: Sequence[object]) -> Columns:
     ]
 
 
+def _reading(provenance: Provenance) -> list[tuple[str, str]]:
+    given = provenance.reading.model_dump(exclude_none=True) if provenance.reading else {}
+    file_sha256 = given.pop("file_sha256", provenance.data_sha256)
+    items = [("File SHA-256", file_sha256)] if file_sha256 != provenance.data_sha256 else []
+    for name, value in given.items():
+        text = (", ".join(value) or "no codes") if isinstance(value, list) else str(value)
+        items.append((f"Read with {name}", text))
+    return items
+
+
 def _provenance(provenance: Provenance) -> Columns:
     items = [
         ("Data SHA-256", provenance.data_sha256),
+        *_reading(provenance),
         ("Result SHA-256", provenance.result_sha256),
         ("Seed", str(provenance.spec.seed)),
         ("Versions", ", ".join(map(" ".join, provenance.versions.items()))),

@@ -1,7 +1,7 @@
 """What an analysis found. A row is named by its position among the file's data rows, from 0."""
 
 from fs_engine.result.base import Note, Record
-from fs_engine.result.data import DataReport, Points
+from fs_engine.result.data import DataReport, Points, Source
 from fs_engine.result.fan import Fan, SuggestedTransform
 from fs_engine.result.findings import Comparison, GateOutcome, ModelFindings, Score
 from fs_engine.result.robust_trace import RobustTrace
@@ -20,6 +20,8 @@ class ModelResult(ModelFindings, SearchResult):
 
 class Provenance(Record):
     data_sha256: str
+    reading: Source | None = None
+    """The file, and the options with which it was read."""
     spec: Spec
     """With every default filled in."""
     versions: dict[str, str]

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import ConfigDict, Field
+
 from fs_engine.result.base import Note, Record, Series
 
 ColumnType = Literal["number", "text", "boolean", "date", "empty"]
@@ -12,13 +14,39 @@ class ColumnProfile(Record):
     type: ColumnType
     missing: int
     note: str | None = None
-    """What stands in the way of using the column, such as a word among its numbers."""
+    """What stands in the way of using the column, such as a word among its numbers, or else what
+    was taken for a code or a flag in it."""
 
 
 class SkippedLine(Record):
     line: int
     """Counted from 1, as an editor or a spreadsheet shows it."""
     reason: str
+
+
+class ReadingOptions(Record):
+    """What a file may leave open."""
+
+    model_config = ConfigDict(defer_build=False)  # FastAPI reads the fields as a query's.
+
+    sheet: str | None = None
+    """The workbook's sheet: its name, or its number from 1."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Needed only where the file is ambiguous."""
+    missing: list[str] | None = Field(None, max_length=100)
+    """Numbers and words that stand for a gap. A number here replaces the codes that would be told
+    from the data, and an empty list clears them."""
+    header: int | None = Field(None, ge=0, le=10**9)
+    """The line that holds the names, from 1. With 0, there is none."""
+    table: int | None = Field(None, ge=1, le=10**9)
+    """Which of the tables that stand one under another, from 1."""
+
+
+class Source(ReadingOptions):
+    """A file and how it was read: the options given, and the sheet by its name."""
+
+    file_sha256: str | None = None
+    """Of the file's bytes. Null for data from memory."""
 
 
 class TableProfile(Record):
@@ -30,6 +58,10 @@ class TableProfile(Record):
     """Lines that are not data rows, such as titles and totals: the first 100."""
     sheet: str | None = None
     """The sheet that was read from a workbook."""
+    tables: int = 1
+    """How many tables stand one under another in the file or the sheet."""
+    source: Source | None = None
+    """Null for a dataset that version 0.1.0 stored."""
 
 
 class DroppedRow(Record):

@@ -6,27 +6,33 @@ import polars as pl
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Flags
 from fs_engine.result.base import Note
-from fs_engine.result.data import ColumnProfile, SkippedLine, TableProfile
+from fs_engine.result.data import ColumnProfile, ReadingOptions, SkippedLine, TableProfile
 from fs_engine.tables.cells import Cells
-from fs_engine.tables.columns import Column, decimal_question, read_columns, settle
+from fs_engine.tables.columns import Column, Settled, decimal_question, read_columns, settle
+from fs_engine.tables.gap_codes import Codes, Declared, find_codes, without_codes
 from fs_engine.tables.layout import EMPTY
 from fs_engine.tables.limits import ReadLimits
 from fs_engine.tables.names import distinct, tidy
 from fs_engine.tables.table import Reading
 from fs_engine.tables.threads import map_columns
-from fs_engine.tables.totals import rows_to_set_aside
-from fs_engine.text import quoted
+from fs_engine.tables.totals import REPEATED_HEADER, rows_to_set_aside
+from fs_engine.text import counted, quoted
 
 _LINES_LISTED = 100
 
 
-def assemble(cells: Cells, decimal: str | None, limits: ReadLimits) -> tuple[pl.DataFrame, Reading]:
-    names, columns, not_predictors = _named(cells, read_columns(cells, decimal))
+def assemble(
+    cells: Cells, options: ReadingOptions, limits: ReadLimits
+) -> tuple[pl.DataFrame, Reading]:
+    declared = Declared.of(options.missing)
+    names, columns, not_predictors = _named(
+        cells, read_columns(cells, options.decimal, declared.words)
+    )
     is_empty = _empty_rows(columns)
     if is_empty.all():
         raise InputError("The table has no rows of data.")
     laid_out = cells.first_line is not None
-    aside = rows_to_set_aside(columns, names, is_empty, laid_out)
+    aside, doubtful = rows_to_set_aside(columns, names, is_empty, laid_out)
     is_aside = np.zeros_like(is_empty)
     is_aside[list(aside)] = True
     # A subtotal among the data keeps its place, so that the rows after it keep their numbers.
@@ -43,36 +49,63 @@ def assemble(cells: Cells, decimal: str | None, limits: ReadLimits) -> tuple[pl.
             return f"row {row}"
         return f"line {cells.first_line + source_rows[row]} (data row {row})"
 
-    values, profiles, faults = {}, [], {}
-    all_settled = map_columns(settle, columns, len(source_rows))
-    for name, column, settled in zip(names, columns, all_settled, strict=True):
-        values[name] = settled.values
+    def settled_with_codes(column: Column) -> tuple[Settled, Codes]:
+        settled = settle(column)
+        return settled, find_codes(settled.values, declared.numbers)
+
+    values, profiles, faults, column_notes = {}, [], {}, {}
+    all_settled = map_columns(settled_with_codes, columns, len(source_rows))
+    gap_codes = {code for _, codes in all_settled for code in codes.gaps}
+    for name, column, (settled, codes) in zip(names, columns, all_settled, strict=True):
+        values[name], notes = without_codes(name, settled.values, codes, gap_codes)
+        missing = settled.missing + values[name].null_count() - settled.values.null_count()
         if settled.stray_rows is not None:
             faults[name] = _stray_message(
                 name, settled.values, settled.stray_rows, place(settled.stray_rows[0])
             )
         elif column.open_cell and settled.type == "number":
             values[name], faults[name] = column.written, decimal_question(name, column.open_cell)
-        profiles.append(
-            ColumnProfile(
-                name=name, type=settled.type, missing=settled.missing, note=faults.get(name)
-            )
+        elif column.flagged and settled.type == "number":
+            notes.append(_flags_note(name, *column.flagged))
+        if notes and name not in faults:
+            column_notes[name] = notes
+        note = faults.get(name) or " ".join(note.text for note in notes) or None
+        profiles.append(ColumnProfile(name=name, type=settled.type, missing=missing, note=note))
+
+    def position(row: int) -> int:
+        return int(np.searchsorted(source_rows, row))
+
+    doubts = [
+        Note(
+            code="possible_total",
+            text=f"{place(position(row)).capitalize()} is labelled {quoted(label)}, but its "
+            "numbers do not sum up the other rows, so it was read as data. If it is not, remove it.",
         )
+        for row, label in doubtful.items()
+        if kept[row]
+    ]
+    if repeats := [row for row, what in aside.items() if what == REPEATED_HEADER and kept[row]]:
+        text = (
+            f"The header is repeated in {place(position(repeats[0]))}, and the rows under it were "
+            "read as more of the same table. An empty line and a title there would part them."
+        )
+        doubts.append(Note(code="header_repeated", text=text))
     skipped = cells.skipped + _skipped_below(cells.first_line or 0, kept, aside)
     profile = TableProfile(
         rows=len(source_rows),
         columns=profiles,
         lines_skipped=skipped[:_LINES_LISTED],
         sheet=cells.sheet,
+        tables=cells.tables,
     )
     return pl.DataFrame(values), Reading(
         profile=profile,
         faults=faults,
         not_predictors=not_predictors,
-        not_observations={
-            int(np.searchsorted(source_rows, row)): what for row, what in aside.items() if kept[row]
-        },
-        notes=cells.notes + _notes(skipped),
+        not_observations={position(row): what for row, what in aside.items() if kept[row]},
+        notes=cells.notes + _notes(skipped) + doubts,
+        column_notes=column_notes,
+        codes={tidy(raw.name): raw.codes for raw in cells.columns if raw.codes},
     )
 
 
@@ -102,6 +135,14 @@ def _stray_message(name: str, text: pl.Series, rows: pl.Series, place: str) -> s
         f"Column {quoted(name)} holds numbers, but {place} has {quoted(text[rows[0]])}{more}. "
         "Correct or empty the cell, or list the column under `categorical` if it holds levels."
     )
+
+
+def _flags_note(name: str, cell: str, count: int) -> Note:
+    text = (
+        f"Column {quoted(name)} has a flag in {counted(count, 'cell')}, as in {quoted(cell)}. "
+        "Each was read as if it had none."
+    )
+    return Note(code="flags_ignored", text=text)
 
 
 def _skipped_below(first_line: int, kept: Flags, aside: dict[int, str]) -> list[SkippedLine]:

@@ -18,6 +18,8 @@ class RawColumn:
     is_category: bool = False
     """The source says so, and so text such as "1" stays text."""
     not_a_predictor: str | None = None
+    codes: dict[str, float] = field(default_factory=dict)
+    """The number that each label stands for."""
 
 
 @dataclass
@@ -31,4 +33,7 @@ class Cells:
     point_is_usual: bool = False
     """Failing all else, "1.234" is a fraction."""
     sheet: str | None = None
+    tables: int = 1
+    part: str = ""
+    """The sheet and the table, unless they are those that the file gives by default."""
     notes: list[Note] = field(default_factory=list)

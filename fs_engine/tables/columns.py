@@ -1,6 +1,7 @@
 """Decides what each column holds."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -14,7 +15,9 @@ from fs_engine.tables.numbers import (
     Spelling,
     is_number,
     marks_shown,
+    without_flags,
 )
+from fs_engine.tables.numeric_dates import are_months
 from fs_engine.tables.threads import map_columns
 from fs_engine.text import quoted
 
@@ -33,6 +36,8 @@ class Column:
     """The numbers that the text spells, or the source's own values; None for words."""
     open_cell: str | None = None
     """A cell whose decimal mark cannot be told."""
+    flagged: tuple[str, int] | None = None
+    """A cell such as "5.79 p" whose flag was passed over, and how many there are."""
 
     @property
     def numbers(self) -> pl.Series | None:
@@ -70,10 +75,13 @@ class Settled:
     """Rows of a column of numbers that hold something else. `values` is then its text."""
 
 
-def read_columns(cells: Cells, decimal: str | None) -> list[Column]:
+def read_columns(cells: Cells, decimal: str | None, gap_words: Sequence[str]) -> list[Column]:
     """Read the numbers among the text. A column's own cells, then the others', tell the mark."""
     sources = [raw.values for raw in cells.columns]
     texts = map_columns(_trimmed, sources, max(map(len, sources), default=0))
+    if gap_words:
+        texts = [None if text is None else text.replace(gap_words, "#N/A") for text in texts]
+    flagged: dict[int, tuple[str, int]] = {}
     columns: list[Column] = []
     spellings: dict[int, Spelling] = {}
     marks: set[str | None] = set()
@@ -84,7 +92,8 @@ def read_columns(cells: Cells, decimal: str | None) -> list[Column]:
             continue
         columns.append(Column(text, None))
         sample = _sample(text)
-        if raw.is_category or not any(map(is_number, sample)):
+        numbers = [] if raw.is_category else list(filter(is_number, sample))
+        if not numbers or (raw.numbers is None and are_months(numbers)):
             continue
         typed = text if raw.numbers is None else text.set(raw.numbers.is_not_null(), None)
         shown = marks_shown(sample if raw.numbers is None else _sample(typed))
@@ -92,8 +101,12 @@ def read_columns(cells: Cells, decimal: str | None) -> list[Column]:
         if plain is not None:
             columns[-1] = Column(text, _merged(plain, raw))
             marks |= shown
-        else:
-            spellings[len(columns) - 1] = Spelling.of(typed)
+            continue
+        bare = without_flags(typed)
+        if len(with_flags := typed.filter(bare != typed)):
+            flagged[len(columns) - 1] = with_flags[0], len(with_flags)
+            texts[len(columns) - 1] = text.set(bare == ":", ":")
+        spellings[len(columns) - 1] = Spelling.of(bare)
     marks |= {spelling.mark for spelling in spellings.values() if _mostly_numbers(spelling)}
     marks = (marks | {cells.decimal} if len(marks - {None}) != 1 else marks) - {None}
     file_mark = next(iter(marks)) if len(marks) == 1 else None
@@ -103,7 +116,7 @@ def read_columns(cells: Cells, decimal: str | None) -> list[Column]:
         if open_cell and "," not in open_cell and cells.point_is_usual and not marks:
             open_cell = None
         values = _merged(spelling.values(mark or "."), cells.columns[index])
-        columns[index] = Column(texts[index], values, open_cell)
+        columns[index] = Column(texts[index], values, open_cell, flagged.get(index))
     return columns
 
 
@@ -224,7 +237,7 @@ def _words(written: pl.Series) -> Settled:
     sample = _sample(text)
     if not text.count():
         return Settled(text, "empty", len(text))
-    if 2 * sum(map(is_date, sample)) > len(sample):
+    if 2 * sum(map(is_date, sample)) > len(sample) or are_months(sample):
         text = _without(text, MISSING_NUMBER_WORDS)
         return Settled(text, "date", text.null_count())
     if {cell.lower() for cell in sample} <= {"true", "false"}:

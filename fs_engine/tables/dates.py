@@ -25,6 +25,8 @@ _DAYS = [
     rf"{_MONTH}[-/. ]*(?:\d{{4}}|\d\d)",
     rf"{_YEAR}[-/m]\d{{1,2}}|\d{{1,2}}[-/]{_YEAR}",
     rf"{_YEAR}[- ]?(?:q[1-4]|w\d\d)|q[1-4][-/ ]?{_YEAR}",
+    rf"[1-4]q[-' ]?(?:{_YEAR}|\d\d)|q[1-4][-/' ]+\d\d|\d\dq[1-4]",
+    rf"{_YEAR}(?::[qm]?\d{{1,2}}|[./]q[1-4]|[- ]?[hs][12])",
 ]
 _DATE = re.compile(rf"(?i)(?:{_WEEKDAY})?(?:{'|'.join(_DAYS)})(?:(?:t|:|,? +){_CLOCK})?|{_CLOCK}")
 
@@ -32,9 +34,13 @@ _DATE = re.compile(rf"(?i)(?:{_WEEKDAY})?(?:{'|'.join(_DAYS)})(?:(?:t|:|,? +){_C
 _REWRITES = [
     (rf"^{_WEEKDAY}", ""),
     (r"(\d)(?:st|nd|rd|th)\b", "$1"),
-    (r"^q(\d)\W?(\d{4})$", "${2}q$1"),
+    (r"^(?:q(\d)|(\d)q)\W*(\d{4}|\d\d)$", "${3}q${1}${2}"),
+    (r"^([0-4]\dq)", "20$1"),
+    (r"^([5-9]\dq)", "19$1"),
+    (r"^(\d{4})\W?[hs]1$", "$1/1"),
+    (r"^(\d{4})\W?[hs]2$", "$1/7"),
     *((rf"\W?q{quarter}$", f"/{3 * quarter - 2}") for quarter in range(1, 5)),
-    (r"(\d)m(\d)", "$1/$2"),
+    (r"(\d)(?::?m|:)(\d)", "$1/$2"),
     (r"([a-z]{3})[a-z]*", "/$1/"),
     (r"[-/., 年月日]+", "/"),
     (r"^/|/$", ""),
@@ -60,7 +66,7 @@ _CLOCK_FIELDS = (
     r" ?(?<half>[ap]m)? ?(?:z|utc|gmt|(?<sign>[-+])(?<hours>\d\d):?(?<minutes>\d\d)?)?$"
 )
 _ISO_FORMATS = ["%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f"]
-_HOW_TO_SAY = "give the format in the spec's date_format (--date-format)"
+HOW_TO_SAY = "give the format in the spec's date_format (--date-format)"
 
 
 def is_date(cell: str) -> bool:
@@ -70,12 +76,12 @@ def is_date(cell: str) -> bool:
 def parse_dates(text: pl.Series, date_format: str | None) -> pl.Series:
     """A column of text as dates, or as times in UTC where it has offsets. Gaps stay null."""
     if date_format:
-        given = _parsed(text, date_format)
+        given = parsed_as(text, date_format)
         if given.null_count() == text.null_count():
             return simplest(given)
     first = str(text.drop_nulls().first())
     for iso_format in _ISO_FORMATS if re.match(r"\d{4}-", first) else []:
-        if (parsed := _parsed(text, iso_format)).null_count() == text.null_count():
+        if (parsed := parsed_as(text, iso_format)).null_count() == text.null_count():
             return simplest(parsed)
     if date_format:
         raise _unreadable(text, given, f"does not fit the date format {quoted(date_format)}.")
@@ -93,12 +99,20 @@ def simplest(times: pl.Series) -> pl.Series:
     return times
 
 
-def _parsed(text: pl.Series, date_format: str) -> pl.Series:
+def parsed_as(text: pl.Series, date_format: str) -> pl.Series:
+    """Null where a cell does not fit. %q is a quarter, and a period stands for its first day."""
+    form = date_format.replace("%q", "%m")
+    if re.search("%[mbB]", form) and not re.search("%-?[de]", form):
+        text, form = text + "|01", form + "|%d"
     try:
-        parsed = text.str.to_datetime(date_format, time_unit="us", strict=False)
+        parsed = text.str.to_datetime(form, time_unit="us", strict=False)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError):
         message = f"{quoted(date_format)} is not a date format such as %d/%m/%Y."
         raise InputError(message, "date_format") from None
+    if "%q" in date_format:
+        quarters = parsed.set((parsed.dt.month() > 4).fill_null(False), None)
+        later = (2 * (quarters.dt.month() - 1)).cast(pl.String) + "mo"
+        parsed = quarters.dt.offset_by(later)
     # %Y would take the 24 of 1/2/24 for the year 24.
     parsed = parsed.set((parsed.dt.year() < 1000).fill_null(False), None)
     if "%y" in date_format:  # Polars would put 65 in 2065.
@@ -107,7 +121,7 @@ def _parsed(text: pl.Series, date_format: str) -> pl.Series:
 
 
 def _recognised(text: pl.Series) -> pl.Series:
-    lower = text.str.to_lowercase()
+    lower = _with_quarters_marked(text.str.to_lowercase())
     days = lower.str.replace(_CLOCK_FIELDS, "")
     spellings = days.drop_nulls().unique(maintain_order=True)
     fields = spellings
@@ -116,11 +130,11 @@ def _recognised(text: pl.Series) -> pl.Series:
     shape = max(_DAY_FORMATS, key=lambda shape: fields.str.contains(f"^{shape}$").sum())
     if shape.count("/") == 1:  # A month stands for its first day.
         fields += "/01"
-    readings = {form: _parsed(fields, form) for form in _DAY_FORMATS[shape]}
+    readings = {form: parsed_as(fields, form) for form in _DAY_FORMATS[shape]}
     best = min(readings.values(), key=lambda reading: reading.null_count())
     times = days.replace_strict(spellings, best, default=None) + _time_of_day(lower)
     if times.null_count() > text.null_count():
-        raise _unreadable(text, times, f"is no date like the others. Correct it, or {_HOW_TO_SAY}.")
+        raise _unreadable(text, times, f"is no date like the others. Correct it, or {HOW_TO_SAY}.")
     complete = [form for form, reading in readings.items() if not reading.null_count()]
     if _YEAR_FIRST in complete[1:] and not _rivals(readings[_YEAR_FIRST], best):
         complete.remove(_YEAR_FIRST)
@@ -131,10 +145,27 @@ def _recognised(text: pl.Series) -> pl.Series:
         clock = ", followed by that of the time, such as %H:%M" if ":" in example else ""
         raise InputError(
             f"In column {quoted(text.name)}, day and month cannot be told apart in dates such as "
-            f"{quoted(example)}. Please {_HOW_TO_SAY}: {choices}{clock}.",
+            f"{quoted(example)}. Please {HOW_TO_SAY}: {choices}{clock}.",
             "date_format",
         )
     return times.alias(text.name)
+
+
+def _with_quarters_marked(text: pl.Series) -> pl.Series:
+    """In 2005:1, the number of periods that a year has tells months from quarters."""
+    pattern = r"^(\d{4}):0?(\d+)$"
+    if not re.match(pattern, example := str(text.drop_nulls().first())):
+        return text
+    years, periods = (text.str.extract(pattern, group).drop_nulls() for group in (1, 2))
+    if not periods.is_in(["1", "2", "3", "4"]).all():
+        return text
+    if years.n_unique() > 1 and "4" in periods:
+        return text.str.replace(pattern, "${1}q$2")
+    raise InputError(
+        f"In column {quoted(text.name)}, {quoted(example)} may be a month or a quarter. Please "
+        f"{HOW_TO_SAY}: %Y:%m or %Y:%q.",
+        "date_format",
+    )
 
 
 def _rivals(rare: pl.Series, usual: pl.Series) -> bool:

@@ -7,21 +7,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby, islice
 
-import numpy as np
 import polars as pl
 
 from fs_engine.errors import InputError
+from fs_engine.result.data import ReadingOptions
 from fs_engine.tables.cells import Cells, RawColumn
 from fs_engine.tables.content import Content, MappedFile
 from fs_engine.tables.layout import HEAD_LINES, Kind, Row, find_layout, kind_of
 from fs_engine.tables.limits import ReadLimits
+from fs_engine.tables.lines import LINE_BYTES, Lines
 from fs_engine.tables.numbers import MISSING_NUMBER_WORDS, marks_shown
+from fs_engine.tables.numeric_dates import MONTH_AND_YEAR
+from fs_engine.tables.stacks import choose_table
 
 _SEPARATORS = "\t;|, "
 """A tie goes to the first: a comma or a space is the likeliest to be part of a value."""
 _SURELY_SEPARATED = re.compile(r'[;|]|,"|",')
 """In such lines a space is padding, as around the amounts of Excel's accounting format."""
-_HEAD_BYTES = 2**20
+_NAMES_ROWS = re.compile(r"(?i)(?:.*[ _.])?(?:id|name|date|year)|")
 _SMALL_FILE_BYTES = 2**22
 _BATCH_ROWS = 10_000
 # Leading zeros and long runs of digits belong to ids, which have to stay as they are written.
@@ -30,66 +33,76 @@ _PLAIN_NUMBER = re.compile(r"-?(?:(?:0|[1-9]\d{0,13})|\d*[.,]\d+)(?:[eE][-+]?\d+
 _Schema = dict[str, type[pl.DataType]]
 
 
-def read_delimited(content: Content, decimal: str | None, limits: ReadLimits) -> Cells:
+def read_delimited(content: Content, options: ReadingOptions, limits: ReadLimits) -> Cells:
     """Read UTF-8 text."""
-    content = _with_line_feeds(content)
-    text_lines = _first_lines(content)
-    separator, lines, ends = _split_head(text_lines)
+    text = Lines(_with_line_feeds(content), limits)
+    top = (options.header or 1) - 1
+    if top >= len(text):
+        raise InputError(f"There is no line {options.header}: the file has {len(text):,}.")
+    head = _split_head(text.text(top, top + 2 * HEAD_LINES))
+    span = choose_table(text.blocks(head[0]), options)
+    top, end = max(top, span.start), span.end or len(text)
+    text_lines = text.text(top, min(top + 2 * HEAD_LINES, end))
+    separator, lines, ends = head if span.tables == 1 else _split_head(text_lines)
     limits.check_shape(0, max(map(len, lines), default=0) - 1)
-    layout = find_layout(lines)
+    layout = find_layout(lines, options.header, top)
     sample: list[Row] = [*lines[layout.body :]]
     names = layout.names or []
     width = max(map(len, [names, *sample]))
-    limits.check_shape(_count_lines(content) - 10 * HEAD_LINES, width - 1)
+    limits.check_shape(end - top - 10 * HEAD_LINES, width - 1)
 
     marks = marks_shown(cell for line in sample[:20] for cell in line)
     usual = "." if separator in ", " else None
-    mark = decimal or (marks.pop() if len(marks) == 1 else None if marks else usual)
-    start = ends[layout.body - 1] if layout.body else 0
+    mark = options.decimal or (marks.pop() if len(marks) == 1 else None if marks else usual)
+    start, content = top + (ends[layout.body - 1] if layout.body else 0), text.until(end)
     frame = None
-    if separator != " " and not any(f'{separator} "'.encode() in line for line in text_lines):
+    if separator != " " and not any(f'{separator} "' in line for line in text_lines):
         frame = _read_regular(content, start, separator, mark, sample, width)
     if frame is None:
         frame = _read_irregular(content, start, separator, width)
-    if layout.names:
-        _refuse_surplus(frame, len(names), start + 1, separator)
-        names += [""] * (width - len(names))
-    else:
+    has_row_names = _has_row_names(frame, names, text.text(start, start + 1), separator)
+    if not names:
         names = [f"column {index + 1}" for index in range(width)]
+    elif has_row_names:
+        names = ["row name", *names]
+    _refuse_surplus(frame, len(names), start + 1, separator)
+    names += [""] * (width - len(names))
     columns = [RawColumn(name, values) for name, values in zip(names, frame, strict=True)]
-    return Cells(columns, layout.body + 1, layout.skipped, mark)
+    if has_row_names:
+        columns[0].not_a_predictor = "it holds the rows' names"
+    first_line = top + layout.body + 1
+    return Cells(
+        columns,
+        first_line,
+        layout.skipped,
+        mark,
+        tables=span.tables,
+        part=span.part,
+        notes=span.notes,
+    )
+
+
+def _has_row_names(frame: pl.DataFrame, names: Row, first: list[str], separator: str) -> bool:
+    """R's write.table starts each line with a name of its own, and has none for that column."""
+    if not names or frame.width != len(names) + 1 or not first or _NAMES_ROWS.fullmatch(names[0]):
+        return False
+    # Between commas, one value too many is likelier to come from a decimal comma.
+    if separator == "," and not first[0].startswith('"'):
+        return False
+    labels, last = (frame.to_series(at).cast(pl.String).replace("", None) for at in (0, -1))
+    labels = labels.drop_nulls()
+    return 2 * last.count() > len(labels) > 1 and labels.is_unique().all()
 
 
 def _with_line_feeds(content: Content) -> Content:
     """Turn the line ends of old Macs, and those that Windows doubled, into line feeds."""
-    if re.search(rb"\r[^\n]", content[:_HEAD_BYTES]):
+    if re.search(rb"\r[^\n]", content[:LINE_BYTES]):
         return content[:].replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content
 
 
-def _first_lines(content: Content) -> list[bytes]:
-    lines: list[bytes] = []
-    start = 0
-    while start < len(content) and len(lines) < 2 * HEAD_LINES:
-        end = content.find(b"\n", start) + 1 or len(content)
-        if end - start > _HEAD_BYTES:
-            raise InputError(f"A line is longer than the limit of {_HEAD_BYTES:,} bytes.")
-        lines.append(content[start:end])
-        start = end
-    return lines
-
-
-def _count_lines(content: Content) -> int:
-    characters, block = np.frombuffer(content, np.uint8), 2**18
-    return sum(
-        int(np.count_nonzero(characters[start : start + block] == ord("\n")))
-        for start in range(0, len(characters), block)
-    )
-
-
-def _split_head(text_lines: Sequence[bytes]) -> tuple[str, list[list[str]], list[int]]:
+def _split_head(decoded: Sequence[str]) -> tuple[str, list[list[str]], list[int]]:
     """The separator, the first rows as cells, and the line of text on which each row ends."""
-    decoded = [line.decode() for line in text_lines]
 
     def split(separator: str) -> tuple[str, list[list[str]], list[int]]:
         reader = csv.reader(decoded, delimiter=separator, skipinitialspace=True)
@@ -161,6 +174,8 @@ def _plain_columns(
         words = {cell for cell in cells if not _PLAIN_NUMBER.fullmatch(cell)}
         if len(words) > 1 or not {word.lower() for word in words} <= MISSING_NUMBER_WORDS:
             continue
+        if all(map(MONTH_AND_YEAR.fullmatch, cells - words)):
+            continue  # As numbers, 2015.1 and 2015.10 would be one.
         written = "".join(cells - words)
         if mark and mark in written:
             numeric[str(index)] = pl.Float64

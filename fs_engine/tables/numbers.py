@@ -9,9 +9,20 @@ import polars as pl
 MISSING_WORDS = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "null", "<na>", "nat", "\\n", "-", "--", "–", "—", ".", "?"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!"}
+    | {"#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#n/a n/a"}
 )
-MISSING_NUMBER_WORDS = MISSING_WORDS | {"none", "nil", "missing", "..", "..."}
+MISSING_NUMBER_WORDS = (
+    MISSING_WORDS
+    | {"none", "nil", "missing", "..", "...", "…", ":", "*", "**", "***", "#na"}
+    | {"nd", "n.d.", "n/d", "n.a", "nm", "n.m.", "n/m", "nc", "n.c."}
+    | {"(na)", "(d)", "(s)", "(x)", "[c]", "[x]", "[z]"}
+    | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz_"}
+)
 """Some words are a gap among numbers but a level among text."""
+
+# Eurostat's letters, provisional, revised and estimated, and the marks of footnotes.
+_FLAG = r"(?: +(?:[cfnrszPRE]|b?d?e?p?u?)| *(?:\([A-Za-z]\)|\[[A-Za-z]\]|[*†‡]{1,3}))"
+_FLAGGED = re.compile(rf"^(.*[0-9%:]){_FLAG}$")
 
 _SYMBOL = "[$€£¥₹₩₽]"
 _CODE = "(?:USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|HKD|SGD|INR|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|BRL)"
@@ -53,7 +64,18 @@ _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 _WITH_POINT, _WITH_COMMA = (re.compile(pattern) for pattern in _SPELLINGS.values())
 
 
+def is_gap(cell: str) -> bool:
+    return _FLAGGED.sub(r"\1", cell).lower() in MISSING_NUMBER_WORDS
+
+
+def without_flags(text: pl.Series) -> pl.Series:
+    """5.79 for "5.79 p". Beside other endings, as in "12 kg", such letters are not flags."""
+    bare = text.str.replace(_FLAGGED.pattern, "$1")
+    return text if bare.str.contains(r"^[-\d.,]+ [a-z]{1,2}$").any() else bare
+
+
 def is_number(cell: str) -> bool:
+    cell = _FLAGGED.sub(r"\1", cell) if not cell[-1:].isdecimal() else cell
     plain = cell if cell.isascii() and "'" not in cell else cell.translate(_TO_PLAIN)
     return bool(_WITH_POINT.match(plain) or _WITH_COMMA.match(plain))
 

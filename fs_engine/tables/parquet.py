@@ -5,14 +5,12 @@ import json
 from typing import Any
 
 import polars as pl
+import pyarrow.parquet
 
 from fs_engine.errors import InputError
 from fs_engine.tables.cells import Cells
 from fs_engine.tables.limits import ReadLimits
 from fs_engine.tables.memory import INDEX, polars_cells
-
-# Field numbers in the format's parquet.thrift.
-_ROW_GROUPS, _COLUMN_CHUNKS, _CHUNK_METADATA, _VALUES, _UNCOMPRESSED_SIZE = 4, 1, 3, 5, 6
 
 
 def read_parquet(content: bytes, limits: ReadLimits) -> Cells:
@@ -21,7 +19,12 @@ def read_parquet(content: bytes, limits: ReadLimits) -> Cells:
         limits.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
         limits.check_unpacked(_unpacked_size(content))
         frame, index = scan.collect(), _index_columns(content)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, LookupError):
+    except (
+        pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
+        pyarrow.ArrowException,
+        OSError,
+    ):
         raise InputError("The Parquet file is damaged or was cut short.") from None
     cells = polars_cells(frame, limits)
     for column in cells.columns:
@@ -41,48 +44,7 @@ def _index_columns(content: bytes) -> list[Any]:
 
 def _unpacked_size(content: bytes) -> int:
     """From the file's footer, which Polars does not show."""
-    length = int.from_bytes(content[-8:-4], "little")
-    footer = _Thrift(content[-8 - length : -8]).struct()
-    chunks = [
-        chunk[_CHUNK_METADATA] for group in footer[_ROW_GROUPS] for chunk in group[_COLUMN_CHUNKS]
-    ]
-    return sum(max(chunk[_UNCOMPRESSED_SIZE], 8 * chunk[_VALUES]) for chunk in chunks)
-
-
-class _Thrift:
-    """Thrift's compact protocol, as far as whole numbers, lists and structures."""
-
-    def __init__(self, encoded: bytes) -> None:
-        self.encoded, self.position = encoded, 0
-
-    def byte(self) -> int:
-        self.position += 1
-        return self.encoded[self.position - 1]
-
-    def varint(self) -> int:
-        value, shift = 0, 0
-        while (byte := self.byte()) & 0x80:
-            value, shift = value | (byte & 0x7F) << shift, shift + 7
-        return value | byte << shift
-
-    def struct(self) -> dict[int, Any]:
-        fields, number = {}, 0
-        while header := self.byte():
-            step, kind = divmod(header, 16)
-            number = number + step if step else self.value(4)
-            # The header of a boolean field is also its value.
-            fields[number] = kind == 1 if kind < 3 else self.value(kind)
-        return fields
-
-    def value(self, kind: int) -> Any:
-        if kind in (4, 5, 6):
-            zigzag = self.varint()
-            return (zigzag >> 1) ^ -(zigzag & 1)
-        if kind in (9, 10):
-            size, element = divmod(self.byte(), 16)
-            return [self.value(element) for _ in range(self.varint() if size == 15 else size)]
-        if kind == 12:
-            return self.struct()
-        skipped = self.varint() if kind == 8 else {1: 1, 2: 1, 3: 1, 7: 8}[kind]
-        self.position += skipped
-        return None
+    footer = pyarrow.parquet.read_metadata(io.BytesIO(content))
+    groups = map(footer.row_group, range(footer.num_row_groups))
+    chunks = (group.column(at) for group in groups for at in range(group.num_columns))
+    return sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)

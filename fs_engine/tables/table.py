@@ -27,6 +27,10 @@ class Reading(Record):
     not_observations: dict[int, str]
     """Rows that keep their place but hold no data, such as subtotals, and what they are."""
     notes: list[Note]
+    column_notes: dict[str, list[Note]] = {}
+    """For the results that use the column."""
+    codes: dict[str, dict[str, float]] = {}
+    """The numbers behind the labels of a column from Stata or SPSS."""
 
 
 class _Header(Record):
@@ -39,7 +43,7 @@ class Table:
     frame: pl.DataFrame
     """Dates that were written as text stay text, since a spec may give their format."""
     sha256: str
-    """Of the file's bytes, or of the content for data that came from memory."""
+    """Of the file's bytes, with the sheet or table if one was chosen, or of data from memory."""
     reading: Reading
 
     @property

@@ -1,5 +1,6 @@
 """Finds the rows that are not observations: totals, repeated headers and notes at the foot."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -8,9 +9,11 @@ import polars as pl
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.tables.columns import Column, thinned
 from fs_engine.tables.layout import Kind, kind_of
+from fs_engine.tables.summaries import MEAN, STATISTIC, summarises
 from fs_engine.tables.threads import map_columns
 
 TOTALS = "a totals row"
+REPEATED_HEADER = "a repeated header"
 
 _TOTAL = (
     "(?:grand |sub-? ?)?tota(?:ls?|le|al|ux)|sum|summe|(?:gesamt|zwischen)summe|gesamt(?:ergebnis)?"
@@ -19,45 +22,62 @@ _TOTAL = (
 _TOTAL_WITHOUT_SPACES = "合計|合计|总计|総計|小計|小计|합계"
 _MENTIONS_TOTAL = rf"(?i)(?-u:\b)(?:{_TOTAL})(?-u:\b)|итого|всего|{_TOTAL_WITHOUT_SPACES}"
 _IS_TOTAL = rf"(?i)^\W*(?:{_TOTAL}|{_TOTAL_WITHOUT_SPACES})\W*$"
-_STATISTIC = (
-    r"(?:(?:weighted|wtd\.?|simple|portfolio|overall) )?(?:average|avg|mean)|median|min(?:imum)?"
-    r"|max(?:imum)?|count|(?:standard|std?)\.? ?dev(?:iation)?|std|sd|variance|overall|all|check"
-    r"|mittelwert|durchschnitt|moyenne"
+_PHRASE = (
+    rf"(?:weighted|wtd\.?|simple|portfolio|overall) (?:{MEAN})|(?:standard|std?)\.? ?deviation"
+    rf"|total ?[/&] ?(?:weighted |wtd\.? )?(?:{MEAN})"
 )
-_IS_STATISTIC = rf"(?i)^(?:total ?[/&] ?)?(?:{_STATISTIC})\W*$"
+"""No row of data is called so."""
+_IS_STATISTIC = rf"(?i)^(?:{STATISTIC}|{_PHRASE})\W*$"
 _FOOT_ROWS = 30
 
 
 def rows_to_set_aside(
     columns: Sequence[Column], names: Sequence[str], is_empty: Flags, laid_out: bool
-) -> dict[int, str]:
-    """Each such row with what it is. `laid_out` is for files that people arrange by hand."""
+) -> tuple[dict[int, str], dict[int, str]]:
+    """Each such row with what it is, and the rows of data that are only labelled like totals.
+
+    `laid_out` is for files that people arrange by hand.
+    """
     filled = np.flatnonzero(~is_empty)
     if len(filled) < 3:
-        return {}
+        return {}, {}
     words = [column.words() for column in columns]
-    found = dict.fromkeys(_repeated_headers(columns, words, names), "a repeated header")
+    found = dict.fromkeys(_repeated_headers(columns, words, names), REPEATED_HEADER)
+    labelled: dict[int, pl.Series] = {}
     for row in filled[: -_FOOT_ROWS - 1 : -1].tolist():
         if laid_out and _is_note(columns, words, row, is_empty):
             found[row] = "a note under the table"
-        elif _is_statistic(columns, words, row):
-            found[row] = TOTALS
+        elif (cells := _statistic_label(words, row)) is not None:
+            labelled[row] = cells
         elif not any(_mentions_total(cells.slice(row, 1)) for cells in words if cells is not None):
             break
     numbers = [column.numbers for column in columns if column.numbers is not None]
-    edges = [int(filled[0]), next((int(r) for r in filled[::-1] if r not in found), 0)]
+    above_foot = (int(row) for row in filled[::-1] if row not in found and row not in labelled)
+    edges = [int(filled[0]), next(above_foot, 0)]
     mentions = map_columns(_mentions_total, words, len(is_empty))
     for column, cells, mentioned in zip(columns, words, mentions, strict=True):
         if cells is not None and mentioned:
-            totals = _labelled_totals(column, cells, numbers, edges, list(found))
+            totals, alone = _labelled_totals(column, cells, numbers, edges, [*found, *labelled])
             found |= dict.fromkeys(totals, TOTALS)
+            labelled |= dict.fromkeys(alone, cells)
+    others = ~is_empty
+    others[[*found, *labelled]] = False
+    doubtful = {}
+    for row, cells in sorted(labelled.items()):
+        label = cells[row]
+        if row in found or _is_no_id(cells, row) or summarises(label, numbers, row, others):
+            found[row] = TOTALS
+        else:
+            others[row] = True
+            if re.match(rf"(?i)\W*(?:{_TOTAL}|{MEAN}|overall)", label):
+                doubtful[row] = label
     for row in edges:
         if row not in found and _adds_up(numbers, row, list(found)):
             found[row] = TOTALS
     last = edges[1]
     if laid_out and last not in found and is_empty[last - 1] and _averages(numbers, last, found):
         found[last] = TOTALS
-    return found
+    return found, {row: label for row, label in doubtful.items() if row not in found}
 
 
 def _repeated_headers(
@@ -96,12 +116,21 @@ def _is_note(
     return bool(stands_apart) or (len(filled) == 1 < len(columns) and is_prose)
 
 
-def _is_statistic(columns: Sequence[Column], words: Sequence[pl.Series | None], row: int) -> bool:
-    """A row whose only text is a word such as Average, which no other row has."""
+def _statistic_label(words: Sequence[pl.Series | None], row: int) -> pl.Series | None:
+    """The column of a row's only text, if that is a word such as Average which no other row has."""
     labels = [cells for cells in words if cells is not None and cells[row] is not None]
     if len(labels) != 1 or not labels[0].slice(row, 1).str.contains(_IS_STATISTIC).any():
-        return False
-    return bool((labels[0] == labels[0][row]).sum() == 1)
+        return None
+    return labels[0] if (labels[0] == labels[0][row]).sum() == 1 else None
+
+
+def _is_no_id(cells: pl.Series, row: int) -> bool:
+    """SD may be a state and ALL a share, but not in a column of numbers or dates."""
+    neighbours = cells.gather_every(len(cells) // 20 + 1).drop_nulls()
+    ids = sum(
+        kind_of(cell) is Kind.WORD and not re.match(_IS_STATISTIC, cell) for cell in neighbours
+    )
+    return ids <= 1 or re.match(f"(?i){_PHRASE}", cells[row]) is not None
 
 
 def _labelled_totals(
@@ -110,11 +139,14 @@ def _labelled_totals(
     numbers: Sequence[pl.Series],
     edges: list[int],
     aside: list[int],
-) -> list[int]:
-    """Total may be a firm, and Total loss a level, so a label needs more to go on."""
+) -> tuple[list[int], list[int]]:
+    """The rows that add up, and those at an edge whose label alone says Total.
+
+    Total may be a firm, and Total loss a level, so a label needs more to go on.
+    """
     rows = cells.str.contains(_MENTIONS_TOTAL).arg_true().to_numpy().astype(np.int64)
     if column.numbers is not None and column.numbers.count() > cells.count():
-        return [int(row) for row in rows]
+        return [int(row) for row in rows], []
     agreeing, filled = np.zeros(len(rows)), np.zeros(len(rows))
     for series in numbers:
         values = _finite(series)
@@ -137,9 +169,8 @@ def _labelled_totals(
     at_an_edge = (pl.col("row") == edges[0]) | (pl.col("row") >= edges[1])
     alone = label.is_unique() & label.str.contains(_IS_TOTAL) & at_an_edge
     summed = pl.col("adds_up").mean().over("label") >= 0.8
-    return labels.filter(alone | summed | label.str.contains("(?i)(?:sub-? ?|grand )total"))[
-        "row"
-    ].to_list()
+    sure = summed | label.str.contains("(?i)(?:sub-? ?|grand )total")
+    return labels.filter(sure)["row"].to_list(), labels.filter(alone)["row"].to_list()
 
 
 def _finite(series: pl.Series) -> Floats:

@@ -11,6 +11,7 @@ from pydantic_core import from_json
 from fs_engine.errors import InputError
 from fs_engine.pipeline.costs import Estimate, least_estimate
 from fs_engine.pipeline.plan import prepare
+from fs_engine.result.data import ReadingOptions
 from fs_engine.spec import Spec, parse, parse_spec
 from fs_engine.spec.base import Section
 from fs_engine.tables import ReadLimits, Table, as_table, read_table
@@ -60,10 +61,10 @@ class Intake:
     caller: Caller
     idempotency_key: str | None = None
 
-    def upload(self, content: bytes, *, sheet: str | None, decimal: str | None) -> Dataset:
+    def upload(self, content: bytes, options: ReadingOptions) -> Dataset:
         limits = _read_limits(self.database.settings)
-        table = read_table(content, sheet=sheet, decimal=decimal, limits=limits)
-        request = request_sha256(table.sha256, sheet, decimal)
+        table = read_table(content, **options.model_dump(), limits=limits)
+        request = request_sha256(table.sha256, options.model_dump_json())
         return datasets.create(self.database, self.caller, table, self.idempotency_key, request)
 
     def search(self, content: bytes) -> tuple[Search, int]:

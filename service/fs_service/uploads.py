@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from tempfile import SpooledTemporaryFile
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from fastapi import HTTPException, Request
 from starlette.datastructures import UploadFile
@@ -31,7 +31,7 @@ async def body_of(request: Request, limit: int) -> AsyncIterator[BinaryIO]:
 
 
 @asynccontextmanager
-async def file_of(request: Request, limit: int) -> AsyncIterator[tuple[BinaryIO, dict[str, str]]]:
+async def file_of(request: Request, limit: int) -> AsyncIterator[tuple[BinaryIO, dict[str, Any]]]:
     """A form's `file` and its other fields, or else the raw body."""
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         async with body_of(request, limit) as body:
@@ -40,7 +40,8 @@ async def file_of(request: Request, limit: int) -> AsyncIterator[tuple[BinaryIO,
     async with _limited(request, limit).form(max_files=1, max_fields=10) as form:
         if not isinstance(file := form.get("file"), UploadFile):
             raise InputError("The form needs a file in a part named `file`.", "file")
-        yield file.file, {name: value for name, value in form.items() if isinstance(value, str)}
+        fields = {name: form.getlist(name) for name in form if name != "file"}
+        yield file.file, {name: own[0] if len(own) == 1 else own for name, own in fields.items()}
 
 
 def _limited(request: Request, limit: int) -> Request:

@@ -1,5 +1,5 @@
+import bz2
 import csv
-import gzip
 import hashlib
 import io
 import zipfile
@@ -171,7 +171,7 @@ def test_legacy_encodings(encoding, words):
         (b"[1, 2, 3]", "Row 0 is not an object"),
         (b'{"x": [1, 2], "y": [1]}', "differ in length"),
         (b'{"a": [{"x": 1}], "b": [{"x": 2}, {"x": 3}]}', "not hold one table"),
-        (gzip.compress(b"x,y\n1,2\n"), "compressed"),
+        (bz2.compress(b"x,y\n1,2\n"), "compressed"),
         (b"%PDF-1.7", "not CSV"),
         (b"<html><table>", "HTML"),
         (FORMS["xlsx"][:900], "damaged"),

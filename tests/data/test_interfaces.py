@@ -1,19 +1,29 @@
 """Files through the command and the upload."""
 
+import datetime as dt
 import html
 import json
 import sys
+from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
 
-from fs_engine import analyse
+from fs_engine import analyse, read_table
 from fs_service.app import create_app
 from fs_service.cli import main
 from fs_store.settings import Settings
 from tests.data.samples import PLANTED, csv_bytes, grid, loans, saved_forms, xlsx_bytes
 
 FORMS = saved_forms()
+CASES = Path(__file__).with_name("cases")
+NOTED = {
+    "missing_code_9999.csv": "-9999 in 70 rows",
+    "second_table_annual.csv": "has 2 tables",
+    "pile_flagged.csv": "is 100 in 253 of the 599 rows",
+    "level_case.csv": "'North' and 'NORTH'",
+    "value_with_flag.tsv": "has a flag",
+}
 SPEC = {"response": "loss", "time": "date", "id": "loan_id"}
 OPTIONS = ["--response", "loss", "--time", "date", "--id", "loan_id"]
 
@@ -71,6 +81,48 @@ def test_a_sheet_can_be_chosen(clean, api, command):
     content = xlsx_bytes(Old=grid(loans(30)), New=grid(loans()))
     assert findings(json.loads(command(content, "--json", "--sheet", "new")[1])) == findings(clean)
     assert findings(result_of(api, submit(api, content, sheet="new"))) == findings(clean)
+
+
+@pytest.mark.parametrize(
+    "case", json.loads((CASES / "cases.json").read_text()), ids=lambda case: case["file"]
+)
+def test_a_downloaded_file_gives_the_right_values(case, api):
+    path, spec, expected = CASES / case["file"], case["spec"], case["expected"]
+    dataset = api.post("/datasets", files={"file": path.read_bytes()}).raise_for_status().json()
+    uploaded = result_of(api, api.post("/searches", json={"dataset": {"id": dataset["id"]}} | spec))
+    for result in (analyse(read_table(path), spec).model_dump(mode="json"), uploaded):
+        notes = " ".join(note["text"] for note in result["data"]["notes"])
+        assert NOTED.get(case["file"], "") in notes
+        if "rows_used" in expected:
+            assert result["data"]["rows_used"] == expected["rows_used"]
+            fitted = result["models"][0]["steps"]["coefficients"]
+            found = {name.replace("=", "_"): values[-1] for name, values in fitted.items()}
+            assert found == pytest.approx(expected["coefficients_all_rows"], abs=1e-6)
+        if "time" in spec:
+            assert result["points"]["row"] == sorted(result["points"]["row"])
+            assert all(map(dt.date.fromisoformat, result["points"]["time"]))
+
+
+def test_the_reading_options_reach_the_provenance(clean, api, command):
+    columns = loans()
+    columns["rate"][3] = -1
+    rows = [*grid(loans(30)), [], ["Revised"], *grid(columns)]
+    content, options = csv_bytes(rows), {"table": 2, "header": 34, "missing": ["-1", "tbd"]}
+    form = api.post("/datasets", files={"file": content}, data=options).json()
+    printed = command(content, "--json", "--table", "2", "--header", "34", "--missing", "-1,tbd")[1]
+    for result in (json.loads(printed), result_of(api, submit(api, content, **options))):
+        assert result["data"]["rows_used"] == 39
+        assert result["provenance"]["reading"] == form["source"]
+        assert options.items() <= form["source"].items()
+    assert api.post("/datasets?missing=", content=content).json()["source"]["missing"] == []
+    assert (
+        json.loads(command(content, "--json", "--missing", "")[1])["provenance"]["reading"][
+            "missing"
+        ]
+        == []
+    )
+    for bad in ({"table": 0}, {"header": "top"}, {"other": 1}):
+        assert api.post("/datasets", files={"file": content}, data=bad).status_code == 422
 
 
 def test_the_upload_shows_what_was_understood(api):

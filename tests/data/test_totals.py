@@ -24,7 +24,7 @@ def summed(label, rows, how=sum):
         [summed("Gesamt", book())],
         [summed("Whole book", book())],
         [summed(None, book())],
-        [["Total", 1.5, None]],
+        [["Total", summed("", book())[1], None]],
         [summed("Grand total", book()), summed("Average", book(), np.mean)],
         [["Portfolio", sum(row[1] for row in book()), 51.3]],
         [["Total / Average", 50.2, 51.3]],

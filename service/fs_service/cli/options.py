@@ -20,7 +20,9 @@ _PLAIN_FIELDS = ("response", "time", "id", "cluster", "weights", "seed", "date_f
 
 @dataclass(frozen=True)
 class Options:
-    file: Annotated[Path, Argument(help="A CSV, TSV, xlsx, Parquet or JSON file.")]
+    file: Annotated[
+        Path, Argument(help="A CSV, TSV, xlsx, Parquet, JSON, SAS, Stata or SPSS file.")
+    ]
     response: Annotated[_Text, Option(help="The column to explain.")] = None
     predictors: Annotated[
         _Text, Option(metavar="A,B", help="By default every usable column but the response.")
@@ -61,6 +63,18 @@ class Options:
     decimal: Annotated[
         _Text, Option(help="The decimal mark, . or , where a file is ambiguous.")
     ] = None
+    missing: Annotated[
+        list[str] | None,
+        Option(
+            metavar="A,B", help="Numbers and words that stand for a gap. With '', no number does."
+        ),
+    ] = None
+    header: Annotated[
+        int | None, Option(metavar="LINE", help="The line of the names, from 1, or 0 for none.")
+    ] = None
+    table: Annotated[
+        int | None, Option(metavar="N", help="Which of the tables that stand one under another.")
+    ] = None
     date_format: Annotated[
         _Text, Option(help="How the time column is written, such as %d/%m/%Y.")
     ] = None
@@ -71,7 +85,8 @@ class Options:
 
     def reading(self) -> dict[str, Any]:
         """How to read the file, as keywords."""
-        return {"sheet": self.sheet, "decimal": self.decimal}
+        names = ("sheet", "decimal", "missing", "header", "table")
+        return {name: getattr(self, name) for name in names}
 
     def check_report_path(self) -> None:
         if self.report:

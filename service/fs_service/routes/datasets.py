@@ -1,11 +1,12 @@
 """Upload, list and delete datasets."""
 
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 
-from fs_engine.errors import InputError
+from fs_engine.result.data import ReadingOptions
+from fs_engine.tables.options import checked_options
 from fs_service.dependencies import (
     Cursor,
     IdempotencyKey,
@@ -46,19 +47,14 @@ async def upload_dataset(
     request: Request,
     response: Response,
     caller: TheCaller,
+    query: Annotated[ReadingOptions, Query()],
     key: IdempotencyKey = None,
-    sheet: Annotated[str | None, Query(description="The workbook's sheet to read.")] = None,
-    decimal: Annotated[
-        Literal[".", ","] | None, Query(description="Needed only where the file is ambiguous.")
-    ] = None,
 ) -> Dataset:
-    """A CSV, Excel, Parquet or JSON file, as the form's `file` or as the whole body."""
+    """A file, as the whole body or as a form's `file`. The options may be fields of the form."""
     runtime = runtime_of(request)
     async with file_of(request, runtime.database.settings.max_body_bytes) as (file, fields):
-        options: dict[str, Any] = {"sheet": sheet, "decimal": decimal} | fields
-        if len(options) > 2 or options["decimal"] not in (None, ".", ","):
-            raise InputError("Beside `file`, the form may have `sheet`, and `decimal` (. or ,).")
-        upload = partial(Intake(runtime.database, caller, key).upload, **options)
+        options = checked_options(query.model_dump() | fields)
+        upload = partial(Intake(runtime.database, caller, key).upload, options=options)
         dataset = await runtime.offload.run(caller.project, upload, file)
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset

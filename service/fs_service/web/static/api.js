@@ -6,6 +6,9 @@ import { askForKey, storedKey } from "./key.js";
 export const inPageWords = (message) =>
   message
     .replace("with --decimal, or `decimal` in an upload", "under “Decimal mark”")
+    .replaceAll("in the option `missing`", "under “Codes for a gap”")
+    .replaceAll("The option `missing`", "“Codes for a gap”")
+    .replace("in the option `header`", "under “Header line”")
     .replace("in the spec's date_format (--date-format)", "under “Date format”");
 
 export class Problem extends Error {

@@ -4,7 +4,7 @@ import { actionButton, count, counted, element, heading, headings, select, table
 import { checkboxes, choice, clearErrors, field, fieldset, input, showError } from "./fields.js";
 import { modelFields } from "./models.js";
 import { gateFields, monitorFields, otherFields } from "./options.js";
-import { asksForDecimalMark, readingOptions, uploads } from "./upload.js";
+import { readingOptions, uploads } from "./upload.js";
 
 // By dataset, so that going back finds the form as it was left.
 const forms = new Map();
@@ -20,14 +20,14 @@ export async function formView({ id, query, signal, show }) {
   show("New search", heading(file ?? "New search"), both);
 }
 
-function understood({ id, rows, columns, lines_skipped: skipped, sheet }) {
+function understood({ id, rows, columns, lines_skipped: skipped, sheet, tables }) {
   const shape = `${counted(rows, "row")} and ${counted(columns.length, "column")}`;
   const notes = columns
     .filter(({ note }) => note)
     .map(({ note }) => element("li", inPageWords(note)));
-  const decimal = columns.some(({ note }) => asksForDecimalMark(note));
+  if (tables > 1) notes.unshift(element("li", `The file has ${tables} tables, and one was read.`));
   const upload = uploads.get(id);
-  const isOpen = sheet != null || decimal || upload?.options.decimal;
+  const isOpen = sheet != null || notes.length > 0 || Object.values(upload?.options ?? {}).some(Boolean);
   const remove = async () => {
     if (!confirm("Delete this data and every search of it, for good?")) return;
     await call(`datasets/${id}`, { method: "DELETE", query: { cascade: true } });
@@ -38,10 +38,14 @@ function understood({ id, rows, columns, lines_skipped: skipped, sheet }) {
     element("h2", "What was read"),
     element("p", sheet == null ? `${shape}.` : `${shape}, from the sheet “${sheet}”.`),
     notes.length && element("ul.notice", notes),
-    isOpen &&
-      (upload
-        ? readingOptions(upload, { sheet, decimal, replaces: id })
-        : element("p.hint", "To choose a sheet or a decimal mark, drop the file again.")),
+    upload
+      ? element(
+          "details",
+          { open: isOpen },
+          element("summary", "Read it another way"),
+          readingOptions(upload, { sheet, replaces: id }),
+        )
+      : isOpen && element("p.hint", "To read it another way, drop the file again."),
     table(
       "Columns",
       [...headings("Column", "Type"), { name: "Missing", is_numeric: true }],

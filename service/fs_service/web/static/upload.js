@@ -12,7 +12,7 @@ import {
   select,
   table,
 } from "./dom.js";
-import { field, input } from "./fields.js";
+import { choice, field, input } from "./fields.js";
 
 // By dataset, for as long as the page is open: the file, and how it was read.
 export const uploads = new Map();
@@ -40,10 +40,11 @@ function open(dataset) {
   location.hash = `/datasets/${dataset.id}?${query}`;
 }
 
-export const asksForDecimalMark = (text) => /decimal mark/.test(text ?? "");
+// A list with no code in it. An empty parameter would not be sent.
+const NO_CODES = ",";
 
 // Asks for what the file leaves open, and reads it again. `replaces` is the dataset read before.
-export function readingOptions({ file, options = {} }, { sheet, decimal, replaces }) {
+export function readingOptions({ file, options = {} }, { sheet, replaces }) {
   const name = input({ value: sheet });
   const mark = select([
     ["", "Work it out"],
@@ -51,16 +52,32 @@ export function readingOptions({ file, options = {} }, { sheet, decimal, replace
     [",", "Comma: 1.234,5"],
   ]);
   mark.value = options.decimal ?? "";
+  const whole = (value, min) => input({ type: "number", min, value, placeholder: "Work it out" });
+  const [header, number] = [whole(options.header, 0), whole(options.table, 1)];
+  const isCleared = options.missing === NO_CODES;
+  const codes = input({ value: isCleared ? "" : options.missing, placeholder: "-9999, ND" });
+  const cleared = input({ type: "checkbox", onchange: () => (codes.disabled = cleared.checked) });
+  cleared.checked = codes.disabled = isCleared;
   const readAgain = async () => {
-    const dataset = await upload(file, { sheet: name.value, decimal: mark.value });
+    const dataset = await upload(file, {
+      sheet: name.value,
+      decimal: mark.value,
+      header: header.value,
+      table: number.value,
+      missing: cleared.checked ? NO_CODES : codes.value.trim(),
+    });
     // The service keeps a dataset that has searches.
     if (replaces) await call(`datasets/${replaces}`, { method: "DELETE" }).catch(() => {});
     open(dataset);
   };
   return element(
-    "div.inline",
+    "div.inline.reading",
     sheet != null && field("sheet", "Sheet", name),
-    (decimal || options.decimal) && field("decimal", "Decimal mark", mark),
+    field("table", "Table number", number),
+    field("header", "Header line", header),
+    field("decimal", "Decimal mark", mark),
+    field("missing", "Codes for a gap", codes),
+    choice(cleared, "No number is a code for a gap"),
     actionButton("button", "Read again", readAgain),
   );
 }
@@ -77,7 +94,7 @@ export async function uploadView({ signal, show }) {
     },
     picker,
     element("strong", "Drop a file here, or ", element("u", "choose one")),
-    element("span.hint", "CSV, Excel, Parquet or JSON, with one row for each observation"),
+    element("span.hint", "CSV, Excel, Parquet, JSON, SAS, Stata or SPSS, with one row for each observation"),
   );
 
   async function take(files) {
@@ -90,9 +107,8 @@ export async function uploadView({ signal, show }) {
       const dataset = await upload(file);
       if (!signal.aborted) open(dataset);
     } catch ({ message, status: code }) {
-      const sheet = code === 422 && /\.xls[xmb]?$/i.test(file.name) ? "" : null;
-      const decimal = asksForDecimalMark(message);
-      const options = (sheet != null || decimal) && readingOptions({ file }, { sheet, decimal });
+      const sheet = /\.xls[xmb]?$/i.test(file.name) ? "" : null;
+      const options = code === 422 && file.size > 0 && readingOptions({ file }, { sheet });
       fill(status, alertOf(`${file.name}: ${message}`), options);
     }
   }

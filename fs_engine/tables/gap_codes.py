@@ -1,0 +1,140 @@
+"""Numbers that stand for a gap, such as -9999."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from fs_engine.numerics.arrays import Floats
+from fs_engine.result.base import Note
+from fs_engine.text import counted, quoted
+
+_SAMPLE_ROWS = 5_000
+_FEWEST_OTHERS = 5
+
+
+def _spelt(spellings: list[str]) -> Floats:
+    """With both signs, and also as single precision stores them."""
+    values = np.array([sign * float(text) for text in spellings for sign in (1, -1)])
+    return np.unique([values, values.astype(np.float32)])
+
+
+_NINES = [
+    "9" * digits + fraction
+    for digits in range(1, 16)
+    for fraction in ("", ".9", ".99", ".999", ".9999", ".99999")
+]
+_REPEATED = [digit * digits for digit in "78" for digits in range(4, 12)]
+_CODES = _spelt([*_NINES, *_REPEATED, "999.25", "1e20", "1e30", "1e36", "9.99e20", "9.999e20"])
+_CODES = _CODES[(_CODES < 0) | (_CODES >= 99)]  # 9 and 9.99 are far likelier to be values.
+_COMPANIONS = _spelt(
+    ["9" * nines + last for nines in range(12) for last in "678"] + ["77", "88", "777", "888"]
+)
+"""Surveys give each reason for a gap a code of its own: 97, 98 and 99."""
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What the option `missing` says."""
+
+    words: list[str]
+    numbers: list[float] | None
+    """None leaves the codes to be told from the data."""
+
+    @classmethod
+    def of(cls, missing: Sequence[str] | None) -> Self:
+        words = [c for c in missing or [] if not re.fullmatch(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?", c)]
+        numbers = [float(code) for code in missing or [] if code not in words]
+        return cls(words, numbers if numbers or missing == [] else None)
+
+
+@dataclass(frozen=True)
+class Codes:
+    """Those of one column."""
+
+    gaps: list[float]
+    doubtful: list[float]
+
+
+def find_codes(values: pl.Series, declared: list[float] | None) -> Codes:
+    """A code is a gap when it is repeated, and far from all the column's other values."""
+    if not values.dtype.is_numeric() or not values.count():
+        return Codes([], [])
+    if declared is not None:
+        numbers = values.to_numpy()
+        with np.errstate(over="ignore"):
+            wanted = np.unique([declared, np.array(declared, np.float32)])
+        return Codes(np.unique(numbers[np.isin(numbers, wanted)]).tolist(), [])
+    # A sample rules out nearly every column, at a small part of the cost.
+    sample = values.gather_every(len(values) // _SAMPLE_ROWS + 1).to_numpy()
+    codes = _far_codes(np.append(sample, np.array([values.min(), values.max()])))
+    if len(sample) < len(values) and (codes.gaps or codes.doubtful):
+        return _far_codes(values.to_numpy())
+    return _far_codes(sample) if codes.gaps or codes.doubtful else codes
+
+
+def _far_codes(numbers: Floats) -> Codes:
+    distinct, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
+    is_code = np.isin(distinct, _CODES)
+    if not is_code.any():
+        return Codes([], [])
+    is_codelike = is_code | np.isin(distinct, _COMPANIONS)
+    gaps, doubtful = set(), []
+    for code in distinct[is_code].tolist():
+        family = is_codelike & (np.abs(distinct - code) <= abs(code) / 4)
+        # Codes of another size, such as 99 beside 9999, are no measure of the column either.
+        ordinary = ~family & ~(is_code & (np.abs(distinct) >= 99))
+        others = np.repeat(distinct[ordinary], counts[ordinary])
+        if len(others) < _FEWEST_OTHERS or others[0] == others[-1]:
+            continue
+        if code > 0 and _are_prices(distinct[~family]):
+            continue
+        low, high = np.quantile(others, [0.05, 0.95])
+        distance = np.abs(distinct[ordinary] - code).min() / max(high - low, abs(code) / 3)
+        is_far = distance > 1 or code < 0 <= others[0]
+        if is_far and counts[family].sum() > 1:
+            gaps.update(distinct[family].tolist())
+        elif is_far or (distance > 0.25 and counts[distinct == code][0] > 2):
+            doubtful.append(code)
+    return Codes(sorted(gaps), doubtful)
+
+
+def _are_prices(distinct: Floats) -> bool:
+    """Among 49, 199 and 499, 999 is one more price."""
+    ends_in_nine = (distinct % 10 == 9) | np.isclose(distinct % 0.1, 0.09, atol=1e-4)
+    return 2 * int(ends_in_nine.sum()) > len(distinct)
+
+
+def without_codes(
+    name: str, values: pl.Series, codes: Codes, elsewhere: set[float]
+) -> tuple[pl.Series, list[Note]]:
+    """A doubtful code is a gap too where it is one `elsewhere` in the table."""
+    gaps = [*codes.gaps, *(code for code in codes.doubtful if code in elsewhere)]
+    doubtful = [code for code in codes.doubtful if code not in elsewhere]
+
+    def tally(found: list[float]) -> str:
+        counts = {code: int((values == code).sum()) for code in found}
+        return ", ".join(f"{_shown(code)} in {counted(n, 'row')}" for code, n in counts.items())
+
+    notes = []
+    if doubtful:
+        text = (
+            f"Column {quoted(name)} has {tally(doubtful)}, which was read as a number. If it is "
+            "a code for a gap, list it in the option `missing`."
+        )
+        notes.append(Note(code="possible_gap_code", text=text))
+    if gaps:
+        text = (
+            f"Column {quoted(name)} has {tally(gaps)}, which was read as a code for a gap. The "
+            "option `missing` declares the codes, or clears them."
+        )
+        notes.append(Note(code="gap_codes", text=text))
+        values = values.set(values.cast(pl.Float64).is_in(list(map(float, gaps))), None)
+    return values, notes
+
+
+def _shown(code: float) -> str:
+    return f"{code:.15g}" if round(code) == code and abs(code) < 1e15 else f"{code:.7g}"

@@ -1,0 +1,78 @@
+"""Where the lines of a text are, and the blocks into which its empty lines part it."""
+
+import csv
+import re
+from itertools import pairwise
+
+import numpy as np
+
+from fs_engine.errors import InputError
+from fs_engine.tables.content import Content
+from fs_engine.tables.layout import HEAD_LINES
+from fs_engine.tables.limits import ReadLimits
+from fs_engine.tables.stacks import BLOCK_LINES, MAX_BLOCKS, Block
+
+LINE_BYTES = 2**20
+_SCAN_BYTES = 2**18
+_FILLER = b'\r\n\t ,;|"'
+_EMPTY_LINES = re.compile(rb'(?m)^(?:(?:[\r\t ,;|]|"")*+\n)++')
+
+
+class Lines:
+    def __init__(self, content: Content, limits: ReadLimits) -> None:
+        self.content = content
+        characters = np.frombuffer(content, np.uint8)
+        starts, count = [np.zeros(1, np.int64)], 0
+        self._has_empty = False
+        is_filler = np.isin(np.arange(256), list(_FILLER))
+        for at in range(0, len(characters), _SCAN_BYTES):
+            found = np.flatnonzero(characters[at : at + _SCAN_BYTES] == ord("\n")) + (at + 1)
+            count += len(found)
+            limits.check_shape(count - 10 * HEAD_LINES, 0)
+            starts.append(found)
+            # Two bytes rule out nearly every line, far sooner than a pattern would.
+            first = characters.take(found, mode="clip")
+            if not self._has_empty and (maybe := is_filler[first] & (found < len(content))).any():
+                second = characters.take(found[maybe] + 1, mode="clip")
+                self._has_empty = bool((is_filler[second] | (first[maybe] == ord("\n"))).any())
+        if content[-1:] != b"\n":
+            starts.append(np.array([len(content)]))
+        self.starts = np.concatenate(starts)
+        """Of each line, and then the end of the text."""
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def text(self, start: int, end: int) -> list[str]:
+        bounds = self.starts[start : end + 1]
+        if np.diff(bounds).max(initial=0) > LINE_BYTES:
+            raise InputError(f"A line is longer than the limit of {LINE_BYTES:,} bytes.")
+        return [self.content[a:b].decode() for a, b in pairwise(bounds)]
+
+    def until(self, end: int) -> Content:
+        return self.content if end >= len(self) else self.content[: self.starts[end]]
+
+    def blocks(self, separator: str) -> list[Block]:
+        edges, counted_to, quotes = [0], 0, 0
+        for empty in _EMPTY_LINES.finditer(self.content) if self._has_empty else []:
+            quotes += self.content[counted_to : empty.start()].count(b'"')
+            counted_to = empty.start()
+            if quotes % 2 == 0:  # Or else the empty line is part of a value.
+                edges += np.searchsorted(self.starts, empty.span()).tolist()
+            if len(edges) > 2 * MAX_BLOCKS:
+                break
+        if len(edges) == 1:
+            return []
+
+        def rows(start: int, end: int) -> list[list[str]]:
+            reader = csv.reader(self.text(start, end), delimiter=separator, skipinitialspace=True)
+            try:
+                return [[cell.strip() for cell in row] or [""] for row in reader]
+            except csv.Error:  # Reading the table will name the line.
+                return [[""]]
+
+        return [
+            Block(start, end, rows(start, min(end, start + BLOCK_LINES)), rows(end - 1, end)[0])
+            for start, end in zip(edges[::2], [*edges[1::2], len(self)], strict=True)
+            if start < end
+        ]

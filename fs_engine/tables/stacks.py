@@ -1,0 +1,167 @@
+"""Tells apart the tables that stand one under another in a file or a sheet."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from fs_engine.errors import InputError
+from fs_engine.result.base import Note
+from fs_engine.result.data import ReadingOptions
+from fs_engine.tables.layout import Kind, Row, are_labels, is_caption, kind_of
+from fs_engine.text import counted, quoted
+
+BLOCK_LINES = 20
+"""How many lines of a block are looked at, for its titles and its header."""
+MAX_BLOCKS = 1_000
+"""Empty lines beyond so many are spacing."""
+TABLE_ROWS = 7
+"""With fewer rows of numbers, a table is taken for a cover or for notes."""
+_CELLS = 50
+
+
+@dataclass(frozen=True)
+class Block:
+    """Lines with no empty one among them, counted from 0."""
+
+    start: int
+    end: int
+    head: Sequence[Row]
+    last: Row
+
+
+@dataclass(frozen=True)
+class Span:
+    """The lines of the table to read."""
+
+    start: int
+    end: int | None
+    tables: int
+    part: str
+    """Names the table, unless it is the one read by default."""
+    notes: list[Note]
+
+
+@dataclass
+class _Table:
+    start: int
+    titles: list[str]
+    header: Row | None = None
+    first: Row | None = None
+    last: Row = ()
+    rows: int = 0
+
+
+def choose_table(blocks: Sequence[Block], options: ReadingOptions) -> Span:
+    tables = _tables(blocks)
+    starts = [table.start for table in tables]
+    if options.table and options.table > len(tables):
+        raise InputError(
+            f"There is no table {options.table}: the file has {counted(len(tables), 'table')}."
+        )
+    usual = next((at for at, table in enumerate(tables) if table.rows >= TABLE_ROWS), 0)
+    if options.header:
+        chosen = sum(start < options.header for start in starts) - 1
+        if options.table not in (None, chosen + 1):
+            raise InputError(f"Line {options.header} is not in table {options.table}.")
+    else:
+        chosen = options.table - 1 if options.table else usual
+    notes = []
+    if len(tables) > 1:
+        places = [
+            f"{number} at line {table.start + 1}"
+            + "".join(f" ({quoted(title)})" for title in table.titles[-1:])
+            for number, table in enumerate(tables[:10], 1)
+        ]
+        text = (
+            f"The file has {len(tables)} tables, and only table {chosen + 1} was read. The option "
+            f"`table` chooses another: {', '.join(places)}{', and more' * (len(tables) > 10)}."
+        )
+        notes.append(Note(code="table_chosen", text=text))
+    end = starts[chosen + 1] if chosen + 1 < len(starts) else None
+    return Span(starts[chosen], end, len(tables), f"table {chosen + 1}" * (chosen != usual), notes)
+
+
+def _tables(blocks: Sequence[Block]) -> list[_Table]:
+    tables = [_Table(0, [])]
+    if len(blocks) < 2:
+        return tables
+    for at, block in enumerate(blocks):
+        table = tables[-1]
+        if table.rows >= 3 or (table.rows and len(tables) > 1):
+            lines = chain.from_iterable(each.head for each in blocks[at : at + BLOCK_LINES])
+            below = _opening(block.start, lines, table)
+            if below and not _continues(table, below):
+                tables.append(table := below)
+        data = (index for index, line in enumerate(block.head) if _is_data(line))
+        if (first := next(data, None)) is None:
+            continue
+        if len(tables) == 1 and not table.rows and _are_details(block, blocks[at + 1 :]):
+            continue
+        if table.header is None and (opening := _opening(0, _heads(blocks[: at + 1]), table)):
+            table.titles, table.header, table.first = opening.titles, opening.header, opening.first
+        table.rows += block.end - block.start - first
+        table.last = block.last
+    return tables
+
+
+def _heads(blocks: Sequence[Block]) -> Iterator[Row]:
+    return chain.from_iterable(block.head for block in blocks[-BLOCK_LINES:])
+
+
+def _filled(line: Row) -> int:
+    return sum(map(bool, line))
+
+
+def _values(line: Row) -> list[int]:
+    return [at for at, cell in enumerate(line[:_CELLS]) if kind_of(cell) is Kind.VALUE]
+
+
+def _is_data(line: Row) -> bool:
+    return _filled(line) > 1 and not is_caption(line[0]) and bool(_values(line))
+
+
+def _are_details(block: Block, later: Sequence[Block]) -> bool:
+    """Pairs such as "Latitude, 52.5" above a wider table."""
+    pairs = all(_filled(line) <= 2 and kind_of(line[0]) is Kind.WORD for line in block.head)
+    return pairs and any(_filled(each.last) > 2 for each in later)
+
+
+def _opening(start: int, following: Iterator[Row], above: _Table) -> _Table | None:
+    """The table that some lines open, if a header comes before their first row of data."""
+    lines = list(islice(following, BLOCK_LINES))
+    for at, line in enumerate(lines[:-1]):
+        below = lines[at + 1]
+        if _is_data(below) and _heads_data(line, below):
+            titles = [" ".join(filter(None, title)) for title in lines[:at]]
+            return _Table(start, titles, line, below)
+        if _is_data(line) and _filled(line) >= min(3, _filled(above.last) or 3):
+            return None
+    return None
+
+
+def _heads_data(line: Row, data: Row) -> bool:
+    columns = _values(data)
+    names = [line[at] for at in columns if at < len(line) and line[at]]
+    if _filled(line) < 2 or 2 * len(names) < len(columns):
+        return False
+    if values := [name for name in names if kind_of(name) is Kind.VALUE]:
+        return are_labels(values, [data[at] for at in columns[-len(values) :]])
+    return all(kind_of(name) is Kind.WORD for name in names)
+
+
+def _continues(table: _Table, below: _Table) -> bool:
+    """A report's next page has the same header, no title of its own, and rows that go on."""
+
+    def unnumbered(titles: list[str]) -> set[str]:
+        return {re.sub(r"(?i)\bpage \d+(?: of \d+)?", "", title).strip(" ,-") for title in titles}
+
+    assert below.first is not None
+    key, last_key = below.first[0], table.last[0]
+    starts_again = table.first is not None and key == table.first[0] != last_key
+    other_keys = kind_of(key) is kind_of(last_key) is Kind.VALUE and (
+        key.isdecimal() != last_key.isdecimal()
+        or (key.isdecimal() and len(last_key) - len(key) > 1)
+    )
+    has_title = bool(unnumbered(below.titles) - unnumbered(table.titles) - {""})
+    return below.header == table.header and not (has_title or starts_again or other_keys)
