@@ -79,7 +79,7 @@ def assemble(
         Note(
             code="possible_total",
             text=f"{place(position(row)).capitalize()} is labelled {quoted(label)}, but its "
-            "numbers do not sum up the other rows, so it was read as data. If it is not, remove it.",
+            "numbers do not sum up the other rows, so it was read as data. Remove it if need be.",
         )
         for row, label in doubtful.items()
         if kept[row]

@@ -16,10 +16,16 @@ _SAMPLE_ROWS = 5_000
 _FEWEST_OTHERS = 5
 
 
+def _with_singles(values: Floats) -> Floats:
+    """Also as single precision stores them, unless that rounds 99999999 to a plain 100000000."""
+    singles = values[np.abs(values) < 1e38].astype(np.float32).astype(np.float64)
+    return np.union1d(values, singles[singles % 10 != 0])
+
+
 def _spelt(spellings: list[str]) -> Floats:
-    """With both signs, and also as single precision stores them."""
+    """With both signs."""
     values = np.array([sign * float(text) for text in spellings for sign in (1, -1)])
-    return np.unique([values, values.astype(np.float32)])
+    return _with_singles(values)
 
 
 _NINES = [
@@ -65,8 +71,7 @@ def find_codes(values: pl.Series, declared: list[float] | None) -> Codes:
         return Codes([], [])
     if declared is not None:
         numbers = values.to_numpy()
-        with np.errstate(over="ignore"):
-            wanted = np.unique([declared, np.array(declared, np.float32)])
+        wanted = _with_singles(np.array(declared))
         return Codes(np.unique(numbers[np.isin(numbers, wanted)]).tolist(), [])
     # A sample rules out nearly every column, at a small part of the cost.
     sample = values.gather_every(len(values) // _SAMPLE_ROWS + 1).to_numpy()
@@ -97,7 +102,7 @@ def _far_codes(numbers: Floats) -> Codes:
         is_far = distance > 1 or code < 0 <= others[0]
         if is_far and counts[family].sum() > 1:
             gaps.update(distinct[family].tolist())
-        elif is_far or (distance > 0.25 and counts[distinct == code][0] > 2):
+        elif is_far or (abs(code) >= 99 and distance > 0.25 and counts[distinct == code][0] > 2):
             doubtful.append(code)
     return Codes(sorted(gaps), doubtful)
 

@@ -17,7 +17,8 @@ HEAD_LINES = 100
 EMPTY = "empty"
 _EXPORT_DETAILS = {"source", "title", "author", "report", "exported", "exported by", "created by"}
 _REMARK_LINES = 12
-_YEAR = re.compile(r"(?:19|20)\d\d(?: ?\(?[a-z*]\)?)?")
+_CODE = re.compile(r"-?\d{1,2}(?:\.0+)?|10+")
+_YEAR = re.compile(r"(?:1[89]|20)\d\d(?: ?\(?[a-z*]\)?)?")
 _PERIOD = re.compile(r"(?:1[89]|20)\d\d(?:\.?\d{1,4})?|\d{1,2}\.(?:19|20)\d\d")
 _NAMES_A_TIME = re.compile(r"(?i)(?:.*[ _])?(?:date|time|period|year|month|quarter|day)")
 _NAMES_A_REMARK = re.compile(
@@ -234,17 +235,20 @@ class _Head:
             marks = words + [gap for gap in self.over_values(index, Kind.GAP) if gap == "-"]
             stands_alone = len(marks) == self.filled(index)
             return stands_alone or len(words) >= 2 or Kind.WORD in in_place_of_time
-        if not all(re.fullmatch(r"-?\d{1,2}(?:\.0+)?|10+", v) or is_date(v) for v in values):
+        if not all(_CODE.fullmatch(value) or is_date(value) for value in values):
             return False
-        if Kind.WORD in in_place_of_time or _NAMES_A_REMARK.fullmatch(line[0]):
+        if _NAMES_A_REMARK.fullmatch(line[0]):
             return True
-        # With no label, only fractions in the data show that small whole numbers are codes.
-        fractions = [
-            bool(re.search(r"[.,]\d*[1-9]", cell))
-            for at in self.middle
-            for cell in self.over_values(at, Kind.VALUE)
+        # A row with no time may be data, unless the data look nothing like codes.
+        columns = [at for at in self.value_columns if at not in times]
+        data = [
+            self.lines[row][at]
+            for row in self.middle
+            for at in columns
+            if self.kinds[row].get(at) is Kind.VALUE
         ]
-        return Kind.BLANK in in_place_of_time and 2 * sum(fractions) > len(fractions)
+        are_alike = 2 * sum(bool(_CODE.fullmatch(cell)) for cell in data) >= len(data)
+        return not are_alike and in_place_of_time in ([Kind.WORD], [Kind.BLANK])
 
     def _holds_times(self, column: int) -> bool:
         lines = [self.lines[at] for at in self.middle if self.kinds[at].get(column) is Kind.VALUE]

@@ -96,7 +96,9 @@ def _as_written(values: pl.Series, form: str) -> pl.Series:
         return text.zip_with(text.str.len_bytes() != widths[0] - 1, "0" + text).alias(values.name)
     if re.fullmatch(r"(?:%[Yymd])+\.(?:%[Yymd])+", form):
         parts = text.str.split_exact(".", 1).struct.unnest().get_columns()
-        return (parts[0] + "." + parts[1].str.pad_end(widths[1], "0")).alias(values.name)
+        return (parts[0] + "." + parts[1].fill_null("").str.pad_end(widths[1], "0")).alias(
+            values.name
+        )
     return text
 
 

@@ -27,7 +27,7 @@ _JSON_START = re.compile(rb'\s*(?://.*\n\s*)*(?:\{\s*["}\'/]|\[\s*(?:[\[\]{"/]|[
 _CODE_FENCE = re.compile(rb"\s*```\w*\s")
 _OTHER_FORMATS = {
     rb"\x1f\x8b|\x28\xb5\x2f\xfd|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf": "compressed. Unpack it first",
-    rb"%PDF|\x89PNG|\xff\xd8\xff|ARROW1|SQLite format": "not CSV, xlsx, Parquet, JSON, SAS, Stata or SPSS",
+    rb"%PDF|\x89PNG|\xff\xd8\xff|ARROW1|SQLite format": "not CSV, nor another format read here",
     rb"\*\*COMPRESSED\*\*": "from PROC CPORT, which only SAS reads. Export it with XPORT",
     rb"(?i)\s*<(?:\?xml|!doctype|html|table)": "HTML or XML. Save it as CSV or xlsx",
 }

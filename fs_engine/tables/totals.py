@@ -169,7 +169,7 @@ def _labelled_totals(
     at_an_edge = (pl.col("row") == edges[0]) | (pl.col("row") >= edges[1])
     alone = label.is_unique() & label.str.contains(_IS_TOTAL) & at_an_edge
     summed = pl.col("adds_up").mean().over("label") >= 0.8
-    sure = summed | label.str.contains("(?i)(?:sub-? ?|grand )total")
+    sure = summed | label.str.contains("(?i)^.{0,50}(?:sub-? ?|grand )total.{0,50}$")
     return labels.filter(sure)["row"].to_list(), labels.filter(alone)["row"].to_list()
 
 

@@ -105,7 +105,7 @@ def test_a_search_that_settles_on_a_pile_is_refused():
 
 def test_a_pile_away_from_the_other_rows_is_flagged():
     columns = ordinary()
-    columns["y"][:30] = -99
+    columns["y"][:30] = -80
     assert found(columns, "linear").outliers.rows == list(range(30))
 
 
