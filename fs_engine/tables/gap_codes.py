@@ -32,6 +32,7 @@ _NINES = [
     "9" * digits + fraction
     for digits in range(1, 16)
     for fraction in ("", ".9", ".99", ".999", ".9999", ".99999")
+    if digits + len(fraction) <= 15
 ]
 _REPEATED = [digit * digits for digit in "78" for digits in range(4, 12)]
 _CODES = _spelt([*_NINES, *_REPEATED, "999.25", "1e20", "1e30", "1e36", "9.99e20", "9.999e20"])

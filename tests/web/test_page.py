@@ -206,6 +206,27 @@ def test_what_a_file_leaves_open_is_asked_for_beside_its_field(visitor, api):
     assert api.result(search_id)["data"]["summary"]["y"]["max"] < 10
 
 
+def test_a_table_a_header_and_codes_for_gaps_can_be_chosen(visitor, api):
+    rows = [f"{row * 7 % 11},{-9999 if row < 3 else row}" for row in range(30)]
+    lines = ["y,x", *rows[:20], "", "Revised", "y,x", *rows]
+    visitor.open(key=api.key)
+    visitor.drop("two.csv", "\n".join(lines).encode())
+    read = visitor.page.locator(".understood")
+    expect(read).to_contain_text("The file has 2 tables")
+    expect(read).to_contain_text("-9999 in 3 rows")
+    visitor.field("Table number").fill("2")
+    visitor.field("Header line").fill("24")
+    visitor.field("Codes for a gap").fill("-9999, 29")
+    visitor.press("Read again")
+    expect(read.get_by_role("row", name="x number 4")).to_be_visible()
+    visitor.page.screenshot(path="/tmp/rd_page.png")
+    visitor.page.get_by_label("No number is a code for a gap").check()
+    visitor.press("Read again")
+    expect(read.get_by_role("row", name="x number 0")).to_be_visible()
+    [dataset] = api.get("/datasets").json()["items"]
+    assert {"table": 2, "header": 24, "missing": []}.items() <= dataset["source"].items()
+
+
 def test_another_sheet_can_be_read_and_the_data_deleted(visitor, api, tmp_path):
     book, path = openpyxl.Workbook(), tmp_path / "book.xlsx"
     for sheet, rows in ((book.active, 10), (book.create_sheet("Loans"), 20)):
