@@ -225,3 +225,14 @@ def test_a_long_frame_has_one_hash_however_it_was_put_together():
     pieces = pl.concat([frame[:1_234], frame[1_234:400_000], frame[400_000:]], rechunk=False)
     with file_of(frame) as whole, file_of(pieces) as joined:
         assert hashlib.sha256(whole.read()).digest() == hashlib.sha256(joined.read()).digest()
+
+
+def test_reading_options_reach_the_service(client):
+    frame = pd.DataFrame(columns(40))
+    frame.loc[:2, "x0"], frame.loc[3, "x0"] = -9999, -1
+    for missing, gaps in ((None, 3), ([], 0), ([-9999, -1], 4)):
+        dataset = client.upload(frame, missing=missing)
+        assert sum(column.missing for column in dataset.columns) == gaps
+    content = b"a,b\n1,2\n3,4\n5,7\n\nSecond\nc,d\n1,2\n3,5\n"
+    dataset = client.upload(content, table=2, header=7)
+    assert (dataset.rows, dataset.source.table, dataset.source.header) == (2, 2, 7)

@@ -219,7 +219,6 @@ def test_a_table_a_header_and_codes_for_gaps_can_be_chosen(visitor, api):
     visitor.field("Codes for a gap").fill("-9999, 29")
     visitor.press("Read again")
     expect(read.get_by_role("row", name="x number 4")).to_be_visible()
-    visitor.page.screenshot(path="/tmp/rd_page.png")
     visitor.page.get_by_label("No number is a code for a gap").check()
     visitor.press("Read again")
     expect(read.get_by_role("row", name="x number 0")).to_be_visible()
