@@ -104,6 +104,8 @@ def parsed_as(text: pl.Series, date_format: str) -> pl.Series:
     form = date_format.replace("%q", "%m")
     if re.search("%[mbB]", form) and not re.search("%-?[de]", form):
         text, form = text + "|01", form + "|%d"
+    elif "%V" in form and not re.search("%[uwaA]", form):
+        text, form = text + "|1", form.replace("%Y", "%G") + "|%u"
     try:
         parsed = text.str.to_datetime(form, time_unit="us", strict=False)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError):

@@ -84,10 +84,10 @@ def read_delimited(content: Content, options: ReadingOptions, limits: ReadLimits
 
 def _has_row_names(frame: pl.DataFrame, names: Row, first: list[str], separator: str) -> bool:
     """R's write.table starts each line with a name of its own, and has none for that column."""
-    if not names or frame.width != len(names) + 1 or not first or _NAMES_ROWS.fullmatch(names[0]):
+    if not names or frame.width != len(names) + 1 or not first:
         return False
-    # Between commas, one value too many is likelier to come from a decimal comma.
-    if separator == "," and not first[0].startswith('"'):
+    # Without R's quotes, a decimal comma or a last column with no name may be the likelier cause.
+    if not first[0].startswith('"') and (separator == "," or _NAMES_ROWS.fullmatch(names[0])):
         return False
     labels, last = (frame.to_series(at).cast(pl.String).replace("", None) for at in (0, -1))
     labels = labels.drop_nulls()

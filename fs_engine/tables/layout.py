@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 
 from fs_engine.errors import InputError
 from fs_engine.result.data import SkippedLine
@@ -18,11 +18,13 @@ EMPTY = "empty"
 _EXPORT_DETAILS = {"source", "title", "author", "report", "exported", "exported by", "created by"}
 _REMARK_LINES = 12
 _CODE = re.compile(r"-?\d{1,2}(?:\.0+)?|10+")
+_WHOLE = re.compile(r"-?\d+")
 _YEAR = re.compile(r"(?:1[89]|20)\d\d(?: ?\(?[a-z*]\)?)?")
 _PERIOD = re.compile(r"(?:1[89]|20)\d\d(?:\.?\d{1,4})?|\d{1,2}\.(?:19|20)\d\d")
 _NAMES_A_TIME = re.compile(r"(?i)(?:.*[ _])?(?:date|time|period|year|month|quarter|day)")
 _NAMES_A_REMARK = re.compile(
-    r"(?i)t?codes?|transform(?:ation)?s?|factors?|units?|(?:unit )?multiplier|scale|decimals"
+    r"(?i)(?:t|series |item )?codes?|series id"
+    r"|transform(?:ation)?s?|factors?|units?|(?:unit )?multiplier|scale|decimals"
 )
 
 Row = Sequence[str]
@@ -141,7 +143,7 @@ class _Head:
         below = [data[at] for at in columns if at < len(data)]
         return are_labels([self.lines[index][at] for at in columns], below)
 
-    def _fitness_as_header(self, index: int) -> tuple[bool, int, int, bool, bool]:
+    def _fitness_as_header(self, index: int) -> tuple[int, ...]:
         line = self.lines[index]
         is_remark = is_caption(line[0]) or (line[0].startswith("#") and ":" in line[0])
         is_remark |= line[0].lower() in _EXPORT_DETAILS and self.filled(index) <= 2
@@ -150,9 +152,20 @@ class _Head:
         names = set(self.over_values(index, Kind.WORD))
         if self._has_labels(index):
             names.update(self.over_values(index, Kind.VALUE))
+        is_remark |= bool(_NAMES_A_REMARK.fullmatch(line[0])) and not self._tells_apart(line)
+        # Prose above an empty line may have as many commas as the header under it.
+        below = takewhile(self.kinds.__contains__, range(index + 1, index + _REMARK_LINES))
+        adjoins_data = (
+            2 * len(names) >= len(self.value_columns)
+            and not self.over_values(index, Kind.VALUE)
+            and any(
+                len(self.over_values(at, Kind.VALUE)) == len(self.value_columns) for at in below
+            )
+        ) or self._has_labels(index)
         names_time = 0 in self.value_columns and bool(_NAMES_A_TIME.fullmatch(line[0]))
         return (
             not is_remark,
+            adjoins_data,
             len(names),
             self.filled(index),
             names_time,
@@ -180,16 +193,15 @@ class _Head:
     def joined_names(self, header: int) -> tuple[list[str], range]:
         """Names that repeat are joined with those of the next level, as in "Close AAA"."""
         names = list(self.lines[header])
-        for levels in _ranges_around(header):
+        for levels in sorted(
+            _ranges_around(header), key=lambda lines: not self._names_index(lines.stop)
+        ):
             rows = [self.lines[at] for at in levels if at in self.kinds and self._is_level(at)]
             if len(rows) < len(levels):
                 continue
-            # pandas names the index on a line of its own, under the levels.
             below = levels.stop
-            names_index = (
-                self.kinds.get(below, {}).get(0) is Kind.WORD
-                and self.filled(below) == 1 < len(self.lines[below])
-                and (0 in self.value_columns or not self._tells_apart(names))
+            names_index = self._names_index(below) and (
+                0 in self.value_columns or not self._tells_apart(names)
             )
             if self._tells_apart(names) and not names_index:
                 continue
@@ -203,6 +215,11 @@ class _Head:
                 joined[0] = self.lines[below][0] if names_index else joined[0]
                 return joined, range(levels.start, below + names_index)
         return names, range(header, header + 1)
+
+    def _names_index(self, index: int) -> bool:
+        """pandas names the index on a line of its own, under the levels."""
+        is_word = self.kinds.get(index, {}).get(0) is Kind.WORD
+        return is_word and self.filled(index) == 1 < len(self.lines[index])
 
     def _is_level(self, index: int) -> bool:
         values = self.over_values(index, Kind.VALUE)
@@ -235,7 +252,10 @@ class _Head:
             marks = words + [gap for gap in self.over_values(index, Kind.GAP) if gap == "-"]
             stands_alone = len(marks) == self.filled(index)
             return stands_alone or len(words) >= 2 or Kind.WORD in in_place_of_time
-        if not all(_CODE.fullmatch(value) or is_date(value) for value in values):
+        is_label = in_place_of_time == [Kind.WORD]
+        # Beside a word that stands in for the time, any whole numbers may be codes.
+        code = _CODE if not is_label or all(map(_CODE.fullmatch, values)) else _WHOLE
+        if not all(code.fullmatch(value) or is_date(value) for value in values):
             return False
         if _NAMES_A_REMARK.fullmatch(line[0]):
             return True
@@ -247,7 +267,7 @@ class _Head:
             for at in columns
             if self.kinds[row].get(at) is Kind.VALUE
         ]
-        are_alike = 2 * sum(bool(_CODE.fullmatch(cell)) for cell in data) >= len(data)
+        are_alike = 2 * sum(bool(code.fullmatch(cell)) for cell in data) >= len(data)
         return not are_alike and in_place_of_time in ([Kind.WORD], [Kind.BLANK])
 
     def _holds_times(self, column: int) -> bool:

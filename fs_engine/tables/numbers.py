@@ -21,7 +21,7 @@ MISSING_NUMBER_WORDS = (
 """Some words are a gap among numbers but a level among text."""
 
 # Eurostat's letters, provisional, revised and estimated, and the marks of footnotes.
-_FLAG = r"(?: +(?:[cfnrszPRE]|b?d?e?p?u?)| *(?:\([A-Za-z]\)|\[[A-Za-z]\]|[*†‡]{1,3}))"
+_FLAG = r"(?: +(?:[cfinrszPRE]|b?d?e?p?u?)| *(?:\([A-Za-z]\)|\[[A-Za-z]\]|[*†‡]{1,3}))"
 _FLAGGED = re.compile(rf"^(.*[0-9%:]){_FLAG}$")
 
 _SYMBOL = "[$€£¥₹₩₽]"

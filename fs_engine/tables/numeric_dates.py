@@ -16,7 +16,7 @@ _MONTH = "(?:0?[1-9]|1[0-2])"
 MONTH_AND_YEAR = re.compile(rf"{_MONTH}\.{_YEAR}|{_YEAR}\.{_MONTH}")
 _PADDED = {f"0{month}" for month in range(1, 10)}
 _FORMATS = ["%Y%m%d", "%d%m%Y", "%m%d%Y", "%Y%m", "%m%Y", "%m.%Y", "%Y.%m"]
-_SHORT_YEAR_FORMATS = ["%d%m%y", "%m%d%y", "%y%m%d", "%m.%y"]
+_SHORT_YEAR_FORMATS = ["%d%m%y", "%m%d%y", "%y%m%d", "%m.%y", "%m%y", "%y%m"]
 _NAMES_A_DATE = re.compile("(?i)date|datum|fecha|data|day|week|month|quarter|period|as.?of")
 _SPREADSHEET_EPOCH = dt.datetime(1899, 12, 30)
 _SPREADSHEET_DAYS = 21_916, 73_051
@@ -44,7 +44,7 @@ def numeric_times(values: pl.Series, date_format: str | None) -> pl.Series:
         times = next(iter(readings.values()))
         if not all(times.equals(other) for other in readings.values()):
             raise _question(values, list(readings))
-        return simplest(_as_quarters(values, times) if "%Y.%m" in readings else times)
+        return simplest(_as_periods(values, times, next(iter(readings))))
     if (days := _spreadsheet_days(numbers)) is not None:
         return days
     readings = _readings(values, _SHORT_YEAR_FORMATS)
@@ -54,6 +54,7 @@ def numeric_times(values: pl.Series, date_format: str | None) -> pl.Series:
     if readings and _turns(numbers) > (0 if is_sparse else min(map(_turns, readings.values()))):
         raise _question(values, list(readings))
     _refuse_numbered_periods(numbers)
+    _refuse_year_last(values)
     is_padded = values.dtype == pl.String and not values.str.contains(r"\D").any()
     return values.cast(pl.Int64, strict=False) if is_padded and ticks.max() < 2**62 else numbers
 
@@ -92,9 +93,9 @@ def _as_written(values: pl.Series, form: str) -> pl.Series:
     if form == "%Y%m":
         return text.str.replace(r"^(\d{4})(\d)$", "${1}0$2")
     widths = [len(re.sub("%.", "00", part.replace("%Y", "0000"))) for part in form.split(".")]
-    if re.fullmatch("(?:%[YymdHMS])+", form):
+    if re.fullmatch("(?:%[YymdHMSV])+", form):
         return text.zip_with(text.str.len_bytes() != widths[0] - 1, "0" + text).alias(values.name)
-    if re.fullmatch(r"(?:%[Yymd])+\.(?:%[Yymd])+", form):
+    if re.fullmatch(r"(?:%[YymdV])+\.(?:%[YymdV])+", form):
         parts = text.str.split_exact(".", 1).struct.unnest().get_columns()
         return (parts[0] + "." + parts[1].fill_null("").str.pad_end(widths[1], "0")).alias(
             values.name
@@ -131,13 +132,15 @@ def _with_october(text: pl.Series) -> pl.Series:
     return restored
 
 
-def _as_quarters(values: pl.Series, months: pl.Series) -> pl.Series:
+def _as_periods(values: pl.Series, months: pl.Series, form: str) -> pl.Series:
     """Periods that run from 1 to 4 in each year are quarters. Fewer cannot be told."""
+    if "%d" in form or form == "%Y%m":
+        return months
     last, years = months.dt.month().to_numpy(), months.dt.year().drop_nulls().n_unique()
     if np.nanmax(last) == 4 and years > 1:
         return parse_dates(months.dt.to_string("%YQ%-m"), None)
     is_plain = np.nanmax(last) < 10 and not values.cast(pl.String).str.contains(r"\.0").any()
-    return values.cast(pl.Float64) if is_plain else months
+    return values.cast(pl.Float64) if is_plain and form == "%Y.%m" else months
 
 
 def _spreadsheet_days(numbers: pl.Series) -> pl.Series | None:
@@ -164,6 +167,18 @@ def _refuse_numbered_periods(numbers: pl.Series) -> None:
             f"Column {quoted(numbers.name)} seems to hold a year and a week or day, which do not "
             "sort as a number. Write them as dates.",
             "time",
+        )
+
+
+def _refuse_year_last(values: pl.Series) -> None:
+    """Weeks such as 31.2015, or days with one mistyped, would not sort by their year."""
+    text = values.drop_nulls().unique(maintain_order=True).cast(pl.String)
+    first = text.str.extract(rf"^(\d{{1,4}})\.?{_YEAR}(?:\d{{4}}|\d{{6}})?(?:\.0)?$").drop_nulls()
+    if len(first) >= 0.8 * len(text) and first.n_unique() > 3:
+        raise InputError(
+            f"Column {quoted(values.name)} seems to hold dates such as {quoted(text[0])}, but no "
+            f"usual spelling fits them all. Please {HOW_TO_SAY}, such as %d%m%Y, or %V.%Y (week).",
+            "date_format",
         )
 
 

@@ -129,7 +129,7 @@ def _are_details(block: Block, later: Sequence[Block]) -> bool:
 
 def _opening(start: int, following: Iterator[Row], above: _Table) -> _Table | None:
     """The table that some lines open, if a header comes before their first row of data."""
-    lines = list(islice(following, BLOCK_LINES))
+    lines = [line for line in islice(following, BLOCK_LINES) if not _tells_nothing(line)]
     for at, line in enumerate(lines[:-1]):
         below = lines[at + 1]
         if _is_data(below) and _heads_data(line, below):
@@ -138,6 +138,13 @@ def _opening(start: int, following: Iterator[Row], above: _Table) -> _Table | No
         if _is_data(line) and _filled(line) >= min(3, _filled(above.last) or 3):
             return None
     return None
+
+
+def _tells_nothing(line: Row) -> bool:
+    """A row of codes, or a time with no values, may stand between a header and its data."""
+    if _filled(line) > 1:
+        return is_caption(line[0])
+    return len(line) > 1 and kind_of(line[0]) is Kind.VALUE
 
 
 def _heads_data(line: Row, data: Row) -> bool:

@@ -74,7 +74,10 @@ def read_statistical(content: bytes, kind: str, limits: ReadLimits) -> Cells:
         limits.check_unpacked(rows * row_bytes)
 
     # A transport file does not state its rows, but they have one length.
-    check(about.number_rows or (kind == "xport") * _transport_rows(content, sum(widths.values())))
+    is_transport = kind == "xport"
+    check(
+        _transport_rows(content, sum(widths.values())) if is_transport else about.number_rows or 0
+    )
     most = min(limits.max_rows, limits.max_unpacked_bytes // row_bytes)
     data, about = read(usecols=list(widths), row_limit=0 if about.number_rows else most + 1)
     columns = []

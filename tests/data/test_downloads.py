@@ -154,7 +154,8 @@ def test_a_time_is_read_as_the_date_it_is(spelling, as_numbers):
 
 
 @pytest.mark.parametrize(
-    ("form", "days"), [("%d%m%Y", MONTHS), ("%d%m%y", MONTH_ENDS), ("%m.%y", MONTHS)]
+    ("form", "days"),
+    [("%d%m%Y", MONTHS), ("%d%m%y", MONTH_ENDS), ("%m.%y", MONTHS), ("%m%y", MONTHS)],
 )
 def test_an_open_time_is_asked_for_and_the_format_works_on_its_text(form, days):
     cells = [day.strftime(form) for day in days]
@@ -162,6 +163,16 @@ def test_an_open_time_is_asked_for_and_the_format_works_on_its_text(form, days):
         with pytest.raises(InputError, match=f"date_format.*{form}"):
             design_of(table, time="t")
         assert design_of(table, time="t", date_format=form).times.to_list() == days
+
+
+def test_numbers_that_end_in_a_year_are_never_sorted_as_numbers():
+    mondays = [dt.date(2015, 8, 3) + dt.timedelta(weeks=week) for week in range(N)]
+    table = table_with(csv_bytes, t=[f"{day:%V.%G}" for day in mondays])
+    mistyped = table_with(csv_bytes, t=["31132009", *(f"{day:%d%m%Y}" for day in MONTH_ENDS[1:])])
+    for each in (table, mistyped):
+        with pytest.raises(InputError, match="date_format"):
+            design_of(each, time="t")
+    assert design_of(table, time="t", date_format="%V.%Y").times.to_list() == mondays
 
 
 def test_a_format_may_name_quarters():
@@ -196,6 +207,7 @@ def test_an_exchange_rate_is_no_month():
         [["Yearly"], HEADER, *[[2001 + year, 1.5, 2.5] for year in range(9)]],
         [["Equal weights"], [], HEADER, *ROWS[:9]],
         [HEADER, *ROWS[:9]],
+        [["Levels"], HEADER, ["Transform:", 1, 2], *ROWS[:9]],
         [["a", "b", "c", "d", "e"], *[[1.5, 2, 3, 4, 5]] * 9],
         [["Summary"], ["what", "value"], *[["mean", 2.5]] * 9],
     ],
@@ -226,6 +238,8 @@ def test_a_table_goes_on_over_a_gap_or_a_page(write, between):
         [HEADER, ["Transform:", 5, 2]],
         [HEADER, ["factors", 1, 0], ["transform", 5, 2]],
         [HEADER, [None, 5, 2]],
+        [HEADER, ["Number", 10451, 10452]],
+        [["Made from bills", "notes", "and bonds", "by us"], [], HEADER],
         [HEADER, ["Unit", "%", "%"], ["Type", "Trend", "Trend"], ["Month", 3, 3], ["Id", "A", "B"]],
         [["Series", "One", "Two"], ["Unit", "%", "%"], ["Multiplier", 1, 1], HEADER],
         [*[[f"Detail {name}", 1.5] for name in "abcdefgh"], [], HEADER],
@@ -278,6 +292,8 @@ def test_a_header_one_name_short_is_rs_and_a_decimal_comma_is_not():
     for separator in " \t;":
         design = design_of(read_table(csv_bytes([["x", "y"], *lines], separator)))
         assert (design.X[:, 0].tolist(), design.y.tolist()) == (X, Y)
+    quoted = b'"id" "y"\n"1" "a" 1.5\n"2" "b" 2.5\n'
+    assert read_table(quoted).frame.columns == ["row name", "id", "y"]
     with pytest.raises(InputError, match="more values"):
         read_table(b"firm,y\nA,1,5\nB,2,7\nC,3,1\n")
 
