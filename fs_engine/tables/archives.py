@@ -33,7 +33,9 @@ def unpacked(content: Content, limits: ReadLimits) -> tuple[Content, list[Note]]
             with zipfile.ZipFile(io.BytesIO(content[:])) as archive:
                 if not any(name.lower().endswith("workbook.xml") for name in archive.namelist()):
                     return _only_table(archive, limits)
-    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
+    except InputError:
+        raise
+    except (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error):
         message = "The archive or workbook cannot be opened: it is damaged or has a password."
         raise InputError(message) from None
     return content, []
