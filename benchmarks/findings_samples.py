@@ -125,11 +125,33 @@ def autoregressive(random: np.random.Generator, coefficient: float, *shape: int)
     return np.asarray(lfilter([1], [1, -coefficient], shocks))
 
 
-def persistent(seed: int, coefficient: float, n: int = 500) -> Sample:
+def persistent(seed: int, coefficient: float, n: int = 500, slope: float = 1.0) -> Sample:
     """The errors, `real` and `noise` are all AR(1), with shocks of one size."""
     random = np.random.default_rng([seed, round(100 * coefficient)])
     real, noise, error = autoregressive(random, coefficient, 3, n)
-    columns = {"y": real + error, "real": real, "noise": noise, "day": np.arange(n)}
+    columns = {"y": slope * real + error, "real": real, "noise": noise, "day": np.arange(n)}
+    return Sample(columns, np.empty(0, np.int64))
+
+
+def panel(seed: int, people: int, years: int, year_effect: float = 0.5) -> Sample:
+    """Errors with a part for each person and each year, and noise at each of those levels."""
+    random = np.random.default_rng([seed, people, years])
+    person, year = np.divmod(np.arange(people * years), years)
+
+    def draw(of_person: float, of_year: float, of_row: float) -> Floats:
+        own = of_person * random.normal(size=people)[person] + of_row * random.normal(
+            size=len(year)
+        )
+        return np.asarray(own + of_year * random.normal(size=years)[year])
+
+    real = draw(1, 0, 1)
+    columns = {
+        "y": 0.4 * real + draw(1, year_effect, 1),
+        "real": real,
+        "person": person,
+        "year": year,
+    }
+    columns |= {"of_person": draw(1, 0, 0), "of_year": draw(0, 1, 0)}
     return Sample(columns, np.empty(0, np.int64))
 
 

@@ -11,7 +11,7 @@ from fs_engine.result.base import Series
 # In bytes. A key has two of the user's names at most, and MLflow allows it 250 characters.
 _NAME_BYTES = 60
 _VALUE_BYTES = 5_000
-_KINDS = ("t", "t_hac", "envelope", "f", "f_envelope")
+_KINDS = ("t", "t_hac", "envelope", "f", "f_envelope", "t_hac_envelope", "f_hac", "f_hac_envelope")
 
 Curve = tuple[str, Sequence[int], Series]
 """A metric's key, its steps and its values."""

@@ -9,6 +9,7 @@ from fs_engine.design.sample import Sample
 from fs_engine.families import family_of
 from fs_engine.families.searching import run_search
 from fs_engine.inference.added_variable import Added, deletion_tests
+from fs_engine.inference.covariance import Covariance
 from fs_engine.monitors import robust
 from fs_engine.numerics.blas import one_blas_thread, usable_cores
 from fs_engine.numerics.progress import Progress, no_progress
@@ -54,7 +55,10 @@ def result_of(plan: Plan, outputs: Outputs) -> Result:
 def warm_up() -> None:
     """Compile every kernel, or load it from the cache. Safe before a fork: it starts no thread."""
     x, w, noise = np.random.default_rng(0).normal(size=(3, 200))
-    sample, added = Sample(x[:, None], x + noise), Added.of(w[:, None], in_time_order=True)
+    sample, added = (
+        Sample(x[:, None], x + noise),
+        Added.of(w[:, None], Covariance("cluster", np.arange(200) // 4)),
+    )
     with one_blas_thread():
         for model in ({"kind": "linear"}, {"kind": "neural", "hidden": [2]}):
             family = family_of(model)

@@ -15,6 +15,7 @@ from fs_engine.numerics.arrays import series
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Series
 from fs_engine.result.display import fits_exactly, for_display, known_entry_steps
+from fs_engine.result.search import DeletionSeries
 
 MOST_PANELS = 12
 WORST_ROWS = 50
@@ -32,13 +33,15 @@ def search_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Cha
             "Each predictor's t, along a search that was run without it. Outside the grey band it "
             f"is significant at {level}; a jump near the end shows rows that it rests on.{ranges}"
         )
+        if any(_has_values(curve.t_hac) for curve in curves):
+            caption += " These are ordinary t statistics: the verdicts use the robust ones."
         yield "deletion-t", Chart("Deletion t", caption, partial(_deletion_t, model, hac=False))
     if any(_has_values(curve.t_hac) for curve in curves):
         caption = (
-            "The same curves with standard errors that allow for autocorrelation. The verdicts "
-            "use a stricter test, which holds even for series that wander like a random walk."
+            "The same curves at some steps, with the standard errors that the verdicts use. The "
+            "band is for a predictor with the usual degrees of freedom."
         )
-        title = "Deletion t, allowing for time order"
+        title = "Deletion t, with robust standard errors"
         yield "deletion-t-hac", Chart(title, caption, partial(_deletion_t, model, hac=True))
     if _tested_by_f(result, model):
         caption = (
@@ -89,6 +92,31 @@ def shown_of(shown: int, count: int, things: str) -> str:
     return f"{shown} of {count:,} {things}, the fragile and the strongest first." * (shown < count)
 
 
+def _defined(m: list[int], values: Series) -> tuple[list[int], Series]:
+    steps = [step for step, value in enumerate(values) if value is not None]
+    return [m[step] for step in steps], [values[step] for step in steps]
+
+
+def _robust_envelope(model: ModelResult) -> tuple[list[int], Series]:
+    """That of the predictor whose bound is the median at the end."""
+    bounds = [
+        _defined(own.m, own.t_hac_envelope or own.envelope)
+        for own in model.deletion_t.values()
+        if _has_values(own.t_hac)
+    ]
+    return sorted(bounds, key=lambda own: own[1][-1] or 0.0)[len(bounds) // 2]
+
+
+def _f_curves(name: str, own: DeletionSeries) -> list[Curve]:
+    """Under the covariance that the verdict uses."""
+    if own.f_hac and own.f_hac_envelope and _has_values(own.f_hac):
+        return [
+            Curve(name, *_defined(own.m, own.f_hac)),
+            guide("bound", *_defined(own.m, own.f_hac_envelope)),
+        ]
+    return [Curve(name, own.m, own.f), guide("bound", own.m, own.f_envelope)]
+
+
 def _deletion_t(model: ModelResult, hac: bool) -> Drawing:
     ranked = for_display(model, len(style.PALETTE))
     names = [name for name in ranked if _has_values(model.deletion_t[name].t)]
@@ -96,20 +124,20 @@ def _deletion_t(model: ModelResult, hac: bool) -> Drawing:
     # In the data's order, so that with few predictors each keeps its colour from model to model.
     colours = dict(zip((n for n in model.deletion_t if n in named), style.PALETTE, strict=False))
     first = model.deletion_t[names[0]]
-    curves, bands = [], [Band(first.m, negated(first.envelope), first.envelope)]
+    steps, envelope = _robust_envelope(model) if hac else (first.m, first.envelope)
+    curves, bands = [], [Band(steps, negated(envelope), envelope)]
     for name in names:
         own = model.deletion_t[name]
         m, t = own.m, own.t
         if hac:
-            computed = [step for step, value in enumerate(own.t_hac or ()) if value is not None]
-            m, t = [m[step] for step in computed], [(own.t_hac or t)[step] for step in computed]
+            m, t = _defined(m, own.t_hac) if own.t_hac else (m, t)
         elif name in colours and own.t_low and own.t_high:
             bands.append(Band(m, own.t_low, own.t_high, colours[name]))
         if m and name in colours:
             curves.append(Curve(name, m, t, colours[name]))
         elif m:
             curves.append(Curve(name, m, t, style.GREY, 0.5, labelled=False))
-    bound = 1.5 * (first.envelope[-1] or 3.0)
+    bound = 1.5 * (envelope[-1] or 3.0)
     others = len(names) - len(named)
     if others or len(bands) > 1:
         curves = [*bands[0].edges(), *curves]
@@ -131,9 +159,7 @@ def _tested_by_f(result: Result, model: ModelResult) -> list[str]:
 def _deletion_f(result: Result, model: ModelResult) -> Drawing:
     names = _tested_by_f(result, model)
     groups = [
-        [Curve(name, own.m, own.f), guide("bound", own.m, own.f_envelope)]
-        for name in names[:MOST_PANELS]
-        for own in [model.deletion_t[name]]
+        _f_curves(name, own) for name in names[:MOST_PANELS] for own in [model.deletion_t[name]]
     ]
     return panels(groups, remark=shown_of(len(groups), len(names), "predictors"))
 

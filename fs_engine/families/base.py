@@ -12,18 +12,21 @@ import numpy as np
 from fs_engine.design.sample import Sample, Term
 from fs_engine.distributions import Distribution, Normal
 from fs_engine.inference.added_variable import Added, DeletionCurve, deletion_tests
-from fs_engine.inference.covariance import hac_t
+from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import Fit, HeldOut, random_folds
-from fs_engine.inference.partials import Controls, Partial
+from fs_engine.inference.partials import Controls, Partial, RobustSteps
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.outliers.confirmation import confirmed_candidates
 from fs_engine.outliers.law import Candidates
 from fs_engine.outliers.screening import EXACT, Screening
 from fs_engine.search.loop import grow
+from fs_engine.search.steps import grid
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
 from fs_engine.spec.models import RegressorOptions
+
+Partials = Callable[[Term, Added, Progress], Partial]
 
 _DEFAULTS = RegressorOptions()
 
@@ -64,7 +67,11 @@ class Family(ABC):
 
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
         return grow(
-            self._folds(sample, seed), self.residual, start.rows, self.options.steps, progress
+            self._folds(sample, seed),
+            self.residual,
+            self._sizes(sample, start),
+            start.rows,
+            progress,
         )
 
     def screen(
@@ -84,6 +91,8 @@ class Family(ABC):
         """Search on a sample that lacks a term, and test that term at each step."""
         held, steps = self._folds(sample, seed), list[tuple[float, ...]]()
         controls = Controls(held, added, self.as_response, share_of(progress, 0.0, 0.1))
+        m = self._sizes(sample, start)
+        robust = RobustSteps(added, m, np.arange(len(m)), with_f=True)
 
         def test(subset: Flags, predicted: Floats, stage: Progress) -> None:
             left = controls.partial(subset, predicted, stage)
@@ -91,19 +100,14 @@ class Family(ABC):
             cross[0, 0] *= cross[0, 0] > m * EXACT**2
             sizes = np.sum(controls.targets[subset] ** 2, axis=0)
             t, f, tested = deletion_tests(cross, sizes, float(m - left.df))
-            t_hac = t
-            if added.in_time_order and np.isfinite(t):
-                in_order = np.zeros((2, len(sample)))
-                in_order[:, subset] = left.residuals[:, :2].T
-                t_hac = hac_t(in_order[0], in_order[1], m, float(m - left.df))
-            steps.append((t, m - left.df - 1, f, tested, t_hac))
+            robust.record(len(steps), subset, left)
+            steps.append((t, m - left.df - 1, f, tested))
 
         stepping = share_of(progress, 0.1, 1.0)
-        trace = grow(held, self.residual, start.rows, self.options.steps, stepping, test)
-        series = zip(
-            ("t", "t_df", "f", "f_columns", "t_hac"), np.array(steps).T.copy(), strict=True
-        )
-        return DeletionCurve.of(added, trace.m, trace.moves.last_entries(), **dict(series))
+        trace = grow(held, self.residual, m, start.rows, stepping, test)
+        t, t_df, f, f_columns = np.array(steps).T.copy()
+        series = {"t": t, "t_df": t_df, "f": f, "f_columns": f_columns, **robust.series(t, f)}
+        return DeletionCurve.of(added, m, trace.moves.last_entries(), **series)
 
     def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
         """What the deletion tests rest on when the subset is all these rows, with no search."""
@@ -114,7 +118,7 @@ class Family(ABC):
         left.residuals[:, 0] *= controls.response.scale
         return left
 
-    def partials(self, sample: Sample, seed: int) -> Callable[[Term, Added, Progress], Partial]:
+    def partials(self, sample: Sample, covariance: Covariance, seed: int) -> Partials:
         """`partial` for each of this sample's own terms in turn."""
         return lambda term, added, told: self.partial(sample.without(term), added, seed, told)
 
@@ -124,6 +128,10 @@ class Family(ABC):
     def as_response(self, column: Floats, y: Floats) -> Floats:
         """A predictor in a form that this family can be fitted to, as it can to `y`."""
         return column
+
+    def _sizes(self, sample: Sample, start: Start) -> Ints:
+        """A learner cannot work from a handful of rows, so a start is made up to half of them."""
+        return grid(max(len(sample) // 2, len(start.rows or ())), len(sample), self.options.steps)
 
     def _residual(self, held: HeldOut, subset: Flags, progress: Progress) -> Floats:
         return self.residual(held.sample, held.on(subset).predict(progress))

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from fs_engine.design import Design, Term
 from fs_engine.families.base import Family
-from fs_engine.inference.folds import HeldOut, blocked_folds, random_folds
+from fs_engine.inference.folds import HeldOut, blocked_folds, fold_clusters, random_folds
 from fs_engine.numerics.arrays import Flags, Floats, Ints, StoredFloats, mask_of, number
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.progress import Progress, stages_of
@@ -32,19 +32,45 @@ class Validation:
         """An error out of fold, or a difference between two, that is smaller means nothing."""
         return _ROUNDING * Columns.of(self.design.X[:, :0], self.design.y).finest_scale
 
-    def held_out(self, family: Family, training: Flags, stretch: slice = slice(None)) -> HeldOut:
-        """Folds are blocks of time, or else random."""
+    def held_out(
+        self, family: Family, training: Flags, stretch: slice = slice(None), capped: bool = False
+    ) -> HeldOut:
+        """Folds are whole clusters, or else blocks of time, or else random."""
         sample, seed = self.design.sample.take(stretch), seed_for(self.seed, "folds")
-        if sample.in_time_order or np.count_nonzero(np.bincount(self._folds[training])) < FOLDS:
+        by_time = sample.in_time_order and (stretch != slice(None) or not self._by_cluster)
+        if by_time or np.count_nonzero(np.bincount(self._folds[training])) < FOLDS:
             fold = blocked_folds(training, FOLDS)
         else:
             fold = self._folds
-        if not family.shares_fits:
+        if capped or not family.shares_fits:
             some = some_of(
                 np.flatnonzero(training), MOST_TRAINING_ROWS, np.random.default_rng(seed)
             )
             training = mask_of(some, len(sample))
         return family.held_out(sample, fold, [seed_for(self.seed, "refits")] * FOLDS, training)
+
+    def residual(self, family: Family, predicted: Floats, rows: Flags) -> Floats:
+        """Of every row, scaled so that the root mean square on `rows` is their weighted RMSE."""
+        sample = self.design.sample
+        unit = 1.0 if sample.weights is None else np.sqrt(sample.weights[rows].mean())
+        return family.residual(sample, predicted) / unit
+
+    def accuracy(self, family: Family, predicted: Floats, rows: Flags) -> Accuracy:
+        """R² is against the mean."""
+        y, weights = self.design.y[rows], self.design.sample.weights
+        weights = None if weights is None else weights[rows]
+        mean = np.full(len(rows), np.average(y, weights=weights))
+        error, spread = (rmse(self.residual(family, own, rows)[rows]) for own in (predicted, mean))
+        varies = y.min() < y.max()
+        return Accuracy(
+            rmse=number(error),
+            r2=number(1 - (error / spread) ** 2) if varies else None,
+            rga=number(rank_graduation_accuracy(y, predicted[rows], weights)) if varies else None,
+        )
+
+    @cached_property
+    def _by_cluster(self) -> bool:
+        return fold_clusters(self.design.sample, FOLDS) is not None
 
     @cached_property
     def _folds(self) -> Ints:
@@ -56,26 +82,16 @@ def rmse(residual: Floats) -> float:
     return float(np.sqrt(residual @ residual / len(residual)))
 
 
-def accuracy(family: Family, y: Floats, predicted: Floats) -> Accuracy:
-    """R² is against the mean."""
-    error, spread = (
-        rmse(family.distribution.residual(y, own)) for own in (predicted, np.full(len(y), y.mean()))
-    )
-    varies = y.min() < y.max()
-    return Accuracy(
-        rmse=number(error),
-        r2=number(1 - (error / spread) ** 2) if varies else None,
-        rga=number(rank_graduation_accuracy(y, predicted)) if varies else None,
-    )
-
-
-def rank_graduation_accuracy(y: Floats, predicted: Floats) -> float:
+def rank_graduation_accuracy(y: Floats, predicted: Floats, weights: Floats | None = None) -> float:
     """1/2 + cov(y, rank of prediction) / 2 cov(y, rank of y), with ties at their mean rank."""
-    centred = y - y.mean()
-    _, group, counts = np.unique(predicted, return_inverse=True, return_counts=True)
-    ranks = (np.cumsum(counts) - (counts + len(y)) / 2)[group]
-    best = np.sort(centred) @ (np.arange(len(y)) - (len(y) - 1) / 2)
-    return float(0.5 + centred @ ranks / best / 2)
+    centred = (y - np.average(y, weights=weights)) * (1.0 if weights is None else weights)
+
+    def with_ranks_of(values: Floats) -> float:
+        group = np.unique(values, return_inverse=True)[1]
+        counts = np.bincount(group, weights)
+        return float(centred @ (np.cumsum(counts) - (counts + counts.sum()) / 2)[group])
+
+    return 0.5 + with_ranks_of(predicted) / with_ranks_of(y) / 2
 
 
 class Judged(BaseModel):
@@ -91,11 +107,14 @@ class Judged(BaseModel):
 def judge_full(
     validation: Validation, family: Family, main: Screening, progress: Progress
 ) -> Judged:
-    y, kept, stages, found = validation.design.y, main.kept, stages_of(progress, 2), []
+    kept, stages, found = main.kept, stages_of(progress, 2), []
     for rows in _row_sets(kept):
         predicted = validation.held_out(family, rows).predict(next(stages))
         found.append(
-            (accuracy(family, y[rows], predicted[rows]), family.distribution.residual(y, predicted))
+            (
+                validation.accuracy(family, predicted, rows),
+                validation.residual(family, predicted, kept),
+            )
         )
     residual = found[0][1]
     shift, error = rmse((residual - found[-1][1])[kept]), rmse(residual[kept])
@@ -129,7 +148,7 @@ def errors_without(
                 next(stages), [other for other in design.terms if other != term]
             )
             errors[term.name].append(
-                number(rmse(family.distribution.residual(design.y, predicted)[rows]))
+                number(rmse(validation.residual(family, predicted, rows)[rows]))
             )
     return ErrorsWithout(of={name: (own[0], own[-1]) for name, own in errors.items()})
 

@@ -7,10 +7,11 @@ import numpy as np
 from scipy import special
 
 from fs_engine.families.base import Family
-from fs_engine.findings.accuracy import Validation, rmse
+from fs_engine.findings.accuracy import MOST_TRAINING_ROWS, Validation, rmse
 from fs_engine.findings.time_order import periods
-from fs_engine.inference.covariance import long_run_variance
+from fs_engine.inference.covariance import Covariance, Sandwich
 from fs_engine.numerics.arrays import Floats, Ints, number, series
+from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import Comparison
 
@@ -35,13 +36,13 @@ def gains(validation: Validation, baseline: Floats, challenger: Floats) -> Float
     return np.asarray(gain)
 
 
-def gain_t(gain: Floats, in_time_order: bool) -> float:
-    """The paired t, or with a time column Diebold and Mariano's if that is smaller."""
-    centred = gain - gain.mean()
-    variance = centred @ centred * len(gain) / (len(gain) - 1)
-    if in_time_order and variance:
-        variance = max(variance, long_run_variance(centred))
-    return float(gain.sum() / np.sqrt(variance)) if variance else 0.0
+def gain_test(gain: Floats, covariance: Covariance) -> tuple[float, float]:
+    """The t of the mean gain, and its degrees of freedom."""
+    centred, n = gain - gain.mean(), len(gain)
+    basis = np.full((1, n), n**-0.5)
+    own = Sandwich(covariance, centred, n - 1, lambda: basis).adjustment(basis)
+    variance = centred @ centred * n / (n - 1) * own.inflation
+    return (float(gain.sum() / np.sqrt(variance)) if variance else 0.0), own.df
 
 
 def compare(
@@ -50,13 +51,24 @@ def compare(
     challenger: Contestant,
     stretches: Ints,
     level: float,
+    progress: Progress,
 ) -> Comparison:
-    """`stretches` has a row (first, stop) a period."""
-    design, rows = validation.design, np.flatnonzero(baseline.main.kept | challenger.main.kept)
-    gain = gains(validation, baseline.residual[rows], challenger.residual[rows])
-    errors = rmse(baseline.residual[rows]), rmse(challenger.residual[rows])
-    t = gain_t(gain, design.times is not None)
-    p = 2 * float(special.stdtr(len(rows) - 1, -abs(t)))
+    """Both are fitted to the same rows and folds. `stretches` has a row (first, stop) each."""
+    design, either = validation.design, baseline.main.kept | challenger.main.kept
+    rows, residuals = np.flatnonzero(either), []
+    is_capped = len(rows) > MOST_TRAINING_ROWS and not (
+        baseline.family.shares_fits and challenger.family.shares_fits
+    )
+    for own, stage in zip((baseline, challenger), stages_of(progress, 2), strict=True):
+        residual = own.residual
+        if is_capped or not np.array_equal(own.main.kept, either):
+            predicted = validation.held_out(own.family, either, capped=is_capped).predict(stage)
+            residual = validation.residual(own.family, predicted, either)
+        residuals.append(residual[rows])
+    gain, errors = gains(validation, *residuals), (rmse(residuals[0]), rmse(residuals[1]))
+    covariance = Covariance.robust(design.sample)
+    t, df = gain_test(gain, Covariance() if covariance.kind == "hc3" else covariance.take(rows))
+    p = 2 * float(special.stdtr(df, -abs(t)))
     better: Literal["baseline", "challenger", "neither"] = "neither"
     if p < 1 - level and (t > 0) == (errors[1] < errors[0]):
         better = "challenger" if t > 0 else "baseline"

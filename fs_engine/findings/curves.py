@@ -6,7 +6,9 @@ import numpy as np
 from scipy import special
 
 from fs_engine.design import Design
+from fs_engine.findings.evidence import Evidence
 from fs_engine.inference.added_variable import DeletionCurve
+from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import Flags, Floats, Ints, number
 from fs_engine.outliers.envelopes import truncation_factor
 from fs_engine.result.findings import MAX_LISTED_ROWS, Jump
@@ -17,15 +19,45 @@ _ORDINARY_ROW = 15.0
 _RELATIVE = 0.05
 
 
+def as_judged(
+    curve: DeletionCurve, evidence: Evidence | None, covariance: Covariance, has_table: bool
+) -> DeletionCurve:
+    """With robust tests only if the verdict has them.
+
+    A search knows only the average leverage of its controls, so its end is taken from the table.
+    """
+    if covariance.kind == "hc3" and not (evidence and evidence.is_robust):
+        return curve.model_copy(update={name: None for name, _ in curve if "hac" in name})
+    if not (evidence and has_table):
+        return curve
+    test = evidence.all_rows
+    ends = {
+        "t_hac": test.t,
+        "t_hac_df": test.df,
+        "f_hac": test.f,
+        "f_hac_columns": test.columns,
+        "f_hac_df": test.df,
+    }
+    return curve.model_copy(
+        update={
+            name: np.append(own[:-1], np.nan if end is None else end)
+            for name, end in ends.items()
+            if (own := getattr(curve, name)) is not None
+        }
+    )
+
+
 def significant_from(curve: DeletionCurve, level: float, uses_f: bool) -> int | None:
-    t, steps = curve.t, np.arange(len(curve.m))
-    if curve.t_hac is not None:  # On large data it is computed at some steps only.
-        t, steps = curve.t_hac, np.flatnonzero(~np.isnan(curve.t_hac) | np.isnan(curve.t))
-    df = curve.t_df[steps]
-    outside = 2 * special.stdtr(df, -np.abs(t[steps])) < 1 - level
+    t, t_df, f, columns = curve.t, curve.t_df, curve.f, curve.f_columns
+    f_df, steps = t_df + 1 - columns, np.arange(len(t))
+    if curve.f_hac is not None and curve.f_hac_columns is not None and curve.f_hac_df is not None:
+        f, columns, f_df = curve.f_hac, curve.f_hac_columns, curve.f_hac_df
+        steps = np.flatnonzero(~np.isnan(f_df))
+    if curve.t_hac is not None and curve.t_hac_df is not None:
+        t, t_df, steps = curve.t_hac, curve.t_hac_df, np.flatnonzero(~np.isnan(curve.t_hac_df))
+    outside = 2 * special.stdtr(t_df[steps], -np.abs(t[steps])) < 1 - level
     if uses_f:
-        columns = curve.f_columns[steps]
-        outside |= special.fdtrc(columns, df + 1 - columns, curve.f[steps]) < 1 - level
+        outside |= special.fdtrc(columns[steps], f_df[steps], f[steps]) < 1 - level
     first = 0 if outside.all() else int(np.flatnonzero(~outside)[-1]) + 1
     return int(curve.m[steps[first]]) if first < len(steps) else None
 

@@ -1,177 +1,212 @@
-"""The test of a predictor in the full model, on one set of rows."""
+"""The test of a term in the full model, on one set of rows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
-from fs_engine.design import Design, Term
-from fs_engine.design.sample import Sample
+from fs_engine.design.sample import Sample, Term
 from fs_engine.families.base import Family
 from fs_engine.families.linear.refits import linear_partial
-from fs_engine.findings.variances import Variance, inflations, serial_variance, unequal_variance
 from fs_engine.inference.added_variable import Added, deletion_tests
+from fs_engine.inference.covariance import Adjustment, Covariance, orthonormal
 from fs_engine.inference.partials import Partial
-from fs_engine.inference.serial import PERSISTENT, persistence, whitened
+from fs_engine.inference.serial import persistence, whitened
 from fs_engine.numerics.arrays import Flags, Floats, number
-from fs_engine.numerics.columns import Columns
-from fs_engine.numerics.progress import Progress, no_progress
-from fs_engine.result.findings import EffectTest
+from fs_engine.numerics.progress import Progress
+from fs_engine.result.findings import EffectTest, Verdict
 
 _DEPENDENT = 1e-10
+_FALSE_ALARMS = 0.01
+AUTOCORRELATED = 0.5
+"""Above this lag-1 autocorrelation of the errors, an effect must also show after filtering."""
+_REAL_DIFFERENCE = 1.0
+"""Between the normal scores of two tests, before a verdict is put down to the outliers."""
 
 
 @dataclass(frozen=True)
 class Effect:
     """An undefined number is NaN, and an exact fit has infinite statistics."""
 
-    residuals: Floats = field(repr=False)
-    """As `Family.added_residuals` gives them."""
-    testable: Flags
-    """Which added columns the controls leave something of."""
+    rows: int
     t: float = np.nan
     f: float = np.nan
     p: float = np.nan
     p_of_t: float = np.nan
     slope: float = np.nan
     straight: bool = True
-    """Whether a straight line gives most of what the predictor adds."""
-    plain_p: float = np.nan
-    """`p` with no allowance for time order."""
+    """Whether a straight line gives most of what the term adds."""
     shared: float = 0.0
     """The share of a number's variance that the controls explain."""
-    persistence: float | None = None
-    """The coefficient of the filter, in time order."""
-    inflations: tuple[float, float] = (1.0, 1.0)
-    """The variance used over the classical one: for the t and for the F."""
+    adjustment: Adjustment | None = None
+    """Of the t, or else of the F."""
 
     def direction(self, alpha: float) -> int:
         """The sign of a significant t, else 0."""
         return int(np.sign(self.t)) if self.p < alpha and self.p_of_t < alpha else 0
 
-    def slopes(self) -> Floats:
-        """Of the added columns, with no allowance for time order."""
-        slopes, added = np.zeros(len(self.testable)), self.residuals[:, 1:][:, self.testable]
-        slopes[self.testable] = np.linalg.lstsq(added, self.residuals[:, 0], rcond=None)[0]
-        return slopes
-
     def record(self, alpha: float) -> EffectTest:
-        direction = self.direction(alpha) if self.straight else 0
+        direction, own = self.direction(alpha) if self.straight else 0, self.adjustment
         return EffectTest(
-            rows=len(self.residuals),
+            rows=self.rows,
             t=number(self.t),
             f=number(self.f),
             p=number(self.p),
             significant=self.p < alpha,
             sign=None if not direction else "positive" if direction > 0 else "negative",
+            covariance=own.kind if own else None,
+            df=own.df if own else None,
+            columns=own.columns if own and np.isnan(self.t) else None,
         )
 
 
-@dataclass(frozen=True)
 class Tester:
-    """Some of the rows, on which any predictor can be tested."""
+    """Some of the rows, on which any term can be tested. `Added` spans all the design's rows."""
 
-    family: Family
-    design: Design
-    rows: Flags
-    persistence: float | None
-    """Of the errors, when the rows are in time order."""
-    seed: int
+    def __init__(
+        self, family: Family, sample: Sample, covariance: Covariance, rows: Flags, seed: int
+    ) -> None:
+        self._family, self._whole, self._seed, self.rows = family, (sample, covariance), seed, rows
+        self.sample = sample if rows.all() else sample.take(rows)
+        self.covariance = covariance.take(rows)
+        self.partials = family.partials(self.sample, self.covariance, seed)
+        self._finest_scale = self.sample.only([]).columns().finest_scale
+        self._last: tuple[Term, Partial] | None = None
 
-    @cached_property
-    def _sample(self) -> Sample:
-        return self.design.sample if self.rows.all() else self.design.sample.take(self.rows)
-
-    @cached_property
-    def _plain(self) -> Callable[[Term, Added, Progress], Partial]:
-        return self.family.partials(self._sample, self.seed)
-
-    @cached_property
-    def _filtered(self) -> tuple[Floats, Callable[[Term, Added, Progress], Partial]]:
-        X, y = (
-            whitened(own, self.persistence or 0.0, self.rows)
-            for own in (self._sample.X, self._sample.y)
+    def on(self, rows: Flags) -> "Tester":
+        return (
+            self
+            if np.array_equal(rows, self.rows)
+            else Tester(self._family, *self._whole, rows, self._seed)
         )
-        return X, self.family.partials(Sample(X, y), self.seed)
 
-    @cached_property
-    def _finest_scale(self) -> float:
-        return Columns.of(self._sample.X[:, :0], self._sample.y).finest_scale
+    def under(self, covariance: Covariance) -> "Tester":
+        other = Tester(self._family, self._whole[0], covariance, self.rows, self._seed)
+        other._last = None if self._family.shares_fits else self._last
+        return other
 
-    def effect(
-        self, predictor: Term, added: Added, progress: Progress, clean: Effect | None = None
-    ) -> Effect:
-        """`added` spans all the design's rows.
+    def partial(self, term: Term, added: Added, progress: Progress) -> Partial:
+        if self._last is None or self._last[0] != term:
+            self._last = term, self.partials(term, self._own(added), progress)
+        return self._last[1]
 
-        Given `clean`, the test without the outliers, the errors are taken to behave as they do
-        there. A run of outliers would otherwise pass for autocorrelation and excuse itself.
-        """
-        added = replace(added, columns=added.columns.compress(self.rows, axis=0))
-        partial = self._plain(predictor, added, progress)
-        residuals, df = partial.residuals, partial.df
-        given = clean.inflations if clean else None
-        variance = (given or unequal_variance) if self.persistence is None else (1.0, 1.0)
-        plain = _effect(residuals, df, added, self._finest_scale, variance)
-        if self.persistence is None or not np.isfinite(np.fmax(plain.t, plain.f)):
-            return plain
-        coefficient = self.persistence
-        # Filtering undoes what the controls did, so they are filtered and applied again.
-        if self.family.has_coefficients:  # Such a model commutes with the filter.
-            own = replace(added, columns=self._filtered[0][:, predictor.columns])
-            left = self._filtered[1](predictor, own, no_progress).residuals
-        else:
-            others, residual = np.delete(self._sample.X, predictor.columns, axis=1), residuals[:, 0]
-            controls = np.hstack([others, added.columns - residuals[:, 1:]])
-            if clean and clean.persistence is not None and clean.persistence <= PERSISTENT:
-                coefficient = clean.persistence
-            else:  # A flexible model traces wandering errors, which hides their persistence.
-                terms = np.hstack([controls, added.columns])
-                coefficient = max(coefficient, persistence(terms, residual, self.rows))
-            controls, residual, columns = (
-                whitened(each, coefficient, self.rows)
-                for each in (controls, residual, added.columns)
+    def effect(self, term: Term, added: Added, progress: Progress) -> Effect:
+        left, own = self.partial(term, added, progress), self._own(added)
+        return _effect(left, self.sample, own, self.covariance, self._finest_scale)
+
+    def spread_matters(self, term: Term, added: Added, terms: int, progress: Progress) -> bool:
+        """Whether White's variance of the term differs from the classical one beyond chance."""
+        left = self.partial(term, added, progress)
+        testable = _testable(left, self.sample, self._own(added))
+        if not testable.any():
+            return False
+        basis, residual = orthonormal(left.residuals[:, 1:].T[testable]), left.residuals[:, 0]
+        residual = residual - (basis @ residual) @ basis
+        if (largest := np.abs(residual).max()) <= 10 * self._finest_scale:
+            return False
+        squares, shares = np.square(residual / largest), np.einsum("ij,ij->j", basis, basis)
+        chance = squares.std() * shares.std() * np.sqrt(len(shares))
+        excess = (squares - squares.mean()) @ shares
+        return bool(abs(excess) > -special.ndtri(_FALSE_ALARMS / terms / 2) * chance > 0)
+
+    def filtered(
+        self, term: Term, added: Added, coefficient: float, progress: Progress
+    ) -> Effect | None:
+        """With AR(1) errors filtered out. That undoes the controls, so they are applied again."""
+        sample, periods, own = self.sample, self.sample.periods, self._own(added)
+        assert periods is not None
+        controls, response, columns = sample.without(term).X, sample.y, own.columns
+        if not self._family.has_coefficients:
+            left = (
+                self.partial(term, added, progress).residuals
+                / sample.weighted(np.ones(len(sample)))[:, None]
             )
-            own, df = replace(added, columns=columns), df + columns.shape[1]
-            left = linear_partial(Sample(controls, residual), own).residuals
-        serial = _effect(left, df, own, 0.0, given or serial_variance)
-        serial = replace(serial, plain_p=plain.p, shared=plain.shared)
-        return replace(serial, residuals=residuals, persistence=coefficient)
+            controls, response = np.hstack([controls, columns - left[:, 1:]]), left[:, 0]
+            # A flexible model traces wandering errors, which hides their persistence.
+            coefficient = max(
+                coefficient, persistence(np.hstack([controls, columns]), response, periods)
+            )
+            if coefficient <= AUTOCORRELATED:
+                return None
+        X, y, columns = (
+            whitened(each, coefficient, periods) for each in (controls, response, columns)
+        )
+        own, sample = replace(own, columns=columns), replace(sample, X=X, y=y)
+        return _effect(linear_partial(sample, own), sample, own, self.covariance, 0.0)
+
+    def _own(self, added: Added) -> Added:
+        return replace(added, columns=added.columns.compress(self.rows, axis=0))
+
+
+def _sizes(sample: Sample, added: Added) -> Floats:
+    """Each added column's sum of squares before the controls. Infinite for a constant."""
+    sizes = np.square(sample.weighted(added.columns - added.columns.mean(axis=0))).sum(axis=0)
+    return np.where(np.ptp(added.columns, axis=0) == 0, np.inf, sizes)
+
+
+def _testable(left: Partial, sample: Sample, added: Added) -> Flags:
+    columns = left.residuals[:, 1:]
+    return np.asarray(np.einsum("ij,ij->j", columns, columns) > _DEPENDENT * _sizes(sample, added))
 
 
 def _effect(
-    residuals: Floats,
-    df: float,
-    added: Added,
-    finest: float,
-    variance: Variance | tuple[float, float],
+    left: Partial, sample: Sample, added: Added, covariance: Covariance, finest: float
 ) -> Effect:
-    """`variance` estimates the inflations, or is them."""
-    m, cross = len(residuals), residuals.T @ residuals
-    sizes = np.append(0.0, m * added.columns.var(axis=0))
-    sizes[1:][np.ptp(added.columns, axis=0) == 0] = np.inf
+    m, cross = len(sample), left.residuals.T @ left.residuals
+    sizes = np.append(0.0, _sizes(sample, added))
     testable = cross.diagonal()[1:] > _DEPENDENT * sizes[1:]
     if not testable.any():
-        return Effect(residuals, testable)
+        return Effect(m)
     if cross[0, 0] <= m * finest**2:  # The other predictors fit exactly.
-        return Effect(residuals, testable, p=1.0, plain_p=1.0)
+        return Effect(m, p=1.0)
     unit = np.sqrt(np.where(cross.diagonal() > 0, cross.diagonal(), 1.0))  # Against overflow.
-    t, f, tested = deletion_tests(cross / np.outer(unit, unit), sizes / unit**2, float(m - df))
+    t, f, tested = deletion_tests(cross / np.outer(unit, unit), sizes / unit**2, float(m - left.df))
     if not tested:
-        return Effect(residuals, testable)
-    free = m - df - tested
-    explained = 1 - free / (free + tested * f)
-    straight = bool((cross[0, 1] / unit[0] / unit[1]) ** 2 >= explained / 2)
-    if callable(variance):
-        variance = inflations(residuals[:, 0], residuals[:, 1:][:, testable], variance)
-    t, f = t / np.sqrt(variance[0]), f / variance[1]
-    p = float(special.fdtrc(tested, free, max(f, 0.0)))
-    effect = Effect(residuals, testable, f=f, p=p, plain_p=p, inflations=variance)
+        return Effect(m)
+    free = m - left.df - tested
+    straight = bool((cross[0, 1] / unit[0] / unit[1]) ** 2 >= (1 - free / (free + tested * f)) / 2)
+    of_f = Adjustment(1.0, tested, free, "classical")
+    if covariance.kind != "classical" and np.isfinite(f):
+        of_f = left.adjustment(covariance, testable)
+    p = of_f.p(f)
     if not added.signed or np.isnan(t):
-        return effect
-    p_of_t = 2 * float(special.stdtr(m - df - 1, -abs(t)))
-    p = p_of_t if tested == 1 else min(2 * min(p_of_t, p), 1.0)
-    f, slope = f if tested > 1 else np.nan, cross[0, 1] / cross[1, 1]
-    effect = replace(effect, shared=1 - cross[1, 1] / sizes[1])
-    return replace(effect, t=t, f=f, p=p, plain_p=p, p_of_t=p_of_t, slope=slope, straight=straight)
+        return Effect(m, f=f / of_f.inflation, p=p, adjustment=of_f)
+    of_t = of_f if tested == 1 else left.adjustment(covariance, slice(1))
+    return Effect(
+        m,
+        t=t / np.sqrt(of_t.inflation),
+        f=f / of_f.inflation if tested > 1 else np.nan,
+        p=p if tested == 1 else min(2 * min(of_t.p(t * t), p), 1.0),
+        p_of_t=of_t.p(t * t),
+        slope=cross[0, 1] / cross[1, 1],
+        straight=straight,
+        shared=1 - cross[1, 1] / sizes[1],
+        adjustment=of_t,
+    )
+
+
+def verdict_of(clean: Effect, overall: Effect, alpha: float) -> Verdict:
+    """From the tests without the outliers and on all rows."""
+    if clean.p < alpha:
+        direction = clean.direction(alpha) * clean.straight
+        if direction and overall.direction(alpha) == -direction:
+            return "sign_change"
+        # A flexible model bends to the outliers, so its F stays significant when its t does not.
+        if overall.direction(alpha) if direction else overall.p < alpha:
+            return "stable"
+        is_real = not _score(clean, direction) - _score(overall, direction) < _REAL_DIFFERENCE
+        return "masked" if is_real else "not_significant"
+    if overall.p < alpha:
+        direction = overall.direction(alpha) * overall.straight
+        # As many ordinary rows would have raised the statistic too.
+        ordinary = _score(clean, direction) * np.sqrt(overall.rows / clean.rows)
+        is_real = not _score(overall, direction) - ordinary < _REAL_DIFFERENCE
+        return "outlier_driven" if is_real else "not_significant"
+    return "inconclusive" if np.isnan(overall.p) else "not_significant"
+
+
+def _score(effect: Effect, direction: int) -> float:
+    """The normal score of a test, in a direction if there is one. NaN if there is no test."""
+    if direction and not np.isnan(effect.t):
+        return float(-special.ndtri(effect.p_of_t / 2) * np.sign(effect.t) * direction)
+    return float(-special.ndtri(effect.p / 2))

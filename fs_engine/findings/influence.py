@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fs_engine.findings.effects import Effect
+from fs_engine.design.sample import Sample
+from fs_engine.inference.partials import Partial
 from fs_engine.numerics.arrays import Flags, Floats, Ints
-from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
 
 _MATERIAL = 0.25
@@ -12,7 +12,7 @@ _COVERED = 0.9
 
 
 def added_variable_plot(
-    others: Floats, added: Floats, residual: Floats, kept: Effect, clean: Flags
+    others: Sample, added: Floats, residual: Floats, kept: Partial, clean: Flags
 ) -> Floats:
     """For every row, the residual without the term, and its columns less their fit on the rest.
 
@@ -20,9 +20,13 @@ def added_variable_plot(
     one wild cell over every row. A row set aside is shrunk by its leverage in the other predictors,
     which would take up that much of it.
     """
-    fit = LeastSquares.of(Columns.of(others, residual, added), clean)
+    fit = LeastSquares.of(others.columns(added), clean)
     left = fit.residuals()[1:].T
-    plot = np.column_stack([residual + left @ kept.slopes(), left])
+    slopes, varies = np.zeros(added.shape[1]), np.ptp(added[clean], axis=0) > 0
+    slopes[varies] = np.linalg.lstsq(
+        kept.residuals[:, 1:][:, varies], kept.residuals[:, 0], rcond=None
+    )[0]
+    plot = np.column_stack([residual + left @ slopes, left])
     plot -= plot[clean].mean(axis=0)
     plot[~clean] /= np.sqrt(1 + fit.leverages(~clean))[:, None]
     return plot

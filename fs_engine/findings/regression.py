@@ -4,29 +4,34 @@ import numpy as np
 from scipy import special
 
 from fs_engine.design import Design
+from fs_engine.families.linear.refits import LinearPartials
+from fs_engine.inference.covariance import Adjustment, Covariance, lags_for
 from fs_engine.numerics.arrays import Flags, number, series
-from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
-from fs_engine.result.search import Regression, RegressionTable, Term
+from fs_engine.result.search import RegressionTable, Term
 
-
-def regression(design: Design, kept: Flags) -> Regression:
-    columns = Columns.of(design.X, design.y)
-    names = design.coefficient_names
-    whole = _table(LeastSquares.of(columns), names)
-    return Regression(
-        all_rows=whole,
-        without_outliers=whole if kept.all() else _table(LeastSquares.of(columns, kept), names),
-    )
+_ROUNDING = 1e-6
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _table(fit: LeastSquares, names: tuple[str, ...]) -> RegressionTable:
-    columns, rank = fit.columns, fit.rank
+def regression_table(
+    design: Design, found: LinearPartials, covariance: Covariance
+) -> RegressionTable:
+    """`found` and `covariance` are of the same rows."""
+    fit, columns, rank = found.fit, found.fit.columns, found.fit.rank
     scale = fit.scale() if fit.scale() > columns.finest_scale else 0.0
-    coefficients = np.where(fit.used, fit.coefficients(), np.nan)
-    unit_errors = np.linalg.norm(columns.to_data_units(fit.inverse.T), axis=0)
-    errors = np.where(fit.used, unit_errors * scale / columns.scales[columns.p], np.nan)
+    determined = _determined(fit)
+    coefficients = np.where(determined, fit.coefficients(), np.nan)
+    directions = columns.to_data_units(fit.inverse.T).T
+    unit_errors = np.linalg.norm(directions, axis=1)
+    adjustments = [Adjustment(1.0, 1, fit.rows - rank, "classical")] * columns.p
+    if scale and covariance.kind != "classical":
+        for j in np.flatnonzero(determined):
+            own = (fit.inverse @ directions[j] / unit_errors[j]) @ columns.values[: columns.p]
+            adjustments[j] = found.sandwich.adjustment(own[None])
+    inflation, _, df = np.array([own[:3] for own in adjustments]).T
+    errors = unit_errors * scale / columns.scales[columns.p] * np.sqrt(inflation)
+    errors[~determined] = np.nan
     t = coefficients / errors if scale else np.full(columns.p, np.nan)
 
     # Below the constant's row, R holds each column's variation about its mean.
@@ -42,16 +47,34 @@ def _table(fit: LeastSquares, names: tuple[str, ...]) -> RegressionTable:
         "coefficient": series(coefficients),
         "standard_error": series(errors),
         "t": series(t),
-        "p": series(2 * special.stdtr(fit.rows - rank, -np.abs(t))),
+        "p": series(2 * special.stdtr(df, -np.abs(t))),
+        "df": series(df),
         "standardised": series(coefficients * to_standard + 0.0),
         "standardised_error": series(standard_errors),
     }
     return RegressionTable(
         rows=fit.rows,
         terms={
-            name: Term(**{field: values[j] for field, values in fields.items()})
-            for j, name in enumerate(names)
+            name: Term(
+                covariance=adjustments[j].kind,
+                **{field: values[j] for field, values in fields.items()},
+            )
+            for j, name in enumerate(design.coefficient_names)
         },
         scale=number(scale),
         r2=number(1 - (fit.factor[rank, rank] / variation[rank]) ** 2),
+        covariance=covariance.kind,
+        lags=lags_for(len(np.unique(covariance.periods)))
+        if covariance.is_serial and covariance.periods is not None
+        else None,
     )
+
+
+def _determined(fit: LeastSquares) -> Flags:
+    """Which coefficients the rows determine: with no row of a reference level, none of its term."""
+    columns, p = fit.columns, fit.columns.p
+    if fit.rank == p:
+        return fit.used
+    free = np.eye(p)[~fit.used] - columns.values[:p][~fit.used] @ fit.basis().T @ fit.inverse.T
+    free[:, 0] -= free @ (columns.centres / columns.scales)[:p]
+    return np.asarray(np.abs(free).max(axis=0) < _ROUNDING)

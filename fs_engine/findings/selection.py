@@ -10,7 +10,7 @@ from fs_engine.design import Design
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family
 from fs_engine.families.searching import run_search
-from fs_engine.findings.accuracy import Judged, Validation, accuracy, rmse
+from fs_engine.findings.accuracy import Judged, Validation, rmse
 from fs_engine.inference.serial import PERSISTENT, persistence
 from fs_engine.numerics.arrays import Floats, StoredInts, number
 from fs_engine.numerics.progress import Progress, stages_of
@@ -71,8 +71,8 @@ def select(
     # Two folds have different fits, so their residuals say nothing of each other.
     follows = np.append(False, kept[:-1] & (np.diff(held.fold) == 0))[kept]
     rounding, coefficient = validation.rounding, 0.0
-    if design.times is not None and follows.any():
-        coefficient = persistence(design.X[kept], main.residual[kept], kept)
+    if design.times is not None and design.sample.clusters is None and follows.any():
+        coefficient = persistence(design.X[kept], main.residual[kept], np.flatnonzero(kept))
 
     def trial(names: set[str], residual: Floats, predicted: Floats | None) -> _Trial:
         error, surprises = rmse(residual), residual
@@ -84,8 +84,8 @@ def select(
 
     def tried(names: set[str]) -> _Trial:
         chosen = [predictor for predictor in predictors if predictor.name in names]
-        predicted = held.predict(next(stages), chosen)[kept]
-        return trial(names, family.distribution.residual(design.y[kept], predicted), predicted)
+        predicted = held.predict(next(stages), chosen)
+        return trial(names, validation.residual(family, predicted, kept)[kept], predicted)
 
     whole = trial(set(importance), full.residual[kept], None)
     present, errors = whole, {}
@@ -110,7 +110,7 @@ def select(
 
     scores = full.kept
     if present.predicted is not None:
-        scores = accuracy(family, design.y[kept], present.predicted)
+        scores = validation.accuracy(family, present.predicted, kept)
     return Selection(
         selected=[predictor.name for predictor in predictors if predictor.name in present.names],
         dropped=[

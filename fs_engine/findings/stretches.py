@@ -11,7 +11,8 @@ from itertools import pairwise
 import numpy as np
 
 from fs_engine.findings.accuracy import Validation, rmse
-from fs_engine.findings.comparison import Contestant, gain_t, gains
+from fs_engine.findings.comparison import Contestant, gain_test, gains
+from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.outliers.envelopes import t_bound
@@ -32,6 +33,7 @@ def find_stretches(
     cuts = _cuts(np.abs(one.main.residual), shortest) if sample.in_time_order else []
     pieces, flagged = list(pairwise(cuts)), ~(one.main.kept | other.main.kept)
     stages = stages_of(progress, 2 * len(pieces))
+    covariance = Covariance.robust(sample)
     bounds: list[list[int]] = []
     for first, stop in pieces:
         piece = slice(first, stop)
@@ -40,13 +42,15 @@ def find_stretches(
         best = []
         for own in (one, other):
             predicted = validation.held_out(own.family, rows, piece).predict(next(stages))
-            local = own.family.distribution.residual(sample.y[piece], predicted)
+            local = own.family.residual(sample.take(piece), predicted)
             best.append(min(local[rows], own.residual[piece][rows], key=rmse))
         # On a short piece a flexible model overfits. Halfway to the baseline it does so far less,
         # and still gains nothing where the baseline is right.
         baseline, challenger = best[0], min(best[1], (best[0] + local[rows]) / 2, key=rmse)
-        t = gain_t(gains(validation, baseline, challenger), in_time_order=True)
-        if t > t_bound(2 * level - 1, len(baseline) - 1) and rmse(challenger) < rmse(baseline):
+        t, df = gain_test(
+            gains(validation, baseline, challenger), covariance.take(piece).take(rows)
+        )
+        if t > t_bound(2 * level - 1, df) and rmse(challenger) < rmse(baseline):
             if bounds and bounds[-1][1] == first:
                 bounds[-1][1] = stop
             else:

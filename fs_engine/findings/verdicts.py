@@ -22,7 +22,7 @@ def verdict_record(
     uses_f: bool,
 ) -> PredictorFinding:
     curve, positions = median_curve(restarts), np.array(evidence.responsible, np.int64)
-    counts = evidence.verdict not in ("not_significant", "masked")
+    counts = evidence.verdict not in ("not_significant", "masked", "inconclusive")
     return PredictorFinding(
         verdict=evidence.verdict,
         rows=design.rows[positions].tolist(),
@@ -34,4 +34,5 @@ def verdict_record(
         jumps=jumps(design, curve, restarts, flagged),
         without_outliers=evidence.without_outliers,
         all_rows=evidence.all_rows,
+        filtered=evidence.filtered,
     )

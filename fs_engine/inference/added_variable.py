@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
+from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import Floats, Ints, StoredFloats, StoredInts
 from fs_engine.numerics.compiled import kernel
 from fs_engine.numerics.splines import spline_basis
@@ -27,15 +28,15 @@ class Added:
     """Shape (n, q): a number and then its spline columns, or the dummies of a category."""
     signed: bool
     """Whether the first column is the whole predictor, so that it has a t."""
-    in_time_order: bool = False
-    """Whether the rows are a time series, so that the t needs a HAC form beside it."""
+    covariance: Covariance | None = None
+    """Under which a search also tests it, at some steps."""
 
     @classmethod
-    def of(cls, columns: Floats, in_time_order: bool = False) -> "Added":
+    def of(cls, columns: Floats, covariance: Covariance | None = None) -> "Added":
         """From the predictor's own columns of the design."""
         if columns.shape[1] > 1:
-            return cls(columns, False, in_time_order)
-        return cls(spline_basis(columns[:, 0]), True, in_time_order)
+            return cls(columns, False, covariance)
+        return cls(spline_basis(columns[:, 0]), True, covariance)
 
 
 class DeletionCurve(BaseModel):
@@ -48,6 +49,11 @@ class DeletionCurve(BaseModel):
     f_columns: StoredFloats
     """The F's degrees of freedom are these and `t_df + 1 - f_columns`."""
     t_hac: StoredFloats | None = None
+    t_hac_df: StoredFloats | None = None
+    f_hac: StoredFloats | None = None
+    f_hac_columns: StoredFloats | None = None
+    f_hac_df: StoredFloats | None = None
+    """The tests under a robust covariance, with their degrees of freedom, at some steps."""
     t_restated: StoredFloats | None = None
     f_restated: StoredFloats | None = None
     """Where a model was improved between two steps: the earlier step's tests under the better
@@ -61,8 +67,6 @@ class DeletionCurve(BaseModel):
         cls, added: Added, m: Ints, moves: dict[str, Ints], **series: ArrayLike
     ) -> "DeletionCurve":
         """Without the series that do not apply to this predictor."""
-        if not (added.in_time_order and added.signed):
-            del series["t_hac"]
         if not added.signed:
             series |= {
                 name: np.full(len(m), np.nan) for name in series.keys() & {"t", "t_restated"}

@@ -1,58 +1,193 @@
-"""The deletion t with a variance that allows for autocorrelation and unequal variances."""
+"""The variance of an estimate: the one code behind curves, tables, verdicts and comparisons.
+
+Every robust form is a sum of squared sums of the scores w e, with w the tested column less its fit
+on the controls. The sums are over single rows (HC3), clusters (the jackknife), or windows that move
+through time, which is Newey and West's estimate.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
-from fs_engine.numerics.arrays import Floats
-from fs_engine.numerics.compiled import summing_kernel
+from fs_engine.design.sample import Sample
+from fs_engine.inference.jackknife import LeftOut, left_out_clusters, left_out_rows
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.result.base import CovarianceKind
 
-_MAX_PERSISTENCE = 0.97
-
-
-@summing_kernel
-def _persistence(scores: Floats) -> float:
-    lagged, squares = 0.0, 0.0
-    for i in range(len(scores) - 1):
-        lagged += scores[i] * scores[i + 1]
-        squares += scores[i] * scores[i]
-    return min(max(lagged / squares, -_MAX_PERSISTENCE), _MAX_PERSISTENCE) if squares else 0.0
+_BANDWIDTH = 1.3
+"""Times the root of the number of periods (Lazarus, Lewis, Stock and Watson, 2018)."""
+_PERIODS_OF_A_SERIES = 30
+_DEPENDENT = 1e-10
 
 
-@summing_kernel
-def long_run_variance(scores: Floats) -> float:
-    """The variance of the sum of a series of mean zero.
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """Which errors may be alike. With nothing said, they are independent with one variance."""
 
-    Andrews and Monahan's estimate: remove an AR(1), apply Bartlett weights with Andrews'
-    bandwidth, and put the AR(1) back. Bartlett's weighted autocovariances equal the mean square
-    of moving sums, so the cost does not grow with the bandwidth.
-    """
-    persistence = _persistence(scores)
-    white = np.empty(len(scores))
-    white[0] = scores[0] * np.sqrt(1.0 - persistence**2)
-    for i in range(len(scores) - 1):
-        white[i + 1] = scores[i + 1] - persistence * scores[i]
-    left = _persistence(white)
-    window = 1 + int(1.1447 * (len(white) * (2 * left / (1 - left**2)) ** 2) ** (1 / 3))
-    moving, squares = 0.0, 0.0
-    for i in range(len(white) + window - 1):
-        moving += (white[i] if i < len(white) else 0.0) - (
-            white[i - window] if i >= window else 0.0
+    kind: CovarianceKind = "classical"
+    clusters: Ints | None = None
+    periods: Ints | None = None
+    cells: Ints | None = None
+    """The rows of one cluster in one period."""
+    is_serial: bool = False
+    """Whether errors may carry over from one period to the next."""
+
+    @classmethod
+    def robust(cls, sample: Sample) -> "Covariance":
+        clusters, periods = sample.clusters, sample.periods
+        count = 0 if periods is None else int(periods[-1] - periods[0]) + 1
+        if periods is None or count == 1:
+            return cls("hc3" if clusters is None else "cluster", clusters)
+        # A few periods with many rows each are a panel's, too short for any bandwidth.
+        is_serial = count >= min(_PERIODS_OF_A_SERIES, len(periods) / 2)
+        if clusters is None:
+            return cls("hac" if is_serial else "cluster", None, periods, None, is_serial)
+        cells = np.unique(clusters * count + periods - periods[0], return_inverse=True)[1]
+        return cls(
+            "two_way", clusters, periods, cells if cells.max() + 1 < len(cells) else None, is_serial
         )
-        squares += moving * moving
-    return squares / window / (1.0 - persistence) ** 2
+
+    def take(self, rows: Flags | Ints | slice) -> "Covariance":
+        by_row: dict[str, Any] = {
+            name: own[rows] for name, own in vars(self).items() if isinstance(own, np.ndarray)
+        }
+        return replace(self, **by_row)
 
 
-@summing_kernel
-def hac_t(residual: Floats, added: Floats, m: int, residual_df: float) -> float:
-    """The HAC t of a column, from it and the residual after the controls, in time order.
+class Adjustment(NamedTuple):
+    """Turns a classical F, or a squared t, into a robust one. For several columns it is Rao and
+    Scott's, which unlike a Wald test needs no more clusters than columns."""
 
-    Both hold zero for the rows outside the subset, whose size is m. `residual_df` is m - df.
+    inflation: float
+    """The variance over the classical one."""
+    columns: float
+    df: float
+    kind: CovarianceKind
+
+    def p(self, f: float) -> float:
+        return float(special.fdtrc(self.columns, self.df, max(f, 0.0) / self.inflation))
+
+
+class _Sums(NamedTuple):
+    variance: Floats
+    df: float
+
+
+class Sandwich:
+    """Of one least-squares fit. `basis` gives its regressors, orthonormal, one in each row.
+
+    Any controls that the basis lacks are taken to have the same leverage at every row.
     """
-    product, squares = 0.0, 0.0
-    for i in range(len(residual)):
-        product += added[i] * residual[i]
-        squares += added[i] * added[i]
-    slope = product / squares
-    scores = np.empty(len(residual))
-    for i in range(len(residual)):
-        scores[i] = added[i] * (residual[i] - slope * added[i])
-    return float(product / np.sqrt(long_run_variance(scores) * m / (residual_df - 1)))
+
+    def __init__(
+        self, covariance: Covariance, residual: Floats, df: float, basis: Callable[[], Floats]
+    ) -> None:
+        self._covariance, self._residual, self._df, self._basis_of = covariance, residual, df, basis
+        self._left_out: dict[str, LeftOut] = {}
+
+    @cached_property
+    def _basis(self) -> Floats:
+        return self._basis_of()
+
+    @cached_property
+    def _errors(self) -> Floats:
+        """In units of the classical scale."""
+        unit = self._residual / np.abs(self._residual).max()  # Against overflow.
+        return np.asarray(unit * np.sqrt(self._df / (unit @ unit)))
+
+    def adjustment(self, columns: Floats) -> Adjustment:
+        """For orthonormal columns, one in each row, that are orthogonal to the other regressors."""
+        own, count = self._covariance, len(columns)
+        if own.kind == "classical" or not self._residual.any():
+            return Adjustment(1.0, count, self._df, "classical")
+        kind: CovarianceKind = own.kind
+        if own.periods is None:
+            variance, df = self._jackknife(columns, "clusters")
+        else:
+            first = within = _Sums(np.eye(count), np.inf)
+            if own.kind != "hac":
+                first = self._jackknife(columns, "clusters")
+                within = first if own.clusters is None else self._jackknife(columns, "cells")
+            in_time = (
+                self._windows(columns, own.periods)
+                if own.is_serial
+                else self._jackknife(columns, "periods")
+            )
+            # What time adds is never negative, which also guards a dummy for a short spell.
+            extra = in_time.variance - within.variance
+            extra *= np.trace(extra) > 0
+            variance, df = first.variance + extra, in_time.df
+            if own.kind != "hac":  # Satterthwaite's degrees of freedom.
+                uncertain = np.trace(first.variance) ** 2 / first.df + np.trace(extra) ** 2 / df
+                df = np.trace(variance) ** 2 / uncertain
+            elif not extra.any():
+                kind = "classical"
+        total = max(float(np.trace(variance)), 1e-30)
+        effective = total**2 / max(float(np.sum(variance * variance)), 1e-60) if count > 1 else 1.0
+        return Adjustment(total / count, effective, min(float(df), self._df), kind)
+
+    def _jackknife(self, columns: Floats, by: str) -> _Sums:
+        groups: Ints | None = getattr(self._covariance, by)
+        if by not in self._left_out:
+            basis, errors = (
+                self._basis,
+                self._errors * ((len(self._errors) - len(self._basis)) / self._df),
+            )
+            self._left_out[by] = (
+                left_out_rows(basis, errors)
+                if groups is None
+                else left_out_clusters(basis, errors, groups)
+            )
+        residual, alone = self._left_out[by]
+        scores, typical = columns * residual, 1.0
+        if groups is None:
+            # A few rows with most of the leverage say little of their own variance.
+            shares = np.einsum("ij,ij->j", columns, columns)
+            variance, df = scores @ scores.T, len(columns) ** 2 / (shares @ shares)
+        else:
+            sizes, sums = np.bincount(groups), _sums(scores, groups)
+            df = max(sums.shape[1] - 1, 1)
+            variance = sums @ sums.T * (df / (df + 1))
+            if len(alone) and df >= len(alone):
+                totals = _sums(self._errors[None], groups)[0]
+                typical = max(np.sum(totals**2 / sizes[sizes > 0]) / (df + 1 - len(alone)), 1.0)
+        if len(alone):  # No cluster shows its own noise there, so it is taken to be the others'.
+            reach = columns @ self._basis.T @ alone.T
+            variance = variance + typical * reach @ reach.T
+        return _Sums(variance, df)
+
+    def _windows(self, columns: Floats, periods: Ints) -> _Sums:
+        """A t on periods / window degrees of freedom is close to the fixed-b distribution."""
+        sums = _sums(columns * self._errors, periods)
+        count = sums.shape[1]
+        window = lags_for(count) + 1
+        padded = np.zeros((len(sums), count + 2 * window - 1))
+        padded[:, window : window + count] = sums
+        running = np.cumsum(padded, axis=1)
+        moving = running[:, window:] - running[:, :-window]
+        return _Sums(moving @ moving.T * (len(periods) / self._df / window), count / window)
+
+
+def lags_for(periods: int) -> int:
+    return int(_BANDWIDTH * np.sqrt(periods))
+
+
+def _sums(scores: Floats, groups: Ints) -> Floats:
+    """Over each group that has a row."""
+    return np.array([np.bincount(groups, own) for own in scores], np.float64)[
+        :, np.bincount(groups) > 0
+    ]
+
+
+def orthonormal(columns: Floats) -> Floats:
+    """A basis of the rows of `columns`, less any direction that is only rounding."""
+    unit = columns / np.abs(columns).max(axis=1, keepdims=True).clip(1e-300)
+    if len(unit) == 1:
+        return np.asarray(unit / np.linalg.norm(unit))
+    sizes, directions = np.linalg.eigh(unit @ unit.T)
+    present = sizes > _DEPENDENT * sizes[-1]
+    return np.asarray((directions[:, present] / np.sqrt(sizes[present])).T @ unit)

@@ -12,13 +12,16 @@ from fs_engine.inference.controls import (
     informative,
     less_controls,
 )
+from fs_engine.inference.covariance import Adjustment, Covariance, Sandwich, orthonormal
 from fs_engine.inference.folds import HeldOut
-from fs_engine.numerics.arrays import Flags, Floats
+from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.numerics.sampling import some_of
 from fs_engine.numerics.scaling import Scaling, standardised
 from fs_engine.numerics.smoother import ROWS_TO_FIT, Smoother
+
+_DEPENDENT = 1e-10
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,56 @@ class Partial:
     """Shape (rows, 1 + added columns): the model's residual, and then the added columns."""
     df: float
     """The degrees of freedom that the controls use up."""
+    sandwich: Sandwich | None = None
+    """Of the model with the term, if its family knows every row's leverage."""
+
+    def adjustment(self, covariance: Covariance, tested: Flags | slice) -> Adjustment:
+        """For a test of these added columns."""
+        columns = self.residuals[:, 1:].T[tested]
+        if covariance.kind == "classical":
+            return Adjustment(
+                1.0, len(columns), len(self.residuals) - self.df - len(columns), "classical"
+            )
+        basis = orthonormal(columns)
+        if self.sandwich:
+            return self.sandwich.adjustment(basis)
+        residual = self.residuals[:, 0] - (basis @ self.residuals[:, 0]) @ basis
+        free = len(residual) - self.df - len(basis)
+        return Sandwich(covariance, residual, free, lambda: basis).adjustment(basis)
+
+
+class RobustSteps:
+    """A deletion search's adjustments, which cost a pass over the rows and so are made seldom."""
+
+    def __init__(self, added: Added, m: Ints, steps: Ints, with_f: bool) -> None:
+        self._added, self._with_f = added, with_f or not added.signed
+        self.steps = steps if added.covariance else steps[:0]
+        self._found = np.full((5, len(m) if added.covariance else 0), np.nan)
+
+    def record(self, step: int, subset: Flags, left: Partial) -> None:
+        added = self._added
+        if not added.covariance or len(left.residuals) - left.df - left.residuals.shape[1] < 1:
+            return
+        covariance = added.covariance.take(subset)
+        if added.signed and left.residuals[:, 1].any():
+            self._found[:2, step] = left.adjustment(covariance, slice(1))[:3:2]
+        if self._with_f:
+            sizes = np.einsum("ij,ij,i->j", added.columns, added.columns, subset)
+            tested = np.sum(left.residuals[:, 1:] ** 2, axis=0) > _DEPENDENT * sizes
+            if (tested := tested & (sizes > 0)).any():
+                self._found[2:, step] = left.adjustment(covariance, tested)[:3]
+
+    def series(self, t: Floats, f: Floats) -> dict[str, Floats]:
+        """The robust fields of a `DeletionCurve`, given the classical statistics."""
+        if not self._added.covariance:
+            return {}
+        of_t, t_df, of_f, f_columns, f_df = self._found
+        found = {"t_hac": t / np.sqrt(of_t), "t_hac_df": t_df} if self._added.signed else {}
+        return found | (
+            {"f_hac": f / of_f, "f_hac_columns": f_columns, "f_hac_df": f_df}
+            if self._with_f
+            else {}
+        )
 
 
 class Controls:

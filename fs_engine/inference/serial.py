@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fs_engine.numerics.arrays import Flags, Floats
+from fs_engine.numerics.arrays import Floats, Ints
 
 PERSISTENT = 0.6
 """Errors with a larger AR(1) coefficient can stray far enough to be flagged in runs."""
@@ -25,14 +25,15 @@ def durbin_watson(residual: Floats) -> float:
     return float(steps @ steps / squares) if squares else np.nan
 
 
-def persistence(X: Floats, residual: Floats, rows: Flags) -> float:
-    """The AR(1) coefficient of the errors, from neighbouring pairs. The arrays hold `rows` alone.
+def persistence(X: Floats, residual: Floats, periods: Ints) -> float:
+    """The AR(1) coefficient of the errors, from the means of neighbouring periods.
 
     A fit to persistent data takes up much of the errors' wandering, so its residual looks less
     persistent than they are. Hence Hildreth and Lu's way: for each coefficient on a grid, fit the
     filtered predictors again, and take the coefficient that leaves least.
     """
-    later = np.flatnonzero(np.diff(np.flatnonzero(rows)) == 1) + 1
+    X, residual = period_means(X, periods), period_means(residual, periods)
+    later = np.flatnonzero(np.diff(np.unique(periods)) == 1) + 1
     later = later[:: 1 + len(later) // _MOST_PAIRS]
     if len(later) < X.shape[1] + _SPARE_PAIRS:
         return 0.0
@@ -47,14 +48,20 @@ def persistence(X: Floats, residual: Floats, rows: Flags) -> float:
     return float(_COEFFICIENTS[left.argmin()])
 
 
-def whitened(values: Floats, coefficient: float, rows: Flags) -> Floats:
+def period_means(values: Floats, periods: Ints) -> Floats:
+    """Down each column, for each period that has a row."""
+    firsts = np.flatnonzero(np.diff(periods, prepend=-1))
+    return np.asarray((np.add.reduceat(values, firsts).T / np.diff(firsts, append=len(periods))).T)
+
+
+def whitened(values: Floats, coefficient: float, periods: Ints) -> Floats:
     """Prais and Winsten's filter down each centred column: AR(1) errors become independent.
 
-    `values` holds `rows` alone, and the filter starts afresh after each gap among them.
+    It works on each period's mean, and starts afresh after a period that has no row.
     """
     centred: Floats = values - values.mean(axis=0)
-    firsts = np.flatnonzero(np.diff(np.flatnonzero(rows), prepend=-2) > 1)
-    fresh = centred[firsts] * np.sqrt(1 - coefficient**2)
-    centred[1:] -= coefficient * centred[:-1]
-    centred[firsts] = fresh
-    return centred
+    present, place = np.unique(periods, return_inverse=True)
+    means, fresh = period_means(centred, periods), np.diff(present, prepend=-2) > 1
+    foretold = coefficient * np.roll(means, 1, axis=0)
+    foretold[fresh] = means[fresh] * (1 - np.sqrt(1 - coefficient**2))
+    return np.asarray(centred - foretold[place])

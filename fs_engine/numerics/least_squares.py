@@ -91,6 +91,10 @@ class LeastSquares:
             fill_residuals(residuals[j], values, 0, p + j, coefficients)
         return np.asarray(residuals * self.columns.scales[p:, None])
 
+    def basis(self) -> Floats:
+        """The regressors, one in each row, made orthonormal on the rows fitted."""
+        return np.asarray(self.inverse.T @ self.columns.values[: self.columns.p])
+
     def leverages(self, rows: Flags) -> Floats:
         whitened = self.inverse.T @ self.columns.values[: self.columns.p].compress(rows, axis=1)
         return np.asarray(np.einsum("ij,ij->j", whitened, whitened))

@@ -15,7 +15,8 @@ from fs_engine.findings.accuracy import (
     importances,
     judge_full,
 )
-from fs_engine.findings.evidence import Evidences, weigh
+from fs_engine.findings.curves import as_judged
+from fs_engine.findings.evidence import Evidence, Evidences, weigh
 from fs_engine.findings.selection import (
     ReducedSearch,
     Selection,
@@ -25,12 +26,14 @@ from fs_engine.findings.selection import (
 )
 from fs_engine.findings.time_order import time_order
 from fs_engine.findings.verdicts import verdict_record
+from fs_engine.inference.added_variable import DeletionCurve
 from fs_engine.numerics.arrays import number
 from fs_engine.numerics.sampling import seed_for
 from fs_engine.outliers.screening import Screening
 from fs_engine.pipeline.parts import Output, Outputs, Part, part
 from fs_engine.pipeline.searches import ModelSearches
 from fs_engine.result.findings import ModelFindings, PredictorFinding
+from fs_engine.result.search import Regression
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,7 @@ class Conclusions:
     def parts(self) -> list[Part[Any]]:
         spec, parts = self.model.spec, list[Part[Any]]()
         wanted, without_each = spec.findings, spec.findings.importance or spec.findings.selection
-        if wanted.verdicts:
-            parts += self._evidence
+        parts += self._evidence
         if without_each or wanted.scorecard or (wanted.comparisons and len(spec.models) > 1):
             parts.append(self.judged)
         if without_each:
@@ -80,7 +82,9 @@ class Conclusions:
     @cached_property
     def _evidence(self) -> list[Part[Evidences]]:
         model, seed = self.model, seed_for(self.model.spec.seed, "verdicts")
-        work = partial(weigh, model.family, model.design, model.spec.level, seed)
+        work = partial(weigh, model.family, model.design, model.covariance, model.spec.level, seed)
+        if not (model.spec.findings.verdicts or model.family.has_coefficients):
+            return []
         return self._by_term("verdicts", Evidences, work, 2 * model.cost.partial)
 
     @cached_property
@@ -111,10 +115,32 @@ class Conclusions:
         work = partial(search_reduced, self.model.family, self.model.design, self.model.spec)
         return self._part("reduced", ReducedSearch, work, self.model.cost.search, self._selection)
 
-    def findings(self, outputs: Outputs) -> ModelFindings:
+    def _evidence_of(self, outputs: Outputs) -> dict[str, Evidence]:
+        return {name: own for each in self._evidence for name, own in outputs.of(each).of.items()}
+
+    def regression(self, outputs: Outputs) -> Regression | None:
+        return outputs.of(self._evidence[0]).regression if self._evidence else None
+
+    def curves(self, outputs: Outputs) -> dict[str, list[DeletionCurve]]:
+        """Each restart's, under the covariance that the term's verdict uses."""
+        model, evidence = self.model, self._evidence_of(outputs)
+        return {
+            name: [
+                as_judged(
+                    outputs.of(own),
+                    evidence.get(name),
+                    model.covariance,
+                    model.family.has_coefficients,
+                )
+                for own in parts
+            ]
+            for name, parts in model.deletions.items()
+        }
+
+    def findings(self, outputs: Outputs, curves: dict[str, list[DeletionCurve]]) -> ModelFindings:
         design, wanted = self.model.design, self.model.spec.findings
         main = outputs.of(self.model.main).screening
-        found = ModelFindings(predictors=self._predictors(outputs, main))
+        found = ModelFindings(predictors=self._predictors(outputs, main, curves))
         if wanted.selection:
             full, selection = outputs.of(self.judged), outputs.of(self._selection)
             found.selected, reduced = selection.selected, outputs.of(self._reduced)
@@ -125,16 +151,22 @@ class Conclusions:
             found.time_order = time_order(design, main)
         return found
 
-    def _predictors(self, outputs: Outputs, main: Screening) -> dict[str, PredictorFinding]:
+    def _predictors(
+        self, outputs: Outputs, main: Screening, curves: dict[str, list[DeletionCurve]]
+    ) -> dict[str, PredictorFinding]:
         model, wanted = self.model, self.model.spec.findings
         records: dict[str, PredictorFinding] = {}
         if wanted.verdicts:
-            evidence = {k: v for each in self._evidence for k, v in outputs.of(each).of.items()}
+            evidence = self._evidence_of(outputs)
             for term in model.design.terms:
-                curves = list(map(outputs.of, model.deletions[term.name]))
                 uses_f = not model.family.has_coefficients or len(term.columns) > 1
                 records[term.name] = verdict_record(
-                    model.design, evidence[term.name], curves, ~main.kept, model.spec.level, uses_f
+                    model.design,
+                    evidence[term.name],
+                    curves[term.name],
+                    ~main.kept,
+                    model.spec.level,
+                    uses_f,
                 )
         if wanted.importance:
             found = importances(outputs.of(self.judged), map(outputs.of, self._errors_without))

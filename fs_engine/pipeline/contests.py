@@ -7,10 +7,11 @@ from functools import cached_property
 from fs_engine.findings.accuracy import Judged
 from fs_engine.findings.comparison import Contestant, compare
 from fs_engine.findings.stretches import find_stretches
-from fs_engine.numerics.progress import Progress
+from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.pipeline.conclusions import Conclusions
 from fs_engine.pipeline.parts import Outputs, Part
 from fs_engine.result import ModelResult
+from fs_engine.result.display import FRAGILE
 from fs_engine.result.findings import Comparison, Score
 
 
@@ -36,12 +37,23 @@ class Contest:
             baseline, challenger = (
                 _contestant(own, outputs) for own in (self.baseline, self.challenger)
             )
-            periods = find_stretches(validation, baseline, challenger, one.spec.level, progress)
-            return compare(validation, baseline, challenger, periods, one.spec.level)
+            periods = find_stretches(
+                validation, baseline, challenger, one.spec.level, share_of(progress, 0.0, 0.5)
+            )
+            return compare(
+                validation,
+                baseline,
+                challenger,
+                periods,
+                one.spec.level,
+                share_of(progress, 0.5, 1.0),
+            )
 
-        seconds = 2 * (one.cost.held_out + other.cost.held_out) * one.design.sample.in_time_order
+        seconds = (one.cost.held_out + other.cost.held_out) * (
+            1 + 2 * one.design.sample.in_time_order
+        )
         needs = (one.main, other.main, self.baseline.judged, self.challenger.judged)
-        return Part(f"{other.key}/comparison", Comparison, work, seconds + 1e-3, needs)
+        return Part(f"{other.key}/comparison", Comparison, work, seconds, needs)
 
 
 def _contestant(own: Conclusions, outputs: Outputs) -> Contestant:
@@ -54,7 +66,7 @@ def score(model: ModelResult, judged: Judged) -> Score:
     verdicts = [own.verdict for own in model.predictors.values() if own.verdict]
     shares = [own.importance_share or 0.0 for own in model.predictors.values()]
     count, outliers = len(model.deletion_t), len(model.outliers.rows)
-    fragile = sum(verdict not in ("stable", "not_significant") for verdict in verdicts)
+    fragile = sum(verdict in FRAGILE for verdict in verdicts)
     concentration = None
     if any(shares):  # Herfindahl's index, rescaled to run from 0 to 1.
         herfindahl = sum(share * share for share in shares)

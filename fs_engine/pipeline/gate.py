@@ -73,7 +73,7 @@ def _share(limit: float, model: ModelResult, rows: int) -> Outcome:
 
 
 def _stable(finding: PredictorFinding) -> Outcome:
-    if finding.all_rows is None or finding.all_rows.p is None:
+    if finding.verdict == "inconclusive":
         return "inconclusive"
     return "pass" if finding.verdict == "stable" else "fail"
 
@@ -83,4 +83,4 @@ def _signed(finding: PredictorFinding, expected: Sign) -> Outcome:
     found = {test and test.sign for test in (finding.without_outliers, finding.all_rows)}
     if found - {expected, None} or finding.verdict == "sign_change":
         return "fail"
-    return "pass" if found == {expected} else "inconclusive"
+    return "pass" if found == {expected} and finding.verdict == "stable" else "inconclusive"

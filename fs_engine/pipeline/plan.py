@@ -94,7 +94,9 @@ class Plan:
         return result
 
     def _model_result(self, own: Conclusions, outputs: Outputs, plotted: Ints) -> ModelResult:
-        searched, found = own.model.result(outputs, plotted), own.findings(outputs)
+        curves = own.curves(outputs)
+        searched = own.model.result(outputs, plotted, curves, own.regression(outputs))
+        found = own.findings(outputs, curves)
         return ModelResult(
             **dict(searched), **dict(found), **self.monitoring.fields(own.model, outputs)
         )

@@ -131,11 +131,20 @@ def row_table(design: Design, entry_step: Ints, screening: Screening, positions:
 def deletion_record(restarts: Sequence[DeletionCurve], level: float) -> DeletionSeries:
     curve = median_curve(restarts)
     each_t = np.array([restart.t for restart in restarts])
+    robust: dict[str, Any] = {}
+    if curve.t_hac is not None and curve.t_hac_df is not None:
+        robust |= {
+            "t_hac": series(curve.t_hac),
+            "t_hac_envelope": series(t_bound(level, curve.t_hac_df)),
+        }
+    if curve.f_hac is not None:
+        bound = special.fdtri(curve.f_hac_columns, curve.f_hac_df, level)
+        robust |= {"f_hac": series(curve.f_hac), "f_hac_envelope": series(bound)}
     return DeletionSeries(
         m=curve.m.tolist(),
         t=series(curve.t),
         envelope=series(t_bound(level, curve.t_df)),
-        t_hac=None if curve.t_hac is None else series(curve.t_hac),
+        **robust,
         f=series(curve.f),
         f_envelope=series(special.fdtri(curve.f_columns, curve.t_df + 1 - curve.f_columns, level)),
         t_low=series(np.fmin.reduce(each_t)) if len(restarts) > 1 else None,

@@ -12,8 +12,8 @@ from fs_engine.design.response import check_rows_kept
 from fs_engine.design.sample import Term
 from fs_engine.families.base import Family
 from fs_engine.families.searching import run_search, with_error_shape
-from fs_engine.findings.regression import regression
 from fs_engine.inference.added_variable import Added, DeletionCurve
+from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import Ints, StoredInts
 from fs_engine.numerics.progress import Progress
 from fs_engine.numerics.sampling import seed_for
@@ -41,7 +41,6 @@ class MainSearch(BaseModel):
     start: list[int]
     steps: Steps
     outliers: Outliers
-    regression: Regression | None
     trajectories: Trajectories
 
 
@@ -58,6 +57,10 @@ class ModelSearches:
     @cached_property
     def cost(self) -> Cost:
         return cost_of(self.model, *self.design.X.shape)
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        return Covariance.robust(self.design.sample)
 
     @cached_property
     def main(self) -> Part[MainSearch]:
@@ -85,7 +88,13 @@ class ModelSearches:
     def parts(self) -> list[Part[Any]]:
         return [self.main, *(each for parts in self.deletions.values() for each in parts)]
 
-    def result(self, outputs: Outputs, plotted: Ints) -> SearchResult:
+    def result(
+        self,
+        outputs: Outputs,
+        plotted: Ints,
+        curves: dict[str, list[DeletionCurve]],
+        regression: Regression | None,
+    ) -> SearchResult:
         """`plotted` holds the positions of the result's `points`."""
         main, design = outputs.of(self.main), self.design
         rows = partial(row_table, design, main.entry_step, main.screening)
@@ -95,11 +104,10 @@ class ModelSearches:
             start=main.start,
             steps=main.steps,
             deletion_t={
-                name: deletion_record(list(map(outputs.of, parts)), self.spec.level)
-                for name, parts in self.deletions.items()
+                name: deletion_record(own, self.spec.level) for name, own in curves.items()
             },
             outliers=main.outliers,
-            regression=main.regression,
+            regression=regression,
             trajectories=main.trajectories,
             rows=rows(design.in_file_order(np.arange(len(design.y)))),
             point_rows=rows(plotted),
@@ -117,15 +125,12 @@ class ModelSearches:
             start=np.sort(design.rows[search.start]).tolist(),
             steps=steps_record(design, search),
             outliers=outliers_record(design, search),
-            regression=regression(design, search.screening.kept)
-            if family.has_coefficients
-            else None,
             trajectories=trajectories_record(design, search),
         )
 
     def _deletion(self, term: Term, restart: int, progress: Progress) -> DeletionCurve:
         sample, start = self.design.sample, Start(method=self.start.method)
-        added = Added.of(sample.X[:, term.columns], sample.in_time_order)
+        added = Added.of(sample.X[:, term.columns], self.covariance)
         seed = seed_for(self.spec.seed, restart)
         curve = self.family.deletion_search(sample.without(term), added, start, seed, progress)
         return curve.at(stored_steps(curve.m))

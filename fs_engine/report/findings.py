@@ -103,10 +103,14 @@ def _verdicts(result: Result, model: ModelResult) -> list[Finding]:
     for name in fragile[:_MOST_SENTENCES]:
         own = model.predictors[name]
         found.append(Finding(words(str(own.verdict)).capitalize(), sentence_of(result, own), True))
+    kinds = {own.all_rows.covariance for own in model.predictors.values() if own.all_rows}
     allowing = ", allowing for time order" * bool(result.points.time)
+    if kinds & {"cluster", "two_way"}:
+        allowing = ", allowing for clusters"
     for topic, names in (
         ("Also fragile", fragile[_MOST_SENTENCES:]),
         ("Stable", having("stable")),
+        ("Inconclusive", having("inconclusive")),
         ("Not significant", having("not_significant")),
     ):
         if names:

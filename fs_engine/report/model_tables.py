@@ -11,8 +11,17 @@ from fs_engine.result.fan import Fan
 from fs_engine.result.findings import Period, Reduction
 from fs_engine.result.robust_trace import RobustTrace
 from fs_engine.result.search import Outliers, Regression, RowTable, Steps
+from fs_engine.text import counted
 
 KEPT, ALL = "Without outliers", "All rows"
+_ROBUST = ("t_hac_envelope", "f_hac", "f_hac_envelope")
+_STANDARD_ERRORS = {
+    "classical": "ordinary standard errors",
+    "hc3": "HC3 standard errors, since the errors' variance is not constant",
+    "hac": "Newey-West standard errors, or ordinary ones where those are larger",
+    "cluster": "standard errors from the cluster jackknife",
+    "two_way": "standard errors clustered in two ways, by group and by time",
+}
 Columns = list[Column | None]
 
 
@@ -35,7 +44,7 @@ def model_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
         yield "runs", Table("Runs of outliers", runs, "Outliers that lie close together in time.")
     if model.regression:
         caption = (
-            "Least squares, with tests that assume independent errors. A standardised coefficient "
+            f"{_estimator(model.regression)} A standardised coefficient "
             "is in standard deviations of the response for one of the predictor."
         )
         yield "regression", Table("Regression", partial(_regression, model.regression), caption)
@@ -125,6 +134,13 @@ def period_columns(periods: list[Period], counted: str) -> Columns:
     ]
 
 
+def _estimator(regression: Regression) -> str:
+    table, remote = regression.all_rows, len(regression.remote_rows)
+    text = f"Least squares, with {_STANDARD_ERRORS[table.covariance]}"
+    text += f" ({counted(table.lags, 'lag')})." if table.lags else "."
+    return text + f" Left out with the outliers: {counted(remote, 'remote row')}." * bool(remote)
+
+
 def _regression(regression: Regression) -> Columns:
     names = list(regression.all_rows.terms)
     columns: Columns = [Column("Term", names, cell.name)]
@@ -132,7 +148,9 @@ def _regression(regression: Regression) -> Columns:
         terms = [fit.terms.get(name) for name in names]
         columns += [
             Column("Coefficient", picked(terms, "coefficient"), cell.number, group),
-            Column("Standard error", picked(terms, "standard_error"), group=group, detail=True),
+            Column("Standard error", picked(terms, "standard_error"), cell.number, group),
+            Column("Covariance", picked(terms, "covariance"), group=group, detail=True),
+            Column("Degrees of freedom", picked(terms, "df"), group=group, detail=True),
             Column("Standardised", picked(terms, "standardised"), cell.score, group),
             Column("t", picked(terms, "t"), cell.statistic, group),
             Column("p", picked(terms, "p"), cell.chance, group),
@@ -235,7 +253,17 @@ def _deletion_curves(model: ModelResult) -> Columns:
         Column("predictor", [name for name, own in model.deletion_t.items() for _ in own.m]),
         *(
             Column(name, [v for own in curves for v in getattr(own, name) or [None] * len(own.m)])
-            for name in ("m", "t", "envelope", "t_hac", "t_low", "t_high", "f", "f_envelope")
+            for name in (
+                "m",
+                "t",
+                "envelope",
+                "t_hac",
+                "t_low",
+                "t_high",
+                "f",
+                "f_envelope",
+                *_ROBUST,
+            )
             if any(picked(list(curves), name))
         ),
     ]

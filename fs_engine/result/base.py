@@ -1,9 +1,14 @@
 """What every section of a result has in common."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict
 
 Series = list[float | None]
 """A column of numbers. An undefined number is null."""
+
+CovarianceKind = Literal["classical", "hc3", "hac", "cluster", "two_way"]
+"""How a standard error was estimated. `two_way` is by cluster and by time."""
 
 
 class Record(BaseModel):

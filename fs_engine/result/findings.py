@@ -4,12 +4,14 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from fs_engine.result.base import Record, Series
+from fs_engine.result.base import CovarianceKind, Record, Series
 from fs_engine.spec.findings import Sign
 
 MAX_LISTED_ROWS = 100
 
-Verdict = Literal["stable", "not_significant", "outlier_driven", "masked", "sign_change"]
+Verdict = Literal[
+    "stable", "not_significant", "outlier_driven", "masked", "sign_change", "inconclusive"
+]
 Outcome = Literal["pass", "fail", "inconclusive"]
 
 
@@ -19,7 +21,7 @@ class EffectTest(Record):
     rows: int
     """How many."""
     t: float | None
-    """Allows for time order. Null for a category of three levels or more, or an exact fit."""
+    """Null for a category of three levels or more, or an exact fit."""
     f: float | None
     """Of the levels of a category or, in a nonlinear model, of a spline in the predictor."""
     p: float | None
@@ -27,6 +29,11 @@ class EffectTest(Record):
     significant: bool
     sign: Sign | None
     """Of a significant effect that has one direction."""
+    covariance: CovarianceKind | None = None
+    df: float | None = None
+    """The degrees of freedom of the t, or else of the F's denominator."""
+    columns: float | None = None
+    """Those of the F's numerator."""
 
 
 class Jump(Record):
@@ -49,7 +56,7 @@ class PredictorFinding(Record):
     row_count: int = 0
     """How many such rows there are."""
     remote_count: int = 0
-    """Rows that the main search kept, and that are set aside for this predictor alone."""
+    """Rows that the main search kept because the fit bends to them, and that are set aside too."""
     explained_by_others: float | None = None
     """The share of its variance, on the rows kept, that the other predictors explain."""
     significant_from: int | None = None
@@ -58,6 +65,8 @@ class PredictorFinding(Record):
     """The 10 largest, in the order of the search."""
     without_outliers: EffectTest | None = None
     all_rows: EffectTest | None = None
+    filtered: EffectTest | None = None
+    """Where the errors are persistent: the test once they are filtered, which must agree."""
     importance: float | None = None
     """The out-of-fold RMSE added on the rows kept when the predictor is removed."""
     importance_all_rows: float | None = None

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fs_engine.result.base import Record, Series
+from fs_engine.result.base import CovarianceKind, Record, Series
 
 
 class Steps(Record):
@@ -48,7 +48,11 @@ class DeletionSeries(Record):
     envelope: Series
     """With no effect, `t` stays between this and its negative, at the spec's level."""
     t_hac: Series | None = None
-    """With a time column: `t` allowing for autocorrelation. On large data, at some steps only."""
+    """At some steps, `t` under the verdict's covariance, if that is not the classical one."""
+    t_hac_envelope: Series | None = None
+    f_hac: Series | None = None
+    """Likewise, where the verdict uses the F."""
+    f_hac_envelope: Series | None = None
     f: Series
     """The deletion F: of a few spline columns of the predictor, or of its levels."""
     f_envelope: Series
@@ -106,18 +110,29 @@ class Term(Record):
     standardised: float | None
     """The coefficient with every column, the response too, at mean 0 and sd 1 on these rows."""
     standardised_error: float | None
+    covariance: CovarianceKind = "classical"
+    """Of this standard error. A HAC one gives way to the classical where that is larger."""
+    df: float | None = None
+    """Of `t`."""
 
 
 class RegressionTable(Record):
     rows: int
     terms: dict[str, Term]
     scale: float | None
+    """With weights, that of a row of average weight."""
     r2: float | None
+    covariance: CovarianceKind = "classical"
+    lags: int | None = None
+    """Of Newey and West's estimate, where the covariance has one."""
 
 
 class Regression(Record):
     all_rows: RegressionTable
     without_outliers: RegressionTable
+    """Also without `remote_rows`."""
+    remote_rows: list[int] = []
+    """Rows that the main search kept because the fit bends to them, and that decide a verdict."""
 
 
 class Trajectories(Record):

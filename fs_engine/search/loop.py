@@ -6,14 +6,13 @@ import numpy as np
 
 from fs_engine.design.sample import Sample
 from fs_engine.inference.folds import HeldOut
-from fs_engine.numerics.arrays import Flags, Floats, mask_of
+from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.numerics.scaling import standardised
 from fs_engine.numerics.vectors import smallest
 from fs_engine.search.moves import moves_of
 from fs_engine.search.starts import robust_residuals
-from fs_engine.search.steps import grid
 from fs_engine.search.trace import Trace, trace_of
 
 _START_SHARES = (0.85,)
@@ -22,22 +21,19 @@ _START_SHARES = (0.85,)
 def grow(
     held: HeldOut,
     residual_of: Callable[[Sample, Floats], Floats],
+    m: Ints,
     start: list[int] | None,
-    steps: int,
     progress: Progress,
     visit: Callable[[Flags, Floats, Progress], None] | None = None,
 ) -> Trace:
-    """Rows are ordered by residuals out of fold. `visit` sees each subset and its predictions.
-
-    A learner cannot work from a handful of rows, so a given start is made up to half the rows.
-    """
+    """Rows are ordered by residuals out of fold. `visit` sees each subset and its predictions."""
 
     def residual_from(subset: Flags, stage: Progress) -> Floats:
         return residual_of(sample, held.on(subset).predict(stage))
 
     sample = held.sample
     n, inputs, given = len(sample), standardised(sample.X), mask_of(start or [], len(sample))
-    m, wild = grid(max(n // 2, int(given.sum())), n, steps), is_wild(inputs)
+    wild = is_wild(inputs)
     members, residuals = np.empty((len(m), n), np.bool_), np.empty((len(m), n))
     stages = stages_of(progress, len(m) + 1)
     order = robust_residuals(

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from fs_engine.numerics.arrays import Flags, Ints
+from fs_engine.numerics.arrays import Ints
 
 MAX_STORED_STEPS = 10_000
 _LAST_STEPS = 1_000
 _STEPS_BESIDE_SIGNAL = 250
 _GRID_STEPS = 1_000
+_ROBUST_STEPS = 12
 
 
 def _spread(count: int, wanted: int) -> Ints:
@@ -33,11 +34,10 @@ def trajectory_steps(m: Ints) -> Ints:
     return np.union1d(_spread(len(m), 50), np.arange(len(m) - 10, len(m)))
 
 
-def serial_steps(m: Ints) -> Flags:
-    """Which steps get a HAC t. Each costs a pass over all rows, so large data gets fewer."""
-    chosen = np.zeros(len(m), np.bool_)
-    chosen[_spread(len(m), max(25, 1_000_000 // int(m[-1])))] = True
-    return chosen
+def robust_steps(m: Ints) -> Ints:
+    """Indices of the stored steps that also get a robust test."""
+    stored, n = stored_steps(m), int(m[-1])
+    return stored[np.unique(np.searchsorted(m[stored], grid(n // 4, n, _ROBUST_STEPS)))]
 
 
 def grid(first: int, n: int, steps: int) -> Ints:

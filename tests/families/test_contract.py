@@ -11,6 +11,7 @@ from fs_engine.design.sample import Sample, Term
 from fs_engine.families import family_of, listing
 from fs_engine.families.searching import run_search
 from fs_engine.inference.added_variable import Added, deletion_tests
+from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.progress import no_progress
 from fs_engine.report import render_report
 from fs_engine.spec import Start
@@ -78,7 +79,7 @@ def test_a_curve_and_a_test_without_a_search_both_see_a_terms_effect(family, ter
     curve = family.deletion_search(CLEAN.without(TERMS[term]), added, Start(), 0, no_progress)
     assert curve.m[-1] == len(CLEAN)
     assert low < curve.t[-1] < high
-    left = family.partials(CLEAN, 0)(TERMS[term], added, no_progress)
+    left = family.partials(CLEAN, Covariance(), 0)(TERMS[term], added, no_progress)
     cross = left.residuals.T @ left.residuals
     assert (
         low < deletion_tests(cross, cross.diagonal().copy(), float(len(CLEAN) - left.df))[0] < high

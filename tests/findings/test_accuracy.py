@@ -13,6 +13,7 @@ from fs_engine.design.sample import Sample, Term
 from fs_engine.families.linear.family import LinearFamily
 from fs_engine.findings.accuracy import Validation, rank_graduation_accuracy
 from fs_engine.inference.added_variable import Added
+from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import HeldOut
 from fs_engine.numerics.progress import no_progress
 from fs_engine.pipeline.parts import Outputs
@@ -39,7 +40,7 @@ def test_shared_factors_equal_refits_from_the_rows(seed, chosen):
         *(own.predict(no_progress, [term]) for own in (quick, plain)), atol=1e-8
     )
     added = Added(X[:, columns], len(columns) == 1)
-    quick = family.partials(sample, 0)(term, added, no_progress)
+    quick = family.partials(sample, Covariance(), 0)(term, added, no_progress)
     plain = family.partial(sample.without(term), added, 0, no_progress)
     assert quick.df == plain.df
     unit = plain.residuals.std(axis=0)
@@ -125,7 +126,9 @@ def test_the_rows_that_gain_are_those_where_the_line_is_wrong():
     (comparison,) = analyse({"y": y, "a": A, "w": W}, spec).comparisons
     assert (comparison.better, comparison.periods) == ("challenger", [])
     assert comparison.row_count >= 10
-    assert np.mean(W[comparison.rows] > 0.5) > 0.9
+    bend = 4 * np.maximum(W - 0.5, 0) ** 2
+    missed = np.abs(bend - np.polyval(np.polyfit(W, bend, 1), W))
+    assert np.mean(missed[comparison.rows] > np.median(missed)) > 0.9
     assert comparison.gains == sorted(comparison.gains, reverse=True)
     assert analyse(COLUMNS, spec).comparisons[0].better != "challenger"
 

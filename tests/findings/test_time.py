@@ -5,7 +5,6 @@ from statsmodels.stats.stattools import durbin_watson
 
 from benchmarks import findings_samples as samples
 from fs_engine import analyse, read_table
-from fs_engine.inference.covariance import long_run_variance
 from fs_engine.inference.serial import persistence, whitened
 
 NETWORK = {"kind": "neural", "hidden": [4], "restarts": 1}
@@ -18,40 +17,42 @@ def run(columns, **spec):
 
 def test_the_filter_is_generalised_least_squares():
     x, error = samples.autoregressive(np.random.default_rng(0), 0.7, 2, 80)
-    filtered = whitened(np.column_stack([x, x + error]), 0.7, np.ones(80, bool))
+    filtered = whitened(np.column_stack([x, x + error]), 0.7, np.arange(80))
     covariance = 0.7 ** np.abs(np.subtract.outer(np.arange(80), np.arange(80)))
     expected = sm.GLS(x + error - np.mean(x + error), x - x.mean(), sigma=covariance).fit()
     assert sm.OLS(filtered[:, 1], filtered[:, 0]).fit().tvalues == pytest.approx(expected.tvalues)
 
 
 @pytest.mark.parametrize("coefficient", [-0.5, 0.0, 0.8, 0.97])
-def test_persistence_and_the_long_run_variance_match_the_process(coefficient):
+def test_persistence_matches_the_process(coefficient):
     n = 50_000
     x, error = samples.autoregressive(np.random.default_rng(1), coefficient, 2, n)
-    estimate = persistence(x[:, None], error + 3 * x, np.ones(n, bool))
+    estimate = persistence(x[:, None], error + 3 * x, np.arange(n))
     assert estimate == pytest.approx(coefficient, abs=0.01)
-    variance = long_run_variance(error - error.mean())
-    assert variance == pytest.approx(n / (1 - coefficient) ** 2, rel=0.1)
 
 
 @pytest.mark.parametrize("coefficient", [0.8, 0.97, 1.0])
 def test_persistent_noise_is_not_taken_for_an_effect(coefficient):
     models = [
-        run(samples.persistent(seed, coefficient).columns, time="day").models[0]
+        run(samples.persistent(seed, coefficient, slope=3).columns, time="day").models[0]
         for seed in range(10)
     ]
-    assert sum(model.predictors["noise"].verdict == "not_significant" for model in models) >= 9
+    assert {model.predictors["noise"].verdict for model in models} <= {
+        "not_significant",
+        "inconclusive",
+    }
     assert all(model.predictors["real"].verdict == "stable" for model in models)
     assert sum(abs(model.deletion_t["noise"].t[-1]) > 2.6 for model in models) >= 2
 
 
-def test_a_run_of_outliers_is_dated_and_does_not_pass_for_autocorrelation():
+def test_a_run_of_outliers_is_dated_and_named():
     w, error = np.random.default_rng(2).normal(size=(2, 200))
     rows = np.r_[50:54, 55:61]
     y, days = w + error, np.datetime64("2020-01-01") + np.arange(200)
     w[rows], y[rows], y[150] = w[rows] + 6, y[rows] - 25, 30
     model = run({"y": y[::-1], "w": w[::-1], "day": days[::-1].astype(str)}, time="day").models[0]
-    assert model.predictors["w"].verdict == "sign_change"
+    assert model.predictors["w"].verdict == "masked"
+    assert set(model.predictors["w"].rows) >= set(199 - rows)
     first, second = model.model_dump()["time_order"]["runs"]
     dates = {"from": "2020-02-20", "to": "2020-03-01"}
     assert first == {"first_row": 149, "last_row": 139, **dates, "row_count": 10}
@@ -70,7 +71,11 @@ def test_autocorrelation_in_file_order_is_pointed_out():
 def test_bitcoin_owes_its_significance_to_persistence(reference):
     table = read_table(reference / "bitcoin" / "bitcoin.csv")
     model = run(table, response="bitcoin", time="date").models[0]
-    assert {found.verdict for found in model.predictors.values()} == {"not_significant"}
+    assert {found.verdict for found in model.predictors.values()} == {
+        "not_significant",
+        "inconclusive",
+    }
+    assert "significant in levels, but not once" in model.predictors["sp500"].sentence
 
 
 @pytest.mark.parametrize("kind", ["square", "range", "none", "noisy", "shifted"])

@@ -152,8 +152,9 @@ def test_the_tail_of_a_skewed_predictor_is_not_held_against_it():
 def test_errors_that_spread_with_a_predictor_get_the_variance_of_white():
     y = A + np.sin(9 * NOISE) * (1 + np.abs(W))
     found = model_of({"y": y, "a": A, "w": W}).predictors["w"]
-    fit = sm.OLS(y, np.column_stack([np.ones(N), A, W])).fit(cov_type="HC1")
+    fit = sm.OLS(y, np.column_stack([np.ones(N), A, W])).fit(cov_type="HC3")
     assert found.all_rows.t == pytest.approx(fit.tvalues[2])
+    assert "unequal variances" in found.sentence
 
 
 def test_a_near_copy_is_not_simply_called_not_significant():

@@ -14,6 +14,7 @@ from fs_engine import analyse, deletion_t, forward_search
 from fs_engine.design.sample import Sample
 from fs_engine.families import family_of
 from fs_engine.inference.added_variable import Added
+from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.progress import no_progress
 from fs_engine.search.steps import trajectory_steps
 from fs_engine.spec import Start
@@ -43,9 +44,16 @@ def test_without_a_hidden_layer_the_main_search_and_the_hac_t_are_the_linear_one
         assert getattr(neural, name) == pytest.approx(getattr(linear, name), rel=1e-6, nan_ok=True)
     assert neural.residual_at(40, rows) == pytest.approx(linear.residual_at(40, rows), abs=1e-8)
 
-    arguments = Sample(X[:, 1:], y), Added.of(X[:, :1], True), Start(rows=start), 0, no_progress
+    arguments = (
+        Sample(X[:, 1:], y),
+        Added.of(X[:, :1], Covariance("hac", periods=rows, is_serial=True)),
+        Start(rows=start),
+        0,
+        no_progress,
+    )
     linear, neural = (family_of(m).deletion_search(*arguments) for m in (None, NO_HIDDEN_LAYER))
-    assert neural.t_hac[10:] == pytest.approx(linear.t_hac[10:], rel=1e-6)
+    assert np.isfinite(linear.t_hac).sum() >= 10
+    assert neural.t_hac == pytest.approx(linear.t_hac, rel=1e-6, nan_ok=True)
 
 
 @pytest.mark.parametrize(

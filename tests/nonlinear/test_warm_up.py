@@ -8,7 +8,8 @@ import numpy as np
 from fs_engine import analyse
 from fs_engine.api.analysis import warm_up
 from fs_engine.families.neural import stepping
-from fs_engine.numerics.network import algebra, layers, tangent
+from fs_engine.numerics import algebra
+from fs_engine.numerics.network import layers, tangent
 
 def signatures():
     members = (vars(algebra) | vars(layers) | vars(stepping) | vars(tangent)).items()

@@ -12,8 +12,9 @@ from fs_engine.families.linear.screening import screened, tested
 from fs_engine.families.linear.search import LinearSearch
 from fs_engine.families.linear.start import start_rows
 from fs_engine.inference.added_variable import Added, DeletionCurve
+from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import HeldOut
-from fs_engine.inference.partials import Partial
+from fs_engine.inference.partials import Partial, RobustSteps
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
@@ -21,7 +22,7 @@ from fs_engine.numerics.progress import Progress
 from fs_engine.outliers.law import Candidates
 from fs_engine.outliers.screening import Screening
 from fs_engine.outliers.sequential import MIN_TESTED_STEPS
-from fs_engine.search.steps import serial_steps, stored_steps
+from fs_engine.search.steps import robust_steps
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
 
@@ -92,21 +93,26 @@ class LinearFamily(Family):
         columns = sample.columns(added.columns)
         rows = _first_subset(columns, start, seed, progress)
         m = np.arange(max(len(rows), columns.p + 2), columns.n + 1)
-        wants_hac = np.zeros(columns.n + 1, np.bool_)
-        if added.in_time_order and added.signed:
-            stored = m[stored_steps(m)]
-            wants_hac[stored] = serial_steps(stored)
-        search = LinearSearch(columns, rows, wants_hac)
-        search.run(progress)
+        search, robust = (
+            LinearSearch(columns, rows),
+            RobustSteps(added, m, robust_steps(m), with_f=False),
+        )
+        count = 1 if added.signed else added.columns.shape[1]
+        search.run(
+            progress,
+            m[robust.steps].tolist(),
+            lambda size: robust.record(size - m[0], *search.partial(count)),
+        )
         series = {name: values[m[0] :] for name, values in search.tests._asdict().items()}
+        series |= robust.series(series["t"], series["f"])
         entries = search.moves.last_entries()
         return DeletionCurve.of(added, m, entries, t_df=m - columns.p - 1.0, **series)
 
     def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
         return linear_partial(sample, added)
 
-    def partials(self, sample: Sample, seed: int) -> LinearPartials:
-        return LinearPartials(sample)
+    def partials(self, sample: Sample, covariance: Covariance, seed: int) -> LinearPartials:
+        return LinearPartials(sample, covariance)
 
     def fit(self, sample: Sample, seed: int, progress: Progress) -> _Plane:
         return _Plane(LeastSquares.of(sample.columns()).coefficients())

@@ -1,12 +1,14 @@
 """Least squares with any choice of columns, from triangular factors made once."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from fs_engine.design.sample import Sample, Term, columns_of
 from fs_engine.inference.added_variable import Added
+from fs_engine.inference.covariance import Covariance, Sandwich
 from fs_engine.inference.folds import HeldOut
 from fs_engine.inference.partials import Partial
 from fs_engine.numerics.arrays import Floats
@@ -25,19 +27,26 @@ def linear_partial(sample: Sample, added: Added) -> Partial:
 class LinearPartials:
     """With H = (X'X)^-1, the columns J less their fit on the rest are X H[:, J] H[J, J]^-1."""
 
-    def __init__(self, sample: Sample) -> None:
-        self._sample, self._fit = sample, LeastSquares.of(sample.columns())
-        self._residual = self._fit.residuals()[0]
+    def __init__(self, sample: Sample, covariance: Covariance) -> None:
+        self._sample, self.fit = sample, LeastSquares.of(sample.columns())
+        self._residual = self.fit.residuals()[0]
+        self.sandwich = Sandwich(
+            covariance, self._residual, self.fit.rows - self.fit.rank, self.fit.basis
+        )
 
     def __call__(self, term: Term, added: Added, progress: Progress) -> Partial:
-        fit, residual, own = self._fit, self._residual, np.add(term.columns, 1)
+        fit, residual, own = self.fit, self._residual, np.add(term.columns, 1)
         p, scales = fit.columns.p, fit.columns.scales
-        if fit.rank < p or not np.array_equal(added.columns, self._sample.X[:, term.columns]):
-            return linear_partial(self._sample.without(term), added)
+        is_own = np.array_equal(added.columns, self._sample.X[:, term.columns])
+        if fit.rank < p or not is_own:
+            plain = linear_partial(self._sample.without(term), added)
+            return replace(plain, sandwich=self.sandwich) if is_own else plain
         links = fit.inverse[own] @ fit.inverse.T
         left = np.linalg.solve(links[:, own], links) @ fit.columns.values[:p]
         without = residual + (scales[p] * fit.scaled_coefficients[0, own]) @ left
-        return Partial(np.vstack([without, left * scales[own, None]]).T, p - len(own))
+        return Partial(
+            np.vstack([without, left * scales[own, None]]).T, p - len(own), self.sandwich
+        )
 
 
 class LinearHeldOut(HeldOut):

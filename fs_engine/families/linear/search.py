@@ -5,6 +5,8 @@ subset that does not determine the coefficients.
 """
 
 from bisect import bisect_left
+from collections import deque
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,10 +14,12 @@ from fs_engine.errors import InputError
 from fs_engine.families.linear.bands import empty_bands, whiten
 from fs_engine.families.linear.stepping import Monitors, MoveLog, Tests, take_steps
 from fs_engine.families.linear.updates import RunningFit
+from fs_engine.inference.partials import Partial
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
-from fs_engine.numerics.progress import Progress, run_steps
+from fs_engine.numerics.progress import Progress, no_progress, run_steps
+from fs_engine.numerics.vectors import fill_residuals
 from fs_engine.search.moves import Moves
 
 _ROUNDING = 32 * np.finfo(np.float64).eps
@@ -23,13 +27,13 @@ _NEGLIGIBLE = 3e-11  # Of the response's spread. Smaller residuals have so few v
 
 
 class LinearSearch:
-    """A main search or, given `wants_hac` and columns with added ones, a deletion search.
+    """A main search or, given columns with added ones, a deletion search.
 
     Records are indexed by m. Coefficients and t are in the data's units; the rest is in the units
     of `columns`.
     """
 
-    def __init__(self, columns: Columns, start: Ints, wants_hac: Flags | None = None) -> None:
+    def __init__(self, columns: Columns, start: Ints) -> None:
         n, p = columns.n, columns.p
         self._columns, self._start = columns, start
         self._bands = empty_bands(columns)
@@ -38,20 +42,44 @@ class LinearSearch:
         self._m, self._depth, self._moves = len(start), -1, 0
         self._last_shift = np.zeros(p)
         self._log = _empty_log(5 * n)
-        self._is_main = wants_hac is None
+        self._is_main = len(columns.values) == p + 1
         monitored, tested = (n + 1, 0) if self._is_main else (0, n + 1)
         self.monitors = Monitors(
             *np.full((4, monitored), np.nan), *np.full((2, monitored, p), np.nan)
         )
-        t, f, f_columns, t_hac, spread_ratio = np.full((5, tested), np.nan)
-        self.tests = Tests(t, f, f_columns, t_hac, spread_ratio, np.zeros(tested, np.bool_))
-        self.tests.wants_hac[:] = wants_hac if wants_hac is not None else False
+        self.tests = Tests(*np.full((4, tested), np.nan))
         self.rank_deficient: list[int] = []
 
-    def run(self, progress: Progress) -> None:
+    def run(
+        self,
+        progress: Progress,
+        pauses: Sequence[int] = (),
+        visit: Callable[[int], None] = no_progress,
+    ) -> None:
+        """`visit` is called at each subset size in `pauses` that has an ordinary fit."""
         first, n, p = self._m, self._columns.n, self._columns.p
-        quick = max(16, 200_000 // (p * p + n // 100))
-        run_steps(lambda _, stop: self._advance(first + stop), n + 1 - first, progress, quick)
+        waiting = deque(pauses)
+
+        def advance(_: int, stop: int) -> None:
+            while waiting and waiting[0] < first + stop:
+                self._advance(m := waiting.popleft())
+                if self._m == m and self._depth < 0:
+                    self._make_room()
+                    self._refit()
+                if self._m == m:
+                    visit(m)
+            self._advance(first + stop)
+
+        run_steps(advance, n + 1 - first, progress, max(16, 200_000 // (p * p + n // 100)))
+
+    def partial(self, count: int) -> tuple[Flags, Partial]:
+        """The present subset, and what its fit leaves of the first `count` added columns."""
+        n, p = self._columns.n, self._columns.p
+        residuals, rows = np.empty((1 + count, n)), np.flatnonzero(self._inside)
+        for j, own in enumerate(residuals):
+            fill_residuals(own, self._bands.columns, 0, p + j, self._fit.shifts[j])
+        residuals = residuals.take(rows, axis=1) * self._columns.scales[p : p + 1 + count, None]
+        return self._inside, Partial(residuals.T, p)
 
     @property
     def moves(self) -> Moves:
@@ -64,9 +92,7 @@ class LinearSearch:
 
     def _advance(self, stop: int) -> None:
         while self._m < stop:
-            if self._moves + self._columns.n > len(self._log.m):
-                more = _empty_log(len(self._log.m) // 2)
-                self._log = MoveLog._make(map(np.concatenate, zip(self._log, more, strict=True)))
+            self._make_room()
             if self._depth < 0:
                 self._refit()
                 continue
@@ -83,6 +109,11 @@ class LinearSearch:
                 self._depth,
                 self._moves,
             )
+
+    def _make_room(self) -> None:
+        if self._moves + self._columns.n > len(self._log.m):
+            more = _empty_log(len(self._log.m) // 2)
+            self._log = MoveLog._make(map(np.concatenate, zip(self._log, more, strict=True)))
 
     def _refit(self) -> None:
         columns, p = self._columns, self._columns.p

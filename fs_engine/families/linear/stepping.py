@@ -15,10 +15,9 @@ from fs_engine.families.linear.bands import (
 from fs_engine.families.linear.cut import choose_movers, cross_over
 from fs_engine.families.linear.updates import RunningFit, eigenvalue_bound, leverage, move_row
 from fs_engine.inference.added_variable import deletion_tests
-from fs_engine.inference.covariance import hac_t
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.compiled import inner_kernel, kernel
-from fs_engine.numerics.vectors import copy_into, fill_residuals
+from fs_engine.numerics.vectors import copy_into
 
 _LARGEST_REACH = 100.0
 _UNIT_LEVERAGE = 1 - 1e-9
@@ -41,10 +40,8 @@ class Tests(NamedTuple):
     t: Floats
     f: Floats
     f_columns: Floats
-    t_hac: Floats
     spread_ratio: Floats
     """The response's residual sum of squares over that of the first added column."""
-    wants_hac: Flags
 
 
 class MoveLog(NamedTuple):
@@ -99,19 +96,6 @@ def _cook(log: MoveLog, moves: int, bands: Bands, fit: RunningFit, m: int, s2: f
                 spread = np.sqrt(hat * (m - p) / (p * s2))
                 log.cook[move] = abs(fit.errors[0]) / (1.0 - hat) * spread
         move -= 1
-
-
-@kernel
-def _hac_at(bands: Bands, fit: RunningFit, m: int) -> float:
-    n, p = bands.filled[0], len(fit.z)
-    residual, added = np.empty(n), np.empty(n)
-    fill_residuals(residual, bands.columns, 0, p, fit.shifts[0])
-    fill_residuals(added, bands.columns, 0, p + 1, fit.shifts[1])
-    inside = bands.inside
-    for i in range(n):
-        residual[i] = residual[i] if inside[i] else 0.0
-        added[i] = added[i] if inside[i] else 0.0
-    return hac_t(residual, added, m, float(m - p))
 
 
 @inner_kernel
@@ -184,8 +168,6 @@ def take_steps(
                 sizes[j] = max(fit.sizes[j], fit.peaks[j])
             tests.spread_ratio[m] = cross[0, 0] / cross[1, 1]
             tests.t[m], tests.f[m], tests.f_columns[m] = deletion_tests(cross, sizes, float(m - p))
-            if tests.wants_hac[m]:
-                tests.t_hac[m] = _hac_at(bands, fit, m) if np.isfinite(tests.t[m]) else tests.t[m]
         if m == n:
             return m + 1, depth, moves
         movers = bands.near[:moving]

@@ -10,7 +10,7 @@ from fs_engine.families.linear.start import start_rows
 from fs_engine.families.neural.search import Search
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.controls import smooth_predictions
-from fs_engine.inference.partials import Partial
+from fs_engine.inference.partials import Partial, RobustSteps
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.network.model import Architecture, Network
 from fs_engine.numerics.progress import Progress, no_progress, share_of
@@ -18,7 +18,7 @@ from fs_engine.numerics.scaling import Scaling, standardised
 from fs_engine.outliers.screening import Screening
 from fs_engine.search.moves import moves_of
 from fs_engine.search.starts import robust_residuals
-from fs_engine.search.steps import grid, serial_steps, trajectory_steps
+from fs_engine.search.steps import grid, robust_steps, trajectory_steps
 from fs_engine.search.trace import Trace, trace_of
 from fs_engine.spec import Start
 from fs_engine.spec.models import NeuralSpec
@@ -94,8 +94,7 @@ class NeuralFamily(Family):
     ) -> DeletionCurve:
         network = self._network(sample, seed, added, progress)
         m = self._begin(network, sample, start, seed, share_of(progress, 0.0, 0.1))
-        serial = added.in_time_order and added.signed
-        search = Search(network, m, hac_at=np.flatnonzero(serial_steps(m) & serial))
+        search = Search(network, m, robust=RobustSteps(added, m, robust_steps(m), with_f=True))
         search.run(share_of(progress, 0.1, 1.0))
         entries = moves_of(m, search.members).last_entries()
         skipped = int(np.searchsorted(m, sample.X.shape[1] + 3))

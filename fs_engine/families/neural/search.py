@@ -5,9 +5,10 @@ from itertools import pairwise
 import numpy as np
 
 from fs_engine.families.neural.stepping import SERIES, Walk, choose, take_steps
-from fs_engine.inference.covariance import hac_t
+from fs_engine.inference.partials import Partial, RobustSteps
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.network.model import Network
+from fs_engine.numerics.network.tangent import fill_partials
 from fs_engine.numerics.progress import Progress, run_steps, share_of
 
 _ITERATIONS = 2
@@ -17,7 +18,6 @@ _LAST_ITERATIONS = 12
 _RENEWALS = (0.1, 0.02, 0.008, 0.001)
 _TRIES = 4
 _ITERATIONS_ON_A_GRID = 4
-_RESIDUALS_HELD = 200_000
 _NO_STEPS = np.empty(0, np.int64)
 
 
@@ -28,22 +28,23 @@ class Search:
     """
 
     def __init__(
-        self, network: Network, m: Ints, keep_weights_at: Ints = _NO_STEPS, hac_at: Ints = _NO_STEPS
+        self,
+        network: Network,
+        m: Ints,
+        keep_weights_at: Ints = _NO_STEPS,
+        robust: RobustSteps | None = None,
     ) -> None:
         n, added = network.data.added.shape
-        self._network = network
+        self._network, self._robust = network, robust
         self.members = np.zeros((len(m), n), np.bool_)
         series = np.full((len(SERIES), len(m)), np.nan)
-        self._series = dict(zip(SERIES, series, strict=True), t_hac=np.full(len(m), np.nan))
+        self._series = dict(zip(SERIES, series, strict=True))
         cross, rows = np.zeros((added + 2, added + 1)), np.zeros((3, n), np.int64)
         self._walk = Walk(m, self.members, rows, np.zeros(n), cross, series)
         self._weights = np.zeros((len(keep_weights_at), 0 if added else len(network.weights)))
         self.weights_at = dict(zip(keep_weights_at.tolist(), self._weights, strict=True))
-        held = min(len(hac_at), 1 + _RESIDUALS_HELD // n)
-        self._residuals = np.zeros((held, 2, n))
         self._slots = np.full(len(m), -1)
         self._slots[keep_weights_at] = np.arange(len(keep_weights_at))
-        self._slots[hac_at] = np.arange(len(hac_at)) % max(held, 1)
         self._renewals: list[int] = []
         self._restated: dict[int, dict[str, float]] = {}
         every_step = len(m) > m[-1] - m[0]
@@ -72,6 +73,8 @@ class Search:
         series = self._series | {
             f"{name}_restated": self._series[name].copy() for name in ("t", "f")
         }
+        if self._robust:
+            series |= self._robust.series(series["t"], series["f"])
         for last, tests in self._restated.items():
             for name, value in tests.items():
                 series[f"{name}_restated"][last] = value
@@ -83,7 +86,7 @@ class Search:
         residual, figures = network.data.residual.copy(), walk.series[:, last].copy()
         network.renew(walk.rows[0, : walk.m[last]], _TRIES, progress)
         self._slots[last] = -1
-        self._take(last, step, 0)
+        self._take(last, step, 0, is_repeat=True)
         self._restated[last] = {name: self._series[name][last] for name in ("t", "f")}
         network.data.residual[:], walk.series[:, last] = residual, figures
 
@@ -95,22 +98,14 @@ class Search:
         self._series["converged"][step] = network.fit(subset, _ITERATIONS_ON_A_GRID, progress)
         self._take(step, step + 1, 0)
 
-    def _take(self, first: int, stop: int, iterations: int) -> None:
-        network, walk, slots, residuals = self._network, self._walk, self._slots, self._residuals
-        state = network.layers, network.tangent, network.data, walk
-        stride = len(residuals) or stop - first
-        for begin in range(first, stop, stride):
-            end = min(begin + stride, stop)
-            take_steps(*state, begin, end, iterations, slots, self._weights, residuals)
-            for step in range(begin, end) if len(residuals) else ():
-                if slots[step] >= 0:
-                    self._record_hac(step)
-
-    def _record_hac(self, step: int) -> None:
-        residual, added = residuals = self._residuals[self._slots[step]]
-        m, t = int(self._walk.m[step]), self._series["t"][step]
-        residual_df = m - self._series["df"][step]
-        self._series["t_hac"][step] = (
-            hac_t(residual, added, m, residual_df) if np.isfinite(t) else t
-        )
-        residuals[:] = 0.0
+    def _take(self, first: int, stop: int, iterations: int, is_repeat: bool = False) -> None:
+        network, walk, robust = self._network, self._walk, None if is_repeat else self._robust
+        state = network.layers, network.tangent, network.data
+        while robust and len(due := robust.steps[(first <= robust.steps) & (robust.steps < stop)]):
+            step = int(due[0])
+            take_steps(*state, walk, first, step + 1, iterations, self._slots, self._weights)
+            first, subset = step + 1, self.members[step]
+            left = np.empty((len(network.tangent.solutions), len(subset)))
+            fill_partials(*state, walk.rows[0, : walk.m[step]], left)
+            robust.record(step, subset, Partial(left[:, subset].T, self._series["df"][step]))
+        take_steps(*state, walk, first, stop, iterations, self._slots, self._weights)

@@ -13,7 +13,6 @@ from fs_engine.numerics.network.tangent import (
     Tangent,
     add_rows,
     fill_leverage,
-    fill_partials,
     linearise,
     marquardt,
     project,
@@ -106,12 +105,10 @@ def take_steps(
     iterations: int,
     slots: Ints,
     weights: Floats,
-    residuals: Floats,
 ) -> None:
     """Choose each step's subset, refit, and record. With no iterations, only record.
 
-    A step whose slot is not negative keeps its `weights` there, if they have any room, and fills
-    that slot of `residuals` likewise.
+    A step whose slot is not negative keeps its `weights` there.
     """
     for step in range(first, stop):
         subset = walk.rows[0, : walk.m[step]]
@@ -128,5 +125,3 @@ def take_steps(
         if slots[step] >= 0:
             for j in range(weights.shape[1]):
                 weights[slots[step], j] = layers.weights[j]
-            if len(residuals):
-                fill_partials(layers, tangent, data, subset, residuals[slots[step]])

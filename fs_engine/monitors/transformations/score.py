@@ -43,7 +43,7 @@ def score_search(
 ) -> tuple[Floats, Moves]:
     """Search from `rows`: the score at each m from p + 2 to n, NaN if undefined, and the moves."""
     n, p = columns.n, columns.p
-    search = LinearSearch(columns, rows, np.zeros(n + 1, np.bool_))
+    search = LinearSearch(columns, rows)
     search.run(progress)
     m, tests = np.arange(p + 2, n + 1), search.tests
     means = _subset_sums(search.moves, powers.log_slopes)[m] / m

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fs_engine.numerics.algebra import ONE, ZERO, add_combination, add_products
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.compiled import kernel
-from fs_engine.numerics.network.algebra import ONE, ZERO, add_combination, add_products
 
 BLOCK = 256
 ACTIVATIONS = ("tanh", "logistic", "relu")

@@ -8,9 +8,7 @@ output's own weights. The tests may have further controls, the *guards*, which f
 
 from typing import NamedTuple
 
-from fs_engine.numerics.arrays import Floats, Ints
-from fs_engine.numerics.compiled import kernel, summing_kernel
-from fs_engine.numerics.network.algebra import (
+from fs_engine.numerics.algebra import (
     ONE,
     ZERO,
     add_combination,
@@ -19,6 +17,8 @@ from fs_engine.numerics.network.algebra import (
     invert,
     solve,
 )
+from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.compiled import kernel, summing_kernel
 from fs_engine.numerics.network.layers import BLOCK, Layers, fill_jacobian, fill_residual, forward
 
 # Keeps A positive where the subset does not determine a weight, as for a level that it lacks.

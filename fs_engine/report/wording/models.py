@@ -45,10 +45,8 @@ def comparison_sentence(found: Comparison, same_outliers: bool) -> str:
         spans = ", and ".join(f"from {period.from_} to {period.to}" for period in found.periods)
         text += f" Fitted to a period alone, it captures what {baseline} misses {spans}."
     if not same_outliers:
-        text += (
-            " Each model is fitted without its own outliers, and judged on the "
-            f"{counted(found.rows_compared, 'row')} that either keeps."
-        )
+        rows = counted(found.rows_compared, "row")
+        text += f" Both are fitted and judged on the {rows} that either keeps."
     return text
 
 

@@ -1,18 +1,24 @@
 """A predictor's verdict, in plain words."""
 
+from fs_engine.result.display import FRAGILE
 from fs_engine.result.findings import EffectTest, PredictorFinding
 from fs_engine.text import counted, percent, quoted
 
 _NEAR_COPY = 0.95
+COVARIANCES_IN_WORDS = {
+    "hc3": "unequal variances",
+    "hac": "autocorrelation",
+    "cluster": "clustered errors",
+    "two_way": "errors that are alike within a cluster and within a period",
+}
 
 
 def verdict_sentence(name: str, finding: PredictorFinding, levels: list[str] | None) -> str:
     text = f"{quoted(name)} {_claim(finding, levels)}."
-    if finding.remote_count:
-        text += (
-            f" The main search did not flag {counted(finding.remote_count, 'such row')}, since "
-            "this predictor bends the fit that way."
-        )
+    if finding.remote_count and finding.verdict in FRAGILE:
+        text += " A remote row is one that the main search keeps because the fit bends to it."
+    if (test := finding.without_outliers) and test.covariance in COVARIANCES_IN_WORDS:
+        text += f" The test allows for {COVARIANCES_IN_WORDS[test.covariance]}."
     if (
         finding.verdict == "not_significant"
         and (shared := finding.explained_by_others or 0) >= _NEAR_COPY
@@ -29,7 +35,7 @@ def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
     assert clean
     assert whole
     aside, effect = whole.rows - clean.rows, _effect(levels, clean)
-    outliers, culprits = counted(aside, "outlying row"), finding.row_count
+    outliers, culprits = _set_aside(aside, finding.remote_count), finding.row_count
     if 0 < culprits < aside:
         outliers += f", chiefly {culprits:,} of them"
     figures = f"({_statistic(whole)})"
@@ -37,6 +43,12 @@ def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
         them = "it" if aside == 1 else "them"
         figures = f"({_statistic(clean)} without {them}, {_statistic(whole)} with {them})"
     match finding.verdict:
+        case "inconclusive" if finding.filtered:
+            return _disagreement(
+                whole if finding.filtered.rows == whole.rows else clean, finding.filtered
+            )
+        case "inconclusive":
+            return "cannot be tested, since the other predictors all but determine it"
         case "stable" if aside:
             return f"has {effect}, with or without the {outliers} {figures}"
         case "stable":
@@ -47,12 +59,28 @@ def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
             return f"has {effect} that is hidden by {outliers} {figures}"
         case "sign_change":
             return f"has {effect} that is reversed by {outliers} {figures}"
-    if whole.significant:
-        return f"is borderline: it is not significant without the {outliers} {figures}"
-    if whole.p is None:
-        return "cannot be tested, since the other predictors all but determine it"
+    if whole.significant or clean.significant:
+        return f"is borderline, with a test that is much the same without the {outliers} {figures}"
     either = f", with or without the {outliers}" if aside else ""
     return f"is not significant{either} {figures}"
+
+
+def _set_aside(count: int, remote: int) -> str:
+    if 0 < remote < count:
+        return f"{count - remote:,} outlying and {counted(remote, 'remote row')}"
+    return counted(count, "remote row" if remote else "outlying row")
+
+
+def _disagreement(levels: EffectTest, filtered: EffectTest) -> str:
+    found = "is significant in levels, but not"
+    if not levels.significant:
+        found = "is not significant in levels, but is"
+    elif filtered.significant:
+        found = "is significant in levels, but its test changes sign"
+    return (
+        f"is inconclusive: it {found} once the persistent errors are filtered out "
+        f"({_statistic(levels)} in levels, {_statistic(filtered)} filtered)"
+    )
 
 
 def _effect(levels: list[str] | None, test: EffectTest) -> str:

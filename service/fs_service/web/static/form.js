@@ -71,6 +71,7 @@ function roleFields(columns) {
   const names = columns.map(({ name }) => name);
   const pick = (none) => select([["", none], ...names.map((name) => [name, name])]);
   const [response, time, label] = [pick("Choose a column"), pick("None"), pick("None")];
+  const [weights, cluster] = [pick("None"), pick("None")];
   const dateFormat = input({ placeholder: "%d/%m/%Y" });
   const dateField = field(
     "date_format",
@@ -80,7 +81,8 @@ function roleFields(columns) {
   );
   const automatic = input({ type: "radio", name: "predictors", checked: true });
   const predictors = checkboxes(names);
-  const isFree = (name) => ![response.value, time.value, label.value].includes(name);
+  const isFree = (name) =>
+    ![response, time, label, weights, cluster].some(({ value }) => value === name);
   dateField.hidden = true;
   return {
     node: [
@@ -102,6 +104,15 @@ function roleFields(columns) {
         choice(input({ type: "radio", name: "predictors" }), "The columns that I choose"),
         predictors.node,
       ),
+      element(
+        "details.section",
+        element("summary", "Weights and clusters"),
+        element(
+          "div.pair",
+          field("weights", "Weights", weights, "Sampling or precision weights."),
+          field("cluster", "Cluster", cluster, "Groups rows whose errors may be alike."),
+        ),
+      ),
     ],
     // Brings the fields into line with each other, and gives the columns that may be predictors.
     update() {
@@ -121,6 +132,8 @@ function roleFields(columns) {
         time: time.value || null,
         date_format: (!dateField.hidden && dateFormat.value.trim()) || null,
         id: label.value || null,
+        weights: weights.value || null,
+        cluster: cluster.value || null,
       };
     },
   };

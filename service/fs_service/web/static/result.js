@@ -28,7 +28,8 @@ const DATA =
 const GUIDE =
   "Each predictor is tested with the outliers and without them. Stable: significant both ways. " +
   "Outlier driven: significant only with them. Masked: significant only without them. " +
-  "Sign change: they reverse its effect. Rows are numbered from 0, among the file’s data rows.";
+  "Sign change: they reverse its effect. Inconclusive: it cannot be tested, or its test changes " +
+  "once persistent errors are filtered out. Rows are numbered from 0, among the file’s data rows.";
 
 export async function resultView(search, actions, view) {
   const { signal, show } = view;

@@ -1,0 +1,75 @@
+"""Residuals of least squares as they would be with a row, or its whole cluster, left out.
+
+With Q an orthonormal basis of the regressors, those of cluster g are (I - Q_g Q_g')^-1 e_g, or by
+Woodbury e_g + Q_g (I - Q_g' Q_g)^-1 Q_g' e_g. No fit is repeated.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fs_engine.numerics.algebra import cholesky, solve
+from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.compiled import summing_kernel
+
+_RIDGE = 1e-10
+_ALONE = 1 - 1e-7
+
+
+class LeftOut(NamedTuple):
+    residual: Floats
+    alone: Floats
+    """A row for each direction of the basis that a single cluster determines."""
+
+
+def left_out_rows(basis: Floats, residual: Floats) -> LeftOut:
+    """`basis` has a regressor in each row."""
+    leverage = np.einsum("ij,ij->j", basis, basis)
+    alone = leverage > _ALONE
+    return LeftOut(residual / np.where(alone, np.inf, 1.0 - leverage), basis[:, alone].T)
+
+
+def left_out_clusters(basis: Floats, residual: Floats, clusters: Ints) -> LeftOut:
+    alone = [np.empty((0, len(basis)))]
+    for heavy in np.flatnonzero(
+        np.bincount(clusters, np.einsum("ij,ij->j", basis, basis)) > _ALONE
+    ):
+        directions, sizes, _ = np.linalg.svd(basis[:, clusters == heavy], full_matrices=False)
+        alone.append(directions.T[sizes * sizes > _ALONE])
+    order, ends = np.argsort(clusters, kind="stable"), np.cumsum(np.bincount(clusters))
+    adjusted = np.empty(len(residual))
+    adjusted[order] = _by_cluster(np.ascontiguousarray(basis.T[order]), residual[order], ends)
+    return LeftOut(adjusted, np.vstack(alone))
+
+
+@summing_kernel
+def _by_cluster(rows: Floats, residual: Floats, ends: Ints) -> Floats:
+    """Solves whichever of the two systems is the smaller."""
+    k, first = rows.shape[1], 0
+    gram, factor, ridge, shift = np.empty((k, k)), np.empty((k, k)), np.full(k, _RIDGE), np.empty(k)
+    for stop in ends:
+        own, errors, first = rows[first:stop], residual[first:stop], stop
+        size = min(len(own), k)
+        for i in range(size):
+            shift[i] = 0.0
+            for j in range(i + 1):
+                gram[i, j] = 1.0 if i == j else 0.0
+        if len(own) <= k:
+            for i in range(size):
+                for j in range(i + 1):
+                    for column in range(k):
+                        gram[i, j] -= own[i, column] * own[j, column]
+            cholesky(factor[:size], gram, ridge)
+            solve(factor[:size], errors)
+            continue
+        for row in range(len(own)):
+            for i in range(k):
+                shift[i] += own[row, i] * errors[row]
+                for j in range(i + 1):
+                    gram[i, j] -= own[row, i] * own[row, j]
+        cholesky(factor, gram, ridge)
+        solve(factor, shift)
+        for row in range(len(own)):
+            for i in range(k):
+                errors[row] += own[row, i] * shift[i]
+    return residual
