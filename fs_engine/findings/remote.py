@@ -16,6 +16,7 @@ _EDGE_OF_GROUP = 3.0
 MOST_REMOTE = 0.25
 _LEAST_LEVEL = 3
 _DISAGREEMENT = 3.0
+_ENOUGH = 0.75
 
 
 def remote_rows(
@@ -30,23 +31,32 @@ def remote_rows(
 ) -> Ints:
     """Those that change the term's conclusion. `own` holds its columns, and `effect` its test."""
     positions = np.flatnonzero(kept.rows)
-    by_level = term.levels is not None or _has_two_values(own[:, 0])
-    if by_level:
+
+    def without(doubtful: Flags) -> Effect:
+        if not 0 < doubtful.sum() <= min(MOST_REMOTE * len(doubtful), len(doubtful) - least_rows):
+            return effect
+        return kept.on(kept.rows & ~mask_of(positions[doubtful], len(own))).effect(
+            term, added, progress
+        )
+
+    if term.levels is not None or _has_two_values(own[:, 0]):
         doubtful, certain = _thin_levels(own, kept.rows)
-    else:
-        across = _scores(kept.partial(term, added, progress).residuals[:, 0])
-        doubtful = _far_out(_scores(own[kept.rows, 0]), across)
-        certain = np.zeros_like(doubtful)
-    if not 0 < doubtful.sum() <= min(MOST_REMOTE * len(doubtful), len(doubtful) - least_rows):
+        return positions[
+            doubtful if (without(doubtful).p < alpha) != (effect.p < alpha) else certain
+        ]
+    # In the plot of the residual without the predictor against the predictor.
+    along = _scores(own[kept.rows, 0])
+    across = _scores(kept.partial(term, added, progress).residuals[:, 0])
+    distance = np.where(along > _REMOTE, np.hypot(along, across), 0.0)
+    bound = np.sqrt(2 * np.log(100 * len(along)))  # Passed in 1% of normal samples.
+    remote = (distance > _EDGE_OF_GROUP) & (distance.max() > bound)
+    widest = without(remote)
+    if widest is effect or not _overturns(widest, effect, across[remote], alpha):
         return positions[:0]
-    without = kept.on(kept.rows & ~mask_of(positions[doubtful], len(own))).effect(
-        term, added, progress
-    )
-    if by_level:
-        overturned = (without.p < alpha) != (effect.p < alpha)
-    else:
-        overturned = _overturns(without, effect, across[doubtful], alpha)
-    return positions[doubtful if overturned else certain]
+    for fewer in (distance > 4 * bound, distance > 2 * bound):  # The furthest may be enough.
+        if widest.direction(alpha) * without(fewer).t >= _ENOUGH * abs(widest.t) > 0:
+            return positions[fewer]
+    return positions[remote]
 
 
 def _has_two_values(values: Floats) -> bool:
@@ -69,13 +79,6 @@ def _scores(values: Floats) -> Floats:
     """Distances from the median in robust standard deviations, which ties at it do not shrink."""
     centre, spread = centre_and_spread(values[None])
     return np.asarray(np.abs(values - centre) * (_NORMAL_IQR / spread if spread else 0.0))
-
-
-def _far_out(along: Floats, across: Floats) -> Flags:
-    """In the plot of the residual without the predictor against the predictor."""
-    distance = np.where(along > _REMOTE, np.hypot(along, across), 0.0)
-    bound = np.sqrt(2 * np.log(100 * len(along)))  # Passed in 1% of normal samples.
-    return np.asarray((distance > _EDGE_OF_GROUP) & (distance.max() > bound))
 
 
 def _overturns(without: Effect, kept: Effect, across: Floats, alpha: float) -> bool:

@@ -112,6 +112,8 @@ class Sandwich:
             if own.kind != "hac":
                 first = self._jackknife(columns, "clusters")
                 within = first if own.clusters is None else self._jackknife(columns, "cells")
+                # So that the total is no less than the variance by time alone.
+                within = min(within, first, key=lambda sums: np.trace(sums.variance))
             in_time = (
                 self._windows(columns, own.periods)
                 if own.is_serial
@@ -121,9 +123,8 @@ class Sandwich:
             extra = in_time.variance - within.variance
             extra *= np.trace(extra) > 0
             variance, df = first.variance + extra, in_time.df
-            if own.kind != "hac":  # Satterthwaite's degrees of freedom.
-                uncertain = np.trace(first.variance) ** 2 / first.df + np.trace(extra) ** 2 / df
-                df = np.trace(variance) ** 2 / uncertain
+            if own.kind != "hac":
+                df = _two_way_df(columns, own.periods, first, _Sums(extra, df))
             elif not extra.any():
                 kind = "classical"
         total = max(float(np.trace(variance)), 1e-30)
@@ -170,6 +171,14 @@ class Sandwich:
         running = np.cumsum(padded, axis=1)
         moving = running[:, window:] - running[:, :-window]
         return _Sums(moving @ moving.T * (len(periods) / self._df / window), count / window)
+
+
+def _two_way_df(columns: Floats, periods: Ints, first: _Sums, extra: _Sums) -> float:
+    """Satterthwaite's. Few periods can hide their effect, so variation between them counts too."""
+    sizes, total = np.bincount(periods), np.trace(first.variance + extra.variance)
+    between = np.sum(_sums(columns, periods) ** 2 / sizes[sizes > 0]) / len(columns)
+    share = max(np.trace(extra.variance) / total, between) if total else 1.0
+    return float(1 / ((1 - share) ** 2 / first.df + share**2 / extra.df))
 
 
 def lags_for(periods: int) -> int:

@@ -116,7 +116,9 @@ def test_a_panel_is_clustered_both_ways():
         sm.add_constant(np.column_stack([columns[own] for own in model.predictors])),
     )
     by_person, by_year = (jackknife(X, y, columns[own]) for own in ("person", "year"))
-    expected = by_person + np.maximum(by_year - sm.OLS(y, X).fit().HC3_se ** 2, 0)
+    expected = by_person + np.maximum(
+        by_year - np.minimum(sm.OLS(y, X).fit().HC3_se ** 2, by_person), 0
+    )
     np.testing.assert_allclose(
         column(model.regression.all_rows, "standard_error") ** 2, expected, rtol=1e-7
     )

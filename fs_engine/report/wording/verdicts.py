@@ -60,7 +60,11 @@ def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
         case "sign_change":
             return f"has {effect} that is reversed by {outliers} {figures}"
     if whole.significant or clean.significant:
-        return f"is borderline, with a test that is much the same without the {outliers} {figures}"
+        return (
+            f"is borderline: it is significant only {'with' if whole.significant else 'without'} "
+            f"the {outliers}, but the two tests differ too little to blame "
+            f"{'it' if aside == 1 else 'them'} {figures}"
+        )
     either = f", with or without the {outliers}" if aside else ""
     return f"is not significant{either} {figures}"
 
