@@ -86,10 +86,10 @@ def _overturns(without: Effect, kept: Effect, across: Floats, alpha: float) -> b
 
     Leaving out the tail of a skewed predictor weakens a real effect too, and that is no finding.
     """
-    if without.p < alpha:
-        return without.p < alpha / 10 and verdict_of(without, kept, alpha) in FRAGILE
-    if np.isnan(without.p) or not kept.p < alpha:
+    if np.isnan(without.p) or verdict_of(without, kept, alpha) not in FRAGILE:
         return False
+    if without.p < alpha:
+        return without.p < alpha / 10
     if without.p == 1 or np.median(across) > _REMOTE:
         return True
     with np.errstate(divide="ignore", invalid="ignore"):  # Hausman's test, in units of one slope.

@@ -29,7 +29,11 @@ def _notes(result: Result, model: ModelResult) -> Iterator[tuple[str, str]]:
     if outliers.cluster or count >= max(_MANY * n, _LEAST_GROUP):
         yield "second_population", _second_population(outliers, n)
     order = model.time_order
-    if order and (order.autocorrelation or 0) >= max(_STRONG_AUTOCORRELATION, 3 / sqrt(n)):
+    if (
+        order
+        and not _is_clustered(model)
+        and (order.autocorrelation or 0) >= max(_STRONG_AUTOCORRELATION, 3 / sqrt(n))
+    ):
         yield _serial(order, result.provenance.spec.time is not None, count)
     for own in outliers.levels:
         text = (
@@ -89,3 +93,9 @@ def _suggestion(found: SuggestedTransform) -> str:
         f"{counted(left, 'row') if left else 'no row'}. "
         f'Check the choice with "fan": {fan}, and analyse that scale with "transform": {power:g}.'
     )
+
+
+def _is_clustered(model: ModelResult) -> bool:
+    """Then neighbouring rows are alike because they share a cluster, which the tests allow for."""
+    tests = (own.all_rows for own in model.predictors.values())
+    return any(test and test.covariance in ("cluster", "two_way") for test in tests)
