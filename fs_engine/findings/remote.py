@@ -55,8 +55,8 @@ def remote_rows(
         return positions[:0]
     for fewer in (distance > 4 * bound, distance > 2 * bound):  # The furthest may be enough.
         if widest.direction(alpha) * without(fewer).t >= _ENOUGH * abs(widest.t) > 0:
-            return positions[fewer]
-    return positions[remote]
+            return np.asarray(positions[fewer])
+    return np.asarray(positions[remote])
 
 
 def _has_two_values(values: Floats) -> bool:
