@@ -60,7 +60,10 @@ def halves(sets):
         frame, spec = entry.load()
         for seed in range(SPLITS):
             first = np.random.default_rng(seed).permutation(len(frame)) < len(frame) / 2
-            gaps.append(abs(share(frame[first], spec) - share(frame[~first], spec)))
+            try:
+                gaps.append(abs(share(frame[first], spec) - share(frame[~first], spec)))
+            except InputError as error:
+                print(f"  {entry.name}: {error}")
     print(f"Halves within 2 points: {np.mean(np.array(gaps) <= 0.02):.1%} of {len(gaps)} splits")
 
 

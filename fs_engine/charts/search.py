@@ -16,6 +16,7 @@ from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Series
 from fs_engine.result.display import fits_exactly, for_display, known_entry_steps
 from fs_engine.result.search import DeletionSeries
+from fs_engine.text import counted
 
 MOST_PANELS = 12
 WORST_ROWS = 50
@@ -50,11 +51,7 @@ def search_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Cha
         )
         yield "deletion-f", Chart("Deletion F", caption, partial(_deletion_f, result, model))
     if _has_values(steps.mdr):
-        caption = "How far out the nearest row outside the subset lies. " + (
-            "In clean data it stays among the dashed quantiles; a peak above them marks outliers."
-            if steps.mdr_envelopes
-            else "A sharp rise marks the first outlier."
-        )
+        caption = f"How far out the nearest row outside the subset lies. {_reading_of_mdr(model)}"
         title = "Minimum deletion residual"
         yield "mdr", Chart(title, caption, partial(_minimum_deletion_residual, model, 0))
         if first := _close_up_start(model):
@@ -164,6 +161,22 @@ def _deletion_f(result: Result, model: ModelResult) -> Drawing:
     return panels(groups, remark=shown_of(len(groups), len(names), "predictors"))
 
 
+def _reading_of_mdr(model: ModelResult) -> str:
+    if not model.steps.mdr_envelopes:
+        return "A sharp rise marks the first row that the others do not explain."
+    return (
+        "With normal errors it stays among the dashed quantiles, drawn from where the test "
+        "begins; a peak above them marks rows that normal errors do not explain."
+    )
+
+
+def _taken_back(model: ModelResult) -> str:
+    normal, count = model.errors.normal_outliers if model.errors else 0, len(model.outliers.rows)
+    left = f"only {count:,}" if count else "none"
+    text = f"Normal theory flags {counted(normal, 'row')}, and the fitted error law {left}."
+    return text * (normal > count)
+
+
 def _close_up_start(model: ModelResult) -> int:
     """The index of the step where a closer look begins, or 0 if the whole curve is clear enough."""
     m, outliers = model.steps.m, len(model.outliers.rows)
@@ -178,13 +191,25 @@ def _minimum_deletion_residual(model: ModelResult, first: int) -> Drawing:
     steps, signal = model.steps, model.outliers.signal_step
     m, envelopes = steps.m[first:], steps.mdr_envelopes or {}
     curves = [Curve("observed", m, steps.mdr[first:])]
+    tested = max(first, bisect_left(steps.m, model.outliers.test_from or 0))
     curves += [
-        guide(name, m, envelopes[level][first:])
+        guide(name, steps.m[tested:], envelopes[level][tested:])
         for level, name in _ENVELOPES.items()
         if level in envelopes
     ]
-    marker = None if signal is None or signal < m[0] else (signal, f"signal at m = {signal:,}")
-    return overlaid(curves, "Deletion residual", Span(2, 4), marker=marker, pixels=200)
+    marker = (
+        None
+        if signal is None or signal < m[0]
+        else (signal, f"normal-theory signal at m = {signal:,}")
+    )
+    return overlaid(
+        curves,
+        "Deletion residual",
+        Span(2, 4),
+        marker=marker,
+        remark=_taken_back(model),
+        pixels=200,
+    )
 
 
 def _fit(model: ModelResult) -> Drawing:

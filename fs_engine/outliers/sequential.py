@@ -34,7 +34,7 @@ class _Curve:
 
     def chance(self, m: Ints | int, rows: Ints | int) -> Floats:
         """Of a value as large as the curve's at step m, in a clean sample of so many rows."""
-        mdr = self.mdr[m] if self.as_published else self.mdr[m] / _overfit(m, rows, self.p)
+        mdr = self.mdr[m] if self.as_published else self.mdr[m] / overfit(m, rows, self.p)
         if np.size(m) < _MANY_STEPS or not isinstance(rows, int):
             return exceedance(mdr, m, rows, self.p)
         # The rule asks only which envelopes are passed, and over many steps those cost far less.
@@ -42,7 +42,7 @@ class _Curve:
         return np.where(np.isnan(mdr), np.nan, _BETWEEN_ENVELOPES[passed])
 
 
-def _overfit(m: Ints | int, n: Ints | int, p: float) -> Floats:
+def overfit(m: Ints | int, n: Ints | int, p: float) -> Floats:
     """By what factor the curve of clean data lies above its published envelopes.
 
     The search picks the rows that suit its p coefficients, so s2 is too small in mid-search. Left
@@ -81,7 +81,7 @@ def _signal(curve: _Curve, test_from: int) -> int | None:
     run_of_three = np.maximum(chance, worst)
     central = m < n - int(13 * np.sqrt(n / 200))
     bound = mdr_quantile(0.99, n - 1, n, curve.p)
-    beyond_bound = curve.mdr > bound * (1.0 if curve.as_published else _overfit(m, n, curve.p))
+    beyond_bound = curve.mdr > bound * (1.0 if curve.as_published else overfit(m, n, curve.p))
 
     signals: Flags = np.where(
         central, run_of_three < 1e-4, (chance < 1e-3) & (best < 1e-3) & (worst < 1e-2)

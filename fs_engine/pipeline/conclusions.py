@@ -17,6 +17,7 @@ from fs_engine.findings.accuracy import (
 )
 from fs_engine.findings.curves import as_judged
 from fs_engine.findings.evidence import Evidence, Evidences, weigh
+from fs_engine.findings.errors import error_findings
 from fs_engine.findings.selection import (
     ReducedSearch,
     Selection,
@@ -147,6 +148,10 @@ class Conclusions:
             found.reduction = reduction_record(
                 self.validation, main, full, selection, reduced, wanted.tolerance
             )
+        spec, straight = self.model.spec, self.model.family.has_coefficients
+        found.errors = error_findings(
+            design, main, "normal" if spec.test_from else spec.errors, straight
+        )
         if wanted.time_order:
             found.time_order = time_order(design, main)
         return found

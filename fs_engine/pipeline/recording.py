@@ -13,6 +13,7 @@ from fs_engine.inference.added_variable import DeletionCurve
 from fs_engine.numerics.arrays import Floats, Ints, number, series
 from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, t_bound, truncation_factor
 from fs_engine.outliers.screening import Screening
+from fs_engine.outliers.sequential import overfit
 from fs_engine.result.base import Series
 from fs_engine.result.search import DeletionSeries, Outliers, RowTable, Steps, Trajectories
 from fs_engine.search.consensus import median_curve
@@ -26,7 +27,7 @@ _BAND_LEVELS = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 _ROWS_FOR_BANDS = 10_000
 
 
-def steps_record(design: Design, search: Search) -> Steps:
+def steps_record(design: Design, search: Search, as_published: bool) -> Steps:
     stored = stored_steps(search.m, search.signal_step)
     m, n, moves = search.m[stored], len(design.y), search.moves
     is_stored = np.zeros(n + 1, np.bool_)
@@ -51,7 +52,8 @@ def steps_record(design: Design, search: Search) -> Steps:
         for name, values in search.other_series.items()
     }
     if search.parameters is not None:
-        envelopes = map(series, mdr_envelopes(m, n, search.parameters))
+        raised = 1.0 if as_published else overfit(m, n, search.parameters)
+        envelopes = map(series, raised * mdr_envelopes(m, n, search.parameters))
         extras["mdr_envelopes"] = dict(zip(map(str, MDR_LEVELS), envelopes, strict=True))
     if search.cook_modified is not None:
         extras["cook_modified"] = by_step(entering, series(search.cook_modified[entering]))

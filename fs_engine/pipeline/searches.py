@@ -123,7 +123,7 @@ class ModelSearches:
             screening=with_error_shape(design.sample, search.screening),
             entry_step=search.entry_step,
             start=np.sort(design.rows[search.start]).tolist(),
-            steps=steps_record(design, search),
+            steps=steps_record(design, search, as_published=spec.test_from is not None),
             outliers=outliers_record(design, search),
             trajectories=trajectories_record(design, search),
         )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from fs_engine.report.model_tables import furthest_first
 from fs_engine.report.table import LISTED_ROWS, row_list, words
+from fs_engine.report.wording.errors import normal_test_sentence
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import FRAGILE, by_concern, fits_exactly
 from fs_engine.result.findings import PredictorFinding
@@ -17,6 +18,11 @@ _TOPIC_OF_NOTE = {
     "autocorrelated": "Time order",
     "autocorrelated_without_time": "Time order",
     "transformation_suggested": "Scale",
+    "regime": "Regime",
+    "curve": "Missing curve",
+    "spread": "Spread",
+    "skew": "Skew",
+    "tails": "Heavy tails",
 }
 
 
@@ -44,7 +50,12 @@ def scope_of(result: Result) -> str:
 
 
 def findings_of(result: Result, model: ModelResult) -> list[Finding]:
-    found = [Finding("Outliers", _outliers(result, model)), *_verdicts(result, model)]
+    outliers = f"{_outliers(result, model)} {normal_test_sentence(model)}".strip()
+    found = [Finding("Outliers", outliers), *_verdicts(result, model)]
+    for note in model.errors.notes if model.errors else ():
+        found.append(
+            Finding(_TOPIC_OF_NOTE[note.code], printable(note.text), note.code == "regime")
+        )
     for topic, section in (
         ("Selection", model.reduction),
         ("Fan plot", model.fan),

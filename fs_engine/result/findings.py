@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from fs_engine.result.base import CovarianceKind, Record, Series
+from fs_engine.result.errors import ErrorFindings
 from fs_engine.spec.findings import Sign
 
 MAX_LISTED_ROWS = 100
@@ -143,6 +144,8 @@ class ModelFindings(Record):
     """A parsimonious set of predictors."""
     reduction: Reduction | None = None
     time_order: TimeOrder | None = None
+    errors: ErrorFindings | None = None
+    """What the errors are like, and what is wrong with the model where they are not normal."""
 
 
 class Score(Record):

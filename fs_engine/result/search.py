@@ -18,7 +18,7 @@ class Steps(Record):
     mdr: Series
     """The minimum deletion residual: how far out the closest row outside the subset is."""
     mdr_envelopes: dict[str, Series] | None = None
-    """Quantiles of `mdr` in clean data, by level."""
+    """Quantiles of `mdr` in clean normal data, by level, as the outlier test uses them."""
     entering: list[list[int]]
     """The rows that entered at this step."""
     leaving: list[list[int]]
@@ -88,7 +88,7 @@ class Outliers(Record):
     outcome: Literal["none", "outliers", "exact_fit"]
     """`exact_fit`: the other rows lie on the fit exactly, so there is no scale to test against."""
     signal_step: int | None
-    """The subset size at which the sequential test signalled."""
+    """The subset size at which the sequential test signalled. Null if there is no outlier."""
     test_from: int | None
     """Where the sequential test began. Null for a model that is tested another way."""
     counts_by_start: list[int]

@@ -75,10 +75,10 @@ def codes(y):
     return [note.code for note in analyse({"y": y, "a": A}, {"response": "y"}).models[0].notes]
 
 
-def test_outliers_that_are_alike_or_many_are_a_second_population():
+def test_outliers_that_stand_apart_together_are_a_second_population():
     scattered = np.where(np.arange(N) % 2, 1, -1) * (8 + np.arange(N) / 5)
     assert "second_population" in codes(A + NOISE + 12 * (np.arange(N) % 10 == 0))
-    assert "second_population" in codes(A + NOISE + scattered * (np.arange(N) % 5 == 0))
+    assert "second_population" not in codes(A + NOISE + scattered * (np.arange(N) % 5 == 0))
     assert "second_population" not in codes(A + NOISE + scattered * (np.arange(N) % 13 == 0))
 
 

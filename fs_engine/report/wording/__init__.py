@@ -1,5 +1,6 @@
 """Every sentence of a result, written from its figures alone."""
 
+from fs_engine.report.wording.errors import word_the_errors
 from fs_engine.report.wording.fan import fan_sentence
 from fs_engine.report.wording.models import comparison_sentence, reduction_sentence, word_the_gate
 from fs_engine.report.wording.notes import model_notes
@@ -21,6 +22,8 @@ def put_into_words(result: Result) -> Result:
             model.fan.sentence = fan_sentence(model.fan, spec)
         if model.robust_trace:
             model.robust_trace.sentence = trace_sentence(model.robust_trace)
+        if model.errors:
+            word_the_errors(model, model.errors)
         model.notes = model_notes(result, model)
     for own in result.comparisons:
         alike = models[own.baseline].outliers.rows == models[own.challenger].outliers.rows

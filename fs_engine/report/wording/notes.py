@@ -9,12 +9,10 @@ from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Note
 from fs_engine.result.fan import SuggestedTransform
 from fs_engine.result.findings import TimeOrder
-from fs_engine.result.search import Outliers
+from fs_engine.result.search import Cluster, Outliers
 from fs_engine.spec.monitors import POWERS_TRIED, FanOptions
-from fs_engine.text import counted, percent, quoted
+from fs_engine.text import counted, quoted
 
-_MANY = 0.15
-_LEAST_GROUP = 10
 _STRONG_AUTOCORRELATION = 0.3
 
 
@@ -26,15 +24,16 @@ def _notes(result: Result, model: ModelResult) -> Iterator[tuple[str, str]]:
     outliers, count, n = model.outliers, len(model.outliers.rows), result.data.rows_used
     if not outliers.starts_agree:
         yield "starts_disagree", _dependence_on_start(outliers)
-    if outliers.cluster or count >= max(_MANY * n, _LEAST_GROUP):
-        yield "second_population", _second_population(outliers, n)
+    if outliers.cluster:
+        yield "second_population", _second_population(outliers.cluster, count)
     order = model.time_order
     if (
         order
         and not _is_clustered(model)
         and (order.autocorrelation or 0) >= max(_STRONG_AUTOCORRELATION, 3 / sqrt(n))
     ):
-        yield _serial(order, result.provenance.spec.time is not None, count)
+        by_normal = bool(count and model.errors and model.errors.law == "normal")
+        yield _serial(order, result.provenance.spec.time is not None, by_normal)
     for own in outliers.levels:
         text = (
             f"The outliers are mostly one level: {own.outliers:,} of the {count:,} have "
@@ -56,19 +55,16 @@ def _dependence_on_start(outliers: Outliers) -> str:
     )
 
 
-def _second_population(outliers: Outliers, n: int) -> str:
-    count = len(outliers.rows)
-    reasons = [f"they are {percent(count / n)} of the rows"] * (count >= _MANY * n)
-    if own := outliers.cluster:
-        side = "above" if own.residual > 0 else "below"
-        reasons.append(f"{own.rows:,} of them lie about {abs(own.residual):.3g} {side} the fit")
+def _second_population(cluster: Cluster, count: int) -> str:
+    side = "above" if cluster.residual > 0 else "below"
     return (
         f"The {count:,} outliers look like a second population and not like stray errors: "
-        f"{', and '.join(reasons)}. Look for what they share, or for a term that the model lacks."
+        f"{cluster.rows:,} of them lie about {abs(cluster.residual):.3g} {side} the fit, apart "
+        "from the rows kept. Look for what they share, or for a term that the model lacks."
     )
 
 
-def _serial(order: TimeOrder, has_time: bool, outliers: int) -> tuple[str, str]:
+def _serial(order: TimeOrder, has_time: bool, has_normal_outliers: bool) -> tuple[str, str]:
     statistic = f"strongly autocorrelated (Durbin-Watson {order.durbin_watson:.2f})"
     if not has_time:
         return "autocorrelated_without_time", (
@@ -76,7 +72,7 @@ def _serial(order: TimeOrder, has_time: bool, outliers: int) -> tuple[str, str]:
             "series, name the time column: without it the verdicts overstate significance."
         )
     text = f"The residuals are {statistic}. The verdicts allow for that, and the plain t does not."
-    if outliers:
+    if has_normal_outliers:
         text += (
             " Nor does the outlier test: persistent errors make it flag runs of sound rows, so "
             "read a run as a period that the model fits badly."

@@ -14,7 +14,7 @@ from fs_engine.errors import InputError
 from fs_service.cli.report_file import check_report_path
 
 _Text = str | None
-_PLAIN_FIELDS = ("response", "time", "id", "cluster", "weights", "seed", "date_format")
+_PLAIN_FIELDS = ("response", "time", "id", "cluster", "weights", "seed", "date_format", "errors")
 """Options that go into the spec as they are, under their own names."""
 
 
@@ -46,6 +46,13 @@ class Options:
     transform: Annotated[
         _Text,
         Option(metavar="LAMBDA", help="Analyse this power of the response: a number, or log."),
+    ] = None
+    errors: Annotated[
+        _Text,
+        Option(
+            metavar="LAW",
+            help="Judge outliers by the data's own errors (fitted, the default) or by normal ones.",
+        ),
     ] = None
     fan: Annotated[
         bool, Option("--fan", help="Test which power of the response the data support.")

@@ -112,6 +112,10 @@ export function otherFields(columns) {
     [0.99, "99%"],
     [0.999, "99.9%"],
   ]);
+  const errors = select([
+    ["fitted", "The data’s own errors"],
+    ["normal", "Normal errors of one size"],
+  ]);
   const seed = input({ inputmode: "numeric", value: "0" });
   const labels = element("textarea", { rows: 2, placeholder: "model_id: M-104" });
   const categorical = checkboxes(
@@ -132,6 +136,12 @@ export function otherFields(columns) {
         field("level", "Level of the verdicts", level),
         field("seed", "Seed", seed),
       ),
+      field(
+        "errors",
+        "Judge outliers by",
+        errors,
+        "Normal theory also flags heavy tails, skew and a spread that varies.",
+      ),
       fieldset("categorical", "Numbers that are codes for categories", categorical.node),
       field(
         "labels",
@@ -143,6 +153,7 @@ export function otherFields(columns) {
     offer: (predictors) => categorical.only((name) => predictors.has(name)),
     read: () => ({
       level: Number(level.value),
+      errors: errors.value,
       seed: typed(seed.value.trim() || "0"),
       categorical: categorical.chosen(),
       labels: Object.fromEntries(

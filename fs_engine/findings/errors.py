@@ -1,0 +1,82 @@
+"""What is wrong with a model's errors: their spread, tails and skew, a curve, a regime."""
+
+import numpy as np
+from scipy import special
+
+from fs_engine.design.matrix import Design
+from fs_engine.findings.regimes import regime_change
+from fs_engine.inference.serial import autocorrelation
+from fs_engine.numerics.arrays import Floats
+from fs_engine.numerics.least_squares import LeastSquares
+from fs_engine.numerics.sampling import some_of
+from fs_engine.numerics.splines import spline_basis
+from fs_engine.outliers.screening import Driver, Screening, TailShape
+from fs_engine.result.errors import ErrorFindings, ErrorTail, MissingCurve, SpreadDriver
+from fs_engine.spec import Errors
+
+# Each fault must be beyond chance, and large enough to matter however many rows there are.
+_HEAVY_GAIN, _HEAVY_DF = 5.0, 8.0
+_SKEW_Z, _SKEW = 3.5, 0.15
+_CURVE_CHANCE, _CURVE_SHARE = 1e-3, 0.05
+_ROWS_FOR_CURVE = 3_000
+
+
+def error_findings(
+    design: Design, main: Screening, law: Errors, has_coefficients: bool
+) -> ErrorFindings:
+    found, shape = ErrorFindings(law=law, normal_outliers=len(main.candidates)), main.errors
+    if shape is None:
+        return found
+    # Persistent errors are worth fewer rows.
+    rho = max(autocorrelation(main.residual[main.kept]), 0.0) if design.sample.in_time_order else 0
+    worth = (1 - rho) / (1 + rho)
+
+    def tail(own: TailShape) -> ErrorTail:
+        heavy = worth * own.gain >= _HEAVY_GAIN and (own.df or np.inf) <= _HEAVY_DF
+        return ErrorTail(df=own.df, heavy=heavy)
+
+    if shape.model_copy(update={"spread_strength": worth * shape.spread_strength}).spread_varies:
+        drivers = [_named(design, own) for own in shape.spread_follows]
+        found.spread_follows = [own for i, own in enumerate(drivers) if own not in drivers[:i]]
+    found.spread_ratio, found.skew = shape.spread_ratio, shape.skew
+    found.lower_tail, found.upper_tail = tail(shape.lower), tail(shape.upper)
+    # In normal errors this measure of skew has a standard error of 1 over the root of the rows.
+    found.skewed = abs(shape.skew) >= max(_SKEW, _SKEW_Z / float(np.sqrt(worth * main.kept.sum())))
+    found.curve = _missing_curve(design, main, worth) if has_coefficients else None
+    found.regime = regime_change(design, main, has_coefficients)
+    return found
+
+
+def _named(design: Design, driver: Driver) -> SpreadDriver:
+    if not isinstance(driver, int):
+        return SpreadDriver(kind=driver)
+    name = next(term.name for term in design.terms if driver in term.columns)
+    return SpreadDriver(kind="predictor", predictor=name)
+
+
+def _missing_curve(design: Design, main: Screening, worth: float) -> MissingCurve | None:
+    """The spline that explains most of the residual, among those that a robust score test backs."""
+    rows = some_of(np.flatnonzero(main.kept), _ROWS_FOR_CURVE, np.random.default_rng(0))
+    sample = design.sample.take(rows)
+    tried: dict[str | None, Floats] = {
+        term.name: sample.X[:, term.columns[0]] for term in design.terms if term.levels is None
+    }
+    if len(design.terms) > 1:
+        tried[None] = sample.y - main.residual[rows] / sample.weighted(np.ones(len(rows)))
+    bends = {name: spline_basis(values)[:, 1:] for name, values in tried.items()}
+    bends = {name: own for name, own in bends.items() if own.shape[1]}
+    if not bends:
+        return None
+    fit = LeastSquares.of(sample.columns(np.hstack(list(bends.values()))))
+    residual, *left = fit.residuals()
+    ends, found = np.cumsum([own.shape[1] for own in bends.values()]), []
+    for (name, own), columns in zip(bends.items(), np.split(np.array(left), ends), strict=False):
+        # A bend that the model already holds leaves only rounding, which the ridge silences.
+        ridge, scores = 1e-9 * np.sum(own * own) * np.eye(len(columns)), columns * residual
+        total, squares = scores.sum(axis=1), residual @ residual
+        share = total @ np.linalg.solve(columns @ columns.T + ridge, total) / squares
+        statistic = total @ np.linalg.solve(scores @ scores.T + ridge * squares / len(rows), total)
+        chance = special.chdtrc(len(columns), worth * statistic) * len(bends)
+        if share >= _CURVE_SHARE and chance < _CURVE_CHANCE:
+            found.append(MissingCurve(predictor=name, share=share))
+    return max(found, key=lambda curve: curve.share, default=None)

@@ -1,0 +1,105 @@
+"""The time at which a model stops holding."""
+
+import numpy as np
+from scipy import special
+
+from fs_engine.design.matrix import Design
+from fs_engine.inference.serial import persistence
+from fs_engine.numerics.arrays import Flags, Floats
+from fs_engine.numerics.scaling import standardised
+from fs_engine.outliers.screening import Screening
+from fs_engine.outliers.spread import normal_scores
+from fs_engine.result.errors import RegimeChange
+
+_MOST_POINTS = 3_000
+_MOST_ROWS = 20_000
+_CUTS_TRIED = 25
+_SHORTEST_SHARE = 0.1
+_SPARE_ROWS = 10
+_RUN = 10
+_RIDGE = 1e-10
+# Far below the usual levels, because the cut is the best of many.
+_CHANCE = 1e-5
+# What matters: the earlier fit's error over that of the later rows' own, and a ratio of scales.
+_WORSE, _WIDER = 1.25, 2.0
+
+
+def regime_change(design: Design, main: Screening, has_coefficients: bool) -> RegimeChange | None:
+    """Quandt's likeliest cut, if the coefficients or the size of the shocks differ across it."""
+    sample = design.sample
+    if sample.periods is None:
+        return None
+    rows = np.flatnonzero(main.kept | _in_long_runs(~main.kept))
+    rows = rows[:: 1 + len(rows) // _MOST_ROWS]
+    own, periods = sample.take(rows), sample.periods[rows]
+    X = standardised(own.X) if has_coefficients else own.X[:, :0]
+    terms = own.weighted(np.column_stack([np.ones(len(rows)), X]))
+    values = np.column_stack([terms, main.residual[rows] / main.scale])
+    stride = 1 + len(times := np.unique(periods)) // _MOST_POINTS
+    series = period_means(values, periods)[::stride]
+    shortest = max(int(_SHORTEST_SHARE * len(series)), 2 * terms.shape[1] + _SPARE_ROWS)
+    if len(series) < 2 * shortest:
+        return None
+    cut = _likeliest_cut(series, shortest)
+    first = int(np.searchsorted(periods, times[cut * stride]))
+    (earlier, before), (_, after) = _fit(values[:first]), _fit(values[first:])
+    carried = float(np.sqrt(np.mean((values[first:, -1] - terms[first:] @ earlier) ** 2)))
+    breaks, widens = carried >= _WORSE * after, max(before, after) >= _WIDER * min(before, after)
+    if not (breaks or widens):
+        return None
+    of_coefficients, of_shocks = _chances(series, cut)
+    if not ((breaks and of_coefficients < _CHANCE) or (widens and of_shocks < _CHANCE)):
+        return None
+    return RegimeChange(
+        kind="relation" if breaks else "spread",
+        row=int(design.rows[rows[first]]),
+        time=(design.times_at(rows[first : first + 1]) or [""])[0],
+        scale_before=before * main.scale,
+        scale_after=after * main.scale,
+        error_carried_over=carried * main.scale,
+    )
+
+
+def _in_long_runs(flagged: Flags) -> Flags:
+    """Outliers that follow each other are a period, and belong in the comparison."""
+    run = np.cumsum(~flagged)
+    return np.asarray(flagged & (np.bincount(run, flagged)[run] >= _RUN))
+
+
+def _fit(values: Floats) -> tuple[Floats, float]:
+    """Of the last column on the others: the coefficients and the residual scale."""
+    coefficients, _, rank, _ = np.linalg.lstsq(values[:, :-1], values[:, -1], rcond=1e-9)
+    residual = values[:, -1] - values[:, :-1] @ coefficients
+    return np.asarray(coefficients, np.float64), float(
+        np.sqrt(residual @ residual / (len(values) - rank))
+    )
+
+
+def _likeliest_cut(values: Floats, shortest: int) -> int:
+    """With coefficients and a variance for each side. Each grid refines the last."""
+    (n, width), total = values.shape, values.T @ values
+    low, high, ridge = shortest, n - shortest, _RIDGE * np.trace(total) * np.eye(width)
+    while True:
+        cuts = np.unique(np.linspace(low, high, _CUTS_TRIED).round().astype(np.int64))
+        earlier = np.cumsum([own.T @ own for own in np.split(values, cuts)[:-1]], axis=0)
+        sizes, grams = np.array([cuts, n - cuts]), np.array([earlier, total - earlier])
+        squares = np.linalg.cholesky(grams + ridge)[..., -1, -1] ** 2
+        best = int(np.sum(sizes * np.log(squares / (sizes - width + 1)), axis=0).argmin())
+        if high - low < _CUTS_TRIED:
+            return int(cuts[best])
+        low, high = int(cuts[max(best - 1, 0)]), int(cuts[min(best + 1, len(cuts) - 1)])
+
+
+def _chances(values: Floats, cut: int) -> tuple[float, float]:
+    """Of Chow's test, and of a rank test of the shocks' sizes. Both filter out persistence."""
+    n, terms = len(values), values.shape[1] - 1
+    split = np.column_stack([values[:, :-1] * (np.arange(n) >= cut)[:, None], values])
+    fits = []
+    for own in (values, split):
+        filtered = own[1:] - persistence(own[:, :-1], own[:, -1], np.arange(n)) * own[:-1]
+        fits.append(filtered[:, -1] - filtered[:, :-1] @ _fit(filtered)[0])
+    (pooled, shocks), df = fits, n - 2 * terms - 2
+    f = (pooled @ pooled / max(shocks @ shocks, _RIDGE) - 1) * df / terms
+    scores = normal_scores(np.abs(shocks), np.abs(shocks))
+    z = (scores[cut:].mean() - scores[:cut].mean()) * np.sqrt(cut * (n - cut) / n)
+    return float(special.fdtrc(terms, df, max(f, 0.0))), float(2 * special.ndtr(-abs(z)))

@@ -1,0 +1,103 @@
+"""What is wrong with a model's errors, and what to do about it."""
+
+from collections.abc import Iterator
+
+from fs_engine.report.wording.fan import scale_in_words
+from fs_engine.result import ModelResult
+from fs_engine.result.base import Note
+from fs_engine.result.errors import ErrorFindings, MissingCurve, RegimeChange, SpreadDriver
+from fs_engine.text import counted, figure, percent, quoted
+
+_MOST_DRIVERS = 2
+_DRIVERS = {"fitted": "the fitted value", "weight": "the weight", "time": "time"}
+
+
+def word_the_errors(model: ModelResult, errors: ErrorFindings) -> None:
+    errors.notes = [Note(code=code, text=text) for code, text in _faults(model, errors)]
+    sentences = [note.text for note in errors.notes]
+    if not sentences:
+        sentences = [
+            "The fit is exact, so it has no errors to describe."
+            if errors.skew is None
+            else "The errors show no marked skew, heavy tail or change in spread."
+        ]
+    errors.sentence = " ".join([*sentences, normal_test_sentence(model)]).strip()
+
+
+def normal_test_sentence(model: ModelResult) -> str:
+    """Empty unless the error law took rows back."""
+    normal, count = model.errors.normal_outliers if model.errors else 0, len(model.outliers.rows)
+    if normal <= count:
+        return ""
+    explained = f"all but {count:,}" if count else "it" if normal == 1 else "them all"
+    return (
+        f"A test that assumes independent normal errors of one size flags "
+        f"{counted(normal, 'row')}; the other rows' own errors explain {explained}."
+    )
+
+
+def _faults(model: ModelResult, errors: ErrorFindings) -> Iterator[tuple[str, str]]:
+    rescale = 'a transformation of the response ("fan": true tests which)'
+    if own := model.suggested_transform:
+        rescale = f'{scale_in_words(own.family, own.power)}, with "transform": {own.power:g}'
+    if errors.regime:
+        yield "regime", _regime(errors.regime)
+    if errors.curve:
+        yield "curve", _curve(errors.curve, rescale)
+    if errors.spread_follows:
+        drivers = errors.spread_follows[:_MOST_DRIVERS]
+        remedy = f"Try {rescale}, or weights" if drivers[0].kind == "fitted" else "Try weights"
+        if drivers[0].kind == "weight":
+            remedy = "That is expected of sampling weights; check any that are meant as precisions"
+        text = (
+            f"The errors' spread follows {' and '.join(map(_driver, drivers))}, and is "
+            f"{errors.spread_ratio:,.1f} times as wide on some rows as on others, so one margin "
+            f"of error does not suit every prediction. {remedy}."
+        )
+        yield "spread", text
+    if errors.skewed and errors.skew:
+        long, short = ("above", "below") if errors.skew > 0 else ("below", "above")
+        size = abs(errors.skew)
+        times = f"{(1 + size) / (1 - size):.1f}" if size < 0.9 else "many"
+        reach = f"{times} times as far {long} their median as {short} it"
+        text = f"The errors are skewed: they reach {reach}."
+        yield "skew", f"{text} Try {rescale}."
+    sides = {"below": errors.lower_tail, "above": errors.upper_tail}
+    if heavy := {side: own.df for side, own in sides.items() if own and own.heavy and own.df}:
+        text = (
+            f"Large errors {' and '.join(heavy)} the fit are more common than normal errors "
+            f"allow, like a t with {min(heavy.values()):g} degrees of freedom. Take prediction "
+            "limits from the residuals' own quantiles."
+        )
+        yield "tails", text
+
+
+def _driver(driver: SpreadDriver) -> str:
+    return _DRIVERS.get(driver.kind) or quoted(driver.predictor)
+
+
+def _curve(curve: MissingCurve, rescale: str) -> str:
+    gain = f"which would explain {percent(round(curve.share, 2))} of the residual variance"
+    if curve.predictor is None:
+        remedy = f"Try {rescale}, or an interaction."
+        return f"The model misses a curve in the fitted value, {gain}. {remedy}"
+    return (
+        f"The model misses a curve in {quoted(curve.predictor)}, {gain}. Add a curved term in it, "
+        "such as its square or logarithm."
+    )
+
+
+def _regime(regime: RegimeChange) -> str:
+    before, after = figure(regime.scale_before), figure(regime.scale_after)
+    if regime.kind == "spread":
+        return (
+            f"The size of the errors changes around {regime.time}: their standard deviation is "
+            f"{before} before and {after} from then on. Judge the model's accuracy on the later "
+            "period."
+        )
+    return (
+        f"The relation breaks around {regime.time}: the fit to the earlier rows, whose errors are "
+        f"about {before}, misses the later rows by about {figure(regime.error_carried_over)}, "
+        f"where a fit of their own misses them by {after}. Fit the periods apart, or add a term "
+        "for what changed."
+    )
