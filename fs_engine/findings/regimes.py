@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from fs_engine.design.matrix import Design
-from fs_engine.inference.serial import persistence
+from fs_engine.inference.serial import period_means, persistence
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.scaling import standardised
 from fs_engine.outliers.screening import Screening
