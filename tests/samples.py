@@ -44,3 +44,32 @@ def sample(shape, n, k, seed=0):
 
 def frame(X, y):
     return pl.DataFrame({"y": y, **{f"x{j}": column for j, column in enumerate(X.T)}})
+
+
+def _persistent(shocks, rho):
+    errors = shocks.copy()
+    for row in range(1, len(errors)):
+        errors[row] += rho * errors[row - 1]
+    return errors
+
+
+ERROR_LAWS = {
+    "normal": lambda random, a: random.normal(size=len(a)),
+    "t3": lambda random, a: random.standard_t(3, len(a)),
+    "lognormal": lambda random, a: random.lognormal(size=len(a)),
+    "spread": lambda random, a: np.exp(0.6 * a) * random.normal(size=len(a)),
+    "curve": lambda random, a: 0.5 * a * a + random.normal(size=len(a)),
+    "break": lambda random, a: (
+        2 * a * (np.arange(len(a)) >= 0.7 * len(a)) + random.normal(size=len(a))
+    ),
+    "ar_0.9": lambda random, a: _persistent(random.normal(size=len(a)), 0.9),
+    "random_walk": lambda random, a: random.normal(size=len(a)).cumsum(),
+}
+
+
+def with_errors(law, n, seed=0):
+    """Columns with no outlier, whose errors follow one of `ERROR_LAWS`."""
+    random = np.random.default_rng(seed)
+    a, b, c = random.normal(size=(3, n))
+    y = 1 + a + 2 * b - c + ERROR_LAWS[law](random, a)
+    return {"y": y, "a": a, "b": b, "c": c, "time": np.arange(n)}

@@ -8,7 +8,7 @@ import numpy as np
 
 from fs_engine.design.sample import Sample
 from fs_engine.families.base import Family
-from fs_engine.numerics.arrays import Floats, Ints, mask_of
+from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.numerics.sampling import seed_for
 from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, truncation_factor
@@ -79,8 +79,8 @@ def run_search(
 ) -> Search:
     """Search from each start, and return the one whose outliers agree best with the others'."""
     judge = _Judge(family, sample, by_law=errors == "fitted" and test_from is None)
-    found: list[Ints] = []
-    distinct: dict[int, tuple[Trace, Screening]] = {}
+    found: list[Screening] = []
+    traces: dict[int, Trace] = {}
     for index, start in enumerate(starts):
         own = share_of(progress, index / len(starts), (index + 1) / len(starts))
         own_seed = seed_for(seed, index)
@@ -89,12 +89,19 @@ def run_search(
             sample, trace, test_from, own_seed, share_of(own, _SEARCHED, _SCREENED)
         )
         screening = judge(candidates, own_seed, share_of(own, _SCREENED, 1))
-        if not any(np.array_equal(screening.outliers, earlier) for earlier in found):
-            distinct[index] = trace, screening
-        found.append(screening.outliers)
+        if not any(
+            np.array_equal(screening.outliers, each.outliers)
+            and np.array_equal(screening.taken_back, each.taken_back)
+            for each in found
+        ):
+            traces[index] = trace
+        found.append(screening)
         del trace, candidates  # A repeat is not held in memory through the next search.
-    trace, screening = distinct[most_typical(found)]
-    return Search(**vars(trace), screening=screening, outliers_by_start=tuple(found))
+    outliers = tuple(each.outliers for each in found)
+    typical = outliers[most_typical(outliers)]
+    agreeing = [index for index, own in enumerate(outliers) if np.array_equal(own, typical)]
+    best = agreeing[most_typical([found[index].candidates for index in agreeing])]
+    return Search(**vars(traces[best]), screening=found[best], outliers_by_start=outliers)
 
 
 def with_error_shape(sample: Sample, found: Screening) -> Screening:
@@ -106,21 +113,28 @@ class _Judge:
     """Turns each start's candidates into outliers, and only once for those that agree."""
 
     def __init__(self, family: Family, sample: Sample, by_law: bool) -> None:
-        self._family, self._sample, self._judged = family, sample, list[Screening]()
+        self._family, self._sample = family, sample
+        self._judged: list[tuple[Flags, Screening]] = []
         self._law = ErrorLaw(sample) if by_law else None
 
     def __call__(self, candidates: Candidates, seed: int, progress: Progress) -> Screening:
-        flagged, law = candidates.flagged, self._law
-        alike = _ALIKE * np.count_nonzero(flagged) if law else 0
-        for earlier in self._judged:
-            differing = np.count_nonzero(flagged != mask_of(earlier.candidates, len(flagged)))
-            if differing <= alike and flagged[earlier.outliers].all():
-                return earlier
-        if law and flagged.any():
-            flagged = law.outliers(candidates, share_of(progress, 0.0, 0.3))
-        found = self._family.without(self._sample, flagged, seed, share_of(progress, 0.3, 1.0))
-        found.signal_step = candidates.signal_step if flagged.any() else None
-        found.test_from = candidates.test_from
-        found.taken_back = np.flatnonzero(candidates.flagged & ~flagged)
-        self._judged.append(found)
-        return found
+        found = self._earlier(candidates.flagged)
+        if found is None:
+            flagged = candidates.flagged
+            if self._law and flagged.any():
+                flagged = self._law.outliers(candidates, share_of(progress, 0.0, 0.3))
+            found = self._family.without(self._sample, flagged, seed, share_of(progress, 0.3, 1.0))
+            self._judged.append((candidates.flagged, found))
+        own = {
+            "signal_step": candidates.signal_step if len(found.outliers) else None,
+            "test_from": candidates.test_from,
+            "taken_back": np.flatnonzero(candidates.flagged & found.kept),
+        }
+        return found.model_copy(update=own)
+
+    def _earlier(self, flagged: Flags) -> Screening | None:
+        alike = _ALIKE * np.count_nonzero(flagged) if self._law else 0
+        for candidates, found in self._judged:
+            if np.count_nonzero(flagged != candidates) <= alike and flagged[found.outliers].all():
+                return found
+        return None

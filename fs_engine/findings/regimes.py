@@ -18,6 +18,7 @@ _SHORTEST_SHARE = 0.1
 _SPARE_ROWS = 10
 _RUN = 10
 _RIDGE = 1e-10
+_HUBER = 2.0
 # Far below the usual levels, because the cut is the best of many.
 _CHANCE = 1e-5
 # What matters: the earlier fit's error over that of the later rows' own, and a ratio of scales.
@@ -99,7 +100,10 @@ def _chances(values: Floats, cut: int) -> tuple[float, float]:
         filtered = own[1:] - persistence(own[:, :-1], own[:, -1], np.arange(n)) * own[:-1]
         fits.append(filtered[:, -1] - filtered[:, :-1] @ _fit(filtered)[0])
     (pooled, shocks), df = fits, n - 2 * terms - 2
-    f = (pooled @ pooled / max(shocks @ shocks, _RIDGE) - 1) * df / terms
+    # Huber's loss, so that a few large shocks do not pass for a change.
+    bend = _HUBER * max(float(np.median(np.abs(shocks))), _RIDGE)
+    without, within = (special.huber(bend, own).sum() for own in (pooled, shocks))
+    f = (without / max(within, _RIDGE) - 1) * df / terms
     scores = normal_scores(np.abs(shocks), np.abs(shocks))
     z = (scores[cut:].mean() - scores[:cut].mean()) * np.sqrt(cut * (n - cut) / n)
     return float(special.fdtrc(terms, df, max(f, 0.0))), float(2 * special.ndtr(-abs(z)))

@@ -13,12 +13,12 @@ import numpy as np
 
 from fs_engine.design.sample import Sample
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
-from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.copies import originals, surplus_copies
-from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.odd_rows import wild_rows
 from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.numerics.sampling import some_of
+from fs_engine.outliers.clumps import Clumps
+from fs_engine.outliers.drift import drifted
 from fs_engine.outliers.rounding import rounding_step
 from fs_engine.outliers.screening import EXACT, Driver, ErrorShape, Screening, TailShape
 from fs_engine.outliers.spread import Spread, normal_scores
@@ -32,10 +32,8 @@ _MOST_ROUNDS = 30
 # Among few rows, some half lies close to a fit by chance. There a row must stand out on its own.
 _FEW_DEGREES = 20
 _FEW_ROWS_LEVEL = 0.01
-_PERSISTENT = 0.5
 _FULL_LEVERAGE = 0.999
-_CLUMPED = 1.5
-_LEAST = 1e-3
+_LEAST = 1e-3  # Of a size, in spreads: a tail of ties still has a scale.
 _CENTRAL = (0.05, 0.5, 0.95)
 
 
@@ -153,12 +151,8 @@ class ErrorLaw:
         return np.ones(len(self._sample)) if weights is None else np.sqrt(weights)
 
     @cached_property
-    def _columns(self) -> Columns:
-        return Columns.of(self._sample.X, self._sample.y)
-
-    @cached_property
-    def _whitener(self) -> Floats:
-        return LeastSquares.of(self._columns).inverse
+    def _clumps(self) -> Clumps:
+        return Clumps(self._sample)
 
     @cached_property
     def _wild(self) -> Ints:
@@ -210,18 +204,6 @@ class ErrorLaw:
             tails.append(Tail.of(sizes, max(nearest, sizes.max())))
         return tails
 
-    def _clumped(self, flagged: Flags) -> Ints:
-        """The candidates that lie among other candidates in the predictors, far from the rest.
-
-        Their leverage on the rows kept is a multiple of their leverage on all the other rows.
-        """
-        own = self._whitener.T @ self._columns.values[: self._columns.p].compress(flagged, axis=1)
-        on_all = np.einsum("ij,ij->j", own, own)
-        kept_gram = (1 + 1e-9) * np.eye(len(own)) - own @ own.T
-        on_kept = np.einsum("ij,ij->j", own, np.linalg.inv(kept_gram) @ own)
-        multiple = on_kept * (1 - on_all) / on_all * (1 - flagged.mean())
-        return np.flatnonzero(flagged).compress(multiple > _CLUMPED)
-
     def _unexplained(
         self, errors: _Errors, flagged: Flags, step: Floats, rows_kept: int, df: float
     ) -> Flags:
@@ -241,18 +223,13 @@ class ErrorLaw:
 
         still = surprising(z, used, flagged)
         # Of a clump, the rows kept say nothing. It has no claim to their widest spread or tails.
-        clumped = self._clumped(flagged)
+        clumped = self._clumps.among(flagged)
         sizes = np.abs(z[clumped]) * errors.spread[clumped] - step[clumped] / 2
         usual = max(np.sqrt(np.mean((z * errors.spread)[used] ** 2)), np.mean(step) / np.sqrt(12))
         chance = Tail(float(usual), NORMAL_DF, 0.0).chance(np.maximum(sizes, 0.0), residual_df)
         still[clumped] |= chance <= _threshold(chance, rows, residual_df)
-        if self._sample.in_time_order and (rho := _persistence(z, used)) > _PERSISTENT:
-            for way in (slice(None), slice(None, None, -1)):
-                # The error drifted there, unless a shock lies between it and the last row kept.
-                shocks = np.append(z[way][0], z[way][1:] - rho * z[way][:-1])[way]
-                after_kept = np.append(False, used[way][:-1])[way]
-                jumps = surprising(shocks, used & after_kept, flagged & after_kept)
-                still &= _after_a_jump(jumps[way], ~flagged[way])[way]
+        if self._sample.in_time_order:
+            still &= ~drifted(z, used, flagged, surprising)
         return still
 
 
@@ -262,20 +239,3 @@ def _threshold(chance: Floats, rows: int, residual_df: float) -> float:
         return _FEW_ROWS_LEVEL / rows
     bounds = FALSE_DISCOVERIES * np.arange(1, len(chance) + 1) / rows
     return float(bounds[np.sort(chance) <= bounds].max(initial=0.0))
-
-
-def _persistence(z: Floats, used: Flags) -> float:
-    """The correlation of neighbouring errors, among the rows kept."""
-    pairs = used[1:] & used[:-1]
-    now, before = z[1:][pairs], z[:-1][pairs]
-    size = np.sqrt((now @ now) * (before @ before))
-    return float(now @ before / size) if size and len(now) >= _FEW_DEGREES else 0.0
-
-
-def _after_a_jump(jumps: Flags, kept: Flags) -> Flags:
-    """The rows that a jump parts from the last row kept, or that come before any."""
-    places = np.arange(len(kept))
-    last_jump, last_kept = (
-        np.maximum.accumulate(np.where(own, places, -1)) for own in (jumps, kept)
-    )
-    return np.asarray(last_jump >= last_kept)

@@ -75,7 +75,7 @@ class Screening(BaseModel):
     @property
     def candidates(self) -> Ints:
         """The rows that the normal-theory test flagged."""
-        return np.union1d(self.outliers, self.taken_back)
+        return np.sort(np.append(self.outliers, self.taken_back))
 
     @property
     def is_exact(self) -> bool:

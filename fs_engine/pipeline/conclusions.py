@@ -16,8 +16,8 @@ from fs_engine.findings.accuracy import (
     judge_full,
 )
 from fs_engine.findings.curves import as_judged
-from fs_engine.findings.evidence import Evidence, Evidences, weigh
 from fs_engine.findings.errors import error_findings
+from fs_engine.findings.evidence import Evidence, Evidences, weigh
 from fs_engine.findings.selection import (
     ReducedSearch,
     Selection,

@@ -1,6 +1,7 @@
 """What is wrong with a model's errors, and what to do about it."""
 
 from collections.abc import Iterator
+from itertools import chain, repeat
 
 from fs_engine.report.wording.fan import scale_in_words
 from fs_engine.result import ModelResult
@@ -40,19 +41,22 @@ def _faults(model: ModelResult, errors: ErrorFindings) -> Iterator[tuple[str, st
     rescale = 'a transformation of the response ("fan": true tests which)'
     if own := model.suggested_transform:
         rescale = f'{scale_in_words(own.family, own.power)}, with "transform": {own.power:g}'
+    rescaling = chain([f"Try {rescale}."], repeat("The same transformation may help."))
     if errors.regime:
         yield "regime", _regime(errors.regime)
     if errors.curve:
-        yield "curve", _curve(errors.curve, rescale)
+        yield "curve", _curve(errors.curve, rescaling)
     if errors.spread_follows:
         drivers = errors.spread_follows[:_MOST_DRIVERS]
-        remedy = f"Try {rescale}, or weights" if drivers[0].kind == "fitted" else "Try weights"
+        remedy = "Let prediction limits vary with it, or weight rows by their inverse variance."
         if drivers[0].kind == "weight":
-            remedy = "That is expected of sampling weights; check any that are meant as precisions"
+            remedy = "Sampling weights do that. Check any weights that are meant as precisions."
+        elif any(driver.kind == "fitted" for driver in drivers):
+            remedy = next(rescaling)
         text = (
             f"The errors' spread follows {' and '.join(map(_driver, drivers))}, and is "
             f"{errors.spread_ratio:,.1f} times as wide on some rows as on others, so one margin "
-            f"of error does not suit every prediction. {remedy}."
+            f"of error does not suit every prediction. {remedy}"
         )
         yield "spread", text
     if errors.skewed and errors.skew:
@@ -61,7 +65,7 @@ def _faults(model: ModelResult, errors: ErrorFindings) -> Iterator[tuple[str, st
         times = f"{(1 + size) / (1 - size):.1f}" if size < 0.9 else "many"
         reach = f"{times} times as far {long} their median as {short} it"
         text = f"The errors are skewed: they reach {reach}."
-        yield "skew", f"{text} Try {rescale}."
+        yield "skew", f"{text} {next(rescaling)}"
     sides = {"below": errors.lower_tail, "above": errors.upper_tail}
     if heavy := {side: own.df for side, own in sides.items() if own and own.heavy and own.df}:
         text = (
@@ -76,10 +80,10 @@ def _driver(driver: SpreadDriver) -> str:
     return _DRIVERS.get(driver.kind) or quoted(driver.predictor)
 
 
-def _curve(curve: MissingCurve, rescale: str) -> str:
+def _curve(curve: MissingCurve, rescaling: Iterator[str]) -> str:
     gain = f"which would explain {percent(round(curve.share, 2))} of the residual variance"
     if curve.predictor is None:
-        remedy = f"Try {rescale}, or an interaction."
+        remedy = f"{next(rescaling)} An interaction may be missing too."
         return f"The model misses a curve in the fitted value, {gain}. {remedy}"
     return (
         f"The model misses a curve in {quoted(curve.predictor)}, {gain}. Add a curved term in it, "
