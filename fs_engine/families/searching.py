@@ -1,7 +1,7 @@
 """A main search with its outliers, from one start or the best supported of several."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,9 +19,9 @@ from fs_engine.search.trace import Trace
 from fs_engine.spec import Errors, Start
 
 _SEARCHED, _SCREENED = 0.8, 0.95
-# Candidates that differ from an earlier start's in this share of their rows, none of them an
-# outlier, have the same outcome.
-_ALIKE = 0.25
+# Shares of an earlier start's candidates in which a later start's may differ: to begin from its
+# outcome, and, if they hold all its outliers, to take that outcome as it is.
+_ALIKE, _SAME = 0.75, 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,11 +118,19 @@ class _Judge:
         self._law = ErrorLaw(sample) if by_law else None
 
     def __call__(self, candidates: Candidates, seed: int, progress: Progress) -> Screening:
-        found = self._earlier(candidates.flagged)
+        flagged, found = candidates.flagged, None
+        for earlier, outcome in self._judged:
+            differing, size = np.sum(candidates.flagged != earlier), earlier.sum()
+            if not differing or (self._law and differing <= _ALIKE * size):
+                # What the law took back from nearly the same rows, it would take back again.
+                flagged = flagged & ~(earlier & outcome.kept)
+                if differing <= _SAME * size and flagged[outcome.outliers].all():
+                    found = outcome
+                    break
         if found is None:
-            flagged = candidates.flagged
             if self._law and flagged.any():
-                flagged = self._law.outliers(candidates, share_of(progress, 0.0, 0.3))
+                left = replace(candidates, flagged=flagged)
+                flagged = self._law.outliers(left, share_of(progress, 0.0, 0.3))
             found = self._family.without(self._sample, flagged, seed, share_of(progress, 0.3, 1.0))
             self._judged.append((candidates.flagged, found))
         own = {
@@ -131,10 +139,3 @@ class _Judge:
             "taken_back": np.flatnonzero(candidates.flagged & found.kept),
         }
         return found.model_copy(update=own)
-
-    def _earlier(self, flagged: Flags) -> Screening | None:
-        alike = _ALIKE * np.count_nonzero(flagged) if self._law else 0
-        for candidates, found in self._judged:
-            if np.count_nonzero(flagged != candidates) <= alike and flagged[found.outliers].all():
-                return found
-        return None

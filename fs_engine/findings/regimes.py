@@ -18,7 +18,7 @@ _SHORTEST_SHARE = 0.1
 _SPARE_ROWS = 10
 _RUN = 10
 _RIDGE = 1e-10
-_HUBER = 2.0
+_HUBER, _HUBER_ROUNDS = 2.0, 3
 # Far below the usual levels, because the cut is the best of many.
 _CHANCE = 1e-5
 # What matters: the earlier fit's error over that of the later rows' own, and a ratio of scales.
@@ -76,6 +76,10 @@ def _fit(values: Floats) -> tuple[Floats, float]:
     )
 
 
+def _residual(values: Floats) -> Floats:
+    return np.asarray(values[:, -1] - values[:, :-1] @ _fit(values)[0])
+
+
 def _likeliest_cut(values: Floats, shortest: int) -> int:
     """With coefficients and a variance for each side. Each grid refines the last."""
     (n, width), total = values.shape, values.T @ values
@@ -95,15 +99,20 @@ def _chances(values: Floats, cut: int) -> tuple[float, float]:
     """Of Chow's test, and of a rank test of the shocks' sizes. Both filter out persistence."""
     n, terms = len(values), values.shape[1] - 1
     split = np.column_stack([values[:, :-1] * (np.arange(n) >= cut)[:, None], values])
-    fits = []
-    for own in (values, split):
-        filtered = own[1:] - persistence(own[:, :-1], own[:, -1], np.arange(n)) * own[:-1]
-        fits.append(filtered[:, -1] - filtered[:, :-1] @ _fit(filtered)[0])
-    (pooled, shocks), df = fits, n - 2 * terms - 2
+    filtered = [
+        own[1:] - persistence(own[:, :-1], own[:, -1], np.arange(n)) * own[:-1]
+        for own in (values, split)
+    ]
+    pooled, shocks = map(_residual, filtered)
     # Huber's loss, so that a few large shocks do not pass for a change.
-    bend = _HUBER * max(float(np.median(np.abs(shocks))), _RIDGE)
-    without, within = (special.huber(bend, own).sum() for own in (pooled, shocks))
-    f = (without / max(within, _RIDGE) - 1) * df / terms
-    scores = normal_scores(np.abs(shocks), np.abs(shocks))
+    bend, df = _HUBER * max(float(np.median(np.abs(shocks))), _RIDGE), n - 2 * terms - 2
+    losses = []
+    for own, residual in zip(filtered, (pooled, shocks), strict=True):
+        for _ in range(_HUBER_ROUNDS):
+            roots = np.sqrt(bend / np.maximum(np.abs(residual), bend))
+            residual = _residual(own * roots[:, None]) / roots
+        losses.append(special.huber(bend, residual).sum())
+    f = (losses[0] / max(losses[1], _RIDGE) - 1) * df / terms
+    scores = normal_scores(np.abs(pooled), np.abs(pooled))
     z = (scores[cut:].mean() - scores[:cut].mean()) * np.sqrt(cut * (n - cut) / n)
     return float(special.fdtrc(terms, df, max(f, 0.0))), float(2 * special.ndtr(-abs(z)))
