@@ -26,7 +26,7 @@ from fs_engine.outliers.tails import NORMAL_DF, Tail
 
 FALSE_DISCOVERIES = 0.05
 
-_ROWS_FOR_SPREAD = 4_000
+_ROWS_FOR_SPREAD = 3_000
 _ROWS_FOR_TAILS = 50_000
 _MOST_ROUNDS = 30
 # Among few rows, some half lies close to a fit by chance. There a row must stand out on its own.
