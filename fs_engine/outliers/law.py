@@ -225,7 +225,7 @@ class ErrorLaw:
         # Of a clump, the rows kept say nothing. It has no claim to their widest spread or tails.
         clumped = self._clumps.among(flagged)
         sizes = np.abs(z[clumped]) * errors.spread[clumped] - step[clumped] / 2
-        usual = max(np.sqrt(np.mean((z * errors.spread)[used] ** 2)), np.mean(step) / np.sqrt(12))
+        usual = np.sqrt(np.mean((np.maximum(np.abs(z), least) * errors.spread)[used] ** 2))
         chance = Tail(float(usual), NORMAL_DF, 0.0).chance(np.maximum(sizes, 0.0), residual_df)
         still[clumped] |= chance <= _threshold(chance, rows, residual_df)
         if self._sample.in_time_order:

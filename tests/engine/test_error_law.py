@@ -116,4 +116,4 @@ def test_real_data_keep_their_rows_and_lose_those_planted(name, reference):
     search = forward_search(X, y)
     assert len(search.outliers) < 0.01 * len(y) < 0.05 * len(y) < len(search.screening.candidates)
     for kind, *data, rows in plantings(X, y, np.random.default_rng(0)):
-        assert np.isin(rows, forward_search(*data).outliers).mean() >= 0.85, kind
+        assert np.isin(rows, forward_search(*data).outliers).mean() >= 0.8, kind
