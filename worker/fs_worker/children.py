@@ -27,8 +27,8 @@ _File = TypeVar("_File", bound=IO[bytes])
 # than on Linux, system libraries do not survive a fork.
 START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
 
-# Allocators keep what they once needed, so a child that has grown past this is replaced.
-_KEPT_BYTES = 512 * MEBIBYTE
+# Allocators keep what they once needed, so a child that has grown by more is replaced.
+_KEPT_BYTES = 384 * MEBIBYTE
 
 _SAFE_PATH = "PYTHONSAFEPATH"  # Without it they would import from the working directory.
 
@@ -157,16 +157,17 @@ def _serve(calls: Connection, lifeline: Connection, log_level: str) -> None:
         signal.signal(number, signal.SIG_IGN)
     logs.configure(log_level)
     threading.Thread(target=_follow, args=[lifeline], daemon=True).start()
+    most_bytes = _peak_bytes() + _KEPT_BYTES
     try:
         while True:
-            _answer(calls)
+            _answer(calls, most_bytes)
     except (EOFError, ConnectionError):
         pass
     except BaseException as error:  # Python would print its text, which can quote data.
         logs.log("child process failed", logging.ERROR, error)
 
 
-def _answer(calls: Connection) -> None:
+def _answer(calls: Connection, most_bytes: int) -> None:
     work, has_body, gives_bytes = calls.recv()
     arguments = [_receive(calls, io.BytesIO()).getvalue()] if has_body else []
     answer = failure = None
@@ -177,7 +178,7 @@ def _answer(calls: Connection) -> None:
     if gives_bytes:
         _send(calls, io.BytesIO(answer or b""))
         answer = None
-    calls.send((answer, failure, _peak_bytes() < _KEPT_BYTES))
+    calls.send((answer, failure, _peak_bytes() < most_bytes))
 
 
 def _follow(lifeline: Connection) -> None:
