@@ -42,7 +42,9 @@ def seconds_to_wait(request: Request) -> float:
 
 class _KeyCheck(HTTPBearer):
     async def __call__(self, request: HTTPConnection) -> Any:
-        caller = await runtime_of(request).door.admit(request.headers.get("authorization"))
+        caller = await runtime_of(request).authenticator.authenticate(
+            request.headers.get("authorization")
+        )
         request.scope["state"]["key_id"] = caller.key_id
         return Caller(caller.project, caller.actor, caller.key_id, request_id.get())
 

@@ -10,7 +10,7 @@ from polars.exceptions import PanicException
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from fs_service.door import is_foreign
+from fs_service.authentication import is_foreign
 from fs_service.problems import answer_to, problem
 from fs_service.runtime import Runtime
 from fs_store.tables import is_id
@@ -50,7 +50,11 @@ class AroundRequests:
 
         try:
             app = self.app
-            if runtime.door.may_be_open and is_foreign(headers) and await runtime.door.is_open():
+            if (
+                runtime.authenticator.may_be_open
+                and is_foreign(headers)
+                and await runtime.authenticator.is_open()
+            ):
                 detail = "A server with no keys answers only its own pages, at a loopback address."
                 app = problem(403, detail)
             await app(scope, receive, send_with_id)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
-from fs_service.door import Door
+from fs_service.authentication import Authenticator
 from fs_service.metrics import Metrics
 from fs_service.offload import Offload
 from fs_service.watching import Watcher
@@ -24,7 +24,7 @@ from fs_worker.webhooks import webhook_sender
 class Runtime:
     database: Database
     queue: Queue
-    door: Door
+    authenticator: Authenticator
     watcher: Watcher
     offload: Offload
     metrics: Metrics
@@ -41,10 +41,10 @@ def running(settings: Settings, loopback: bool) -> Iterator[Runtime]:
             else stack.enter_context(CeleryQueue(settings))
         )
         watcher = stack.enter_context(closing(Watcher(database)))
-        door = stack.enter_context(closing(Door(database, loopback)))
+        authenticator = stack.enter_context(closing(Authenticator(database, loopback)))
         stack.enter_context(sweeper(database, queue))
         stack.enter_context(Chore("deletions", lambda: deletion.finish_deletions(database), 1))
         webhooks = stack.enter_context(webhook_sender(database))
         stack.enter_context(database.endings.heard_by(watcher.ended, webhooks.wake))
         offload = stack.enter_context(closing(Offload(settings)))
-        yield Runtime(database, queue, door, watcher, offload, Metrics(database))
+        yield Runtime(database, queue, authenticator, watcher, offload, Metrics(database))

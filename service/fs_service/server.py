@@ -10,7 +10,7 @@ import uvicorn
 
 from fs_engine.errors import InputError
 from fs_service.app import create_app
-from fs_service.door import is_loopback
+from fs_service.authentication import is_loopback
 from fs_store.settings import Settings
 from fs_worker.logs import log
 

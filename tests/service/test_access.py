@@ -1,4 +1,4 @@
-"""No open door."""
+"""Who may call the service."""
 
 import base64
 import json
@@ -11,8 +11,8 @@ from sqlalchemy import select
 from typer.testing import CliRunner
 
 from fs_service.app import create_app
+from fs_service.authentication import is_loopback
 from fs_service.cli.operate import app as commands
-from fs_service.door import is_loopback
 from fs_store import keys
 from fs_store.settings import Settings
 from fs_store.tables import api_keys

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from fs_engine.tables import as_table
-from fs_service.door import Door
+from fs_service.authentication import Authenticator
 from fs_store import datasets, keys, schema
 from fs_store.audit import Caller
 from fs_store.settings import Settings
@@ -31,8 +31,11 @@ class Store:
             return datasets.page(database, "default", None, 50).items
 
     def is_open(self):
-        with self.opened() as database, closing(Door(database, loopback=True)) as door:
-            return door.may_be_open
+        with (
+            self.opened() as database,
+            closing(Authenticator(database, loopback=True)) as authenticator,
+        ):
+            return authenticator.may_be_open
 
 
 @pytest.fixture

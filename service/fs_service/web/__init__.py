@@ -40,7 +40,7 @@ def get_api_docs(request: Request) -> Response:
 @router.get("/web/access")
 async def get_access(request: Request) -> dict[str, bool]:
     """Lets the page ask for a key before it makes a call that would be refused."""
-    return {"key_needed": not await runtime_of(request).door.is_open()}
+    return {"key_needed": not await runtime_of(request).authenticator.is_open()}
 
 
 @router.get("/web/{name}")

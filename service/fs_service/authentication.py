@@ -1,4 +1,4 @@
-"""Who may come in."""
+"""Tells who is calling, from the key of a request."""
 
 import time
 from ipaddress import ip_address
@@ -15,8 +15,8 @@ from fs_store.database import Database
 _LOCAL = Caller(keys.OPEN_PROJECT, "local")
 
 
-class Door:
-    """Open only for an embedded server on loopback, and only until its first key is created."""
+class Authenticator:
+    """Asks for no key only on an embedded server on loopback, until its first key is created."""
 
     def __init__(self, database: Database, loopback: bool) -> None:
         self._callers = BatchedLookup(database, keys.CALLERS, lambda row: Caller(*row[1:]))
@@ -30,7 +30,7 @@ class Door:
             self.may_be_open = False
         return self.may_be_open
 
-    async def admit(self, authorization: str | None) -> Caller:
+    async def authenticate(self, authorization: str | None) -> Caller:
         if authorization is None:
             if await self.is_open():
                 return _LOCAL
