@@ -103,7 +103,8 @@ class Dots:
             self._beyond[name] = f"!inrange(datum.{name}, {list(span)})"
         scale = {"domain": list(span), "nice": False, "zero": False, "clamp": True}
         axis: dict[str, Any] = {
-            "title": printable(variable.title, 5 + 4 * ticks),
+            # Vega takes a bare `constructor` or `__proto__` for JavaScript's. It trims the space.
+            "title": printable(variable.title, 5 + 4 * ticks) + " ",
             "tickCount": ticks,
         }
         if variable.is_date:

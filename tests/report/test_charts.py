@@ -53,6 +53,15 @@ def test_users_text_is_in_no_field_name_and_no_expression(specs):
         assert not [text for text in code(compiled) if re.search("alert|__proto__", text)], key
 
 
+def test_axes_are_titled_with_names_that_javascript_uses_too():
+    X, y = sample("normal", 40, 2)
+    result = analyse(
+        {"toString": y, "__proto__": X[:, 0], "constructor": X[:, 1]}, {"response": "toString"}
+    )
+    picture = vl_convert.vegalite_to_svg(charts_of(result)["model-0-scatter"].vega_lite())
+    assert {"toString", "__proto__", "constructor"} <= set(re.findall(">([^<]+)</text", picture))
+
+
 @pytest.mark.parametrize("key", ["model-0-deletion-t", "model-0-coefficients", "model-0-series"])
 def test_a_chart_is_valid_vega_lite(specs, key):
     spec = specs[key] | {"datasets": {}}

@@ -153,7 +153,8 @@ def test_markup_in_the_data_stays_text(visitor, api):
     assert series.evaluate("(chart) => chart.scrollWidth - chart.clientWidth") == 0
     series.locator(".mark-symbol path").first.hover(force=True)
     expect(page.locator("#vg-tooltip-element")).to_contain_text(IMAGE)
-    expect(page.locator('[data-chart$="scatter"] svg')).to_contain_text(MARKUP)
+    for title in (MARKUP, "__proto__"):
+        expect(page.locator('[data-chart$="scatter"] svg')).to_contain_text(title)
     for place in (".findings", ".entries", '[data-table$="verdicts"]'):
         expect(page.locator(place).first).to_contain_text(MARKUP)
     assert page.locator("main :is(script, img), #vg-tooltip-element img").count() == 0
