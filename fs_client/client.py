@@ -20,7 +20,16 @@ SpecFields = Spec | Mapping[str, Any] | None
 
 
 class Client:
-    """`timeout` bounds each silence of the service, and `retry_seconds` the retries of a call."""
+    """A connection to a running service.
+
+    Parameters
+    ----------
+    url : the service's address, such as "http://localhost:8000".
+    key : from `fwdsearch keys create`. A local server that has never had a key needs none.
+    timeout : the seconds for which the service may stay silent.
+    retry_seconds : how long a call is tried again.
+    verify : whether to check the TLS certificate, or an `ssl.SSLContext` to check it with.
+    """
 
     def __init__(
         self,
@@ -48,7 +57,10 @@ class Client:
     def analyse(
         self, data: Any, spec: SpecFields = None, *, progress: Progress = None, **options: Any
     ) -> Search:
-        """`submit`, then wait. Interrupting the wait cancels the search."""
+        """`submit`, then wait. Interrupting the wait cancels the search.
+
+        `progress` is that of `Search.wait`. `data`, `spec` and `options` are those of `submit`.
+        """
         search = self.submit(data, spec, **options)
         with search.cancelled_if_interrupted():
             return search.wait(progress=progress)
@@ -68,6 +80,7 @@ class Client:
         """Starts a search. `data` is a `Dataset`, or anything that `upload` takes.
 
         Keywords such as `response="price"` are fields of the spec, and override those of `spec`.
+        `sheet`, `decimal`, `missing`, `header` and `table` are those of `fs_engine.read_table`.
         """
         asked = {**dict(spec or {}), **fields}
         _body(asked, "")  # A spec that cannot be sent must not cost an upload.

@@ -40,7 +40,12 @@ class Search(Analysis):
         return self._poll(0)
 
     def wait(self, timeout: float | None = None, *, progress: Progress = None) -> "Search":
-        """Raises SearchFailed if it ends with no result. After a TimeoutError it keeps running."""
+        """Raises SearchFailed if it ends with no result.
+
+        After `timeout` seconds it raises TimeoutError, and the search keeps running. `progress` is
+        True for a bar, False for none, or a function that is told the share done. By default a
+        terminal or a notebook gets a bar.
+        """
         if self.status.finished_at is None:
             self._follow(math.inf if timeout is None else timeout, progress)
         elif callable(progress):

@@ -45,12 +45,15 @@ def read_table(
 ) -> Table:
     """Read CSV, TSV, Excel, Parquet, JSON, SAS, Stata or SPSS, from a path or from bytes.
 
-    The content tells the format, and it may be packed with gzip or zip.
-
-    `sheet` is a name, or a number from 1. `decimal` is "." or ",", for a file that leaves it open.
-    `missing` lists numbers and words that stand for a gap; with `[]`, no number does. `header` is
-    the line of the names, from 1, or 0 for none. `table` chooses, from 1, among tables that stand
-    one under another.
+    Parameters
+    ----------
+    source : a path or bytes, perhaps packed with gzip or zip. The content tells the format.
+    sheet : of a workbook, by name or by number from 1. By default the first with a table.
+    decimal : "." or ",", for a file that leaves it open.
+    missing : numbers and words that stand for a gap. With `[]`, no number does.
+    header : the line of the names, from 1, or 0 for none. By default it is looked for.
+    table : which of the tables that stand one under another, from 1.
+    limits : the most rows, columns and unpacked bytes to accept.
     """
     options = checked_options(
         {"sheet": sheet, "decimal": decimal, "missing": missing, "header": header, "table": table}
@@ -73,7 +76,10 @@ def read_table(
 def as_table(
     data: object, limits: ReadLimits = DEFAULT_LIMITS, *, missing: Codes | None = None
 ) -> Table:
-    """A table from a pandas or Polars DataFrame, a dict of columns or a list of rows as dicts."""
+    """A table from a pandas or Polars DataFrame, a dict of columns or a list of rows as dicts.
+
+    `limits` and `missing` are those of `read_table`.
+    """
     if isinstance(data, Table):
         return data
     options = checked_options({"missing": missing})
