@@ -87,7 +87,7 @@ def assemble(
     if repeats := [row for row, what in aside.items() if what == REPEATED_HEADER and kept[row]]:
         text = (
             f"The header is repeated in {place(position(repeats[0]))}, and the rows under it were "
-            "read as more of the same table. An empty line and a title there would part them."
+            "read as more of the same table. A title above it would part them."
         )
         doubts.append(Note(code="header_repeated", text=text))
     skipped = cells.skipped + _skipped_below(cells.first_line or 0, kept, aside)

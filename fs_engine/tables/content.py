@@ -4,6 +4,8 @@ import mmap
 import os
 from pathlib import Path
 
+import numpy as np
+
 from fs_engine.errors import InputError
 
 _MAPPED_BYTES = 2**24
@@ -41,7 +43,13 @@ def as_utf8(content: Content) -> Content:
     """UTF-8 is passed on as it is, and the parser that reads it checks it."""
     import chardet
 
+    # ASCII says nothing of the encoding, however much of it comes first.
+    characters = np.frombuffer(content, np.uint8)
+    starts = range(0, len(content), _MAPPED_BYTES)
+    start = next((at for at in starts if characters[at : at + _MAPPED_BYTES].max() > 127), 0)
     found = chardet.detect(
-        content[:_MAPPED_BYTES], max_bytes=_MAPPED_BYTES, include_encodings=_ENCODINGS
+        content[start : start + _MAPPED_BYTES],
+        max_bytes=_MAPPED_BYTES,
+        include_encodings=_ENCODINGS,
     )["encoding"]
     return content if found in (None, "ascii", "utf-8") else str(content, str(found)).encode()

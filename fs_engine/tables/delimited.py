@@ -16,9 +16,9 @@ from fs_engine.tables.content import Content, MappedFile
 from fs_engine.tables.layout import HEAD_LINES, Kind, Row, find_layout, kind_of
 from fs_engine.tables.limits import ReadLimits
 from fs_engine.tables.lines import LINE_BYTES, Lines
-from fs_engine.tables.numbers import MISSING_NUMBER_WORDS, marks_shown
+from fs_engine.tables.numbers import MISSING_NUMBER_WORDS, is_number, marks_shown
 from fs_engine.tables.numeric_dates import MONTH_AND_YEAR
-from fs_engine.tables.stacks import choose_table
+from fs_engine.tables.stacks import choose_table, first_header
 
 _SEPARATORS = "\t;|, "
 """A tie goes to the first: a comma or a space is the likeliest to be part of a value."""
@@ -40,7 +40,9 @@ def read_delimited(content: Content, options: ReadingOptions, limits: ReadLimits
     if top >= len(text):
         raise InputError(f"There is no line {options.header}: the file has {len(text):,}.")
     head = _split_head(text.text(top, top + 2 * HEAD_LINES))
-    span = choose_table(text.blocks(head[0]), options)
+    header = first_header(head[1])
+    header_line = None if header is None else top + [0, *head[2]][header]
+    span = choose_table(text.blocks(head[0], header_line), options)
     top, end = max(top, span.start), span.end or len(text)
     text_lines = text.text(top, min(top + 2 * HEAD_LINES, end))
     separator, lines, ends = head if span.tables == 1 else _split_head(text_lines)
@@ -86,11 +88,15 @@ def _has_row_names(frame: pl.DataFrame, names: Row, first: list[str], separator:
     """R's write.table starts each line with a name of its own, and has none for that column."""
     if not names or frame.width != len(names) + 1 or not first:
         return False
-    # Without R's quotes, a decimal comma or a last column with no name may be the likelier cause.
-    if not first[0].startswith('"') and (separator == "," or _NAMES_ROWS.fullmatch(names[0])):
-        return False
     labels, last = (frame.to_series(at).cast(pl.String).replace("", None) for at in (0, -1))
     labels = labels.drop_nulls()
+    # Without R's quotes, a decimal comma or a last column with no name may be the likelier cause.
+    if not first[0].startswith('"'):
+        numbers = labels.cast(pl.Int64, strict=False)
+        count_rows = not numbers.has_nulls() and numbers.is_sorted()
+        are_measured = all(map(is_number, labels.head(20))) and not count_rows
+        if separator == "," or _NAMES_ROWS.fullmatch(names[0]) or are_measured:
+            return False
     return 2 * last.count() > len(labels) > 1 and labels.is_unique().all()
 
 

@@ -101,7 +101,7 @@ def _far_codes(numbers: Floats) -> Codes:
         low, high = np.quantile(others, [0.05, 0.95])
         distance = np.abs(distinct[ordinary] - code).min() / max(high - low, abs(code) / 3)
         is_far = distance > 1 or code < 0 <= others[0]
-        if is_far and counts[family].sum() > 1:
+        if is_far and counts[family].max() > 1:
             gaps.update(distinct[family].tolist())
         elif is_far or (abs(code) >= 99 and distance > 0.25 and counts[distinct == code][0] > 2):
             doubtful.append(code)

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from codecs import BOM_UTF8
 from itertools import pairwise
 
 import numpy as np
@@ -10,10 +11,11 @@ from fs_engine.errors import InputError
 from fs_engine.tables.content import Content
 from fs_engine.tables.layout import HEAD_LINES
 from fs_engine.tables.limits import ReadLimits
-from fs_engine.tables.stacks import BLOCK_LINES, MAX_BLOCKS, Block
+from fs_engine.tables.stacks import MAX_BLOCKS, Block, blocks_of
 
 LINE_BYTES = 2**20
 _SCAN_BYTES = 2**18
+_OPENING_BYTES = 100
 _FILLER = b'\r\n\t ,;|"'
 _EMPTY_LINES = re.compile(rb'(?m)^(?:(?:[\r\t ,;|]|"")*+\n)++')
 
@@ -52,7 +54,17 @@ class Lines:
     def until(self, end: int) -> Content:
         return self.content if end >= len(self) else self.content[: self.starts[end]]
 
-    def blocks(self, separator: str) -> list[Block]:
+    def _repeats(self, line: int) -> list[int]:
+        """The later lines that open as this one does."""
+        characters = np.frombuffer(self.content, np.uint8)
+        opening = self.content[self.starts[line] : self.starts[line + 1]]
+        found = self.starts[line + 1 : -1]
+        for at, character in enumerate(opening.removeprefix(BOM_UTF8).rstrip()[:_OPENING_BYTES]):
+            found = found[characters.take(found + at, mode="clip") == character]
+        return [int(at) for at in np.searchsorted(self.starts, found[:MAX_BLOCKS])]
+
+    def blocks(self, separator: str, header: int | None) -> list[Block]:
+        headers = [] if header is None else self._repeats(header)
         edges, counted_to, quotes = [0], 0, 0
         for empty in _EMPTY_LINES.finditer(self.content) if self._has_empty else []:
             quotes += self.content[counted_to : empty.start()].count(b'"')
@@ -61,7 +73,7 @@ class Lines:
                 edges += np.searchsorted(self.starts, empty.span()).tolist()
             if len(edges) > 2 * MAX_BLOCKS:
                 break
-        if len(edges) == 1:
+        if len(edges) == 1 and not headers:
             return []
 
         def rows(start: int, end: int) -> list[list[str]]:
@@ -71,8 +83,4 @@ class Lines:
             except csv.Error:  # Reading the table will name the line.
                 return [[""]]
 
-        return [
-            Block(start, end, rows(start, min(end, start + BLOCK_LINES)), rows(end - 1, end)[0])
-            for start, end in zip(edges[::2], [*edges[1::2], len(self)], strict=True)
-            if start < end
-        ]
+        return blocks_of(zip(edges[::2], [*edges[1::2], len(self)], strict=True), headers, rows)

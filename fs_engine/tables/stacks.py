@@ -1,9 +1,9 @@
 """Tells apart the tables that stand one under another in a file or a sheet."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice, pairwise, takewhile
 
 from fs_engine.errors import InputError
 from fs_engine.result.base import Note
@@ -14,7 +14,7 @@ from fs_engine.text import counted, quoted
 BLOCK_LINES = 20
 """How many lines of a block are looked at, for its titles and its header."""
 MAX_BLOCKS = 1_000
-"""Empty lines beyond so many are spacing."""
+"""Beyond so many, empty lines are spacing and repeated headers open pages."""
 TABLE_ROWS = 7
 """With fewer rows of numbers, a table is taken for a cover or for notes."""
 _CELLS = 50
@@ -22,7 +22,7 @@ _CELLS = 50
 
 @dataclass(frozen=True)
 class Block:
-    """Lines with no empty one among them, counted from 0."""
+    """Lines with no empty one and no second header among them, counted from 0."""
 
     start: int
     end: int
@@ -47,9 +47,34 @@ class _Table:
     start: int
     titles: list[str]
     header: Row | None = None
-    first: Row | None = None
+    first: list[Row] = field(default_factory=list)
+    """Its first few rows."""
     last: Row = ()
     rows: int = 0
+
+
+def first_header(head: Sequence[Row]) -> int | None:
+    """Which of a file's first lines is to be looked for again, as the start of another table."""
+    opening = _opening(0, (line for line in head if any(line)), _Table(0, []))
+    return head.index(opening.header) if opening else None
+
+
+def blocks_of(
+    runs: Iterable[Sequence[int]], headers: Sequence[int], rows: Callable[[int, int], Sequence[Row]]
+) -> list[Block]:
+    """Cuts runs of filled lines again above each repeated header, with its titles."""
+    bounds: list[tuple[int, int]] = []
+    for start, end in runs:
+        cuts = [start]
+        for header in headers[:MAX_BLOCKS]:
+            if start < header < end:
+                above = rows(max(cuts[-1], header - BLOCK_LINES // 2), header)
+                cuts.append(header - len(list(takewhile(_is_title, reversed(above)))))
+        bounds += pairwise(dict.fromkeys([*cuts, end]))
+    return [
+        Block(start, end, rows(start, min(end, start + BLOCK_LINES)), rows(end - 1, end)[0])
+        for start, end in bounds
+    ]
 
 
 def choose_table(blocks: Sequence[Block], options: ReadingOptions) -> Span:
@@ -121,6 +146,10 @@ def _is_data(line: Row) -> bool:
     return _filled(line) > 1 and not is_caption(line[0]) and bool(_values(line))
 
 
+def _is_title(line: Row) -> bool:
+    return _filled(line) == 1 and not _values(line)
+
+
 def _are_details(block: Block, later: Sequence[Block]) -> bool:
     """Pairs such as "Latitude, 52.5" above a wider table."""
     pairs = all(_filled(line) <= 2 and kind_of(line[0]) is Kind.WORD for line in block.head)
@@ -134,7 +163,7 @@ def _opening(start: int, following: Iterator[Row], above: _Table) -> _Table | No
         below = lines[at + 1]
         if _is_data(below) and _heads_data(line, below):
             titles = [" ".join(filter(None, title)) for title in lines[:at]]
-            return _Table(start, titles, line, below)
+            return _Table(start, titles, line, list(takewhile(_is_data, lines[at + 1 : at + 6])))
         if _is_data(line) and _filled(line) >= min(3, _filled(above.last) or 3):
             return None
     return None
@@ -163,12 +192,29 @@ def _continues(table: _Table, below: _Table) -> bool:
     def unnumbered(titles: list[str]) -> set[str]:
         return {re.sub(r"(?i)\bpage \d+(?: of \d+)?", "", title).strip(" ,-") for title in titles}
 
-    assert below.first is not None
-    key, last_key = below.first[0], table.last[0]
-    starts_again = table.first is not None and key == table.first[0] != last_key
-    other_keys = kind_of(key) is kind_of(last_key) is Kind.VALUE and (
-        key.isdecimal() != last_key.isdecimal()
-        or (key.isdecimal() and len(last_key) - len(key) > 1)
+    def spellings(rows: list[Row]) -> set[str]:
+        return {re.sub(r"\d", "0", row[0]) for row in rows}
+
+    key, last_key = below.first[0][0], table.last[0]
+    pairs = list(zip(table.first, below.first, strict=False))
+    starts_again = key != last_key and all(old[0] == new[0] for old, new in pairs)
+    # The years of a panel start again with each firm, which a column then names.
+    other_group = any(
+        len(set(old)) == len(set(new)) == 1 and old[0] != new[0] and kind_of(new[0]) is Kind.WORD
+        for old, new in zip(_columns(table.first), _columns(below.first), strict=False)
+    )
+    other_keys = (
+        kind_of(key) is kind_of(last_key) is Kind.VALUE
+        and len(spellings([*table.first, table.last])) == len(spellings(below.first)) == 1
+        and (
+            key.isdecimal() != last_key.isdecimal()
+            or (key.isdecimal() and len(last_key) - len(key) > 1)
+        )
     )
     has_title = bool(unnumbered(below.titles) - unnumbered(table.titles) - {""})
-    return below.header == table.header and not (has_title or starts_again or other_keys)
+    is_other = has_title or other_keys or (starts_again and not other_group)
+    return below.header == table.header and not is_other
+
+
+def _columns(rows: list[Row]) -> Iterator[Row]:
+    return zip(*rows, strict=False)

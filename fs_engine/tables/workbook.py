@@ -21,7 +21,14 @@ from fs_engine.tables.layout import HEAD_LINES, find_layout
 from fs_engine.tables.limits import ReadLimits
 from fs_engine.tables.names import matches
 from fs_engine.tables.numbers import is_number
-from fs_engine.tables.stacks import BLOCK_LINES, MAX_BLOCKS, TABLE_ROWS, Block, choose_table
+from fs_engine.tables.stacks import (
+    MAX_BLOCKS,
+    TABLE_ROWS,
+    Block,
+    blocks_of,
+    choose_table,
+    first_header,
+)
 from fs_engine.text import listed, quoted
 
 _BLOCK_BYTES = 2**22
@@ -144,10 +151,14 @@ def _blocks(text: pl.DataFrame) -> list[Block]:
         return []
     is_filled = text.select(pl.any_horizontal(pl.all().str.strip_chars() != "").fill_null(False))
     edges = np.flatnonzero(np.diff(is_filled.to_series().to_numpy(), prepend=False, append=False))
-    return [
-        Block(start, end, _head(text[start:end][:BLOCK_LINES]), _head(text[end - 1])[0])
-        for start, end in edges.reshape(-1, 2)[:MAX_BLOCKS].tolist()
-    ]
+    headers = []
+    if (header := first_header(_head(text))) is not None:
+        is_same = text.select(
+            pl.all_horizontal(column.eq_missing(column[header]) for column in text)
+        )
+        headers = [at for at in is_same.to_series().arg_true() if at > header]
+    runs = edges.reshape(-1, 2)[:MAX_BLOCKS].tolist()
+    return blocks_of(runs, headers, lambda start, end: _head(text[start:end]))
 
 
 def _in_days(values: pl.Series) -> pl.Series | None:

@@ -5,12 +5,14 @@ import gzip
 import hashlib
 import io
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
+from sklearn.datasets import load_iris
 
 from fs_engine import InputError
 from fs_engine.design import build_design
@@ -436,3 +438,62 @@ def test_archives():
     ):
         with pytest.raises(InputError, match=message):
             read_table(content, limits=ReadLimits(max_unpacked_bytes=1_000_000))
+
+
+def test_a_file_written_by_sas():
+    """Anderson's irises, from the R package haven (MIT licence, copyright 2023 haven authors)."""
+    packed = Path(__file__).with_name("iris.sas7bdat.gz").read_bytes()
+    frame = read_table(gzip.decompress(packed)).frame
+    assert frame.columns[::4] == ["Sepal_Length", "Species"]
+    np.testing.assert_allclose(frame[:, :4].to_numpy(), load_iris().data)
+    assert frame["Species"].unique_counts().to_list() == [50, 50, 50]
+    with pytest.raises(InputError, match="SAS file"):
+        read_table(gzip.decompress(packed)[:70_000])
+
+
+@both_formats
+@pytest.mark.parametrize("title", [[], [["Adverse scenario"]]])
+def test_a_second_table_needs_no_empty_line(write, title):
+    adverse = [[day, x + 100, y] for day, x, y in ROWS]
+    content = write([HEADER, *ROWS, *title, HEADER, *adverse])
+    first, second = read_table(content), read_table(content, table=2)
+    assert first.frame["x"].to_list() == X
+    assert "table_chosen" in notes_of(first)
+    assert second.frame["x"].to_list() == pytest.approx([x + 100 for x in X])
+
+
+@both_formats
+@pytest.mark.parametrize("between", [[], [[]]])
+@pytest.mark.parametrize(
+    ("keys", "firms"),
+    [
+        ([*range(2000, 2012)] * 3, "A" * 12 + "B" * 12 + "C" * 12),
+        ([1, 2, 2, 3, 1, 2] * 2 + [1, 3, 1, 2, 2, 3] * 4, "A" * N),
+        ([5, 40, 1200] * 12, "A" * 12 + "B" * 24),
+        ([5.5, 40, 1200] * 4 + [7, 2.5, 13] * 4 + [8.5, 3, 70] * 4, "A" * N),
+    ],
+)
+def test_files_joined_with_their_headers_stay_one_table(write, between, keys, firms):
+    rows = [list(row) for row in zip(keys, firms, X, Y, strict=True)]
+    header = ["key", "firm", "x", "y"]
+    table = read_table(write([header, *rows[:12], *between, header, *rows[12:]]))
+    assert table.frame["x"].drop_nulls().to_list() == X
+
+
+def test_a_last_column_with_no_name_does_not_shift_the_names():
+    content = "x\ty\n" + "".join(
+        f"{x + at / 1000}\t{y}\t1\n" for at, (x, y) in enumerate(zip(X, Y, strict=True))
+    )
+    with pytest.raises(InputError, match="more values than the header"):
+        read_table(content.encode())
+
+
+def test_high_values_that_each_occur_once_are_no_gap_codes():
+    shares = [97, 98, 99, *range(N - 3)]
+    assert as_table({"share": shares, "y": Y}).frame["share"].to_list() == shares
+
+
+def test_the_first_accent_may_come_late():
+    lines = f"{'Bern' * 250},1.5\n" * 17_000
+    table = read_table(f"town,y\n{lines}Zürich,2.5\n".encode("cp1252"))
+    assert table.frame.row(-1) == ("Zürich", 2.5)
