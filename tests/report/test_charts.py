@@ -169,7 +169,7 @@ def test_the_vega_script_is_kept_on_disk_where_that_is_possible(tmp_path, monkey
     bundles = iter(["first", "second"])
     monkeypatch.setattr(vl_convert, "javascript_bundle", lambda: next(bundles))
     monkeypatch.setattr(scripts, "user_cache_path", lambda name: tmp_path / name)
-    assert [scripts.vega_script.__wrapped__() for _ in range(2)] == ["first", "first"]
+    assert [scripts._bundle() for _ in range(2)] == ["first", "first"]
     (tmp_path / "file").touch()
     monkeypatch.setattr(scripts, "user_cache_path", lambda name: tmp_path / "file" / name)
-    assert scripts.vega_script.__wrapped__() == "second"
+    assert scripts.vega_script.__wrapped__().endswith("*/\nsecond")
