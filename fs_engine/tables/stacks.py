@@ -196,12 +196,16 @@ def _continues(table: _Table, below: _Table) -> bool:
         return {re.sub(r"\d", "0", row[0]) for row in rows}
 
     key, last_key = below.first[0][0], table.last[0]
-    pairs = list(zip(table.first, below.first, strict=False))
-    starts_again = key != last_key and all(old[0] == new[0] for old, new in pairs)
+    columns = list(zip(_columns(table.first), _columns(below.first), strict=False))
+    # Past the first column, a run of equal values may come again by chance.
+    starts_again = any(
+        old[: len(new)] == new[: len(old)] and (len(set(new)) > 3 if at else key != last_key)
+        for at, (old, new) in enumerate(columns)
+    )
     # The years of a panel start again with each firm, which a column then names.
     other_group = any(
         len(set(old)) == len(set(new)) == 1 and old[0] != new[0] and kind_of(new[0]) is Kind.WORD
-        for old, new in zip(_columns(table.first), _columns(below.first), strict=False)
+        for old, new in columns
     )
     other_keys = (
         kind_of(key) is kind_of(last_key) is Kind.VALUE

@@ -453,9 +453,10 @@ def test_a_file_written_by_sas():
 
 @both_formats
 @pytest.mark.parametrize("title", [[], [["Adverse scenario"]]])
-def test_a_second_table_needs_no_empty_line(write, title):
-    adverse = [[day, x + 100, y] for day, x, y in ROWS]
-    content = write([HEADER, *ROWS, *title, HEADER, *adverse])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_second_table_needs_no_empty_line(write, title, order):
+    adverse = [[day, x + 100, y + 100] for day, x, y in ROWS]
+    content = write([row[::order] for row in [HEADER, *ROWS, *title, HEADER, *adverse]])
     first, second = read_table(content), read_table(content, table=2)
     assert first.frame["x"].to_list() == X
     assert "table_chosen" in notes_of(first)
