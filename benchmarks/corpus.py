@@ -49,27 +49,48 @@ def entry(name):
     return next(own for own in entries() if name in (own.name, f"{own.package}/{own.item}"))
 
 
-HELD_OUT = [
-    Entry(*name.split("/"), response, predictors.split())
-    for name, response, predictors in [
-        ("AER/CPS1988", "wage", "education experience ethnicity smsa region parttime"),
-        ("AER/Guns", "violent", "prisoners afam male population income density law"),
-        ("AER/Fatalities", "fatal", "spirits unemp income beertax pop miles"),
-        ("AER/Electricity1970", "cost", "output labor capital fuel"),
-        ("ISLR/Auto", "mpg", "cylinders displacement horsepower weight acceleration year"),
-        ("MASS/Cars93", "Price", "Horsepower Weight Length Origin MPG.city"),
-        ("MASS/birthwt", "bwt", "age lwt smoke ht ui"),
-        ("carData/SLID", "wages", "education age sex language"),
-        ("carData/UN", "infantMortality", "fertility ppgdp pctUrban"),
-        ("datasets/airquality", "Ozone", "Solar.R Wind Temp"),
-        ("datasets/ChickWeight", "weight", "Time Diet"),
-        ("ggplot2/mpg", "hwy", "displ year cyl drv"),
-        ("ggplot2/txhousing", "median", "year sales listings inventory"),
-        ("mosaicData/SaratogaHouses", "price", "lotSize age landValue livingArea bathrooms"),
-        ("wooldridge/bwght", "bwght", "cigs faminc parity male white"),
-        ("wooldridge/hprice2", "price", "crime nox rooms dist stratio"),
-        ("wooldridge/meap01", "math4", "lunch enroll exppp"),
-        ("wooldridge/mlb1", "salary", "years gamesyr bavg hrunsyr rbisyr"),
-    ]
-]
-"""Regressions that played no part in choosing the error law's constants."""
+def _listed(*lines):
+    return [Entry(*name.split("/"), response, terms.split()) for name, response, terms in lines]
+
+
+FURTHER = _listed(
+    ("AER/CPS1988", "wage", "education experience ethnicity smsa region parttime"),
+    ("AER/Guns", "violent", "prisoners afam male population income density law"),
+    ("AER/Fatalities", "fatal", "spirits unemp income beertax pop miles"),
+    ("AER/Electricity1970", "cost", "output labor capital fuel"),
+    ("ISLR/Auto", "mpg", "cylinders displacement horsepower weight acceleration year"),
+    ("MASS/Cars93", "Price", "Horsepower Weight Length Origin MPG.city"),
+    ("MASS/birthwt", "bwt", "age lwt smoke ht ui"),
+    ("carData/SLID", "wages", "education age sex language"),
+    ("carData/UN", "infantMortality", "fertility ppgdp pctUrban"),
+    ("datasets/airquality", "Ozone", "Solar.R Wind Temp"),
+    ("datasets/ChickWeight", "weight", "Time Diet"),
+    ("ggplot2/mpg", "hwy", "displ year cyl drv"),
+    ("ggplot2/txhousing", "median", "year sales listings inventory"),
+    ("mosaicData/SaratogaHouses", "price", "lotSize age landValue livingArea bathrooms"),
+    ("wooldridge/bwght", "bwght", "cigs faminc parity male white"),
+    ("wooldridge/hprice2", "price", "crime nox rooms dist stratio"),
+    ("wooldridge/meap01", "math4", "lunch enroll exppp"),
+    ("wooldridge/mlb1", "salary", "years gamesyr bavg hrunsyr rbisyr"),
+)
+"""Regressions beyond the corpus, on which the rule for clumps was chosen."""
+
+HELD_OUT = _listed(
+    ("AER/Grunfeld", "invest", "value capital"),
+    ("AER/NaturalGas", "consumption", "price eprice oprice heating income"),
+    ("AER/PSID7682", "wage", "experience weeks education gender union south"),
+    ("AER/Municipalities", "expenditures", "revenues grants"),
+    ("carData/Leinhardt", "infant", "income region oil"),
+    ("carData/Vocab", "vocabulary", "year sex education"),
+    ("datasets/LifeCycleSavings", "sr", "pop15 pop75 dpi ddpi"),
+    ("Ecdat/Cigar", "sales", "price pop16 cpi ndi"),
+    ("Ecdat/Males", "wage", "school exper union ethn maried"),
+    ("ggplot2/midwest", "percbelowpoverty", "percollege percwhite popdensity inmetro"),
+    ("modeldata/car_prices", "Price", "Mileage Cylinder Doors Cruise Leather"),
+    ("openintro/births14", "weight", "mage weeks visits gained sex habit"),
+    ("wooldridge/airfare", "fare", "dist passen bmktshr year"),
+    ("wooldridge/beauty", "wage", "looks exper educ female union"),
+    ("wooldridge/kielmc", "price", "age rooms area land baths y81"),
+    ("wooldridge/crime4", "crmrte", "prbarr prbconv polpc density taxpc"),
+)
+"""Regressions that played no part in choosing the error law's rules and constants."""

@@ -1,13 +1,14 @@
 """Outliers in real regressions: how many, how steady, and whether planted rows are found.
 
-`python -m benchmarks.real_data [shares] [halves] [planted] [flexible] [sentences] [--held-out]`
+`python -m benchmarks.real_data [shares] [halves] [planted] [flexible] [sentences]`
+measures the corpus, or with `--further` or `--held-out` those sets.
 """
 
 import sys
 
 import numpy as np
 
-from benchmarks.corpus import HELD_OUT, entries
+from benchmarks.corpus import FURTHER, HELD_OUT, entries
 from fs_engine import InputError, analyse, forward_search
 from fs_engine.pipeline.plan import prepare
 from fs_engine.tables import as_table
@@ -122,7 +123,8 @@ def sentences(sets):
 
 
 if __name__ == "__main__":
-    chosen = HELD_OUT if "--held-out" in sys.argv else entries("normal")
+    others = FURTHER * ("--further" in sys.argv) + HELD_OUT * ("--held-out" in sys.argv)
+    chosen = others or entries("normal")
     named = [
         own for own in (shares, halves, planted, flexible, sentences) if own.__name__ in sys.argv
     ]

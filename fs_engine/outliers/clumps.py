@@ -3,11 +3,13 @@
 import numpy as np
 
 from fs_engine.design.sample import Sample
-from fs_engine.numerics.arrays import Flags, Ints
+from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
 
 _MULTIPLE = 1.5
+_WIDTH = 0.2
+_DENSER = 2.0
 
 
 class Clumps:
@@ -20,10 +22,25 @@ class Clumps:
         columns = Columns.of(sample.X, sample.y)
         self._values, self._whitener = columns.values[:-1], LeastSquares.of(columns).inverse.T
 
-    def among(self, flagged: Flags) -> Ints:
+    def among(self, flagged: Flags, residual: Floats) -> Ints:
         own = self._whitener @ self._values.compress(flagged, axis=1)
         on_all = np.einsum("ij,ij->j", own, own)
         kept_gram = (1 + 1e-9) * np.eye(len(own)) - own @ own.T
         on_kept = np.einsum("ij,ij->j", own, np.linalg.inv(kept_gram) @ own)
         multiple = on_kept * (1 - on_all) / on_all * (1 - flagged.mean())
-        return np.flatnonzero(flagged).compress(multiple > _MULTIPLE)
+        remote = np.flatnonzero(flagged).compress(multiple > _MULTIPLE)
+        return np.concatenate([_bunched(remote, sign * residual) for sign in (-1, 1)])
+
+
+def _bunched(rows: Ints, residual: Floats) -> Ints:
+    """Those above the fit, if they lie together with few rows just below them.
+
+    A missing curve also makes candidates of a remote region, but with no such gap.
+    """
+    rows = rows[residual[rows] > 0]
+    if not len(rows):
+        return rows
+    middle = np.median(residual[rows])
+    bunch = rows[np.abs(residual[rows] - middle) <= _WIDTH * middle]
+    below = np.count_nonzero(np.abs(residual - (1 - 2 * _WIDTH) * middle) < _WIDTH * middle)
+    return bunch if len(bunch) > _DENSER * max(below, 1) else rows[:0]

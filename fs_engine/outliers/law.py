@@ -223,7 +223,7 @@ class ErrorLaw:
 
         still = surprising(z, used, flagged)
         # Of a clump, the rows kept say nothing. It has no claim to their widest spread or tails.
-        clumped = self._clumps.among(flagged)
+        clumped = self._clumps.among(flagged, z * errors.spread)
         sizes = np.abs(z[clumped]) * errors.spread[clumped] - step[clumped] / 2
         usual = np.sqrt(np.mean((np.maximum(np.abs(z), least) * errors.spread)[used] ** 2))
         chance = Tail(float(usual), NORMAL_DF, 0.0).chance(np.maximum(sizes, 0.0), residual_df)

@@ -110,6 +110,13 @@ def test_the_trade_data_have_the_outliers_of_a_test_that_is_told_their_spread(re
     assert model.errors.spread_follows
 
 
+def test_a_missing_curve_at_the_edge_is_no_clump():
+    random = np.random.default_rng(0)
+    x = random.lognormal(size=1_000)
+    search = forward_search(x, x**1.5 + random.normal(size=1_000))
+    assert len(search.outliers) <= 10 < 50 < len(search.screening.candidates)
+
+
 @pytest.mark.parametrize("name", ["ISLR/Wage", "MASS/Boston", "modeldata/ames"])
 def test_real_data_keep_their_rows_and_lose_those_planted(name, reference):
     X, y = arrays(*entry(name).load())
