@@ -43,4 +43,4 @@ def _bunched(rows: Ints, residual: Floats) -> Ints:
     middle = np.median(residual[rows])
     bunch = rows[np.abs(residual[rows] - middle) <= _WIDTH * middle]
     below = np.count_nonzero(np.abs(residual - (1 - 2 * _WIDTH) * middle) < _WIDTH * middle)
-    return bunch if len(bunch) > _DENSER * max(below, 1) else rows[:0]
+    return bunch if len(bunch) > _DENSER * max(int(below), 1) else rows[:0]

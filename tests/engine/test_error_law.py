@@ -6,7 +6,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import optimize, stats
 
-from benchmarks.corpus import entry
+from benchmarks.corpus import FURTHER, entry
 from benchmarks.real_data import arrays, plantings
 from fs_engine import ForwardSearchRegressor, InputError, analyse, forward_search
 from fs_engine.outliers.spread import Spread, normal_scores
@@ -111,10 +111,9 @@ def test_the_trade_data_have_the_outliers_of_a_test_that_is_told_their_spread(re
 
 
 def test_a_missing_curve_at_the_edge_is_no_clump():
-    random = np.random.default_rng(0)
-    x = random.lognormal(size=1_000)
-    search = forward_search(x, x**1.5 + random.normal(size=1_000))
-    assert len(search.outliers) <= 10 < 50 < len(search.screening.candidates)
+    firms = next(own for own in FURTHER if own.item == "Electricity1970")
+    search = forward_search(*arrays(*firms.load()))
+    assert len(search.outliers) <= 1 < 20 < len(search.screening.candidates)
 
 
 @pytest.mark.parametrize("name", ["ISLR/Wage", "MASS/Boston", "modeldata/ames"])
