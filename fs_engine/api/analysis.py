@@ -1,11 +1,13 @@
 """A whole analysis of a table."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fs_engine.design.sample import Sample
+from fs_engine.distributions import Distribution
 from fs_engine.families import family_of
 from fs_engine.families.searching import run_search
 from fs_engine.inference.added_variable import Added, deletion_tests
@@ -71,3 +73,10 @@ def warm_up() -> None:
         large.search(sample.take(slice(10)), Start(rows=list(range(9))), 0, no_progress)
         deletion_tests(np.eye(2), np.ones(2), 9.0)
         robust.warm_up()
+        counts, poisson = (
+            replace(sample, y=np.exp(sample.y).round() + 1),
+            Distribution("poisson", "log"),
+        )
+        family = family_of(None, distribution=poisson)
+        run_search(family, counts, [Start()], None, 0, no_progress)
+        family.deletion_search(counts, added, Start(), 0, no_progress)

@@ -1,13 +1,18 @@
 """One search on plain arrays, with every step kept."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike
 from pydantic import TypeAdapter
 
 from fs_engine.design import check_rows_kept, checked_arrays
-from fs_engine.design.sample import Sample
+from fs_engine.design.checks import checked_column
+from fs_engine.design.outcome import outcome_of, sample_of
+from fs_engine.design.sample import Sample, Term
+from fs_engine.distributions import Distribution
 from fs_engine.errors import InputError
 from fs_engine.families import family_of
 from fs_engine.families.checks import check_search
@@ -18,10 +23,12 @@ from fs_engine.numerics.blas import one_blas_thread
 from fs_engine.numerics.progress import no_progress
 from fs_engine.numerics.sampling import seed_for
 from fs_engine.search.consensus import median_curve
-from fs_engine.spec import Errors, Start, parse
+from fs_engine.spec import Errors, Start, parse, parse_spec
 
 _START = TypeAdapter(Start)
 _ERRORS: TypeAdapter[Errors] = TypeAdapter(Errors)
+
+_COLUMNS = ("weights", "trials", "exposure", "offset")
 
 StartLike = Sequence[int] | Ints | Mapping[str, object] | None
 
@@ -34,6 +41,7 @@ def forward_search(
     seed: int = 0,
     test_from: int | None = None,
     errors: Errors = "fitted",
+    **response: Any,
 ) -> Search:
     """Grow a robust subset to all rows, and test for outliers on the way.
 
@@ -46,14 +54,18 @@ def forward_search(
     seed : of the start, and of any randomness in the model.
     test_from : the subset size where the outlier test begins. Given, the test is as published.
     errors : "fitted" judges outliers by the law of the data's own errors, "normal" by the normal.
+    response : `distribution`, `link`, `event` and `tweedie_power` as in a spec, and `weights`,
+        `trials`, `exposure` and `offset` as arrays of shape (rows,).
     """
-    family, begin, law = family_of(model, X), _start(start), parse(_ERRORS, errors)
-    sample = Sample(*checked_arrays(X, y, family.rows_needed))
+    begin, law = _start(start), parse(_ERRORS, errors)
+    sample, distribution = _sample(X, y, model, response | {"test_from": test_from})
+    family = family_of(model, X, None, distribution)
     check_search(family, sample, begin, test_from)
     starts = [begin] * family.restarts
     with one_blas_thread():
         search = run_search(family, sample, starts, test_from, seed, no_progress, law)
-    check_rows_kept(sample.X, sample.y, search.outliers, "y")
+    if distribution.is_normal:
+        check_rows_kept(sample.X, sample.y, search.outliers, "y")
     return search
 
 
@@ -64,18 +76,20 @@ def deletion_t(
     model: object = None,
     start: StartLike = None,
     seed: int = 0,
+    **response: Any,
 ) -> DeletionCurve:
     """Search without one column of `X`, and at each step test it as an addition to the model.
 
     `column` counts from 0. The other parameters are those of `forward_search`.
     """
-    family, begin = family_of(model), _start(start)
-    predictors, response = checked_arrays(X, y, family.rows_needed)
-    count = predictors.shape[1]
+    begin, (sample, distribution) = _start(start), _sample(X, y, model, response)
+    predictors, count = sample.X, sample.X.shape[1]
     if not isinstance(column, int | np.integer) or not 0 <= column < count:
         raise InputError(f"`column` must be a number from 0 to {count - 1}, not {column!r}.")
-    family = family_of(model, X, (column, np.quantile(predictors[:, column], 0.5, method="lower")))
-    others = Sample(np.delete(predictors, column, axis=1), response)
+    family = family_of(
+        model, X, (column, np.quantile(predictors[:, column], 0.5, method="lower")), distribution
+    )
+    others = sample.without(Term("", (column,)))
     added = Added.of(predictors[:, [column]])
     check_search(family, others, begin, None)
     with one_blas_thread():
@@ -83,6 +97,30 @@ def deletion_t(
         return median_curve(
             [family.deletion_search(others, added, begin, s, no_progress) for s in seeds]
         )
+
+
+def _sample(
+    X: ArrayLike, y: ArrayLike, model: object, options: dict[str, Any]
+) -> tuple[Sample, Distribution]:
+    predictors, response = checked_arrays(X, y, family_of(model).rows_needed)
+    given = {
+        field: pl.Series(field, checked_column(own, field, len(response)))
+        for field in _COLUMNS
+        if (own := options.get(field)) is not None
+    }
+    named = {field: field if field in given else None for field in _COLUMNS}
+    spec, weights = parse_spec({**options, **named, "response": "y"}), given.pop("weights", None)
+    if weights is not None and not (weights > 0).all():
+        raise InputError("Every weight must be positive.", "weights")
+    outcome = outcome_of(
+        pl.Series("y", response), spec, given, predictors, np.arange(len(response))
+    )
+    sample = sample_of(predictors, outcome, None if weights is None else weights.to_numpy())
+    distribution = Distribution.of(outcome)
+    if not distribution.is_normal:
+        names = [f"X[:, {column}]" for column in range(predictors.shape[1])]
+        family_of(model, X, None, distribution).check_sample(sample, names)
+    return sample, distribution
 
 
 def _start(start: StartLike) -> Start:

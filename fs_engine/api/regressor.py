@@ -82,7 +82,7 @@ class ForwardSearchRegressor(RegressorMixin, BaseEstimator):  # type: ignore[mis
             warnings.warn(message, stacklevel=3)
             return np.empty(0, np.int64)
         return forward_search(
-            X, y, self.model, self.start, seed, self.test_from, self.errors
+            X, y, self.model, self.start, seed, self.test_from, self.errors, distribution="normal"
         ).outliers
 
     def predict(self, X: ArrayLike) -> Floats:

@@ -8,7 +8,7 @@ import polars as pl
 from fs_engine.design.checks import (
     LARGEST,
     RowsNeeded,
-    check_regression,
+    check_predictors,
     check_rows,
     fewest_rows,
     first_wild_cell,
@@ -16,12 +16,18 @@ from fs_engine.design.checks import (
 from fs_engine.design.gaps import complete_rows
 from fs_engine.design.levels import Encoding, encode
 from fs_engine.design.matrix import Design
+from fs_engine.design.outcome import outcome_of
 from fs_engine.design.outline import Shape
 from fs_engine.design.response import pile_notes
 from fs_engine.design.roles import assign_roles
 from fs_engine.design.sample import Term
 from fs_engine.design.variables import id_values, predictor_values, response_values, time_values
-from fs_engine.design.weighting import checked_clusters, unused_role_notes, weight_values
+from fs_engine.design.weighting import (
+    checked_clusters,
+    number_values,
+    unused_role_notes,
+    weight_values,
+)
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.spec import Spec
@@ -50,6 +56,11 @@ def build_design(
     weights = None if roles.weights is None else weight_values(table, roles.weights)
     clusters = None if roles.cluster is None else id_values(table, roles.cluster)
     given = {"time": times, "weights": weights, "cluster": clusters}
+    given |= (
+        of_response := {
+            field: number_values(table, name, field) for field, name in roles.of_response.items()
+        }
+    )
     in_use += [(field, values) for field, values in given.items() if values is not None]
     rows, dropped, notes = complete_rows(table, in_use, are_named=spec.predictors is not None)
     check_rows(len(rows), len(variables), rows_needed, len(dropped))
@@ -70,15 +81,23 @@ def build_design(
     check_rows(len(rows), len(column_names), rows_needed, len(dropped))
     check_shape(Shape(len(rows), len(predictors), len(column_names)))
     X = _matrix(sources, predictors, len(rows))
-    y = used(response).to_numpy(writable=True)
     _check_sizes(X, column_names, rows)
-    _check_sizes(y[:, None], [roles.response], rows)
-    check_regression(X, y, [p.name for p in predictors for _ in p.columns], roles.response)
+    of_response = {field: used(values) for field, values in of_response.items()}
+    for values in (response := used(response), *of_response.values()):
+        if values.dtype.is_numeric():
+            _check_sizes(values.to_numpy()[:, None], [values.name], rows)
+    check_predictors(X, [p.name for p in predictors for _ in p.columns])
+    outcome = outcome_of(response, spec, of_response, X, rows)
+    is_normal, name = outcome.distribution == "normal", roles.response
+    if is_normal and "offset" in of_response:
+        name += f" - {of_response['offset'].name}"
     notes += [n for each in sources.values() if isinstance(each, Encoding) for n in each.notes]
-    notes += [*pile_notes(y, roles.response), *unused_role_notes(table, roles)]
+    notes += [*(pile_notes(outcome.y, name) if is_normal else ()), *unused_role_notes(table, roles)]
     return Design(
-        response=roles.response,
-        y=y,
+        response=name,
+        y=outcome.y,
+        outcome=outcome,
+        roles=roles,
         X=X,
         column_names=tuple(column_names),
         terms=tuple(predictors),
@@ -97,7 +116,12 @@ def resolved_spec(spec: Spec, design: Design) -> Spec:
     """The spec with its predictors filled in, and every column named as the table names it."""
     return spec.model_copy(
         update={
-            "response": design.response,
+            "response": design.roles.response,
+            **design.roles.of_response,
+            "distribution": design.outcome.distribution,
+            "link": design.outcome.link,
+            "event": design.outcome.event,
+            "tweedie_power": design.outcome.tweedie_power,
             "predictors": [p.name for p in design.terms],
             "categorical": [p.name for p in design.terms if p.levels is not None],
             "time": None if design.times is None else design.times.name,

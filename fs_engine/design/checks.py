@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fs_engine.design.rank import find_dependence
-from fs_engine.design.response import check_response
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Floats
 from fs_engine.text import listed, quoted
@@ -44,8 +43,15 @@ def checked_arrays(
                 f"Every value must be finite, and below {LARGEST:g} in size."
             )
     check_rows(len(y), X.shape[1], rows_needed)
-    check_regression(X, y, [f"X[:, {column}]" for column in range(X.shape[1])], "y")
+    check_predictors(X, [f"X[:, {column}]" for column in range(X.shape[1])])
     return X, y
+
+
+def checked_column(values: ArrayLike, name: str, rows: int) -> Floats:
+    column = _floats(values, name)
+    if column.shape != (rows,) or first_wild_cell(column) is not None:
+        raise InputError(f"`{name}` needs one finite number for each of the {rows:,} rows.", name)
+    return column
 
 
 def first_wild_cell(values: Floats) -> tuple[int, ...] | None:
@@ -65,7 +71,7 @@ def check_rows(rows: int, columns: int, rows_needed: RowsNeeded, set_aside: int 
         )
 
 
-def check_regression(X: Floats, y: Floats, owners: Sequence[str], response: str) -> None:
+def check_predictors(X: Floats, owners: Sequence[str]) -> None:
     """Check finite data with enough rows. `owners` names the predictor of each column."""
     dependence = find_dependence(X)
     if dependence is not None:
@@ -73,7 +79,6 @@ def check_regression(X: Floats, y: Floats, owners: Sequence[str], response: str)
         name = owners[column]
         others = list(dict.fromkeys(owners[at] for at in sources if owners[at] != name))
         raise InputError(_dependence_message(name, others), "predictors")
-    check_response(X, y, response)
 
 
 def constant_message(name: str) -> str:

@@ -31,6 +31,9 @@ def describe(design: Design) -> DataReport:
     cv = sd / np.where(mean == 0, np.nan, np.abs(mean))
     return DataReport(
         response=design.response,
+        distribution=design.outcome.distribution,
+        link=design.outcome.link,
+        event=design.outcome.event,
         predictors=[predictor.name for predictor in design.terms],
         rows_used=len(design.y),
         rows_dropped=list(design.rows_dropped),

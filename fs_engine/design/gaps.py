@@ -75,6 +75,6 @@ def _gaps(field: str, values: pl.Series) -> dict[str, pl.Series]:
     gaps = {"missing": values.is_null().arg_true()} if values.has_nulls() else {}
     if values.dtype.is_float() and not math.isfinite(values.sum()):
         gaps["infinite"] = values.is_infinite().arg_true()
-    if field == "weights":
+    if field in ("weights", "exposure", "trials"):
         gaps["zero"] = (values == 0).arg_true()
     return gaps

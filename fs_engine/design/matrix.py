@@ -1,11 +1,13 @@
 """The numbers that a model is fitted to, and the way back from them to the user's rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from fs_engine.design.outcome import Outcome, sample_of
+from fs_engine.design.roles import Roles
 from fs_engine.design.sample import Sample, Term
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.result.base import Note
@@ -21,6 +23,8 @@ class Design:
 
     response: str
     y: Floats
+    outcome: Outcome
+    roles: Roles
     X: Floats
     """Shape (n, k), finite, of full rank beside a constant, which it does not hold."""
     column_names: tuple[str, ...]
@@ -40,15 +44,12 @@ class Design:
         clusters = None if groups is None else _codes(groups)
         if clusters is not None and not 0 < clusters.max() < len(clusters) - 1:
             clusters = None  # They do not repeat, or are all one.
-        return Sample(
-            self.X,
-            self.y,
-            None
-            if self.weights is None
-            else self.weights.to_numpy() / self.weights.to_numpy().mean(),
-            None if self.times is None else _codes(self.times),
-            clusters,
-            groups is None or all(term.name != groups.name for term in self.terms),
+        weights = None if self.weights is None else self.weights.to_numpy()
+        return replace(
+            sample_of(self.X, replace(self.outcome, y=self.y), weights),
+            periods=None if self.times is None else _codes(self.times),
+            clusters=clusters,
+            folds_by_cluster=groups is None or all(term.name != groups.name for term in self.terms),
         )
 
     @property

@@ -13,7 +13,8 @@ _ROLES = ("response", "time", "id", "cluster")
 _UNDERSTOOD = {
     *_ROLES,
     *("predictors", "categorical", "date_format", "models", "start", "test_from", "level", "seed"),
-    *("labels", "findings", "gate", "transform", "fan", "robust_trace"),
+    *("labels", "findings", "gate", "transform", "fan", "robust_trace", "errors"),
+    *("distribution", "link", "event", "tweedie_power"),
 }
 
 

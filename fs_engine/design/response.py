@@ -20,19 +20,33 @@ _SCALE_POINTS = 21
 """The longest rating scale: 0 to 10 in halves."""
 
 
-def check_response(X: Floats, y: Floats, name: str) -> None:
-    n, low, high = len(y), y.min(), y.max()
+def check_varies(y: Floats, name: str) -> None:
+    low, high = y.min(), y.max()
     if high - low <= 4 * np.finfo(np.float64).eps * abs(high):
         message = f"The response {quoted(name)} is constant: it is {low:g} in every row used."
         raise InputError(message, "response")
     if high - low < _LEAST_RANGE:
         message = f"The response {quoted(name)} varies by less than {_LEAST_RANGE:g}. Rescale it."
         raise InputError(message, "response")
+
+
+def has_two_classes(X: Floats, y: Floats) -> bool:
+    low, high = y.min(), y.max()
+    if low == high or not ((y == low) | (y == high)).all():
+        return False
+    return (low, high) == (0, 1) or not lies_on_a_plane(X, y, y == low)
+
+
+def check_response(X: Floats, y: Floats, name: str) -> None:
+    """For least squares."""
+    check_varies(y, name)
+    n, low, high = len(y), y.min(), y.max()
     at_ends = (y == low) | (y == high)
     share_at_ends = np.count_nonzero(at_ends) / n
     smaller_end = min(np.count_nonzero(y == low), np.count_nonzero(y == high))
-    if share_at_ends == 1 and ((low, high) == (0, 1) or not _explained(X, y, y == low)):
-        raise two_values_error(name, f"{low:g}", f"{high:g}")
+    if has_two_classes(X, y):
+        message = f"The response {quoted(name)} takes only two values, {low:g} and {high:g}."
+        raise InputError(f"{message} That needs the distribution binomial.", "response")
     middle = np.partition(y, n // 2)[n // 2]
     pile = y == middle
     if 2 * np.count_nonzero(pile) > n:
@@ -44,7 +58,7 @@ def check_response(X: Floats, y: Floats, name: str) -> None:
         problem = f"is piled at its ends, {low:g} and {high:g}, in {share_at_ends:.0%} of the rows"
     else:
         return
-    if not _is_one_row_repeated(X, pile) and not _explained(X, y, pile):
+    if not _is_one_row_repeated(X, pile) and not lies_on_a_plane(X, y, pile):
         raise _pile_error(name, problem)
 
 
@@ -63,7 +77,7 @@ def check_rows_kept(X: Floats, y: Floats, outliers: Ints, name: str) -> None:
     if 3 * tied <= len(kept) or np.count_nonzero(5 * counts > tied) > 1:
         return
     X_kept = np.delete(X, outliers, axis=0)
-    if not _explained(X_kept, kept, kept == pile):
+    if not lies_on_a_plane(X_kept, kept, kept == pile):
         raise _pile_error(name, f"is {pile:g} in {np.mean(y == pile):.0%} of the rows")
 
 
@@ -89,16 +103,8 @@ def pile_notes(y: Floats, name: str) -> list[Note]:
 def _pile_error(name: str, problem: str) -> InputError:
     return InputError(
         f"The response {quoted(name)} {problem}. A Forward Search would fit those tied values "
-        "exactly and call the other rows outliers. Analyse the other rows on their own, and use "
-        "a classification model for whether a row is in the pile.",
-        "response",
-    )
-
-
-def two_values_error(name: str, first: str, second: str) -> InputError:
-    return InputError(
-        f"The response {quoted(name)} takes only two values, {first} and {second}. That needs a "
-        "classification model, such as logistic regression, which this search does not fit.",
+        "exactly and call the other rows outliers. For a pile at 0 use the distribution tweedie, "
+        "and for a share use fractional. Or analyse the other rows on their own.",
         "response",
     )
 
@@ -112,7 +118,7 @@ def _is_one_row_repeated(X: Floats, pile: Flags) -> bool:
     return X.shape[1] > 0 and all((column[pile] == column[first]).all() for column in X.T)
 
 
-def _explained(X: Floats, y: Floats, pile: Flags) -> bool:
+def lies_on_a_plane(X: Floats, y: Floats, pile: Flags) -> bool:
     """Whether the ties come from tied predictors on an exact plane, but for a few rows."""
     inside, outside = (
         rows[:: len(rows) // _SAMPLE_ROWS + 1] for rows in map(np.flatnonzero, (pile, ~pile))

@@ -44,6 +44,8 @@ class Roles:
     id: str | None
     cluster: str | None
     weights: str | None
+    of_response: dict[str, str]
+    """The columns of the trials, the exposure and the offset, by their fields in the spec."""
     predictors: list[str]
     categorical: list[str]
     left_out: list[LeftOutColumn]
@@ -57,12 +59,21 @@ def assign_roles(table: Table, spec: Spec) -> Roles:
         for field in ("time", "id", "cluster", "weights")
     )
     categorical = [find_column(name, names, "categorical") for name in spec.categorical]
-    for field, name in (("time", time), ("cluster", cluster), ("weights", weights)):
+    own = {
+        field: find_column(wanted, names, field)
+        for field in ("trials", "exposure", "offset")
+        if (wanted := getattr(spec, field)) is not None
+    }
+    for field, name in (("time", time), ("cluster", cluster), ("weights", weights), *own.items()):
         if name == response:
             raise InputError(f"{quoted(name)} cannot be both the response and the {field}.", field)
     left_out: list[LeftOutColumn] = []
     if spec.predictors is None:
-        others = [name for name in names if name not in (response, time, label, cluster, weights)]
+        others = [
+            name
+            for name in names
+            if name not in (response, time, label, cluster, weights, *own.values())
+        ]
         predictors, left_out = _usable(table, others, categorical)
     else:
         predictors = [find_column(name, names, "predictors") for name in spec.predictors]
@@ -76,7 +87,7 @@ def assign_roles(table: Table, spec: Spec) -> Roles:
         if name not in predictors:
             message = f"{quoted(name)} is listed as categorical, but is not a predictor."
             raise InputError(message, "categorical")
-    return Roles(response, time, label, cluster, weights, predictors, categorical, left_out)
+    return Roles(response, time, label, cluster, weights, own, predictors, categorical, left_out)
 
 
 def find_column(wanted: str, names: list[str], field: str) -> str:

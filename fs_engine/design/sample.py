@@ -29,13 +29,17 @@ class Sample:
     """Shape (n, k), with no constant column. k may be 0."""
     y: Floats
     weights: Floats | None = None
-    """Positive, with mean 1 over the whole design."""
+    """Positive, and times any trials. For least squares their mean over the design is 1."""
     periods: Ints | None = None
     """With a time column: a rising number for each row, the same for rows of one time."""
     clusters: Ints | None = None
     """A number for each row, the same for rows whose errors may be alike."""
     folds_by_cluster: bool = True
     """Not when the model has a coefficient for each cluster, and so cannot predict a new one."""
+    offset: Floats | None = None
+    """Added to the linear predictor."""
+    has_trials: bool = False
+    """Whether `y` is a share of several trials."""
 
     def __len__(self) -> int:
         return len(self.y)

@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from fs_engine.design.response import two_values_error
 from fs_engine.design.roles import USUAL_LEVELS
 from fs_engine.errors import InputError
 from fs_engine.tables import Table
@@ -12,8 +11,11 @@ from fs_engine.text import quoted
 
 
 def response_values(table: Table, name: str) -> pl.Series:
+    """Numbers, or else two classes."""
     values = _readable(table, name, "response")
-    if values.dtype.is_numeric() or values.dtype == pl.Boolean or not values.count():
+    if values.dtype == pl.Boolean:
+        return values
+    if values.dtype.is_numeric() or not values.count():
         return values.cast(pl.Float64)
     if codes := table.reading.codes.get(name):
         return values.replace_strict(codes, default=None, return_dtype=pl.Float64)
@@ -21,9 +23,10 @@ def response_values(table: Table, name: str) -> pl.Series:
         return numbers
     distinct = values.drop_nulls().unique(maintain_order=True)
     if len(distinct) == 2:
-        raise two_values_error(name, *map(quoted, distinct))
+        return values.cast(pl.String)
     raise InputError(
-        f"The response {quoted(name)} must hold numbers, not values such as {quoted(distinct[0])}.",
+        f"The response {quoted(name)} must hold numbers, or take just two values. It has values "
+        f"such as {quoted(distinct[0])}.",
         "response",
     )
 

@@ -13,13 +13,16 @@ from fs_engine.text import quoted
 _LARGEST_RATIO = 1e12
 
 
-def weight_values(table: Table, name: str) -> pl.Series:
+def number_values(table: Table, name: str, field: str) -> pl.Series:
     if fault := table.reading.faults.get(name):
-        raise InputError(fault, "weights")
-    values = table.frame[name]
-    if not values.dtype.is_numeric():
-        raise InputError(f"The weights {quoted(name)} must be numbers.", "weights")
-    values = values.cast(pl.Float64)
+        raise InputError(fault, field)
+    if not table.frame[name].dtype.is_numeric():
+        raise InputError(f"The {field} {quoted(name)} must be numbers.", field)
+    return table.frame[name].cast(pl.Float64)
+
+
+def weight_values(table: Table, name: str) -> pl.Series:
+    values = number_values(table, name, "weights")
     if len(negative := (values < 0).arg_true()):
         message = f"Row {negative[0]} has the weight {values[negative[0]]:g} in {quoted(name)}."
         raise InputError(f"{message} Weights cannot be negative.", "weights")

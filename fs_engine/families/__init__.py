@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 
+from fs_engine.errors import InputError
 from fs_engine.spec import parse
 from fs_engine.spec.models import (
     EstimatorSpec,
@@ -18,11 +19,15 @@ from fs_engine.spec.models import (
 )
 
 if TYPE_CHECKING:
+    from fs_engine.distributions import Distribution
     from fs_engine.families.base import Family
 
 
 def family_of(
-    model: ModelSpec | object, X: Any = None, deleted: tuple[int, float] | None = None
+    model: ModelSpec | object,
+    X: Any = None,
+    deleted: tuple[int, float] | None = None,
+    distribution: "Distribution | None" = None,
 ) -> "Family":
     """The family for an entry of a spec's `models`, or for a scikit-learn regressor.
 
@@ -31,6 +36,14 @@ def family_of(
     """
     if isinstance(model, Mapping):
         model = parse(TypeAdapter(ModelSpec), model)
+    if distribution and not distribution.is_normal:
+        from fs_engine.families.glm.family import GlmFamily
+
+        if model is None or isinstance(model, LinearSpec):
+            return GlmFamily(distribution)
+        raise InputError(
+            f"Only the linear model takes the distribution {distribution.name}.", "models"
+        )
     if model is None or isinstance(model, LinearSpec):
         from fs_engine.families.linear.family import LinearFamily
 

@@ -5,12 +5,12 @@ out of fold, and which a family may override with something faster.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from fs_engine.design.sample import Sample, Term
-from fs_engine.distributions import Distribution, Normal
+from fs_engine.distributions import NORMAL, Distribution
 from fs_engine.inference.added_variable import Added, DeletionCurve, deletion_tests
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import Fit, HeldOut, random_folds
@@ -34,7 +34,6 @@ _DEFAULTS = RegressorOptions()
 class Family(ABC):
     """It holds no state but its settings, so parts on threads share it."""
 
-    distribution: Distribution = Normal()
     has_coefficients = False
     """Whether a term is straight in the model. If not, it is tested with a spline as well."""
     shares_fits = False
@@ -43,12 +42,14 @@ class Family(ABC):
     takes_weights = False
     """Whether `fit` heeds the sample's weights. If not, a sample that has them is refused."""
 
-    def __init__(self, options: RegressorOptions = _DEFAULTS) -> None:
-        self.options, self.restarts = options, options.restarts
+    def __init__(
+        self, options: RegressorOptions = _DEFAULTS, distribution: Distribution = NORMAL
+    ) -> None:
+        self.options, self.restarts, self.distribution = options, options.restarts, distribution
 
     @abstractmethod
     def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
-        """An ordinary fit, as a user of the model would make it."""
+        """An ordinary fit, as a user would make it. It predicts the mean at an offset of 0."""
 
     def residual(self, sample: Sample, predicted: Floats) -> Floats:
         """Its square is each row's weighted loss."""
@@ -61,6 +62,23 @@ class Family(ABC):
     def starts(self, start: Start, rows: int) -> list[Start]:
         """Those of the main search, when a spec asks for this one."""
         return [start] * self.restarts
+
+    def check_sample(self, sample: Sample, names: Sequence[str]) -> None:  # noqa: B027
+        """Raise InputError if the model cannot be fitted. `names` has each column's term."""
+
+    def orders_blindly(self, sample: Sample, start: Start) -> bool:
+        """Whether one search serves every term, through `blind_deletion_searches`."""
+        return False
+
+    def blind_deletion_searches(
+        self,
+        sample: Sample,
+        terms: Sequence[Term],
+        covariance: Covariance | None,
+        seed: int,
+        progress: Progress,
+    ) -> list[DeletionCurve]:
+        raise NotImplementedError
 
     def check_start(self, sample: Sample, rows: list[int]) -> None:  # noqa: B027
         """Raise InputError if a search cannot begin from these rows."""
@@ -123,7 +141,7 @@ class Family(ABC):
         return lambda term, added, told: self.partial(sample.without(term), added, seed, told)
 
     def held_out(self, sample: Sample, fold: Ints, seeds: list[int], training: Flags) -> HeldOut:
-        return HeldOut(self.fit, sample, fold, seeds, training)
+        return HeldOut(self.fit, sample, fold, seeds, training, self.distribution)
 
     def as_response(self, column: Floats, y: Floats) -> Floats:
         """A predictor in a form that this family can be fitted to, as it can to `y`."""

@@ -105,7 +105,7 @@ def run_search(
 
 
 def with_error_shape(sample: Sample, found: Screening) -> Screening:
-    shape = None if found.is_exact else ErrorLaw(sample).shape(found)
+    shape = None if found.is_exact or found.fitted is not None else ErrorLaw(sample).shape(found)
     return found.model_copy(update={"errors": shape})
 
 
@@ -128,9 +128,11 @@ class _Judge:
                     found = outcome
                     break
         if found is None:
-            if self._law and flagged.any():
+            certain = flagged & False if candidates.certain is None else candidates.certain
+            if self._law and (flagged & ~certain).any():
+                law = ErrorLaw(candidates.law_sample) if candidates.law_sample else self._law
                 left = replace(candidates, flagged=flagged)
-                flagged = self._law.outliers(left, share_of(progress, 0.0, 0.3))
+                flagged = certain | law.outliers(left, share_of(progress, 0.0, 0.3))
             found = self._family.without(self._sample, flagged, seed, share_of(progress, 0.3, 1.0))
             self._judged.append((candidates.flagged, found))
         own = {

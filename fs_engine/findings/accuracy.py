@@ -30,6 +30,8 @@ class Validation:
     @cached_property
     def rounding(self) -> float:
         """An error out of fold, or a difference between two, that is smaller means nothing."""
+        if self.design.outcome.distribution != "normal":
+            return _ROUNDING * 1e-9
         return _ROUNDING * Columns.of(self.design.X[:, :0], self.design.y).finest_scale
 
     def held_out(

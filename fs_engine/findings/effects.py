@@ -7,9 +7,9 @@ from scipy import special
 
 from fs_engine.design.sample import Sample, Term
 from fs_engine.families.base import Family
-from fs_engine.families.linear.refits import linear_partial
+from fs_engine.families.linear.refits import LinearPartials, linear_partial
 from fs_engine.inference.added_variable import Added, deletion_tests
-from fs_engine.inference.covariance import Adjustment, Covariance, orthonormal
+from fs_engine.inference.covariance import NORMAL_DF, Adjustment, Covariance, orthonormal
 from fs_engine.inference.partials import Partial
 from fs_engine.inference.serial import persistence, whitened
 from fs_engine.numerics.arrays import Flags, Floats, number
@@ -68,9 +68,13 @@ class Tester:
     ) -> None:
         self._family, self._whole, self._seed, self.rows = family, (sample, covariance), seed, rows
         self.sample = sample if rows.all() else sample.take(rows)
-        self.covariance = covariance.take(rows)
+        self.covariance, self.is_normal = covariance.take(rows), family.distribution.is_normal
         self.partials = family.partials(self.sample, self.covariance, seed)
-        self._finest_scale = self.sample.only([]).columns().finest_scale
+        self._finest_scale = (
+            self.sample.only([]).columns().finest_scale * family.distribution.is_normal
+        )
+        if isinstance(self.partials, LinearPartials):
+            self.sample = self.partials.sample  # The working problem, for any distribution.
         self._last: tuple[Term, Partial] | None = None
 
     def on(self, rows: Flags) -> "Tester":
@@ -165,6 +169,10 @@ def _effect(
         return Effect(m)
     free = m - left.df - tested
     straight = bool((cross[0, 1] / unit[0] / unit[1]) ** 2 >= (1 - free / (free + tested * f)) / 2)
+    if left.has_unit_dispersion and covariance.kind == "classical":
+        explained = cross[0, 0] * (1 - free / (free + tested * f))
+        t, f = cross[0, 1] / np.sqrt(cross[1, 1]) if testable[0] else np.nan, explained / tested
+        free = NORMAL_DF
     of_f = Adjustment(1.0, tested, free, "classical")
     if covariance.kind != "classical" and np.isfinite(f):
         of_f = left.adjustment(covariance, testable)

@@ -4,7 +4,12 @@ import numpy as np
 from scipy import special
 
 from fs_engine.design.matrix import Design
+from fs_engine.distributions import Distribution
+from fs_engine.families.glm.fitting import linearised
+from fs_engine.families.glm.groups import bend_columns
 from fs_engine.findings.regimes import regime_change
+from fs_engine.inference.covariance import Covariance, orthonormal
+from fs_engine.inference.partials import Partial
 from fs_engine.inference.serial import autocorrelation
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.least_squares import LeastSquares
@@ -19,12 +24,16 @@ _HEAVY_GAIN, _HEAVY_DF = 5.0, 8.0
 _SKEW_Z, _SKEW = 3.5, 0.15
 _CURVE_CHANCE, _CURVE_SHARE = 1e-3, 0.05
 _ROWS_FOR_CURVE = 3_000
+_BEND_CHANCE, _BEND_SHARE = 5e-3, 0.002
+_ROWS_FOR_BEND = 30_000
 
 
 def error_findings(
     design: Design, main: Screening, law: Errors, has_coefficients: bool
 ) -> ErrorFindings:
     found, shape = ErrorFindings(law=law, normal_outliers=len(main.candidates)), main.errors
+    if main.fitted is not None and has_coefficients:
+        found.curve = _bend(design, main, main.fitted)
     if shape is None:
         return found
     # Persistent errors are worth fewer rows.
@@ -79,4 +88,38 @@ def _missing_curve(design: Design, main: Screening, worth: float) -> MissingCurv
         chance = special.chdtrc(len(columns), worth * statistic) * len(bends)
         if share >= _CURVE_SHARE and chance < _CURVE_CHANCE:
             found.append(MissingCurve(predictor=name, share=share))
+    return max(found, key=lambda curve: curve.share, default=None)
+
+
+def _bend(design: Design, main: Screening, fitted: Floats) -> MissingCurve | None:
+    """The same for a generalised linear model, whose share is of the deviance."""
+    rows = some_of(np.flatnonzero(main.kept), _ROWS_FOR_BEND, np.random.default_rng(0))
+    distribution, sample = Distribution.of(design.outcome), design.sample.take(rows)
+    working = linearised(sample, distribution, distribution.predictor(fitted[rows]))
+    basis, deviance, found = (
+        LeastSquares.of(working.columns()).basis(),
+        np.sum(main.residual[rows] ** 2),
+        [],
+    )
+    residual = working.weighted(working.y)
+    residual -= (basis @ residual) @ basis
+    numeric = [own for own in design.terms if own.levels is None and len(own.columns) == 1]
+    for term in numeric:
+        bends = working.weighted(bend_columns(sample.X[:, term.columns[0]])).T
+        left = bends - (bends @ basis.T) @ basis
+        left = left[np.sum(left * left, axis=1) > 1e-9 * np.sum(bends * bends, axis=1)]
+        if not len(left):
+            continue
+        columns = orthonormal(left)
+        gain, free = float(np.sum((columns @ residual) ** 2)), len(rows) - len(basis) - len(columns)
+        test = Partial(np.vstack([residual, columns]).T, len(basis)).adjustment(
+            Covariance.robust(sample), slice(None)
+        )
+        chance = (
+            test.p(gain / len(columns) / (float(residual @ residual - gain) / free))
+            if free > 0
+            else 1.0
+        )
+        if gain >= _BEND_SHARE * deviance and chance * len(numeric) < _BEND_CHANCE:
+            found.append(MissingCurve(predictor=term.name, share=min(gain / deviance, 1.0)))
     return max(found, key=lambda curve: curve.share, default=None)

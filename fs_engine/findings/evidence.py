@@ -10,7 +10,12 @@ from fs_engine.design.sample import Sample, Term
 from fs_engine.families.base import Family
 from fs_engine.families.linear.refits import LinearPartials
 from fs_engine.findings.effects import AUTOCORRELATED, Effect, Tester, verdict_of
-from fs_engine.findings.influence import added_variable_plot, responsible
+from fs_engine.findings.influence import (
+    added_variable_plot,
+    change_in_correlation,
+    responsible,
+    score_push,
+)
 from fs_engine.findings.regression import regression_table
 from fs_engine.findings.remote import MOST_REMOTE, remote_rows
 from fs_engine.inference.added_variable import Added
@@ -62,9 +67,16 @@ def weigh(
     kept = Tester(family, sample, Covariance() if robust.kind == "hc3" else robust, main.kept, seed)
     looking = share_of(progress, 0.0, 1 / 3)
     # Sampling weights always need HC3, and precision weights lose little by it.
-    if robust.kind == "hc3" and (
-        sample.weights is not None
-        or any(kept.spread_matters(own, added(own), len(design.terms), looking) for own in terms)
+    is_exact = family.distribution.has_unit_dispersion(sample)
+    if (
+        robust.kind == "hc3"
+        and not is_exact
+        and (
+            design.weights is not None
+            or any(
+                kept.spread_matters(own, added(own), len(design.terms), looking) for own in terms
+            )
+        )
     ):
         kept = kept.under(robust)
     rows, least, on_kept = main.kept, family.rows_needed(sample.X.shape[1]), {}
@@ -90,11 +102,18 @@ def weigh(
             verdict = verdict if not filtered or _agree(shown, filtered, alpha) else "inconclusive"
         named = np.empty(0, np.int64)
         if verdict in FRAGILE:
-            left = kept.partial(term, own, no_progress)
-            plot = added_variable_plot(sample.without(term), own.columns, main.residual, left, rows)
-            named = responsible(
-                plot, rows, shown.direction(alpha) * shown.straight, shown is overall
-            )
+            direction = shown.direction(alpha) * shown.straight
+            if main.fitted is None:
+                left = kept.partial(term, own, no_progress)
+                plot = added_variable_plot(
+                    sample.without(term), own.columns, main.residual, left, rows
+                )
+                push = change_in_correlation(plot[rows], plot[~rows], direction)
+            else:
+                push = score_push(
+                    family, sample, term, own.columns, rows, direction, shown is overall
+                )
+            named = responsible(push if shown is overall else -push, rows)
         found.of[term.name] = Evidence(
             verdict=verdict,
             without_outliers=without.record(alpha),

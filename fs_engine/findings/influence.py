@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from fs_engine.design.sample import Sample
+from fs_engine.design.sample import Sample, Term
+from fs_engine.families.base import Family
+from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter
 from fs_engine.inference.partials import Partial
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.least_squares import LeastSquares
@@ -32,12 +34,48 @@ def added_variable_plot(
     return plot
 
 
-def responsible(plot: Floats, clean: Flags, direction: int, strengthen: bool) -> Ints:
-    """The rows set aside that most strengthen, or weaken, an effect: the strongest first.
+def score_push(
+    family: Family,
+    sample: Sample,
+    term: Term,
+    added: Floats,
+    clean: Flags,
+    direction: int,
+    is_driven: bool,
+) -> Floats:
+    """Each row set aside's score for the term, under a linear model of the clean rows.
 
-    A `direction` of 0 stands for an effect that has none.
+    A `direction` of 0 stands for an effect that has none. Rows then drive it by agreeing with each
+    other, or hide it by opposing the clean rows' coefficients.
     """
-    push = _change_in_correlation(plot[clean], plot[~clean], direction) * (1 if strengthen else -1)
+    fitter, own = Fitter(family.distribution, sample), np.add(term.columns, 1)
+    fit = fitter.fit(clean, tolerance=CLOSE_FIT)
+    working = fitter.working(fit)
+    weights, others = (
+        working.root**2 * clean,
+        fitter.columns.values[np.setdiff1d(np.arange(fitter.columns.p), own)],
+    )
+    slopes = np.linalg.lstsq((others * weights) @ others.T, (others * weights) @ added, rcond=None)[
+        0
+    ]
+    left = added - others.T @ slopes
+    scores = (left * working.score.clip(-1e100, 1e100)[:, None])[~clean]
+    if direction:
+        return np.asarray(direction * scores[:, 0])
+    towards = (
+        scores.sum(axis=0)
+        if is_driven
+        else (left.T * weights) @ (sample.X[:, term.columns] @ fit.coefficients[own])
+    )
+    return np.asarray(
+        scores
+        @ np.linalg.pinv((left.T * weights) @ left + 1e-6 * scores.T @ scores, hermitian=True)
+        @ towards
+    )
+
+
+def responsible(push: Floats, clean: Flags) -> Ints:
+    """Of the rows set aside, those with the largest push towards the result on all rows."""
     order = np.argsort(-push, kind="stable")[: max(np.count_nonzero(push > 0), 1)]
     push, squares = push[order], push[order] ** 2
     needed = (push >= _MATERIAL * push[0]) | (squares.cumsum() - squares < _COVERED * squares.sum())
@@ -46,7 +84,7 @@ def responsible(plot: Floats, clean: Flags, direction: int, strengthen: bool) ->
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _change_in_correlation(inside: Floats, outside: Floats, direction: int) -> Floats:
+def change_in_correlation(inside: Floats, outside: Floats, direction: int) -> Floats:
     """What each outside row alone does to the partial correlation, in a direction or in size."""
     cross, residual = inside.T @ inside, outside[:, 0]
     if direction:

@@ -1,16 +1,16 @@
 """The regression table."""
 
+from typing import Any
+
 import numpy as np
 from scipy import special
 
 from fs_engine.design import Design
+from fs_engine.families.glm.refits import GlmPartials
 from fs_engine.families.linear.refits import LinearPartials
-from fs_engine.inference.covariance import Adjustment, Covariance, lags_for
-from fs_engine.numerics.arrays import Flags, number, series
-from fs_engine.numerics.least_squares import LeastSquares
+from fs_engine.inference.covariance import NORMAL_DF, Adjustment, Covariance, lags_for
+from fs_engine.numerics.arrays import number, series
 from fs_engine.result.search import RegressionTable, Term
-
-_ROUNDING = 1e-6
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -20,11 +20,15 @@ def regression_table(
     """`found` and `covariance` are of the same rows."""
     fit, columns, rank = found.fit, found.fit.columns, found.fit.rank
     scale = fit.scale() if fit.scale() > columns.finest_scale else 0.0
-    determined = _determined(fit)
+    glm = found if isinstance(found, GlmPartials) else None
+    free = float(fit.rows - rank)
+    if glm and glm.has_unit_dispersion and covariance.kind == "classical":
+        scale, free = 1.0, NORMAL_DF
+    determined = fit.determined()
     coefficients = np.where(determined, fit.coefficients(), np.nan)
     directions = columns.to_data_units(fit.inverse.T).T
     unit_errors = np.linalg.norm(directions, axis=1)
-    adjustments = [Adjustment(1.0, 1, fit.rows - rank, "classical")] * columns.p
+    adjustments = [Adjustment(1.0, 1, free, "classical")] * columns.p
     if scale and covariance.kind != "classical":
         for j in np.flatnonzero(determined):
             own = (fit.inverse @ directions[j] / unit_errors[j]) @ columns.values[: columns.p]
@@ -43,6 +47,10 @@ def regression_table(
     standard_errors = errors * to_standard
     standard_errors[0] = scale / response_spread * np.sqrt((fit.rows - 1) / fit.rows)
 
+    extras: dict[str, Any] = {"r2": number(1 - (fit.factor[rank, rank] / variation[rank]) ** 2)}
+    if glm:  # The link's scale has no spread of its own, so only the predictors are standardised.
+        to_standard = np.append(np.nan, columns.X.std(axis=0, ddof=1))
+        standard_errors, extras = errors * to_standard, _of_the_likelihood(glm, scale)
     fields = {
         "coefficient": series(coefficients),
         "standard_error": series(errors),
@@ -62,7 +70,7 @@ def regression_table(
             for j, name in enumerate(design.coefficient_names)
         },
         scale=number(scale),
-        r2=number(1 - (fit.factor[rank, rank] / variation[rank]) ** 2),
+        **extras,
         covariance=covariance.kind,
         lags=lags_for(len(np.unique(covariance.periods)))
         if covariance.is_serial and covariance.periods is not None
@@ -70,11 +78,12 @@ def regression_table(
     )
 
 
-def _determined(fit: LeastSquares) -> Flags:
-    """Which coefficients the rows determine: with no row of a reference level, none of its term."""
-    columns, p = fit.columns, fit.columns.p
-    if fit.rank == p:
-        return fit.used
-    free = np.eye(p)[~fit.used] - columns.values[:p][~fit.used] @ fit.basis().T @ fit.inverse.T
-    free[:, 0] -= free @ (columns.centres / columns.scales)[:p]
-    return np.asarray(np.abs(free).max(axis=0) < _ROUNDING)
+def _of_the_likelihood(found: GlmPartials, scale: float) -> dict[str, Any]:
+    fit = found.glm
+    return {
+        "r2": number(1 - fit.deviance / np.float64(found.deviance_about_the_mean())),
+        "deviance": number(fit.deviance),
+        "dispersion": number(scale**2),
+        "alpha": fit.distribution.shape if fit.distribution.name == "negative_binomial" else None,
+        "link_test": number(found.link_test()),
+    }

@@ -47,6 +47,7 @@ def remote_rows(
     # In the plot of the residual without the predictor against the predictor.
     along = _scores(own[kept.rows, 0])
     across = _scores(kept.partial(term, added, progress).residuals[:, 0])
+    across *= kept.is_normal  # Else it would pick rows by their outcome, and bias the rest.
     distance = np.where(along > _REMOTE, np.hypot(along, across), 0.0)
     bound = np.sqrt(2 * np.log(100 * len(along)))  # Passed in 1% of normal samples.
     remote = (distance > _EDGE_OF_GROUP) & (distance.max() > bound)

@@ -18,6 +18,8 @@ from fs_engine.inference.jackknife import LeftOut, left_out_clusters, left_out_r
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.result.base import CovarianceKind
 
+NORMAL_DF = 1e9
+"""The degrees of freedom of a test whose dispersion is known."""
 _BANDWIDTH = 1.3
 """Times the root of the number of periods (Lazarus, Lewis, Stock and Watson, 2018)."""
 _PERIODS_OF_A_SERIES = 30

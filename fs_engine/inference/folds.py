@@ -7,6 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from fs_engine.design.sample import Sample, Term
+from fs_engine.distributions import NORMAL, Distribution
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.copies import originals
 from fs_engine.numerics.progress import Progress, stages_of
@@ -53,6 +54,7 @@ class HeldOut:
     seeds: Sequence[int]
     """One for each fold."""
     training: Flags
+    distribution: Distribution = NORMAL
 
     def on(self, training: Flags) -> Self:
         return replace(self, training=training)
@@ -69,4 +71,4 @@ class HeldOut:
                 )
                 predicted[held] = fit.predict(sample.X[held])
                 stage(1.0)
-        return predicted
+        return self.distribution.shifted(predicted, sample.offset)

@@ -32,6 +32,8 @@ class Partial:
     """The degrees of freedom that the controls use up."""
     sandwich: Sandwich | None = None
     """Of the model with the term, if its family knows every row's leverage."""
+    has_unit_dispersion: bool = False
+    """Whether the residual's variance is known to be 1, as a binary response's is."""
 
     def adjustment(self, covariance: Covariance, tested: Flags | slice) -> Adjustment:
         """For a test of these added columns."""

@@ -30,7 +30,9 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _CompileNotice())
 
 
-def _compile(function: _Function, fastmath: set[str], allocates: bool = True) -> _Function:
+def _compile(
+    function: _Function, fastmath: set[str], allocates: bool = True, inline: str = "never"
+) -> _Function:
     compiler = numba.njit(
         nogil=True,
         cache=True,
@@ -38,6 +40,7 @@ def _compile(function: _Function, fastmath: set[str], allocates: bool = True) ->
         fastmath=fastmath,
         no_cfunc_wrapper=True,
         _nrt=allocates,
+        inline=inline,
     )
     return cast(_Function, compiler(function))
 
@@ -63,3 +66,8 @@ def inner_kernel(function: _Function) -> _Function:
 def inner_summing_kernel(function: _Function) -> _Function:
     """A `summing_kernel` that allocates nothing."""
     return _compile(function, {"contract", "reassoc", "nsz"}, allocates=False)
+
+
+def inlined_kernel(function: _Function) -> _Function:
+    """A function of numbers that is copied into its callers, so that their loops are vectorised."""
+    return _compile(function, {"contract"}, allocates=False, inline="always")

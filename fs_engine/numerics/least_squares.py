@@ -12,6 +12,7 @@ from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.vectors import fill_residuals
 
 _DEPENDENT = 1e-11
+_ROUNDING = 1e-6
 _BLOCK_ROWS = 8_192
 
 
@@ -90,6 +91,17 @@ class LeastSquares:
         for j, coefficients in enumerate(self.scaled_coefficients):
             fill_residuals(residuals[j], values, 0, p + j, coefficients)
         return np.asarray(residuals * self.columns.scales[p:, None])
+
+    def determined(self) -> Flags:
+        """Which coefficients the rows determine: none of a term whose reference level is lost."""
+        columns, p = self.columns, self.columns.p
+        if self.rank == p:
+            return self.used
+        free = (
+            np.eye(p)[~self.used] - columns.values[:p][~self.used] @ self.basis().T @ self.inverse.T
+        )
+        free[:, 0] -= free @ (columns.centres / columns.scales)[:p]
+        return np.asarray(np.abs(free).max(axis=0) < _ROUNDING)
 
     def basis(self) -> Floats:
         """The regressors, one in each row, made orthonormal on the rows fitted."""

@@ -71,6 +71,10 @@ class Candidates:
     refit: Refitter
     signal_step: int | None = None
     test_from: int | None = None
+    certain: Flags | None = None
+    """Those of them that another test has already judged."""
+    law_sample: Sample | None = None
+    """What the law is to see, if the residuals are not in the units of the sample's response."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
+from fs_engine.design.sample import Sample
 from fs_engine.numerics.arrays import Flags, Floats, Ints, StoredFloats, StoredInts, mask_of
 from fs_engine.numerics.scaling import Scaling
 
@@ -55,6 +56,8 @@ class Screening(BaseModel):
     """The standard deviation of that residual on the rows kept; 0 for an exact fit."""
     signal_step: int | None = None
     test_from: int | None = None
+    fitted: StoredFloats | None = None
+    """Where the residual is a deviance residual: every row's mean."""
     taken_back: StoredInts = np.empty(0, np.int64)
     """The rows that the normal-theory test flagged and the error law explained."""
     errors: ErrorShape | None = None
@@ -80,3 +83,10 @@ class Screening(BaseModel):
     @property
     def is_exact(self) -> bool:
         return self.scale == 0
+
+
+def plain_residual(sample: Sample, found: Screening) -> Floats:
+    """The response less its fitted value, with no weight."""
+    if found.fitted is not None:
+        return sample.y - found.fitted
+    return found.residual / sample.weighted(np.ones(len(sample)))

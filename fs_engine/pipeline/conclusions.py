@@ -128,14 +128,14 @@ class Conclusions:
         return {
             name: [
                 as_judged(
-                    outputs.of(own),
+                    own,
                     evidence.get(name),
                     model.covariance,
                     model.family.has_coefficients,
                 )
                 for own in parts
             ]
-            for name, parts in model.deletions.items()
+            for name, parts in model.curves(outputs).items()
         }
 
     def findings(self, outputs: Outputs, curves: dict[str, list[DeletionCurve]]) -> ModelFindings:

@@ -9,6 +9,7 @@ import numpy as np
 from fs_engine.design import Design, build_design, describe, points, resolved_spec
 from fs_engine.design.outline import Shape
 from fs_engine.design.positions import positions_of
+from fs_engine.distributions import Distribution
 from fs_engine.families import family_of
 from fs_engine.families.checks import check_search
 from fs_engine.findings.accuracy import Validation
@@ -132,8 +133,11 @@ def prepare(
     filled = filled.model_copy(update={"gate": checked_gate(filled, original)})
     design = transformed(original, filled.transform)
     start = _start_in(design, filled.start)
-    models = []
+    models, distribution = [], Distribution.of(design.outcome)
+    if not distribution.is_normal:
+        families = [family_of(model, distribution=distribution) for model in asked.models]
     for index, (model, family) in enumerate(zip(filled.models, families, strict=True)):
+        family.check_sample(design.sample, [own.name for own in design.terms for _ in own.columns])
         check_search(family, design.sample, start, filled.test_from)
         models.append(ModelSearches(f"model-{index}", model, family, design, filled, start))
     validation = Validation(design, filled.seed)

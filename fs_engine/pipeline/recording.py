@@ -12,7 +12,7 @@ from fs_engine.findings.groups import cluster_of, crowded_levels
 from fs_engine.inference.added_variable import DeletionCurve
 from fs_engine.numerics.arrays import Floats, Ints, number, series
 from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, t_bound, truncation_factor
-from fs_engine.outliers.screening import Screening
+from fs_engine.outliers.screening import Screening, plain_residual
 from fs_engine.outliers.sequential import overfit
 from fs_engine.result.base import Series
 from fs_engine.result.search import DeletionSeries, Outliers, RowTable, Steps, Trajectories
@@ -60,7 +60,10 @@ def steps_record(design: Design, search: Search, as_published: bool) -> Steps:
     return Steps(
         m=m.tolist(),
         s2=series(search.s2[stored]),
-        s2_rescaled=series(search.s2[stored] / truncation_factor(m, n)),
+        s2_rescaled=series(
+            search.s2[stored]
+            / (truncation_factor(m, n) if search.screening.fitted is None else np.nan)
+        ),
         r2=series(search.r2[stored]),
         mdr=series(search.mdr[stored]),
         entering=by_step(entering, design.rows[moves.row[entering]].tolist()),
@@ -123,9 +126,7 @@ def row_table(design: Design, entry_step: Ints, screening: Screening, positions:
         id=design.ids_at(positions),
         time=design.times_at(positions),
         entry_step=entry_step[positions].tolist(),
-        residual=series(
-            (screening.residual / design.sample.weighted(np.ones(len(design.y))))[positions]
-        ),
+        residual=series(plain_residual(design.sample, screening)[positions]),
         outlier=(~screening.kept[positions]).tolist(),
     )
 

@@ -44,6 +44,10 @@ class MainSearch(BaseModel):
     trajectories: Trajectories
 
 
+class Curves(BaseModel):
+    of: dict[str, DeletionCurve]
+
+
 @dataclass(frozen=True)
 class ModelSearches:
     key: str
@@ -69,24 +73,32 @@ class ModelSearches:
         return part(f"{self.key}/main", MainSearch, partial(self._main, starts), seconds)
 
     @cached_property
-    def deletions(self) -> dict[str, list[Part[DeletionCurve]]]:
-        """For each term, one part a restart."""
-        return {
-            term.name: [
-                part(
-                    f"{self.key}/without-{index}/{restart}",
-                    DeletionCurve,
-                    partial(self._deletion, term, restart),
-                    self.cost.search,
-                )
-                for restart in range(self.family.restarts)
-            ]
+    def deletions(self) -> list[Part[Curves]]:
+        """One for each term and restart, or one for all terms if the order is blind."""
+        if self.family.orders_blindly(self.design.sample, Start()):
+            return [part(f"{self.key}/without-each", Curves, self._blind, 2 * self.cost.search)]
+        return [
+            part(
+                f"{self.key}/without-{index}/{restart}",
+                Curves,
+                partial(self._deletion, term, restart),
+                self.cost.search,
+            )
             for index, term in enumerate(self.design.terms)
-        }
+            for restart in range(self.family.restarts)
+        ]
 
     @property
     def parts(self) -> list[Part[Any]]:
-        return [self.main, *(each for parts in self.deletions.values() for each in parts)]
+        return [self.main, *self.deletions]
+
+    def curves(self, outputs: Outputs) -> dict[str, list[DeletionCurve]]:
+        """For each term, one a restart."""
+        found: dict[str, list[DeletionCurve]] = {term.name: [] for term in self.design.terms}
+        for each in self.deletions:
+            for name, curve in outputs.of(each).of.items():
+                found[name].append(curve)
+        return found
 
     def result(
         self,
@@ -118,7 +130,8 @@ class ModelSearches:
         search = run_search(
             family, design.sample, starts, spec.test_from, spec.seed, progress, spec.errors
         )
-        check_rows_kept(design.X, design.y, search.outliers, design.response)
+        if family.distribution.is_normal:
+            check_rows_kept(design.X, design.y, search.outliers, design.response)
         return MainSearch(
             screening=with_error_shape(design.sample, search.screening),
             entry_step=search.entry_step,
@@ -128,9 +141,24 @@ class ModelSearches:
             trajectories=trajectories_record(design, search),
         )
 
-    def _deletion(self, term: Term, restart: int, progress: Progress) -> DeletionCurve:
+    def _deletion(self, term: Term, restart: int, progress: Progress) -> Curves:
         sample, start = self.design.sample, Start(method=self.start.method)
         added = Added.of(sample.X[:, term.columns], self.covariance)
         seed = seed_for(self.spec.seed, restart)
         curve = self.family.deletion_search(sample.without(term), added, start, seed, progress)
-        return curve.at(stored_steps(curve.m))
+        return Curves(of={term.name: curve.at(stored_steps(curve.m))})
+
+    def _blind(self, progress: Progress) -> Curves:
+        sample, terms, covariance = self.design.sample, self.design.terms, self.covariance
+        is_classical = covariance.kind == "hc3" and self.family.distribution.has_unit_dispersion(
+            sample
+        )
+        found = self.family.blind_deletion_searches(
+            sample, terms, None if is_classical else covariance, self.spec.seed, progress
+        )
+        return Curves(
+            of={
+                term.name: curve.at(stored_steps(curve.m))
+                for term, curve in zip(terms, found, strict=True)
+            }
+        )

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from fs_engine.result.base import Note, Record, Series
+from fs_engine.spec.distributions import DistributionName, Link
 
 ColumnType = Literal["number", "text", "boolean", "date", "empty"]
 
@@ -85,6 +86,10 @@ class ColumnSummary(Record):
 
 class DataReport(Record):
     response: str
+    distribution: DistributionName = "normal"
+    link: Link = "identity"
+    event: str | None = None
+    """The value of a two-valued response that the model gives the chance of."""
     predictors: list[str]
     rows_used: int
     rows_dropped: list[DroppedRow]

@@ -22,7 +22,7 @@ class MissingCurve(Record):
     predictor: str | None
     """Null for a curve in the fitted value."""
     share: float
-    """Of the residual variance, that the curve would explain."""
+    """Of the residual variance, or else of the deviance, that the curve would explain."""
 
 
 class RegimeChange(Record):
@@ -59,6 +59,7 @@ class ErrorFindings(Record):
     curve: MissingCurve | None = None
     regime: RegimeChange | None = None
     notes: list[Note] = []
-    """Each fault with its remedy. The codes are `regime`, `curve`, `spread`, `skew` and `tails`."""
+    """Each fault with its remedy. The codes are `regime`, `curve`, `spread`, `skew` and `tails`.
+    For other distributions `curve`, `link`, `dispersion` and `separation`."""
     sentence: str = ""
     """All of it in words."""

@@ -37,6 +37,9 @@ class Steps(Record):
     df: Series | None = None
     """The fit's effective degrees of freedom."""
     converged: list[bool] | None = None
+    deviance: Series | None = None
+    link_test: Series | None = None
+    """The t of the squared linear predictor, which is large if the link is wrong."""
 
 
 class DeletionSeries(Record):
@@ -123,6 +126,15 @@ class RegressionTable(Record):
     """With weights, that of a row of average weight."""
     r2: float | None
     covariance: CovarianceKind = "classical"
+    deviance: float | None = None
+    """This and the next three are for a distribution other than the normal. `r2` is then the share
+    of the deviance about the mean that the model explains."""
+    dispersion: float | None = None
+    """Pearson's, or 1 for a binary response."""
+    alpha: float | None = None
+    """Of a negative binomial, whose variance is the mean plus alpha times its square."""
+    link_test: float | None = None
+    """The t of the squared linear predictor, when it is added to the model."""
     lags: int | None = None
     """Of Newey and West's estimate, where the covariance has one."""
 

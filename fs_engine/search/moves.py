@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fs_engine.numerics.arrays import Flags, Ints
+from fs_engine.numerics.arrays import Flags, Floats, Ints
 
 _LAST_ENTRIES = 5_000
 
@@ -29,6 +29,13 @@ class Moves:
         """The fields of a `DeletionCurve` that say which rows made it jump."""
         last = np.flatnonzero(self.entered)[-_LAST_ENTRIES:]
         return {"entered_m": self.m[last], "entered_row": self.row[last]}
+
+    def sums(self, values: Floats) -> Floats:
+        """Over each subset, indexed by its size."""
+        changes = np.where(self.entered, values[self.row], -values[self.row])
+        return np.asarray(
+            values[self.start].sum() + np.bincount(self.m, changes, len(values) + 1).cumsum()
+        )
 
     def entry_steps(self, n: int) -> Ints:
         """For each row, the subset size at which it entered for the last time."""

@@ -21,6 +21,8 @@ class Trace:
     moves: Moves
     residual_at: Callable[[int, Ints], Floats]
     """The residual of some rows at a step's index: at least at `steps.trajectory_steps(m)`."""
+    fitted_at: Callable[[int, Ints], Floats] | None = None
+    """Likewise their means, where the distribution is not the normal."""
     parameters: float | None = None
     """The p of the envelopes of `mdr`, where they apply."""
     coefficients: Floats | None = None

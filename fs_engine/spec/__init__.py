@@ -3,10 +3,19 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, TypeAdapter, ValidationError, model_validator
+from pydantic import (
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from fs_engine.errors import InputError
 from fs_engine.spec.base import Section
+from fs_engine.spec.distributions import DistributionChoice, Link
 from fs_engine.spec.findings import Findings, Gate
 from fs_engine.spec.models import LinearSpec, ModelSpec
 from fs_engine.spec.monitors import FanChoice, RobustTraceChoice, TransformChoice
@@ -46,6 +55,20 @@ class Spec(Section):
     """The column that groups rows whose errors may be alike, such as the borrower or branch."""
     weights: str | None = None
     """The column of sampling or precision weights. Only their ratios matter."""
+    distribution: DistributionChoice = "auto"
+    """Of the response. `auto` chooses by its values, and by `event`, `trials` and `exposure`."""
+    link: Link | None = None
+    """By default the logit for a share, and the logarithm for a count or an amount."""
+    event: StrictBool | StrictInt | StrictFloat | Label | None = None
+    """Which of two values is the event. By default 1 or true, or else the rarer."""
+    trials: str | None = None
+    """The column of trials, where the response counts the successes."""
+    exposure: str | None = None
+    """The column that the mean is proportional to, such as the years insured."""
+    offset: str | None = None
+    """A column added to the linear predictor, with a coefficient of 1."""
+    tweedie_power: float | None = Field(None, gt=1, lt=2)
+    """The variance is proportional to this power of the mean. By default 1.5."""
     models: list[ModelSpec] = Field([LinearSpec()], min_length=1, max_length=10)
     start: Start = Start()
     level: float = Field(0.99, gt=0.5, lt=1)

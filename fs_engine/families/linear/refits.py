@@ -28,7 +28,8 @@ class LinearPartials:
     """With H = (X'X)^-1, the columns J less their fit on the rest are X H[:, J] H[J, J]^-1."""
 
     def __init__(self, sample: Sample, covariance: Covariance) -> None:
-        self._sample, self.fit = sample, LeastSquares.of(sample.columns())
+        self.sample, self.fit = sample, LeastSquares.of(sample.columns())
+        self.covariance = covariance
         self._residual = self.fit.residuals()[0]
         self.sandwich = Sandwich(
             covariance, self._residual, self.fit.rows - self.fit.rank, self.fit.basis
@@ -37,9 +38,9 @@ class LinearPartials:
     def __call__(self, term: Term, added: Added, progress: Progress) -> Partial:
         fit, residual, own = self.fit, self._residual, np.add(term.columns, 1)
         p, scales = fit.columns.p, fit.columns.scales
-        is_own = np.array_equal(added.columns, self._sample.X[:, term.columns])
+        is_own = np.array_equal(added.columns, self.sample.X[:, term.columns])
         if fit.rank < p or not is_own:
-            plain = linear_partial(self._sample.without(term), added)
+            plain = linear_partial(self.sample.without(term), added)
             return replace(plain, sandwich=self.sandwich) if is_own else plain
         links = fit.inverse[own] @ fit.inverse.T
         left = np.linalg.solve(links[:, own], links) @ fit.columns.values[:p]

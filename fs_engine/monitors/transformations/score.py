@@ -46,7 +46,7 @@ def score_search(
     search = LinearSearch(columns, rows)
     search.run(progress)
     m, tests = np.arange(p + 2, n + 1), search.tests
-    means = _subset_sums(search.moves, powers.log_slopes)[m] / m
+    means = search.moves.sums(powers.log_slopes)[m] / m
     return _score(columns, tests.t[m], tests.spread_ratio[m], means, m - p - 1), search.moves
 
 
@@ -66,14 +66,6 @@ def power_fit(sample: Sample, powers: Powers, power: float, rows: Flags) -> Powe
 
 def score_columns(sample: Sample, powers: Powers, power: float) -> Columns:
     return replace(sample, y=powers.values(power)).columns(powers.derivatives(power)[:, None])
-
-
-def _subset_sums(moves: Moves, values: Floats) -> Floats:
-    """Indexed by the size of the subset."""
-    changes = np.where(moves.entered, values[moves.row], -values[moves.row])
-    return np.asarray(
-        values[moves.start].sum() + np.bincount(moves.m, changes, len(values) + 1).cumsum()
-    )
 
 
 @np.errstate(invalid="ignore", over="ignore")

@@ -1,6 +1,6 @@
 """Every sentence of a result, written from its figures alone."""
 
-from fs_engine.report.wording.errors import word_the_errors
+from fs_engine.report.wording.errors import word_the_errors, word_the_misfit
 from fs_engine.report.wording.fan import fan_sentence
 from fs_engine.report.wording.models import comparison_sentence, reduction_sentence, word_the_gate
 from fs_engine.report.wording.notes import model_notes
@@ -22,7 +22,9 @@ def put_into_words(result: Result) -> Result:
             model.fan.sentence = fan_sentence(model.fan, spec)
         if model.robust_trace:
             model.robust_trace.sentence = trace_sentence(model.robust_trace)
-        if model.errors:
+        if model.errors and result.data.distribution != "normal":
+            word_the_misfit(model, model.errors, result.data, spec.weights is not None)
+        elif model.errors:
             word_the_errors(model, model.errors)
         model.notes = model_notes(result, model)
     for own in result.comparisons:

@@ -6,10 +6,13 @@ from itertools import chain, repeat
 from fs_engine.report.wording.fan import scale_in_words
 from fs_engine.result import ModelResult
 from fs_engine.result.base import Note
+from fs_engine.result.data import DataReport
 from fs_engine.result.errors import ErrorFindings, MissingCurve, RegimeChange, SpreadDriver
-from fs_engine.text import counted, figure, percent, quoted
+from fs_engine.text import counted, figure, listed, percent, quoted
 
 _MOST_DRIVERS = 2
+_LINK_BOUND = 2.576
+_OVERDISPERSED = 1.5
 _DRIVERS = {"fitted": "the fitted value", "weight": "the weight", "time": "time"}
 
 
@@ -23,6 +26,59 @@ def word_the_errors(model: ModelResult, errors: ErrorFindings) -> None:
             else "The errors show no marked skew, heavy tail or change in spread."
         ]
     errors.sentence = " ".join([*sentences, normal_test_sentence(model)]).strip()
+
+
+def word_the_misfit(
+    model: ModelResult, errors: ErrorFindings, data: DataReport, is_weighted: bool
+) -> None:
+    """For a distribution other than the normal."""
+    errors.notes = [
+        Note(code=code, text=text) for code, text in _misfits(model, errors, data, is_weighted)
+    ]
+    none = "No predictor's effect bends markedly, and the link is not rejected." * bool(
+        model.regression
+    )
+    errors.sentence = " ".join(note.text for note in errors.notes) or none
+
+
+def _misfits(
+    model: ModelResult, errors: ErrorFindings, data: DataReport, is_weighted: bool
+) -> Iterator[tuple[str, str]]:
+    if curve := errors.curve:
+        text = (
+            f"The effect of {quoted(curve.predictor)} bends: a curve in it would remove about "
+            f"{100 * curve.share:.2g}% of the deviance. Add its logarithm, a spline or bins."
+        )
+        yield "curve", text
+    if not model.regression:
+        return
+    table = model.regression.without_outliers
+    if abs(table.link_test or 0.0) > _LINK_BOUND:
+        text = (
+            f"The {data.link} link is rejected (t = {table.link_test:.2f} for the squared linear "
+            "predictor). Add a curved term or an interaction, or try another link."
+        )
+        yield "link", text
+    if (
+        data.distribution in ("poisson", "binomial")
+        and (table.dispersion or 0) > _OVERDISPERSED
+        and not is_weighted
+    ):
+        text = (
+            f"The response varies {figure(table.dispersion)} times as much as a "
+            f"{data.distribution} one would. The tests allow for that, but prediction limits "
+            "from that distribution are too narrow."
+        )
+        yield "dispersion", text
+    if lost := [
+        name for name, own in model.regression.all_rows.terms.items() if own.coefficient is None
+    ]:
+        text = (
+            f"There is no finite coefficient for {listed(lost)}: a level, or a range of values, "
+            "has only one outcome. Its rows do not affect the other coefficients, and its predictor "
+            "gets a score test. Merge that level with another."
+        )
+        yield "separation", text
 
 
 def normal_test_sentence(model: ModelResult) -> str:

@@ -14,7 +14,23 @@ from fs_engine.errors import InputError
 from fs_service.cli.report_file import check_report_path
 
 _Text = str | None
-_PLAIN_FIELDS = ("response", "time", "id", "cluster", "weights", "seed", "date_format", "errors")
+_PLAIN_FIELDS = (
+    "response",
+    "time",
+    "id",
+    "cluster",
+    "weights",
+    "distribution",
+    "link",
+    "event",
+    "trials",
+    "exposure",
+    "offset",
+    "tweedie_power",
+    "seed",
+    "date_format",
+    "errors",
+)
 """Options that go into the spec as they are, under their own names."""
 
 
@@ -34,6 +50,21 @@ class Options:
     id: Annotated[_Text, Option(help="The column that labels the rows.")] = None
     cluster: Annotated[_Text, Option(help="The column that groups rows with like errors.")] = None
     weights: Annotated[_Text, Option(help="The column of sampling or precision weights.")] = None
+    distribution: Annotated[
+        _Text,
+        Option(
+            help="auto (the default), normal, binomial, fractional, poisson, negative_binomial, "
+            "gamma or tweedie."
+        ),
+    ] = None
+    link: Annotated[_Text, Option(help="logit, probit, cloglog, log or inverse.")] = None
+    event: Annotated[_Text, Option(help="Which of the response's two values is the event.")] = None
+    trials: Annotated[
+        _Text, Option(help="The column of trials, if the response counts successes.")
+    ] = None
+    exposure: Annotated[_Text, Option(help="The column that the mean is proportional to.")] = None
+    offset: Annotated[_Text, Option(help="A column added to the linear predictor.")] = None
+    tweedie_power: Annotated[float | None, Option(help="Between 1 and 2. By default 1.5.")] = None
     models: Annotated[
         list[str] | None,
         Option(

@@ -1,0 +1,109 @@
+"""Error rates of generalised linear models: `python -m benchmarks.glm_rates [STUDY ...]`."""
+
+import argparse
+from functools import partial
+
+import numpy as np
+
+from benchmarks import corpus
+from benchmarks import glm_samples as samples
+from benchmarks.simulation import simulate
+from fs_engine import analyse, deletion_t, forward_search
+from fs_engine.outliers.envelopes import t_bound
+
+FINDINGS = {"importance": False, "selection": False, "scorecard": False}
+CLEAN = (
+    *(("binomial", rate) for rate in (0.02, 0.1, 0.5)),
+    *(("poisson", mean) for mean in (0.3, 2, 30)),
+    ("negative_binomial", 2),
+    ("gamma", 1),
+    ("tweedie", 1),
+)
+
+
+def clean():
+    def case(name, level, seed):
+        columns = dict(samples.clean(name, level, seed).columns)
+        y, X = columns.pop("y"), np.column_stack(list(columns.values()))
+        search, curve = (
+            forward_search(X, y, distribution=name),
+            deletion_t(X, y, 3, distribution=name),
+        )
+        figures = {"any outlier": len(search.outliers) > 0}
+        for label, share in (("n/2", 0.5), ("3n/4", 0.75), ("n", 1)):
+            step = np.searchsorted(curve.m, share * len(y))
+            figures[f"noise at {label}"] = abs(curve.t[step]) > t_bound(0.95, curve.t_df[step])
+        half = search.coefficients[np.searchsorted(search.m, len(y) // 2), 1]
+        return figures | {"median slope at n/2 over the truth": half / samples.SLOPE}
+
+    for name, level in CLEAN:
+        yield f"{name} {level}", partial(case, name, level)
+
+
+def scores_of(named, planted):
+    found = len(np.intersect1d(named, planted))
+    return {
+        "planted rows named": found / len(planted),
+        "named rows planted": found / len(named) if len(named) else np.nan,
+    }
+
+
+def planted():
+    def case(kind, seed):
+        sample, (name, verdict) = samples.planted(kind, seed), samples.PLANTED[kind]
+        spec = {"response": "y", "distribution": name, "findings": FINDINGS}
+        model = analyse(sample.columns, spec, threads=1).models[0]
+        found = model.predictors["w"]
+        # A pull that should just cancel the slope can reverse it by chance.
+        right = found.verdict == verdict or (verdict, found.verdict) == ("masked", "sign_change")
+        return {"verdict right": right, **scores_of(model.outliers.rows, sample.planted)}
+
+    for kind in samples.PLANTED:
+        yield kind, partial(case, kind)
+
+
+def real():
+    shares = []
+    for entry in corpus.entries("binomial", "fractional", "poisson", "tweedie"):
+        frame, spec = entry.load()
+        result = analyse(frame, {**spec, "distribution": entry.distribution, "findings": FINDINGS})
+        model = result.models[0]
+        shares.append(len(model.outliers.rows) / len(frame))
+        bend = model.errors.curve and model.errors.curve.predictor
+        fragile = [name for name, own in model.predictors.items() if own.rows]
+        print(
+            f"{entry.name}: {len(frame):,} rows, {shares[-1]:.1%} flagged, "
+            f"bend in {bend}, fragile {fragile}"
+        )
+    print(f"real: median {np.median(shares):.2%}, largest {max(shares):.1%}")
+    yield from ()
+
+
+STUDIES = {study.__name__: study for study in (clean, planted, real)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", help=f"of {', '.join(STUDIES)}; by default all")
+    parser.add_argument("--samples", type=int, default=200)
+    parser.add_argument("--first-seed", type=int, default=10_000)
+    parser.add_argument("--fresh", action="store_true", help="ignore the stored samples")
+    asked = parser.parse_args()
+    for study in asked.studies or STUDIES:
+        for name, case in STUDIES[study]():
+            key = f"glm-{study}-{name}-{asked.first_seed}".replace(" ", "-")
+            figures = simulate(
+                key,
+                lambda seed, case=case: case(asked.first_seed + seed),
+                asked.samples,
+                asked.fresh,
+            )
+            means = (
+                f"{what} {(np.nanmedian if 'median' in what else np.nanmean)(own):.1%}"
+                for what, own in figures.items()
+            )
+            print(f"{study}: {name}: {', '.join(means)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

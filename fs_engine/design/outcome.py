@@ -1,0 +1,204 @@
+"""What kind of response this is: its distribution, its event, and the values that it may take."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from fs_engine.design.response import check_response, check_varies, has_two_classes, lies_on_a_plane
+from fs_engine.design.sample import Sample
+from fs_engine.errors import InputError
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.spec import Spec
+from fs_engine.spec.distributions import LINKS_OF, DistributionName, Link
+from fs_engine.text import counted, quoted
+
+_PILE = 0.1
+_TWEEDIE_POWER = 1.5
+_LEAST_EVENTS = 5
+_FOR_LEAST_SQUARES = ("transform", "fan", "robust_trace", "test_from")
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The response as a model sees it."""
+
+    y: Floats
+    """For a binomial, the share of the trials that are events."""
+    distribution: DistributionName = "normal"
+    link: Link = "identity"
+    event: str | None = None
+    tweedie_power: float | None = None
+    trials: Floats | None = None
+    offset: Floats | None = None
+    """With the logarithm of any exposure."""
+
+
+def outcome_of(
+    values: pl.Series, spec: Spec, given: Mapping[str, pl.Series], X: Floats, rows: Ints
+) -> Outcome:
+    """`given` has the columns of the trials, exposure and offset. `rows` are for messages."""
+    name, columns = values.name, {field: own.to_numpy() for field, own in given.items()}
+    is_number, distribution = values.dtype.is_numeric(), spec.distribution
+    y = values.to_numpy(writable=True) if is_number else np.zeros(len(values))
+    if distribution == "auto":
+        distribution = _chosen(X, y, spec) if is_number else "binomial"
+    _check_options(spec, distribution)
+    event = None
+    if distribution == "binomial" and spec.trials is None:
+        y, event = _events(values, spec.event)
+    elif not is_number:
+        message = f"The response {quoted(name)} is not a number, so its distribution is binomial."
+        raise InputError(message, "distribution")
+
+    def require(holds: Flags, own: pl.Series, rule: str, field: str = "response") -> None:
+        if not holds.all():
+            at = int(holds.argmin())
+            raise InputError(f"{quoted(own.name)} is {own[at]:g} in row {rows[at]}. {rule}", field)
+
+    offset = columns.get("offset")
+    for field in given.keys() - {"offset"}:
+        require(columns[field] > 0, given[field], f"The {field} must be positive.", field)
+    if "exposure" in columns:
+        offset = np.log(columns["exposure"]) + (0.0 if offset is None else offset)
+    if distribution == "normal":
+        y = y if offset is None else y - offset
+        check_response(X, y, name)
+        return Outcome(y)
+    if "trials" in columns:
+        rule = f"Successes must be from 0 to the trials, {quoted(given['trials'].name)}."
+        require((y >= 0) & (y <= columns["trials"]), values, rule)
+        y = y / columns["trials"]
+    elif distribution == "fractional":
+        require((y >= 0) & (y <= 1), values, "A share is from 0 to 1: divide a percentage by 100.")
+    elif distribution == "gamma":
+        require(y > 0, values, "A gamma response must be positive. With zeros, use tweedie.")
+    else:
+        require(y >= 0, values, f"A {distribution} response cannot be negative.")
+    check_varies(y, name)
+    _check_events(
+        y, name, columns.get("trials"), distribution in ("binomial", "fractional"), X.shape[1]
+    )
+    power = (spec.tweedie_power or _TWEEDIE_POWER) if distribution == "tweedie" else None
+    link = spec.link or LINKS_OF[distribution][0]
+    return Outcome(y, distribution, link, event, power, columns.get("trials"), offset)
+
+
+def is_count(y: Floats) -> bool:
+    """Whole numbers from 0 among which 1 is usual, and not amounts rounded to a unit."""
+    return bool(y.min() >= 0 and (y == np.round(y)).all() and 20 * np.sum(y == 1) >= np.sum(y == 0))
+
+
+def _chosen(X: Floats, y: Floats, spec: Spec) -> DistributionName:
+    low, high, zeros = y.min(), y.max(), np.mean(y == 0)
+    if spec.trials is not None or spec.event is not None:
+        return "binomial"
+    if spec.exposure is not None or spec.tweedie_power is not None:
+        return (
+            "tweedie" if spec.tweedie_power or (zeros >= _PILE and not is_count(y)) else "poisson"
+        )
+    if has_two_classes(X, y):
+        return "binomial"
+    if (
+        low < 0
+        or low == high
+        or any(getattr(spec, field) is not None for field in _FOR_LEAST_SQUARES)
+    ):
+        return "normal"
+    if high <= 1 and (zeros + np.mean(y == 1) >= _PILE or spec.link in LINKS_OF["fractional"]):
+        name: DistributionName = "fractional"
+    elif zeros >= _PILE and not is_count(y):
+        name = "tweedie"
+    else:  # Least squares would fit the zeros exactly, if they are most of the rows.
+        name = "poisson" if zeros > 0.5 else "normal"
+    return "normal" if name != "normal" and lies_on_a_plane(X, y, y == low) else name
+
+
+def _check_options(spec: Spec, name: DistributionName) -> None:
+    subject = f"the distribution is {name}" + " (chosen from the data)" * (
+        spec.distribution == "auto"
+    )
+    if spec.link is not None and spec.link not in LINKS_OF[name]:
+        raise InputError(
+            f"The link must be {' or '.join(LINKS_OF[name])}, since {subject}.", "link"
+        )
+    applies = {
+        "event": name == "binomial" and spec.trials is None,
+        "trials": name == "binomial",
+        "exposure": (spec.link or LINKS_OF[name][0]) in ("log", "cloglog"),
+        "tweedie_power": name == "tweedie",
+        **dict.fromkeys(_FOR_LEAST_SQUARES, name == "normal"),
+    }
+    for field, is_apt in applies.items():
+        if getattr(spec, field) is not None and not is_apt:
+            raise InputError(f"`{field}` does not apply here: {subject}.", field)
+
+
+def _events(values: pl.Series, asked: bool | float | str | None) -> tuple[Floats, str]:
+    counts = values.alias("value").value_counts().sort("value")
+    names = [_as_text(own) for own in counts["value"]]
+    if len(names) != 2:
+        found = (
+            f"is always {quoted(names[0])}" if len(names) == 1 else f"takes {len(names):,} values"
+        )
+        raise InputError(
+            f"The response {quoted(values.name)} {found}, and a binomial one takes two. For "
+            "successes give `trials`, and for a share ask for the distribution fractional.",
+            "response",
+        )
+    if asked is None:
+        index = (
+            1
+            if names in (["0", "1"], ["false", "true"])
+            else int(counts["count"][1] <= counts["count"][0])
+        )
+    else:
+        found_at = [at for at, own in enumerate(names) if _same(own, _as_text(asked))]
+        if not found_at:
+            values_are = " or ".join(map(quoted, names))
+            raise InputError(
+                f"The event must be a value of {quoted(values.name)}: {values_are}.", "event"
+            )
+        index = names.index(_as_text(asked)) if _as_text(asked) in names else found_at[0]
+    return (values == counts["value"][index]).to_numpy().astype(np.float64), names[index]
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.15g}" if isinstance(value, int | float) else str(value)
+
+
+def _same(one: str, other: str) -> bool:
+    truths = {"true": "1", "yes": "1", "1.0": "1", "false": "0", "no": "0", "0.0": "0"}
+    one, other = (own.strip().casefold() for own in (one, other))
+    return truths.get(one, one) == truths.get(other, other)
+
+
+def _check_events(
+    y: Floats, name: str, trials: Floats | None, is_share: bool, columns: int
+) -> None:
+    each = np.ones(len(y)) if trials is None else trials
+    events = np.sum(np.ceil(y * each).clip(0, each) if is_share else y > 0)
+    fewest, needed = (
+        min(events, np.sum(np.ceil((1 - y) * each))) if is_share else events,
+        max(_LEAST_EVENTS, columns + 1),
+    )
+    if fewest < needed:
+        raise InputError(
+            f"The response {quoted(name)} has too few events: {fewest:g} of the rarer outcome, "
+            f"where {needed} are needed for {counted(columns, 'predictor column')}.",
+            "response",
+        )
+
+
+def sample_of(X: Floats, outcome: Outcome, weights: Floats | None) -> Sample:
+    """Other distributions keep the weights as they are, since a deviance is quoted with them."""
+    if weights is not None and outcome.distribution == "normal":
+        weights = weights / weights.mean()
+    if outcome.trials is not None:
+        weights = outcome.trials * (1.0 if weights is None else weights)
+    return Sample(
+        X, outcome.y, weights, offset=outcome.offset, has_trials=outcome.trials is not None
+    )

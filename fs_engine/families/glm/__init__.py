@@ -1,0 +1,1 @@
+"""Generalised linear models: the linear family under any distribution but the normal."""

@@ -1,0 +1,142 @@
+"""What a generalised linear model's search shows: its monitored series and its deletion tests."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fs_engine.design.sample import Term
+from fs_engine.families.glm.search import GlmSearch
+from fs_engine.families.glm.stepping import score_tests
+from fs_engine.families.linear.refits import LinearPartials, linear_partial
+from fs_engine.inference.added_variable import Added, DeletionCurve
+from fs_engine.inference.covariance import NORMAL_DF, Covariance
+from fs_engine.inference.partials import RobustSteps
+from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.progress import no_progress
+from fs_engine.search.steps import robust_steps
+from fs_engine.search.trace import Trace
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def trace_from(search: GlmSearch) -> Trace:
+    """`t` and the link test are the textbook's, with a dispersion of 1 for binomial and Poisson."""
+    course, columns, distribution, sample = (
+        search.course,
+        search.columns,
+        search.distribution,
+        search.sample,
+    )
+    scale = (
+        np.ones(len(search.m))
+        if distribution.name in ("binomial", "poisson")
+        else search.dispersion
+    )
+    coefficients = columns.to_data_units(course.coefficients)
+    t = course.coefficients / np.sqrt(course.variances * scale[:, None])
+    # The intercept in the data's units is a combination of the centred coefficients.
+    combination = course.inverses @ columns.to_data_units(np.eye(columns.p))[:, 0]
+    t[:, 0] = coefficients[:, 0] / np.sqrt(np.sum(combination**2, axis=1) * scale)
+    coefficients[~search.determined] = t[~search.determined] = np.nan
+    bend = course.cross[:, 1, 1]
+    link_test = np.where(
+        bend > 1e-10 * course.totals[:, 1], course.cross[:, 0, 1] / np.sqrt(bend * scale), np.nan
+    )
+
+    def fitted_at(step: int, rows: Ints) -> Floats:
+        return distribution.mean(search.predictor_at(step, rows))
+
+    def residual_at(step: int, rows: Ints) -> Floats:
+        weights = None if sample.weights is None else sample.weights[rows]
+        own = distribution.working(sample.y[rows], search.predictor_at(step, rows), weights)
+        return np.asarray(np.sign(own.pearson) * np.sqrt(own.loss))
+
+    return Trace(
+        m=search.m,
+        s2=search.dispersion,
+        r2=1 - course.deviance / _deviance_about_the_mean(search),
+        mdr=np.sqrt(
+            np.where(np.isfinite(course.nearest), course.nearest, np.nan) / search.dispersion
+        ),
+        moves=search.moves,
+        residual_at=residual_at,
+        fitted_at=fitted_at,
+        coefficients=coefficients,
+        t=t,
+        other_series={
+            "deviance": course.deviance,
+            "link_test": link_test,
+            "converged": course.converged,
+        },
+    )
+
+
+def _deviance_about_the_mean(search: GlmSearch) -> Floats:
+    """A deviance about any value is that about the mean, plus the mean's about that value."""
+    y, distribution, n = search.sample.y, search.distribution, len(search.sample)
+    weights = np.ones(n) if search.sample.weights is None else search.sample.weights
+    centre = distribution.predictor(np.array([np.average(y, weights=weights)]))[0]
+    loss = distribution.working(y, np.full(n, centre), weights).loss
+    total, mass, moment = (search.moves.sums(own)[search.m] for own in (loss, weights, weights * y))
+    left = total - distribution.working(moment / mass, np.full(len(mass), centre), mass).loss
+    return np.where(left > 1e-10 * total, left, np.nan)
+
+
+def score_curve(search: GlmSearch, added: Added) -> DeletionCurve:
+    """Of a search without the term: the score test, or deletion t of the working model."""
+    course, m = search.course, search.m
+    t, f, tested, of_t, of_f = score_tests(
+        course.cross, course.totals, np.nan_to_num(search.residual_df)
+    )
+    df = search.residual_df - 1
+    if search.distribution.has_unit_dispersion(search.sample):
+        with np.errstate(invalid="ignore"):
+            t, f, df = t * np.sqrt(of_t), f * of_f, np.full(len(m), NORMAL_DF)
+    robust = RobustSteps(added, m, robust_steps(m), with_f=False)
+    for step in robust.steps.tolist():
+        subset, working = search.linearised_at(step)
+        own = added.columns[subset, : 1 if added.signed else None]
+        robust.record(step, subset, linear_partial(working, replace(added, columns=own)))
+    series = {"t": t, "t_df": df, "f": f, "f_columns": tested, **robust.series(t, f)}
+    return DeletionCurve.of(added, m, search.moves.last_entries(), **series)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def wald_curves(
+    search: GlmSearch, terms: Sequence[Term], covariance: Covariance | None
+) -> list[DeletionCurve]:
+    """Of one search in a blind order, which owes nothing to any term's effect."""
+    course, m, sample = search.course, search.m, search.sample
+    is_unit = search.distribution.has_unit_dispersion(sample)
+    scale, df = (
+        (np.ones(len(m)), np.full(len(m), NORMAL_DF))
+        if is_unit
+        else (search.dispersion, search.residual_df)
+    )
+    addeds = [Added(sample.X[:, own.columns], len(own.columns) == 1, covariance) for own in terms]
+    robusts = [RobustSteps(added, m, robust_steps(m), with_f=False) for added in addeds]
+    for step in robusts[0].steps.tolist():
+        subset, working = search.linearised_at(step)
+        partials = LinearPartials(working, Covariance())
+        for term, added, robust in zip(terms, addeds, robusts, strict=True):
+            left = partials(term, replace(added, columns=added.columns[subset]), no_progress)
+            robust.record(step, subset, replace(left, sandwich=None))
+    curves, entries = [], search.moves.last_entries()
+    for term, added, robust in zip(terms, addeds, robusts, strict=True):
+        own = np.add(term.columns, 1)
+        known, roots = search.determined[:, own], course.inverses[:, :, own]
+        errors = np.sqrt(course.variances[:, own])
+        z, roots = (
+            np.where(known, course.coefficients[:, own] / errors, 0.0),
+            roots * (known / errors)[:, None],
+        )
+        correlation = roots.transpose(0, 2, 1) @ roots + (1e-12 + ~known[:, None]) * np.eye(
+            len(own)
+        )
+        wald = np.einsum("ij,ij->i", z, np.linalg.solve(correlation, z[..., None])[..., 0])
+        tested = known.sum(axis=1).astype(np.float64)
+        t, f = np.where(known[:, 0], z[:, 0] / np.sqrt(scale), np.nan), wald / tested / scale
+        t_df = df + tested.clip(1) - 1
+        series = {"t": t, "t_df": t_df, "f": f, "f_columns": tested, **robust.series(t, f)}
+        curves.append(DeletionCurve.of(added, m, entries, **series))
+    return curves

@@ -1,0 +1,186 @@
+"""The linear model under a distribution other than the normal."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fs_engine.design.sample import Sample, Term
+from fs_engine.distributions import Distribution
+from fs_engine.families.base import Family
+from fs_engine.families.glm.curves import score_curve, trace_from, wald_curves
+from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter, GlmFit, linearised
+from fs_engine.families.glm.groups import Group, remote_group
+from fs_engine.families.glm.refits import GlmHeldOut, GlmPartials, check_separation
+from fs_engine.families.glm.search import GlmSearch
+from fs_engine.families.glm.single_rows import SingleRows
+from fs_engine.families.linear.family import LinearFamily
+from fs_engine.families.linear.refits import linear_partial
+from fs_engine.families.linear.start import start_rows
+from fs_engine.inference.added_variable import Added, DeletionCurve
+from fs_engine.inference.covariance import Covariance
+from fs_engine.inference.folds import HeldOut
+from fs_engine.inference.partials import Partial
+from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
+from fs_engine.numerics.columns import Columns
+from fs_engine.numerics.least_squares import LeastSquares
+from fs_engine.numerics.odd_rows import is_wild
+from fs_engine.numerics.progress import Progress, share_of
+from fs_engine.outliers.law import Candidates
+from fs_engine.outliers.screening import Screening
+from fs_engine.outliers.sequential import MIN_TESTED_STEPS
+from fs_engine.search.blind import blind_order
+from fs_engine.search.trace import Trace
+from fs_engine.spec import Start
+
+_FEW_AT_THE_EDGE = 0.1
+_KEPT_AT_FIRST = 0.75
+
+
+class GlmFamily(Family):
+    has_coefficients = shares_fits = takes_weights = True
+
+    def __init__(self, distribution: Distribution) -> None:
+        super().__init__(distribution=distribution)
+
+    def fit(self, sample: Sample, seed: int, progress: Progress) -> GlmFit:
+        return Fitter(self.distribution, sample).fit_with_shape()
+
+    def rows_needed(self, columns: int) -> int:
+        return columns + 2 + MIN_TESTED_STEPS
+
+    def check_sample(self, sample: Sample, names: Sequence[str]) -> None:
+        check_separation(self.distribution, sample, names)
+
+    def check_start(self, sample: Sample, rows: list[int]) -> None:
+        LinearFamily().check_start(sample, rows)
+
+    def orders_blindly(self, sample: Sample, start: Start) -> bool:
+        """A given start asks for the order by fit, unless that could only separate the rows."""
+        share = self.distribution.at_edge(sample.y).mean()
+        return bool(share > (_FEW_AT_THE_EDGE if start.rows is None else 0.5))
+
+    def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
+        return trace_from(self._run(sample, None, start, seed, progress))
+
+    def deletion_search(
+        self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress
+    ) -> DeletionCurve:
+        return score_curve(self._run(sample, added.columns, start, seed, progress), added)
+
+    def blind_deletion_searches(
+        self,
+        sample: Sample,
+        terms: Sequence[Term],
+        covariance: Covariance | None,
+        seed: int,
+        progress: Progress,
+    ) -> list[DeletionCurve]:
+        return wald_curves(self._run(sample, None, Start(), seed, progress), terms, covariance)
+
+    def screen(
+        self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
+    ) -> Candidates:
+        n, is_blind = len(sample), bool(np.isnan(trace.mdr).all())
+        rows = SingleRows(self.distribution, sample)
+        flagged, law_sample = np.zeros(n, np.bool_), None
+        if self._is_unbounded(sample):
+            kept = (
+                rows.trimmed()
+                if is_blind
+                else trace.moves.subset(max(int(_KEPT_AT_FIRST * n), int(trace.m[0])), n)
+            )
+            flagged = rows.beyond_chance(kept, share_of(progress, 0.0, 0.4))
+            law_sample = replace(sample, y=np.random.default_rng(0).normal(size=n), weights=None)
+        group = Group(np.zeros(n, np.bool_))
+        if is_blind:
+            order = blind_order(sample.X, 0)
+            wild = is_wild(sample.X)
+            group = remote_group(
+                self.distribution,
+                sample,
+                order[~(flagged | wild)[order]],
+                share_of(progress, 0.4, 1.0),
+            )
+            group.flagged[wild & ~flagged] = not self._is_unbounded(sample)
+        return Candidates(
+            flagged | group.flagged,
+            rows.refit,
+            group.signal_step,
+            certain=group.flagged,
+            law_sample=law_sample,
+        )
+
+    def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
+        fitter = Fitter(self.distribution, sample)
+        working = fitter.working(fitter.fit_with_shape(~flagged))
+        residual = np.sign(sample.y - working.mean) * np.sqrt(working.loss.clip(0, 1e200))
+        scale = np.sqrt(working.loss[~flagged].sum() / max((~flagged).sum() - fitter.columns.p, 1))
+        return Screening(
+            outliers=np.flatnonzero(flagged),
+            residual=residual,
+            scale=max(scale, 1e-300),
+            fitted=working.mean,
+        )
+
+    def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
+        fit = self.fit(sample, seed, progress)
+        left = linear_partial(linearised(sample, fit.distribution, fit.predictor), added)
+        return replace(left, has_unit_dispersion=self.distribution.has_unit_dispersion(sample))
+
+    def partials(self, sample: Sample, covariance: Covariance, seed: int) -> GlmPartials:
+        return GlmPartials(self.distribution, sample, covariance)
+
+    def held_out(self, sample: Sample, fold: Ints, seeds: list[int], training: Flags) -> HeldOut:
+        return GlmHeldOut(self.fit, sample, fold, seeds, training, self.distribution)
+
+    def _is_unbounded(self, sample: Sample) -> bool:
+        """Whether a single row can be too far out."""
+        return sample.has_trials or not self.distribution.is_share
+
+    def _with_shape(self, sample: Sample, rows: Flags) -> Distribution:
+        if self.distribution.name != "negative_binomial":
+            return self.distribution
+        return Fitter(self.distribution, sample).fit_with_shape(rows, CLOSE_FIT).distribution
+
+    def _run(
+        self, sample: Sample, added: Floats | None, start: Start, seed: int, progress: Progress
+    ) -> GlmSearch:
+        n, p, is_blind = len(sample), sample.X.shape[1] + 1, self.orders_blindly(sample, start)
+        given, late = mask_of(start.rows or [], n), np.zeros(n, np.bool_)
+        if is_blind:
+            if self._is_unbounded(sample):  # An enormous value would pull every fit that it is in.
+                rows = SingleRows(self.distribution, sample)
+                late = rows.beyond_chance(rows.trimmed(), share_of(progress, 0.0, 0.2))
+            order, first = blind_order(sample.X, 0), max(n // 2, p + 1, int(given.sum()))
+            order = order[np.argsort((1 + late - 2 * given)[order], kind="stable")]
+        elif start.rows is not None:
+            order, first = np.argsort(~given, kind="stable"), len(start.rows)
+        else:
+            order, first = self._robust_order(sample, start, seed), min(max(2 * p, n // 10), n - 1)
+        distribution = self.distribution
+        if distribution.name == "negative_binomial":
+            distribution = self._with_shape(sample, ~late)
+        search = GlmSearch(distribution, sample, order, first, not is_blind, added, added is None)
+        search.run(share_of(progress, 0.2, 1.0))
+        return search
+
+    def _robust_order(self, sample: Sample, start: Start, seed: int) -> Ints:
+        """By the deviance under a robust least-squares fit to the linked response."""
+        distribution, y = self.distribution, sample.y
+        nudge = 0.5 * (
+            y[y > 0].min()
+            if not distribution.is_share
+            else 1 / (1 + (1.0 if sample.weights is None else sample.weights))
+        )
+        linked = distribution.predictor(
+            np.clip(y, nudge, 1 - nudge if distribution.is_share else np.inf)
+        )
+        offset = 0.0 if sample.offset is None else sample.offset
+        columns = Columns.of(sample.X, linked - offset)
+        residual = LeastSquares.of(
+            columns, mask_of(start_rows(columns, start.method, seed), len(y))
+        ).residuals()[0]
+        return np.argsort(
+            distribution.working(y, linked - residual, sample.weights).loss, kind="stable"
+        )

@@ -1,0 +1,172 @@
+"""One maximum-likelihood fit, and the least-squares problem that it ends as."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from fs_engine.design.sample import Sample
+from fs_engine.distributions import Distribution, Working
+from fs_engine.distributions.kernels import SCRATCH_ROWS
+from fs_engine.distributions.quantiles import likeliest_alpha
+from fs_engine.families.glm.newton import BLOCK, Scoring, converge
+from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
+from fs_engine.numerics.columns import Columns
+from fs_engine.numerics.network.layers import new_block
+from fs_engine.numerics.odd_rows import is_wild
+
+EXACT_FIT = 1e-17
+"""Tolerances, in squared standard errors of the last step, after which far less is left."""
+CLOSE_FIT = 1e-2
+_FROZEN = 1e280
+_SEPARATED = 1e-9
+_ALPHA_ROUNDS = 20
+
+
+def scoring_of(
+    distribution: Distribution,
+    sample: Sample,
+    columns: Columns,
+    rows: Ints | slice,
+    with_link_test: bool = False,
+) -> Scoring:
+    """For these rows of the sample, in this order. `columns` is unweighted."""
+    p, n, own = columns.p, len(sample), columns.values
+    weights = np.ones(n) if sample.weights is None else sample.weights
+    offset = np.zeros(n) if sample.offset is None else sample.offset
+    values = np.ascontiguousarray(
+        np.vstack([own[:p], own[p + 1 :], sample.y, weights, offset])[:, rows]
+    )
+    fallback, mean = np.zeros(p), np.average(sample.y, weights=weights)
+    # The offset's soft maximum, so that no row begins with a huge mean.
+    shift = (
+        special.logsumexp(offset, b=weights / weights.sum())
+        if distribution.link != "inverse"
+        else offset.min()
+    )
+    fallback[0] = distribution.predictor(np.array([mean]))[0] - shift
+    width = len(own) + with_link_test
+    return Scoring(
+        distribution.codes,
+        values,
+        np.zeros(values.shape[1]),
+        fallback.copy(),
+        fallback,
+        np.zeros(p),
+        np.zeros((width, width)),
+        np.zeros((p, p)),
+        np.zeros(p),
+        np.zeros(p),
+        new_block(width),
+        np.zeros((SCRATCH_ROWS + 1, BLOCK)),
+    )
+
+
+def worst_deviance(distribution: Distribution, scoring: Scoring) -> float:
+    """That of the fallback on all rows, which no subset's fit can exceed."""
+    y, weights, offset = scoring.values[-3:]
+    return float(distribution.working(y, offset + scoring.fallback[0], weights).loss.sum()) * (
+        1 + 1e-9
+    )
+
+
+@dataclass(frozen=True)
+class GlmFit:
+    distribution: Distribution
+    """With the alpha that this fit estimates, for a negative binomial."""
+    coefficients: Floats
+    """In the data's units, the intercept first."""
+    predictor: Floats
+    """The linear predictor of every row of the sample, fitted or not, with its offset."""
+    deviance: float
+
+    def predict(self, X: Floats) -> Floats:
+        return self.distribution.mean(X @ self.coefficients[1:] + self.coefficients[0])
+
+
+class Fitter:
+    """Fits one sample many times, to any rows with any columns, each from the last fit."""
+
+    def __init__(self, distribution: Distribution, sample: Sample) -> None:
+        self.distribution, self.sample = distribution, sample
+        self.columns = unit_columns(sample)
+        self._scoring = scoring_of(distribution, sample, self.columns, slice(None))
+        self._weights = self._scoring.values[-2].copy()
+        self._worst = worst_deviance(distribution, self._scoring)
+        self._is_cold = True
+
+    @property
+    def scaled(self) -> Floats:
+        """The last fit's coefficients, for `columns`. The next fit starts from them."""
+        return self._scoring.coefficients
+
+    def fit(
+        self, rows: Flags | None = None, used: Ints | None = None, tolerance: float = EXACT_FIT
+    ) -> GlmFit:
+        """`used` lists the coefficients to fit, by default all. The others are 0."""
+        scoring, n = self._scoring, len(self.sample)
+        rows = np.ones(n, np.bool_) if rows is None else rows
+        scoring.frozen[:] = 0.0 if used is None else _FROZEN * ~mask_of(used, len(scoring.step))
+        scoring.coefficients[scoring.frozen > 0] = 0.0
+        if self._is_cold:  # From no slope, a wild cell would hold every step to nothing.
+            self._is_cold = False
+            tame = rows & ~is_wild(self.sample.X)
+            if 0 < tame.sum() < rows.sum():
+                self._converge(tame, CLOSE_FIT)
+        deviance = self._converge(rows, tolerance)
+        p = self.columns.p
+        predictor = self.scaled @ scoring.values[:p] + scoring.values[-1]
+        return GlmFit(
+            self.distribution, self.columns.to_data_units(self.scaled), predictor, deviance
+        )
+
+    def fit_with_shape(self, rows: Flags | None = None, tolerance: float = EXACT_FIT) -> GlmFit:
+        """Also estimates a negative binomial's alpha, which later fits then keep."""
+        found = self.fit(rows, tolerance=tolerance)
+        if self.distribution.name != "negative_binomial":
+            return found
+        own = self.sample if rows is None else self.sample.take(rows)
+        for _ in range(_ALPHA_ROUNDS):
+            mean = self.distribution.mean(
+                found.predictor if rows is None else found.predictor[rows]
+            )
+            before, alpha = self.distribution.shape, likeliest_alpha(own.y, mean, own.weights)
+            self.distribution = replace(self.distribution, shape=alpha)
+            self._scoring = self._scoring._replace(codes=self.distribution.codes)
+            self._scoring.values[-2] = self._weights
+            self._worst = worst_deviance(self.distribution, self._scoring)
+            found = self.fit(rows, tolerance=tolerance)
+            if abs(alpha / before - 1) ** 2 < max(tolerance, 1e-14):
+                break
+        return found
+
+    def working(self, fit: GlmFit) -> Working:
+        return fit.distribution.working(self.sample.y, fit.predictor, self.sample.weights)
+
+    def _converge(self, rows: Flags, tolerance: float) -> float:
+        np.multiply(self._weights, rows, out=self._scoring.values[-2])
+        return converge(self._scoring, len(rows), 0, tolerance, self._worst)[0]
+
+
+def unit_columns(sample: Sample, added: Floats | None = None) -> Columns:
+    """Unweighted, and with a response of no size, so that coefficients are on the link's scale."""
+    own = Columns.of(sample.X, np.zeros(len(sample)), added)
+    own.scales[own.p] = 1.0
+    return own
+
+
+def linearised(sample: Sample, distribution: Distribution, predictor: Floats) -> Sample:
+    """The weighted least-squares problem whose solution and covariance are this fit's.
+
+    A row that the fit separates has no weight in the limit, and gets none.
+    """
+    own = distribution.working(sample.y, predictor, sample.weights)
+    weights = own.root**2
+    weights[
+        distribution.at_edge(sample.y) & (own.loss < _SEPARATED * own.loss.mean().clip(1e-3))
+    ] = 0.0
+    shift = np.divide(own.pearson, own.root, out=np.zeros(len(sample)), where=weights > 0)
+    response = predictor - (0.0 if sample.offset is None else sample.offset) + shift
+    return replace(
+        sample, y=np.where(weights > 0, response, np.median(response)), weights=weights, offset=None
+    )

@@ -1,0 +1,68 @@
+"""Single counts or amounts that are too far out for the law that the other rows follow."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fs_engine.design.sample import Sample
+from fs_engine.distributions import Distribution
+from fs_engine.distributions.quantiles import normal_residuals
+from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter
+from fs_engine.numerics.arrays import Flags, Floats
+from fs_engine.numerics.odd_rows import is_wild
+from fs_engine.numerics.progress import Progress, stages_of
+from fs_engine.outliers.envelopes import bonferroni_bound
+from fs_engine.outliers.law import Refit
+
+_FIRST_KEPT = 0.95
+_MOST_ROUNDS = 12
+
+
+class SingleRows:
+    def __init__(self, distribution: Distribution, sample: Sample) -> None:
+        self._fitter, self._sample = Fitter(distribution, sample), sample
+        self._wild = is_wild(sample.X)
+
+    def refit(self, kept: Flags, spread: Floats | None = None) -> Refit:
+        """For the error law. The distribution has already weighted each row by its spread."""
+        fit, p = self._fitter.fit(kept, tolerance=CLOSE_FIT), self._fitter.columns.p
+        working = self._fitter.working(fit)
+        z = normal_residuals(fit.distribution, self._sample, working, kept, p)
+        values = self._fitter.columns.values[:p] * working.root.clip(-1e50, 1e50)
+        inside = values.compress(kept, axis=1)
+        leverage = np.einsum(
+            "ij,ij->j", np.linalg.pinv(inside @ inside.T, hermitian=True) @ values, values
+        )
+        # A mean that is far too large gives its row a weight, and so a leverage, that excuses it.
+        leverage = np.where(kept, leverage, np.minimum(leverage, 1.0)).clip(0.0)
+        return Refit(
+            np.nan_to_num(z, posinf=1e100, neginf=-1e100), fit.predictor, leverage, p, 1e-9
+        )
+
+    def trimmed(self) -> Flags:
+        """Rows to begin from: the best under a fit that no enormous value can pull."""
+        sample, distribution = self._sample, self._fitter.distribution
+        rate = sample.y / distribution.shifted(np.ones(len(sample)), sample.offset)
+        cap = np.quantile(rate[rate > 0], _FIRST_KEPT, method="lower")
+        cap = min(cap, np.quantile(rate, _FIRST_KEPT, method="higher")) or np.median(rate[rate > 0])
+        capped = replace(sample, y=sample.y * np.minimum(1.0, cap / np.maximum(rate, cap)))
+        fit = Fitter(distribution, capped).fit(~self._wild, tolerance=CLOSE_FIT)
+        # By the value's size beside the usual, since in a rare outcome every event fits badly.
+        size = np.where(self._wild, np.inf, self._fitter.working(fit).loss * (rate > cap))
+        return np.asarray(size <= np.quantile(size, _FIRST_KEPT, method="lower"))
+
+    def beyond_chance(self, kept: Flags, progress: Progress) -> Flags:
+        """Take back, round after round, the rows within the Bonferroni bound."""
+        n, flagged = len(kept), ~kept | self._wild
+        for stage in stages_of(progress, _MOST_ROUNDS):
+            if not flagged.any():
+                break
+            fit = self.refit(~flagged)
+            assert fit.leverage is not None
+            size = np.abs(fit.residual) / np.sqrt(1 + fit.leverage * ~self._wild)
+            still = flagged & (size > bonferroni_bound(n, max(n - flagged.sum() - fit.df, 1.0)))
+            stage(1.0)
+            if np.array_equal(still, flagged):
+                break
+            flagged = still
+        return flagged

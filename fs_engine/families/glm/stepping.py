@@ -1,0 +1,178 @@
+"""The compiled steps of a generalised linear model's search. Every step is a converged fit."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fs_engine.families.glm.newton import Scoring, converge, measure, take_step
+from fs_engine.inference.added_variable import deletion_tests
+from fs_engine.numerics.algebra import ZERO, invert
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.compiled import inner_kernel, kernel
+from fs_engine.numerics.vectors import add_multiple, copy_into, kth_smallest
+
+_FEW_MOVES = 16
+
+
+class Course(NamedTuple):
+    """One entry a step, but for the arrays about rows."""
+
+    m: Ints
+    tolerance: Floats
+    by_fit: bool
+    """Whether each subset is the rows that fit best. If not, the rows enter as they stand."""
+    worst: float
+    row: Ints
+    """Which row is in each place."""
+    sizes: Floats
+    coefficients: Floats
+    variances: Floats
+    """For a dispersion of 1."""
+    inverses: Floats
+    """Of the information's Cholesky factor, if there is room for them."""
+    cross: Floats
+    """Of the residual and the added columns, less their fit on the predictors."""
+    totals: Floats
+    """Their sums of squares before that."""
+    deviance: Floats
+    nearest: Floats
+    """The least loss outside the subset."""
+    converged: Flags
+    moves: Ints
+    """The subset size and the row of each move, the row as ~row if it left."""
+
+
+@inner_kernel
+def _swap(scoring: Scoring, course: Course, a: int, b: int) -> None:
+    values = scoring.values
+    for j in range(len(values)):
+        values[j, a], values[j, b] = values[j, b], values[j, a]
+    scoring.loss[a], scoring.loss[b] = scoring.loss[b], scoring.loss[a]
+    course.row[a], course.row[b] = course.row[b], course.row[a]
+
+
+@inner_kernel
+def _cut(scoring: Scoring, course: Course, before: int, m: int) -> tuple[float, int]:
+    """The m-th smallest loss, and the last row that a tie with it lets in."""
+    loss, sizes, bits = scoring.loss, course.sizes, scoring.loss.view(np.int64)
+    # With one more row, the cut lies between the worst inside and the best outside.
+    low, high = 0.0, np.inf
+    if m == before + 1:
+        worst, best = bits[0], bits[before]
+        for own in bits[:before]:
+            worst = max(worst, own)
+        for own in bits[before:]:
+            best = min(best, own)
+        low, high = np.int64(best).view(np.float64), np.int64(max(worst, best)).view(np.float64)
+    below = count = 0
+    for own in loss:
+        sizes[np.uint64(count)] = own
+        below += own < low
+        count += (own >= low) & (own <= high)
+    cut = kth_smallest(sizes[:count], m - 1 - below)
+    places, ties = m - below, 0
+    for own in sizes[:count]:
+        places -= own < cut
+        ties += own == cut
+    if ties == places:
+        return cut, len(loss)
+    ties = 0
+    for i in range(len(loss)):
+        if loss[i] == cut:
+            sizes[ties], ties = course.row[i], ties + 1
+    return cut, int(kth_smallest(sizes[:ties], places - 1))
+
+
+@kernel
+def _move(scoring: Scoring, course: Course, before: int, m: int, made: int) -> int:
+    """Bring the next subset to the front. After few moves, the cross-products are still right."""
+    cut, last_tied = _cut(scoring, course, before, m) if course.by_fit else (0.0, 0)
+    loss, row, first = scoring.loss, course.row, made
+    for i in range(len(loss) if course.by_fit else ZERO):
+        if (loss[i] >= cut if i < before else loss[i] <= cut) and (
+            loss[i] < cut or (loss[i] == cut and row[i] <= last_tied)
+        ) != (i < before):
+            course.moves[0, made], course.moves[1, made] = i, row[i] if i >= before else ~row[i]
+            made += 1
+    for i in range(m if course.by_fit else before, m):
+        course.moves[0, made], course.moves[1, made] = i, row[i]
+        made += 1
+    places, leaving = course.moves[0, first:made], (made - first - (m - before)) // 2
+    for k in range(len(places) if len(places) <= _FEW_MOVES else 0):
+        measure(scoring, places[k], places[k] + 1, -1.0 if k < leaving else 1.0)
+    for k in range(
+        m - before
+    ):  # The first to enter go to the new places, and the rest change over.
+        _swap(scoring, course, before + k, places[leaving + k])
+    for k in range(leaving):
+        _swap(scoring, course, places[k], places[leaving + m - before + k])
+    places[:] = m
+    return made
+
+
+@kernel
+def _record(scoring: Scoring, course: Course, step: int, inverse: Floats, reach: Floats) -> None:
+    gram, p = scoring.gram, len(scoring.step)
+    copy_into(course.coefficients[step], scoring.coefficients)
+    invert(inverse, scoring.factor)
+    course.variances[step] = 0.0
+    for i in range(p):
+        for j in range(i + 1):
+            course.variances[step, j] += inverse[i, j] ** 2
+        if len(course.inverses):
+            copy_into(course.inverses[step, i, : i + 1], inverse[i])
+    for u in range(len(reach)):
+        course.totals[step, u] = gram[p + u, p + u]
+        for i in range(p):
+            reach[u, i] = 0.0
+            for j in range(i + 1):
+                reach[u, i] += inverse[i, j] * gram[p + u, j]
+        for v in range(u + 1):
+            left = gram[p + u, p + v]
+            for i in range(p):
+                left -= reach[u, i] * reach[v, i]
+            course.cross[step, u, v] = course.cross[step, v, u] = left
+
+
+@kernel
+def take_steps(
+    scoring: Scoring, course: Course, first: int, stop: int, made: int
+) -> tuple[int, int]:
+    """Returns the next step, which is `stop` unless `moves` is full, and the number of moves."""
+    n, p = len(course.row), len(scoring.step)
+    inverse, reach = np.zeros((p, (p + 7) // 8 * 8)), np.empty((course.cross.shape[1], p))
+    for step in range(first, stop):
+        m, before = course.m[step], made
+        if made + n > course.moves.shape[1]:
+            return step, made
+        if step:
+            # The cross-products are those from before the last small step.
+            add_multiple(scoring.coefficients, -1.0, scoring.step)
+            made = _move(scoring, course, course.m[step - 1], m, made)
+            if made - before <= _FEW_MOVES:
+                take_step(scoring)
+            else:
+                add_multiple(scoring.coefficients, 1.0, scoring.step)
+        others = n - m if course.by_fit else ZERO
+        found = converge(scoring, m, others, course.tolerance[step], course.worst)
+        course.deviance[step], course.converged[step] = found
+        nearest = np.inf
+        for own in scoring.loss[m : m + others]:
+            nearest = min(nearest, own)
+        course.nearest[step] = nearest
+        _record(scoring, course, step, inverse, reach)
+    return stop, made
+
+
+@kernel
+def score_tests(cross: Floats, totals: Floats, residual_df: Floats) -> Floats:
+    """For each step: the t, the F, the columns that it tests, and their two residual variances."""
+    found = np.empty((5, len(cross)))
+    for step in range(len(cross)):
+        own = cross[step].copy()
+        found[3, step] = (own[0, 0] - own[0, 1] ** 2 / own[1, 1]) / (residual_df[step] - 1)
+        found[0, step], found[1, step], tested = deletion_tests(
+            own, totals[step], residual_df[step]
+        )
+        found[2, step], found[4, step] = tested, own[0, 0] / (residual_df[step] - tested)
+    return found

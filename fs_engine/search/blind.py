@@ -1,0 +1,59 @@
+"""An order of the rows that owes nothing to the response: a multivariate Forward Search.
+
+The rows that a binary response fits best are perfectly separated, so they cannot lead a search.
+But such a response is bounded, and a row can only be influential through its predictors. In this
+order every subset is a valid sample of y given x, so estimates and tests keep their laws.
+"""
+
+import numpy as np
+
+from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.scaling import centre_and_spread
+from fs_engine.numerics.vectors import smallest
+
+_CONCENTRATIONS = 3
+_REFRESHES = (0.75, 0.9, 0.97)
+_ROWS_FOR_SCATTER = 20_000
+_LEAST_VARIANCE = 1e-3
+_LEAST_VARIANCE_OF_TIES = 0.25
+
+
+def blind_order(X: Floats, seed: int) -> Ints:
+    """The central half first, and then outwards by Mahalanobis distance from the rows so far.
+
+    Dummies count only where there is no other predictor. Ties are broken at random, since a file
+    may be sorted by its outcome.
+    """
+    n, random = len(X), np.random.default_rng(seed)
+    shuffle = random.permutation(n)
+    numeric = ~((X.min(axis=0, initial=np.inf) == X) | (X.max(axis=0, initial=-np.inf) == X)).all(
+        axis=0
+    )
+    columns = (X.T[numeric] if numeric.any() else X.T).take(shuffle, axis=1)
+    centres, spreads = centre_and_spread(columns)
+    columns = ((columns - centres[:, None]) / np.where(spreads > 0, spreads, 1.0)[:, None]).clip(
+        -1e100, 1e100
+    )
+    # The central half of a column that is mostly one value has no variance.
+    tied = np.mean(columns[:, :_ROWS_FOR_SCATTER] == 0, axis=1) > 0.25
+    floor = np.diag(np.where(tied, _LEAST_VARIANCE_OF_TIES, _LEAST_VARIANCE))
+
+    def distances(inside: Ints, rows: Ints | slice) -> Floats:
+        own = columns[:, inside[:: 1 + len(inside) // _ROWS_FOR_SCATTER]]
+        centre = own.mean(axis=1, keepdims=True)
+        scatter = (own - centre) @ (own - centre).T / own.shape[1]
+        whitened = np.linalg.inv(
+            np.linalg.cholesky(scatter * (1 + 1e-9 * np.eye(len(own))) + floor)
+        ) @ (columns[:, rows] - centre)
+        return np.asarray(np.einsum("ij,ij->j", whitened, whitened))
+
+    some = slice(min(n, 2 * _ROWS_FOR_SCATTER))
+    distance = np.einsum("ij,ij->j", columns[:, some], columns[:, some])
+    for turn in range(_CONCENTRATIONS):
+        inside = np.flatnonzero(smallest(distance, len(distance) // 2))
+        distance = distances(inside, slice(None) if turn == _CONCENTRATIONS - 1 else some)
+    order = np.argsort(distance, kind="stable")
+    for share in _REFRESHES:
+        inside, others = np.split(order, [int(share * n)])
+        others[:] = others[np.argsort(distances(inside, others), kind="stable")]
+    return np.asarray(shuffle[order])

@@ -1,0 +1,20 @@
+"""The distributions that a spec can ask for, and their links."""
+
+from typing import Literal
+
+DistributionName = Literal[
+    "normal", "binomial", "fractional", "poisson", "negative_binomial", "gamma", "tweedie"
+]
+DistributionChoice = Literal["auto", DistributionName]
+Link = Literal["identity", "log", "logit", "probit", "cloglog", "inverse"]
+
+LINKS_OF: dict[DistributionName, tuple[Link, ...]] = {
+    "normal": ("identity",),
+    "binomial": ("logit", "probit", "cloglog"),
+    "fractional": ("logit", "probit", "cloglog"),
+    "poisson": ("log",),
+    "negative_binomial": ("log",),
+    "gamma": ("log", "inverse"),
+    "tweedie": ("log",),
+}
+"""The first is the default."""
