@@ -1,8 +1,9 @@
-"""Speed of generalised linear models, on one thread: `python -m benchmarks.glm_speed [--million]`."""
+"""Generalised linear models on one thread: `python -m benchmarks.glm_speed [--million]`."""
 
 import resource
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import statsmodels.api as sm
@@ -22,7 +23,16 @@ def sample(name, n, k, intercept):
     )
 
 
-def plain_search(X, y, name):
+def by_lstsq(X, weight, score):
+    root = np.sqrt(weight)
+    return np.linalg.lstsq((X.T * root).T, score / root, rcond=None)[0]
+
+
+def by_normal_equations(X, weight, score):
+    return np.linalg.solve((X.T * weight) @ X, X.T @ score)
+
+
+def plain_search(X, y, name, solve):
     """Three IRLS iterations a step, from 10 rows a coefficient."""
     X, mean_of = sm.add_constant(X), special.expit if name == "binomial" else np.exp
     rows, coefficients = np.arange(10 * X.shape[1]), np.zeros(X.shape[1])
@@ -33,7 +43,7 @@ def plain_search(X, y, name):
         for _ in range(3):
             mean = mean_of(own @ coefficients)
             weight = mean * (1 - mean) if name == "binomial" else mean
-            coefficients += np.linalg.solve((own.T * weight) @ own, own.T @ (response - mean))
+            coefficients += solve(own, weight, response - mean)
         mean = mean_of(X @ coefficients)
         loss = special.xlogy(y, y / mean) - y + mean
         rows = by_distance[:m] if name == "binomial" else np.argpartition(loss, m - 1)[:m]
@@ -58,16 +68,14 @@ def whole_analysis(n):
 def main():
     for name, intercept in (("binomial", -1.0), ("poisson", 0.5), ("poisson", 2.5)):
         X, y = sample(name, 2_000, 10, intercept)
-        ours = seconds(lambda X=X, y=y, name=name: forward_search(X, y, distribution=name), 5)
-        plain = seconds(lambda X=X, y=y, name=name: plain_search(X, y, name), 1)
-        print(
-            f"{name}, mean {y.mean():.2g}: {1e3 * ours:.0f} ms, plain {plain:.2f} s, {plain / ours:.1f} times"
-        )
+        ours = seconds(partial(forward_search, X, y, distribution=name), 5)
+        print(f"{name}, mean {y.mean():.2g}: {1e3 * ours:.0f} ms")
+        for solve in (by_lstsq, by_normal_equations):
+            plain = seconds(partial(plain_search, X, y, name, solve), 1)
+            print(f"  plain, {solve.__name__}: {plain:.2f} s, or {plain / ours:.1f} times as long")
     X, y, ours = whole_analysis(100_000)
     fit = seconds(lambda: sm.GLM(y, sm.add_constant(X), sm.families.Binomial()).fit(), 2)
-    print(
-        f"analysis of 100,000 x 20: {ours:.2f} s, or {ours / fit:.1f} statsmodels fits of {fit:.2f} s"
-    )
+    print(f"100,000 x 20: {ours:.2f} s, or {ours / fit:.1f} statsmodels fits of {fit:.2f} s")
     if "--million" in sys.argv:
         large = whole_analysis(1_000_000)[2]
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

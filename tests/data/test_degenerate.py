@@ -22,10 +22,10 @@ MODELS = {
 every_family = pytest.mark.parametrize("family", MODELS)
 
 
-def found(columns, family):
+def found(columns, family, **options):
     predictors = [name for name in columns if name != "y"]
     result = analyse(
-        columns, {"response": "y", "predictors": predictors, "models": [MODELS[family]]}
+        columns, {**options, "response": "y", "predictors": predictors, "models": [MODELS[family]]}
     )
     json.dumps(result.model_dump(), allow_nan=False)
     return result.models[0]
@@ -71,7 +71,7 @@ def test_the_fit_without_the_outlier_has_the_true_slopes(case, a, b, tolerance):
 def test_data_without_an_answer_is_refused_with_its_cause(case, family):
     columns, message = refused()[case]
     with pytest.raises(InputError, match=message):
-        found(columns, family)
+        found(columns, family, distribution="normal")
 
 
 @every_family
@@ -100,7 +100,7 @@ def test_a_search_that_settles_on_a_pile_is_refused():
     columns = ordinary()
     columns["y"] = np.maximum(columns["y"] - np.quantile(columns["y"], 0.45), 0)
     with pytest.raises(InputError, match="'y' is 0 in 45% of the rows"):
-        found(columns, "linear")
+        found(columns, "linear", distribution="normal")
 
 
 def test_a_pile_away_from_the_other_rows_is_flagged():

@@ -94,7 +94,7 @@ class GlmFamily(Family):
             law_sample = replace(sample, y=np.random.default_rng(0).normal(size=n), weights=None)
         group = Group(np.zeros(n, np.bool_))
         if is_blind:
-            order = blind_order(sample.X, 0)
+            order = np.append(trace.moves.start, trace.moves.row)
             wild = is_wild(sample.X)
             group = remote_group(
                 self.distribution,

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from fs_engine.design.sample import Sample
 from fs_engine.distributions import Distribution, Working
@@ -38,12 +37,9 @@ def scoring_of(
         np.vstack([own[:p], own[p + 1 :], sample.y, weights, offset])[:, rows]
     )
     fallback, mean = np.zeros(p), np.average(sample.y, weights=weights)
-    # The offset's soft maximum, so that no row begins with a huge mean.
-    shift = (
-        special.logsumexp(offset, b=weights / weights.sum())
-        if distribution.link != "inverse"
-        else offset.min()
-    )
+    shift = offset.min()
+    if distribution.link != "inverse":  # A soft maximum, so that no row begins with a huge mean.
+        shift = offset.max() + np.log(np.average(np.exp(offset - offset.max()), weights=weights))
     fallback[0] = distribution.predictor(np.array([mean]))[0] - shift
     width = len(own) + with_link_test
     return Scoring(
@@ -104,6 +100,14 @@ class Fitter:
         self, rows: Flags | None = None, used: Ints | None = None, tolerance: float = EXACT_FIT
     ) -> GlmFit:
         """`used` lists the coefficients to fit, by default all. The others are 0."""
+        deviance, values = self.move(rows, used, tolerance), self._scoring.values
+        predictor = self.scaled @ values[: self.columns.p] + values[-1]
+        return GlmFit(
+            self.distribution, self.columns.to_data_units(self.scaled), predictor, deviance
+        )
+
+    def move(self, rows: Flags | None, used: Ints | None, tolerance: float) -> float:
+        """Leave the fit in `scaled`, and return its deviance alone."""
         scoring, n = self._scoring, len(self.sample)
         rows = np.ones(n, np.bool_) if rows is None else rows
         scoring.frozen[:] = 0.0 if used is None else _FROZEN * ~mask_of(used, len(scoring.step))
@@ -113,12 +117,7 @@ class Fitter:
             tame = rows & ~is_wild(self.sample.X)
             if 0 < tame.sum() < rows.sum():
                 self._converge(tame, CLOSE_FIT)
-        deviance = self._converge(rows, tolerance)
-        p = self.columns.p
-        predictor = self.scaled @ scoring.values[:p] + scoring.values[-1]
-        return GlmFit(
-            self.distribution, self.columns.to_data_units(self.scaled), predictor, deviance
-        )
+        return self._converge(rows, tolerance)
 
     def fit_with_shape(self, rows: Flags | None = None, tolerance: float = EXACT_FIT) -> GlmFit:
         """Also estimates a negative binomial's alpha, which later fits then keep."""

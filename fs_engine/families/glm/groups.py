@@ -75,8 +75,8 @@ def _signal(distribution: Distribution, sample: Sample, progress: Progress) -> i
     first = fitter.fit(place < n - sizes[0], tolerance=CLOSE_FIT)
     dispersion = _dispersion(fitter, first, place < n - sizes[0])
     for size, stage in zip(sizes.tolist(), stages_of(progress, len(sizes)), strict=True):
-        last = Fitter(distribution, sample.take(slice(n - size, None))).fit(tolerance=CLOSE_FIT)
-        ratios.append(fitter.fit(place < n - size, tolerance=CLOSE_FIT).deviance + last.deviance)
+        last = Fitter(distribution, sample.take(slice(n - size, None))).move(None, None, CLOSE_FIT)
+        ratios.append(fitter.move(place < n - size, None, CLOSE_FIT) + last)
         stage(1.0)
     statistic = (fitter.fit(tolerance=CLOSE_FIT).deviance - np.array(ratios)).clip(0) / dispersion
     chance = special.chdtrc(p, statistic)

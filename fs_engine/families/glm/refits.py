@@ -21,6 +21,7 @@ from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.text import listed
 
 _MOSTLY = 0.5
+_FOLD_TOLERANCE = 0.5
 
 
 class GlmPartials(LinearPartials):
@@ -71,23 +72,31 @@ class GlmPartials(LinearPartials):
 
 class GlmHeldOut(HeldOut):
     @cached_property
-    def _fitted(self) -> tuple[Fitter, Floats]:
+    def _fitted(self) -> tuple[Fitter, Floats, Floats]:
+        """The coefficients on all the training rows, and how each fold's differ from them."""
         fitter = Fitter(self.distribution, self.sample)
-        fitter.fit(self.training, tolerance=CLOSE_FIT)
-        return fitter, fitter.scaled.copy()
+        fitter.move(self.training, None, CLOSE_FIT)
+        whole, each = fitter.scaled.copy(), []
+        for fold in range(len(self.seeds)):
+            fitter.scaled[:] = whole
+            fitter.move(self.training & (self.fold != fold), None, CLOSE_FIT)
+            each.append(fitter.scaled - whole)
+        return fitter, whole, np.array(each)
 
     def predict(self, progress: Progress, terms: Sequence[Term] | None = None) -> Floats:
-        fitter, whole = self._fitted
-        used = None if terms is None else np.append(0, columns_of(terms) + 1)
-        predictor, fitter.scaled[:] = np.empty(len(self.sample)), whole
-        for fold, stage in enumerate(stages_of(progress, len(self.seeds))):
-            held = self.fold == fold
-            # Each fold starts from the last, but for a level that has run away there.
-            np.copyto(fitter.scaled, whole, where=np.abs(fitter.scaled - whole) > 3)
-            found = fitter.fit(self.training & ~held, used, 10 * CLOSE_FIT)
-            np.copyto(predictor, found.predictor, where=held)
+        fitter, start, departures = self._fitted
+        each, p = start + departures, len(start)
+        for fold, stage in enumerate(stages_of(progress, len(each)) if terms is not None else ()):
+            # A fold departs from the others much as it does with every term.
+            fitter.scaled[:] = start + departures[fold]
+            used = np.append(0, columns_of(terms or ()) + 1)
+            fitter.move(self.training & (self.fold != fold), used, _FOLD_TOLERANCE)
+            each[fold], start = fitter.scaled, fitter.scaled - departures[fold]
             stage(1.0)
-        return self.distribution.mean(predictor)
+        predictor = np.take_along_axis(each @ fitter.columns.values[:p], self.fold[None], 0)[0]
+        return self.distribution.mean(
+            predictor + (0.0 if self.sample.offset is None else self.sample.offset)
+        )
 
 
 def check_separation(distribution: Distribution, sample: Sample, names: Sequence[str]) -> None:

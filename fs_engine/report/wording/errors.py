@@ -75,8 +75,8 @@ def _misfits(
     ]:
         text = (
             f"There is no finite coefficient for {listed(lost)}: a level, or a range of values, "
-            "has only one outcome. Its rows do not affect the other coefficients, and its predictor "
-            "gets a score test. Merge that level with another."
+            "has only one outcome. Its rows do not affect the other coefficients, and its "
+            "predictor gets a score test. Merge that level with another."
         )
         yield "separation", text
 
