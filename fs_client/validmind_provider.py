@@ -61,7 +61,8 @@ class ValidMindProvider:
             "id": id,
             "models": model_specs,
         }
-        named |= {"level": level, "seed": seed, "response": str(dataset.target_column)}
+        response = None if dict(spec or {}).get("formula") else str(dataset.target_column)
+        named |= {"level": level, "seed": seed, "response": response}
         asked = parse_spec(
             {**dict(spec or {}), **{k: v for k, v in named.items() if v is not None}}
         )
@@ -76,6 +77,8 @@ class ValidMindProvider:
 def _columns_to_use(dataset: Any, spec: Spec) -> Any:
     """The features and the target, and no other column that the spec does not name."""
     frame = dataset.df
+    if spec.formula:  # It uses only the columns that it names.
+        return frame
     named = {spec.response, spec.time, spec.id, *(spec.predictors or ())}
     features = set(dataset.feature_columns)
     return frame[[name for name in frame.columns if name in features or str(name) in named]]

@@ -66,9 +66,13 @@ def _residuals(result: Result, model: ModelResult) -> Drawing:
 
 
 def _scatter(result: Result, model: ModelResult) -> Drawing:
-    names = result.data.predictors
-    if len(names) > _MOST_SCATTERS:
-        names = for_display(model, _MOST_SCATTERS)[:_MOST_SCATTERS]
+    # A formula's spline or set of slopes has no axis, but the variables in it have.
+    plotted = [*result.points.values, *result.points.levels][1:]
+    leading = result.data.predictors
+    if len(plotted) > _MOST_SCATTERS:
+        leading = for_display(model, _MOST_SCATTERS)
+    names = [name for name in dict.fromkeys([*leading, *plotted]) if name in plotted]
+    names = names[:_MOST_SCATTERS]
     dots, columns = Dots(result, model, len(names)), 2 if len(names) in (1, 2, 4) else 3
     y = dots.encode("y", column_of(result, result.data.response))
     bare = y | {"axis": y["axis"] | {"title": None, "labels": False, "minExtent": 0}}
@@ -80,7 +84,7 @@ def _scatter(result: Result, model: ModelResult) -> Drawing:
         for index, name in enumerate(names)
     ]
     lines = [alt.hconcat(*each[i : i + columns], spacing=12) for i in range(0, len(each), columns)]
-    remark = shown_of(len(names), len(result.data.predictors), "predictors")
+    remark = shown_of(len(names), len(plotted), "predictors")
     return dots.drawing(alt.vconcat(*lines, spacing=12), remark)
 
 

@@ -14,7 +14,7 @@ from fs_engine.charts.numbers import Span, floats
 from fs_engine.numerics.arrays import series
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Series
-from fs_engine.result.display import fits_exactly, for_display, known_entry_steps
+from fs_engine.result.display import average_effect_of, fits_exactly, for_display, known_entry_steps
 from fs_engine.result.search import DeletionSeries
 from fs_engine.text import counted
 
@@ -148,9 +148,14 @@ def _tested_by_f(result: Result, model: ModelResult) -> list[str]:
     return [
         name
         for name in for_display(model, MOST_PANELS)
-        if (model.kind != "linear" or len(result.data.levels.get(name, ())) > 2)
+        if (model.kind != "linear" or _width(result, name) > 1)
         and _has_values(model.deletion_t[name].f)
     ]
+
+
+def _width(result: Result, name: str) -> int:
+    term = result.data.terms.get(name)
+    return len(term.columns) if term else len(result.data.levels.get(name, ())) - 1
 
 
 def _deletion_f(result: Result, model: ModelResult) -> Drawing:
@@ -228,7 +233,8 @@ def leading_terms(model: ModelResult, terms: list[str]) -> list[str]:
         return terms
     places = dict.fromkeys(terms, (len(terms), 0))
     for rank, name in enumerate(for_display(model, MOST_PANELS)):
-        own = [name] if name in places else [term for term in terms if term.startswith(f"{name}=")]
+        own = [term for term in (average_effect_of(name), name) if term in places]
+        own = own or [term for term in terms if term.startswith((f"{name}=", f"{name}["))]
         # Three levels at a time, so that one category does not take every panel.
         places.update({term: (level // 3, rank) for level, term in enumerate(own)})
     return sorted(terms, key=places.__getitem__)[:MOST_PANELS]

@@ -1,6 +1,7 @@
 """Builds the design that a spec asks for."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -14,13 +15,13 @@ from fs_engine.design.checks import (
     first_wild_cell,
 )
 from fs_engine.design.gaps import complete_rows
+from fs_engine.design.layout import LayOut, check_cells, check_names, side_by_side
 from fs_engine.design.levels import Encoding, encode
 from fs_engine.design.matrix import Design
 from fs_engine.design.outcome import outcome_of
 from fs_engine.design.outline import Shape
 from fs_engine.design.response import pile_notes
 from fs_engine.design.roles import assign_roles
-from fs_engine.design.sample import Term
 from fs_engine.design.variables import id_values, predictor_values, response_values, time_values
 from fs_engine.design.weighting import (
     checked_clusters,
@@ -34,10 +35,6 @@ from fs_engine.spec import Spec
 from fs_engine.tables import Table
 from fs_engine.text import quoted
 
-MAX_CELLS = 250_000_000
-"""Of `X`, which levels can make far larger than the table."""
-_BLOCK_CELLS = 2**16
-
 
 def build_design(
     table: Table,
@@ -46,6 +43,21 @@ def build_design(
     check_shape: Callable[[Shape], None] = lambda _: None,
 ) -> Design:
     """`check_shape` can refuse the design before its matrix, the costly part, is made."""
+    build = partial(_build, rows_needed, check_shape)
+    if spec.formula is None:
+        return build(table, spec, side_by_side)
+    from fs_engine.design.formula.building import formula_design
+
+    return formula_design(table, spec, build)
+
+
+def _build(
+    rows_needed: RowsNeeded,
+    check_shape: Callable[[Shape], None],
+    table: Table,
+    spec: Spec,
+    lay_out: LayOut,
+) -> Design:
     roles = assign_roles(table, spec)
     response = response_values(table, roles.response)
     variables = [
@@ -77,10 +89,14 @@ def build_design(
         values.name: encode(used(values)) if has_levels else used(values)
         for values, has_levels in variables
     }
-    predictors, column_names = _lay_out(sources)
+    predictors, column_names, matrix = lay_out(
+        sources, rows, None if weights is None else used(weights)
+    )
+    check_names(column_names)
     check_rows(len(rows), len(column_names), rows_needed, len(dropped))
     check_shape(Shape(len(rows), len(predictors), len(column_names)))
-    X = _matrix(sources, predictors, len(rows))
+    check_cells(len(rows), len(column_names))
+    X = matrix()
     _check_sizes(X, column_names, rows)
     of_response = {field: used(values) for field, values in of_response.items()}
     for values in (response := used(response), *of_response.values()):
@@ -114,62 +130,25 @@ def build_design(
 
 def resolved_spec(spec: Spec, design: Design) -> Spec:
     """The spec with its predictors filled in, and every column named as the table names it."""
+    columns = {
+        "response": design.roles.response,
+        "predictors": [p.name for p in design.terms],
+        "categorical": [p.name for p in design.terms if p.levels is not None],
+    }
     return spec.model_copy(
         update={
-            "response": design.roles.response,
+            **(columns if spec.formula is None else {}),
             **design.roles.of_response,
             "distribution": design.outcome.distribution,
             "link": design.outcome.link,
             "event": design.outcome.event,
             "tweedie_power": design.outcome.tweedie_power,
-            "predictors": [p.name for p in design.terms],
-            "categorical": [p.name for p in design.terms if p.levels is not None],
             "time": None if design.times is None else design.times.name,
             "id": None if design.ids is None else design.ids.name,
             "cluster": None if design.clusters is None else design.clusters.name,
             "weights": None if design.weights is None else design.weights.name,
         }
     )
-
-
-def _lay_out(sources: dict[str, pl.Series | Encoding]) -> tuple[list[Term], list[str]]:
-    predictors: list[Term] = []
-    column_names: list[str] = []
-    for name, source in sources.items():
-        levels = source.levels if isinstance(source, Encoding) else None
-        start = len(column_names)
-        column_names += [name] if levels is None else [f"{name}={level}" for level in levels[1:]]
-        predictors.append(Term(name, tuple(range(start, len(column_names))), levels))
-    if len(set(column_names)) < len(column_names):
-        clash = max(column_names, key=column_names.count)
-        message = f"{quoted(clash)} would name both a column and a level. Rename the column."
-        raise InputError(message, "predictors")
-    return predictors, column_names
-
-
-def _matrix(sources: dict[str, pl.Series | Encoding], predictors: list[Term], n: int) -> Floats:
-    k = predictors[-1].columns[-1] + 1
-    if n * k > MAX_CELLS:
-        raise InputError(
-            f"{n:,} rows by {k:,} columns, counting one for each level, is more than the limit "
-            f"of {MAX_CELLS:,} values.",
-            "predictors",
-        )
-    X = np.zeros((n, k))
-    numeric = {}
-    for predictor in predictors:
-        source, first = sources[predictor.name], predictor.columns[0]
-        if isinstance(source, Encoding):
-            rows = np.flatnonzero(source.codes)
-            X[rows, first - 1 + source.codes[rows]] = 1
-        else:
-            numeric[first] = source.to_numpy()
-    # A few rows at a time, so that the rows being filled stay in the cache.
-    step = max(_BLOCK_CELLS // k, 1_000)
-    for start in range(0, n, step):
-        for column, values in numeric.items():
-            X[start : start + step, column] = values[start : start + step]
-    return X
 
 
 def _check_sizes(values: Floats, names: list[str], rows: Ints) -> None:

@@ -3,17 +3,49 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fs_engine.design.levels import Encoding
 from fs_engine.design.matrix import Design
-from fs_engine.numerics.arrays import Floats, number, series
-from fs_engine.result.data import ColumnSummary, DataReport, Points
+from fs_engine.numerics.arrays import Floats, Ints, number, series
+from fs_engine.result.data import ColumnSummary, DataReport, Points, TermReport
 
 MAX_POINTS = 5_000
 SAMPLED_POINTS = 3_000
 
 
 def _numeric_columns(design: Design) -> dict[str, Floats]:
-    numeric = {p.name: design.X[:, p.columns[0]] for p in design.terms if p.levels is None}
-    return {design.response: design.y} | numeric
+    X, columns = design.as_written.X, {design.response: design.y}
+    for term in design.terms:
+        if term.levels is None and len(term.columns) == 1:
+            columns[term.name] = X[:, term.columns[0]]
+    others = design.other_variables.items()
+    return columns | {
+        name: own for name, own in others if not isinstance(own, Encoding) and np.ptp(own)
+    }
+
+
+def _categories(design: Design, positions: Ints) -> dict[str, Encoding]:
+    own = {
+        term.name: Encoding(term.levels, design.level_codes(term, positions))
+        for term in design.terms
+        if term.levels is not None
+    }
+    return own | {
+        name: Encoding(other.levels, other.codes[positions])
+        for name, other in design.other_variables.items()
+        if isinstance(other, Encoding)
+    }
+
+
+def _terms(design: Design) -> dict[str, TermReport]:
+    names = design.as_written.column_names
+    return {
+        term.name: TermReport(
+            columns=[names[column] for column in term.columns],
+            sources=list(term.sources),
+            contains=list(term.contains),
+        )
+        for term in design.terms
+    }
 
 
 def describe(design: Design) -> DataReport:
@@ -38,7 +70,9 @@ def describe(design: Design) -> DataReport:
         rows_used=len(design.y),
         rows_dropped=list(design.rows_dropped),
         columns_left_out=list(design.columns_left_out),
-        levels={p.name: list(p.levels) for p in design.terms if p.levels is not None},
+        terms=_terms(design) if design.response_sources else {},
+        response_sources=list(design.response_sources),
+        levels={name: list(own.levels) for name, own in _categories(design, np.arange(0)).items()},
         summary={
             name: ColumnSummary(
                 mean=number(mean[i]), sd=number(sd[i]), cv=number(cv[i]), min=low[i], max=high[i]
@@ -69,8 +103,7 @@ def points(design: Design, must_include: ArrayLike = ()) -> Points:
             name: series(values[positions]) for name, values in _numeric_columns(design).items()
         },
         levels={
-            p.name: [p.levels[code] for code in design.level_codes(p, positions).tolist()]
-            for p in design.terms
-            if p.levels is not None
+            name: [own.levels[code] for code in own.codes.tolist()]
+            for name, own in _categories(design, positions).items()
         },
     )

@@ -1,17 +1,28 @@
 """The numbers that a model is fitted to, and the way back from them to the user's rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from fs_engine.design.levels import Encoding
 from fs_engine.design.outcome import Outcome, sample_of
 from fs_engine.design.roles import Roles
 from fs_engine.design.sample import Sample, Term
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.result.base import Note
 from fs_engine.result.data import DroppedRow, LeftOutColumn
+
+
+@dataclass(frozen=True, eq=False)
+class Written:
+    """A formula's own columns. They span the same model as the design's."""
+
+    X: Floats
+    column_names: tuple[str, ...]
+    from_design: Floats
+    """Turns the design's slopes into those of these columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +48,12 @@ class Design:
     rows_dropped: tuple[DroppedRow, ...] = ()
     columns_left_out: tuple[LeftOutColumn, ...] = ()
     notes: tuple[Note, ...] = ()
+    written: Written | None = None
+    """Where one term contains another, `X` is centred so that slopes are average effects."""
+    other_variables: dict[str, Floats | Encoding] = field(default_factory=dict)
+    """What a formula uses that is no term of its own."""
+    response_sources: tuple[str, ...] = ()
+    """The table's columns behind a formula's left side."""
 
     @cached_property
     def sample(self) -> Sample:
@@ -49,8 +66,29 @@ class Design:
             sample_of(self.X, replace(self.outcome, y=self.y), weights),
             periods=None if self.times is None else _codes(self.times),
             clusters=clusters,
-            folds_by_cluster=groups is None or all(term.name != groups.name for term in self.terms),
+            folds_by_cluster=groups is None
+            or all(term.sources != (groups.name,) for term in self.terms),
         )
+
+    @cached_property
+    def as_written(self) -> "Design":
+        if (own := self.written) is None:
+            return self
+        return replace(self, X=own.X, column_names=own.column_names, written=None)
+
+    def named_coefficients(self, values: Floats) -> dict[str, Floats]:
+        """From a column for each coefficient: those as written, then any average effects."""
+        named = dict(zip(self.coefficient_names, values.T, strict=True))
+        if self.written is None:
+            return named
+        slopes = (values[:, 1:][:, row != 0] @ row[row != 0] for row in self.written.from_design)
+        names = self.as_written.coefficient_names
+        return dict(zip(names, [values[:, 0], *slopes], strict=True)) | named
+
+    def contrast(self, term: Term) -> str | None:
+        """The name of a term's only column, if that names a level."""
+        name = self.as_written.column_names[term.columns[0]]
+        return name if len(term.columns) == 1 and name.count("=") > term.name.count("=") else None
 
     @property
     def coefficient_names(self) -> tuple[str, ...]:

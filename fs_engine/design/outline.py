@@ -43,6 +43,11 @@ class Outline(Record):
 
     def least_shape(self, profile: TableProfile, spec: Spec) -> Shape | None:
         """None where only the values can tell."""
+        if spec.formula is not None:
+            from fs_engine.design.formula.parsing import parse_formula
+
+            # A faulty formula is refused before the table is loaded.
+            parse_formula(spec.formula, [column.name for column in profile.columns])
         if spec.model_dump(exclude_defaults=True).keys() - _UNDERSTOOD:
             return None
         columns = {column.name: column for column in profile.columns}

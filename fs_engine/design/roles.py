@@ -53,7 +53,7 @@ class Roles:
 
 def assign_roles(table: Table, spec: Spec) -> Roles:
     names = table.frame.columns
-    response = find_column(spec.response, names, "response")
+    response = find_column(str(spec.response), names, "response")
     time, label, cluster, weights = (
         None if (wanted := getattr(spec, field)) is None else find_column(wanted, names, field)
         for field in ("time", "id", "cluster", "weights")

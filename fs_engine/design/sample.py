@@ -18,7 +18,11 @@ class Term:
     columns: tuple[int, ...]
     """Its columns of `X`: one for a number, one for each level but the first for a category."""
     levels: tuple[str, ...] | None = None
-    """The most frequent level comes first and is the reference."""
+    """The first is the reference: the most frequent, unless a formula chooses another."""
+    sources: tuple[str, ...] = ()
+    """The table's columns that it came from."""
+    contains: tuple[str, ...] = ()
+    """The model's other terms inside it: `a` and `b` for `a:b`, and `x` for `I(x ** 2)`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -130,7 +130,7 @@ def judge_full(
 
 class ErrorsWithout(BaseModel):
     of: dict[str, tuple[float | None, float | None]]
-    """The RMSE without each predictor: on the rows kept, and on all rows."""
+    """The RMSE without each term and those that contain it: on the rows kept, and on all rows."""
 
 
 def errors_without(
@@ -146,9 +146,8 @@ def errors_without(
     for rows in row_sets:
         held = validation.held_out(family, rows)
         for term in terms:
-            predicted = held.predict(
-                next(stages), [other for other in design.terms if other != term]
-            )
+            rest = [own for own in design.terms if term.name not in (own.name, *own.contains)]
+            predicted = held.predict(next(stages), rest)
             errors[term.name].append(
                 number(rmse(validation.residual(family, predicted, rows)[rows]))
             )

@@ -84,6 +84,10 @@ class Tester:
             else Tester(self._family, *self._whole, rows, self._seed)
         )
 
+    def with_columns(self, X: Floats) -> "Tester":
+        sample, covariance = self._whole
+        return Tester(self._family, replace(sample, X=X), covariance, self.rows, self._seed)
+
     def under(self, covariance: Covariance) -> "Tester":
         other = Tester(self._family, self._whole[0], covariance, self.rows, self._seed)
         other._last = None if self._family.shares_fits else self._last

@@ -68,7 +68,9 @@ def _missing_curve(design: Design, main: Screening, worth: float) -> MissingCurv
     rows = some_of(np.flatnonzero(main.kept), _ROWS_FOR_CURVE, np.random.default_rng(0))
     sample = design.sample.take(rows)
     tried: dict[str | None, Floats] = {
-        term.name: sample.X[:, term.columns[0]] for term in design.terms if term.levels is None
+        term.name: sample.X[:, term.columns[0]]
+        for term in design.terms
+        if term.levels is None and len(term.columns) == 1 and not term.contains
     }
     if len(design.terms) > 1:
         tried[None] = sample.y - main.residual[rows] / sample.weighted(np.ones(len(rows)))

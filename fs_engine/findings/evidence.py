@@ -26,7 +26,7 @@ from fs_engine.numerics.progress import Progress, no_progress, share_of, stages_
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.display import FRAGILE
 from fs_engine.result.findings import MAX_LISTED_ROWS, EffectTest, Verdict
-from fs_engine.result.search import Regression
+from fs_engine.result.search import Regression, RegressionTable
 
 
 class Evidence(BaseModel):
@@ -126,16 +126,26 @@ def weigh(
             shared=on_kept[term].shared,
         )
         stage(1.0)
-    if isinstance(whole.partials, LinearPartials) and isinstance(clean.partials, LinearPartials):
-        table = regression_table(design, whole.partials, whole.covariance)
+    if isinstance(whole.partials, LinearPartials):
+        table = _table(design, whole)
         found.regression = Regression(
             all_rows=table,
-            without_outliers=table
-            if clean is whole
-            else regression_table(design, clean.partials, clean.covariance),
+            without_outliers=table if clean is whole else _table(design, clean),
             remote_rows=np.sort(design.rows[main.kept & ~rows]).tolist(),
         )
     return found
+
+
+def _table(design: Design, tester: Tester) -> RegressionTable:
+    """With the coefficients as a formula writes them, and beside them the average effects."""
+    assert isinstance(tester.partials, LinearPartials)
+    table = regression_table(design, tester.partials, tester.covariance)
+    if design.written is None:
+        return table
+    written = _table(design.as_written, tester.with_columns(design.written.X))
+    pairs = zip(written.terms, table.terms.items(), strict=True)
+    written.average_effects = {name: own for name, (label, own) in pairs if label != name}
+    return written
 
 
 def _persistence(

@@ -39,6 +39,8 @@ def remote_rows(
             term, added, progress
         )
 
+    if term.levels is None and own.shape[1] > 1:
+        return positions[:0]  # A spline or a set of slopes has no one axis to be remote on.
     if term.levels is not None or _has_two_values(own[:, 0]):
         doubtful, certain = _thin_levels(own, kept.rows)
         return positions[

@@ -63,7 +63,7 @@ def select(
     """Drop what is not clearly needed, the least important first, then restore what is missed.
 
     Two near-copies both have no importance, but once one has gone the other cannot. The refits
-    number at most three for each predictor.
+    number at most three for each predictor. A term stays while one that contains it does.
     """
     design, kept = validation.design, main.kept
     held, predictors = validation.held_out(family, kept), design.terms
@@ -89,19 +89,24 @@ def select(
 
     whole = trial(set(importance), full.residual[kept], None)
     present, errors = whole, {}
-    for name in sorted(importance, key=lambda name: importance[name] or 0.0):
+    inner = {term.name: set(term.contains) for term in predictors}
+    for name in sorted(importance, key=lambda name: (-len(inner[name]), importance[name] or 0.0)):
+        if any(name in inner[other] for other in present.names):
+            continue
         fewer = tried(present.names - {name})
         if not fewer.is_worse_than(present, tolerance, _ERRORS_TO_KEEP):
             present, errors[name] = fewer, rmse(fewer.residual)
 
     # An overfitted full model hides a real effect, and small losses add up beyond the tolerance.
     limit = (1 + tolerance) * whole.error
-    restored = {name: tried(present.names | {name}).error for name in errors}
+    restored = {name: tried(present.names | {name} | inner[name]).error for name in errors}
     doubtful = []
     for name in sorted(restored, key=restored.__getitem__):
         if present.error <= min(limit, (1 + tolerance) * restored[name]):
             break
-        more = tried(present.names | {name})
+        if name in present.names:
+            continue
+        more = tried(present.names | {name} | inner[name])
         helps = present.is_worse_than(more, tolerance, _ERRORS_TO_RESTORE)
         if helps or present.error > limit:
             present = more

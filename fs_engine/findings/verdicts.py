@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fs_engine.design import Design
+from fs_engine.design import Design, Term
 from fs_engine.findings.curves import jumps, significant_from
 from fs_engine.findings.evidence import Evidence
 from fs_engine.inference.added_variable import DeletionCurve
@@ -15,6 +15,7 @@ from fs_engine.search.consensus import median_curve
 
 def verdict_record(
     design: Design,
+    term: Term,
     evidence: Evidence,
     restarts: Sequence[DeletionCurve],
     flagged: Flags,
@@ -25,6 +26,8 @@ def verdict_record(
     counts = evidence.verdict not in ("not_significant", "masked", "inconclusive")
     return PredictorFinding(
         verdict=evidence.verdict,
+        contrast=design.contrast(term),
+        inside=[other.name for other in design.terms if term.name in other.contains],
         rows=design.rows[positions].tolist(),
         ids=design.ids_at(positions),
         row_count=evidence.responsible_count,

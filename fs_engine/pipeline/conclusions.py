@@ -167,6 +167,7 @@ class Conclusions:
                 uses_f = not model.family.has_coefficients or len(term.columns) > 1
                 records[term.name] = verdict_record(
                     model.design,
+                    term,
                     evidence[term.name],
                     curves[term.name],
                     ~main.kept,

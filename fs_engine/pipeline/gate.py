@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from fs_engine.design import Design
+from fs_engine.design import Design, Term
 from fs_engine.design.roles import find_column
 from fs_engine.errors import InputError
 from fs_engine.result import ModelResult
@@ -26,26 +26,47 @@ def checked_gate(spec: Spec, design: Design) -> Gate | None:
         if name not in models:
             message = f"The gate names the model {quoted(name)}. The models are {listed(models)}."
             raise InputError(message, "gate.models")
-    levels = {predictor.name: predictor.levels for predictor in design.terms}
-
-    def named(name: str, field: str) -> str:
-        if not matches(name, list(levels)):
-            message = f"The gate names {quoted(name)}, which is not a predictor."
-            raise InputError(f"{message} The predictors are {listed(list(levels), 250)}.", field)
-        return find_column(name, list(levels), field)
-
     signs: dict[str, Sign] = {}
     for asked, sign in gate.signs.items():
-        name = named(asked, "gate.signs")
-        if levels[name] is not None:
-            message = f"{quoted(name)} has levels, so a sign does not say which should be higher."
-            raise InputError(f"{message} Code it as 0 and 1, or require it stable.", "gate.signs")
+        name, sign = _signed_rule(design, asked, sign)
         if signs.setdefault(name, sign) != sign:
             raise InputError(f"The gate gives {quoted(name)} both signs.", "gate.signs")
-    stable = list(dict.fromkeys(named(name, "gate.stable") for name in gate.stable))
+    stable = list(dict.fromkeys(_term(design, name, "gate.stable")[0].name for name in gate.stable))
     return gate.model_copy(
         update={"stable": stable, "signs": signs, "models": gate.models or models}
     )
+
+
+def _term(design: Design, asked: str, field: str) -> tuple[Term, str]:
+    """The term that a rule names, by itself or by one of two levels, and the name that matched."""
+    terms = {term.name: term for term in design.terms}
+    by_name = terms
+    for term in design.terms:
+        if contrast := design.contrast(term):
+            reference = [f"{term.name}={term.levels[0]}"] if term.levels else []
+            by_name = dict.fromkeys([contrast, *reference], term) | by_name
+    for spelling in (asked, asked.replace('"', "'").replace("^", "**")):
+        if matches(spelling, list(by_name)):
+            name = find_column(spelling, list(by_name), field)
+            return by_name[name], name
+    message = f"The gate names {quoted(asked)}, which is not a predictor."
+    raise InputError(f"{message} The predictors are {listed(list(terms), 250)}.", field)
+
+
+def _signed_rule(design: Design, asked: str, sign: Sign) -> tuple[str, Sign]:
+    """The same rule, about a coefficient: one on a reference level is turned round."""
+    term, name = _term(design, asked, "gate.signs")
+    contrast = design.contrast(term)
+    if len(term.columns) > 1:
+        has = "levels" if term.levels else "several columns"
+        message = f"{quoted(name)} has {has}, and so no one sign. Require it stable instead."
+        raise InputError(message, "gate.signs")
+    if contrast and name == term.name:
+        message = f"{quoted(name)} has levels, so a sign does not say which should be higher."
+        raise InputError(f"{message} Name the level, as in {quoted(contrast)}.", "gate.signs")
+    if contrast and name != contrast:
+        sign = "negative" if sign == "positive" else "positive"
+    return contrast or name, sign
 
 
 def gate_outcome(gate: Gate, models: Sequence[ModelResult], rows: int) -> GateOutcome:
@@ -62,7 +83,9 @@ def _rules(gate: Gate, model: ModelResult, rows: int) -> Iterator[RuleOutcome]:
         yield rule(rule="max_outlier_share", outcome=_share(gate.max_outlier_share, model, rows))
     for name in gate.stable:
         yield rule(rule="stable", predictor=name, outcome=_stable(model.predictors[name]))
-    for name, sign in gate.signs.items():
+    terms = {own.contrast: name for name, own in model.predictors.items()}
+    for asked, sign in gate.signs.items():
+        name = terms.get(asked, asked)
         yield rule(rule="signs", predictor=name, outcome=_signed(model.predictors[name], sign))
 
 

@@ -68,7 +68,12 @@ def steps_record(design: Design, search: Search, as_published: bool) -> Steps:
         mdr=series(search.mdr[stored]),
         entering=by_step(entering, design.rows[moves.row[entering]].tolist()),
         leaving=by_step(leaving, design.rows[moves.row[leaving]].tolist()),
-        coefficients=by_term(search.coefficients),
+        coefficients=None
+        if search.coefficients is None
+        else {
+            name: series(own)
+            for name, own in design.named_coefficients(search.coefficients[stored]).items()
+        },
         t=by_term(search.t),
         rank_deficient=search.rank_deficient.tolist(),
         **extras,

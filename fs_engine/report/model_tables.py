@@ -6,11 +6,11 @@ from functools import partial
 from fs_engine.report import table as cell
 from fs_engine.report.table import Column, Table, optional, picked, row_list
 from fs_engine.result import ModelResult
-from fs_engine.result.display import by_concern, fits_exactly, known_entry_steps
+from fs_engine.result.display import average_effect_of, by_concern, fits_exactly, known_entry_steps
 from fs_engine.result.fan import Fan
 from fs_engine.result.findings import Period, Reduction
 from fs_engine.result.robust_trace import RobustTrace
-from fs_engine.result.search import Outliers, Regression, RowTable, Steps
+from fs_engine.result.search import Outliers, Regression, RegressionTable, RowTable, Steps, Term
 from fs_engine.text import counted
 
 KEPT, ALL = "Without outliers", "All rows"
@@ -47,6 +47,11 @@ def model_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
             f"{_estimator(model.regression)} A standardised coefficient "
             "is in standard deviations of the response for one of the predictor."
         )
+        if model.regression.all_rows.average_effects:
+            caption += (
+                " For a term inside another, the coefficient is its effect where the rest of that "
+                "term is 0 or at its reference level. Its verdict is about the average effect."
+            )
         yield "regression", Table("Regression", partial(_regression, model.regression), caption)
     if any(finding.jumps for finding in model.predictors.values()):
         caption = (
@@ -141,11 +146,20 @@ def _estimator(regression: Regression) -> str:
     return text + f" Left out with the outliers: {counted(remote, 'remote row')}." * bool(remote)
 
 
+def _with_averages(table: RegressionTable) -> dict[str, Term]:
+    terms = {}
+    for name, term in table.terms.items():
+        terms[name] = term
+        if name in table.average_effects:
+            terms[average_effect_of(name)] = table.average_effects[name]
+    return terms
+
+
 def _regression(regression: Regression) -> Columns:
-    names = list(regression.all_rows.terms)
+    names = list(_with_averages(regression.all_rows))
     columns: Columns = [Column("Term", names, cell.name)]
     for fit, group in ((regression.without_outliers, KEPT), (regression.all_rows, ALL)):
-        terms = [fit.terms.get(name) for name in names]
+        terms = list(map(_with_averages(fit).get, names))
         columns += [
             Column("Coefficient", picked(terms, "coefficient"), cell.number, group),
             Column("Standard error", picked(terms, "standard_error"), cell.number, group),

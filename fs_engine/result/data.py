@@ -84,6 +84,15 @@ class ColumnSummary(Record):
     max: float | None
 
 
+class TermReport(Record):
+    columns: list[str]
+    """The names of its coefficients."""
+    sources: list[str]
+    """The table's columns that it came from."""
+    contains: list[str]
+    """The other terms inside it: `a` and `b` for `a:b`."""
+
+
 class DataReport(Record):
     response: str
     distribution: DistributionName = "normal"
@@ -91,6 +100,10 @@ class DataReport(Record):
     event: str | None = None
     """The value of a two-valued response that the model gives the chance of."""
     predictors: list[str]
+    terms: dict[str, TermReport] = {}
+    """With a formula: each of `predictors`."""
+    response_sources: list[str] = []
+    """With a formula: the table's columns behind the response."""
     rows_used: int
     rows_dropped: list[DroppedRow]
     columns_left_out: list[LeftOutColumn]

@@ -41,3 +41,8 @@ def known_entry_steps(model: ModelResult) -> dict[int, int]:
         for row in rows:
             known.setdefault(row, m)
     return known | dict(zip(model.point_rows.row, model.point_rows.entry_step, strict=True))
+
+
+def average_effect_of(column: str) -> str:
+    """Its name among the coefficients."""
+    return f"{column} (average effect)"

@@ -51,6 +51,10 @@ class Jump(Record):
 class PredictorFinding(Record):
     verdict: Verdict | None = None
     sentence: str | None = None
+    contrast: str | None = None
+    """With two levels, the one that the sign is about, as in `driveway=no`."""
+    inside: list[str] = []
+    """The terms that contain this one. If there are any, the tests are of its average effect."""
     rows: list[int] = []
     """The outliers that change the conclusion, the most influential first: at most 100."""
     ids: list[str | None] | None = None

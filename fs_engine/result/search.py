@@ -122,6 +122,8 @@ class Term(Record):
 class RegressionTable(Record):
     rows: int
     terms: dict[str, Term]
+    average_effects: dict[str, Term] = {}
+    """Of each column of a term that is inside another. Its verdict is about this."""
     scale: float | None
     """With weights, that of a row of average weight."""
     r2: float | None

@@ -10,8 +10,11 @@ from pydantic import (
     StrictInt,
     TypeAdapter,
     ValidationError,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
+from pydantic_core import PydanticCustomError
 
 from fs_engine.errors import InputError
 from fs_engine.spec.base import Section
@@ -39,8 +42,10 @@ class Start(Section):
 
 
 class Spec(Section):
-    response: str
-    """The column to explain."""
+    formula: str | None = Field(None, max_length=4_000)
+    """Such as `log(price) ~ area * quality + C(region)`, in place of the next three fields."""
+    response: str | None = Field(None, validate_default=True)
+    """The column to explain. Required unless there is a formula."""
     predictors: list[str] | None = Field(None, min_length=1)
     """By default every usable column that has no other part."""
     categorical: list[str] = []
@@ -91,6 +96,17 @@ class Spec(Section):
     seed: int = Field(0, ge=0, lt=2**63)
     labels: dict[Label, Label] = Field({}, max_length=50)
     """Your own keys and values, kept with the search."""
+
+    @field_validator("response", "predictors", "categorical")
+    @classmethod
+    def _or_a_formula(cls, value: object, info: ValidationInfo) -> object:
+        has_formula = info.data.get("formula") is not None
+        if has_formula and value:
+            raise ValueError("leave it out, since the formula names the columns")
+        is_valid = "formula" in info.data
+        if info.field_name == "response" and value is None and is_valid and not has_formula:
+            raise PydanticCustomError("missing", "Field required, unless there is a formula")
+        return value
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:

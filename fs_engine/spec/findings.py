@@ -32,7 +32,8 @@ class Gate(Section):
     stable: list[str] = Field([], max_length=1_000)
     """Predictors whose verdict must be `stable`."""
     signs: dict[str, Sign] = Field({}, max_length=1_000)
-    """The direction that each of these predictors' effects must have."""
+    """The direction that each of these predictors' effects must have. Of two levels, name one, as
+    in `driveway=no`."""
     models: list[str] | None = Field(None, min_length=1, max_length=10)
     """The names of the models that the rules apply to. By default all."""
 

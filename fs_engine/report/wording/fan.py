@@ -23,7 +23,8 @@ def scale_in_words(family: PowerFamily, power: float) -> str:
 def fan_sentence(fan: Fan, spec: Spec) -> str:
     text = _finding(fan)
     if spec.transform:
-        text = f"The response here is {quoted(spec.response)}, before the transformation. {text}"
+        response = spec.response or str(spec.formula).partition("~")[0].strip()
+        text = f"The response here is {quoted(response)}, before the transformation. {text}"
     if spec.time is not None and fan.supported != fan.lambdas:
         text += " The score test does not allow for time order, so it may reject too readily."
     return text

@@ -61,11 +61,10 @@ def word_the_gate(
 
 def _rule_sentence(rule: RuleOutcome, gate: Gate, model: ModelResult, rows: int) -> str:
     if (name := rule.predictor) is not None:
-        must = (
-            "It must be stable"
-            if rule.rule == "stable"
-            else f"Its effect must be {gate.signs[name]}"
-        )
+        must = "It must be stable"
+        if rule.rule == "signs":
+            sign = gate.signs.get(name) or gate.signs[str(model.predictors[name].contrast)]
+            must = f"Its effect must be {sign}"
         return f"{must}. {model.predictors[name].sentence}"
     count, by_start = len(model.outliers.rows), model.outliers.counts_by_start
     text = (

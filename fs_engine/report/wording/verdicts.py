@@ -2,7 +2,7 @@
 
 from fs_engine.result.display import FRAGILE
 from fs_engine.result.findings import EffectTest, PredictorFinding
-from fs_engine.text import counted, percent, quoted
+from fs_engine.text import counted, listed, percent, quoted
 
 _NEAR_COPY = 0.95
 COVARIANCES_IN_WORDS = {
@@ -14,7 +14,11 @@ COVARIANCES_IN_WORDS = {
 
 
 def verdict_sentence(name: str, finding: PredictorFinding, levels: list[str] | None) -> str:
-    text = f"{quoted(name)} {_claim(finding, levels)}."
+    text = f"{quoted(finding.contrast or name)} {_claim(finding, levels)}."
+    if finding.inside:
+        text += (
+            f" This is its effect on average, as it is also part of {listed(finding.inside, 3)}."
+        )
     if finding.remote_count and finding.verdict in FRAGILE:
         text += " A remote row is one that the main search keeps because the fit bends to it."
     if (test := finding.without_outliers) and test.covariance in COVARIANCES_IN_WORDS:
@@ -89,11 +93,9 @@ def _disagreement(levels: EffectTest, filtered: EffectTest) -> str:
 
 def _effect(levels: list[str] | None, test: EffectTest) -> str:
     if test.sign is None:
-        return "a significant effect" if levels else "a significant curved effect"
-    contrast = ""
-    if levels:
-        contrast = f" ({quoted(levels[1])} against {quoted(levels[0])})"
-    return f"a significant {test.sign} effect{contrast}"
+        is_joint = levels or test.t is None
+        return "a significant effect" if is_joint else "a significant curved effect"
+    return f"a significant {test.sign} effect" + (f" against {quoted(levels[0])}" if levels else "")
 
 
 def _statistic(test: EffectTest) -> str:

@@ -15,6 +15,7 @@ from fs_service.cli.report_file import check_report_path
 
 _Text = str | None
 _PLAIN_FIELDS = (
+    "formula",
     "response",
     "time",
     "id",
@@ -32,6 +33,7 @@ _PLAIN_FIELDS = (
     "errors",
 )
 """Options that go into the spec as they are, under their own names."""
+_NAMED_BY_A_FORMULA = ("response", "predictors", "categorical")
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,9 @@ class Options:
     ] = None
     categorical: Annotated[
         _Text, Option(metavar="A,B", help="Numeric predictors whose values are levels.")
+    ] = None
+    formula: Annotated[
+        _Text, Option(help="Such as 'log(y) ~ a * b + C(g)', in place of the three above.")
     ] = None
     time: Annotated[_Text, Option(help="The column that puts the rows in time order.")] = None
     id: Annotated[_Text, Option(help="The column that labels the rows.")] = None
@@ -133,6 +138,8 @@ class Options:
     def spec(self) -> dict[str, Any]:
         spec = {} if self.spec_file is None else _read_spec(self.spec_file)
         spec.pop("dataset", None)  # A spec written for the API also serves for a file.
+        if self.formula is not None:
+            spec = {k: v for k, v in spec.items() if k not in _NAMED_BY_A_FORMULA}
         for field in _PLAIN_FIELDS:
             if (value := getattr(self, field)) is not None:
                 spec[field] = value
@@ -151,8 +158,9 @@ class Options:
                 else {"kind": "estimator", "estimator": name}
                 for name in self.models
             ]
-        if "response" not in spec:
-            raise InputError("Name the column to explain, with --response.", "response")
+        if not spec.keys() & {"response", "formula"}:
+            message = "Name the column to explain, with --response, or give a --formula."
+            raise InputError(message, "response")
         return spec
 
 

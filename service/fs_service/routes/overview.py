@@ -115,7 +115,11 @@ def _entries(stored: Stored, model: str | None, first: int, last: int, shown: sl
     within = np.flatnonzero((first <= entry) & (entry <= last))
     page = within[np.argsort(-entry[within], kind="stable")][shown].tolist()
     rows = results.rows_at(database, search.id, position, page)
-    names = [findings["provenance"]["spec"]["response"], *findings["data"]["predictors"]]
+    data = findings["data"]
+    names = [findings["provenance"]["spec"]["response"], *data["predictors"]]
+    if terms := data.get("terms"):
+        sources = (name for term in terms.values() for name in term["sources"])
+        names = list(dict.fromkeys([*data["response_sources"], *sources]))
     frame = datasets.load_table(database, search.dataset_id).frame
     columns = [
         Column("Row", rows.row),

@@ -1,0 +1,1 @@
+"""Formulas. Imported only when a spec has one, since formulaic loads pandas."""

@@ -1,0 +1,141 @@
+"""Builds a formula's design by the path that plain columns take.
+
+Each factor becomes a column of the table, so the response, the gaps, the order and the checks
+are those of any design. Only the layout of the columns differs.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from fs_engine.design.formula.evaluation import Evaluator
+from fs_engine.design.formula.expansion import Expansion
+from fs_engine.design.formula.expressions import BASES, CATEGORIES, Expression, refusal
+from fs_engine.design.formula.parsing import Formula, parse_formula
+from fs_engine.design.layout import LayOut, Layout, Sources, check_cells
+from fs_engine.design.matrix import Design, Written
+from fs_engine.errors import InputError
+from fs_engine.numerics.arrays import Ints
+from fs_engine.result.base import Note
+from fs_engine.result.data import ColumnProfile, DroppedRow
+from fs_engine.result.display import average_effect_of
+from fs_engine.spec import Spec
+from fs_engine.tables import Table
+from fs_engine.text import counted, quoted
+
+
+def formula_design(
+    table: Table, spec: Spec, build: Callable[[Table, Spec, LayOut], Design]
+) -> Design:
+    formula = parse_formula(str(spec.formula), table.frame.columns)
+    if formula.response.operation in CATEGORIES | BASES:
+        raise refusal(f"The response must be one column, and not {quoted(formula.response.name)}.")
+    factors, evaluator, made = formula.factors, Evaluator(table, spec), list[Expansion]()
+    expressions = [formula.response, *factors.values()]
+    plain = {
+        "formula": None,
+        "response": formula.response.name,
+        "predictors": list(factors),
+        "categorical": [name for name, own in factors.items() if own.operation == "C"],
+    }
+
+    def lay_out(sources: Sources, rows: Ints, weights: pl.Series | None) -> Layout:
+        made.append(own := Expansion(formula, evaluator, sources, rows, weights))
+        return Layout(own.terms, own.column_names, own.matrix)
+
+    try:
+        check_cells(table.rows, len(factors))
+        derived = _with_columns(table, expressions, evaluator)
+        design = build(derived, spec.model_copy(update=plain), lay_out)
+    except InputError as error:
+        if error.field in plain:
+            raise refusal(str(error)) from None
+        raise
+    return _with_causes(_as_written(design, formula, made[0]), expressions, evaluator)
+
+
+def _with_columns(table: Table, expressions: list[Expression], evaluator: Evaluator) -> Table:
+    columns, profiles, notes = {}, {}, dict(table.reading.column_notes)
+    for own in expressions:
+        if own.operation == "column":
+            continue
+        if own.name in table.frame.columns:
+            raise refusal(f"{quoted(own.name)} is also a column. Put it in `backticks` to use it.")
+        if own.operation == "C":
+            argument = own.arguments[0]
+            is_plain = argument.operation == "column"
+            values = table.frame[argument.name] if is_plain else evaluator.values(argument)
+        elif own.operation in CATEGORIES | BASES:
+            values = pl.Series(evaluator.numbers(own.arguments[0]), nan_to_null=True)
+        else:
+            values = evaluator.values(own)
+        columns[own.name] = values.alias(own.name)
+        profiles[own.name] = ColumnProfile(
+            name=own.name,
+            type="number" if values.dtype.is_numeric() else "text",
+            missing=values.null_count(),
+        )
+        notes[own.name] = [note for name in own.columns() for note in notes.get(name, [])]
+    profile = table.profile.model_copy(
+        update={"columns": [*table.profile.columns, *profiles.values()]}
+    )
+    return replace(
+        table,
+        frame=table.frame.hstack(list(columns.values())),
+        reading=table.reading.model_copy(update={"profile": profile, "column_notes": notes}),
+    )
+
+
+def _as_written(design: Design, formula: Formula, expansion: Expansion) -> Design:
+    inner = {name for term in design.terms for name in term.contains}
+    averaged = {column for term in design.terms if term.name in inner for column in term.columns}
+    names, notes = design.column_names, design.notes
+    if wild := int(expansion.wild.sum()):
+        text = (
+            f"The average effects leave out {counted(wild, 'row')} with values so extreme that "
+            f"they would move the average itself, first row {design.rows[expansion.wild].min()}."
+        )
+        notes += (Note(code="average_without_extremes", text=text),)
+    return replace(
+        design,
+        column_names=tuple(
+            average_effect_of(name) if column in averaged else name
+            for column, name in enumerate(names)
+        ),
+        written=Written(expansion.written, names, expansion.to_written) if averaged else None,
+        other_variables=expansion.other_variables(),
+        response_sources=tuple(dict.fromkeys(formula.response.columns())),
+        notes=notes,
+    )
+
+
+def _with_causes(design: Design, expressions: list[Expression], evaluator: Evaluator) -> Design:
+    """Say why a row has no value, where the formula and not the table is the cause."""
+    if not design.rows_dropped:
+        return design
+    rows = np.array([own.row for own in design.rows_dropped])
+    reasons = [own.reason.split("; ") for own in design.rows_dropped]
+    undefined: Counter[str] = Counter()
+    for expression in expressions:
+        vague = [f"{what} value in {quoted(expression.name)}" for what in ("missing", "infinite")]
+        for cause, lost in evaluator.causes_of_gaps(expression):
+            for at in np.flatnonzero(lost[rows]):
+                better = [cause if own in vague else own for own in reasons[at]]
+                if cause.endswith("undefined") and cause in better and cause not in reasons[at]:
+                    undefined[cause] += 1
+                reasons[at] = better
+    notes = (
+        Note(
+            code="undefined_values",
+            text=f"{cause} in {counted(count, 'row')}. The findings hold for the other rows.",
+        )
+        for cause, count in undefined.items()
+    )
+    dropped = (
+        DroppedRow(row=row, reason="; ".join(dict.fromkeys(own)))
+        for row, own in zip(rows.tolist(), reasons, strict=True)
+    )
+    return replace(design, rows_dropped=tuple(dropped), notes=(*design.notes, *notes))

@@ -1,0 +1,149 @@
+"""A formula's columns, as written and as the statistics see them.
+
+With W the columns as written and b their coefficients, the terms' average effects are M b, for
+a unit triangular M. So X = W M^-1 is the same model, and its coefficients are the average
+effects. For a product of two numbers, that is the product of the centred numbers.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from scipy.linalg import solve_triangular
+
+from fs_engine.design.formula.evaluation import Evaluator
+from fs_engine.design.formula.expressions import refusal
+from fs_engine.design.formula.factors import Basis, Category, Factors
+from fs_engine.design.formula.parsing import Formula
+from fs_engine.design.formula.products import Product, coded
+from fs_engine.design.layout import Sources
+from fs_engine.design.levels import Encoding
+from fs_engine.design.sample import Term
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.scaling import centre_and_spread
+from fs_engine.text import quoted
+
+MAX_COLUMNS = 1_000
+_WILD = 10.0
+_MOVED = 0.25
+"""Rows `_WILD` spreads out are left out of the averages if they move a mean by so many spreads."""
+
+
+class Expansion:
+    def __init__(
+        self,
+        formula: Formula,
+        evaluator: Evaluator,
+        sources: Sources,
+        rows: Ints,
+        weights: pl.Series | None,
+    ) -> None:
+        maker = Factors(evaluator, rows)
+        self._factors = {
+            name: maker.of(own, sources[name]) for name, own in formula.factors.items()
+        }
+        self._variables = maker.variables
+        self._weights = np.ones(len(rows)) if weights is None else weights.to_numpy()
+        self._products = coded([tuple(self._factors[f.name] for f in own) for own in formula.terms])
+        if (width := sum(own.width for own in self._products)) > MAX_COLUMNS:
+            raise refusal(
+                f"The formula expands to {width:,} columns, more than the limit of {MAX_COLUMNS:,}."
+            )
+        self.terms: list[Term] = []
+        self.column_names: list[str] = []
+        for own, factors in zip(self._products, formula.terms, strict=True):
+            _check_cells(own)
+            first, only = len(self.column_names), own.factors[0]
+            self.column_names += map(own.column_name, own.choices())
+            levels = only.encoding.levels if isinstance(only, Category) else None
+            self.terms.append(
+                Term(
+                    own.name,
+                    tuple(range(first, len(self.column_names))),
+                    levels if len(factors) == 1 else None,
+                    tuple(dict.fromkeys(name for each in factors for name in each.columns())),
+                    tuple(other.name for other in self._products if own.contains(other)),
+                )
+            )
+
+    @cached_property
+    def written(self) -> Floats:
+        written = np.empty((len(self._weights), len(self.column_names)))
+        columns = (own.column(choice) for own in self._products for choice in own.choices())
+        with np.errstate(over="ignore", invalid="ignore"):
+            for place, column in enumerate(columns):
+                written[:, place] = column
+        return written
+
+    @cached_property
+    def to_average(self) -> Floats:
+        """M."""
+        matrix, weights = np.eye(len(self.column_names)), self._weights * ~self.wild
+        for outer, inner in self._nested():
+            effects = self._products[outer].average_effects(
+                self._products[inner], self._variables, weights
+            )
+            matrix[np.ix_(self.terms[inner].columns, self.terms[outer].columns)] = effects
+        return matrix
+
+    @cached_property
+    def to_written(self) -> Floats:
+        """M^-1. M is triangular once each term follows those that it contains."""
+        depths = [len(term.contains) for term in self.terms for _ in term.columns]
+        order = np.argsort(depths, kind="stable")
+        cells, inverse = np.ix_(order, order), np.empty_like(self.to_average)
+        inverse[cells] = solve_triangular(
+            self.to_average[cells], np.eye(len(order)), check_finite=False
+        )
+        return inverse
+
+    def matrix(self) -> Floats:
+        if not any(self._nested()) or not np.isfinite(self.written).all():
+            return self.written
+        return np.asarray(self.written @ self.to_written)
+
+    @cached_property
+    def wild(self) -> Flags:
+        """Rows that would put the average where the other rows are not, as a mistyped cell does."""
+        wild = np.zeros(len(self._weights), np.bool_)
+        for name in {name for outer, _ in self._nested() for name in self._products[outer].powers}:
+            values = self._variables[name]
+            centre, spread = centre_and_spread(values[None])
+            far = np.abs(values - centre) > _WILD * spread
+            if far.any() and abs(values.mean() - values[~far].mean()) > _MOVED * spread:
+                wild |= far
+        return wild if 2 * wild.sum() < len(wild) else np.zeros_like(wild)
+
+    def other_variables(self) -> dict[str, Floats | Encoding]:
+        """What a plot can show of the factors that are no term of their own, or are a spline."""
+        found: dict[str, Floats | Encoding] = {}
+        for name, own in self._factors.items():
+            if isinstance(own, Basis):
+                found[own.call.arguments[0].name] = own.values
+            elif all(name != term.name for term in self.terms):
+                found[name] = own.encoding if isinstance(own, Category) else own.values
+        return found
+
+    def _nested(self) -> Iterator[tuple[int, int]]:
+        places = {term.name: place for place, term in enumerate(self.terms)}
+        for outer, term in enumerate(self.terms):
+            yield from ((outer, places[name]) for name in term.contains)
+
+
+def _check_cells(term: Product) -> None:
+    categories = [own for own in term.factors if isinstance(own, Category)]
+    if len(categories) < 2:
+        return
+    if len(term.in_full) == len(term.factors):
+        raise refusal(f"{quoted(term.name)} needs its main effects: write * in place of the colon.")
+    shape = [len(own.encoding.levels) for own in categories]
+    cells = np.ravel_multi_index([own.encoding.codes for own in categories], shape)
+    counts = np.bincount(cells, minlength=int(np.prod(shape)))
+    if not counts.all():
+        empty = zip(categories, np.unravel_index(counts.argmin(), shape), strict=True)
+        cell = " and ".join(quoted(f"{own.name}={own.encoding.levels[at]}") for own, at in empty)
+        raise refusal(
+            f"No row has {cell}, so {quoted(term.name)} cannot be estimated. Group the levels, or "
+            "leave the term out."
+        )

@@ -1,0 +1,186 @@
+"""A formula's factors on the rows used: numbers, categories and bases of splines."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from formulaic.transforms import TRANSFORMS
+from numpy.polynomial import Polynomial
+
+from fs_engine.design.formula.evaluation import Evaluator, standardising
+from fs_engine.design.formula.expressions import (
+    BASES,
+    Expression,
+    refusal,
+    rising_numbers,
+    whole_number,
+)
+from fs_engine.design.levels import MAX_LEVELS, Encoding, encode
+from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.tables.names import matches
+from fs_engine.text import listed, quoted
+
+_MAX_DEGREE = 10
+_MAX_DF = 50
+
+Powers = dict[str, Polynomial]
+"""A product of polynomials, each in the variable that its key names."""
+
+
+@dataclass(frozen=True)
+class Number:
+    name: str
+    values: Floats
+    powers: Powers
+
+
+@dataclass(frozen=True)
+class Category:
+    name: str
+    encoding: Encoding
+
+
+@dataclass(frozen=True)
+class Basis:
+    name: str
+    call: Expression
+    values: Floats
+    options: dict[str, Any]
+    width: int
+
+    @cached_property
+    def columns(self) -> Floats:
+        transform: Callable[..., Any] = TRANSFORMS[self.call.operation]
+        try:
+            with np.errstate(all="ignore"):
+                found = transform(self.values, **self.options)
+        except ValueError as error:
+            raise refusal(f"{quoted(self.name)} cannot be made from these rows: {error}") from None
+        columns = np.column_stack(list(found.values())) if isinstance(found, dict) else found
+        return np.asarray(columns)[:, -self.width :]
+
+
+Factor = Number | Category | Basis
+
+
+class Factors:
+    def __init__(self, evaluator: Evaluator, rows: Ints) -> None:
+        self._evaluator, self._rows = evaluator, rows
+        self.variables: dict[str, Floats] = {}
+        """Those of the numbers' polynomials, each less its median so that no digits are lost."""
+
+    def of(self, expression: Expression, source: pl.Series | Encoding) -> Factor:
+        """`source` holds the values of the factor, or else of its function's argument."""
+        name, operation = expression.name, expression.operation
+        if isinstance(source, Encoding):
+            return Category(name, _with_reference(expression, source))
+        values = source.cast(pl.Float64).to_numpy()
+        if operation in ("cut", "qcut"):
+            return Category(name, _with_reference(expression, _binned(expression, values)))
+        if operation in BASES:
+            return _basis(expression, values)
+        return Number(name, values, self._powers(expression)[1])
+
+    def _powers(self, expression: Expression) -> tuple[float, Powers]:
+        """The expression as a constant, with no powers, or else as 1 and its powers."""
+        operation = expression.operation
+        if not any(expression.columns()):
+            return float(self._evaluator.numbers(expression)[0]), {}
+        if operation in ("I", "UAdd"):
+            return self._powers(expression.arguments[0])
+        if operation in ("center", "scale"):
+            argument = expression.arguments[0]
+            centre, unit = standardising(operation, self._evaluator.numbers(argument))
+            if len(powers := self._powers(argument)[1]) == 1:
+                return 1.0, {name: (own - centre) / unit for name, own in powers.items()}
+        elif operation in ("Add", "Sub", "Mult", "Div", "Pow", "USub"):
+            parts = [self._powers(argument) for argument in expression.arguments]
+            if found := _combined(operation, *parts):
+                return 1.0, found
+        values = self._evaluator.numbers(expression)[self._rows]
+        centre = float(np.median(values))
+        self.variables[expression.name] = values - centre
+        return 1.0, {expression.name: Polynomial([centre, 1.0])}
+
+
+def product(left: Powers, right: Powers) -> Powers:
+    return left | {name: own * left.get(name, 1.0) for name, own in right.items()}
+
+
+def _combined(
+    operation: str, left: tuple[float, Powers], right: tuple[float, Powers] | None = None
+) -> Powers | None:
+    """None if the outcome is no product of polynomials."""
+    (a, first), (b, second) = left, right or (-1.0, {})
+    if operation in ("Mult", "USub") or (operation == "Div" and not second and b):
+        found = product(first, second)
+        name = next(iter(found))
+        found[name] = found[name] * (a / b if operation == "Div" else a * b)
+    elif operation == "Pow" and not second and b in range(1, _MAX_DEGREE + 1):
+        found = {name: own ** int(b) for name, own in first.items()}
+    elif operation in ("Add", "Sub") and len(first | second) == 1:
+        (name,) = first | second
+        sign = 1 if operation == "Add" else -1
+        found = {name: Polynomial([0.0]) + first.get(name, a) + sign * second.get(name, b)}
+    else:
+        return None
+    return found if all(0 < own.degree() <= _MAX_DEGREE for own in found.values()) else None
+
+
+def _with_reference(call: Expression, encoding: Encoding) -> Encoding:
+    if (wanted := call.options.get("ref")) is None:
+        return encoding
+    levels = list(encoding.levels)
+    spellings = [str(wanted)]
+    if isinstance(wanted, int | float):
+        spellings += [str(float(wanted)), str(wanted).removesuffix(".0")]
+    found = next(filter(None, (matches(own, levels) for own in spellings)), [])
+    if len(found) != 1:
+        raise refusal(
+            f"{quoted(call.name)} has no level {quoted(wanted)} in the rows used. Its levels are "
+            f"{listed(levels)}."
+        )
+    order = sorted(range(len(levels)), key=lambda code: levels[code] != found[0])
+    codes = np.argsort(order)[encoding.codes]
+    return replace(encoding, levels=tuple(levels[code] for code in order), codes=codes)
+
+
+def _binned(call: Expression, values: Floats) -> Encoding:
+    if call.operation == "cut":
+        breaks = np.array(rising_numbers(call, "breaks"), np.float64)
+    else:
+        bins = whole_number(call, "bins", None, 2, MAX_LEVELS)
+        breaks = np.unique(np.quantile(values, np.arange(1, bins) / bins))
+    edges = ["-inf", *(f"{edge:.12g}" for edge in breaks), "inf"]
+    found = encode(pl.Series(call.name, np.searchsorted(breaks, values)))
+    labels = (f"({edges[code]}, {edges[code + 1]}]" for code in map(int, found.levels))
+    return replace(found, levels=tuple(labels))
+
+
+def _basis(call: Expression, values: Floats) -> Basis:
+    options: dict[str, Any]
+    if call.operation == "poly":
+        width = whole_number(call, "degree", None, 1, _MAX_DEGREE)
+        options = {"degree": width}
+    elif call.operation == "cr":
+        options = {**call.options, "df": whole_number(call, "df", None, 3, _MAX_DF)}
+        if options.get("constraints", "center") != "center":
+            raise refusal(f"In {quoted(call.name)}, `constraints` can only be 'center'.")
+        # Unconstrained, the columns add up to the intercept, so the first is left out.
+        width = options["df"] - ("constraints" not in options)
+    else:
+        degree = whole_number(call, "degree", 3, 1, 5)
+        if "knots" in call.options:
+            options = {**call.options, "knots": rising_numbers(call, "knots")}
+            width = degree + len(options["knots"])
+        else:
+            width = whole_number(call, "df", degree, degree, _MAX_DF)
+            options = {"degree": degree, "df": width}
+    if (distinct := len(np.unique(values))) <= width:
+        raise refusal(
+            f"{quoted(call.name)} needs over {width} distinct values, and has {distinct}."
+        )
+    return Basis(call.name, call, values, options, width)
