@@ -86,8 +86,9 @@ def model_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
 def _verdicts(model: ModelResult) -> Columns:
     names = by_concern(model)
     found = [model.predictors.get(name) for name in names]
+    labels = [(own and own.contrast) or name for name, own in zip(names, found, strict=True)]
     columns: Columns = [
-        Column("Predictor", names, cell.name),
+        Column("Predictor", labels, cell.name),
         Column("Verdict", picked(found, "verdict"), cell.words),
     ]
     for test, group in (("without_outliers", KEPT), ("all_rows", ALL)):

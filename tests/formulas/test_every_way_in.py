@@ -34,7 +34,7 @@ def test_points_summaries_tables_and_charts_show_the_values_as_written():
     assert result.points.values["x:z"] == pytest.approx(list(frame.x * frame.z))
     assert result.points.levels == {"drive": list(frame.drive), "g": list(frame.g)}
     assert result.data.summary["x:z"].mean == pytest.approx((frame.x * frame.z).mean())
-    names = tables_of(result)["model-0-regression"].build()[0].values
+    names = tables_of(result)["model-0-regression"].contents[0].values
     assert names[:3] == ["intercept", "x", "x (average effect)"]
     assert all(chart.vega_lite() for chart in charts_of(result).values())
 

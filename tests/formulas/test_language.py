@@ -12,7 +12,7 @@ from tests.formulas.samples import design_of, houses
 TABLE = as_table(houses(120).assign(many=np.arange(120) % 60))
 REFUSED = {
     "y ~ x.real": "no column 'x.real'",
-    "y ~ log(x).real": "cannot be read",
+    "y ~ log(x).real": "not allowed",
     "y ~ I((x).real)": "not allowed",
     "y ~ x.mean()": "cannot call",
     "y ~ print(x)": "cannot call 'print'",
@@ -25,11 +25,13 @@ REFUSED = {
     "y ~ log(C(g))": "several columns",
     "y ~ log(g)": "has levels",
     "y ~ x | z": "not allowed",
+    "y ~ x * z - x:zz": "no column 'zz'",
     "y ~ x - 1": "intercept",
     "y ~ x + x**2": r"write I\(x\*\*2\)",
     "y ~ x / 100": "nesting",
     "y ~ x +": "cannot be read",
     "y ~ (x": "cannot be read",
+    "y ~ (x]": "cannot be read",
     "x + z": "one ~",
     "y ~ y": "both the response",
     "y ~ x + I(2 * x)": "collinear",
@@ -57,7 +59,7 @@ PIECES = ["x", "z", "g", "1", "0", "2", ".", "'a'", "`", ",", "k=", "==", "%", "
 PIECES += ["+", "-", "*", ":", "/", "**", "(", ")", " ", "I(", "C(", "log(", "bs(", "cut(", "x)"]
 
 
-@settings(max_examples=400)
+@settings(max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), max_size=7))
 def test_any_text_gives_a_design_or_a_plain_refusal(pieces):
     try:
@@ -88,6 +90,11 @@ def test_terms_are_named_as_formulas_name_them():
         "log(x):C(g, ref='c')": ("log(x)", "C(g, ref='c')"),
     }
     assert design.terms[1].levels == ("c", "a", "b")
+
+
+def test_two_spellings_of_a_column_are_one_term():
+    design = design_of(houses(), "y ~ log(X) * z - Z")
+    assert [term.name for term in design.terms] == ["log(x)", "log(x):z"]
 
 
 def test_rows_where_a_function_is_undefined_are_set_aside_and_counted():

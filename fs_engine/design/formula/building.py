@@ -62,8 +62,6 @@ def _with_columns(table: Table, expressions: list[Expression], evaluator: Evalua
     for own in expressions:
         if own.operation == "column":
             continue
-        if own.name in table.frame.columns:
-            raise refusal(f"{quoted(own.name)} is also a column. Put it in `backticks` to use it.")
         if own.operation == "C":
             argument = own.arguments[0]
             is_plain = argument.operation == "column"

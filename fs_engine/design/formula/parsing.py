@@ -11,6 +11,7 @@ from formulaic.parser.types import ASTNode
 
 from fs_engine.design.formula.expressions import MAX_PARTS, Expression, Reader, refusal
 from fs_engine.design.roles import find_column
+from fs_engine.tables.names import matches
 from fs_engine.text import quoted
 
 MAX_TERMS = 250
@@ -22,7 +23,7 @@ _WORDS = re.compile(
     r"|(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     r"|(?P<option>[a-z]+\s*=(?!=))|(?P<name>[^\W\d][\w.]*)|(?P<other>[^-+*/^:~()\[\]{},<>=!\s])"
 )
-_KEY = re.compile(r"\b_\d+_\b")
+_KEY = re.compile(r"_\d+_")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,16 @@ def parse_formula(text: str, columns: list[str]) -> Formula:
     sides = masked.replace("^", "**").split("~")
     if len(sides) != 2 or not all(side.strip() for side in sides):
         raise refusal("A formula has the response, one ~ and the terms, as in y ~ a + log(b).")
-    read = cache(reader.read)
+
+    @cache
+    def read(text: str) -> Expression:
+        found = reader.read(text)
+        if found.operation != "column" and found.name in columns:
+            raise refusal(
+                f"{quoted(found.name)} is also a column. To use that, put it in `backticks`."
+            )
+        return found
+
     response = read(sides[0])
     terms: dict[frozenset[str], tuple[Expression, ...]] = {}
     for factors in _expand(sides[1], reader):
@@ -55,6 +65,7 @@ def _mask(text: str, columns: list[str]) -> tuple[str, Reader]:
     names: dict[str, str] = {}
     strings: dict[str, str] = {}
     keys: dict[tuple[bool, str], str] = {}
+    matching = cache(lambda name: matches(name, columns))
 
     def hide(found: re.Match[str]) -> str:
         kind = str(found.lastgroup)
@@ -67,7 +78,10 @@ def _mask(text: str, columns: list[str]) -> tuple[str, Reader]:
             return found[0]
         word = found[kind][1:-1] if kind in ("q", "string") else found[kind]
         is_call = text[found.end() :].lstrip().startswith("(")
-        word = word.removeprefix("np.") if is_call else word
+        if is_call:
+            word = word.removeprefix("np.")
+        elif kind != "string" and len(meant := matching(word)) == 1:
+            word = meant[0]  # So that two spellings of a column are one term.
         key = keys.setdefault((kind == "string", word), f"_{len(keys)}_")
         (strings if kind == "string" else names)[key] = word
         return key
@@ -87,12 +101,14 @@ def _expand(text: str, reader: Reader) -> list[list[str]]:
     """Each term's factors, the main effects first."""
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
     try:
-        _count(parser.get_ast(text))
+        _count(parser.get_ast(text), reader)
         found: Any = parser.get_terms(text)
     except (RecursionError, MemoryError):
         raise _too_large() from None
     except SyntaxError as error:
         raise reader.not_allowed(error.text or text) from None
+    except AttributeError:  # What formulaic 1.2 raises for (a].
+        raise refusal("The formula cannot be read: its brackets do not match.") from None
     except FormulaicError as error:
         fault = reader.restore(str(error).partition("\n")[0])
         raise refusal(f"The formula cannot be read: {fault[:200]}") from None
@@ -107,11 +123,13 @@ def _expand(text: str, reader: Reader) -> list[list[str]]:
     return sorted(terms, key=len)
 
 
-def _count(node: Any) -> int:
+def _count(node: Any, reader: Reader) -> int:
     """The most terms that a node can expand to. Refuses what would take long to expand."""
     if not isinstance(node, ASTNode):
+        if not node.token.isdigit():
+            reader.read(node.token)  # Also one that is subtracted, and so makes no term.
         return 1
-    symbol, counts = node.operator.symbol, [_count(own) for own in node.args]
+    symbol, counts = node.operator.symbol, [_count(own, reader) for own in node.args]
     count = sum(counts)
     if symbol in ("*", ":"):
         count = counts[0] * counts[1] + count * (symbol == "*")
