@@ -116,3 +116,18 @@ def test_an_average_effect_is_the_mean_change_in_the_prediction(terms):
         assert model.predictors[term].all_rows.t == pytest.approx(ours.t)
         curve = model.deletion_t[term]
         assert (curve.t_hac or curve.t)[-1] == pytest.approx(ours.t)
+
+
+@pytest.mark.parametrize("response", ["sold", "I(sold == 'yes')"])
+def test_a_response_of_two_values_gets_a_logistic_regression(response):
+    frame = houses(500)
+    sold = frame.y - 60 > np.random.default_rng(1).logistic(0, 3, len(frame))
+    frame["sold"] = np.where(sold, "yes", "no")
+    result = analyse(frame, {"formula": f"{response} ~ x * z + x:g", "findings": QUICK})
+    X = patsy.dmatrix("x * z + x:g", frame)
+    fit = sm.GLM(sold.astype(float), X, sm.families.Binomial()).fit(tol=1e-12)
+    table = result.models[0].regression.all_rows
+    ours = sorted(own.coefficient for own in table.terms.values())
+    np.testing.assert_allclose(ours, sorted(fit.params), rtol=1e-6)
+    assert result.models[0].predictors["x"].all_rows.sign == "positive"
+    assert table.average_effects["x"].coefficient > 0
