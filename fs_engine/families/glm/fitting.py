@@ -17,7 +17,7 @@ from fs_engine.numerics.odd_rows import is_wild
 EXACT_FIT = 1e-17
 """Tolerances, in squared standard errors of the last step, after which far less is left."""
 CLOSE_FIT = 1e-2
-_FROZEN = 1e280
+_LEAVE_OUT = 1e280
 _SEPARATED = 1e-9
 _ALPHA_ROUNDS = 20
 
@@ -106,12 +106,16 @@ class Fitter:
             self.distribution, self.columns.to_data_units(self.scaled), predictor, deviance
         )
 
-    def move(self, rows: Flags | None, used: Ints | None, tolerance: float) -> float:
-        """Leave the fit in `scaled`, and return its deviance alone."""
+    def move(
+        self, rows: Flags | None, used: Ints | None, tolerance: float, ridge: float = 0.0
+    ) -> float:
+        """Leave the fit in `scaled`, and return its deviance with any ridge on the slopes."""
         scoring, n = self._scoring, len(self.sample)
         rows = np.ones(n, np.bool_) if rows is None else rows
-        scoring.frozen[:] = 0.0 if used is None else _FROZEN * ~mask_of(used, len(scoring.step))
-        scoring.coefficients[scoring.frozen > 0] = 0.0
+        scoring.penalty[1:] = ridge
+        if used is not None:
+            unused = ~mask_of(used, len(scoring.step))
+            scoring.penalty[unused], scoring.coefficients[unused] = _LEAVE_OUT, 0.0
         if self._is_cold:  # From no slope, a wild cell would hold every step to nothing.
             self._is_cold = False
             tame = rows & ~is_wild(self.sample.X)

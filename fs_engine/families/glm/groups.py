@@ -23,10 +23,12 @@ from fs_engine.numerics.scaling import centre_and_spread
 _SIZES = 20
 _FEWEST_ROWS = 3
 _LEVEL = 0.01
+_RIDGE = 0.1
+"""For each coefficient. Free slopes would separate a few dozen rows in a third of clean samples."""
 _LONG_TAIL = 1.4
 """The reach from the median to the 5th or 95th percentile, over that of a normal predictor."""
 _POWERS_OF_RANK = 4
-_MATERIAL = 0.5
+_MATERIAL = 0.6
 _SLIGHT = 0.05
 _FAR = 4.0
 _ROUNDS = 3
@@ -75,8 +77,10 @@ def _signal(distribution: Distribution, sample: Sample, progress: Progress) -> i
     first = fitter.fit(place < n - sizes[0], tolerance=CLOSE_FIT)
     dispersion = _dispersion(fitter, first, place < n - sizes[0])
     for size, stage in zip(sizes.tolist(), stages_of(progress, len(sizes)), strict=True):
-        last = Fitter(distribution, sample.take(slice(n - size, None))).move(None, None, CLOSE_FIT)
-        ratios.append(fitter.move(place < n - size, None, CLOSE_FIT) + last)
+        inner = fitter.fit(place < n - size, tolerance=CLOSE_FIT)
+        last = replace(sample.take(slice(n - size, None)), offset=inner.predictor[n - size :])
+        own = Fitter(distribution, last).move(None, None, CLOSE_FIT, _RIDGE * p * dispersion)
+        ratios.append(inner.deviance + own)
         stage(1.0)
     statistic = (fitter.fit(tolerance=CLOSE_FIT).deviance - np.array(ratios)).clip(0) / dispersion
     chance = special.chdtrc(p, statistic)

@@ -29,8 +29,8 @@ class Scoring(NamedTuple):
     coefficients: Floats
     fallback: Floats
     """The coefficients of the fit with no predictor."""
-    frozen: Floats
-    """Huge for a coefficient that is to stay as it is, else 0."""
+    penalty: Floats
+    """On each squared coefficient. A huge one leaves a column out."""
     gram: Floats
     """The lower triangle for the predictors, the residual and the added columns. With no added
     column there may be room for one, which is then the square of the linear predictor."""
@@ -89,8 +89,8 @@ def take_step(scoring: Scoring) -> float:
     """Move the coefficients as the cross-products say. Returns the fall in deviance promised."""
     gram, step = scoring.gram, scoring.step
     for j in range(len(step)):
-        scoring.ridge[j] = _RIDGE * abs(gram[j, j]) + 1e-280 + scoring.frozen[j]
-        step[j] = gram[len(step), j]
+        scoring.ridge[j] = _RIDGE * abs(gram[j, j]) + 1e-280 + scoring.penalty[j]
+        step[j] = gram[len(step), j] - scoring.penalty[j] * scoring.coefficients[j]
     cholesky(scoring.factor, gram, scoring.ridge)
     gain = solve(scoring.factor, step)
     add_multiple(scoring.coefficients, 1.0, step)
@@ -112,6 +112,8 @@ def converge(
         for i in range(len(gram)):
             gram[i] = 0.0
         deviance = measure(scoring, ZERO, m, 1.0)
+        for j in range(len(step)):
+            deviance += scoring.penalty[j] * scoring.coefficients[j] * scoring.coefficients[j]
         if passes == 0 and not deviance <= worst:
             copy_into(scoring.coefficients, scoring.fallback)
             step[:] = 0.0
