@@ -12,6 +12,10 @@ from fs_engine.result.base import Series
 _NAME_BYTES = 60
 _VALUE_BYTES = 5_000
 _KINDS = ("t", "t_hac", "envelope", "f", "f_envelope", "t_hac_envelope", "f_hac", "f_hac_envelope")
+_MONITORED = (
+    *("s2", "r2", "mdr", "loss_subset", "loss_outside"),
+    *("deviance", "link_test", "auc", "auc_all_rows"),
+)
 
 Curve = tuple[str, Sequence[int], Series]
 """A metric's key, its steps and its values."""
@@ -48,6 +52,9 @@ def tags_of(result: Result) -> dict[str, str]:
         "fwdsearch.version": provenance.versions.get("fwdsearch"),
         "fwdsearch.data_sha256": provenance.data_sha256,
         "fwdsearch.result_sha256": provenance.result_sha256,
+        "distribution": result.data.distribution,
+        "link": result.data.link,
+        "event": result.data.event,
         "notes": " ".join(note.text for note in result.data.notes) or None,
         "gate": result.gate and result.gate.outcome,
     }
@@ -77,13 +84,18 @@ def curves_of(result: Result) -> Iterator[Curve]:
         yield f"{models[model.name]}/outlier_share", end, [count / result.data.rows_used]
     for score in result.scorecard:
         for rows, accuracy in (("kept", score.accuracy), ("all_rows", score.accuracy_all_rows)):
-            for name, value in accuracy:
-                yield f"{models[score.model]}/accuracy/{name}_{rows}", end, [value]
+            prefix = models[score.model]
+            for name, value in accuracy.model_dump(exclude={"calibration"}).items():
+                yield f"{prefix}/accuracy/{name}_{rows}", end, [value]
+            if grades := accuracy.calibration:
+                steps = range(1, len(grades.rows) + 1)
+                yield f"{prefix}/calibration/expected_{rows}", steps, grades.expected
+                yield f"{prefix}/calibration/observed_{rows}", steps, grades.observed
 
 
 def _monitoring(model: ModelResult) -> Iterator[Curve]:
     steps = model.steps
-    for key in ("s2", "r2", "mdr", "loss_subset", "loss_outside"):
+    for key in _MONITORED:
         yield key, steps.m, getattr(steps, key) or []
     for level, values in (steps.mdr_envelopes or {}).items():
         yield f"mdr_envelope/{safe_names([level])[level]}", steps.m, values
@@ -108,6 +120,7 @@ def _findings(model: ModelResult) -> Iterator[tuple[str, Any]]:
             yield f"verdict/{key}", finding.verdict
             yield f"finding/{key}", finding.sentence
     yield "notes", " ".join(note.text for note in model.notes) or None
+    yield "errors", model.errors and model.errors.sentence
     yield "fan", model.fan and model.fan.sentence
     yield "robust_trace", model.robust_trace and model.robust_trace.sentence
 

@@ -9,13 +9,14 @@ from pydantic import BaseModel
 
 from fs_engine.design import Design, Term
 from fs_engine.families.base import Family
+from fs_engine.findings.measures import accuracy_of
 from fs_engine.inference.folds import HeldOut, blocked_folds, fold_clusters, random_folds
 from fs_engine.numerics.arrays import Flags, Floats, Ints, StoredFloats, mask_of, number
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.numerics.sampling import seed_for, some_of
 from fs_engine.outliers.screening import Screening
-from fs_engine.result.findings import Accuracy
+from fs_engine.result.findings import Accuracy, Drop
 
 FOLDS = 5
 _ROUNDING = 100.0
@@ -27,10 +28,15 @@ class Validation:
     design: Design
     seed: int
 
+    @property
+    def by_deviance(self) -> bool:
+        """Whether models are judged by their mean deviance, and not by their RMSE."""
+        return self.design.outcome.distribution != "normal"
+
     @cached_property
     def rounding(self) -> float:
         """An error out of fold, or a difference between two, that is smaller means nothing."""
-        if self.design.outcome.distribution != "normal":
+        if self.by_deviance:
             return _ROUNDING * 1e-9
         return _ROUNDING * Columns.of(self.design.X[:, :0], self.design.y).finest_scale
 
@@ -52,23 +58,19 @@ class Validation:
         return family.held_out(sample, fold, [seed_for(self.seed, "refits")] * FOLDS, training)
 
     def residual(self, family: Family, predicted: Floats, rows: Flags) -> Floats:
-        """Of every row, scaled so that the root mean square on `rows` is their weighted RMSE."""
+        """Of every row, scaled so that the mean square on `rows` is their weighted mean loss."""
         sample = self.design.sample
         unit = 1.0 if sample.weights is None else np.sqrt(sample.weights[rows].mean())
         return family.residual(sample, predicted) / unit
 
     def accuracy(self, family: Family, predicted: Floats, rows: Flags) -> Accuracy:
-        """R² is against the mean."""
-        y, weights = self.design.y[rows], self.design.sample.weights
-        weights = None if weights is None else weights[rows]
-        mean = np.full(len(rows), np.average(y, weights=weights))
-        error, spread = (rmse(self.residual(family, own, rows)[rows]) for own in (predicted, mean))
-        varies = y.min() < y.max()
-        return Accuracy(
-            rmse=number(error),
-            r2=number(1 - (error / spread) ** 2) if varies else None,
-            rga=number(rank_graduation_accuracy(y, predicted[rows], weights)) if varies else None,
-        )
+        return accuracy_of(family.distribution, self.design.sample, predicted, rows)
+
+    def drop(self, predictor: str, error: float) -> Drop:
+        """`error` is the root mean square of `residual`."""
+        if self.by_deviance:
+            return Drop(predictor=predictor, deviance=number(error**2))
+        return Drop(predictor=predictor, rmse=number(error))
 
     @cached_property
     def _by_cluster(self) -> bool:
@@ -84,53 +86,37 @@ def rmse(residual: Floats) -> float:
     return float(np.sqrt(residual @ residual / len(residual)))
 
 
-def rank_graduation_accuracy(y: Floats, predicted: Floats, weights: Floats | None = None) -> float:
-    """1/2 + cov(y, rank of prediction) / 2 cov(y, rank of y), with ties at their mean rank."""
-    centred = (y - np.average(y, weights=weights)) * (1.0 if weights is None else weights)
-
-    def with_ranks_of(values: Floats) -> float:
-        group = np.unique(values, return_inverse=True)[1]
-        counts = np.bincount(group, weights)
-        return float(centred @ (np.cumsum(counts) - (counts + counts.sum()) / 2)[group])
-
-    return 0.5 + with_ranks_of(predicted) / with_ranks_of(y) / 2
-
-
 class Judged(BaseModel):
     """The full model out of fold, fitted to the rows kept and to all rows."""
 
     kept: Accuracy
     all_rows: Accuracy
-    residual: StoredFloats
+    predicted: StoredFloats
     """Of every row, under the fits to the rows kept."""
+    residual: StoredFloats
     prediction_shift: float | None
 
 
 def judge_full(
     validation: Validation, family: Family, main: Screening, progress: Progress
 ) -> Judged:
-    kept, stages, found = main.kept, stages_of(progress, 2), []
-    for rows in _row_sets(kept):
-        predicted = validation.held_out(family, rows).predict(next(stages))
-        found.append(
-            (
-                validation.accuracy(family, predicted, rows),
-                validation.residual(family, predicted, kept),
-            )
-        )
-    residual = found[0][1]
-    shift, error = rmse((residual - found[-1][1])[kept]), rmse(residual[kept])
+    kept, row_sets, sample = main.kept, _row_sets(main.kept), validation.design.sample
+    stages = stages_of(progress, 2)
+    means = [validation.held_out(family, rows).predict(next(stages)) for rows in row_sets]
+    found = [validation.accuracy(family, *own) for own in zip(means, row_sets, strict=True)]
+    shift, error = (rmse(sample.weighted(own - means[0])[kept]) for own in (means[-1], sample.y))
     return Judged(
-        kept=found[0][0],
-        all_rows=found[-1][0],
-        residual=residual,
+        kept=found[0],
+        all_rows=found[-1],
+        predicted=means[0],
+        residual=validation.residual(family, means[0], kept),
         prediction_shift=number(shift / error) if error else None,
     )
 
 
 class ErrorsWithout(BaseModel):
     of: dict[str, tuple[float | None, float | None]]
-    """The RMSE without each term and those that contain it: on the rows kept, and on all rows."""
+    """The RMSE or mean deviance without each term and those that contain it: kept, and all rows."""
 
 
 def errors_without(
@@ -148,22 +134,22 @@ def errors_without(
         for term in terms:
             rest = [own for own in design.terms if term.name not in (own.name, *own.contains)]
             predicted = held.predict(next(stages), rest)
-            errors[term.name].append(
-                number(rmse(validation.residual(family, predicted, rows)[rows]))
-            )
+            error = rmse(validation.residual(family, predicted, rows)[rows])
+            errors[term.name].append(number(error**2 if validation.by_deviance else error))
     return ErrorsWithout(of={name: (own[0], own[-1]) for name, own in errors.items()})
 
 
 def importances(
     full: Judged, found: Iterable[ErrorsWithout]
 ) -> dict[str, tuple[float | None, float | None]]:
-    """The RMSE added without each predictor: on the rows kept, and on all rows."""
+    """The RMSE or mean deviance added without each predictor: on the rows kept, and on all rows."""
 
-    def added(without: float | None, full: float | None) -> float | None:
-        return None if without is None or full is None else without - full
+    def added(without: float | None, full: Accuracy) -> float | None:
+        error = full.rmse if full.deviance is None else full.deviance
+        return None if without is None or error is None else without - error
 
     return {
-        name: (added(kept, full.kept.rmse), added(all_rows, full.all_rows.rmse))
+        name: (added(kept, full.kept), added(all_rows, full.all_rows))
         for errors in found
         for name, (kept, all_rows) in errors.of.items()
     }

@@ -25,15 +25,21 @@ class Contestant:
     family: Family
     main: Screening
     entry_step: Ints
-    residual: Floats
+    predicted: Floats
     """Out of fold."""
 
 
 def gains(validation: Validation, baseline: Floats, challenger: Floats) -> Floats:
-    """In the size of each row's residual. Squares would let a few rows decide every test."""
+    """From each row's residuals. For the normal in their size, lest a few rows decide every test.
+
+    For other distributions in deviance: the size is no proper score, and would reward a model for
+    predicting the commoner outcome too surely.
+    """
     gain = np.abs(baseline) - np.abs(challenger)
     gain[np.abs(gain) <= validation.rounding] = 0.0
-    return np.asarray(gain)
+    return np.asarray(
+        gain * (np.abs(baseline) + np.abs(challenger)) if validation.by_deviance else gain
+    )
 
 
 def gain_test(gain: Floats, covariance: Covariance) -> tuple[float, float]:
@@ -60,11 +66,10 @@ def compare(
         baseline.family.shares_fits and challenger.family.shares_fits
     )
     for own, stage in zip((baseline, challenger), stages_of(progress, 2), strict=True):
-        residual = own.residual
+        predicted = own.predicted
         if is_capped or not np.array_equal(own.main.kept, either):
             predicted = validation.held_out(own.family, either, capped=is_capped).predict(stage)
-            residual = validation.residual(own.family, predicted, either)
-        residuals.append(residual[rows])
+        residuals.append(validation.residual(own.family, predicted, either)[rows])
     gain, errors = gains(validation, *residuals), (rmse(residuals[0]), rmse(residuals[1]))
     covariance = Covariance.robust(design.sample)
     t, df = gain_test(gain, Covariance() if covariance.kind == "hc3" else covariance.take(rows))
@@ -73,7 +78,8 @@ def compare(
     if p < 1 - level and (t > 0) == (errors[1] < errors[0]):
         better = "challenger" if t > 0 else "baseline"
 
-    clear = np.flatnonzero(gain > _CLEAR_GAIN * min(errors))
+    by_deviance = validation.by_deviance
+    clear = np.flatnonzero(gain > (_CLEAR_GAIN * min(errors)) ** (2 if by_deviance else 1))
     shown = clear[np.argsort(-gain[clear], kind="stable")[:_MAX_ROWS]]
     earlier = challenger.entry_step[rows[clear]] < baseline.entry_step[rows[clear]]
     firsts, stops = stretches.T
@@ -82,8 +88,10 @@ def compare(
         baseline=baseline.name,
         challenger=challenger.name,
         rows_compared=len(rows),
-        baseline_rmse=number(errors[0]),
-        challenger_rmse=number(errors[1]),
+        baseline_rmse=None if by_deviance else number(errors[0]),
+        challenger_rmse=None if by_deviance else number(errors[1]),
+        baseline_deviance=number(errors[0] ** 2) if by_deviance else None,
+        challenger_deviance=number(errors[1] ** 2) if by_deviance else None,
         t=number(t),
         p=number(p),
         better=better,

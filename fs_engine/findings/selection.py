@@ -12,7 +12,7 @@ from fs_engine.families.base import Family
 from fs_engine.families.searching import run_search
 from fs_engine.findings.accuracy import Judged, Validation, rmse
 from fs_engine.inference.serial import PERSISTENT, persistence
-from fs_engine.numerics.arrays import Floats, StoredInts, number
+from fs_engine.numerics.arrays import Floats, StoredInts
 from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import MAX_LISTED_ROWS, Accuracy, Drop, Reduction
@@ -119,7 +119,7 @@ def select(
     return Selection(
         selected=[predictor.name for predictor in predictors if predictor.name in present.names],
         dropped=[
-            Drop(predictor=name, rmse=number(error))
+            validation.drop(name, error)
             for name, error in errors.items()
             if name not in present.names
         ],

@@ -6,10 +6,13 @@ residual changes, and both models are fitted again within each piece. A burst of
 level or a change of slope helps the baseline as much as the challenger, and is not reported.
 """
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
+from fs_engine.design.sample import Sample
+from fs_engine.families.base import Family
 from fs_engine.findings.accuracy import Validation, rmse
 from fs_engine.findings.comparison import Contestant, gain_test, gains
 from fs_engine.inference.covariance import Covariance
@@ -39,14 +42,15 @@ def find_stretches(
         piece = slice(first, stop)
         size = np.abs(one.main.residual[piece])
         rows = ~flagged[piece] | (size <= _GROSS * np.median(size))
-        best = []
-        for own in (one, other):
-            predicted = validation.held_out(own.family, rows, piece).predict(next(stages))
-            local = own.family.residual(sample.take(piece), predicted)
-            best.append(min(local[rows], own.residual[piece][rows], key=rmse))
+        local = [
+            validation.held_out(own.family, rows, piece).predict(next(stages))[rows]
+            for own in (one, other)
+        ]
+        best = partial(_best, one.family, sample.take(piece).take(rows))
+        means, baseline = best(local[0], one.predicted[piece][rows])
         # On a short piece a flexible model overfits. Halfway to the baseline it does so far less,
         # and still gains nothing where the baseline is right.
-        baseline, challenger = best[0], min(best[1], (best[0] + local[rows]) / 2, key=rmse)
+        _, challenger = best(local[1], other.predicted[piece][rows], (means + local[1]) / 2)
         t, df = gain_test(
             gains(validation, baseline, challenger), covariance.take(piece).take(rows)
         )
@@ -56,6 +60,12 @@ def find_stretches(
             else:
                 bounds.append([first, stop])
     return np.array(bounds, np.int64).reshape(-1, 2)
+
+
+def _best(family: Family, sample: Sample, *predictions: Floats) -> tuple[Floats, Floats]:
+    """The one with the least loss, and its residual."""
+    found = ((own, family.residual(sample, own)) for own in predictions)
+    return min(found, key=lambda own: rmse(own[1]))
 
 
 def _cuts(sizes: Floats, shortest: int) -> list[int]:

@@ -58,8 +58,8 @@ class Contest:
 
 def _contestant(own: Conclusions, outputs: Outputs) -> Contestant:
     main, name = outputs.of(own.model.main), str(own.model.model.name)
-    residual = outputs.of(own.judged).residual
-    return Contestant(name, own.model.family, main.screening, main.entry_step, residual)
+    predicted = outputs.of(own.judged).predicted
+    return Contestant(name, own.model.family, main.screening, main.entry_step, predicted)
 
 
 def score(model: ModelResult, judged: Judged) -> Score:

@@ -8,6 +8,7 @@ from scipy import special
 
 from fs_engine.design import Design
 from fs_engine.families.searching import Search
+from fs_engine.findings.discrimination import auc_along
 from fs_engine.findings.groups import cluster_of, crowded_levels
 from fs_engine.inference.added_variable import DeletionCurve
 from fs_engine.numerics.arrays import Floats, Ints, number, series
@@ -51,6 +52,9 @@ def steps_record(design: Design, search: Search, as_published: bool) -> Steps:
         else series(values[stored].astype(np.float64))
         for name, values in search.other_series.items()
     }
+    if design.outcome.distribution == "binomial" and search.fitted_at is not None:
+        on_subset, on_all = auc_along(design.sample, search.m, search.moves, search.fitted_at)
+        extras |= {"auc": series(on_subset[stored]), "auc_all_rows": series(on_all[stored])}
     if search.parameters is not None:
         raised = 1.0 if as_published else overfit(m, n, search.parameters)
         envelopes = map(series, raised * mdr_envelopes(m, n, search.parameters))

@@ -23,6 +23,10 @@ _TOPIC_OF_NOTE = {
     "spread": "Spread",
     "skew": "Skew",
     "tails": "Heavy tails",
+    "link": "Link",
+    "dispersion": "Dispersion",
+    "separation": "Separation",
+    "distribution": "Distribution",
 }
 
 

@@ -73,33 +73,73 @@ class PredictorFinding(Record):
     filtered: EffectTest | None = None
     """Where the errors are persistent: the test once they are filtered, which must agree."""
     importance: float | None = None
-    """The out-of-fold RMSE added on the rows kept when the predictor is removed."""
+    """The out-of-fold RMSE added on the rows kept when the predictor is removed. For a
+    distribution other than the normal, the mean deviance added."""
     importance_all_rows: float | None = None
     """The same when the model is fitted to, and judged on, all rows."""
     importance_share: float | None = None
     """Its share of the sum of the positive importances."""
 
 
+class Calibration(Record):
+    """Observed against expected, in up to 10 grades of equal weight, the lowest prediction first.
+
+    With an exposure or an offset under the log link, the figures are for each unit of exposure.
+    """
+
+    rows: list[int]
+    weight: Series
+    """The grade's rows, trials or exposure, weighted. Times a mean, it gives a total."""
+    lowest: Series
+    """Of its predictions."""
+    highest: Series
+    expected: Series
+    """The mean prediction."""
+    observed: Series
+    standard_error: Series
+    """Of `observed`, if the predictions are right and the rows independent."""
+
+
 class Accuracy(Record):
-    """Out of fold."""
+    """Out of fold, and weighted. A measure that does not apply to the distribution is null."""
 
     rmse: float | None
+    """Of the response less its predicted mean, whatever the distribution."""
     r2: float | None
     rga: float | None
     """Rank graduation accuracy: 1 for the true order of the rows, 0.5 for a random one."""
+    mean_observed: float | None = None
+    mean_predicted: float | None = None
+    bias: float | None = None
+    """`mean_predicted` less `mean_observed`."""
+    deviance: float | None = None
+    """The mean deviance. For a binary response, twice the log loss."""
+    deviance_explained: float | None = None
+    """The share of the deviance of a model that has only a constant and the offset."""
+    auc: float | None = None
+    """This, `ks` and `brier` are for a binomial response, and count each trial."""
+    gini: float | None = None
+    """2 `auc` - 1. For other distributions the normalised Gini, for each unit of any exposure."""
+    ks: float | None = None
+    """The largest gap between the distributions of the prediction among events and the others."""
+    brier: float | None = None
+    calibration: Calibration | None = None
 
 
 class Drop(Record):
     predictor: str
-    rmse: float | None
+    rmse: float | None = None
     """Out of fold on the rows kept, at the point where it was dropped."""
+    deviance: float | None = None
+    """The mean deviance, in place of `rmse` for a distribution other than the normal."""
 
 
 class Reduction(Record):
     """The model with the `selected` predictors against the full one, on the same rows kept."""
 
     tolerance: float
-    """The share by which the out-of-fold RMSE may exceed the full model's."""
+    """The share by which the out-of-fold RMSE may exceed the full model's. For a distribution
+    other than the normal, that is the root of the mean deviance."""
     dropped: list[Drop]
     full: Accuracy
     reduced: Accuracy
@@ -182,8 +222,11 @@ class Comparison(Record):
     rows_compared: int
     baseline_rmse: float | None
     challenger_rmse: float | None
+    baseline_deviance: float | None = None
+    """The mean deviance, in place of the RMSE for a distribution other than the normal."""
+    challenger_deviance: float | None = None
     t: float | None
-    """Of the mean gain in absolute error. Positive when the challenger is better."""
+    """Of the mean gain in absolute error, or else in deviance. Positive if the challenger wins."""
     p: float | None
     better: Literal["baseline", "challenger", "neither"]
     """Beyond chance, at the spec's level."""
@@ -194,7 +237,7 @@ class Comparison(Record):
     entering_earlier: int
     """How many of those rows enter the challenger's search earlier than the baseline's."""
     gains: Series
-    """For each of `rows`: the size of the baseline's error less the challenger's."""
+    """For each of `rows`: the baseline's absolute error, or else deviance, less the other's."""
     baseline_entry_steps: list[int]
     """For each of `rows`."""
     challenger_entry_steps: list[int]

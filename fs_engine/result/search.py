@@ -38,6 +38,10 @@ class Steps(Record):
     """The fit's effective degrees of freedom."""
     converged: list[bool] | None = None
     deviance: Series | None = None
+    auc: Series | None = None
+    """For a binomial response, at some steps: the AUC of the step's fit on its subset."""
+    auc_all_rows: Series | None = None
+    """That of the same fit on all rows. Both use at most 10,000 rows of each outcome."""
     link_test: Series | None = None
     """The t of the squared linear predictor, which is large if the link is wrong."""
 

@@ -11,7 +11,8 @@ from fs_engine import analyse
 from fs_engine.api.analysis import result_of
 from fs_engine.design.sample import Sample, Term
 from fs_engine.families.linear.family import LinearFamily
-from fs_engine.findings.accuracy import Validation, rank_graduation_accuracy
+from fs_engine.findings.accuracy import Validation
+from fs_engine.findings.measures import rank_graduation_accuracy
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import HeldOut

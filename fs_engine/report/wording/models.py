@@ -10,10 +10,16 @@ def reduction_sentence(reduction: Reduction, selected: list[str]) -> str:
     text = "No predictor can be dropped without losing accuracy."
     if reduction.dropped:
         chosen = listed(selected) if selected else "no predictor at all"
+        reduced, full = reduction.reduced, reduction.full
+        measure, own, other = "RMSE", reduced.rmse, full.rmse
+        if full.deviance is not None:
+            measure, own, other = "mean deviance", reduced.deviance, full.deviance
         errors = (
-            f"has an out-of-fold RMSE of {figure(reduction.reduced.rmse)} against the full "
-            f"model's {figure(reduction.full.rmse)}"
+            f"has an out-of-fold {measure} of {figure(own)} against the full model's "
+            f"{figure(other)}"
         )
+        if reduced.auc is not None and full.auc is not None:
+            errors += f" (AUC {reduced.auc:.3f} against {full.auc:.3f})"
         text = (
             f"A model with {chosen} ({len(selected)} of {len(selected) + len(reduction.dropped)}) "
             f"{'fits the rows kept exactly' if reduction.exact_fit else errors}, and flags "
@@ -22,7 +28,7 @@ def reduction_sentence(reduction: Reduction, selected: list[str]) -> str:
     if reduction.doubtful:
         text += (
             f" The gain from {listed(reduction.doubtful)} may be chance: with errors this "
-            "persistent, an unrelated series can lower the RMSE too."
+            "persistent, an unrelated series can lower the error too."
         )
     return text
 
@@ -34,8 +40,11 @@ def comparison_sentence(found: Comparison, same_outliers: bool) -> str:
         "baseline": f"predicts worse than {baseline}, beyond chance",
         "neither": f"is not shown to predict better or worse than {baseline}",
     }[found.better]
-    errors = f"{figure(found.challenger_rmse)} against {figure(found.baseline_rmse)}"
-    text = f"{quoted(found.challenger)} {claim} (out-of-fold RMSE {errors})."
+    measure, own, other = "RMSE", found.challenger_rmse, found.baseline_rmse
+    if found.baseline_deviance is not None:
+        measure, own, other = "mean deviance", found.challenger_deviance, found.baseline_deviance
+    errors = f"{measure} {figure(own)} against {figure(other)}"
+    text = f"{quoted(found.challenger)} {claim} (out-of-fold {errors})."
     if found.row_count and found.better == "challenger":
         text += (
             f" The gain is clear on {counted(found.row_count, 'row')}, with an earlier entry into "

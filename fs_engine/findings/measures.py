@@ -1,0 +1,145 @@
+"""How well predicted means agree with the response, whatever model they come from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fs_engine.design.sample import Sample
+from fs_engine.distributions import Distribution
+from fs_engine.families.glm.fitting import Fitter
+from fs_engine.numerics.arrays import Flags, Floats, Ints, number, series
+from fs_engine.result.findings import Accuracy, Calibration
+
+_GRADES = 10
+
+
+def accuracy_of(
+    distribution: Distribution, sample: Sample, predicted: Floats, rows: Flags | Ints
+) -> Accuracy:
+    """On `rows`, weighted. `predicted` has the mean of every row of `sample`, with its offset."""
+    sample, predicted = sample.only(()).take(rows), predicted[rows]
+    y, weights, varies = sample.y, sample.weights, sample.y.min() < sample.y.max()
+    observed, expected = (float(np.average(own, weights=weights)) for own in (y, predicted))
+    error, spread = (_root_mean_square(y - own, weights) for own in (predicted, observed))
+    found = Accuracy(
+        rmse=number(error),
+        r2=number(1 - (error / spread) ** 2) if varies else None,
+        rga=number(rank_graduation_accuracy(y, predicted, weights)) if varies else None,
+        mean_observed=number(observed),
+        mean_predicted=number(expected),
+        bias=number(expected - observed),
+    )
+    if distribution.is_normal:
+        return found
+    deviance = _mean_deviance(distribution, sample, predicted)
+    found.deviance = number(deviance)
+    rates = _Rates.of(distribution, sample, predicted)
+    found.calibration = _calibration(distribution, sample, predicted, rates)
+    if varies:
+        plainest = _mean_deviance(distribution, sample, _without_predictors(distribution, sample))
+        found.deviance_explained = number(1 - deviance / plainest) if plainest else None
+    if distribution.name == "binomial":
+        auc, ks = discrimination(y, predicted, weights)
+        found.auc, found.gini, found.ks = number(auc), number(2 * auc - 1), number(ks)
+        # A share of several trials stands for events and others, which scatter about it.
+        found.brier = number(error**2 + np.average(y * (1 - y), weights=weights))
+    elif rates.observed.min() < rates.observed.max():
+        ranked = rank_graduation_accuracy(rates.observed, rates.expected, rates.weights)
+        found.gini = number(2 * ranked - 1)
+    return found
+
+
+def rank_graduation_accuracy(y: Floats, predicted: Floats, weights: Floats | None = None) -> float:
+    """1/2 + cov(y, rank of prediction) / 2 cov(y, rank of y), with ties at their mean rank."""
+    centred = (y - np.average(y, weights=weights)) * (1.0 if weights is None else weights)
+
+    def with_ranks_of(values: Floats) -> float:
+        group = np.unique(values, return_inverse=True)[1]
+        counts = np.bincount(group, weights)
+        return float(centred @ (np.cumsum(counts) - (counts + counts.sum()) / 2)[group])
+
+    return 0.5 + with_ranks_of(predicted) / with_ranks_of(y) / 2
+
+
+def discrimination(y: Floats, predicted: Floats, weights: Floats | None) -> tuple[float, float]:
+    """AUC and Kolmogorov-Smirnov's statistic, or NaN with one outcome. `y` is a share of events."""
+    group, each = np.unique(predicted, return_inverse=True)[1], 1.0 if weights is None else weights
+    events, others = np.bincount(group, y * each), np.bincount(group, (1 - y) * each)
+    if not (events.any() and others.any()):
+        return np.nan, np.nan
+    events, others = events / events.sum(), others / others.sum()
+    auc = events @ (np.cumsum(others) - others / 2)
+    return float(auc), float(np.abs(np.cumsum(others - events)).max())
+
+
+@dataclass(frozen=True)
+class _Rates:
+    """For each unit of any exposure. Totals would rank the rows by their size, not their risk."""
+
+    observed: Floats
+    expected: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, distribution: Distribution, sample: Sample, predicted: Floats) -> "_Rates":
+        weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+        if sample.offset is None or distribution.link != "log":
+            return cls(sample.y, predicted, weights)
+        exposure = np.exp(sample.offset)
+        # Dividing leaves rounding errors, which would split rows of one rate.
+        observed, expected = (_to_12_digits(own / exposure) for own in (sample.y, predicted))
+        return cls(observed, expected, weights * exposure)
+
+
+def _to_12_digits(values: Floats) -> Floats:
+    fraction, exponent = np.frexp(values)
+    return np.asarray(np.ldexp(fraction.round(12), exponent))
+
+
+def _calibration(
+    distribution: Distribution, sample: Sample, predicted: Floats, rates: _Rates
+) -> Calibration:
+    """Grades of about equal weight. Rows with one prediction share a grade."""
+    values, group = np.unique(rates.expected, return_inverse=True)
+    mass = np.bincount(group, rates.weights)
+    place = (_GRADES * (np.cumsum(mass) - mass / 2) / mass.sum()).astype(np.int64)
+    _, firsts, of_value = np.unique(
+        place.clip(0, _GRADES - 1), return_index=True, return_inverse=True
+    )
+    grade, weight = of_value[group], np.bincount(of_value, mass)
+    variance = np.bincount(grade, _variance_of_totals(distribution, sample, predicted))
+    return Calibration(
+        rows=np.bincount(grade).tolist(),
+        weight=series(weight),
+        lowest=series(values[firsts]),
+        highest=series(values[np.append(firsts[1:], 0) - 1]),
+        expected=series(np.bincount(grade, rates.weights * rates.expected) / weight),
+        observed=series(np.bincount(grade, rates.weights * rates.observed) / weight),
+        standard_error=series(np.sqrt(variance) / weight),
+    )
+
+
+def _variance_of_totals(distribution: Distribution, sample: Sample, predicted: Floats) -> Floats:
+    """Of each row's weight times its response, if the predictions are right."""
+    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+    at_zero = distribution.working(np.zeros(len(sample)), distribution.predictor(predicted))
+    unit = (at_zero.mean / at_zero.pearson) ** 2
+    if distribution.is_binary(sample):
+        return np.asarray(weights**2 * unit)
+    dispersion = np.mean(weights * (sample.y - at_zero.mean) ** 2 / unit)
+    return np.asarray(dispersion * weights * unit)
+
+
+def _without_predictors(distribution: Distribution, sample: Sample) -> Floats:
+    """The means of a model that has only a constant and the offset."""
+    if sample.offset is None:
+        return np.full(len(sample), np.average(sample.y, weights=sample.weights))
+    return distribution.mean(Fitter(distribution, sample).fit().predictor)
+
+
+def _mean_deviance(distribution: Distribution, sample: Sample, predicted: Floats) -> float:
+    return _root_mean_square(distribution.residual(sample.y, predicted), sample.weights) ** 2
+
+
+def _root_mean_square(values: Floats, weights: Floats | None) -> float:
+    return float(np.sqrt(np.average(values * values, weights=weights)))
