@@ -110,7 +110,7 @@ def _calibration(
     variance = np.bincount(grade, _variance_of_totals(distribution, sample, predicted))
     return Calibration(
         rows=np.bincount(grade).tolist(),
-        weight=series(weight),
+        weight=weight.tolist(),
         lowest=series(values[firsts]),
         highest=series(values[np.append(firsts[1:], 0) - 1]),
         expected=series(np.bincount(grade, rates.weights * rates.expected) / weight),
