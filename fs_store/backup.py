@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -25,18 +26,23 @@ def back_up(settings: Settings, target: Path) -> None:
 
 
 def restore(settings: Settings, source: Path) -> None:
-    """Keys stay as they are now: one made since the backup is kept, and one revoked stays so."""
+    """Keys stay as they are now: one made since the backup is kept, and one revoked stays so.
+
+    The copy is not migrated, so the release that wrote it can open it again.
+    """
     store = _store_of(settings)
     if source.exists() and store.exists() and source.samefile(store):
         raise InputError(f"{source} is the store itself, and not a backup of it.")
-    with _checked_copy(source, store.parent, settings) as copy:
+    file = store.resolve()  # A link to a larger disk stays a link.
+    with _checked_copy(source, file.parent, settings) as copy:
         with closing(_open(copy, settings)) as restored:
-            schema.migrate(restored)
+            schema.refuse_later_release(restored)
             keys.adopt(restored, _keys_of_stopped(store))
+        _give_to_owner_of(file if file.exists() else file.parent, copy)
         # The old store's log would be played into the new one.
-        for log in _logs_of(store):
+        for log in _logs_of(file):
             log.unlink(missing_ok=True)
-        copy.replace(store)
+        copy.replace(file)
 
 
 def _store_of(settings: Settings) -> Path:
@@ -59,7 +65,9 @@ def _checked_copy(source: Path, folder: Path, settings: Settings) -> Iterator[Pa
             copy.touch(0o600)
             with closing(_connect(source)) as original, closing(_connect(copy)) as copied:
                 original.backup(copied)
-                if copied.execute("PRAGMA integrity_check").fetchall() != [("ok",)]:
+                # SQLite pads a last page that was cut short with zeros, and may find no fault.
+                is_cut = source.stat().st_size % copied.execute("PRAGMA page_size").fetchone()[0]
+                if is_cut or copied.execute("PRAGMA integrity_check").fetchall() != [("ok",)]:
                     raise InputError(f"{source} is damaged. Nothing was changed.")
             with closing(_open(copy, settings)) as database:
                 if not schema.is_ours(database):
@@ -72,6 +80,12 @@ def _checked_copy(source: Path, folder: Path, settings: Settings) -> Iterator[Pa
             yield copy
     except (sqlite3.Error, OSError) as error:
         raise InputError(f"{source} cannot be copied to {folder}: {error}.") from None
+
+
+def _give_to_owner_of(model: Path, file: Path) -> None:
+    """After `sudo fwdsearch restore`, the server's own user must be able to open the store."""
+    if sys.platform != "win32" and os.geteuid() == 0:
+        os.chown(file, model.stat().st_uid, model.stat().st_gid)
 
 
 def _keys_of_stopped(store: Path) -> list[dict[str, Any]]:

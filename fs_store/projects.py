@@ -1,6 +1,6 @@
 """Projects: what keys belong to, and what workers are shared between."""
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, insert, inspect, select
 
 from fs_store.tables import project_turns, projects
 
@@ -12,7 +12,9 @@ def project_exists(connection: Connection, project: str) -> bool:
 def ensure_project(connection: Connection, project: str) -> None:
     if not project_exists(connection, project):
         connection.execute(insert(projects).values(name=project))
-        connection.execute(insert(project_turns).values(project=project, served_at=0))
+        # A restored backup of schema 0001 has no turns until it is migrated.
+        if inspect(connection).has_table(project_turns.name):
+            connection.execute(insert(project_turns).values(project=project, served_at=0))
 
 
 def lock_project(connection: Connection, project: str) -> None:

@@ -8,7 +8,6 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from alembic.util import CommandError
 from sqlalchemy import Connection, exc, func, inspect, select
 
 from fs_engine.errors import InputError
@@ -42,10 +41,8 @@ def migrate(database: Database) -> None:
         if _has_first_schema(connection):
             command.stamp(config, "0001")
             _leave_shared_version_table(connection)
-        try:
-            command.upgrade(config, "head")
-        except CommandError as error:
-            raise InputError(f"The database is from a later release: {error}") from None
+        _refuse_unknown(_revision(connection))
+        command.upgrade(config, "head")
     if database.is_sqlite:
         _shrink_after_deletions(database)
 
@@ -59,6 +56,17 @@ def is_ours(database: Database) -> bool:
     """Whether any release has made its tables here."""
     with database.read() as connection:
         return _revision(connection) is not None or _has_first_schema(connection)
+
+
+def refuse_later_release(database: Database) -> None:
+    with database.read() as connection:
+        _refuse_unknown(_revision(connection))
+
+
+def _refuse_unknown(revision: str | None) -> None:
+    known = ScriptDirectory.from_config(alembic_config()).walk_revisions()
+    if revision not in (None, *(each.revision for each in known)):
+        raise InputError(f"The database is from a later release: its schema is {revision}.")
 
 
 def _revision(connection: Connection) -> str | None:

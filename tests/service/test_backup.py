@@ -1,5 +1,6 @@
 """`fwdsearch backup` and `restore`: nothing is replaced unchecked, and no server is reopened."""
 
+import os
 import sqlite3
 from contextlib import closing
 
@@ -10,6 +11,7 @@ from fs_service.authentication import Authenticator
 from fs_store import datasets, keys, schema
 from fs_store.audit import Caller
 from fs_store.settings import Settings
+from fs_store.tables import project_turns
 from tests.client.command import fwdsearch
 from tests.release.kept import unpacked
 from tests.service import samples
@@ -102,11 +104,12 @@ def with_a_page_overwritten(file):
         (lambda file: file.write_bytes(b""), "not a fwdsearch store"),
         (lambda file: file.write_bytes(b"y,x\n" * 500), "not a database"),
         (lambda file: file.write_bytes(file.read_bytes()[:50_000]), "malformed"),
+        (lambda file: file.write_bytes(file.read_bytes()[:-1]), "damaged"),
         (with_a_page_overwritten, "damaged|malformed"),
         (executing("DROP TABLE fwdsearch_version"), "not a fwdsearch store"),
         (executing("UPDATE fwdsearch_version SET version_num = '9999'"), "later release"),
     ],
-    ids=["absent", "empty", "text", "cut", "damaged", "foreign", "later"],
+    ids=["absent", "empty", "text", "cut", "last byte", "damaged", "foreign", "later"],
 )
 def test_a_bad_backup_replaces_nothing(store, copy, spoil, cause):
     kept = store.add_dataset()
@@ -153,6 +156,28 @@ def test_the_first_releases_store_is_backed_up_as_it_is_and_restored(store, copy
     succeeds("restore", copy)
     assert "active" in succeeds("keys", "list")
     assert not store.is_open()
+
+
+def test_a_restore_goes_back_to_the_first_releases_schema_and_keeps_later_keys(store, copy):
+    copy.write_bytes(unpacked("fwdsearch.db"))
+    succeeds("keys", "create", "newcomer")
+    succeeds("restore", copy)
+    with closing(sqlite3.connect(store.file)) as connection:
+        assert connection.execute("SELECT * FROM alembic_version").fetchall() == [("0001",)]
+    with store.opened() as database, database.read() as connection:
+        assert "newcomer" in [key.project for key in keys.every_key(database)]
+        assert "newcomer" in connection.scalars(project_turns.select()).all()
+
+
+def test_a_restored_store_keeps_its_place_and_its_owner(store, copy, tmp_path):
+    kept = store.add_dataset()
+    succeeds("backup", copy)
+    store.add_dataset()
+    store.file.symlink_to(elsewhere := store.file.rename(tmp_path / "elsewhere.db"))
+    os.chown(elsewhere, owner := os.geteuid() or 65534, -1)  # Only root can give a file away.
+    succeeds("restore", copy)
+    assert (store.file.resolve(), elsewhere.stat().st_uid) == (elsewhere, owner)
+    assert store.datasets() == [kept]
 
 
 def test_postgres_is_left_to_its_own_tools(store, copy, monkeypatch):
