@@ -57,7 +57,7 @@ def a_refusal_is_costly(stack):
     levels = samples.many_levels()
     network = [{"kind": "neural", "hidden": [200, 200]}]
     refused = {
-        "rows of a CSV": ("/datasets", b"y,x\n" + b"1,2\n" * 5_000_001),
+        "rows of a CSV": ("/datasets", b"y,x\n" + (b"1," + 57 * b"2" + b"\n") * 5_010_000),
         "columns": ("/datasets", samples.csv({f"x{n}": [1, 2] for n in range(2_001)})),
         "unpacked Parquet": ("/datasets", samples.packed_tightly(5_000_000, 60)),
         "unpacked workbook": ("/datasets", samples.swollen_workbook(2_100)),

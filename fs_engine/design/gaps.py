@@ -13,6 +13,9 @@ from fs_engine.result.data import DroppedRow
 from fs_engine.tables import Table
 from fs_engine.text import listed, quoted
 
+ZERO_IS_A_GAP = ("weights", "exposure", "trials")
+"""The spec's fields in whose column a 0 sets the row aside."""
+
 _ROWS_A_COLUMN = 5
 """With fewer rows left, a column that is mostly gaps is named as the cause."""
 
@@ -75,6 +78,6 @@ def _gaps(field: str, values: pl.Series) -> dict[str, pl.Series]:
     gaps = {"missing": values.is_null().arg_true()} if values.has_nulls() else {}
     if values.dtype.is_float() and not math.isfinite(values.sum()):
         gaps["infinite"] = values.is_infinite().arg_true()
-    if field in ("weights", "exposure", "trials"):
+    if field in ZERO_IS_A_GAP:
         gaps["zero"] = (values == 0).arg_true()
     return gaps

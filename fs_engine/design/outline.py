@@ -2,14 +2,17 @@
 
 from typing import NamedTuple, Self
 
+from pydantic import Field
+
+from fs_engine.design.gaps import ZERO_IS_A_GAP
 from fs_engine.design.roles import find_column, objections
 from fs_engine.result.base import Record
 from fs_engine.result.data import TableProfile
 from fs_engine.spec import Spec
 from fs_engine.tables import Table
 
-_ROLES = ("response", "time", "id", "cluster")
-# Any other field may take rows or columns away, as weights of 0 do.
+_ROLES = ("response", "time", "id", "cluster", "offset", *ZERO_IS_A_GAP)
+# Any other field may take rows or columns away.
 _UNDERSTOOD = {
     *_ROLES,
     *("predictors", "categorical", "date_format", "models", "start", "test_from", "level", "seed"),
@@ -32,6 +35,8 @@ class Outline(Record):
     observations: int
     usable: list[str]
     """The columns that are predictors by default."""
+    zeros: dict[str, int] = Field(default_factory=dict)
+    """How many each column of numbers has."""
 
     @classmethod
     def of(cls, table: Table) -> Self:
@@ -39,6 +44,11 @@ class Outline(Record):
         return cls(
             observations=table.rows - len(table.reading.not_observations),
             usable=[name for name, reason in reasons.items() if not reason],
+            zeros={
+                column.name: int((column == 0).sum())
+                for column in table.frame
+                if column.dtype.is_numeric()
+            },
         )
 
     def least_shape(self, profile: TableProfile, spec: Spec) -> Shape | None:
@@ -53,14 +63,19 @@ class Outline(Record):
         columns = {column.name: column for column in profile.columns}
         names = list(columns)
         roles = {
-            find_column(wanted, names, field)
+            field: find_column(wanted, names, field)
             for field in _ROLES
             if (wanted := getattr(spec, field)) is not None
         }
-        predictors = set(self.usable) - roles
+        predictors = set(self.usable) - {*roles.values()}
         if spec.predictors is not None:
             predictors = {find_column(name, names, "predictors") for name in spec.predictors}
-        gaps = sum(columns[name].missing for name in roles | predictors)
+        gaps = sum(columns[name].missing for name in {*roles.values(), *predictors})
+        gaps += sum(
+            self.zeros.get(name, self.observations)
+            for field, name in roles.items()
+            if field in ZERO_IS_A_GAP
+        )
         if not predictors or gaps >= self.observations:
             return None
         has_levels = spec.categorical or any(columns[name].type == "text" for name in predictors)

@@ -12,11 +12,11 @@ from fs_engine.errors import InputError
 from fs_engine.result.base import Note
 from fs_engine.tables.content import Content
 from fs_engine.tables.limits import ReadLimits
+from fs_engine.tables.line_count import counted_blocks
 from fs_engine.text import listed, quoted
 
 ZIP = b"PK\x03\x04"
 _GZIP = b"\x1f\x8b"
-_BLOCK_BYTES = 2**22
 _NO_TABLE = re.compile(
     r"(?i)(?:^|/)(?:__MACOSX/|\.|read_?me|licen[cs]e|metadata|codebook)"
     r"|(?:/|\.(?:pdf|md|html?|docx?|rtf|png|jpe?g|xml))$"
@@ -67,7 +67,7 @@ def _whole(open_file: Callable[[], IO[bytes]], limits: ReadLimits) -> bytes:
     """Measured before it is kept, so that a file past the limit costs no memory."""
     size = 0
     with open_file() as file:
-        while block := file.read(_BLOCK_BYTES):
+        for block in counted_blocks(file, limits):
             size += len(block)
             limits.check_unpacked(size)
     with open_file() as file:

@@ -9,8 +9,8 @@ import numpy as np
 
 from fs_engine.errors import InputError
 from fs_engine.tables.content import Content
-from fs_engine.tables.layout import HEAD_LINES
 from fs_engine.tables.limits import ReadLimits
+from fs_engine.tables.line_count import check_line_count
 from fs_engine.tables.stacks import MAX_BLOCKS, Block, blocks_of
 
 LINE_BYTES = 2**20
@@ -30,7 +30,7 @@ class Lines:
         for at in range(0, len(characters), _SCAN_BYTES):
             found = np.flatnonzero(characters[at : at + _SCAN_BYTES] == ord("\n")) + (at + 1)
             count += len(found)
-            limits.check_shape(count - 10 * HEAD_LINES, 0)
+            check_line_count(count, limits)
             starts.append(found)
             # Two bytes rule out nearly every line, far sooner than a pattern would.
             first = characters.take(found, mode="clip")

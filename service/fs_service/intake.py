@@ -62,14 +62,14 @@ class Intake:
     idempotency_key: str | None = None
 
     def upload(self, content: bytes, options: ReadingOptions) -> Dataset:
-        limits = _read_limits(self.database.settings)
+        limits = read_limits(self.database.settings)
         table = read_table(content, **options.model_dump(), limits=limits)
         request = request_sha256(table.sha256, options.model_dump_json())
         return datasets.create(self.database, self.caller, table, self.idempotency_key, request)
 
     def search(self, content: bytes) -> tuple[Search, int]:
         """The search, and how many of its tasks are ready."""
-        limits = _read_limits(self.database.settings)
+        limits = read_limits(self.database.settings)
         request = parse(_REQUEST, _read_json(content, limits))
         spec = Spec(
             **{name: getattr(request, name) for name in request.model_fields_set - {"dataset"}}
@@ -112,7 +112,7 @@ class Intake:
         return lifecycle.submit(self.database, self.caller, submission)
 
 
-def _read_limits(settings: Settings) -> ReadLimits:
+def read_limits(settings: Settings) -> ReadLimits:
     return ReadLimits(
         max_rows=settings.max_rows,
         max_columns=settings.max_columns,

@@ -1,5 +1,6 @@
 """Past each limit comes a quick refusal that names it, from a server whose memory is capped."""
 
+import gzip
 import io
 import json
 import re
@@ -19,7 +20,8 @@ from fs_engine.families.listing import entry_named
 from fs_engine.pipeline.costs import cost_of, least_estimate
 from fs_engine.pipeline.plan import prepare
 from fs_engine.spec import parse_spec
-from fs_engine.tables import as_table
+from fs_engine.tables import ReadLimits, as_table
+from fs_engine.tables.line_count import check_lines
 from fs_store.settings import MEBIBYTE, Settings, read_settings
 from tests.service import samples
 from tests.service.samples import spec
@@ -115,6 +117,31 @@ def test_rows_and_columns(api):
     assert_refused(api.post("/searches", json=spec(wide)), 422, 2_000)
 
 
+@pytest.mark.parametrize("pack", [bytes, lambda text: gzip.compress(text, 1)], ids=["csv", "gzip"])
+def test_too_many_lines_are_refused_before_they_are_in_memory(stack, api, pack):
+    content = pack(b"y,x\n" + (b"1," + 35 * b"2" + b"\n") * 1_050_000)  # 40 MB
+    with stack.api.memory_growth() as growth:
+        assert_refused(api.post("/datasets", content=content), 422, 1_000_000)
+    assert max(growth.values()) < 20e6
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps({"y": [1] * 9_000}, indent=1).encode("utf-8-sig"),
+        ("y\n" + "\u4e0a" * 9_000).encode("utf-16"),
+        gzip.compress(b"\n" * 9_000, 0),
+    ],
+    ids=["json", "utf-16", "binary"],
+)
+def test_line_feeds_that_end_no_row_are_not_counted(content):
+    limits, file = ReadLimits(max_rows=10), io.BytesIO(content)
+    check_lines(file, limits)
+    assert file.read() == content
+    with pytest.raises(InputError, match="10 rows"):
+        check_lines(io.BytesIO(b"1\n" * 9_000), limits)
+
+
 @pytest.mark.parametrize("path", ["/datasets", "/searches"])
 def test_json_nesting(api, path):
     assert_refused(api.post(path, content=b"[" * 10**6 + b"]" * 10**6), 422, 20)
@@ -155,7 +182,7 @@ def test_a_search_of_a_large_stored_table_is_refused_without_reading_it(stack, a
     dataset_id = api.upload(samples.packed_tightly(200_000, 6))
     with stack.database.write() as connection:
         connection.exec_driver_sql(f"DELETE FROM dataset_chunks WHERE dataset_id = '{dataset_id}'")
-    for fields in ({}, {"predictors": ["x1", "x2"]}):
+    for fields in ({}, {"predictors": ["x1", "x2"]}, {"weights": "x5"}):
         request = spec(dataset={"id": dataset_id}, response="x0", **fields)
         assert_refused(api.post("/searches", json=request), 422, LIMITS["max_estimated_bytes"])
 
@@ -167,6 +194,8 @@ def test_a_search_of_a_large_stored_table_is_refused_without_reading_it(stack, a
         {"id": "loan", "time": "x0", "fan": True},
         {"predictors": ["x0", "x1"], "models": [{"kind": "neural", "restarts": 2}]},
         {"predictors": ["x0", "patchy", "desk"]},
+        {"weights": "unit"},
+        {"weights": "share"},
         {"predictors": ["x1"], "models": [{"kind": "estimator", "estimator": "Ridge"}]},
     ],
 )
@@ -174,6 +203,7 @@ def test_no_early_estimate_refuses_what_the_plan_would_allow(fields):
     columns = samples.columns(120)
     columns |= {"y": np.exp(np.array(columns["y"]) / 9), "loan": range(120), "unit": [1] * 120}
     columns |= {"desk": list("abc") * 40, "patchy": [None] * 9 + list(np.sin(range(111)))}
+    columns["share"] = [0, 1, 2, 5] * 30
     table, asked = as_table(columns), parse_spec({"response": "y", **fields})
     early = [least_estimate(asked, Outline.of(table).least_shape(table.profile, asked))]
     whole = prepare(table, asked, early.append).estimate

@@ -4,8 +4,10 @@ from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from fs_engine.result.data import ReadingOptions
+from fs_engine.tables.line_count import check_lines
 from fs_engine.tables.options import checked_options
 from fs_service.dependencies import (
     Cursor,
@@ -16,7 +18,7 @@ from fs_service.dependencies import (
     project_router,
     runtime_of,
 )
-from fs_service.intake import Intake
+from fs_service.intake import Intake, read_limits
 from fs_service.problems import problems
 from fs_service.uploads import file_of
 from fs_store import datasets, deletion
@@ -54,6 +56,7 @@ async def upload_dataset(
     runtime = runtime_of(request)
     async with file_of(request, runtime.database.settings.max_body_bytes) as (file, fields):
         options = checked_options(query.model_dump() | fields)
+        await run_in_threadpool(check_lines, file, read_limits(runtime.database.settings))
         upload = partial(Intake(runtime.database, caller, key).upload, options=options)
         dataset = await runtime.offload.run(caller.project, upload, file)
     response.headers["Location"] = f"/datasets/{dataset.id}"
