@@ -32,7 +32,7 @@ class Runtime:
 
 @contextmanager
 def running(settings: Settings, loopback: bool) -> Iterator[Runtime]:
-    preload("fs_service.app")
+    preload("fs_service.preloaded")
     with ExitStack() as stack:
         database = stack.enter_context(closing(schema.open_database(settings)))
         queue: Queue = (

@@ -17,7 +17,6 @@ from glob import glob
 from pathlib import Path
 
 import psycopg
-import pytest
 import redis
 
 _DEBIAN_POSTGRES = os.pathsep.join(sorted(glob("/usr/lib/postgresql/*/bin"), reverse=True))
@@ -37,15 +36,6 @@ def missing_programs():
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
-
-
-def with_own_disk(folder, size):
-    """Goes before a command, which then sees an empty disk in memory at `folder`, and it alone."""
-    mounting = f'mount -t tmpfs -o size={size} tmpfs "$0" && exec "$@"'
-    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", mounting, folder]
-    if not shutil.which("unshare") or subprocess.run([*prefix, "true"]).returncode:
-        pytest.skip("a disk of one's own needs Linux's user namespaces")
-    return prefix
 
 
 def eventually(condition, seconds=60, ignoring=()):

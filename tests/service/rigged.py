@@ -16,6 +16,7 @@ from pathlib import Path
 from polars.exceptions import PanicException
 
 from fs_engine.pipeline import plan as planning
+from tests.service.small_disk import pretend_if_asked
 
 _prepare = planning.prepare
 _FAULTS = {"raise": RuntimeError, "panic": PanicException, "memory": MemoryError}
@@ -55,6 +56,7 @@ if __name__ in ("__main__", "__mp_main__"):  # The second is a child process of 
     from fs_worker import job
 
     job.prepare = prepare
+    pretend_if_asked()
 
 if __name__ == "__main__":
     from fs_service import watching

@@ -2,23 +2,15 @@
 
 import os
 import sys
-from contextlib import closing, suppress
-from pathlib import Path
+from contextlib import closing
 
 from fs_store.settings import MEBIBYTE
 from tests.reference import ROOT
 from tests.service import samples
-from tests.service.processes import Process, eventually, free_port, with_own_disk
+from tests.service.processes import Process, eventually, free_port
 from tests.service.samples import spec
+from tests.service.small_disk import small_disk
 from tests.service.stack import Api
-
-
-def fill(file):
-    with file.open("ab", buffering=0) as filler:
-        for size in (MEBIBYTE, 512):
-            with suppress(OSError):
-                while True:
-                    filler.write(bytes(size))
 
 
 def assert_full(response, status, disk):
@@ -27,13 +19,12 @@ def assert_full(response, status, disk):
 
 
 def test_a_full_disk_is_named_and_deleting_frees_it(tmp_path, hold):
-    disk, port = tmp_path / "disk", free_port()
-    disk.mkdir()
+    (folder := tmp_path / "disk").mkdir()
+    disk, port = small_disk(folder), free_port()
     environment = {name: value for name, value in os.environ.items() if name[:3] != "FS_"}
-    environment |= {"FS_DATA_DIR": str(disk / "data"), "TMPDIR": str(disk)}
+    environment |= {"FS_DATA_DIR": str(folder / "data"), "TMPDIR": str(folder)}
     command = [sys.executable, "-m", "tests.service.rigged", "serve", "--port", port]
-    prefix = with_own_disk(disk, "320m")
-    server = Process([*prefix, *command], tmp_path / "log", env=environment, cwd=ROOT)
+    server = Process([*disk.prefix, *command], tmp_path / "log", env=environment, cwd=ROOT)
     try:
         with closing(Api(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False)) as api:
             server.wait_until(lambda: server.events("worker ready"))
@@ -42,17 +33,17 @@ def test_a_full_disk_is_named_and_deleting_frees_it(tmp_path, hold):
             finished, held = api.run(spec()), hold(api)
             held.reached()
 
-            fill(Path(f"/proc/{server.popen.pid}/root{disk}/filler"))
+            disk.fill(server, "first")
             held.release()
             assert api.wait(held.id)["error"]["code"] == "storage_full"
             assert_full(api.get("/readyz"), 503, "database")
             assert_full(api.post("/searches", json=spec()), 507, "database")
             assert_full(api.post("/datasets", content=b"y,x\n1,2\n"), 507, "database")
 
-            fill(Path(f"/proc/{server.popen.pid}/root{disk}/second"))
+            second = disk.fill(server, "second")
             assert_full(api.post("/datasets", content=bytes(3 * MEBIBYTE)), 507, "temporary folder")
             assert api.result(finished)
-            os.unlink(f"/proc/{server.popen.pid}/root{disk}/second")
+            second.unlink()
 
             assert api.delete(f"/searches/{finished}").status_code == 204
             assert api.delete(f"/datasets/{large}").status_code == 204

@@ -3,6 +3,8 @@
 import io
 import os
 import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -90,3 +92,21 @@ def test_children_also_work_where_they_are_spawned(monkeypatch):
         with pytest.raises(ValueError, match="invalid literal"):
             pool.run(int, io.BytesIO(b"x"))
         assert pool.run(os.getpid) == pool.run(os.getpid) != os.getpid()
+
+
+def test_a_child_that_was_killed_while_idle_fails_no_call():
+    children.preload("fs_service.preloaded")  # As servers in this process will want it.
+    with closing(children.Children(Settings())) as pool:
+        for _ in range(3):
+            os.kill(pool.run(os.getpid), signal.SIGKILL)
+        assert pool.run(int) == 0
+
+
+def test_children_start_where_the_temporary_folder_can_hold_no_socket(tmp_path):
+    (folder := tmp_path / ("long" * 30)).mkdir()
+    script = (
+        "from fs_store.settings import Settings; from fs_worker import children;"
+        "children.preload('json'); print(children.Children(Settings()).run(int))"
+    )
+    environment = os.environ | {"TMPDIR": str(folder)}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"0\n"

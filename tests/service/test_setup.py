@@ -1,9 +1,9 @@
 """Addresses and databases as operators really set them up, mistakes included."""
 
+import os
 import socket
 import sqlite3
 import ssl
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +16,7 @@ from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 from fs_engine import InputError, Spec
+from fs_engine.numerics.blas import usable_cores
 from fs_engine.tables import as_table
 from fs_service.app import create_app
 from fs_service.cli.operate import app as commands
@@ -28,7 +29,7 @@ from fs_store.settings import Settings
 from fs_worker import logs
 from fs_worker.broker import broker_url, celery_app
 from fs_worker.celery_worker import run_worker
-from tests.service.processes import eventually, open_files, with_own_disk
+from tests.service.processes import eventually, open_files
 from tests.service.samples import columns, spec
 
 
@@ -187,11 +188,17 @@ def test_a_worker_process_keeps_one_connection(distributed):
     assert sum(f"socket:[{row[9]}]" in sockets for row in to_postgres) == 1
 
 
-def test_a_containers_cpu_quota_limits_the_concurrency():
-    script = "from fs_engine.numerics.blas import usable_cores; print(usable_cores())"
-    one_core = ["sh", "-c", 'echo 100000 100000 > /sys/fs/cgroup/cpu.max && exec "$@"', "sh"]
-    command = [*with_own_disk("/sys/fs/cgroup", "1m"), *one_core, sys.executable, "-c", script]
-    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "1\n"
+def test_a_containers_cpu_quota_limits_the_concurrency(monkeypatch, tmp_path):
+    (quota := tmp_path / "cpu.max").write_text("100000 100000\n")
+
+    def redirected(call):
+        return lambda path, *rest, **options: call(
+            quota if path == "/sys/fs/cgroup/cpu.max" else path, *rest, **options
+        )
+
+    monkeypatch.setattr("builtins.open", redirected(open))
+    monkeypatch.setattr("os.path.exists", redirected(os.path.exists))
+    assert usable_cores() == 1
 
 
 def test_a_worker_refuses_a_platform_that_spawns(monkeypatch):

@@ -12,8 +12,8 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import IO, Any, TypeVar
 
@@ -31,6 +31,7 @@ START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
 _KEPT_BYTES = 384 * MEBIBYTE
 
 _SAFE_PATH = "PYTHONSAFEPATH"  # Without it they would import from the working directory.
+_environment_lock = threading.Lock()
 
 asked_to_stop = threading.Event()
 """In a child: the server is stopping, and a long call should return."""
@@ -47,11 +48,20 @@ def preload(module: str) -> None:
     from multiprocessing import forkserver
 
     forkserver.set_forkserver_preload([module])
-    is_ours = _SAFE_PATH not in os.environ
-    os.environ[_SAFE_PATH] = "1"
-    forkserver.ensure_running()
-    if is_ours:
-        del os.environ[_SAFE_PATH]
+    with _safe_path(), suppress(OSError):  # Children are then spawned.
+        forkserver.ensure_running()
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    with _environment_lock:
+        is_ours = _SAFE_PATH not in os.environ
+        os.environ.setdefault(_SAFE_PATH, "1")
+        try:
+            yield
+        finally:
+            if is_ours:
+                del os.environ[_SAFE_PATH]
 
 
 class Children:
@@ -102,15 +112,18 @@ class Children:
                 self._discard(child)
 
     def _take(self) -> "_Child":
-        with self._lock:
-            if self._closed:
-                raise ChildDied
-            while self._idle:
-                if (child := self._idle.pop()).process.is_alive():  # The last used is the warmest.
+        while True:
+            with self._lock:
+                if self._closed:
+                    raise ChildDied
+                if not self._idle:
+                    self._all.add(child := _Child(self._log_level))
                     return child
+                child = self._idle.pop()  # The last used is the warmest.
+            if child.answers():
+                return child
+            with self._lock:
                 self._discard(child)
-            self._all.add(child := _Child(self._log_level))
-            return child
 
     def _discard(self, child: "_Child") -> None:
         if child in self._all:
@@ -120,12 +133,23 @@ class Children:
 
 class _Child:
     def __init__(self, log_level: str) -> None:
-        context: Any = multiprocessing.get_context(START_METHOD)
-        self._calls, calls = context.Pipe()
-        lifeline, self._lifeline = context.Pipe(duplex=False)
-        self.process = context.Process(target=_serve, args=(calls, lifeline, log_level))
-        with calls, lifeline:
-            self.process.start()
+        self._calls, calls = multiprocessing.Pipe()
+        lifeline, self._lifeline = multiprocessing.Pipe(duplex=False)
+
+        def start(method: str) -> Any:
+            context: Any = multiprocessing.get_context(method)
+            process = context.Process(target=_serve, args=(calls, lifeline, log_level))
+            process.start()
+            return process
+
+        with calls, lifeline, _safe_path():
+            try:
+                self.process = start(START_METHOD)
+            except OSError as error:
+                # Forks are asked for on a socket in the temporary folder, which may have been
+                # cleaned, or have too long a name.
+                logs.log("child process not forked", logging.WARNING, error)
+                self.process = start("spawn")
 
     def call(
         self, work: Callable[..., Any], body: IO[bytes] | None, into: IO[bytes] | None
@@ -140,6 +164,14 @@ class _Child:
             return self._calls.recv()  # type: ignore[no-any-return]
         except (EOFError, ConnectionError):
             raise ChildDied from None
+
+    def answers(self) -> bool:
+        """A process that was killed counts as alive for as long as its memory takes to free."""
+        try:
+            self.call(int, None, None)
+        except ChildDied:
+            return False
+        return self.process.is_alive()  # type: ignore[no-any-return]
 
     def ask_to_stop(self) -> None:
         with suppress(OSError):

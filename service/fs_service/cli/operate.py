@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,7 +31,8 @@ def serve(
     settings = _start_logging()
     from fs_worker.children import preload
 
-    preload("fs_service.app")  # Alongside this process's own imports.
+    preload("fs_service.preloaded")  # Alongside this process's own imports.
+    import_module("fs_service.preloaded")
     from fs_service import server
     from fs_worker.broker import broker_url
     from fs_worker.webhooks import trusted_authorities
