@@ -35,7 +35,7 @@ def zip_bomb():
         archive.open("a.csv", "w") as member,
     ):
         for _ in range(200):
-            member.write(b"1,2\n" * 2**18)
+            member.write(b"1.5,2.5\n" * 2**17)
     return content.getvalue()
 
 
@@ -47,7 +47,7 @@ def test_the_limits_hold_under_a_memory_cap(tmp_path):
     dta, sav, xport = ((tmp_path / kind).read_bytes() for kind in ("dta", "sav", "xport"))
     rows = struct.pack("<i", 4_000_000)
     refused = {
-        "gzip": gzip.compress(b"1,2\n" * 2**18) * 1_000,
+        "gzip": gzip.compress(b"1.5,2.5\n" * 2**17) * 1_000,
         "zip": zip_bomb(),
         "dta": dta.replace(b"<N>\x02\0\0\0", b"<N>" + rows),
         "sav": sav[:80] + rows + sav[84:],
