@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fs_engine.api.fitted import with_fitted_models
 from fs_engine.design.sample import Sample
 from fs_engine.distributions import Distribution
 from fs_engine.families import family_of
@@ -36,11 +37,12 @@ def analyse(
     Parameters
     ----------
     table : from `read_table`, a DataFrame or a dict of columns.
-    spec : a `Spec`, or its fields as a dict.
+    spec : a `Spec`, or its fields as a dict. Its `models` may then hold fitted scikit-learn or
+        statsmodels models, which are judged as fixed ones.
     progress : is told the share done, and can stop the work by raising.
     threads : by default the number of cores. The result does not depend on it.
     """
-    return run_plan(prepare(as_table(table), spec), progress, threads)
+    return run_plan(prepare(*with_fitted_models(as_table(table), spec)), progress, threads)
 
 
 @one_blas_thread()  # Here too: inside a caller's own limits, only the caller's thread has a say.

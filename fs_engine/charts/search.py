@@ -242,8 +242,12 @@ def leading_terms(model: ModelResult, terms: list[str]) -> list[str]:
 
 def _coefficients(model: ModelResult) -> Drawing:
     paths = model.steps.coefficients or {}
-    terms = leading_terms(model, list(paths))
-    groups = [[Curve(term, model.steps.m, paths[term])] for term in terms]
+    paths, m = {term: own for term, own in paths.items() if _has_values(own)}, model.steps.m
+    terms, given = leading_terms(model, list(paths)), model.deployed and model.deployed.coefficients
+    groups = [[Curve(term, m, paths[term])] for term in terms]
+    for term, group in zip(terms, groups, strict=True):
+        if given and term in given:
+            group.append(guide("given", [m[0], m[-1]], [given[term].given] * 2))
     return panels(
         groups, in_full=fits_exactly(model), remark=shown_of(len(terms), len(paths), "terms")
     )

@@ -74,6 +74,8 @@ def _build(
         }
     )
     in_use += [(field, values) for field, values in given.items() if values is not None]
+    predictions = [number_values(table, name, "prediction") for name in roles.predictions]
+    in_use += [("models", values) for values in predictions]
     rows, dropped, notes = complete_rows(table, in_use, are_named=spec.predictors is not None)
     check_rows(len(rows), len(variables), rows_needed, len(dropped))
     in_file_order = not dropped
@@ -99,7 +101,7 @@ def _build(
     X = matrix()
     _check_sizes(X, column_names, rows)
     of_response = {field: used(values) for field, values in of_response.items()}
-    for values in (response := used(response), *of_response.values()):
+    for values in (response := used(response), *of_response.values(), *map(used, predictions)):
         if values.dtype.is_numeric():
             _check_sizes(values.to_numpy()[:, None], [values.name], rows)
     check_predictors(X, [p.name for p in predictors for _ in p.columns])
@@ -122,6 +124,7 @@ def _build(
         times=None if times is None else used(times),
         weights=None if weights is None else used(weights),
         clusters=None if clusters is None else checked_clusters(used(clusters)),
+        predictions={values.name: used(values).to_numpy() for values in predictions},
         rows_dropped=dropped,
         columns_left_out=tuple(roles.left_out),
         notes=(*table.reading.notes, *notes),
@@ -132,7 +135,7 @@ def resolved_spec(spec: Spec, design: Design) -> Spec:
     """The spec with its predictors filled in, and every column named as the table names it."""
     columns = {
         "response": design.roles.response,
-        "predictors": [p.name for p in design.terms],
+        "predictors": [p.name for p in design.terms] or None,
         "categorical": [p.name for p in design.terms if p.levels is not None],
     }
     return spec.model_copy(

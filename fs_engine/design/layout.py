@@ -60,7 +60,7 @@ def check_cells(rows: int, columns: int) -> None:
 
 
 def _matrix(sources: Sources, predictors: list[Term], n: int) -> Floats:
-    k = predictors[-1].columns[-1] + 1
+    k = sum(len(term.columns) for term in predictors)
     X = np.zeros((n, k))
     numeric = {}
     for predictor in predictors:
@@ -71,7 +71,7 @@ def _matrix(sources: Sources, predictors: list[Term], n: int) -> Floats:
         else:
             numeric[first] = source.to_numpy()
     # A few rows at a time, so that the rows being filled stay in the cache.
-    step = max(_BLOCK_CELLS // k, 1_000)
+    step = max(_BLOCK_CELLS // max(k, 1), 1_000)
     for start in range(0, n, step):
         for column, values in numeric.items():
             X[start : start + step, column] = values[start : start + step]

@@ -1,7 +1,8 @@
 """The numbers that a model is fitted to, and the way back from them to the user's rows."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -54,6 +55,33 @@ class Design:
     """What a formula uses that is no term of its own."""
     response_sources: tuple[str, ...] = ()
     """The table's columns behind a formula's left side."""
+    predictions: dict[str, Floats] = field(default_factory=dict)
+    """The columns that hold fixed models' predictions."""
+    scores: Floats | None = None
+    """A column for each fixed model: the mean that it predicts."""
+
+    def take(self, positions: Ints) -> "Design":
+        def own(values: Any) -> Any:
+            if isinstance(values, Encoding):
+                return replace(values, codes=values.codes[positions])
+            return values.gather(positions) if isinstance(values, pl.Series) else values[positions]
+
+        def by_row(record: Any) -> dict[str, Any]:
+            held = ((each.name, getattr(record, each.name)) for each in fields(record))
+            return {
+                name: own(values)
+                for name, values in held
+                if isinstance(values, np.ndarray | pl.Series)
+            }
+
+        return replace(
+            self,
+            **by_row(self),
+            outcome=replace(self.outcome, **by_row(self.outcome)),
+            written=self.written and replace(self.written, X=self.written.X[positions]),
+            other_variables={name: own(values) for name, values in self.other_variables.items()},
+            predictions={name: own(values) for name, values in self.predictions.items()},
+        )
 
     @cached_property
     def sample(self) -> Sample:
@@ -66,6 +94,7 @@ class Design:
             sample_of(self.X, replace(self.outcome, y=self.y), weights),
             periods=None if self.times is None else _codes(self.times),
             clusters=clusters,
+            scores=self.scores,
             folds_by_cluster=groups is None
             or all(term.sources != (groups.name,) for term in self.terms),
         )

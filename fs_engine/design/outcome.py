@@ -47,7 +47,7 @@ def outcome_of(
     _check_options(spec, distribution)
     event = None
     if distribution == "binomial" and spec.trials is None:
-        y, event = _events(values, spec.event)
+        y, event = events_of(values, spec.event)
     elif not is_number:
         message = f"The response {quoted(name)} is not a number, so its distribution is binomial."
         raise InputError(message, "distribution")
@@ -77,7 +77,7 @@ def outcome_of(
     else:
         require(y >= 0, values, f"A {distribution} response cannot be negative.")
     check_varies(y, name)
-    _check_events(
+    check_events(
         y, name, columns.get("trials"), distribution in ("binomial", "fractional"), X.shape[1]
     )
     power = (spec.tweedie_power or _TWEEDIE_POWER) if distribution == "tweedie" else None
@@ -135,9 +135,9 @@ def _check_options(spec: Spec, name: DistributionName) -> None:
             raise InputError(f"`{field}` does not apply here: {subject}.", field)
 
 
-def _events(values: pl.Series, asked: bool | float | str | None) -> tuple[Floats, str]:
+def events_of(values: pl.Series, asked: bool | float | str | None) -> tuple[Floats, str]:
     counts = values.alias("value").value_counts().sort("value")
-    names = [_as_text(own) for own in counts["value"]]
+    names = [as_text(own) for own in counts["value"]]
     if len(names) != 2:
         found = (
             f"is always {quoted(names[0])}" if len(names) == 1 else f"takes {len(names):,} values"
@@ -154,31 +154,29 @@ def _events(values: pl.Series, asked: bool | float | str | None) -> tuple[Floats
             else int(counts["count"][1] <= counts["count"][0])
         )
     else:
-        found_at = [at for at, own in enumerate(names) if _same(own, _as_text(asked))]
+        found_at = [at for at, own in enumerate(names) if is_same_value(own, as_text(asked))]
         if not found_at:
             values_are = " or ".join(map(quoted, names))
             raise InputError(
                 f"The event must be a value of {quoted(values.name)}: {values_are}.", "event"
             )
-        index = names.index(_as_text(asked)) if _as_text(asked) in names else found_at[0]
+        index = names.index(as_text(asked)) if as_text(asked) in names else found_at[0]
     return (values == counts["value"][index]).to_numpy().astype(np.float64), names[index]
 
 
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:.15g}" if isinstance(value, int | float) else str(value)
 
 
-def _same(one: str, other: str) -> bool:
+def is_same_value(one: str, other: str) -> bool:
     truths = {"true": "1", "yes": "1", "1.0": "1", "false": "0", "no": "0", "0.0": "0"}
     one, other = (own.strip().casefold() for own in (one, other))
     return truths.get(one, one) == truths.get(other, other)
 
 
-def _check_events(
-    y: Floats, name: str, trials: Floats | None, is_share: bool, columns: int
-) -> None:
+def check_events(y: Floats, name: str, trials: Floats | None, is_share: bool, columns: int) -> None:
     each = np.ones(len(y)) if trials is None else trials
     events = np.sum(np.ceil(y * each).clip(0, each) if is_share else y > 0)
     fewest, needed = (

@@ -8,6 +8,7 @@ import polars as pl
 from fs_engine.errors import InputError
 from fs_engine.result.data import LeftOutColumn
 from fs_engine.spec import Spec
+from fs_engine.spec.models import FixedSpec
 from fs_engine.tables import Table
 from fs_engine.tables.names import matches
 from fs_engine.text import listed, quoted
@@ -46,6 +47,8 @@ class Roles:
     weights: str | None
     of_response: dict[str, str]
     """The columns of the trials, the exposure and the offset, by their fields in the spec."""
+    predictions: list[str]
+    """The columns of the fixed models that have one."""
     predictors: list[str]
     categorical: list[str]
     left_out: list[LeftOutColumn]
@@ -67,19 +70,31 @@ def assign_roles(table: Table, spec: Spec) -> Roles:
     for field, name in (("time", time), ("cluster", cluster), ("weights", weights), *own.items()):
         if name == response:
             raise InputError(f"{quoted(name)} cannot be both the response and the {field}.", field)
+    fixed = [model for model in spec.models if isinstance(model, FixedSpec)]
+    predictions = [
+        find_column(each.prediction, names, "models") for each in fixed if each.prediction
+    ]
+    taken = [*predictions]
+    if spec.holdout and spec.holdout.column is not None:
+        taken.append(find_column(spec.holdout.column, names, "holdout"))
     left_out: list[LeftOutColumn] = []
     if spec.predictors is None:
         others = [
             name
             for name in names
-            if name not in (response, time, label, cluster, weights, *own.values())
+            if name not in (response, time, label, cluster, weights, *own.values(), *taken)
         ]
-        predictors, left_out = _usable(table, others, categorical)
+        predictors, left_out = _usable(
+            table, others, categorical, len(predictions) == len(spec.models)
+        )
     else:
         predictors = [find_column(name, names, "predictors") for name in spec.predictors]
     for name in predictors:
         if name == response:
             message = f"{quoted(name)} cannot be both the response and a predictor."
+            raise InputError(message, "predictors")
+        if name in predictions:
+            message = f"{quoted(name)} holds a model's predictions, so it cannot be a predictor."
             raise InputError(message, "predictors")
         if predictors.count(name) > 1:
             raise InputError(f"The predictor {quoted(name)} is listed twice.", "predictors")
@@ -87,7 +102,9 @@ def assign_roles(table: Table, spec: Spec) -> Roles:
         if name not in predictors:
             message = f"{quoted(name)} is listed as categorical, but is not a predictor."
             raise InputError(message, "categorical")
-    return Roles(response, time, label, cluster, weights, own, predictors, categorical, left_out)
+    return Roles(
+        response, time, label, cluster, weights, own, predictions, predictors, categorical, left_out
+    )
 
 
 def find_column(wanted: str, names: list[str], field: str) -> str:
@@ -110,11 +127,11 @@ def objections(table: Table, names: list[str]) -> dict[str, str | None]:
 
 
 def _usable(
-    table: Table, candidates: list[str], categorical: list[str]
+    table: Table, candidates: list[str], categorical: list[str], may_be_none: bool
 ) -> tuple[list[str], list[LeftOutColumn]]:
     reasons = objections(table, [name for name in candidates if name not in categorical])
     usable = [name for name in candidates if not reasons.get(name)]
-    if not usable:
+    if not (usable or may_be_none):
         # With nothing else to explain the response, x = 1, 2, 3 is what was meant.
         usable = [name for name in candidates if reasons[name] == _COUNTER][:1]
     left_out = [
@@ -122,7 +139,7 @@ def _usable(
         for name, reason in reasons.items()
         if reason and name not in usable
     ]
-    if not usable:
+    if not (usable or may_be_none):
         why = "".join(f" {quoted(c.column)} is left out: {c.reason}." for c in left_out[:10])
         raise InputError(f"No column can serve as a predictor.{why}", "predictors")
     return usable, left_out

@@ -44,6 +44,8 @@ class Sample:
     """Added to the linear predictor."""
     has_trials: bool = False
     """Whether `y` is a share of several trials."""
+    scores: Floats | None = None
+    """A column for each fixed model: the mean that it predicts."""
 
     def __len__(self) -> int:
         return len(self.y)

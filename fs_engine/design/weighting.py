@@ -17,7 +17,10 @@ def number_values(table: Table, name: str, field: str) -> pl.Series:
     if fault := table.reading.faults.get(name):
         raise InputError(fault, field)
     if not table.frame[name].dtype.is_numeric():
-        raise InputError(f"The {field} {quoted(name)} must be numbers.", field)
+        raise InputError(
+            f"The {field} {quoted(name)} must be numbers.",
+            "models" if field == "prediction" else field,
+        )
     return table.frame[name].cast(pl.Float64)
 
 

@@ -12,6 +12,7 @@ from fs_engine.errors import InputError
 from fs_engine.spec import parse
 from fs_engine.spec.models import (
     EstimatorSpec,
+    FixedSpec,
     LinearSpec,
     ModelSpec,
     NeuralSpec,
@@ -36,6 +37,8 @@ def family_of(
     """
     if isinstance(model, Mapping):
         model = parse(TypeAdapter(ModelSpec), model)
+    if isinstance(model, FixedSpec):
+        raise InputError("A fixed model needs a table's columns: give it to `analyse`.", "models")
     if distribution and not distribution.is_normal:
         from fs_engine.families.glm.family import GlmFamily
 
@@ -66,3 +69,8 @@ def family_of(
     family = NamedFamily(entry, model.params, model)
     family.rehearse()
     return family
+
+
+def refitted(model: ModelSpec) -> ModelSpec:
+    """The model whose fits do the work: for a fixed one, the linear model that recalibrates it."""
+    return LinearSpec() if isinstance(model, FixedSpec) else model

@@ -34,6 +34,8 @@ _DEFAULTS = RegressorOptions()
 class Family(ABC):
     """It holds no state but its settings, so parts on threads share it."""
 
+    can_refit = True
+    """If not, there is no importance or selection, and a verdict is on what the model misses."""
     has_coefficients = False
     """Whether a term is straight in the model. If not, it is tested with a spline as well."""
     shares_fits = False
@@ -102,6 +104,10 @@ class Family(ABC):
         """The outcome, if these rows are the outliers."""
         residual = self._residual(self._folds(sample, seed), ~flagged, progress)
         return Screening.of(sample.y, flagged, residual)
+
+    def as_reported(self, sample: Sample, found: Screening) -> Screening:
+        """For the result's tables."""
+        return found
 
     def deletion_search(
         self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress

@@ -93,6 +93,7 @@ class Judged(BaseModel):
     all_rows: Accuracy
     predicted: StoredFloats
     """Of every row, under the fits to the rows kept."""
+    predicted_all_rows: StoredFloats
     residual: StoredFloats
     prediction_shift: float | None
 
@@ -109,6 +110,7 @@ def judge_full(
         kept=found[0],
         all_rows=found[-1],
         predicted=means[0],
+        predicted_all_rows=means[-1],
         residual=validation.residual(family, means[0], kept),
         prediction_shift=number(shift / error) if error else None,
     )

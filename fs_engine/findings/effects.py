@@ -7,6 +7,7 @@ from scipy import special
 
 from fs_engine.design.sample import Sample, Term
 from fs_engine.families.base import Family
+from fs_engine.families.glm.refits import GlmPartials
 from fs_engine.families.linear.refits import LinearPartials, linear_partial
 from fs_engine.inference.added_variable import Added, deletion_tests
 from fs_engine.inference.covariance import NORMAL_DF, Adjustment, Covariance, orthonormal
@@ -18,6 +19,7 @@ from fs_engine.result.findings import EffectTest, Verdict
 
 _DEPENDENT = 1e-10
 _FALSE_ALARMS = 0.01
+_OVERDISPERSED = 1.1
 AUTOCORRELATED = 0.5
 """Above this lag-1 autocorrelation of the errors, an effect must also show after filtering."""
 _REAL_DIFFERENCE = 1.0
@@ -113,6 +115,13 @@ class Tester:
         if (largest := np.abs(residual).max()) <= 10 * self._finest_scale:
             return False
         squares, shares = np.square(residual / largest), np.einsum("ij,ij->j", basis, basis)
+        # The variance function is wrong, if the rows with most weight are the most dispersed.
+        is_working = isinstance(self.partials, GlmPartials)
+        if (
+            is_working
+            and np.average(squares, weights=self.sample.weights) > _OVERDISPERSED * squares.mean()
+        ):
+            return True
         chance = squares.std() * shares.std() * np.sqrt(len(shares))
         excess = (squares - squares.mean()) @ shares
         return bool(abs(excess) > -special.ndtri(_FALSE_ALARMS / terms / 2) * chance > 0)

@@ -35,6 +35,7 @@ from fs_engine.pipeline.parts import Output, Outputs, Part, part
 from fs_engine.pipeline.searches import ModelSearches
 from fs_engine.result.findings import ModelFindings, PredictorFinding
 from fs_engine.result.search import Regression
+from fs_engine.spec.findings import Findings
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,15 @@ class Conclusions:
     @property
     def parts(self) -> list[Part[Any]]:
         spec, parts = self.model.spec, list[Part[Any]]()
-        wanted, without_each = spec.findings, spec.findings.importance or spec.findings.selection
+        wanted = self._wanted
+        without_each = wanted.importance or wanted.selection
         parts += self._evidence
-        if without_each or wanted.scorecard or (wanted.comparisons and len(spec.models) > 1):
+        if (
+            without_each
+            or wanted.scorecard
+            or spec.holdout
+            or (wanted.comparisons and len(spec.models) > 1)
+        ):
             parts.append(self.judged)
         if without_each:
             parts += self._errors_without
@@ -55,7 +62,12 @@ class Conclusions:
             parts += [self._selection, self._reduced]
         return parts
 
-    def _part(
+    @cached_property
+    def _wanted(self) -> Findings:
+        asked, off = self.model.spec.findings, {"importance": False, "selection": False}
+        return asked if self.model.family.can_refit else asked.model_copy(update=off)
+
+    def after_main(
         self,
         name: str,
         output: type[Output],
@@ -76,22 +88,24 @@ class Conclusions:
         terms = self.model.design.terms
         groups = [terms] if self.model.family.shares_fits else [(term,) for term in terms]
         return [
-            self._part(f"{name}-{index}", output, partial(work, group), seconds * len(group))
+            self.after_main(f"{name}-{index}", output, partial(work, group), seconds * len(group))
             for index, group in enumerate(groups)
         ]
 
     @cached_property
     def _evidence(self) -> list[Part[Evidences]]:
         model, seed = self.model, seed_for(self.model.spec.seed, "verdicts")
-        work = partial(weigh, model.family, model.design, model.covariance, model.spec.level, seed)
-        if not (model.spec.findings.verdicts or model.family.has_coefficients):
+        work = partial(weigh, model.family, model.design, model.covariance, model.level, seed)
+        if not (
+            model.design.terms and (model.spec.findings.verdicts or model.family.has_coefficients)
+        ):
             return []
         return self._by_term("verdicts", Evidences, work, 2 * model.cost.partial)
 
     @cached_property
     def judged(self) -> Part[Judged]:
         work = partial(judge_full, self.validation, self.model.family)
-        return self._part("accuracy", Judged, work, 2 * self.model.cost.held_out)
+        return self.after_main("accuracy", Judged, work, 2 * self.model.cost.held_out)
 
     @cached_property
     def _errors_without(self) -> list[Part[ErrorsWithout]]:
@@ -109,12 +123,16 @@ class Conclusions:
             )
 
         seconds = model.cost.held_out * (len(model.design.terms) + 1)
-        return self._part("selection", Selection, work, seconds, self.judged, *self._errors_without)
+        return self.after_main(
+            "selection", Selection, work, seconds, self.judged, *self._errors_without
+        )
 
     @cached_property
     def _reduced(self) -> Part[ReducedSearch]:
         work = partial(search_reduced, self.model.family, self.model.design, self.model.spec)
-        return self._part("reduced", ReducedSearch, work, self.model.cost.search, self._selection)
+        return self.after_main(
+            "reduced", ReducedSearch, work, self.model.cost.search, self._selection
+        )
 
     def _evidence_of(self, outputs: Outputs) -> dict[str, Evidence]:
         return {name: own for each in self._evidence for name, own in outputs.of(each).of.items()}
@@ -139,7 +157,7 @@ class Conclusions:
         }
 
     def findings(self, outputs: Outputs, curves: dict[str, list[DeletionCurve]]) -> ModelFindings:
-        design, wanted = self.model.design, self.model.spec.findings
+        design, wanted = self.model.design, self._wanted
         main = outputs.of(self.model.main).screening
         found = ModelFindings(predictors=self._predictors(outputs, main, curves))
         if wanted.selection:
@@ -159,7 +177,7 @@ class Conclusions:
     def _predictors(
         self, outputs: Outputs, main: Screening, curves: dict[str, list[DeletionCurve]]
     ) -> dict[str, PredictorFinding]:
-        model, wanted = self.model, self.model.spec.findings
+        model, wanted = self.model, self._wanted
         records: dict[str, PredictorFinding] = {}
         if wanted.verdicts:
             evidence = self._evidence_of(outputs)
@@ -171,7 +189,7 @@ class Conclusions:
                     evidence[term.name],
                     curves[term.name],
                     ~main.kept,
-                    model.spec.level,
+                    model.level,
                     uses_f,
                 )
         if wanted.importance:

@@ -22,7 +22,9 @@ class Contest:
 
     @classmethod
     def among(cls, models: Sequence[Conclusions]) -> list["Contest"]:
-        baseline = next((own for own in models if own.model.family.has_coefficients), models[0])
+        first = models[0].model.family
+        linear = (own for own in models if own.model.family.has_coefficients and first.can_refit)
+        baseline = next(linear, models[0])
         return [cls(baseline, other) for other in models if other is not baseline]
 
     @cached_property

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from fs_engine.design.outline import Shape
-from fs_engine.families import family_of
+from fs_engine.families import family_of, refitted
 from fs_engine.families.listing import entry_named
 from fs_engine.families.neural.family import MAX_ROWS_FOR_EVERY_STEP, NeuralFamily
 from fs_engine.findings.accuracy import FOLDS, MOST_TRAINING_ROWS
@@ -47,7 +47,7 @@ def least_estimate(spec: Spec, shape: Shape) -> Estimate:
     costs = [cost_of(model, rows, columns) for model in spec.models]
     seconds = sum(
         cost.search * (len(family.starts(spec.start, rows)) + 1 + family.restarts * terms)
-        for cost, family in zip(costs, map(family_of, spec.models), strict=True)
+        for cost, family in zip(costs, map(family_of, map(refitted, spec.models)), strict=True)
     )
     held = 2 * 8 * rows * columns + _BYTES_PER_RESULT_ROW * rows * len(costs)
     return Estimate(

@@ -7,7 +7,8 @@ from fs_engine.design import Design, Term
 from fs_engine.design.roles import find_column
 from fs_engine.errors import InputError
 from fs_engine.result import ModelResult
-from fs_engine.result.findings import GateOutcome, Outcome, PredictorFinding, RuleOutcome
+from fs_engine.result.deployed import Bias
+from fs_engine.result.findings import GateOutcome, Outcome, PredictorFinding, RuleOutcome, Score
 from fs_engine.spec import Spec
 from fs_engine.spec.findings import Gate, Sign
 from fs_engine.tables.names import matches
@@ -26,6 +27,16 @@ def checked_gate(spec: Spec, design: Design) -> Gate | None:
         if name not in models:
             message = f"The gate names the model {quoted(name)}. The models are {listed(models)}."
             raise InputError(message, "gate.models")
+    judged = [model for model in spec.models if model.name in (gate.models or models)]
+    if (gate.stable or gate.signs) and all(model.kind == "fixed" for model in judged):
+        message = 'Rules on predictors need a model that is fitted. Add {"kind": "linear"}.'
+        raise InputError(message, "gate")
+    if not spec.findings.scorecard and {gate.min_r2, gate.min_auc, gate.max_bias} != {None}:
+        raise InputError(
+            "Rules on accuracy need the scorecard: switch it on.", "findings.scorecard"
+        )
+    if gate.min_auc is not None and design.outcome.distribution != "binomial":
+        raise InputError("Only a binomial response has an AUC.", "gate.min_auc")
     signs: dict[str, Sign] = {}
     for asked, sign in gate.signs.items():
         name, sign = _signed_rule(design, asked, sign)
@@ -69,9 +80,21 @@ def _signed_rule(design: Design, asked: str, sign: Sign) -> tuple[str, Sign]:
     return contrast or name, sign
 
 
-def gate_outcome(gate: Gate, models: Sequence[ModelResult], rows: int) -> GateOutcome:
+def gate_outcome(
+    gate: Gate,
+    models: Sequence[ModelResult],
+    rows: int,
+    scores: Sequence[Score] = (),
+    biases: Sequence[Bias] = (),
+) -> GateOutcome:
+    """`scores` and `biases` have one entry a model, if the gate has rules on them."""
     judged = [model for model in models if gate.models is None or model.name in gate.models]
     rules = [rule for model in judged for rule in _rules(gate, model, rows)]
+    for index, model in enumerate(models):
+        if gate.models is None or model.name in gate.models:
+            rules += _accuracy_rules(
+                gate, model, scores[index : index + 1], biases[index : index + 1]
+            )
     ranking: list[Outcome] = ["pass", "inconclusive", "fail"]
     worst = max(ranking.index(rule.outcome) for rule in rules)
     return GateOutcome(outcome=ranking[worst], rules=rules)
@@ -81,12 +104,48 @@ def _rules(gate: Gate, model: ModelResult, rows: int) -> Iterator[RuleOutcome]:
     rule = partial(RuleOutcome, model=model.name)
     if gate.max_outlier_share is not None:
         yield rule(rule="max_outlier_share", outcome=_share(gate.max_outlier_share, model, rows))
+    if model.kind == "fixed":  # Its verdicts are on what it misses.
+        return
     for name in gate.stable:
         yield rule(rule="stable", predictor=name, outcome=_stable(model.predictors[name]))
     terms = {own.contrast: name for name, own in model.predictors.items()}
     for asked, sign in gate.signs.items():
         name = terms.get(asked, asked)
         yield rule(rule="signs", predictor=name, outcome=_signed(model.predictors[name], sign))
+
+
+def _accuracy_rules(
+    gate: Gate, model: ModelResult, score: Sequence[Score], bias: Sequence[Bias]
+) -> Iterator[RuleOutcome]:
+    rule = partial(RuleOutcome, model=model.name)
+    for own in score:
+        found = model.holdout.accuracy if model.holdout else own.accuracy_all_rows
+        for name, least, value in (
+            ("min_r2", gate.min_r2, found.r2),
+            ("min_auc", gate.min_auc, found.auc),
+        ):
+            if least is not None:
+                yield rule(
+                    rule=name,
+                    value=value,
+                    outcome="inconclusive"
+                    if value is None
+                    else "pass"
+                    if value >= least
+                    else "fail",
+                )
+    for each in bias:
+        # A wrong slope can leave the mean right. It counts only once it is beyond chance.
+        shares = [
+            own
+            for own in (each.share, each.miscalibrated and each.systematic_share)
+            if own is not None
+        ]
+        value = max(map(abs, shares)) if each.share is not None else None
+        outcome = (
+            "inconclusive" if value is None else "pass" if value <= (gate.max_bias or 0) else "fail"
+        )
+        yield rule(rule="max_bias", value=value, outcome=outcome)
 
 
 def _share(limit: float, model: ModelResult, rows: int) -> Outcome:

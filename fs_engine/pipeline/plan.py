@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from fs_engine.design import Design, build_design, describe, points, resolved_spec
+from fs_engine.design.holdout import held_rows, split, with_new_levels_set_aside
 from fs_engine.design.outline import Shape
 from fs_engine.design.positions import positions_of
-from fs_engine.distributions import Distribution
-from fs_engine.families import family_of
+from fs_engine.families import family_of, refitted
 from fs_engine.families.checks import check_search
 from fs_engine.findings.accuracy import Validation
 from fs_engine.monitors.transformations.scale import transformed
@@ -19,6 +19,7 @@ from fs_engine.numerics.blas import one_blas_thread
 from fs_engine.pipeline.conclusions import Conclusions
 from fs_engine.pipeline.contests import Contest, score
 from fs_engine.pipeline.costs import Estimate, least_estimate
+from fs_engine.pipeline.deployment import Deployment, families_for, with_scores
 from fs_engine.pipeline.gate import checked_gate, gate_outcome
 from fs_engine.pipeline.monitoring import Monitoring
 from fs_engine.pipeline.parts import Outputs, Part
@@ -44,6 +45,8 @@ class Plan:
     """One for each of `models`."""
     contests: list[Contest]
     monitoring: Monitoring
+    deployments: list[Deployment]
+    """One for each of `models`."""
 
     @property
     def parts(self) -> list[Part[Any]]:
@@ -52,6 +55,7 @@ class Plan:
             *(part for model in self.models for part in model.parts),
             *(part for own in self.conclusions for part in own.parts),
             *(contest.part for contest in self.contests),
+            *(part for own in self.deployments for part in own.parts.values()),
             *self.monitoring.parts,
         ]
 
@@ -72,6 +76,9 @@ class Plan:
         shown = points(self.design, self._worst_outliers(outputs))
         plotted = np.flatnonzero(np.isin(self.design.rows, shown.row))
         models = [self._model_result(own, outputs, plotted) for own in self.conclusions]
+        for model, deployment in zip(models, self.deployments, strict=True):
+            for field, each in deployment.parts.items():
+                setattr(model, field, outputs.of(each))
         provenance = Provenance(
             data_sha256=self.data_sha256,
             reading=self.source,
@@ -86,11 +93,18 @@ class Plan:
             comparisons=[outputs.of(contest.part) for contest in self.contests],
             provenance=provenance,
         )
+        if (held := self.deployments[0].held) is not None:
+            result.data.rows_held_out = len(held.y)
         if self.spec.findings.scorecard:
             judged = (outputs.of(own.judged) for own in self.conclusions)
             result.scorecard = list(map(score, models, judged))
         if self.spec.gate:
-            result.gate = gate_outcome(self.spec.gate, models, len(self.design.y))
+            biases = [
+                own.bias(outputs) for own in self.deployments if self.spec.gate.max_bias is not None
+            ]
+            result.gate = gate_outcome(
+                self.spec.gate, models, len(self.design.y), result.scorecard, biases
+            )
         provenance.result_sha256 = statistics_sha256(result)
         return result
 
@@ -122,20 +136,37 @@ def prepare(
     `check_cost` is given the least that the work can cost, before anything large is built.
     """
     asked = parse_spec(spec)
-    families = [family_of(model) for model in asked.models]
-    original = build_design(
-        table,
-        asked,
-        lambda k: max(own.rows_needed(k) for own in families),
-        lambda shape: check_cost(least_estimate(asked, shape)),
-    )
+    families = [family_of(refitted(model)) for model in asked.models]
+
+    def rows_needed(columns: int) -> int:
+        return max(own.rows_needed(columns) for own in families)
+
+    def built(table: Table) -> Design:
+        return build_design(
+            table, asked, rows_needed, lambda shape: check_cost(least_estimate(asked, shape))
+        )
+
+    original = built(table)
+    if asked.holdout and (
+        fewer := with_new_levels_set_aside(
+            table, original, held_rows(table, original, asked.holdout)
+        )
+    ):
+        original = built(fewer)
     filled = resolved_spec(asked, original).model_copy(update={"models": asked.named_models()})
     filled = filled.model_copy(update={"gate": checked_gate(filled, original)})
-    design = transformed(original, filled.transform)
-    start = _start_in(design, filled.start)
-    models, distribution = [], Distribution.of(design.outcome)
-    if not distribution.is_normal:
-        families = [family_of(model, distribution=distribution) for model in asked.models]
+    design, held = with_scores(transformed(original, filled.transform), filled), None
+    if asked.holdout:
+        is_held = held_rows(table, design, asked.holdout)
+        original, (design, held) = (
+            original.take(np.flatnonzero(~is_held)),
+            split(design, is_held, rows_needed),
+        )
+    start, models, families = (
+        _start_in(design, filled.start),
+        [],
+        families_for(design, filled, families),
+    )
     for index, (model, family) in enumerate(zip(filled.models, families, strict=True)):
         family.check_sample(design.sample, [own.name for own in design.terms for _ in own.columns])
         check_search(family, design.sample, start, filled.test_from)
@@ -153,6 +184,7 @@ def prepare(
         conclusions,
         contests,
         monitoring,
+        [Deployment(own, held) for own in conclusions],
     )
 
 

@@ -1,6 +1,6 @@
 """The searches of one model, as parts: the main search, and one without each term."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -62,6 +62,12 @@ class ModelSearches:
     def cost(self) -> Cost:
         return cost_of(self.model, *self.design.X.shape)
 
+    @property
+    def level(self) -> float:
+        """A fixed model is tried with every column, and a sound one should seldom miss any."""
+        tries = 1 if self.family.can_refit else max(len(self.design.terms), 1)
+        return self.spec.level if tries == 1 else 1 - (1 - self.spec.level) / tries
+
     @cached_property
     def covariance(self) -> Covariance:
         return Covariance.robust(self.design.sample)
@@ -109,15 +115,18 @@ class ModelSearches:
     ) -> SearchResult:
         """`plotted` holds the positions of the result's `points`."""
         main, design = outputs.of(self.main), self.design
-        rows = partial(row_table, design, main.entry_step, main.screening)
+        rows = partial(
+            row_table,
+            design,
+            main.entry_step,
+            self.family.as_reported(design.sample, main.screening),
+        )
         return SearchResult(
             name=str(self.model.name),
             kind=self.model.kind,
             start=main.start,
             steps=main.steps,
-            deletion_t={
-                name: deletion_record(own, self.spec.level) for name, own in curves.items()
-            },
+            deletion_t={name: deletion_record(own, self.level) for name, own in curves.items()},
             outliers=main.outliers,
             regression=regression,
             trajectories=main.trajectories,
@@ -132,8 +141,10 @@ class ModelSearches:
         )
         if family.distribution.is_normal:
             check_rows_kept(design.X, design.y, search.outliers, design.response)
+        screening = with_error_shape(design.sample, search.screening)
+        search = replace(search, screening=family.as_reported(design.sample, screening))
         return MainSearch(
-            screening=with_error_shape(design.sample, search.screening),
+            screening=screening,
             entry_step=search.entry_step,
             start=np.sort(design.rows[search.start]).tolist(),
             steps=steps_record(design, search, as_published=spec.test_from is not None),

@@ -1,5 +1,6 @@
 """What a reader is told first, in the report and in the terminal."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fs_engine.report.model_tables import furthest_first
@@ -45,6 +46,7 @@ def scope_of(result: Result) -> str:
     absent = [
         f"{counted(len(records), noun)} {fate}"
         for records, noun, fate in (
+            (range(data.rows_held_out), "more row", "held out"),
             (data.rows_dropped, "row", "set aside"),
             (data.columns_left_out, "column", "left out"),
         )
@@ -55,7 +57,7 @@ def scope_of(result: Result) -> str:
 
 def findings_of(result: Result, model: ModelResult) -> list[Finding]:
     outliers = f"{_outliers(result, model)} {normal_test_sentence(model)}".strip()
-    found = [Finding("Outliers", outliers), *_verdicts(result, model)]
+    found = [*_as_deployed(model), Finding("Outliers", outliers), *_verdicts(result, model)]
     for note in model.errors.notes if model.errors else ():
         found.append(
             Finding(_TOPIC_OF_NOTE[note.code], printable(note.text), note.code == "regime")
@@ -70,6 +72,17 @@ def findings_of(result: Result, model: ModelResult) -> list[Finding]:
     return found + [
         Finding(_TOPIC_OF_NOTE.get(note.code, "Note"), printable(note.text)) for note in model.notes
     ]
+
+
+def _as_deployed(model: ModelResult) -> Iterator[Finding]:
+    if own := model.deployed:
+        differs = any(each.differs for each in (own.coefficients or {}).values())
+        yield Finding(
+            "Bias", printable(own.sentence), own.bias.biased or own.bias.miscalibrated or differs
+        )
+    if held := model.holdout:
+        is_wrong = held.loss_from != "none" or held.bias.biased or held.bias.miscalibrated
+        yield Finding("Holdout", printable(held.sentence), is_wrong)
 
 
 def sentence_of(result: Result, finding: PredictorFinding) -> str:
@@ -124,12 +137,16 @@ def _verdicts(result: Result, model: ModelResult) -> list[Finding]:
         allowing = ", allowing for clusters"
     for topic, names in (
         ("Also fragile", fragile[_MOST_SENTENCES:]),
-        ("Stable", having("stable")),
+        ("Missed" if model.deployed else "Stable", having("stable")),
         ("Inconclusive", having("inconclusive")),
-        ("Not significant", having("not_significant")),
+        ("Not missed" if model.deployed else "Not significant", having("not_significant")),
     ):
         if names:
             found.append(
-                Finding(topic, f"{printable(listed(names))}{allowing}.", names[0] in fragile)
+                Finding(
+                    topic,
+                    f"{printable(listed(names))}{allowing}.",
+                    names[0] in fragile or topic == "Missed",
+                )
             )
     return found

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from fs_engine.report import table as cell
+from fs_engine.report.deployed_tables import deployed_tables
 from fs_engine.report.model_tables import ALL, KEPT, Columns, model_tables, period_columns
 from fs_engine.report.table import Column, Table, optional, picked
 from fs_engine.result import Provenance, Result
@@ -33,7 +34,7 @@ def tables_of(result: Result) -> dict[str, Table]:
         title = "Accuracy, explainability and robustness"
         tables["scorecard"] = Table(title, partial(_scorecard, result.scorecard), caption)
     for index, model in enumerate(result.models):
-        for key, table in model_tables(model):
+        for key, table in (*deployed_tables(model), *model_tables(model)):
             tables[f"model-{index}-{key}"] = replace(table, model=model.name)
     tables.update(_comparison_tables(result))
     tables.update(_data_tables(result.data))

@@ -2,6 +2,7 @@
 
 from fs_engine.result.base import Note, Record
 from fs_engine.result.data import DataReport, Points, Source
+from fs_engine.result.deployed import Deployed, HoldoutFindings
 from fs_engine.result.fan import Fan, SuggestedTransform
 from fs_engine.result.findings import Comparison, GateOutcome, ModelFindings, Score
 from fs_engine.result.robust_trace import RobustTrace
@@ -12,6 +13,9 @@ MAX_INLINE_ROWS = 10_000
 
 
 class ModelResult(ModelFindings, SearchResult):
+    deployed: Deployed | None = None
+    """For a fixed model."""
+    holdout: HoldoutFindings | None = None
     fan: Fan | None = None
     robust_trace: RobustTrace | None = None
     suggested_transform: SuggestedTransform | None = None

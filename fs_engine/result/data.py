@@ -105,6 +105,8 @@ class DataReport(Record):
     response_sources: list[str] = []
     """With a formula: the table's columns behind the response."""
     rows_used: int
+    rows_held_out: int = 0
+    """They are not among `rows_used`."""
     rows_dropped: list[DroppedRow]
     columns_left_out: list[LeftOutColumn]
     levels: dict[str, list[str]]

@@ -247,9 +247,11 @@ class Comparison(Record):
 
 
 class RuleOutcome(Record):
-    rule: Literal["max_outlier_share", "stable", "signs"]
+    rule: Literal["max_outlier_share", "stable", "signs", "min_r2", "min_auc", "max_bias"]
     model: str
     predictor: str | None = None
+    value: float | None = None
+    """What a rule on accuracy or bias found."""
     outcome: Outcome
     sentence: str = ""
 

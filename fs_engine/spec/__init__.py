@@ -20,6 +20,7 @@ from fs_engine.errors import InputError
 from fs_engine.spec.base import Section
 from fs_engine.spec.distributions import DistributionChoice, Link
 from fs_engine.spec.findings import Findings, Gate
+from fs_engine.spec.holdout import Holdout
 from fs_engine.spec.models import LinearSpec, ModelSpec
 from fs_engine.spec.monitors import FanChoice, RobustTraceChoice, TransformChoice
 
@@ -75,6 +76,8 @@ class Spec(Section):
     tweedie_power: float | None = Field(None, gt=1, lt=2)
     """The variance is proportional to this power of the mean. By default 1.5."""
     models: list[ModelSpec] = Field([LinearSpec()], min_length=1, max_length=10)
+    holdout: Holdout | None = None
+    """Rows that no model is fitted to, and on which each is judged."""
     start: Start = Start()
     level: float = Field(0.99, gt=0.5, lt=1)
     """Confidence level of the deletion envelopes and the verdicts."""

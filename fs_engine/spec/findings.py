@@ -34,11 +34,17 @@ class Gate(Section):
     signs: dict[str, Sign] = Field({}, max_length=1_000)
     """The direction that each of these predictors' effects must have. Of two levels, name one, as
     in `driveway=no`."""
+    min_r2: float | None = Field(None, le=1)
+    min_auc: float | None = Field(None, ge=0, le=1)
+    max_bias: float | None = Field(None, ge=0)
+    """The largest systematic error, as a share of the mean size of the response. These three are
+    judged on the holdout if there is one, and else on all rows, out of fold."""
     models: list[str] | None = Field(None, min_length=1, max_length=10)
     """The names of the models that the rules apply to. By default all."""
 
     @model_validator(mode="after")
     def _has_a_rule(self) -> Self:
-        if self.max_outlier_share is None and not self.stable and not self.signs:
-            raise ValueError("give at least one rule: max_outlier_share, stable or signs")
+        rules = {name: own for name, own in self if name != "models"}
+        if all(own in (None, [], {}) for own in rules.values()):
+            raise ValueError(f"give at least one rule: {', '.join(rules)}")
         return self

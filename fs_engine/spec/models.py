@@ -1,9 +1,9 @@
 """The models that a spec can ask for."""
 
 from itertools import pairwise
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt
+from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt, model_validator
 
 from fs_engine.spec.base import Section
 
@@ -94,4 +94,26 @@ class EstimatorSpec(RegressorOptions):
         return self.estimator
 
 
-ModelSpec = Annotated[LinearSpec | NeuralSpec | EstimatorSpec, Field(discriminator="kind")]
+class FixedSpec(NamedModel):
+    """A deployed model, judged as it is. Nothing is refitted."""
+
+    kind: Literal["fixed"] = "fixed"
+    prediction: str | None = None
+    """The column of its predictions: the chance of the event, or the expected response."""
+    coefficients: dict[str, float] | None = Field(None, min_length=1, max_length=5_000)
+    """Or its coefficients on the link's scale, named as the regression table names them."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.prediction is None) == (self.coefficients is None):
+            raise ValueError("give either `prediction` or `coefficients`")
+        return self
+
+    @property
+    def default_name(self) -> str:
+        return self.kind
+
+
+ModelSpec = Annotated[
+    LinearSpec | NeuralSpec | EstimatorSpec | FixedSpec, Field(discriminator="kind")
+]

@@ -153,4 +153,7 @@ def test_every_step_of_a_long_search_is_the_fit_to_its_subset(name, intercept):
         reduced.resid_working, sm.add_constant(X), reduced.family.weights(reduced.mu)
     ).fit()
     expected = added.tvalues[-1] * (np.sqrt(added.scale) if name == "binomial" else 1)
+    if name == "poisson":
+        squares = reduced.resid_pearson**2
+        expected /= np.sqrt(np.average(squares, weights=reduced.mu) / squares.mean())
     assert deletion_t(X, y, 2, distribution=name).t[-1] == pytest.approx(expected, rel=1e-6)

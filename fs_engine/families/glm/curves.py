@@ -92,12 +92,19 @@ def score_curve(search: GlmSearch, added: Added) -> DeletionCurve:
     if search.distribution.has_unit_dispersion(search.sample):
         with np.errstate(invalid="ignore"):
             t, f, df = t * np.sqrt(of_t), f * of_f, np.full(len(m), NORMAL_DF)
+    inflation = 1.0 if search.distribution.has_unit_dispersion(search.sample) else search.inflation
     robust = RobustSteps(added, m, robust_steps(m), with_f=False)
     for step in robust.steps.tolist():
         subset, working = search.linearised_at(step)
         own = added.columns[subset, : 1 if added.signed else None]
         robust.record(step, subset, linear_partial(working, replace(added, columns=own)))
-    series = {"t": t, "t_df": df, "f": f, "f_columns": tested, **robust.series(t, f)}
+    series = {
+        "t": t / np.sqrt(inflation),
+        "t_df": df,
+        "f": f / inflation,
+        "f_columns": tested,
+        **robust.series(t, f),
+    }
     return DeletionCurve.of(added, m, search.moves.last_entries(), **series)
 
 
@@ -121,6 +128,7 @@ def wald_curves(
         for term, added, robust in zip(terms, addeds, robusts, strict=True):
             left = partials(term, replace(added, columns=added.columns[subset]), no_progress)
             robust.record(step, subset, replace(left, sandwich=None))
+    inflation = 1.0 if is_unit else search.inflation
     curves, entries = [], search.moves.last_entries()
     for term, added, robust in zip(terms, addeds, robusts, strict=True):
         own = np.add(term.columns, 1)
@@ -137,6 +145,12 @@ def wald_curves(
         tested = known.sum(axis=1).astype(np.float64)
         t, f = np.where(known[:, 0], z[:, 0] / np.sqrt(scale), np.nan), wald / tested / scale
         t_df = df + tested.clip(1) - 1
-        series = {"t": t, "t_df": t_df, "f": f, "f_columns": tested, **robust.series(t, f)}
+        series = {
+            "t": t / np.sqrt(inflation),
+            "t_df": t_df,
+            "f": f / inflation,
+            "f_columns": tested,
+            **robust.series(t, f),
+        }
         curves.append(DeletionCurve.of(added, m, entries, **series))
     return curves

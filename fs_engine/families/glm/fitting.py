@@ -50,6 +50,7 @@ def scoring_of(
         fallback,
         np.zeros(p),
         np.zeros((width, width)),
+        np.zeros(1),
         np.zeros((p, p)),
         np.zeros(p),
         np.zeros(p),

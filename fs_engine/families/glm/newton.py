@@ -34,6 +34,8 @@ class Scoring(NamedTuple):
     gram: Floats
     """The lower triangle for the predictors, the residual and the added columns. With no added
     column there may be room for one, which is then the square of the linear predictor."""
+    squared_scores: Floats
+    """One number: their sum over the rows in `gram`."""
     factor: Floats
     step: Floats
     ridge: Floats
@@ -65,6 +67,7 @@ def measure(scoring: Scoring, first: int, stop: int, sign: float) -> float:
             for i in range(count):
                 target[i] = source[i] * root[i]
         copy_into(block[p, :count], scratch[PEARSON])
+        scoring.squared_scores[0] += sign * _squared_products(root[:count], scratch[PEARSON])
         if len(block) > p + 1 + added:
             for i in range(count):
                 block[p + 1, i] = predictor[i] * predictor[i] * root[i]
@@ -81,6 +84,14 @@ def _sum(values: Floats) -> float:
     total = 0.0
     for i in range(len(values)):
         total += values[i]
+    return total
+
+
+@inner_summing_kernel
+def _squared_products(one: Floats, other: Floats) -> float:
+    total = 0.0
+    for i in range(len(one)):
+        total += (one[i] * other[i]) ** 2
     return total
 
 
@@ -111,6 +122,7 @@ def converge(
     for passes in range(_MOST_PASSES):
         for i in range(len(gram)):
             gram[i] = 0.0
+        scoring.squared_scores[0] = 0.0
         deviance = measure(scoring, ZERO, m, 1.0)
         for j in range(len(step)):
             deviance += scoring.penalty[j] * scoring.coefficients[j] * scoring.coefficients[j]

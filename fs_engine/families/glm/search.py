@@ -70,6 +70,7 @@ class GlmSearch:
             inverses=np.zeros((steps * with_inverses, p, p)),
             cross=np.empty((steps, width, width)),
             totals=np.empty((steps, width)),
+            weighted_dispersion=np.empty(steps),
             deviance=np.empty(steps),
             nearest=np.empty(steps),
             converged=np.empty(steps, np.bool_),
@@ -99,6 +100,15 @@ class GlmSearch:
     def dispersion(self) -> Floats:
         """Pearson's."""
         return np.asarray(self.course.cross[:, 0, 0].clip(0) / self.residual_df)
+
+    @cached_property
+    def inflation(self) -> Floats:
+        """Of a test's variance, where the rows with most weight are also the most dispersed.
+
+        Real counts are so, and under Pearson's dispersion noise would pass a 5% test in 20%.
+        """
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.fmax(self.course.weighted_dispersion * self.m / self.course.totals[:, 0], 1.0)
 
     @cached_property
     def determined(self) -> Flags:

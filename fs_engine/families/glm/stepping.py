@@ -34,6 +34,8 @@ class Course(NamedTuple):
     """Of the residual and the added columns, less their fit on the predictors."""
     totals: Floats
     """Their sums of squares before that."""
+    weighted_dispersion: Floats
+    """The mean square of the Pearson residuals, each weighted as the fit weights its row."""
     deviance: Floats
     nearest: Floats
     """The least loss outside the subset."""
@@ -114,6 +116,7 @@ def _move(scoring: Scoring, course: Course, before: int, m: int, made: int) -> i
 def _record(scoring: Scoring, course: Course, step: int, inverse: Floats, reach: Floats) -> None:
     gram, p = scoring.gram, len(scoring.step)
     copy_into(course.coefficients[step], scoring.coefficients)
+    course.weighted_dispersion[step] = scoring.squared_scores[0] / gram[0, 0]
     invert(inverse, scoring.factor)
     course.variances[step] = 0.0
     for i in range(p):

@@ -1,5 +1,6 @@
 """Every sentence of a result, written from its figures alone."""
 
+from fs_engine.report.wording.deployed import deployed_sentence, holdout_sentence, miss_sentence
 from fs_engine.report.wording.errors import word_the_errors, word_the_misfit
 from fs_engine.report.wording.fan import fan_sentence
 from fs_engine.report.wording.models import comparison_sentence, reduction_sentence, word_the_gate
@@ -12,10 +13,16 @@ from fs_engine.result import Result
 def put_into_words(result: Result) -> Result:
     """Fill in the sentences and each model's notes."""
     spec, models = result.provenance.spec, {model.name: model for model in result.models}
+    accuracies = {own.model: own.accuracy_all_rows for own in result.scorecard}
     for model in result.models:
+        sentence = miss_sentence if model.deployed else verdict_sentence
         for name, finding in model.predictors.items():
             if finding.verdict:
-                finding.sentence = verdict_sentence(name, finding, result.data.levels.get(name))
+                finding.sentence = sentence(name, finding, result.data.levels.get(name))
+        if model.deployed:
+            model.deployed.sentence = deployed_sentence(model.deployed)
+        if model.holdout:
+            model.holdout.sentence = holdout_sentence(model.holdout, accuracies.get(model.name))
         if model.reduction:
             model.reduction.sentence = reduction_sentence(model.reduction, model.selected or [])
         if model.fan:

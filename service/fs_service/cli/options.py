@@ -79,6 +79,16 @@ class Options:
             "Repeat it to compare models.",
         ),
     ] = None
+    predictions: Annotated[
+        list[str] | None,
+        Option("--prediction", metavar="COL", help="Judge a deployed model by this column."),
+    ] = None
+    holdout: Annotated[
+        _Text, Option(metavar="COL=VALUE", help="Hold out the rows that have this value.")
+    ] = None
+    holdout_from: Annotated[
+        _Text, Option(metavar="TIME", help="Hold out the rows from this time on.")
+    ] = None
     transform: Annotated[
         _Text,
         Option(metavar="LAMBDA", help="Analyse this power of the response: a number, or log."),
@@ -158,6 +168,16 @@ class Options:
                 else {"kind": "estimator", "estimator": name}
                 for name in self.models
             ]
+        if self.predictions:
+            fixed = [{"kind": "fixed", "name": own, "prediction": own} for own in self.predictions]
+            spec["models"] = [*fixed, *spec.get("models", [])]
+        if self.holdout is not None or self.holdout_from is not None:
+            column, _, value = (self.holdout or "").partition("=")
+            spec["holdout"] = {
+                "column": column or None,
+                "value": value or None,
+                "from": self.holdout_from,
+            }
         if not spec.keys() & {"response", "formula"}:
             message = "Name the column to explain, with --response, or give a --formula."
             raise InputError(message, "response")

@@ -7,6 +7,8 @@ import { csvButton, tableFigure } from "./tables.js";
 
 // A model's sections: the title, the topic of the finding that opens it, and what it shows.
 const SECTIONS = [
+  ["The predictions as they are", "Bias", "table:bias table:given-coefficients"],
+  ["The holdout", "Holdout", "table:holdout table:holdout-bias table:holdout-outliers"],
   [
     "What each predictor’s effect rests on",
     null,

@@ -1,0 +1,94 @@
+"""Parts a design into the rows that models are fitted to and the rows that judge them."""
+
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+
+from fs_engine.design.checks import RowsNeeded, check_predictors, check_rows
+from fs_engine.design.matrix import Design
+from fs_engine.design.outcome import as_text, check_events, is_same_value
+from fs_engine.design.response import check_response
+from fs_engine.design.roles import find_column
+from fs_engine.errors import InputError
+from fs_engine.numerics.arrays import Flags
+from fs_engine.spec.holdout import Holdout
+from fs_engine.tables import Table
+from fs_engine.text import listed, quoted
+
+_LEAST_ROWS = 10
+
+
+def held_rows(table: Table, design: Design, holdout: Holdout) -> Flags:
+    if holdout.column is None:
+        held = _from_on(design.times, holdout.from_)
+    else:
+        values = table.frame[find_column(holdout.column, table.frame.columns, "holdout")].gather(
+            design.rows
+        )
+        distinct, wanted = values.drop_nulls().unique().sort(), as_text(holdout.value)
+        chosen = [own for own in distinct if is_same_value(as_text(own), wanted)]
+        if not chosen:
+            found = listed([as_text(own) for own in distinct[:11]])
+            message = (
+                f"No row used has {quoted(wanted)} in {quoted(values.name)}, which has {found}."
+            )
+            raise InputError(message, "holdout")
+        held = values.is_in(chosen).fill_null(False).to_numpy()
+    if min(held.sum(), (~held).sum()) < _LEAST_ROWS:
+        raise InputError(
+            f"The holdout has {held.sum():,} of the {len(held):,} rows used. It needs at least "
+            f"{_LEAST_ROWS}, and must leave rows to fit.",
+            "holdout",
+        )
+    return held
+
+
+def _from_on(times: pl.Series | None, first: float | str | None) -> Flags:
+    if times is None:
+        raise InputError("A holdout `from` a time needs the `time` column.", "holdout.from")
+    try:
+        if times.dtype.is_numeric():
+            return (times >= float(str(first))).to_numpy()
+        moment = datetime.fromisoformat(str(first)).replace(tzinfo=None)
+    except ValueError:
+        form = "a number" if times.dtype.is_numeric() else "a date such as 2025-01-31"
+        raise InputError(
+            f"The holdout's `from` must be {form}, as the times are.", "holdout.from"
+        ) from None
+    return (times.cast(pl.Datetime).dt.replace_time_zone(None) >= moment).to_numpy()
+
+
+def with_new_levels_set_aside(table: Table, design: Design, held: Flags) -> Table | None:
+    """No model can predict a level that only the holdout has. None if there is no such level."""
+    reasons = {}
+    for term in design.terms:
+        if term.levels is not None and not term.contains:
+            codes = design.level_codes(term)
+            for position in np.flatnonzero(~np.isin(codes, codes[~held])).tolist():
+                level = quoted(term.levels[codes[position]])
+                reasons[int(design.rows[position])] = (
+                    f"only the holdout has {level} in {quoted(term.name)}"
+                )
+    if not reasons:
+        return None
+    reasons |= table.reading.not_observations
+    return replace(table, reading=table.reading.model_copy(update={"not_observations": reasons}))
+
+
+def split(design: Design, held: Flags, rows_needed: RowsNeeded) -> tuple[Design, Design]:
+    """The development rows, checked as a design of their own, and the holdout."""
+    fitted = design.take(np.flatnonzero(~held))
+    (rows, columns), outcome = fitted.X.shape, fitted.outcome
+    try:
+        check_rows(rows, columns, rows_needed)
+        check_predictors(fitted.X, [term.name for term in design.terms for _ in term.columns])
+        if outcome.distribution == "normal":
+            check_response(fitted.X, fitted.y, design.response)
+        else:
+            is_share = outcome.distribution in ("binomial", "fractional")
+            check_events(fitted.y, design.response, outcome.trials, is_share, columns)
+    except InputError as error:
+        raise InputError(f"Outside the holdout: {error}", "holdout") from None
+    return fitted, design.take(np.flatnonzero(held))

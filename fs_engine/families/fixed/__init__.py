@@ -1,0 +1,1 @@
+"""Deployed models, which are judged as they are."""

@@ -1,0 +1,88 @@
+"""What a fixed model predicts, from its column or its coefficients."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from fs_engine.design.matrix import Design
+from fs_engine.design.roles import find_column
+from fs_engine.design.sample import Term
+from fs_engine.distributions import Distribution
+from fs_engine.errors import InputError
+from fs_engine.numerics.arrays import Floats
+from fs_engine.spec import Spec
+from fs_engine.spec.models import FixedSpec
+from fs_engine.tables.names import matches
+from fs_engine.text import listed, quoted
+
+_INTERCEPTS = ("intercept", "const", "(intercept)", "constant")
+
+
+def given_coefficients(design: Design, given: Mapping[str, float]) -> tuple[Floats, list[Term]]:
+    """As written, with the intercept first, and the terms that have any.
+
+    The model may have another reference level than the design, or none.
+    """
+    written = design.as_written
+    effects = dict(zip(written.coefficient_names, np.eye(written.X.shape[1] + 1), strict=True))
+    owners = {written.column_names[j]: term for term in design.terms for j in term.columns}
+    for term in design.terms:
+        if term.levels is not None and not term.contains:
+            name = f"{term.name}={term.levels[0]}"
+            effects[name] = effects["intercept"] - sum(
+                effects[written.column_names[j]] for j in term.columns
+            )
+            owners[name] = term
+    values: dict[str, float] = {}
+    for asked, value in given.items():
+        found = matches(asked, list(effects)) or ["intercept"] * (asked.lower() in _INTERCEPTS)
+        if len(found) != 1 or found[0] in values:
+            problem = "is given twice" if len(found) == 1 else "is not one coefficient of this data"
+            raise InputError(
+                f"{quoted(asked)} {problem}. They are {listed(list(effects), 250)}.", "models"
+            )
+        values[found[0]] = value
+    if "intercept" not in values:
+        raise InputError("The coefficients need an `intercept`, even if it is 0.", "models")
+    used = {owners[name] for name in values.keys() - {"intercept"}}
+    coefficients = np.sum([value * effects[name] for name, value in values.items()], axis=0)
+    return coefficients, [term for term in design.terms if term in used]
+
+
+def scores_of(design: Design, model: FixedSpec, spec: Spec) -> Floats:
+    """On the scale of `design.y`. Raises InputError for a value that no mean can have."""
+    distribution, offset = Distribution.of(design.outcome), design.outcome.offset
+    if model.coefficients is not None:
+        coefficients = given_coefficients(design, model.coefficients)[0]
+        predictor = design.as_written.X @ coefficients[1:] + coefficients[0]
+        scores, subject = (
+            distribution.mean(predictor + (0.0 if offset is None else offset)),
+            "The coefficients give",
+        )
+    elif spec.transform or (distribution.is_normal and spec.offset):
+        field = "transform" if spec.transform else "offset"
+        raise InputError(
+            (
+                "A column of predictions is of the response as it is, so it does not go with "
+                f"`{field}`."
+            ),
+            field,
+        )
+    else:
+        name = find_column(str(model.prediction), list(design.predictions), "models")
+        scores, subject = design.predictions[name], f"{quoted(name)} has"
+    if distribution.is_normal:
+        return scores
+    possible = (scores >= 0) & (scores <= (1 if distribution.is_share else np.inf))
+    if not possible.all():
+        at, rule = (
+            int(possible.argmin()),
+            "a chance from 0 to 1"
+            if distribution.is_share
+            else "an expected value, which cannot be negative",
+        )
+        raise InputError(
+            f"{subject} {scores[at]:g} in row {design.rows[at]}, but a prediction must be {rule}.",
+            "models",
+        )
+    return scores

@@ -1,0 +1,125 @@
+"""The bias of predictions as they are, and given coefficients against the data's own."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from fs_engine.design.matrix import Design
+from fs_engine.design.sample import Sample, columns_of
+from fs_engine.families.fixed.family import SCORE, FixedFamily
+from fs_engine.families.fixed.scores import given_coefficients
+from fs_engine.families.linear.refits import LinearPartials
+from fs_engine.findings.comparison import gain_test
+from fs_engine.findings.effects import Tester
+from fs_engine.findings.regression import regression_table
+from fs_engine.inference.added_variable import Added
+from fs_engine.inference.covariance import Covariance
+from fs_engine.numerics.arrays import Flags, Floats, number
+from fs_engine.numerics.progress import Progress, no_progress
+from fs_engine.outliers.screening import Screening
+from fs_engine.result.deployed import Bias, CoefficientCheck, Deployed
+
+_MATERIAL = 0.01
+
+
+def bias_of(family: FixedFamily, sample: Sample, rows: Flags, alpha: float) -> Bias:
+    whole, covariance = family.recalibration(sample), Covariance.robust(sample)
+    own, predicted, distribution = (
+        whole.take(rows),
+        family.predicted(sample)[rows],
+        family.distribution,
+    )
+
+    def mean(values: Floats) -> float:
+        return float(np.average(values, weights=own.weights))
+
+    size = mean(np.abs(own.y)) or np.nan
+    t, df = gain_test(
+        (predicted - own.y) * (1.0 if own.weights is None else own.weights), covariance.take(rows)
+    )
+    share, p = mean(predicted - own.y) / size, 2 * float(special.stdtr(df, -abs(t)))
+    if np.ptp(predicted - own.y) == 0:
+        p = float(share == 0)
+    slope = error = slope_p = np.nan
+    systematic = abs(share)
+    if whole.X.shape[1] and np.ptp(own.y) > 0:
+        used = (
+            Covariance()
+            if covariance.kind == "hc3" and distribution.has_unit_dispersion(own)
+            else covariance
+        )
+        effect = Tester(family.linear, whole, used, rows, 0).effect(
+            SCORE, Added(whole.X, True), no_progress
+        )
+        fit = family.linear.fit(own, 0, no_progress)
+        systematic = (
+            mean(np.abs(predicted - distribution.shifted(fit.predict(own.X), own.offset))) / size
+        )
+        if effect.adjustment and effect.t:
+            slope, error = effect.slope, abs(effect.slope / effect.t)
+            slope_p = effect.adjustment._replace(inflation=1.0).p(
+                ((slope - 1) / max(error, 1e-12)) ** 2
+            )
+    return Bias(
+        rows=len(own),
+        mean_observed=number(mean(own.y)),
+        mean_predicted=number(mean(predicted)),
+        share=number(share),
+        p=number(p),
+        slope=number(slope),
+        slope_error=number(error),
+        slope_p=number(slope_p),
+        systematic_share=number(systematic),
+        biased=p < alpha / 2 and not abs(share) < _MATERIAL,
+        miscalibrated=slope_p < alpha / 2 and abs(slope - 1) >= _MATERIAL,
+    )
+
+
+def deployed_findings(
+    family: FixedFamily,
+    design: Design,
+    given: Mapping[str, float] | None,
+    level: float,
+    main: Screening,
+    progress: Progress,
+) -> Deployed:
+    sample, kept = design.sample, main.kept
+    whole = bias_of(family, sample, np.ones_like(kept), 1 - level)
+    progress(0.5)
+    return Deployed(
+        bias=whole,
+        bias_without_outliers=whole if kept.all() else bias_of(family, sample, kept, 1 - level),
+        coefficients=None if given is None else _checks(family, design, given, kept, 1 - level),
+    )
+
+
+def _checks(
+    family: FixedFamily, design: Design, given: Mapping[str, float], kept: Flags, alpha: float
+) -> dict[str, CoefficientCheck]:
+    values, terms = given_coefficients(design, given)
+    written, used = design.as_written, columns_of(terms)
+    names = tuple(written.column_names[j] for j in used)
+    sample, covariance = (
+        written.sample.only(terms).take(kept),
+        Covariance.robust(design.sample).take(kept),
+    )
+    partials = family.linear.partials(sample, covariance, 0)
+    assert isinstance(partials, LinearPartials)
+    table, checks = regression_table(replace(written, column_names=names), partials, covariance), {}
+    for (name, own), value in zip(
+        table.terms.items(), values[np.append(0, used + 1)].tolist(), strict=True
+    ):
+        t = np.nan
+        if own.coefficient is not None and own.standard_error is not None:
+            t = (own.coefficient - value) / max(own.standard_error, 1e-9 * abs(value), 1e-300)
+        chance = 2 * special.stdtr(own.df or np.nan, -abs(t))
+        checks[name] = CoefficientCheck(
+            given=value,
+            estimate=own.coefficient,
+            standard_error=own.standard_error,
+            t=number(t),
+            differs=chance < alpha / len(table.terms),
+        )
+    return checks

@@ -1,0 +1,91 @@
+"""Fixed models and the holdout: their place in a design, and their parts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from fs_engine.design.matrix import Design
+from fs_engine.distributions import Distribution
+from fs_engine.families import family_of, refitted
+from fs_engine.families.base import Family
+from fs_engine.families.fixed.family import FixedFamily
+from fs_engine.families.fixed.scores import given_coefficients, scores_of
+from fs_engine.findings.deployed import bias_of, deployed_findings
+from fs_engine.findings.holdout import holdout_findings
+from fs_engine.pipeline.conclusions import Conclusions
+from fs_engine.pipeline.parts import Outputs, Part
+from fs_engine.result.deployed import Bias, Deployed, HoldoutFindings
+from fs_engine.spec import Spec
+from fs_engine.spec.models import FixedSpec
+
+
+def with_scores(design: Design, spec: Spec) -> Design:
+    scores = [
+        scores_of(design, model, spec) for model in spec.models if isinstance(model, FixedSpec)
+    ]
+    return replace(design, scores=np.column_stack(scores)) if scores else design
+
+
+def families_for(design: Design, spec: Spec, normal: Sequence[Family]) -> list[Family]:
+    """`normal` holds each model's family under the normal distribution."""
+    distribution, families, fixed = Distribution.of(design.outcome), [], 0
+    for model, family in zip(spec.models, normal, strict=True):
+        if not distribution.is_normal:
+            family = family_of(refitted(model), distribution=distribution)
+        if isinstance(model, FixedSpec):
+            terms = None
+            if model.coefficients:  # A formula's centred columns make sense only all together.
+                terms = (
+                    list(design.terms)
+                    if design.written
+                    else given_coefficients(design, model.coefficients)[1]
+                )
+            family, fixed = FixedFamily(family, fixed, terms), fixed + 1
+        families.append(family)
+    return families
+
+
+@dataclass(frozen=True)
+class Deployment:
+    conclusions: Conclusions
+    held: Design | None
+
+    @cached_property
+    def parts(self) -> dict[str, Part[Any]]:
+        """By the field of the model's result that each gives."""
+        own, parts = self.conclusions.model, dict[str, Part[Any]]()
+        linear = family_of(None, distribution=own.family.distribution)
+        if isinstance(own.family, FixedFamily) and isinstance(own.model, FixedSpec):
+            work = partial(
+                deployed_findings, own.family, own.design, own.model.coefficients, own.spec.level
+            )
+            parts["deployed"] = self.conclusions.after_main(
+                "deployed", Deployed, work, 4 * own.cost.partial
+            )
+        if self.held is not None:
+            judge = partial(holdout_findings, own.family, linear, own.design, self.held, own.spec)
+            parts["holdout"] = self.conclusions.after_main(
+                "holdout",
+                HoldoutFindings,
+                judge,
+                own.cost.held_out + own.cost.partial,
+                self.conclusions.judged,
+            )
+        return parts
+
+    def bias(self, outputs: Outputs) -> Bias:
+        """What a gate judges: on the holdout, or else on all rows, out of fold."""
+        for name in ("holdout", "deployed"):
+            if name in self.parts:
+                found: Bias = outputs.of(self.parts[name]).bias
+                return found
+        own = self.conclusions.model
+        sample = replace(
+            own.design.sample,
+            scores=outputs.of(self.conclusions.judged).predicted_all_rows[:, None],
+        )
+        fixed = FixedFamily(family_of(None, distribution=own.family.distribution), 0)
+        return bias_of(fixed, sample, np.ones(len(sample), np.bool_), 1 - own.spec.level)

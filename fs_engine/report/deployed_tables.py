@@ -1,0 +1,86 @@
+"""The tables of a fixed model, and of a holdout."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from fs_engine.report import table as cell
+from fs_engine.report.table import Column, Table, optional, picked
+from fs_engine.result import ModelResult
+from fs_engine.result.deployed import Bias, CoefficientCheck, HoldoutFindings
+
+_BIAS = (
+    "Shares are of the response's mean size. The slope is that of the response on the prediction, "
+    "on the link's scale, and should be 1."
+)
+_MEASURES = {
+    "rmse": "RMSE",
+    "r2": "R²",
+    "deviance": "Mean deviance",
+    "auc": "AUC",
+    "ks": "KS",
+    "brier": "Brier score",
+}
+
+
+def deployed_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
+    if own := model.deployed:
+        yield "bias", Table("Bias", partial(_bias, own.bias, own.bias_without_outliers), _BIAS)
+        if own.coefficients:
+            caption = "The data's own are from a fit of the same terms, without the outliers."
+            yield (
+                "given-coefficients",
+                Table(
+                    "Coefficients against the data's",
+                    partial(_coefficients, own.coefficients),
+                    caption,
+                ),
+            )
+    if held := model.holdout:
+        caption = "The model is fitted to all the other rows."
+        yield "holdout", Table("Accuracy on the holdout", partial(_accuracy, held), caption)
+        yield (
+            "holdout-bias",
+            Table(
+                "Bias on the holdout", partial(_bias, held.bias, held.bias_without_outliers), _BIAS
+            ),
+        )
+        if held.outliers:
+            columns = [Column("Row", held.outliers), optional("Id", held.ids, cell.name)]
+            yield (
+                "holdout-outliers",
+                Table("Outliers in the holdout", columns.copy, "The furthest out first."),
+            )
+
+
+def _bias(*found: Bias) -> list[Column | None]:
+    return [
+        Column("Rows", ["All", "Without outliers"]),
+        Column("Mean observed", picked(found, "mean_observed"), cell.number),
+        Column("Mean predicted", picked(found, "mean_predicted"), cell.number),
+        Column("Share", picked(found, "share"), cell.score, "Bias"),
+        Column("p", picked(found, "p"), cell.chance, "Bias"),
+        Column("Slope", picked(found, "slope"), cell.score, "Calibration"),
+        Column("p", picked(found, "slope_p"), cell.chance, "Calibration"),
+    ]
+
+
+def _coefficients(checks: dict[str, CoefficientCheck]) -> list[Column | None]:
+    found = list(checks.values())
+    return [
+        Column("Term", list(checks), cell.name),
+        Column("Given", picked(found, "given"), cell.number),
+        Column("The data's", picked(found, "estimate"), cell.number),
+        Column("Standard error", picked(found, "standard_error"), cell.number),
+        Column("t", picked(found, "t"), cell.statistic),
+        Column("Differs", picked(found, "differs")),
+    ]
+
+
+def _accuracy(held: HoldoutFindings) -> list[Column | None]:
+    both = [held.accuracy, held.accuracy_without_outliers]
+    measures = (
+        Column(title, picked(both, name), cell.number)
+        for name, title in _MEASURES.items()
+        if getattr(held.accuracy, name) is not None
+    )
+    return [Column("Rows", ["All", "Without outliers"]), *measures]

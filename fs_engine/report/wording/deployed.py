@@ -1,0 +1,131 @@
+"""Sentences on predictions as they are: their bias, what they miss, and a holdout."""
+
+from fs_engine.report.wording.verdicts import verdict_sentence
+from fs_engine.result import ModelResult
+from fs_engine.result.deployed import Bias, Deployed, HoldoutFindings
+from fs_engine.result.findings import Accuracy, PredictorFinding, RuleOutcome
+from fs_engine.spec.findings import Gate
+from fs_engine.text import counted, figure, listed, percent, quoted
+
+
+def bias_sentence(whole: Bias, kept: Bias) -> str:
+    faults = []
+    if whole.biased and whole.share is not None:
+        faults.append(
+            f"The predictions are too {'high' if whole.share > 0 else 'low'}: they average "
+            f"{figure(whole.mean_predicted)} against {figure(whole.mean_observed)} "
+            "observed, which is "
+            f"{percent(abs(whole.share))} of the response's mean size."
+        )
+    if whole.miscalibrated and whole.slope is not None:
+        way = (
+            "vary too little"
+            if whole.slope > 1
+            else "vary too much"
+            if whole.slope > 0
+            else "point the wrong way"
+        )
+        faults.append(
+            f"{'They' if faults else 'The predictions'} {way}: the calibration slope is "
+            f"{whole.slope:.2f}, where 1 is right."
+        )
+    aside = counted(whole.rows - kept.rows, "outlying row")
+    if faults:
+        return " ".join(faults) + f" That is due to {aside}." * (
+            not (kept.biased or kept.miscalibrated)
+        )
+    slope = "" if whole.slope is None else f", and the calibration slope is {whole.slope:.2f}"
+    text = (
+        f"No bias is shown: the predictions average {figure(whole.mean_predicted)} "
+        f"against {figure(whole.mean_observed)} observed{slope}."
+    )
+    return (
+        text + f" Without {aside} there is one: {bias_sentence(kept, kept)}"
+        if kept.biased or kept.miscalibrated
+        else text
+    )
+
+
+def deployed_sentence(found: Deployed) -> str:
+    text = bias_sentence(found.bias, found.bias_without_outliers)
+    if found.coefficients is None:
+        return text
+    differing = sorted(
+        (item for item in found.coefficients.items() if item[1].differs),
+        key=lambda item: -abs(item[1].t or 0.0),
+    )
+    if not differing:
+        return f"{text} The data agree with every coefficient."
+    name, own = differing[0]
+    return (
+        f"{text} The data disagree with the "
+        f"{'coefficients' if differing[1:] else 'coefficient'} of "
+        f"{listed([each for each, _ in differing])}: for {quoted(name)} they give "
+        f"{figure(own.estimate)}, not {figure(own.given)}."
+    )
+
+
+def miss_sentence(name: str, finding: PredictorFinding, levels: list[str] | None) -> str:
+    """A fixed model's verdict is on what a predictor adds to the prediction."""
+    if finding.all_rows and finding.all_rows.p is None:
+        return f"{quoted(name)} cannot add to the prediction, which all but determines it."
+    lead = (
+        "The model misses something: beyond"
+        if finding.verdict in ("stable", "masked", "sign_change")
+        else "Beyond"
+    )
+    return f"{lead} its prediction, {verdict_sentence(name, finding, levels)}"
+
+
+def _measure(accuracy: Accuracy) -> str:
+    if accuracy.auc is not None:
+        return f"AUC {accuracy.auc:.3f}"
+    return (
+        f"R² {figure(accuracy.r2)}"
+        if accuracy.deviance is None
+        else f"mean deviance {figure(accuracy.deviance)}"
+    )
+
+
+def holdout_sentence(found: HoldoutFindings, development: Accuracy | None) -> str:
+    loss = "squared error" if found.accuracy.deviance is None else "deviance"
+    against = f", against {_measure(development).split()[-1]} on the others" if development else ""
+    ratio, outliers = (
+        f"{found.loss_ratio or 0:.2f} times that of the other rows",
+        counted(len(found.outliers), "outlying row"),
+    )
+    claim = {
+        "none": f"Its mean {loss} there is {ratio}, which shows no loss beyond chance.",
+        "few_rows": (
+            f"Its mean {loss} there is {ratio}. That loss comes from {outliers}: on the "
+            f"rest it has {_measure(found.accuracy_without_outliers)}."
+        ),
+        "all_rows": (
+            f"Its mean {loss} there is {ratio}. That loss is spread over the rows, and is "
+            "not due to a few."
+        ),
+    }[found.loss_from]
+    bias = bias_sentence(found.bias, found.bias_without_outliers)
+    return (
+        f"On the {counted(found.rows, 'row')} held out the model has "
+        f"{_measure(found.accuracy)}{against}. {claim} {bias}"
+    )
+
+
+def accuracy_rule_sentence(rule: RuleOutcome, gate: Gate, model: ModelResult) -> str:
+    where = (
+        "on the holdout"
+        if model.holdout
+        else "on all rows"
+        if model.kind == "fixed"
+        else "out of fold"
+    )
+    if rule.rule == "max_bias":
+        found = (
+            "undefined"
+            if rule.value is None
+            else f"{percent(rule.value)} of the response's mean size"
+        )
+        return f"The bias {where} is {found}, and the limit is {percent(gate.max_bias or 0.0)}."
+    name, least = ("R²", gate.min_r2) if rule.rule == "min_r2" else ("AUC", gate.min_auc)
+    return f"The {name} {where} is {figure(rule.value)}, and must be at least {least:g}."

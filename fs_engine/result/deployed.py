@@ -1,0 +1,66 @@
+"""How predictions fare as they are: a fixed model's, or any model's on a holdout."""
+
+from typing import Literal
+
+from fs_engine.result.base import Record
+from fs_engine.result.findings import Accuracy
+
+
+class Bias(Record):
+    """Shares are of the mean size of the response. Tests allow for clusters and time."""
+
+    rows: int
+    mean_observed: float | None
+    mean_predicted: float | None
+    share: float | None
+    """The mean prediction less the mean response."""
+    p: float | None
+    slope: float | None
+    """Of the response on the prediction, on the link's scale. It should be 1."""
+    slope_error: float | None
+    slope_p: float | None
+    systematic_share: float | None
+    """The mean distance between the predictions and their recalibration."""
+    biased: bool
+    """Whether the level is wrong beyond chance, and by 1% or more."""
+    miscalibrated: bool
+    """The same for the slope."""
+
+
+class CoefficientCheck(Record):
+    given: float
+    estimate: float | None
+    """From the same terms, without the outliers."""
+    standard_error: float | None
+    t: float | None
+    """Of the estimate less the given value."""
+    differs: bool
+    """Beyond chance, allowing for the number of coefficients."""
+
+
+class Deployed(Record):
+    bias: Bias
+    bias_without_outliers: Bias
+    coefficients: dict[str, CoefficientCheck] | None = None
+    """With the design's reference levels."""
+    sentence: str = ""
+
+
+class HoldoutFindings(Record):
+    """The model is fitted to all the other rows, and then judged here as it stands."""
+
+    rows: int
+    accuracy: Accuracy
+    accuracy_without_outliers: Accuracy
+    bias: Bias
+    bias_without_outliers: Bias
+    outliers: list[int]
+    """Rows of the holdout, the furthest out first."""
+    ids: list[str | None] | None = None
+    loss_ratio: float | None
+    """Its mean squared error or deviance, over that of the other rows out of fold."""
+    trimmed_loss_ratio: float | None
+    """The same without the outliers, or else the worst 2%, of each."""
+    loss_from: Literal["none", "few_rows", "all_rows"]
+    """Where a loss of accuracy comes from, if there is one beyond chance."""
+    sentence: str = ""
