@@ -56,7 +56,7 @@ class Sample:
 
     def take(self, rows: Flags | Ints | slice) -> "Sample":
         by_row: dict[str, Any] = {
-            name: own[rows] for name, own in vars(self).items() if np.ndim(own)
+            name: own[rows] for name, own in vars(self).items() if isinstance(own, np.ndarray)
         }
         return replace(self, **by_row)
 

@@ -11,16 +11,24 @@ _WILD_SHARE = 0.05
 _WILD_IN_SMALL_DATA = 3
 
 
+def has_two_values(X: Floats) -> Flags:
+    """For each column: whether it has at most two, as a level's dummy has."""
+
+    def at_the_ends(own: Floats) -> Flags:
+        return np.asarray(((own == own.min(axis=0)) | (own == own.max(axis=0))).all(axis=0))
+
+    found = at_the_ends(X[:_FIRST_LOOK])
+    if found.any():
+        found[found] = at_the_ends(X[:, found])
+    return found
+
+
 def minority_rows(X: Floats) -> list[Ints]:
     """For each column with two values, such as a level's dummy, the rows with the rarer one."""
-    head = X[:_FIRST_LOOK]
-    found = []
-    for j in np.flatnonzero(((head == head.min(axis=0)) | (head == head.max(axis=0))).all(axis=0)):
-        column = np.ascontiguousarray(X[:, j])
-        low, high = column == column.min(), column == column.max()
-        if (low ^ high).all():
-            found.append(np.flatnonzero(low if 2 * low.sum() < len(low) else high))
-    return found
+    lows = (X[:, j] == X[:, j].min() for j in np.flatnonzero(has_two_values(X)))
+    return [
+        np.flatnonzero(low if 2 * low.sum() < len(X) else ~low) for low in lows if not low.all()
+    ]
 
 
 def wild_rows(X: Floats) -> Ints:

@@ -6,10 +6,14 @@ from fs_engine.design.sample import Sample
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
+from fs_engine.numerics.odd_rows import has_two_values
+from fs_engine.numerics.vectors import smallest
+from fs_engine.outliers.envelopes import bonferroni_bound
 
 _MULTIPLE = 1.5
 _WIDTH = 0.2
 _DENSER = 2.0
+_CENTRAL = 0.8
 
 
 class Clumps:
@@ -30,6 +34,26 @@ class Clumps:
         multiple = on_kept * (1 - on_all) / on_all * (1 - flagged.mean())
         remote = np.flatnonzero(flagged).compress(multiple > _MULTIPLE)
         return np.concatenate([_bunched(remote, sign * residual) for sign in (-1, 1)])
+
+
+def hidden_clump(columns: Columns, flagged: Flags) -> Ints:
+    """A clump that was mostly kept, because the fit tilts through it at little cost to the rest.
+
+    The rows that are central in the predictors cannot be tilted, so their fit shows it.
+    """
+    n, p, none = columns.n, columns.p, np.empty(0, np.int64)
+    numbers = columns.values[1:p][~has_two_values(columns.X)]
+    central = smallest(np.einsum("ij,ij->j", numbers, numbers), int(_CENTRAL * n))
+    fit = LeastSquares.of(columns, central & ~flagged)
+    if not len(numbers) or fit.rows < 2 * p or fit.scale() <= columns.finest_scale:
+        return none
+    residual = fit.residuals()[0] / fit.scale()
+    bound = bonferroni_bound(n, fit.rows - fit.rank)
+    far = ~central & (np.abs(residual) > bound)
+    rows = np.flatnonzero(far)
+    rows = rows[np.abs(residual[rows]) > bound * np.sqrt(1 + fit.leverages(far))]
+    bunches = (_bunched(rows, sign * residual) for sign in (-1, 1))
+    return np.concatenate([none, *(own for own in bunches if 2 * flagged[own].sum() < len(own))])
 
 
 def _bunched(rows: Ints, residual: Floats) -> Ints:

@@ -32,6 +32,7 @@ _MOST_ROUNDS = 30
 # Among few rows, some half lies close to a fit by chance. There a row must stand out on its own.
 _FEW_DEGREES = 20
 _FEW_ROWS_LEVEL = 0.01
+_ALIKE = 1e5  # Tail probabilities within this factor of each other count as evidence together.
 _FULL_LEVERAGE = 0.999
 _LEAST = 1e-3  # Of a size, in spreads: a tail of ties still has a scale.
 _CENTRAL = (0.05, 0.5, 0.95)
@@ -56,7 +57,9 @@ class Refit:
     ) -> "Refit":
         """From the response less its fitted value, times the root of any weight."""
         plain = residual if sample.weights is None else residual / np.sqrt(sample.weights)
-        return cls(residual, sample.y - plain, leverage, df, resolution)
+        # Equal fitted values must stay equal: their rounding errors tell the residual's size.
+        fitted = np.round((sample.y - plain) / resolution) * resolution
+        return cls(residual, fitted, leverage, df, resolution)
 
 
 Refitter = Callable[[Flags, Floats | None], Refit]
@@ -105,6 +108,7 @@ class ErrorLaw:
         original, n = self._original, len(self._sample)
         distinct = original == np.arange(n)
         flagged, spread, step = candidates.flagged & distinct, None, None
+        in_clump = np.zeros(n, np.bool_)
         for stage in stages_of(progress, _MOST_ROUNDS):
             if not flagged.any():
                 break
@@ -115,7 +119,10 @@ class ErrorLaw:
                 root = self._root_weights
                 step = root * rounding_step(self._sample.y, (fit.residual / root)[flagged])
             errors = self._errors(fit, kept, flagged, step)
-            still = self._unexplained(errors, flagged, step, int(kept.sum()), fit.df)
+            # A clump stays one: the first of its rows to return would draw the fit to the rest.
+            in_clump[self._clumps.among(flagged, errors.z * errors.spread)] = True
+            clumped = np.flatnonzero(in_clump & flagged)
+            still = self._unexplained(errors, flagged, clumped, step, int(kept.sum()), fit.df)
             varies = bool(errors.law.terms)
             if np.array_equal(still, flagged) and (spread is not None or not varies):
                 break
@@ -209,7 +216,13 @@ class ErrorLaw:
         return tails
 
     def _unexplained(
-        self, errors: _Errors, flagged: Flags, step: Floats, rows_kept: int, df: float
+        self,
+        errors: _Errors,
+        flagged: Flags,
+        clumped: Ints,
+        step: Floats,
+        rows_kept: int,
+        df: float,
     ) -> Flags:
         z, used, residual_df = errors.z, errors.informative, max(rows_kept - df, 1.0)
         slack, rows = step / errors.spread, rows_kept + int(flagged.sum())
@@ -227,7 +240,6 @@ class ErrorLaw:
 
         still = surprising(z, used, flagged)
         # Of a clump, the rows kept say nothing. It has no claim to their widest spread or tails.
-        clumped = self._clumps.among(flagged, z * errors.spread)
         sizes = np.abs(z[clumped]) * errors.spread[clumped] - step[clumped] / 2
         usual = np.sqrt(np.mean((np.maximum(np.abs(z), least) * errors.spread)[used] ** 2))
         chance = Tail(float(usual), NORMAL_DF, 0.0).chance(np.maximum(sizes, 0.0), residual_df)
@@ -238,8 +250,12 @@ class ErrorLaw:
 
 
 def _threshold(chance: Floats, rows: int, residual_df: float) -> float:
-    """Benjamini and Hochberg's, over all rows."""
+    """Benjamini and Hochberg's over all rows, but a row counts only for others about as far out.
+
+    Otherwise far rows would lower the bar for the ordinary tail, which then could never return.
+    """
     if residual_df < _FEW_DEGREES:
         return _FEW_ROWS_LEVEL / rows
-    bounds = FALSE_DISCOVERIES * np.arange(1, len(chance) + 1) / rows
-    return float(bounds[np.sort(chance) <= bounds].max(initial=0.0))
+    chance = np.sort(chance)
+    alike = np.arange(1, len(chance) + 1) - np.searchsorted(chance, chance / _ALIKE)
+    return float(chance[chance <= FALSE_DISCOVERIES * alike / rows].max(initial=0.0))

@@ -123,3 +123,35 @@ def test_real_data_keep_their_rows_and_lose_those_planted(name, reference):
     assert len(search.outliers) < 0.01 * len(y) < 0.05 * len(y) < len(search.screening.candidates)
     for kind, *data, rows in plantings(X, y, np.random.default_rng(0)):
         assert np.isin(rows, forward_search(*data).outliers).mean() >= 0.8, kind
+
+
+def test_copies_of_one_row_do_not_mislead_the_normal_test():
+    X, y = matrix(with_errors("normal", 100))
+    X[60:], y[60:] = X[60], y[60]
+    y[17] += 40
+    distinct = forward_search(X[:61], y[:61], errors="normal").outliers.tolist()
+    assert 17 in distinct
+    assert forward_search(X, y, errors="normal").outliers.tolist() == distinct
+
+
+def test_rounding_in_equal_fitted_values_is_no_spread():
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        group = 1.0 * (random.random(1_000) < 0.3)
+        columns = {"group": group, "y": 0.1 + 0.3 * group + 5 * random.normal(size=1_000)}
+        assert analyse(columns, {"response": "y"}).models[0].errors.spread_follows == []
+
+
+def test_far_candidates_do_not_hold_back_the_tail_that_leads_to_them():
+    cities = next(own for own in FURTHER if own.item == "txhousing")
+    X, y = arrays(*cities.load())
+    search = forward_search(X, y)
+    assert len(search.outliers) < 0.01 * len(y) < 0.15 * len(y) < len(search.screening.candidates)
+
+
+@pytest.mark.parametrize("name", ["ISLR/Carseats", "datasets/quakes", "modeldata/concrete"])
+def test_a_clump_that_tilts_the_fit_is_found(name, reference):
+    *_, (_, X, y, rows) = plantings(*arrays(*entry(name).load()), np.random.default_rng(0))
+    found = forward_search(X, y).outliers
+    assert np.isin(rows, found).mean() >= 0.9
+    assert len(found) < len(rows) + 0.01 * len(y)

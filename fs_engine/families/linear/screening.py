@@ -10,9 +10,10 @@ from fs_engine.design.sample import Sample
 from fs_engine.families.linear.start import half
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.columns import Columns
-from fs_engine.numerics.copies import with_copies
+from fs_engine.numerics.copies import surplus_copies, with_copies
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.odd_rows import wild_rows
+from fs_engine.outliers.clumps import hidden_clump
 from fs_engine.outliers.envelopes import bonferroni_bound
 from fs_engine.outliers.law import Candidates, Refit
 from fs_engine.outliers.sequential import MIN_TESTED_STEPS, sequential_test
@@ -26,14 +27,18 @@ _LEVER = 3.0
 def screened(sample: Sample, trace: Trace, search: Callable[[Sample], Trace]) -> Candidates:
     """Rows that would upset the test are judged by a search of the others.
 
-    A row of high leverage holds the minimum deletion residual down for every other.
-    Leverage would excuse any wild cell, so a wild row gets no allowance.
+    Copies of a row drag s2 down, a row of high leverage holds the minimum deletion residual down
+    for every other, and a remote clump tilts the start. Leverage would excuse any wild cell, so a
+    wild row gets no allowance.
     """
     X, y, n = sample.X, sample.y, len(sample)
     columns, wild = sample.columns(), wild_rows(X)
     first = tested(sample, columns, trace, None)
     levers = late_levers(columns, trace.moves)
-    plain = np.delete(np.arange(n), np.append(wild, levers[~first.flagged[levers]]))
+    apart = [wild, levers[~first.flagged[levers]], hidden_clump(columns, first.flagged)]
+    if first.flagged.any():
+        apart.append(surplus_copies(X, y))
+    plain = np.delete(np.arange(n), np.concatenate(apart))
     if not columns.p + 2 <= len(plain) < n:
         return first
     others = sample.take(plain)
