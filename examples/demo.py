@@ -1,4 +1,4 @@
-"""Starts the embedded service, submits two data sets over HTTP, and prints what it finds."""
+"""Starts the embedded service, submits three data sets over HTTP, and prints what it finds."""
 
 import os
 import socket
@@ -23,6 +23,11 @@ EXAMPLES = [
         "Simulated data: 200 invented loans, of which the last 12 mask each other",
         Path(__file__).with_name("simulated_masked_outliers.csv"),
         {"response": "loss", "id": "loan"},
+    ),
+    (
+        "A scorecard on simulated data: 1,000 invented loans, the last 20 from one bad broker",
+        Path(__file__).with_name("simulated_scorecard.csv"),
+        {"response": "status", "id": "loan"},
     ),
 ]
 

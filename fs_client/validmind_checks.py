@@ -62,8 +62,9 @@ def outliers(result: Result, max_outlier_share: float | None = None) -> Outputs:
     asked, rows = parse(TypeAdapter(Gate), rule), result.data.rows_used
     outcome = word_the_gate(gate_outcome(asked, result.models, rows), asked, result.models, rows)
     judged = result.model_copy(update={"gate": outcome})
-    tables = _tables(judged, {"gate", "outliers", "runs", "rows-set-aside", "provenance"})
-    return tables, _figures(result, {"mdr", "residuals"}), outcome.outcome == "pass"
+    kinds = {"gate", "outliers", "runs", "accuracy", "calibration", "rows-set-aside", "provenance"}
+    figures = _figures(result, {"mdr", "residuals", "auc", "calibration"})
+    return _tables(judged, kinds), figures, outcome.outcome == "pass"
 
 
 def comparison(result: Result, chosen: str | None = None) -> Outputs:
@@ -84,8 +85,8 @@ def comparison(result: Result, chosen: str | None = None) -> Outputs:
         for each in result.comparisons
         if chosen in (each.baseline, each.challenger)
     )
-    tables = _tables(result, {"comparisons", "scorecard", "periods", "provenance"})
-    return tables, _figures(result, {"entry-steps", "periods"}), passed
+    tables = _tables(result, {"comparisons", "scorecard", "accuracy", "periods", "provenance"})
+    return tables, _figures(result, {"entry-steps", "periods", "calibration"}), passed
 
 
 def _tables(result: Result, kinds: Collection[str]) -> dict[str, Any]:
@@ -96,6 +97,12 @@ def _tables(result: Result, kinds: Collection[str]) -> dict[str, Any]:
 
     about = [("Data", scope_of(result)), *(("Data", note.text) for note in result.data.notes)]
     about += [(model.name, note.text) for model in result.models for note in model.notes]
+    about += [
+        (model.name, note.text)
+        for model in result.models
+        if model.errors
+        for note in model.errors.notes
+    ]
     cells = [list(map(_inert, row)) for row in about]
     shown = {"Scope and notes": pd.DataFrame(cells, columns=["About", "Note"])}
     for key, table in tables_of(result).items():

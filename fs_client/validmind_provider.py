@@ -80,6 +80,7 @@ def _columns_to_use(dataset: Any, spec: Spec) -> Any:
     if spec.formula:  # It uses only the columns that it names.
         return frame
     named = {spec.response, spec.time, spec.id, *(spec.predictors or ())}
+    named |= {spec.cluster, spec.weights, spec.trials, spec.exposure, spec.offset}
     features = set(dataset.feature_columns)
     return frame[[name for name in frame.columns if name in features or str(name) in named]]
 
@@ -104,6 +105,6 @@ def _joined(name: str, source: Callable[..., Result], check: _Test) -> _Test:
     vars(test).update(
         __signature__=inspect.Signature(parameters, return_annotation=checks.Outputs),
         __tags__=["forward_search", "robustness", "tabular_data"],
-        __tasks__=["regression"],
+        __tasks__=["regression", "classification"],
     )
     return test

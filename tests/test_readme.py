@@ -42,11 +42,12 @@ def test_the_example_finds_what_the_fee_rests_on(url, tmp_path, language, code):
     assert (tmp_path / "report.html").exists() == ("report.html" in code)
 
 
-def test_the_demo_prints_findings_for_both_data_sets():
+def test_the_demo_prints_findings_for_each_data_set():
     demo = [sys.executable, ROOT / "examples" / "demo.py"]
     printed = subprocess.run(demo, capture_output=True, text=True, check=True).stdout
     assert "442 rows" in printed
     assert "12 of 200 rows" in printed
+    assert re.search(r"The event is 'default'.*Outlier driven +'fee'.*AUC 0\.", printed, re.DOTALL)
 
 
 @pytest.mark.parametrize(

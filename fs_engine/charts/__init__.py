@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+from fs_engine.charts.accuracy import accuracy_charts
 from fs_engine.charts.chart import Chart
 from fs_engine.charts.columns import correlation_chart, importance_chart
 from fs_engine.charts.monitors import monitor_charts
 from fs_engine.charts.rows import comparison_charts, row_charts
 from fs_engine.charts.search import search_charts
 from fs_engine.result import Result
+from fs_engine.result.display import loss_name
 
 __all__ = ["Chart", "charts_of"]
 
@@ -18,8 +20,8 @@ def charts_of(result: Result) -> dict[str, Chart]:
     for index, model in enumerate(result.models):
         own = dict([*search_charts(result, model), *row_charts(result, model)])
         if any(finding.importance is not None for finding in model.predictors.values()):
-            own["importance"] = importance_chart(model)
-        for key, chart in (*own.items(), *monitor_charts(model)):
+            own["importance"] = importance_chart(model, loss_name(result))
+        for key, chart in (*own.items(), *accuracy_charts(result, model), *monitor_charts(model)):
             charts[f"model-{index}-{key}"] = replace(chart, model=model.name)
     for index, comparison in enumerate(result.comparisons):
         for key, chart in comparison_charts(result, comparison):

@@ -21,12 +21,12 @@ def correlation_chart(data: DataReport) -> Chart:
     return Chart("Correlations", caption, lambda: _correlations(data))
 
 
-def importance_chart(model: ModelResult) -> Chart:
+def importance_chart(model: ModelResult, loss: str) -> Chart:
     caption = (
         "The error added, out of fold and on the rows kept, when the predictor is removed. Blue "
         "bars are the selected predictors."
     )
-    return Chart("Importance", caption, lambda: _importance(model))
+    return Chart("Importance", caption, lambda: _importance(model, loss))
 
 
 def _correlations(data: DataReport) -> Drawing:
@@ -61,7 +61,7 @@ def _correlations(data: DataReport) -> Drawing:
     return Drawing(marks, {"cells": cells}, {"names": labels}, [remark])
 
 
-def _importance(model: ModelResult) -> Drawing:
+def _importance(model: ModelResult, loss: str) -> Drawing:
     values = {name: finding.importance or 0.0 for name, finding in model.predictors.items()}
     names = sorted(values, key=lambda name: -values[name])[:_MOST_BARS]
     bars = [
@@ -76,7 +76,11 @@ def _importance(model: ModelResult) -> Drawing:
         from_dataset("bars")
         .mark_bar()
         .encode(
-            alt.X("value:Q").axis(title="RMSE added", tickCount=6, labelExpr=style.NUMBER_LABEL),
+            alt.X("value:Q").axis(
+                title=f"{loss[0].upper()}{loss[1:]} added",
+                tickCount=6,
+                labelExpr=style.NUMBER_LABEL,
+            ),
             alt.Y("place:O").axis(title=None, labelExpr=_NAMES, ticks=False, labelPadding=5),
             alt.Color("colour:N", scale=None),
         )

@@ -52,8 +52,17 @@ def column_of(result: Result, name: str) -> Variable:
         return Variable(name, floats(result.points.values[name]))
     levels = result.data.levels[name]
     code = {level: index for index, level in enumerate(levels)}
-    codes = floats([code[level] for level in result.points.levels[name]])
-    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(codes))
+    return _jittered(name, floats([code[level] for level in result.points.levels[name]]), levels)
+
+
+def response_of(result: Result) -> Variable:
+    own, event = column_of(result, result.data.response), result.data.event
+    # A seed of its own, or the dots of a category would lie along diagonals.
+    return own if event is None else _jittered(own.title, own.values, ["other", event], seed=1)
+
+
+def _jittered(name: str, codes: Floats, levels: list[str], seed: int = 0) -> Variable:
+    jitter = np.random.default_rng(seed).uniform(-0.25, 0.25, len(codes))
     return Variable(name, (codes + jitter).round(2), levels=levels)
 
 

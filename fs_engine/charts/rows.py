@@ -7,7 +7,7 @@ import altair as alt
 
 from fs_engine.charts import style
 from fs_engine.charts.chart import Chart, Drawing, from_dataset
-from fs_engine.charts.dots import Dots, Variable, column_of, moments, time_of
+from fs_engine.charts.dots import Dots, Variable, column_of, moments, response_of, time_of
 from fs_engine.charts.numbers import covering, floats, tame_span
 from fs_engine.charts.search import shown_of
 from fs_engine.result import ModelResult, Result
@@ -25,10 +25,20 @@ def row_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Chart]
         "From the fit without the outliers. A curve or a funnel suggests a missing term or a "
         f"transformation, and a run of rows a change of regime. {_OUTLIERS}"
     )
-    yield "residuals", Chart("Residuals", caption, partial(_residuals, result, model))
+    if result.data.distribution != "normal":
+        caption = (
+            "The response less its mean under the fit without the outliers. The spread should "
+            f"change with the mean, so a funnel is no fault here. {_OUTLIERS}"
+        )
+    if result.data.event is None:  # The residual of a 0 or a 1 only repeats its prediction.
+        yield "residuals", Chart("Residuals", caption, partial(_residuals, result, model))
     caption = (
         f"A row can look ordinary in every panel and still be at odds with the fit. {_OUTLIERS}"
     )
+    if result.data.event is not None:
+        caption += " The dots are spread out so that they can be seen."
+    if result.provenance.spec.exposure:
+        caption += " The response is not divided by its exposure."
     title = "The response against each predictor"
     yield "scatter", Chart(title, caption, partial(_scatter, result, model))
     if result.points.time:
@@ -43,7 +53,11 @@ def comparison_charts(result: Result, comparison: Comparison) -> Iterator[tuple[
         "A row below the diagonal enters the challenger's search earlier, so that model finds it "
         "more ordinary. Orange crosses gain clearly from the challenger, out of fold."
     )
-    yield "entry-steps", Chart("Entry steps in two models", caption, partial(_entry_steps, *pair))
+    if not pair[2].blind_order:
+        yield (
+            "entry-steps",
+            Chart("Entry steps in two models", caption, partial(_entry_steps, *pair)),
+        )
     if result.points.time:
         caption = (
             "Each model's residuals over time, on one scale. In the shaded periods, if any, the "
@@ -74,7 +88,7 @@ def _scatter(result: Result, model: ModelResult) -> Drawing:
     names = [name for name in dict.fromkeys([*leading, *plotted]) if name in plotted]
     names = names[:_MOST_SCATTERS]
     dots, columns = Dots(result, model, len(names)), 2 if len(names) in (1, 2, 4) else 3
-    y = dots.encode("y", column_of(result, result.data.response))
+    y = dots.encode("y", response_of(result))
     bare = y | {"axis": y["axis"] | {"title": None, "labels": False, "minExtent": 0}}
     size = {"width": _FULL_WIDTH // columns - 18, "height": 420 // columns}
     each = [

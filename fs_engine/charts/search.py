@@ -14,7 +14,12 @@ from fs_engine.charts.numbers import Span, floats
 from fs_engine.numerics.arrays import series
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Series
-from fs_engine.result.display import average_effect_of, fits_exactly, for_display, known_entry_steps
+from fs_engine.result.display import (
+    average_effect_of,
+    fits_exactly,
+    for_display,
+    known_entry_steps,
+)
 from fs_engine.result.search import DeletionSeries
 from fs_engine.text import counted
 
@@ -28,16 +33,18 @@ _ENVELOPES = {"0.01": "1%", "0.5": "50%", "0.99": "99%", "0.9999": "99.99%"}
 def search_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Chart]]:
     curves, steps = model.deletion_t.values(), model.steps
     level = f"{100 * result.provenance.spec.level:g}%"
-    if any(_has_values(curve.t) for curve in curves):
+    is_normal, is_blind = result.data.distribution == "normal", model.blind_order
+    search = "whose order ignores the response" if is_blind else "that was run without it"
+    if any(has_values(curve.t) for curve in curves):
         ranges = " Shading spans the restarts." * any(curve.t_low for curve in curves)
         caption = (
-            "Each predictor's t, along a search that was run without it. Outside the grey band it "
+            f"Each predictor's t, along a search {search}. Outside the grey band it "
             f"is significant at {level}; a jump near the end shows rows that it rests on.{ranges}"
         )
-        if any(_has_values(curve.t_hac) for curve in curves):
+        if any(has_values(curve.t_hac) for curve in curves):
             caption += " These are ordinary t statistics: the verdicts use the robust ones."
         yield "deletion-t", Chart("Deletion t", caption, partial(_deletion_t, model, hac=False))
-    if any(_has_values(curve.t_hac) for curve in curves):
+    if any(has_values(curve.t_hac) for curve in curves):
         caption = (
             "The same curves at some steps, with the standard errors that the verdicts use. The "
             "band is for a predictor with the usual degrees of freedom."
@@ -50,34 +57,40 @@ def search_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Cha
             f"Above the dashed line it is significant at {level}."
         )
         yield "deletion-f", Chart("Deletion F", caption, partial(_deletion_f, result, model))
-    if _has_values(steps.mdr):
+    if has_values(steps.mdr):
         caption = f"How far out the nearest row outside the subset lies. {_reading_of_mdr(model)}"
         title = "Minimum deletion residual"
-        yield "mdr", Chart(title, caption, partial(_minimum_deletion_residual, model, 0))
+        yield "mdr", Chart(title, caption, partial(_minimum_deletion_residual, model, 0, is_normal))
         if first := _close_up_start(model):
             caption = "The last steps of the same curve, where any outliers enter."
-            close_up = partial(_minimum_deletion_residual, model, first)
+            close_up = partial(_minimum_deletion_residual, model, first, is_normal)
             yield "mdr-end", Chart(f"{title}: the end of the search", caption, close_up)
-    caption = (
-        "The fit on the subset worsens smoothly as it grows. A kink marks rows of another kind."
-    )
-    yield "fit", Chart("Fit along the search", caption, partial(_fit, model))
+    caption = "The fit on the subset worsens smoothly as it grows."
+    if is_blind:
+        caption = "Rows enter whatever their response, so the fit on the subset drifts slowly."
+    caption += " A kink marks rows of another kind."
+    title = "Fit along the search" if is_normal else "Deviance along the search"
+    yield "fit", Chart(title, caption, partial(_fit, result, model))
     if steps.coefficients:
+        units = "In the data's own units" if is_normal else f"On the {result.data.link} scale"
         caption = (
-            "In the data's own units. A level curve is a coefficient that all rows agree on; a "
+            f"{units}. A level curve is a coefficient that all rows agree on; a "
             "bend at the end is the pull of the last rows."
         )
         title = "Coefficients along the search"
         yield "coefficients", Chart(title, caption, partial(_coefficients, model))
+    if result.data.event is not None:  # The residual of a 0 or a 1 only repeats its prediction.
+        return
     caption = (
-        "Each line is one row's residual, scaled by the spread of the rows kept; outliers are "
-        "orange. Lines that close in at the end are outliers that a fit to all rows would hide."
+        f"Each line is one row's {'' if is_normal else 'deviance '}residual, scaled by the spread "
+        "of the rows kept; outliers are orange. Lines that close in at the end are outliers that a "
+        "fit to all rows would hide."
     )
     title = "Residuals along the search"
     yield "trajectories", Chart(title, caption, partial(_trajectories, model))
 
 
-def _has_values(values: Series | None) -> bool:
+def has_values(values: Series | None) -> bool:
     return any(value is not None for value in values or ())
 
 
@@ -89,7 +102,7 @@ def shown_of(shown: int, count: int, things: str) -> str:
     return f"{shown} of {count:,} {things}, the fragile and the strongest first." * (shown < count)
 
 
-def _defined(m: list[int], values: Series) -> tuple[list[int], Series]:
+def defined(m: list[int], values: Series) -> tuple[list[int], Series]:
     steps = [step for step, value in enumerate(values) if value is not None]
     return [m[step] for step in steps], [values[step] for step in steps]
 
@@ -97,26 +110,26 @@ def _defined(m: list[int], values: Series) -> tuple[list[int], Series]:
 def _robust_envelope(model: ModelResult) -> tuple[list[int], Series]:
     """That of the predictor whose bound is the median at the end."""
     bounds = [
-        _defined(own.m, own.t_hac_envelope or own.envelope)
+        defined(own.m, own.t_hac_envelope or own.envelope)
         for own in model.deletion_t.values()
-        if _has_values(own.t_hac)
+        if has_values(own.t_hac)
     ]
     return sorted(bounds, key=lambda own: own[1][-1] or 0.0)[len(bounds) // 2]
 
 
 def _f_curves(name: str, own: DeletionSeries) -> list[Curve]:
     """Under the covariance that the verdict uses."""
-    if own.f_hac and own.f_hac_envelope and _has_values(own.f_hac):
+    if own.f_hac and own.f_hac_envelope and has_values(own.f_hac):
         return [
-            Curve(name, *_defined(own.m, own.f_hac)),
-            guide("bound", *_defined(own.m, own.f_hac_envelope)),
+            Curve(name, *defined(own.m, own.f_hac)),
+            guide("bound", *defined(own.m, own.f_hac_envelope)),
         ]
     return [Curve(name, own.m, own.f), guide("bound", own.m, own.f_envelope)]
 
 
 def _deletion_t(model: ModelResult, hac: bool) -> Drawing:
     ranked = for_display(model, len(style.PALETTE))
-    names = [name for name in ranked if _has_values(model.deletion_t[name].t)]
+    names = [name for name in ranked if has_values(model.deletion_t[name].t)]
     named = names[: len(style.PALETTE)]
     # In the data's order, so that with few predictors each keeps its colour from model to model.
     colours = dict(zip((n for n in model.deletion_t if n in named), style.PALETTE, strict=False))
@@ -127,7 +140,7 @@ def _deletion_t(model: ModelResult, hac: bool) -> Drawing:
         own = model.deletion_t[name]
         m, t = own.m, own.t
         if hac:
-            m, t = _defined(m, own.t_hac) if own.t_hac else (m, t)
+            m, t = defined(m, own.t_hac) if own.t_hac else (m, t)
         elif name in colours and own.t_low and own.t_high:
             bands.append(Band(m, own.t_low, own.t_high, colours[name]))
         if m and name in colours:
@@ -149,7 +162,7 @@ def _tested_by_f(result: Result, model: ModelResult) -> list[str]:
         name
         for name in for_display(model, MOST_PANELS)
         if (model.kind != "linear" or _width(result, name) > 1)
-        and _has_values(model.deletion_t[name].f)
+        and has_values(model.deletion_t[name].f)
     ]
 
 
@@ -192,7 +205,7 @@ def _close_up_start(model: ModelResult) -> int:
     return bisect_left(m, m[-1] - length) if length < m[-1] / 4 else 0
 
 
-def _minimum_deletion_residual(model: ModelResult, first: int) -> Drawing:
+def _minimum_deletion_residual(model: ModelResult, first: int, is_normal: bool) -> Drawing:
     steps, signal = model.steps, model.outliers.signal_step
     m, envelopes = steps.m[first:], steps.mdr_envelopes or {}
     curves = [Curve("observed", m, steps.mdr[first:])]
@@ -204,7 +217,7 @@ def _minimum_deletion_residual(model: ModelResult, first: int) -> Drawing:
     ]
     marker = (
         None
-        if signal is None or signal < m[0]
+        if signal is None or signal < m[0] or not is_normal
         else (signal, f"normal-theory signal at m = {signal:,}")
     )
     return overlaid(
@@ -212,15 +225,21 @@ def _minimum_deletion_residual(model: ModelResult, first: int) -> Drawing:
         "Deletion residual",
         Span(2, 4),
         marker=marker,
-        remark=_taken_back(model),
+        remark=_taken_back(model) * is_normal,
         pixels=200,
     )
 
 
-def _fit(model: ModelResult) -> Drawing:
-    steps = model.steps
-    scale = series(np.sqrt(floats(steps.s2)))
-    shown = {"Residual standard deviation": scale, "R²": steps.r2}
+def _fit(result: Result, model: ModelResult) -> Drawing:
+    steps, spec = model.steps, result.provenance.spec
+    shown = {"Residual standard deviation": series(np.sqrt(floats(steps.s2))), "R²": steps.r2}
+    if result.data.distribution != "normal":
+        each = series(floats(steps.deviance) / steps.m) if steps.deviance else steps.loss_subset
+        shown = {"Deviance per row": each or steps.s2}
+        if not (spec.exposure or spec.offset):  # Or the offset would get most of the credit.
+            shown["R²" if model.deployed else "Share explained"] = steps.r2
+        if steps.deviance and result.data.event is None:
+            shown["Pearson's dispersion"] = steps.s2
     return panels(
         [[Curve(name, steps.m, values)] for name, values in shown.items()],
         in_full=fits_exactly(model),
@@ -242,7 +261,7 @@ def leading_terms(model: ModelResult, terms: list[str]) -> list[str]:
 
 def _coefficients(model: ModelResult) -> Drawing:
     paths = model.steps.coefficients or {}
-    paths, m = {term: own for term, own in paths.items() if _has_values(own)}, model.steps.m
+    paths, m = {term: own for term, own in paths.items() if has_values(own)}, model.steps.m
     terms, given = leading_terms(model, list(paths)), model.deployed and model.deployed.coefficients
     groups = [[Curve(term, m, paths[term])] for term in terms]
     for term, group in zip(terms, groups, strict=True):

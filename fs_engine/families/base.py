@@ -72,6 +72,10 @@ class Family(ABC):
         """Whether one search serves every term, through `blind_deletion_searches`."""
         return False
 
+    def searches_blindly(self, sample: Sample, start: Start) -> bool:
+        """Whether the order of `search` ignores the response."""
+        return self.orders_blindly(sample, start)
+
     def blind_deletion_searches(
         self,
         sample: Sample,

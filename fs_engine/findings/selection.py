@@ -66,6 +66,8 @@ def select(
     number at most three for each predictor. A term stays while one that contains it does.
     """
     design, kept = validation.design, main.kept
+    if validation.by_deviance:  # The tolerance is of the mean deviance, and a trial has its root.
+        tolerance = (1 + tolerance) ** 0.5 - 1
     held, predictors = validation.held_out(family, kept), design.terms
     stages = stages_of(progress, 3 * len(predictors))
     # Two folds have different fits, so their residuals say nothing of each other.
@@ -150,6 +152,8 @@ def search_reduced(
         family.check_start(sample, best)
         start = Start.model_construct(rows=best)
     except InputError:  # They are too few, or lack a level.
+        start = Start(method=spec.start.method)
+    if family.orders_blindly(design.sample, Start()):  # The best rows would be of one outcome.
         start = Start(method=spec.start.method)
     search = run_search(family, sample, [start], spec.test_from, spec.seed, progress, spec.errors)
     return ReducedSearch(flagged=search.outliers)

@@ -15,6 +15,7 @@ from fs_engine.findings.accuracy import (
     importances,
     judge_full,
 )
+from fs_engine.findings.better_distribution import better_distribution
 from fs_engine.findings.curves import as_judged
 from fs_engine.findings.errors import error_findings
 from fs_engine.findings.evidence import Evidence, Evidences, weigh
@@ -170,6 +171,8 @@ class Conclusions:
         found.errors = error_findings(
             design, main, "normal" if spec.test_from else spec.errors, straight
         )
+        if main.errors is not None and spec.transform is None and spec.offset is None:
+            found.errors.better_distribution = better_distribution(design.sample, main)
         if wanted.time_order:
             found.time_order = time_order(design, main)
         return found

@@ -88,6 +88,9 @@ def outliers_record(design: Design, search: Search) -> Outliers:
     screening, n = search.screening, len(design.y)
     positions, scale = design.in_file_order(search.outliers), screening.scale
     outcome: Literal["none", "outliers", "exact_fit"] = "outliers" if len(positions) else "none"
+    # Both rest on normal errors in the response's units.
+    is_normal = design.outcome.distribution == "normal"
+    consistent = scale / np.sqrt(float(truncation_factor(n - len(positions), n)))
     return Outliers(
         rows=design.rows[positions].tolist(),
         ids=design.ids_at(positions),
@@ -99,8 +102,8 @@ def outliers_record(design: Design, search: Search) -> Outliers:
         counts_by_start=[len(found) for found in search.outliers_by_start],
         starts_agree=all(np.array_equal(search.outliers, own) for own in search.outliers_by_start),
         scale=number(scale),
-        scale_consistent=number(scale / np.sqrt(float(truncation_factor(n - len(positions), n)))),
-        cluster=cluster_of(screening),
+        scale_consistent=number(consistent) if is_normal else None,
+        cluster=cluster_of(screening) if is_normal else None,
         levels=crowded_levels(design, search.outliers),
     )
 

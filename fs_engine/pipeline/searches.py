@@ -125,6 +125,7 @@ class ModelSearches:
             name=str(self.model.name),
             kind=self.model.kind,
             start=main.start,
+            blind_order=self.family.searches_blindly(design.sample, self.start),
             steps=main.steps,
             deletion_t={name: deletion_record(own, self.level) for name, own in curves.items()},
             outliers=main.outliers,

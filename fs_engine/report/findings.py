@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from fs_engine.report.model_tables import furthest_first
 from fs_engine.report.table import LISTED_ROWS, row_list, words
+from fs_engine.report.wording.accuracy import accuracy_sentence, distribution_sentence
 from fs_engine.report.wording.errors import normal_test_sentence
 from fs_engine.result import ModelResult, Result
-from fs_engine.result.display import FRAGILE, by_concern, fits_exactly
+from fs_engine.result.display import FRAGILE, by_concern, fits_exactly, score_of
 from fs_engine.result.findings import PredictorFinding
 from fs_engine.text import counted, listed, percent, printable
 
@@ -52,12 +53,15 @@ def scope_of(result: Result) -> str:
         )
         if records
     ]
-    return f"{text}; {' and '.join(absent)}." if absent else f"{text}."
+    text += f"; {' and '.join(absent)}." if absent else "."
+    return f"{distribution_sentence(result)} {text}"
 
 
 def findings_of(result: Result, model: ModelResult) -> list[Finding]:
     outliers = f"{_outliers(result, model)} {normal_test_sentence(model)}".strip()
     found = [*_as_deployed(model), Finding("Outliers", outliers), *_verdicts(result, model)]
+    if (score := score_of(result, model)) and result.data.distribution != "normal":
+        found.append(Finding("Accuracy", accuracy_sentence(score, model.deployed is None)))
     for note in model.errors.notes if model.errors else ():
         found.append(
             Finding(_TOPIC_OF_NOTE[note.code], printable(note.text), note.code == "regime")

@@ -1,12 +1,19 @@
 """The tables of one model."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
 from fs_engine.report import table as cell
 from fs_engine.report.table import Column, Table, optional, picked, row_list
-from fs_engine.result import ModelResult
-from fs_engine.result.display import average_effect_of, by_concern, fits_exactly, known_entry_steps
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.display import (
+    average_effect_of,
+    by_concern,
+    fits_exactly,
+    known_entry_steps,
+    loss_name,
+)
 from fs_engine.result.fan import Fan
 from fs_engine.result.findings import Period, Reduction
 from fs_engine.result.robust_trace import RobustTrace
@@ -22,13 +29,23 @@ _STANDARD_ERRORS = {
     "cluster": "standard errors from the cluster jackknife",
     "two_way": "standard errors clustered in two ways, by group and by time",
 }
+_ON_THE_LINK = "A standardised coefficient is for one standard deviation of the predictor."
+_READING_OF_TERMS = {
+    "identity": "A standardised coefficient is in standard deviations of the response for one of "
+    "the predictor.",
+    "logit": "Coefficients are in log odds. A unit of a term multiplies the odds by its ratio.",
+    "log": "Coefficients are in logarithms. A unit of a term multiplies the mean by its ratio.",
+}
+_RATIOS = {"logit": "Odds ratio", "log": "Ratio"}
 Columns = list[Column | None]
 
 
-def model_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
+def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Table]]:
+    is_normal, link = result.data.distribution == "normal", result.data.link
+    is_blind = model.blind_order
     caption = (
-        "Importance is the out-of-fold RMSE added, on the rows kept, when the predictor is "
-        "removed. From step m on, its deletion curve stays significant."
+        f"Importance is the out-of-fold {loss_name(result)} added, on the rows kept, when the "
+        "predictor is removed. From step m on, its deletion curve stays significant."
     )
     yield "verdicts", Table("Predictors", partial(_verdicts, model), caption)
     if model.outliers.rows:
@@ -36,6 +53,13 @@ def model_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
             "The furthest out first. The residual is from the fit without the outliers, in "
             "standard deviations of the rows kept."
         )
+        if not is_normal:
+            caption = (
+                "The furthest out first. The deviance residual is from the fit without the "
+                "outliers, in units of its root mean square on the rows kept."
+            )
+        if is_blind:
+            caption += " A row can be listed with a small one, for lying far out in the predictors."
         if fits_exactly(model):
             caption = "The other rows lie on the fit exactly, so there is no scale for residuals."
         yield "outliers", Table("Outliers", partial(_outliers, model), caption)
@@ -44,27 +68,29 @@ def model_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
         yield "runs", Table("Runs of outliers", runs, "Outliers that lie close together in time.")
     if model.regression:
         caption = (
-            f"{_estimator(model.regression)} A standardised coefficient "
-            "is in standard deviations of the response for one of the predictor."
+            f"{_estimator(model.regression, is_normal)} {_READING_OF_TERMS.get(link, _ON_THE_LINK)}"
         )
         if model.regression.all_rows.average_effects:
             caption += (
                 " For a term inside another, the coefficient is its effect where the rest of that "
                 "term is 0 or at its reference level. Its verdict is about the average effect."
             )
-        yield "regression", Table("Regression", partial(_regression, model.regression), caption)
+        yield (
+            "regression",
+            Table("Regression", partial(_regression, model.regression, _RATIOS.get(link)), caption),
+        )
     if any(finding.jumps for finding in model.predictors.values()):
         caption = (
             "Steps that move a curve far more than ordinary rows do, and the rows that entered "
-            "there in the search without that predictor."
+            f"there{' in the search without that predictor' * (not is_blind)}."
         )
         yield "jumps", Table("Jumps in the deletion curves", partial(_jumps, model), caption)
     if model.reduction:
-        caption = (
-            "Out of fold, on the same rows kept. RGA is rank graduation accuracy: 1 for the true "
-            "order of the rows, 0.5 for a random one."
+        caption = "Out of fold, on the same rows kept." + is_normal * (
+            " RGA is rank graduation accuracy: 1 for the true order of the rows, 0.5 for a random "
+            "one."
         )
-        columns = partial(_reduction, model, model.reduction)
+        columns = partial(_reduction, result, model, model.reduction)
         yield "reduction", Table("Selected predictors against all", columns, caption)
     if model.fan:
         caption = "A positive score asks for a larger λ, and a negative one for a smaller."
@@ -76,10 +102,12 @@ def model_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
         caption += " The t is robust to outliers, and assumes independent errors."
         columns = partial(_robust_regression, model.robust_trace)
         yield "robust-regression", Table("Robust regression", columns, caption)
-    yield "steps", Table("Steps of the main search", partial(_steps, model.steps))
+    yield "steps", Table("Steps of the main search", partial(_steps, model.steps, is_normal))
     yield "deletion-t", Table("Deletion curves", partial(_deletion_curves, model))
     if model.rows:
         caption = "The residual is from the fit without the outliers, in the response's units."
+        if result.data.distribution == "binomial":
+            caption = "The residual is the outcome less its chance in the fit without the outliers."
         yield "rows", Table("Every row", partial(_rows, model.rows), caption)
 
 
@@ -140,11 +168,36 @@ def period_columns(periods: list[Period], counted: str) -> Columns:
     ]
 
 
-def _estimator(regression: Regression) -> str:
+def _estimator(regression: Regression, is_normal: bool) -> str:
     table, remote = regression.all_rows, len(regression.remote_rows)
-    text = f"Least squares, with {_STANDARD_ERRORS[table.covariance]}"
+    method = "Least squares" if is_normal else "A generalised linear model"
+    text = f"{method}, with {_STANDARD_ERRORS[table.covariance]}"
     text += f" ({counted(table.lags, 'lag')})." if table.lags else "."
     return text + f" Left out with the outliers: {counted(remote, 'remote row')}." * bool(remote)
+
+
+def fit_sentence(result: Result, table: RegressionTable, rows: str) -> str:
+    """The figures of a whole fit, for under the regression table."""
+    figures: list[tuple[str, float | None, cell.Format]] = [
+        ("R²", table.r2, cell.score),
+        ("residual standard deviation", table.scale, cell.number),
+    ]
+    if result.data.distribution != "normal":
+        figures = [
+            ("deviance", table.deviance, cell.number),
+            ("dispersion", table.dispersion, cell.number),
+            ("alpha", table.alpha, cell.number),
+            ("link test t", table.link_test, cell.statistic),
+        ]
+    shown = [f"{name} {how(value)}" for name, value, how in figures if value is not None]
+    return f"{rows} ({table.rows:,}): {', '.join(shown) or 'undefined'}."
+
+
+def _ratio(name: str, term: Term | None) -> float | None:
+    """None where it would not fit in a float."""
+    if name == "intercept" or term is None or term.coefficient is None:
+        return None
+    return math.exp(term.coefficient) if abs(term.coefficient) < 700 else None
 
 
 def _with_averages(table: RegressionTable) -> dict[str, Term]:
@@ -156,7 +209,7 @@ def _with_averages(table: RegressionTable) -> dict[str, Term]:
     return terms
 
 
-def _regression(regression: Regression) -> Columns:
+def _regression(regression: Regression, ratio: str | None) -> Columns:
     names = list(_with_averages(regression.all_rows))
     columns: Columns = [Column("Term", names, cell.name)]
     for fit, group in ((regression.without_outliers, KEPT), (regression.all_rows, ALL)):
@@ -166,7 +219,8 @@ def _regression(regression: Regression) -> Columns:
             Column("Standard error", picked(terms, "standard_error"), cell.number, group),
             Column("Covariance", picked(terms, "covariance"), group=group, detail=True),
             Column("Degrees of freedom", picked(terms, "df"), group=group, detail=True),
-            Column("Standardised", picked(terms, "standardised"), cell.score, group),
+            Column("Standardised", picked(terms, "standardised"), cell.score, group, bool(ratio)),
+            Column(ratio, list(map(_ratio, names, terms)), cell.number, group) if ratio else None,
             Column("t", picked(terms, "t"), cell.statistic, group),
             Column("p", picked(terms, "p"), cell.chance, group),
         ]
@@ -194,14 +248,22 @@ def _row_lists(name: str, lists: list[list[int]], model: ModelResult) -> Column:
     return Column(f"{name}, by number" if ids else name, [row_list(rows) or None for rows in lists])
 
 
-def _reduction(model: ModelResult, reduction: Reduction) -> Columns:
+def leading_measures(result: Result) -> list[tuple[str, str, cell.Format]]:
+    """The heading, field and format of the three measures of accuracy that models are told by."""
+    if result.data.distribution == "normal":
+        return [("RMSE", "rmse", cell.number), ("R²", "r2", cell.score), ("RGA", "rga", cell.score)]
+    deviance: tuple[str, str, cell.Format] = ("Deviance", "deviance", cell.number)
+    if result.data.distribution == "binomial":
+        return [deviance, ("AUC", "auc", cell.score), ("Brier", "brier", cell.number)]
+    return [deviance, ("Gini", "gini", cell.score), ("RMSE", "rmse", cell.number)]
+
+
+def _reduction(result: Result, model: ModelResult, reduction: Reduction) -> Columns:
     both = [reduction.full, reduction.reduced]
     return [
         Column("Model", ["All predictors", "Selected"]),
         Column("Predictors", [len(model.deletion_t), len(model.selected or ())], cell.count),
-        Column("RMSE", picked(both, "rmse"), cell.number),
-        Column("R²", picked(both, "r2"), cell.score),
-        Column("RGA", picked(both, "rga"), cell.score),
+        *(Column(name, picked(both, field), how) for name, field, how in leading_measures(result)),
         Column("Outliers", [reduction.outliers_full, reduction.outliers_reduced], cell.count),
     ]
 
@@ -247,8 +309,11 @@ def _robust_regression(trace: RobustTrace) -> Columns:
     return columns
 
 
-def _steps(steps: Steps) -> Columns:
-    singles = ("m", "s2", "s2_rescaled", "r2", "mdr", "msr", "loss_subset", "loss_outside", "df")
+def _steps(steps: Steps, is_normal: bool) -> Columns:
+    singles = ["m", "s2", "s2_rescaled", "r2", "mdr", "msr", "loss_subset", "loss_outside", "df"]
+    if not is_normal:
+        singles += ["deviance", "link_test", "auc", "auc_all_rows"]
+        singles = [name for name in singles if any(getattr(steps, name) or ())]
     groups = {"mdr envelope": steps.mdr_envelopes, "coefficient": steps.coefficients, "t": steps.t}
     return [
         *(optional(name, getattr(steps, name)) for name in singles),

@@ -12,7 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from fs_engine.charts import charts_of
 from fs_engine.charts.scripts import linking_script, vega_script
 from fs_engine.report.findings import findings_of, scope_of, sentence_of
-from fs_engine.report.table import Column, Table, number, score
+from fs_engine.report.model_tables import fit_sentence
+from fs_engine.report.table import Column, Table
 from fs_engine.report.tables import tables_of
 from fs_engine.result import Result
 from fs_engine.result.display import by_concern
@@ -69,13 +70,12 @@ def _template() -> Template:
         printable=printable,
         groups=_groups,
         download=_download,
-        number=number,
-        score=score,
         readable_json=_readable_json,
     )
     environment.globals.update(
         findings_of=findings_of,
         scope_of=scope_of,
+        fit_sentence=fit_sentence,
         by_concern=by_concern,
         sentence_of=sentence_of,
         zip=zip,

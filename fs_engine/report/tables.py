@@ -5,12 +5,21 @@ from dataclasses import replace
 from functools import partial
 
 from fs_engine.report import table as cell
+from fs_engine.report.accuracy_tables import accuracy_tables
 from fs_engine.report.deployed_tables import deployed_tables
-from fs_engine.report.model_tables import ALL, KEPT, Columns, model_tables, period_columns
+from fs_engine.report.model_tables import (
+    ALL,
+    KEPT,
+    Columns,
+    leading_measures,
+    model_tables,
+    period_columns,
+)
 from fs_engine.report.table import Column, Table, optional, picked
 from fs_engine.result import Provenance, Result
 from fs_engine.result.data import DataReport, Points
-from fs_engine.result.findings import Comparison, GateOutcome, Score
+from fs_engine.result.display import loss_name
+from fs_engine.result.findings import Comparison, GateOutcome
 
 _COMPARED = "each model is fitted without its own outliers, and judged on rows that either keeps"
 
@@ -24,17 +33,23 @@ def tables_of(result: Result) -> dict[str, Table]:
     if result.gate:
         tables["gate"] = Table("Acceptance rules", partial(_gate, result.gate))
     if result.scorecard:
+        ranks = (
+            " RGA is rank graduation accuracy."
+            if result.data.distribution == "normal"
+            else " The deviance is a mean, and lower is better."
+        )
         caption = (
-            "Errors are out of fold; compare models on all rows. RGA is rank graduation accuracy. "
+            f"Errors are out of fold; compare models on all rows.{ranks} "
             "Concentration is 1 when one predictor has all the importance. Shift is how far the "
             "outliers move the other rows' predictions, in RMSEs."
         )
         if result.comparisons:
-            caption += f" A comparison's RMSEs differ from these: {_COMPARED}."
+            caption += f" A comparison's {loss_name(result)}s differ from these: {_COMPARED}."
         title = "Accuracy, explainability and robustness"
-        tables["scorecard"] = Table(title, partial(_scorecard, result.scorecard), caption)
+        tables["scorecard"] = Table(title, partial(_scorecard, result), caption)
     for index, model in enumerate(result.models):
-        for key, table in (*deployed_tables(model), *model_tables(model)):
+        of_accuracy = accuracy_tables(result, model)
+        for key, table in (*deployed_tables(model), *model_tables(result, model), *of_accuracy):
             tables[f"model-{index}-{key}"] = replace(table, model=model.name)
     tables.update(_comparison_tables(result))
     tables.update(_data_tables(result.data))
@@ -54,18 +69,20 @@ def _gate(gate: GateOutcome) -> Columns:
     ]
 
 
-def _scorecard(scores: list[Score]) -> Columns:
+def _scorecard(result: Result) -> Columns:
+    scores, measures = result.scorecard, leading_measures(result)
+    room = 3 if result.data.distribution == "normal" else 2
+
     def column(name: str, path: str, format: cell.Format, group: str) -> Column:
         return Column(name, picked(scores, path), format, group)
 
     return [
         Column("Model", picked(scores, "model"), cell.name),
-        column("RMSE", "accuracy_all_rows.rmse", cell.number, ALL),
-        column("R²", "accuracy_all_rows.r2", cell.score, ALL),
-        column("RGA", "accuracy_all_rows.rga", cell.score, ALL),
-        column("RMSE", "accuracy.rmse", cell.number, KEPT),
-        column("R²", "accuracy.r2", cell.score, KEPT),
-        Column("RGA", picked(scores, "accuracy.rga"), group=KEPT, detail=True),
+        *(
+            Column(name, picked(scores, f"{rows}.{field}"), how, group, detail=place >= shown)
+            for rows, group, shown in (("accuracy_all_rows", ALL, room), ("accuracy", KEPT, 2))
+            for place, (name, field, how) in enumerate(measures)
+        ),
         column("Selected", "selected", cell.count, "Explainability"),
         column("Concentration", "importance_concentration", cell.statistic, "Explainability"),
         column("Outliers", "outlier_share", cell.share, "Robustness"),
@@ -76,9 +93,10 @@ def _scorecard(scores: list[Score]) -> Columns:
 
 
 def _comparison_tables(result: Result) -> Iterator[tuple[str, Table]]:
+    error = "absolute error" if result.data.distribution == "normal" else "deviance"
     if comparisons := result.comparisons:
         caption = (
-            f"Errors are out of fold: {_COMPARED}. The t is of the mean gain in absolute error, "
+            f"Errors are out of fold: {_COMPARED}. The t is of the mean gain in {error}, "
             "and positive when the challenger is better."
         )
         yield "comparisons", Table("Comparisons", partial(_comparisons, comparisons), caption)
@@ -87,18 +105,20 @@ def _comparison_tables(result: Result) -> Iterator[tuple[str, Table]]:
             periods = partial(period_columns, comparison.periods, "Rows")
             yield f"comparison-{index}-periods", Table("Periods that need the challenger", periods)
         if comparison.rows:
-            caption = "The gain is the size of the baseline's error less the challenger's."
+            caption = f"The gain is the baseline's {error} less the challenger's."
             rows = partial(_gains, comparison, result.points)
             yield f"comparison-{index}-rows", Table("Rows that gain the most", rows, caption)
 
 
 def _comparisons(comparisons: list[Comparison]) -> Columns:
+    by_deviance = any(own.baseline_deviance is not None for own in comparisons)
+    field, group = ("deviance", "Mean deviance") if by_deviance else ("rmse", "RMSE")
     return [
         Column("Baseline", picked(comparisons, "baseline"), cell.name),
         Column("Challenger", picked(comparisons, "challenger"), cell.name),
         Column("Rows", picked(comparisons, "rows_compared"), cell.count),
-        Column("Baseline", picked(comparisons, "baseline_rmse"), cell.number, "RMSE"),
-        Column("Challenger", picked(comparisons, "challenger_rmse"), cell.number, "RMSE"),
+        Column("Baseline", picked(comparisons, f"baseline_{field}"), cell.number, group),
+        Column("Challenger", picked(comparisons, f"challenger_{field}"), cell.number, group),
         Column("t", picked(comparisons, "t"), cell.statistic),
         Column("p", picked(comparisons, "p"), cell.chance),
         Column("Better", picked(comparisons, "better")),

@@ -1,9 +1,12 @@
 """What charts, tables and the terminal share: what comes first."""
 
-from fs_engine.result import ModelResult
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.findings import Score
 
 FRAGILE = ("sign_change", "outlier_driven", "masked")
 """The verdicts that rest on outlying rows."""
+LINK_BOUND = 2.576
+"""Beyond this t the link is rejected, at 99%."""
 
 
 def by_concern(model: ModelResult) -> list[str]:
@@ -30,6 +33,25 @@ def for_display(model: ModelResult, room: int) -> list[str]:
 
 def fits_exactly(model: ModelResult) -> bool:
     return model.outliers.outcome == "exact_fit"
+
+
+def score_of(result: Result, model: ModelResult) -> Score | None:
+    return next((own for own in result.scorecard if own.model == model.name), None)
+
+
+def loss_name(result: Result) -> str:
+    """What importance, selection and comparisons are measured in."""
+    return "RMSE" if result.data.distribution == "normal" else "mean deviance"
+
+
+def graded_quantity(result: Result, model: ModelResult) -> str:
+    """What a calibration's figures are."""
+    spec, name = result.provenance.spec, "mean response"
+    if result.data.distribution == "binomial":
+        name = "event rate"
+    elif result.data.link == "log" and (spec.exposure or spec.offset):
+        name = "response for each unit of exposure"
+    return name if model.deployed else f"{name}, out of fold"
 
 
 def known_entry_steps(model: ModelResult) -> dict[int, int]:

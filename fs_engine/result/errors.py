@@ -4,6 +4,7 @@ from typing import Literal
 
 from fs_engine.result.base import Note, Record
 from fs_engine.spec import Errors
+from fs_engine.spec.distributions import DistributionName
 
 
 class SpreadDriver(Record):
@@ -58,8 +59,10 @@ class ErrorFindings(Record):
     skewed: bool = False
     curve: MissingCurve | None = None
     regime: RegimeChange | None = None
+    better_distribution: DistributionName | None = None
+    """One that would suit the response better than the normal."""
     notes: list[Note] = []
-    """Each fault with its remedy. The codes are `regime`, `curve`, `spread`, `skew` and `tails`.
-    For other distributions `curve`, `link`, `dispersion` and `separation`."""
+    """Each fault with its remedy. The codes are `regime`, `curve`, `spread`, `skew`, `tails` and
+    `distribution`. For other distributions `curve`, `link`, `dispersion` and `separation`."""
     sentence: str = ""
     """All of it in words."""

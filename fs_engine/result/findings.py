@@ -138,8 +138,7 @@ class Reduction(Record):
     """The model with the `selected` predictors against the full one, on the same rows kept."""
 
     tolerance: float
-    """The share by which the out-of-fold RMSE may exceed the full model's. For a distribution
-    other than the normal, that is the root of the mean deviance."""
+    """The share by which the out-of-fold RMSE, or else mean deviance, may exceed the full one."""
     dropped: list[Drop]
     full: Accuracy
     reduced: Accuracy

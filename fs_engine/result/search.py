@@ -104,7 +104,8 @@ class Outliers(Record):
     scale: float | None
     """The residual standard deviation of the rows kept."""
     scale_consistent: float | None
-    """`scale` corrected as if the outliers were the cut tails of normal errors: an upper value."""
+    """`scale` corrected as if the outliers were the cut tails of normal errors: an upper value.
+    Null for other distributions, whose `scale` and `residuals` are of deviance residuals."""
     cluster: Cluster | None = None
     levels: list[CrowdedLevel] = []
 
@@ -183,6 +184,8 @@ class SearchResult(Record):
     kind: str
     start: list[int]
     """The rows that the main search began with."""
+    blind_order: bool = False
+    """Whether rows entered by their predictors alone, and not by how well they fit."""
     steps: Steps
     deletion_t: dict[str, DeletionSeries]
     outliers: Outliers

@@ -63,6 +63,9 @@ class FixedFamily(Family):
     def starts(self, start: Start, rows: int) -> list[Start]:
         return [Start(method=start.method)]
 
+    def searches_blindly(self, sample: Sample, start: Start) -> bool:
+        return self.linear.searches_blindly(sample, Start(method=start.method))
+
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
         """With coefficients it is the search of the same terms, which gives the data's own."""
         own = self.recalibration(sample) if self.terms is None else sample.only(self.terms)

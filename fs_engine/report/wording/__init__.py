@@ -36,7 +36,8 @@ def put_into_words(result: Result) -> Result:
         model.notes = model_notes(result, model)
     for own in result.comparisons:
         alike = models[own.baseline].outliers.rows == models[own.challenger].outliers.rows
-        own.sentence = comparison_sentence(own, alike)
+        by_fit = not models[own.baseline].blind_order
+        own.sentence = comparison_sentence(own, alike, by_fit)
     if spec.gate and result.gate:
         word_the_gate(result.gate, spec.gate, result.models, result.data.rows_used)
     return result

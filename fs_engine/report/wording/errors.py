@@ -7,13 +7,23 @@ from fs_engine.report.wording.fan import scale_in_words
 from fs_engine.result import ModelResult
 from fs_engine.result.base import Note
 from fs_engine.result.data import DataReport
+from fs_engine.result.display import LINK_BOUND
 from fs_engine.result.errors import ErrorFindings, MissingCurve, RegimeChange, SpreadDriver
 from fs_engine.text import counted, figure, listed, percent, quoted
 
 _MOST_DRIVERS = 2
-_LINK_BOUND = 2.576
 _OVERDISPERSED = 1.5
 _DRIVERS = {"fitted": "the fitted value", "weight": "the weight", "time": "time"}
+_COUNT = "The response looks like a count, and its spread grows with its mean"
+_AMOUNT = "The response looks like a skewed amount, and its spread grows with its mean"
+_BETTER = {
+    "poisson": f"{_COUNT}. Try",
+    "negative_binomial": f"{_COUNT}, beyond a Poisson's. Try",
+    "gamma": f"{_AMOUNT}. To model that mean on its own scale, try",
+    "tweedie": f"{_AMOUNT}. Since it has zeros, try",
+    "fractional": "The response looks like a percentage that piles up at 0 or 100, which a normal "
+    "model's predictions can pass. Divide it by 100, and try",
+}
 
 
 def word_the_errors(model: ModelResult, errors: ErrorFindings) -> None:
@@ -53,7 +63,7 @@ def _misfits(
     if not model.regression:
         return
     table = model.regression.without_outliers
-    if abs(table.link_test or 0.0) > _LINK_BOUND:
+    if abs(table.link_test or 0.0) > LINK_BOUND:
         text = (
             f"The {data.link} link is rejected (t = {table.link_test:.2f} for the squared linear "
             "predictor). Add a curved term or an interaction, or try another link."
@@ -130,6 +140,8 @@ def _faults(model: ModelResult, errors: ErrorFindings) -> Iterator[tuple[str, st
             "limits from the residuals' own quantiles."
         )
         yield "tails", text
+    if name := errors.better_distribution:
+        yield "distribution", f'{_BETTER[name]} "distribution": "{name}".'
 
 
 def _driver(driver: SpreadDriver) -> str:

@@ -34,7 +34,7 @@ def reduction_sentence(reduction: Reduction, selected: list[str]) -> str:
     return text
 
 
-def comparison_sentence(found: Comparison, same_outliers: bool) -> str:
+def comparison_sentence(found: Comparison, same_outliers: bool, ordered_by_fit: bool) -> str:
     baseline = quoted(found.baseline)
     claim = {
         "challenger": f"predicts better than {baseline}, beyond chance",
@@ -47,9 +47,9 @@ def comparison_sentence(found: Comparison, same_outliers: bool) -> str:
     errors = f"{measure} {figure(own)} against {figure(other)}"
     text = f"{quoted(found.challenger)} {claim} (out-of-fold {errors})."
     if found.row_count and found.better == "challenger":
+        earlier = f", with an earlier entry into the search for {found.entering_earlier:,}"
         text += (
-            f" The gain is clear on {counted(found.row_count, 'row')}, with an earlier entry into "
-            f"the search for {found.entering_earlier:,}."
+            f" The gain is clear on {counted(found.row_count, 'row')}{earlier * ordered_by_fit}."
         )
     if found.periods:
         spans = ", and ".join(f"from {period.from_} to {period.to}" for period in found.periods)

@@ -130,10 +130,12 @@ def _entries(stored: Stored, model: str | None, first: int, last: int, shown: sl
         Column("Outlier", rows.outlier),
         *(_data_column(name, frame[name][rows.row].to_list()) for name in names[:_MOST_VARIABLES]),
     ]
+    units = f"in units of {cell.name(data['response'])}"
+    if data.get("distribution") == "binomial":
+        units = "and is the outcome, from 0 to 1, less the chance of the event"
     caption = (
         "Rows are numbered from 0. One that left the subset counts where it last entered. The "
-        "residual is from the fit without the outliers, in units of "
-        f"{cell.name(findings['data']['response'])}."
+        f"residual is from the fit without the outliers, {units}."
     )
     table = Table("Rows by entry step", lambda: columns, caption)
     return to_json(_shown(table, len(within)))

@@ -15,6 +15,8 @@ const CURVES = [
   "coefficients",
   "trajectories",
   "fit",
+  "auc",
+  "link-test",
   "fan",
 ];
 const ROW_CHARTS = ["scatter", "series", "residuals"];
@@ -64,7 +66,7 @@ function curvePane(result, model, keys, selection, view) {
     leaving = new AbortController();
     const signal = AbortSignal.any([view.signal, leaving.signal]);
     const caution =
-      "These curves follow searches of their own, where rows may enter in another order.";
+      "These curves may follow searches of their own, where rows may enter in another order.";
     fill(
       place,
       chartFigure(result, model.prefix + picker.value, signal, selection),

@@ -15,7 +15,12 @@ const SECTIONS = [
     "table:verdicts chart:deletion-t-hac chart:deletion-t chart:deletion-f table:jumps",
   ],
   ["Outliers", null, "table:outliers table:runs"],
-  ["The fit", null, "table:regression"],
+  ["The fit", null, "table:regression chart:link-test"],
+  [
+    "Accuracy and calibration",
+    "Accuracy",
+    "table:accuracy chart:calibration table:calibration chart:auc",
+  ],
   ["Which predictors are needed", "Selection", "chart:importance table:reduction"],
   ["Transformation of the response", "Fan plot", "chart:fan table:fan"],
   [

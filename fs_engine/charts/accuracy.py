@@ -1,0 +1,128 @@
+"""The charts of a distribution other than the normal: calibration, AUC and the link test."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import altair as alt
+import numpy as np
+
+from fs_engine.charts import style
+from fs_engine.charts.chart import Chart, Drawing, Records, from_dataset
+from fs_engine.charts.curves import Band, Curve
+from fs_engine.charts.lines import overlaid, panels
+from fs_engine.charts.numbers import Span, floats
+from fs_engine.charts.search import defined, has_values, negated
+from fs_engine.numerics.arrays import series
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.base import Series
+from fs_engine.result.display import LINK_BOUND, graded_quantity, score_of
+from fs_engine.result.findings import Calibration, Score
+from fs_engine.result.search import Steps
+
+_ERRORS = 2.0
+_SIDE = 250
+
+
+def accuracy_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Chart]]:
+    score, steps = score_of(result, model), model.steps
+    if score and score.accuracy_all_rows.calibration:
+        caption = (
+            f"Each dot is a grade of the predictions: its {graded_quantity(result, model)}. "
+            "Above the diagonal the model predicts too little. Chance alone would keep most dots "
+            "on their grey bars, which span two standard errors each way. The bars take the rows "
+            "as independent, and are rough where a grade expects few events."
+        )
+        yield "calibration", Chart("Calibration", caption, partial(_calibration, score))
+    if has_values(steps.auc):
+        caption = (
+            "How well each step's fit ranks the rows. On the subset the AUC may rise merely "
+            "because more extreme rows enter. A fall at the end marks rows whose outcomes "
+            "contradict the others. On all rows, a change shows that the fit has moved."
+        )
+        yield "auc", Chart("AUC along the search", caption, partial(_auc, steps))
+    if has_values(steps.link_test):
+        caption = (
+            "The ordinary t of the squared linear predictor, if it were added. Outside the grey "
+            "band the link, or a straight term, is rejected at 99%. A curve that leaves the band "
+            "only at the end does so for the last rows alone."
+        )
+        draw = partial(_link_test, result, steps)
+        yield "link-test", Chart("Link test along the search", caption, draw)
+
+
+def _auc(steps: Steps) -> Drawing:
+    shown = {"On the subset": steps.auc, "On all rows": steps.auc_all_rows}
+    return panels(
+        [[Curve(name, *defined(steps.m, own or []))] for name, own in shown.items()], in_full=True
+    )
+
+
+def _link_test(result: Result, steps: Steps) -> Drawing:
+    t, data = floats(steps.link_test or []), result.data
+    is_unit = data.event is not None and result.provenance.spec.weights is None
+    if data.distribution in ("binomial", "poisson") and not is_unit:
+        # The series takes their dispersion to be 1, and the band must allow for the real one.
+        dispersion = floats(steps.s2)
+        t = t / np.sqrt(np.where(dispersion > 0, dispersion, np.nan))
+    bound: Series = [LINK_BOUND] * len(t)
+    band, curve = Band(steps.m, negated(bound), bound), Curve("link test", steps.m, series(t))
+    return overlaid([curve], "t", Span(-4, 4), bands=[band], pixels=170)
+
+
+def _grades(own: Calibration) -> Records:
+    expected, reach = floats(own.expected), _ERRORS * floats(own.standard_error)
+    columns = {
+        "grade": range(1, len(expected) + 1),
+        "expected": own.expected,
+        "observed": own.observed,
+        "low": series((expected - reach).clip(0)),
+        "high": series(expected + reach),
+    }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _calibration(score: Score) -> Drawing:
+    both = {"all": ("All rows", score.accuracy_all_rows.calibration)}
+    if score.outliers:
+        both = {"kept": ("Without outliers", score.accuracy.calibration), **both}
+    datasets = {key: _grades(own) for key, (_, own) in both.items() if own}
+    records = [record for own in datasets.values() for record in own]
+    means = floats([record[field] for record in records for field in ("expected", "observed")])
+    low, high = Span(float(np.nanmin(means)), float(np.nanmax(means))).padded(0.1)
+    # Most grades of a rare event would crowd into one corner.
+    is_skewed = bool(np.nanmedian(means) - low < (high - low) / 4)
+    ends = [max(low, 0.0), high]
+    scale = alt.Scale(
+        type="sqrt" if is_skewed else "linear", domain=ends, nice=False, zero=False, clamp=True
+    )
+    axis: dict[str, Any] = {"tickCount": 5, "labelExpr": style.NUMBER_LABEL}
+    x = alt.X("expected:Q", scale=scale).axis(title="Expected", **axis)
+
+    def y(field: str) -> alt.Y:
+        return alt.Y(f"{field}:Q", scale=scale).axis(title="Observed", **axis)
+
+    tooltip = [
+        alt.Tooltip("grade:O"),
+        *(alt.Tooltip(f"{own}:Q", format=".4~g") for own in ("expected", "observed")),
+    ]
+    each = [
+        alt.layer(
+            from_dataset("diagonal")
+            .mark_line(color=style.GREY, strokeWidth=1)
+            .encode(x, y("expected")),
+            from_dataset(key)
+            .mark_rule(color=style.GREY, strokeWidth=5, opacity=0.35)
+            .encode(x, y("low"), alt.Y2("high")),
+            from_dataset(key)
+            .mark_circle(color=style.BLUE, size=40, opacity=1)
+            .encode(x, y("observed"), tooltip=tooltip),
+            title=alt.Title(both[key][0], anchor="middle", fontSize=11, fontWeight="normal"),
+            width=_SIDE,
+            height=_SIDE,
+        )
+        for key in datasets
+    ]
+    datasets["diagonal"] = [{"expected": end} for end in ends]
+    remark = "Both axes are on a square-root scale." * is_skewed
+    return Drawing(alt.hconcat(*each, spacing=24), datasets, remarks=[remark])

@@ -1,0 +1,47 @@
+"""Which distribution a result rests on, and how well its models predict in that field's terms."""
+
+from fs_engine.result import Result
+from fs_engine.result.findings import Accuracy, Score
+from fs_engine.text import figure, percent, quoted
+
+_NAMES = {"poisson": "Poisson", "negative_binomial": "negative binomial", "tweedie": "Tweedie"}
+
+
+def distribution_sentence(result: Result) -> str:
+    data, spec = result.data, result.provenance.spec
+    name = _NAMES.get(data.distribution, data.distribution)
+    if spec.tweedie_power:
+        name += f" of power {spec.tweedie_power:g}"
+    given = {"trials": spec.trials, "exposure": spec.exposure, "offset": spec.offset}
+    *others, last = [
+        f"the {data.link} link",
+        *(f"the {role} {quoted(column)}" for role, column in given.items() if column),
+    ]
+    text = (
+        f"The distribution is {name}, with {' and '.join(filter(None, [', '.join(others), last]))}."
+    )
+    if data.event is not None:
+        share = percent(data.summary[data.response].mean or 0.0)
+        text += f" The event is {quoted(data.event)}, in {share} of the rows."
+    return text
+
+
+def accuracy_sentence(score: Score, is_refitted: bool) -> str:
+    """For a distribution other than the normal."""
+    whole = score.accuracy_all_rows
+    text = f"{'Out of fold, on' if is_refitted else 'On'} all rows: {_measures(whole)}."
+    if score.outliers:
+        text += f" Without the outliers: {_measures(score.accuracy)}."
+    return (
+        f"{text} On all rows the mean prediction is {figure(whole.mean_predicted)}, against "
+        f"{figure(whole.mean_observed)} observed."
+    )
+
+
+def _measures(own: Accuracy) -> str:
+    scores = {"AUC": own.auc, "Gini": own.gini, "KS": own.ks}
+    parts = [f"{name} {value:z.3f}" for name, value in scores.items() if value is not None]
+    if own.brier is not None:
+        parts.append(f"Brier score {figure(own.brier)}")
+    parts.append(f"mean deviance {figure(own.deviance)}")
+    return ", ".join(parts)
