@@ -40,7 +40,8 @@ def row_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Chart]
     if result.provenance.spec.exposure:
         caption += " The response is not divided by its exposure."
     title = "The response against each predictor"
-    yield "scatter", Chart(title, caption, partial(_scatter, result, model))
+    if result.data.predictors:
+        yield "scatter", Chart(title, caption, partial(_scatter, result, model))
     if result.points.time:
         caption = f"The response, and then the numeric predictors. {_OUTLIERS}"
         yield "series", Chart("Series over time", caption, partial(_series, result, model))
