@@ -8,10 +8,11 @@ from scipy import special
 
 from fs_engine.families.base import Family
 from fs_engine.findings.accuracy import MOST_TRAINING_ROWS, Validation, rmse
+from fs_engine.findings.overturn.records import overturn_gain
 from fs_engine.findings.time_order import periods
 from fs_engine.inference.covariance import Covariance, Sandwich
 from fs_engine.numerics.arrays import Floats, Ints, number, series
-from fs_engine.numerics.progress import Progress, stages_of
+from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import Comparison
 
@@ -57,6 +58,7 @@ def compare(
     challenger: Contestant,
     stretches: Ints,
     level: float,
+    with_overturn: bool,
     progress: Progress,
 ) -> Comparison:
     """Both are fitted to the same rows and folds. `stretches` has a row (first, stop) each."""
@@ -72,7 +74,8 @@ def compare(
         residuals.append(validation.residual(own.family, predicted, either)[rows])
     gain, errors = gains(validation, *residuals), (rmse(residuals[0]), rmse(residuals[1]))
     covariance = Covariance.robust(design.sample)
-    t, df = gain_test(gain, Covariance() if covariance.kind == "hc3" else covariance.take(rows))
+    covariance = Covariance() if covariance.kind == "hc3" else covariance.take(rows)
+    t, df = gain_test(gain, covariance)
     p = 2 * float(special.stdtr(df, -abs(t)))
     better: Literal["baseline", "challenger", "neither"] = "neither"
     if p < 1 - level and (t > 0) == (errors[1] < errors[0]):
@@ -103,4 +106,7 @@ def compare(
         baseline_entry_steps=baseline.entry_step[rows[shown]].tolist(),
         challenger_entry_steps=challenger.entry_step[rows[shown]].tolist(),
         periods=dated,
+        overturn=overturn_gain(design, rows, gain, covariance, level, share_of(progress, 1.0, 1.0))
+        if with_overturn and better == "challenger"
+        else None,
     )

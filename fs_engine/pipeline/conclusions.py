@@ -19,6 +19,7 @@ from fs_engine.findings.better_distribution import better_distribution
 from fs_engine.findings.curves import as_judged
 from fs_engine.findings.errors import error_findings
 from fs_engine.findings.evidence import Evidence, Evidences, weigh
+from fs_engine.findings.overturn.records import Overturns, overturn_coefficients
 from fs_engine.findings.selection import (
     ReducedSearch,
     Selection,
@@ -29,11 +30,13 @@ from fs_engine.findings.selection import (
 from fs_engine.findings.time_order import time_order
 from fs_engine.findings.verdicts import verdict_record
 from fs_engine.inference.added_variable import DeletionCurve
+from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import number
+from fs_engine.numerics.progress import Progress
 from fs_engine.numerics.sampling import seed_for
 from fs_engine.outliers.screening import Screening
 from fs_engine.pipeline.parts import Output, Outputs, Part, part
-from fs_engine.pipeline.searches import ModelSearches
+from fs_engine.pipeline.searches import MainSearch, ModelSearches
 from fs_engine.result.findings import ModelFindings, PredictorFinding
 from fs_engine.result.search import Regression
 from fs_engine.spec.findings import Findings
@@ -49,7 +52,7 @@ class Conclusions:
         spec, parts = self.model.spec, list[Part[Any]]()
         wanted = self._wanted
         without_each = wanted.importance or wanted.selection
-        parts += self._evidence
+        parts += self._evidence + self.overturns
         if (
             without_each
             or wanted.scorecard
@@ -102,6 +105,24 @@ class Conclusions:
         ):
             return []
         return self._by_term("verdicts", Evidences, work, 2 * model.cost.partial)
+
+    @cached_property
+    def overturns(self) -> list[Part[Overturns]]:
+        """One part, or none."""
+        model, spec = self.model, self.model.spec
+        if not (self._wanted.overturn and model.family.has_coefficients):
+            return []
+
+        def work(main: MainSearch, evidence: Evidences, progress: Progress) -> Overturns:
+            is_robust = any(own.is_robust for own in evidence.of.values())
+            covariance = model.covariance if is_robust else Covariance()
+            distribution, entry = model.family.distribution, main.entry_step
+            return overturn_coefficients(
+                distribution, model.design, covariance, spec.level, entry, progress
+            )
+
+        key, seconds = f"{model.key}/overturn", model.cost.search * len(model.design.terms) / 2
+        return [part(key, Overturns, work, seconds, model.main, self._evidence[0])]
 
     @cached_property
     def judged(self) -> Part[Judged]:
@@ -203,4 +224,7 @@ class Conclusions:
                 record = records.setdefault(name, PredictorFinding())
                 record.importance, record.importance_all_rows = own
                 record.importance_share = number(positive[name] / total)
+        for each in self.overturns:
+            for name, overturn in outputs.of(each).of.items():
+                records.setdefault(name, PredictorFinding()).overturn = overturn
         return records

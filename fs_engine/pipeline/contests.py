@@ -48,6 +48,7 @@ class Contest:
                 challenger,
                 periods,
                 one.spec.level,
+                one.spec.findings.overturn,
                 share_of(progress, 0.5, 1.0),
             )
 

@@ -11,7 +11,16 @@ from pydantic import BaseModel
 _PACKAGES = ("fwdsearch", "numba", "numpy", "polars", "scikit-learn", "scipy")
 _NOT_STATISTICS = frozenset(
     {"from_", "id", "ids", "notes", "points", "provenance", "sentence", "time", "times", "to"}
-    | {"columns_left_out", "point_rows", "reason", "name", "model", "baseline", "challenger"}
+    | {
+        "columns_left_out",
+        "point_rows",
+        "reason",
+        "movers_sentence",
+        "name",
+        "model",
+        "baseline",
+        "challenger",
+    }
 )
 
 

@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field
 
 from fs_engine.result.base import CovarianceKind, Record, Series
 from fs_engine.result.errors import ErrorFindings
+from fs_engine.result.overturn import Overturn
 from fs_engine.spec.findings import Sign
 
 MAX_LISTED_ROWS = 100
@@ -79,6 +80,8 @@ class PredictorFinding(Record):
     """The same when the model is fitted to, and judged on, all rows."""
     importance_share: float | None = None
     """Its share of the sum of the positive importances."""
+    overturn: Overturn | None = None
+    """For a term with one coefficient in a linear or generalised linear model."""
 
 
 class Calibration(Record):
@@ -242,6 +245,8 @@ class Comparison(Record):
     challenger_entry_steps: list[int]
     periods: list[Period]
     """With a time column: the stretches that need the challenger, beyond chance."""
+    overturn: Overturn | None = None
+    """If the challenger is better: the rows that its win rests on, given these predictions."""
     sentence: str = ""
 
 

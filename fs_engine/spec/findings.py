@@ -18,6 +18,8 @@ class Findings(Section):
     scorecard: bool = True
     comparisons: bool = True
     """Of the first linear model, or else the first model, with each other one."""
+    overturn: bool = True
+    """The fewest rows that overturn each coefficient, and a challenger's win."""
     time_order: bool = True
     """Durbin-Watson and runs of outliers. Verdicts and folds follow a time column regardless."""
     tolerance: float = Field(0.01, ge=0, le=10)

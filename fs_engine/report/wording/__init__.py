@@ -5,6 +5,7 @@ from fs_engine.report.wording.errors import word_the_errors, word_the_misfit
 from fs_engine.report.wording.fan import fan_sentence
 from fs_engine.report.wording.models import comparison_sentence, reduction_sentence, word_the_gate
 from fs_engine.report.wording.notes import model_notes
+from fs_engine.report.wording.overturn import word_the_overturns
 from fs_engine.report.wording.robust_trace import trace_sentence
 from fs_engine.report.wording.verdicts import verdict_sentence
 from fs_engine.result import Result
@@ -38,6 +39,7 @@ def put_into_words(result: Result) -> Result:
         alike = models[own.baseline].outliers.rows == models[own.challenger].outliers.rows
         by_fit = not models[own.baseline].blind_order
         own.sentence = comparison_sentence(own, alike, by_fit)
+    word_the_overturns(result)
     if spec.gate and result.gate:
         word_the_gate(result.gate, spec.gate, result.models, result.data.rows_used)
     return result

@@ -1,0 +1,41 @@
+"""The few rows that move a coefficient most, in either direction."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fs_engine.findings.overturn.exchange import state_of, steepest
+from fs_engine.findings.overturn.problems import changes, largest, of_rows
+from fs_engine.findings.overturn.search import FEW_ROWS, Found, Target
+from fs_engine.numerics.arrays import Floats, Ints
+
+_HANDFUL = 5
+_STANDARD_ERRORS = 2.0
+_CHIEF = 0.25
+"""Of the largest change."""
+
+
+class Moved(NamedTuple):
+    rows: Ints
+    changes: Floats
+    handful: Found | None
+
+
+def movers(target: Target, sign: float) -> Moved:
+    """The rows that hold the coefficient up if `sign` is 1, and down if it is -1."""
+    whole = target.whole
+    candidates = largest(sign * changes(whole), FEW_ROWS)
+    problem = of_rows(whole, candidates, sign, 0.0)
+    chosen, falls = steepest(problem, state_of(problem), min(_HANDFUL, target.limit))
+    rows, sizes = candidates[chosen], -falls * whole.unit
+    # A robust error is swollen by these very rows, so the move is judged by the error without them.
+    least_error = whole.error / np.sqrt(max(whole.adjustment.inflation, 1.0))
+    handful = None
+    if sizes.sum() > least_error:
+        chief = int(np.flatnonzero(sizes >= _CHIEF * sizes.max())[-1]) + 1
+        for count in sorted({chief, len(rows)}):
+            at = target.without(rows[:count])
+            if at and sign * (whole.estimate - at.estimate) > _STANDARD_ERRORS * at.error:
+                handful = Found(rows[:count], at)
+                break
+    return Moved(rows, -sign * sizes, handful)

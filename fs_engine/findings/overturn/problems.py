@@ -1,0 +1,98 @@
+"""A refit as a problem for the exchange search, whose units are rows or whole groups."""
+
+import numpy as np
+
+from fs_engine.findings.overturn.exchange import (
+    ALONE,
+    BY_GROUP,
+    ESTIMATED_SCALE,
+    KNOWN_SCALE,
+    Problem,
+)
+from fs_engine.findings.overturn.refits import Tested
+from fs_engine.inference.covariance import Covariance, lags_for
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+
+_NO_GROUPS: tuple[Ints, Floats, float] = np.empty(0, np.int64), np.empty(0), 0.0
+
+
+def changes(at: Tested) -> Floats:
+    """What each row in the fit adds to the estimate, in `at.unit`."""
+    room = 1 - at.refit.leverage
+    is_free = at.refit.kept & (room > ALONE)
+    return np.divide(at.pull * at.refit.residual, room, out=np.zeros(len(room)), where=is_free)
+
+
+def largest(values: Floats, count: int) -> Ints:
+    """The positions of so many of the largest values, in no order."""
+    if count >= len(values):
+        return np.arange(len(values))
+    return np.argpartition(-values, count)[:count]
+
+
+def of_rows(at: Tested, rows: Ints, sign: float, critical: float) -> Problem:
+    """With these candidates. A robust variance is imitated, and exact only where it begins."""
+    refit, form, groups = at.refit, ESTIMATED_SCALE, _NO_GROUPS
+    if refit.source.has_known_scale or not critical:
+        form = KNOWN_SCALE
+    elif at.adjustment.kind != "classical":
+        form, others = BY_GROUP, sign * changes(at)
+        others[rows] = 0.0
+        if (group := _alike(refit.source.covariance)) is None:
+            groups = np.arange(len(rows)), np.zeros(len(rows)), float(others @ others)
+        else:
+            totals, (present, own) = (
+                np.bincount(group, others),
+                np.unique(group[rows], return_inverse=True),
+            )
+            groups = own, totals[present], float(np.sum(np.delete(totals, present) ** 2))
+    basis = refit.fit.inverse.T @ refit.fit.columns.values[:-1].take(rows, axis=1)
+    return Problem(
+        basis,
+        refit.residual[rows],
+        np.einsum("ij,ij->j", basis, basis),
+        ~refit.kept[rows],
+        sign * at.direction,
+        float(sign * at.estimate / at.unit),
+        float((at.error / at.unit) ** 2),
+        critical,
+        refit.squares,
+        float(refit.free),
+        form,
+        *groups,
+    )
+
+
+def _alike(covariance: Covariance) -> Ints | None:
+    """Groups of rows whose errors are summed. Blocks of time stand in for moving windows."""
+    if covariance.clusters is not None or covariance.periods is None:
+        return covariance.clusters
+    periods = covariance.periods
+    return periods // (lags_for(int(periods[-1]) + 1) + 1) if covariance.is_serial else periods
+
+
+def of_groups(
+    whole: Tested, at: Tested, group: Ints, is_out: Flags, sign: float, critical: float
+) -> Problem:
+    """Each group is one row of a regression on the predictor less its fit on the others."""
+    size = np.sqrt(np.bincount(group, whole.pull**2))
+    products = np.bincount(group, whole.pull * whole.refit.residual)
+    residual = np.divide(products, size, out=np.zeros(len(size)), where=size > 0)
+    length = max(float(np.linalg.norm(size[~is_out])), ALONE)
+    basis, unit = size / length, whole.unit / length
+    return Problem(
+        basis[None],
+        residual - basis * (basis[~is_out] @ residual[~is_out]),
+        basis**2,
+        is_out,
+        np.array([sign]),
+        float(sign * at.estimate / unit),
+        float((at.error / unit) ** 2),
+        critical,
+        1.0,
+        float(np.sum(~is_out)),
+        KNOWN_SCALE if at.adjustment.kind == "classical" else BY_GROUP,
+        np.arange(len(size)),
+        np.zeros(len(size)),
+        0.0,
+    )

@@ -1,0 +1,187 @@
+"""The overturning sets of a model's coefficients, or of a comparison, in the user's rows."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel
+
+from fs_engine.design import Design, Sample
+from fs_engine.distributions import NORMAL, Distribution
+from fs_engine.findings.overturn.clean import clean_count
+from fs_engine.findings.overturn.movers import movers
+from fs_engine.findings.overturn.refits import Refitter, Tested
+from fs_engine.findings.overturn.search import SIGN, Found, Target, limit_of
+from fs_engine.inference.covariance import Covariance
+from fs_engine.numerics.arrays import Floats, Ints, number, series
+from fs_engine.numerics.progress import Progress, no_progress, share_of, stages_of
+from fs_engine.result.overturn import (
+    MOST_IDS,
+    GroupOverturn,
+    GroupRemoval,
+    Movers,
+    Overturn,
+    OverturningSet,
+    Path,
+    Removal,
+)
+
+_PATH_POINTS = 26
+
+
+class Overturns(BaseModel):
+    of: dict[str, Overturn]
+    """For each term that has one coefficient, and a t on all rows."""
+
+
+def positions_in(design: Design, removal: Removal) -> Ints:
+    """A set's rows as positions in the design, in the set's order."""
+    positions = np.empty(design.rows.max() + 1, np.int64)
+    positions[design.rows] = np.arange(len(design.rows))
+    return positions[removal.rows]
+
+
+def overturn_coefficients(
+    distribution: Distribution,
+    design: Design,
+    covariance: Covariance,
+    level: float,
+    entry_step: Ints,
+    progress: Progress,
+) -> Overturns:
+    """`covariance` is that of the verdicts."""
+    terms = [term for term in design.terms if len(term.columns) == 1]
+    found = Overturns(of={})
+    if not terms:
+        return found
+    refitter = Refitter(distribution, design.sample, covariance, share_of(progress, 0.0, 0.0))
+    last, every_row = np.argsort(-entry_step, kind="stable"), np.arange(len(entry_step))
+    for term, stage in zip(terms, stages_of(progress, len(terms)), strict=True):
+        index, refitter.alive = term.columns[0] + 1, stage
+        if whole := refitter.whole.tested(index):
+            recorder = _Recorder(design, every_row, Target(refitter, index, whole, last), 1 - level)
+            found.of[term.name] = own = recorder.overturn()
+            own.held_down_by, own.held_up_by = recorder.movers(-1.0), recorder.movers(1.0)
+    return found
+
+
+def overturn_gain(
+    design: Design,
+    positions: Ints,
+    gain: Floats,
+    covariance: Covariance,
+    level: float,
+    progress: Progress,
+) -> Overturn | None:
+    """Of the mean of the gains at these positions. The models are not trained again."""
+    refitter = Refitter(NORMAL, Sample(np.empty((len(gain), 0)), gain), covariance, progress)
+    if (whole := refitter.whole.tested(0)) is None:
+        return None
+    target = Target(refitter, 0, whole, np.argsort(-np.abs(gain), kind="stable"))
+    return _Recorder(design, positions, target, 1 - level).overturn()
+
+
+def warm_up() -> None:
+    """Compile the kernels, or load them from the cache."""
+    x, y = np.random.default_rng(0).normal(size=(2, 50))
+    refitter = Refitter(NORMAL, Sample(x[:, None], y), Covariance(), no_progress)
+    whole = refitter.whole.tested(1)
+    assert whole
+    target = Target(refitter, 1, whole, np.arange(50))
+    target.fewest_rows(SIGN)
+    target.estimates_along(movers(target, 1.0).rows)
+
+
+@dataclass(frozen=True)
+class _Recorder:
+    design: Design
+    positions: Ints
+    """In the design, of the target's rows."""
+    target: Target
+    alpha: float
+
+    def overturn(self) -> Overturn:
+        target, whole = self.target, self.target.whole
+        sign, significant = target.fewest_rows(SIGN), whole.p < self.alpha
+        significance = target.fewest_rows(self.alpha, sign) if significant else None
+        return Overturn(
+            estimate=whole.estimate,
+            standard_error=whole.error,
+            t=whole.t,
+            significant=significant,
+            covariance=whole.adjustment.kind,
+            limit=target.limit,
+            significance=significance and self._set(significance, self.alpha),
+            sign=sign and self._set(sign, SIGN),
+            groups=self._groups(),
+        )
+
+    def movers(self, sign: float) -> Movers:
+        moved = movers(self.target, sign)
+        record = Movers(**self._named(moved.rows), changes=series(moved.changes))
+        if own := moved.handful:
+            record.handful = Removal(**self._removal(own))
+            record.shift = (own.proof.estimate - self.target.whole.estimate) / own.proof.error
+        return record
+
+    def _named(self, rows: Ints) -> dict[str, Any]:
+        own = self.positions[rows]
+        ids = self.design.ids_at(own) if len(own) <= MOST_IDS else None
+        return {"rows": self.design.rows[own].tolist(), "ids": ids}
+
+    def _removal(self, found: Found) -> dict[str, Any]:
+        figures = {"count": len(found.units), "standard_error": number(found.proof.error)}
+        return self._named(found.units) | _figures(found.proof) | figures
+
+    def _set(self, found: Found, alpha: float) -> OverturningSet:
+        whole, count = self.target.whole, len(found.units)
+        removed = np.linspace(0, count, min(count + 1, _PATH_POINTS)).round().astype(np.int64)
+        path = np.append(whole.estimate, self.target.estimates_along(found.units))[removed]
+        path += (found.proof.estimate - path[-1]) * (removed / count) ** 2  # To end at the refit.
+        clean = clean_count(len(whole.pull), whole.refit.free, whole.t, whole.critical(alpha))
+        return OverturningSet(
+            **self._removal(found),
+            clean_count=clean,
+            path=Path(removed=removed.tolist(), estimate=series(path)),
+        )
+
+    def _groups(self) -> dict[Literal["clusters", "periods"], GroupOverturn]:
+        sample, found = self.design.sample, {}
+        kinds: dict[Literal["clusters", "periods"], Ints | None]
+        kinds = {"clusters": sample.clusters, "periods": sample.periods}
+        for kind, codes in kinds.items():
+            if codes is None:
+                continue
+            present = np.bincount(codes[self.positions]) > 0
+            group, total = (np.cumsum(present) - 1)[codes[self.positions]], int(present.sum())
+            if 1 < total < len(group):
+                significance, sign = None, self.target.fewest_groups(group, SIGN)
+                if self.target.whole.p < self.alpha:
+                    both = self.target.fewest_groups(group, self.alpha), sign
+                    significance = min(filter(None, both), key=lambda f: len(f.units), default=None)
+                found[kind] = GroupOverturn(
+                    total=total,
+                    limit=limit_of(total),
+                    significance=significance and self._group_removal(kind, group, significance),
+                    sign=sign and self._group_removal(kind, group, sign),
+                )
+        return found
+
+    def _group_removal(self, kind: str, group: Ints, found: Found) -> GroupRemoval:
+        design, member = self.design, np.empty(group.max() + 1, np.int64)
+        member[group] = self.positions
+        own = member[found.units]
+        labels: list[Any] | None = design.times_at(own) if kind == "periods" else design.ids_at(own)
+        if kind == "clusters" and design.clusters is not None:
+            labels = design.clusters.gather(own).cast(pl.String).to_list()
+        return GroupRemoval(
+            count=len(own),
+            labels=labels or [],
+            row_count=int(np.sum(~found.proof.refit.kept)),
+            **_figures(found.proof),
+        )
+
+
+def _figures(at: Tested) -> dict[str, Any]:
+    return {"estimate": number(at.estimate), "t": number(at.t), "p": number(at.p)}

@@ -1,0 +1,214 @@
+"""The fewest rows, or groups, whose removal takes a t below its critical value."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fs_engine.findings.overturn.exchange import ALONE, Problem, fewest, follow, state_of
+from fs_engine.findings.overturn.problems import changes, largest, of_groups, of_rows
+from fs_engine.findings.overturn.refits import Refitter, Tested
+from fs_engine.numerics.arrays import Floats, Ints, mask_of
+
+SIGN = 1.0
+"""The alpha at which a test asks only for the sign."""
+FEW_ROWS = 2_000
+"""Up to here every row is a candidate, and every start is tried."""
+
+_START_SHARES = (0.01, 0.03, 0.1, 0.25)
+_OVERSHOOT = 1.5
+"""A search may pass the limit by this factor, since exchanges and refits can bring it back."""
+_MOST_REFITS = 8
+_NOTHING = np.empty(0, np.int64)
+
+
+def limit_of(count: int) -> int:
+    return max(count // 10, 1)
+
+
+class Found(NamedTuple):
+    units: Ints
+    """Rows or groups, the most influential first."""
+    proof: Tested
+
+
+class _Proposal(NamedTuple):
+    order: Ints
+    """The units to remove, and after them the next best."""
+    size: int
+
+
+@dataclass(frozen=True)
+class Target:
+    """One coefficient of a fit to all rows."""
+
+    refitter: Refitter
+    index: int
+    whole: Tested
+    last_to_enter: Ints
+    """The rows in the reverse order of the Forward Search."""
+
+    @property
+    def sign(self) -> float:
+        return 1.0 if self.whole.estimate >= 0 else -1.0
+
+    @property
+    def limit(self) -> int:
+        return limit_of(len(self.whole.pull))
+
+    def without(self, rows: Ints) -> Tested | None:
+        return self.refitter.without(rows).tested(self.index)
+
+    def is_overturned(self, at: Tested, alpha: float) -> bool:
+        return self.sign * at.t < at.critical(alpha)
+
+    def fewest_rows(self, alpha: float, known: Found | None = None) -> Found | None:
+        """`known` is a set that is enough, and is improved on."""
+        best, linear = known, self.refitter.is_linear
+        is_exact = linear and (alpha == SIGN or self.refitter.covariance.kind == "classical")
+
+        def propose(at: Tested, out: Ints) -> _Proposal | None:
+            starts = [_NOTHING]
+            if at is self.whole:
+                starts += self._starts(alpha) + ([known.units] if known else [])
+                if len(starts) == 1 and self._is_out_of_reach(alpha):
+                    return None
+            rows = self._candidates(at, alpha, [out, *starts])
+            problem = of_rows(at, rows, self.sign, at.critical(alpha))
+            own = self._search(problem, [np.searchsorted(rows, s) for s in starts], self.limit)
+            return own and own._replace(order=rows[own.order])
+
+        for first in (Found(_NOTHING, self.whole), *self._without_pivots):
+            best = self._prove(first, propose, lambda rows: rows, alpha, is_exact, best)
+        return best if best and len(best.units) <= self.limit else None
+
+    def fewest_groups(self, group: Ints, alpha: float) -> Found | None:
+        """`group` numbers each row's, from 0 and without a gap."""
+        count = int(group.max()) + 1
+
+        def propose(at: Tested, out: Ints) -> _Proposal | None:
+            is_out, critical = mask_of(out, count), at.critical(alpha)
+            problem = of_groups(self.whole, at, group, is_out, self.sign, critical)
+            return self._search(problem, [_NOTHING], limit_of(count))
+
+        def rows_of(groups: Ints) -> Ints:
+            return np.flatnonzero(mask_of(groups, count)[group])
+
+        best = self._prove(Found(_NOTHING, self.whole), propose, rows_of, alpha, False, None)
+        return best if best and len(best.units) <= limit_of(count) else None
+
+    def estimates_along(self, rows: Ints) -> Floats:
+        """After each of these rows has left in turn. Exact for least squares."""
+        problem = of_rows(self.whole, rows, 1.0, 0.0)
+        return follow(problem, state_of(problem), np.arange(len(rows))) * self.whole.unit
+
+    def _prove(
+        self,
+        first: Found,
+        propose: Callable[[Tested, Ints], _Proposal | None],
+        rows_of: Callable[[Ints], Ints],
+        alpha: float,
+        is_exact: bool,
+        best: Found | None,
+    ) -> Found | None:
+        """Refit without each proposal, and propose again from there, until none is smaller."""
+        (units, at), failures = first, 0
+        for _ in range(_MOST_REFITS):
+            if (proposal := propose(at, units)) is None:
+                break
+            # Proposals that keep falling short get ever more to spare.
+            size = proposal.size + (2**failures // 4) * (1 + proposal.size // 500)
+            if best and size >= len(best.units) - len(best.units) // 1_000:
+                break
+            units = proposal.order[:size]
+            if (proof := self.without(rows_of(units))) is None:
+                break
+            at = proof
+            if not self.is_overturned(at, alpha):
+                failures += 1
+                continue
+            best, failures = Found(units, at), 0
+            if is_exact or size == 1:
+                break
+        return best
+
+    def _search(self, problem: Problem, starts: Sequence[Ints], limit: int) -> _Proposal | None:
+        best, least = np.empty((2, 0)), np.inf
+        for start in starts:
+            self.refitter.alive(0.0)
+            own = np.empty((2, len(problem.residual)))
+            size = fewest(problem, state_of(problem), start, int(_OVERSHOOT * limit) + 2, own)
+            if size < least:
+                best, least = own, size
+            if least <= 1:
+                break
+        if not 0 < least < np.inf:
+            return None
+        side, margins = best[0], best[1]
+        out, others = np.flatnonzero(side < 0), np.flatnonzero(side > 0)
+        spare = others[largest(-margins[others], len(out) // 8 + 2**_MOST_REFITS // 4)]
+        order = out[np.argsort(-margins[out], kind="stable")], spare[np.argsort(margins[spare])]
+        return _Proposal(np.concatenate(order), len(out))
+
+    @cached_property
+    def _without_pivots(self) -> list[Found]:
+        """A row so remote that it alone fixes the coefficient can only leave by a refit."""
+        whole = self.whole
+        rows = np.flatnonzero((1 - whole.refit.leverage < 1e3 * ALONE) & (whole.pull**2 > 0.01))
+        proof = self.without(rows) if len(rows) else None
+        return [Found(rows, proof)] if proof else []
+
+    @cached_property
+    def _all_starts(self) -> list[Ints]:
+        """Rows that may hide each other: the last to enter, and those of most leverage."""
+        n, size = len(self.whole.pull), np.abs(self.whole.pull)
+        counts = sorted({max(int(share * n), 2) for share in _START_SHARES})
+        starts = [self.last_to_enter[:count] for count in counts if len(self.last_to_enter)]
+        return starts + [largest(size, count) for count in counts]
+
+    @cached_property
+    def _estimates_at_starts(self) -> Floats:
+        """With the other coefficients held where they are."""
+        pull, residual = self.whole.pull, self.whole.refit.residual
+        moved = [
+            pull[rows] @ residual[rows] / max(float(1 - pull[rows] @ pull[rows]), ALONE)
+            for rows in self._all_starts
+        ]
+        return np.asarray(self.whole.estimate - self.whole.unit * np.array(moved))
+
+    def _starts(self, alpha: float) -> list[Ints]:
+        """Of many rows: the first start that halves the margin, by more than chance would."""
+        whole = self.whole
+        if len(whole.pull) <= FEW_ROWS:
+            return list(self._all_starts)
+        margin = abs(whole.t) - whole.critical(alpha)
+        falls = self.sign * (whole.estimate - self._estimates_at_starts) / whole.error
+        promising = [self._all_starts[i] for i in np.flatnonzero(falls > max(margin / 2, 3))]
+        return sorted(promising, key=len)[:1]
+
+    @cached_property
+    def _reach(self) -> tuple[Floats, float]:
+        """The running sum of the largest changes, and the most of the leverage that can leave."""
+        own, shares = self.sign * changes(self.whole), self.whole.pull**2
+        running = np.cumsum(-np.sort(-own[largest(own, self.limit)]).clip(None, 0))
+        return running * self.whole.unit, float(shares[largest(shares, self.limit)].sum())
+
+    def _is_out_of_reach(self, alpha: float) -> bool:
+        """A set moves the estimate by its rows' own changes, over the leverage that it leaves."""
+        (running, share), whole = self._reach, self.whole
+        most = running[-1] + 2 * whole.critical(alpha) * whole.error
+        return bool(most < abs(whole.estimate) * (1 - share))
+
+    def _candidates(self, at: Tested, alpha: float, given: Sequence[Ints]) -> Ints:
+        """Of many rows: twice as many as seem needed, by their changes and by their leverage."""
+        whole, n = self.whole, len(at.pull)
+        if n <= FEW_ROWS:
+            return np.arange(n)
+        margin = abs(whole.estimate) - whole.critical(alpha) * whole.error
+        needed = max(int(np.searchsorted(self._reach[0], margin)), len(given[0]))
+        count = FEW_ROWS // 2 + 2 * needed
+        own = self.sign * at.pull * at.refit.residual
+        chosen = largest(own, count), largest(np.abs(at.pull), count // 4), *given
+        return np.flatnonzero(mask_of(np.concatenate(chosen), n))

@@ -1,0 +1,79 @@
+"""How few rows overturn a conclusion, in plain words."""
+
+from fs_engine.result import Result
+from fs_engine.result.overturn import GroupOverturn, Overturn, OverturningSet
+from fs_engine.text import counted, figure, listed, quoted
+
+
+def word_the_overturns(result: Result) -> None:
+    for model in result.models:
+        for name, finding in model.predictors.items():
+            if own := finding.overturn:
+                kind = "average effect" if finding.inside else "coefficient"
+                subject = f"the {kind} of {quoted(finding.contrast or name)}"
+                own.sentence = _sentence(subject, own, result.data.rows_used)
+                own.movers_sentence = _movers_sentence(subject, own)
+    for comparison in result.comparisons:
+        if own := comparison.overturn:
+            subject = (
+                f"the gain of {quoted(comparison.challenger)} over {quoted(comparison.baseline)}"
+            )
+            own.sentence = _sentence(subject, own, comparison.rows_compared)
+
+
+def _sentence(subject: str, own: Overturn, rows: int) -> str:
+    within = f"up to {own.limit:,} of the {rows:,} rows"
+    if own.significance:
+        reversal = f"No set of up to {own.limit:,} was found that reverses its sign."
+        if own.sign:
+            reversal = f"Removing {own.sign.count:,} reverses its sign{_beside_clean(own.sign)}."
+        text = (
+            f"Removing {own.significance.count:,} of the {rows:,} rows ends the significance of "
+            f"{subject}{_beside_clean(own.significance)}. {reversal}"
+        )
+    elif own.significant:
+        text = f"No set of {within} was found that ends the significance of {subject}."
+    else:
+        reversal = f"no set of {within} was found that reverses its sign"
+        if own.sign:
+            reversal = f"removing {own.sign.count:,} reverses its sign{_beside_clean(own.sign)}"
+        text = f"On all {rows:,} rows {subject} is not significant, and {reversal}."
+    groups = (_by_groups(kind, each, own.significant) for kind, each in own.groups.items())
+    return " ".join([text, *groups])
+
+
+def _beside_clean(found: OverturningSet) -> str:
+    needed = "over half" if found.clean_count is None else f"about {found.clean_count:,}"
+    return f" (clean data with the same t would need {needed})"
+
+
+def _by_groups(kind: str, own: GroupOverturn, significant: bool) -> str:
+    claims = [("ends its significance", own.significance)] * significant
+    claims.append(("reverses its sign", own.sign))
+    among = f"of the {own.total:,} {kind}"
+    found = [
+        f"{each.count:,} {among} ({listed([str(label) for label in each.labels], 3)}) {claim}"
+        for claim, each in claims
+        if each
+    ]
+    if not found:
+        return f"No set of up to {own.limit:,} {among} was found that {claims[0][0]}."
+    return f"Removing {', and removing '.join(found)}."
+
+
+def _movers_sentence(subject: str, own: Overturn) -> str:
+    sentences = []
+    for way, movers in (("down", own.held_down_by), ("up", own.held_up_by)):
+        if movers and (found := movers.handful):
+            ids, is_one = found.ids or [None] * found.count, found.count == 1
+            names = [
+                f"row {row}" if label is None else quoted(label)
+                for row, label in zip(found.rows, ids, strict=True)
+            ]
+            sentences.append(
+                f"{counted(found.count, 'row')} {'holds' if is_one else 'hold'} {way} {subject}: "
+                f"{', '.join(names)}. Without {'it' if is_one else 'them'} the estimate is "
+                f"{figure(found.estimate)} instead of {figure(own.estimate)}, a move of "
+                f"{abs(movers.shift or 0.0):,.1f} standard errors."
+            )
+    return " ".join(sentences)

@@ -1,0 +1,111 @@
+"""The fewest rows found whose removal overturns a conclusion drawn from all rows."""
+
+from typing import Literal
+
+from fs_engine.result.base import CovarianceKind, Record, Series
+
+MOST_IDS = 10_000
+
+
+class Removal(Record):
+    """Some rows, and the refit without them."""
+
+    count: int
+    """How many rows."""
+    rows: list[int]
+    """Every one, the most influential first."""
+    ids: list[str | None] | None = None
+    """Null without an id column, and for over 10,000 rows, whose ids are in the table of rows."""
+    estimate: float | None
+    standard_error: float | None
+    t: float | None
+    p: float | None
+
+
+class GroupRemoval(Record):
+    """Whole clusters, or whole periods, and the refit without them."""
+
+    count: int
+    """How many clusters or periods."""
+    labels: list[str | None]
+    """Every one, the most influential first."""
+    row_count: int
+    estimate: float | None
+    t: float | None
+    p: float | None
+
+
+class Path(Record):
+    """The estimate as a set's rows leave in their order, at up to 26 points.
+
+    For a generalised linear model the ends are refits, and the points between are approximate.
+    """
+
+    removed: list[int]
+    estimate: Series
+
+
+class OverturningSet(Removal):
+    """Its count is an upper bound: a smaller set may exist."""
+
+    clean_count: int | None
+    """What clean normal data with the same n and t would need. Null if over half of the rows."""
+    path: Path
+
+
+class GroupOverturn(Record):
+    total: int
+    """How many clusters or periods there are."""
+    limit: int
+    """The most that were looked for: 10% of them, and at least one."""
+    significance: GroupRemoval | None
+    sign: GroupRemoval | None
+
+
+class Movers(Record):
+    """The rows that move a coefficient most in one direction, outliers or not."""
+
+    rows: list[int]
+    """Up to 5, each chosen once those before it have left."""
+    ids: list[str | None] | None = None
+    changes: Series
+    """In the estimate, as each leaves in turn. One Newton step, for a generalised linear model."""
+    handful: Removal | None = None
+    """The chief of them, if without those the estimate moves by over two standard errors."""
+    shift: float | None = None
+    """That move, in standard errors of the fit without them."""
+
+
+class Overturn(Record):
+    """Of a coefficient, or of a challenger's mean gain. The first five fields are on all rows."""
+
+    estimate: float
+    standard_error: float
+    t: float
+    significant: bool
+    covariance: CovarianceKind
+    limit: int
+    """The most rows that were looked for: 10% of them."""
+    significance: OverturningSet | None
+    """Ends its significance. Null if it has none, or if no set was found within `limit`."""
+    sign: OverturningSet | None
+    """Reverses its sign. Null if no set was found within `limit`."""
+    groups: dict[Literal["clusters", "periods"], GroupOverturn] = {}
+    """The same by whole clusters, and by whole periods where times repeat."""
+    held_down_by: Movers | None = None
+    """Without these rows the coefficient is higher."""
+    held_up_by: Movers | None = None
+    sentence: str = ""
+    """On `significance`, `sign` and `groups`."""
+    movers_sentence: str = ""
+    """Empty unless a handful of rows move it by over two standard errors."""
+
+    def sets(self) -> dict[str, Removal]:
+        """Those that were found, by the name of their field."""
+        down, up = (own and own.handful for own in (self.held_down_by, self.held_up_by))
+        named = {"significance": self.significance, "sign": self.sign}
+        return {
+            name: own
+            for name, own in (named | {"held_down_by": down, "held_up_by": up}).items()
+            if own
+        }
