@@ -13,8 +13,6 @@ from fs_engine.findings.overturn.refits import Tested
 from fs_engine.inference.covariance import Covariance, lags_for
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 
-_NO_GROUPS: tuple[Ints, Floats, float] = np.empty(0, np.int64), np.empty(0), 0.0
-
 
 def changes(at: Tested) -> Floats:
     """What each row in the fit adds to the estimate, in `at.unit`."""
@@ -32,7 +30,8 @@ def largest(values: Floats, count: int) -> Ints:
 
 def of_rows(at: Tested, rows: Ints, sign: float, critical: float) -> Problem:
     """With these candidates. A robust variance is imitated, and exact only where it begins."""
-    refit, form, groups = at.refit, ESTIMATED_SCALE, _NO_GROUPS
+    refit, form = at.refit, ESTIMATED_SCALE
+    groups: tuple[Ints, Floats, float] = np.empty(0, np.int64), np.empty(0), 0.0
     if refit.source.has_known_scale or not critical:
         form = KNOWN_SCALE
     elif at.adjustment.kind != "classical":
@@ -42,7 +41,7 @@ def of_rows(at: Tested, rows: Ints, sign: float, critical: float) -> Problem:
             groups = np.arange(len(rows)), np.zeros(len(rows)), float(others @ others)
         else:
             totals, (present, own) = (
-                np.bincount(group, others),
+                np.asarray(np.bincount(group, others), np.float64),
                 np.unique(group[rows], return_inverse=True),
             )
             groups = own, totals[present], float(np.sum(np.delete(totals, present) ** 2))

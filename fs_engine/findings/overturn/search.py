@@ -14,13 +14,15 @@ from fs_engine.numerics.arrays import Floats, Ints, mask_of
 
 SIGN = 1.0
 """The alpha at which a test asks only for the sign."""
-FEW_ROWS = 2_000
+FEW_ROWS = 1_000
 """Up to here every row is a candidate, and every start is tried."""
 
 _START_SHARES = (0.01, 0.03, 0.1, 0.25)
 _OVERSHOOT = 1.5
 """A search may pass the limit by this factor, since exchanges and refits can bring it back."""
 _MOST_REFITS = 8
+_TRUSTED = 0.3
+"""Of all rows' falls in the margin: as far as a likelihood's linear form is followed at once."""
 _NOTHING = np.empty(0, np.int64)
 
 
@@ -73,14 +75,15 @@ class Target:
             starts = [_NOTHING]
             if at is self.whole:
                 starts += self._starts(alpha) + ([known.units] if known else [])
-                if len(starts) == 1 and self._is_out_of_reach(alpha):
+                if len(starts) == 1 and (nearer or self._is_out_of_reach(alpha)):
                     return None
             rows = self._candidates(at, alpha, [out, *starts])
             problem = of_rows(at, rows, self.sign, at.critical(alpha))
             own = self._search(problem, [np.searchsorted(rows, s) for s in starts], self.limit)
             return own and own._replace(order=rows[own.order])
 
-        for first in (Found(_NOTHING, self.whole), *self._without_pivots):
+        nearer = [] if linear else self._approach(alpha)
+        for first in (*nearer, Found(_NOTHING, self.whole), *self._without_pivots):
             best = self._prove(first, propose, lambda rows: rows, alpha, is_exact, best)
         return best if best and len(best.units) <= self.limit else None
 
@@ -104,6 +107,29 @@ class Target:
         problem = of_rows(self.whole, rows, 1.0, 0.0)
         return follow(problem, state_of(problem), np.arange(len(rows))) * self.whole.unit
 
+    def _approach(self, alpha: float) -> list[Found]:
+        """Greedy removal with refits, until a likelihood's linear form can see the rest of the way.
+
+        A coefficient falls ever faster as the last events of a kind leave.
+        """
+        units, at = _NOTHING, self.whole
+        while not self.is_overturned(at, alpha):
+            rows, critical = self._candidates(at, alpha, [units]), at.critical(alpha)
+            problem = of_rows(at, rows, self.sign, critical)
+            margin = problem.estimate - critical * at.error / at.unit
+            falls = np.where(problem.is_out, 0.0, margin - state_of(problem).margins).clip(0)
+            trusted = _TRUSTED * max(falls.sum(), np.sum((self.sign * changes(at)).clip(0)))
+            if margin < trusted:
+                break
+            if len(units) >= self.limit or not trusted:
+                return []
+            order = np.argsort(-falls)[: self.limit - len(units)]
+            step = order[: max(int(np.searchsorted(np.cumsum(falls[order]), trusted)), 1)]
+            if (proof := self.without(more := np.append(units, rows[step]))) is None:
+                break
+            units, at = more, proof
+        return [Found(units, at)] if len(units) else []
+
     def _prove(
         self,
         first: Found,
@@ -115,6 +141,8 @@ class Target:
     ) -> Found | None:
         """Refit without each proposal, and propose again from there, until none is smaller."""
         (units, at), failures = first, 0
+        if len(units) and self.is_overturned(at, alpha):
+            best = first if best is None or len(units) < len(best.units) else best
         for _ in range(_MOST_REFITS):
             if (proposal := propose(at, units)) is None:
                 break
@@ -179,9 +207,9 @@ class Target:
         return np.asarray(self.whole.estimate - self.whole.unit * np.array(moved))
 
     def _starts(self, alpha: float) -> list[Ints]:
-        """Of many rows: the first start that halves the margin, by more than chance would."""
+        """All, if that is cheap. Else the first that halves the margin, by more than chance."""
         whole = self.whole
-        if len(whole.pull) <= FEW_ROWS:
+        if len(whole.pull) <= FEW_ROWS and self.refitter.is_linear:
             return list(self._all_starts)
         margin = abs(whole.t) - whole.critical(alpha)
         falls = self.sign * (whole.estimate - self._estimates_at_starts) / whole.error
