@@ -34,6 +34,8 @@ class Partial:
     """Of the model with the term, if its family knows every row's leverage."""
     has_unit_dispersion: bool = False
     """Whether the residual's variance is known to be 1, as a binary response's is."""
+    controls: Callable[[], Floats] | None = None
+    """One in each row, if the family has them."""
 
     def adjustment(self, covariance: Covariance, tested: Flags | slice) -> Adjustment:
         """For a test of these added columns."""
@@ -47,7 +49,14 @@ class Partial:
             return self.sandwich.adjustment(basis)
         residual = self.residuals[:, 0] - (basis @ self.residuals[:, 0]) @ basis
         free = len(residual) - self.df - len(basis)
-        return Sandwich(covariance, residual, free, lambda: basis).adjustment(basis)
+
+        def regressors() -> Floats:
+            # A whole cluster can have much of a control's leverage, where one row seldom has.
+            if self.controls and covariance.kind != "hc3":
+                return np.vstack([orthonormal(self.controls()), basis])
+            return basis
+
+        return Sandwich(covariance, residual, free, regressors).adjustment(basis)
 
 
 class RobustSteps:

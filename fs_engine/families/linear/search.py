@@ -79,7 +79,9 @@ class LinearSearch:
         for j, own in enumerate(residuals):
             fill_residuals(own, self._bands.columns, 0, p + j, self._fit.shifts[j])
         residuals = residuals.take(rows, axis=1) * self._columns.scales[p : p + 1 + count, None]
-        return self._inside, Partial(residuals.T, p)
+        return self._inside, Partial(
+            residuals.T, p, controls=lambda: self._columns.values[:p].take(rows, axis=1)
+        )
 
     @property
     def moves(self) -> Moves:
