@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg.lapack import dgeqrf, dtrtri
 
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.columns import Columns
@@ -18,10 +18,14 @@ _BLOCK_ROWS = 8_192
 
 def triangular_factor(blocks: Iterable[Floats], width: int) -> Floats:
     """The square R of a matrix's QR factors, folded in from blocks of rows that fit the cache."""
-    upper = np.empty((0, width))
+    upper, index = np.empty((0, width)), np.arange(width)
     for block in blocks:
-        upper = np.asarray(np.linalg.qr(np.hstack([upper.T, block.T]).T, mode="r"))
-    return np.vstack([upper, np.zeros((width - len(upper), width))])
+        # On small data, NumPy's wrapper would cost more than the factoring.
+        upper = dgeqrf(np.concatenate([upper.T, block.T], axis=1).T, 32 * width)[0][:width]
+        upper = np.where(index[: len(upper), None] <= index, upper, 0.0)
+    square = np.zeros((width, width))
+    square[: len(upper)] = upper
+    return square
 
 
 def factor_of(values: Floats, rows: Ints) -> Floats:

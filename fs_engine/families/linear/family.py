@@ -54,9 +54,8 @@ class LinearFamily(Family):
         mdr[-1] = np.nan
 
         def residual_at(step: int, rows: Ints) -> Floats:
-            return self.residual(
-                own := sample.take(rows), _Plane(coefficients[step]).predict(own.X)
-            )
+            own, order = (sample, rows) if len(rows) == len(sample) else (sample.take(rows), ...)
+            return self.residual(own, _Plane(coefficients[step]).predict(own.X))[order]
 
         return Trace(
             m=m,
