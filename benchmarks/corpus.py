@@ -93,4 +93,4 @@ HELD_OUT = _listed(
     ("wooldridge/kielmc", "price", "age rooms area land baths y81"),
     ("wooldridge/crime4", "crmrte", "prbarr prbconv polpc density taxpc"),
 )
-"""Regressions that played no part in choosing the error law's rules and constants."""
+"""Regressions that served only to check the error law's rules and constants."""
