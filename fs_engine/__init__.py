@@ -11,12 +11,14 @@ from fs_engine.errors import InputError
 if TYPE_CHECKING:
     from fs_engine.api.analysis import analyse
     from fs_engine.api.arrays import deletion_t, forward_search
+    from fs_engine.api.classifier import ForwardSearchClassifier
     from fs_engine.api.regressor import ForwardSearchRegressor
     from fs_engine.result import Result
     from fs_engine.spec import Spec
     from fs_engine.tables import read_table
 
 __all__ = [
+    "ForwardSearchClassifier",
     "ForwardSearchRegressor",
     "InputError",
     "Result",
@@ -28,6 +30,7 @@ __all__ = [
 ]
 
 _MODULE_OF = {
+    "ForwardSearchClassifier": "api.classifier",
     "ForwardSearchRegressor": "api.regressor",
     "Result": "result",
     "Spec": "spec",

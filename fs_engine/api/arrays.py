@@ -49,7 +49,8 @@ def forward_search(
     ----------
     X : array of shape (rows, predictors), with no constant column.
     y : array of shape (rows,).
-    model : an entry of a spec's `models`, or any scikit-learn regressor. By default linear.
+    model : an entry of a spec's `models`, or a scikit-learn regressor or classifier. By default
+        linear.
     start : the rows to begin with, or a spec's `start`. By default a robust fit.
     seed : of the start, and of any randomness in the model.
     test_from : the subset size where the outlier test begins. Given, the test is as published.

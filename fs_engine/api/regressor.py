@@ -11,11 +11,18 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fs_engine.api.arrays import StartLike, forward_search
 from fs_engine.design.sample import Sample
+from fs_engine.distributions import NORMAL
 from fs_engine.families import family_of
 from fs_engine.numerics.arrays import Floats, Ints, mask_of
 from fs_engine.numerics.blas import one_blas_thread
 from fs_engine.numerics.progress import no_progress
 from fs_engine.spec import Errors
+
+
+def seed_of(random_state: Any) -> int:
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 class ForwardSearchRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -63,14 +70,12 @@ class ForwardSearchRegressor(RegressorMixin, BaseEstimator):  # type: ignore[mis
         inputs, target = validate_data(
             self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
         )
-        target, seed = target.astype(np.float64), self.random_state
-        if not isinstance(seed, int | np.integer):
-            seed = check_random_state(seed).randint(2**31 - 1)
-        self.outliers_ = self._outliers(X if hasattr(X, "iloc") else inputs, target, int(seed))
+        target, seed = target.astype(np.float64), seed_of(self.random_state)
+        self.outliers_ = self._outliers(X if hasattr(X, "iloc") else inputs, target, seed)
         self.inlier_mask_ = kept = ~mask_of(self.outliers_, len(target))
         with one_blas_thread():
-            self.fit_ = family_of(self.model, X).fit(
-                Sample(inputs, target).take(kept), int(seed), no_progress
+            self.fit_ = family_of(self.model, X, None, NORMAL).fit(
+                Sample(inputs, target).take(kept), seed, no_progress
             )
         if (coefficients := getattr(self.fit_, "coefficients", None)) is not None:
             self.intercept_, self.coef_ = float(coefficients[0]), coefficients[1:]

@@ -117,3 +117,4 @@ class Distribution:
 
 
 NORMAL = Distribution()
+LOGISTIC = Distribution("binomial", "logit")

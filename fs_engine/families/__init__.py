@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from fs_engine.errors import InputError
 from fs_engine.spec import parse
+from fs_engine.spec.distributions import LINKS_OF
 from fs_engine.spec.models import (
     EstimatorSpec,
     FixedSpec,
@@ -30,24 +31,28 @@ def family_of(
     deleted: tuple[int, float] | None = None,
     distribution: "Distribution | None" = None,
 ) -> "Family":
-    """The family for an entry of a spec's `models`, or for a scikit-learn regressor.
+    """The family for an entry of a spec's `models`, or for a scikit-learn estimator.
 
-    Such a regressor gets its data laid out like the caller's `X`: see `Layout`.
-    Raises InputError for an unknown estimator, or for parameters that it refuses.
+    Such an estimator gets its data laid out like the caller's `X`: see `Layout`. With no
+    distribution, the model gets one that it can fit. Raises InputError for an unknown
+    estimator, for parameters that it refuses, or for a distribution that it cannot fit.
     """
     if isinstance(model, Mapping):
         model = parse(TypeAdapter(ModelSpec), model)
     if isinstance(model, FixedSpec):
         raise InputError("A fixed model needs a table's columns: give it to `analyse`.", "models")
+    is_linear = model is None or isinstance(model, LinearSpec)
     if distribution and not distribution.is_normal:
+        from fs_engine.families.generalised.family import GeneralisedFamily
         from fs_engine.families.glm.family import GlmFamily
+        from fs_engine.families.neural.deviance import DevianceNetwork
 
-        if model is None or isinstance(model, LinearSpec):
+        if is_linear or (isinstance(model, NeuralSpec) and not model.hidden):
             return GlmFamily(distribution)
-        raise InputError(
-            f"Only the linear model takes the distribution {distribution.name}.", "models"
-        )
-    if model is None or isinstance(model, LinearSpec):
+        if isinstance(model, NeuralSpec):
+            return GeneralisedFamily(DevianceNetwork(model, distribution))
+        return GeneralisedFamily(_estimator(model, X, deleted, distribution))
+    if is_linear:
         from fs_engine.families.linear.family import LinearFamily
 
         return LinearFamily()
@@ -55,20 +60,31 @@ def family_of(
         from fs_engine.families.neural.family import NeuralFamily
 
         return NeuralFamily(model)
+    return _estimator(model, X, deleted, distribution)
 
+
+def _estimator(
+    model: object, X: Any, deleted: tuple[int, float] | None, distribution: "Distribution | None"
+) -> "Family":
+    from fs_engine.distributions import Distribution
     from fs_engine.families.base import Family
     from fs_engine.families.estimator.family import EstimatorFamily, Layout, NamedFamily
     from fs_engine.families.listing import entry_named
 
     if not isinstance(model, EstimatorSpec):
         layout = Layout(X.columns if hasattr(X, "iloc") and X.ndim == 2 else None, deleted)
-        return EstimatorFamily(model, RegressorOptions(), layout)
-    entry = entry_named(model.estimator)
+        return EstimatorFamily(model, RegressorOptions(), distribution, layout)
+    entry = entry_named(model.estimator, distribution.name if distribution else None)
     if isinstance(entry.build, type) and issubclass(entry.build, Family):
-        return entry.build(model, **entry.checked(model.params))
-    family = NamedFamily(entry, model.params, model)
-    family.rehearse()
-    return family
+        family = entry.build(model, **entry.checked(model.params))
+        family.distribution = distribution or family.distribution
+        return family
+    if distribution is None:
+        name = entry.usual_distribution(model.params)
+        distribution = Distribution(name, LINKS_OF[name][0])
+    named = NamedFamily(entry, model.params, model, distribution)
+    named.rehearse()
+    return named
 
 
 def refitted(model: ModelSpec) -> ModelSpec:

@@ -1,12 +1,13 @@
 """An estimator that a request can name, and the bounds on its parameters."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from fs_engine.errors import InputError
+from fs_engine.spec.distributions import DistributionName
 
 Settings = dict[str, Any]
 
@@ -17,7 +18,7 @@ class Entry:
 
     name: str
     build: Callable[..., Any]
-    """Makes the regressor from its parameters, as keywords. Or a subclass of `Family`."""
+    """Makes the estimator from its parameters, as keywords. Or a subclass of `Family`."""
     parameters: type[BaseModel]
     """A model whose fields are the parameters, with their bounds and defaults."""
     seconds: Callable[[Settings, int, int], float] | None = None
@@ -28,6 +29,34 @@ class Entry:
     """For a network: its size, from the parameters and the number of columns."""
     grows: bool = False
     """Whether raising `n_estimators` under `warm_start` gives the same fit as one call."""
+    losses: Mapping[DistributionName, tuple[str, ...]] = field(
+        default_factory=lambda: {"normal": ()}
+    )
+    """The distributions that it can fit. For each, the values of `loss_parameter` that suit it,
+    the default first."""
+    loss_parameter: str | None = None
+
+    def usual_distribution(self, params: Mapping[str, Any]) -> DistributionName:
+        """The first that these parameters suit."""
+        loss = params.get(self.loss_parameter or "")
+        return max(self.losses, key=lambda name: loss in self.losses[name])
+
+    def suited(self, params: Mapping[str, Any], distribution: DistributionName) -> Settings:
+        """`checked`, and with the loss that the distribution calls for unless one was given."""
+        settings, name, losses = (
+            self.checked(params),
+            self.loss_parameter,
+            self.losses[distribution],
+        )
+        if name is None:
+            return settings
+        if settings[name] not in (None, *losses):
+            raise InputError(
+                f"The distribution is {distribution}, so the {name} of {self.name} must be "
+                f"{' or '.join(losses)}, not {settings[name]}. Leave it out, or change that.",
+                "models",
+            )
+        return settings | {name: settings[name] or losses[0]}
 
     def checked(self, params: Mapping[str, Any]) -> Settings:
         """The parameters with their defaults filled in."""

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from fs_engine.errors import InputError
 from fs_engine.families.catalogue import Entry
 from fs_engine.families.estimator.entries import ENTRIES
+from fs_engine.spec.distributions import DistributionName
 from fs_engine.spec.models import LinearSpec, NeuralSpec
 
 ENTRY_POINT_GROUP = "fwdsearch.estimators"
@@ -39,13 +40,22 @@ def _entries() -> dict[str, Entry]:
     return {entry.name: entry for entry in (*ENTRIES, *added)}
 
 
-def entry_named(name: str) -> Entry:
+def entry_named(name: str, distribution: DistributionName | None = None) -> Entry:
     entries = _entries()
     if name not in entries:
         close = get_close_matches(name, entries, n=1)
         hint = f"Did you mean {close[0]}? " if close else ""
         message = f"There is no estimator {name!r}. {hint}The estimators are {', '.join(entries)}."
         raise InputError(message, "models")
+    if distribution and distribution not in entries[name].losses:
+        able = [own.name for own in entries.values() if distribution in own.losses]
+        closest = get_close_matches(name, able, n=3, cutoff=0.0)
+        raise InputError(
+            f"{name} cannot fit this response, whose distribution is {distribution}. Use "
+            f"{', '.join(closest)}, or the kind linear or neural. Or set `distribution` to "
+            f"{' or '.join(entries[name].losses)}, if the response is that.",
+            "models",
+        )
     return entries[name]
 
 

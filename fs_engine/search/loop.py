@@ -1,6 +1,7 @@
 """The Forward Search for any model that can refit, on a grid of subset sizes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,8 +26,12 @@ def grow(
     start: list[int] | None,
     progress: Progress,
     visit: Callable[[Flags, Floats, Progress], None] | None = None,
+    blind: Ints | None = None,
 ) -> Trace:
-    """Rows are ordered by residuals out of fold. `visit` sees each subset and its predictions."""
+    """Rows are ordered by residuals out of fold, or else enter in the order `blind`.
+
+    `visit` sees each subset and its predictions.
+    """
 
     def residual_from(subset: Flags, stage: Progress) -> Floats:
         return residual_of(sample, held.on(subset).predict(stage))
@@ -35,30 +40,46 @@ def grow(
     n, inputs, given = len(sample), standardised(sample.X), mask_of(start or [], len(sample))
     wild = is_wild(inputs)
     members, residuals = np.empty((len(m), n), np.bool_), np.empty((len(m), n))
-    stages = stages_of(progress, len(m) + 1)
-    order = robust_residuals(
-        inputs, standardised(sample.y), residual_from, _START_SHARES, next(stages)
-    )
-    order = np.where(given, 0.0, np.abs(order) + np.finfo(float).tiny)
+    stages, means = stages_of(progress, len(m) + (blind is None)), []
+    if blind is None:
+        order = robust_residuals(
+            inputs, standardised(sample.y), residual_from, _START_SHARES, next(stages)
+        )
+        order = np.where(given, 0.0, np.abs(order) + np.finfo(float).tiny)
+    else:
+        order = np.argsort(blind).astype(np.float64)
     for step, stage in enumerate(stages):
         members[step] = smallest(order, m[step])
         predicted = held.on(members[step]).predict(share_of(stage, 0.0, 0.9))
         residuals[step] = residual_of(sample, predicted)
+        if not held.distribution.is_normal:
+            means.append(predicted)
         if visit:
             visit(members[step], predicted, share_of(stage, 0.9, 1.0))
         stage(1.0)
-        # A tree does not notice a wild predictor, so such rows are held to the end.
-        order = np.where(wild, np.inf, residuals[step])
+        if blind is None:
+            # A tree does not notice a wild predictor, so such rows are held to the end.
+            order = np.where(wild, np.inf, residuals[step])
     losses = residuals**2
     squares = losses.sum(axis=1, where=members)
     with np.errstate(divide="ignore", invalid="ignore"):
         mdr = np.sqrt(losses.min(axis=1, where=~members, initial=np.inf) * m / squares)
-    return trace_of(
+    trace = trace_of(
         moves_of(m, members),
         m,
         squares=squares,
         squares_outside=losses.sum(axis=1, where=~members),
-        spread=np.array([np.sum(sample.take(subset).deviations() ** 2) for subset in members]),
-        mdr=mdr,
+        spread=np.array([_spread(sample.take(subset), residual_of) for subset in members]),
+        mdr=mdr if blind is None else np.full(len(m), np.nan),
         residual_at=lambda step, rows: residuals[step][rows],
     )
+    if not means:
+        return trace
+    series = trace.other_series | {"deviance": squares}
+    return replace(trace, fitted_at=lambda step, rows: means[step][rows], other_series=series)
+
+
+def _spread(sample: Sample, residual_of: Callable[[Sample, Floats], Floats]) -> float:
+    """The loss of a model that predicts the mean."""
+    mean = np.full(len(sample), np.average(sample.y, weights=sample.weights))
+    return float(np.sum(residual_of(sample, mean) ** 2))

@@ -1,4 +1,4 @@
-"""The scikit-learn regressors that a request can name.
+"""The scikit-learn estimators that a request can name.
 
 Defaults are scikit-learn's, except where a field says otherwise. Costs are rough fits to timings.
 """
@@ -43,11 +43,16 @@ class _Trees(_Parameters):
     """By default drawn from the spec's seed."""
 
 
-class RandomForest(_Trees):
-    """The mean of trees grown on bootstrap samples."""
-
+class _Forest(_Trees):
     bootstrap: bool = True
     max_samples: Share | None = None
+
+
+class RandomForest(_Forest):
+    """The mean of trees grown on bootstrap samples."""
+
+    criterion: Literal["squared_error", "poisson"] | None = None
+    """By default the one that suits the distribution."""
 
 
 class ExtraTrees(RandomForest):
@@ -56,19 +61,36 @@ class ExtraTrees(RandomForest):
     bootstrap: bool = False
 
 
-class GradientBoosting(_Trees):
+class ForestClassifier(_Forest):
+    """The mean chance of the event in trees grown on bootstrap samples."""
+
+    max_features: Count | Share | Literal["sqrt", "log2"] | None = "sqrt"
+    criterion: Literal["gini", "entropy", "log_loss"] = "gini"
+
+
+class ExtraTreesClassifier(ForestClassifier):
+    """The mean chance of the event in trees with random splits."""
+
+    bootstrap: bool = False
+
+
+class Boosting(_Trees):
     """Boosted trees with exact splits."""
 
-    loss: Literal["squared_error", "absolute_error", "huber"] = "squared_error"
     learning_rate: Share = 0.1
     subsample: Share = 1.0
     max_depth: Depth | None = 3
 
 
-class HistGradientBoosting(_Parameters):
+class GradientBoosting(Boosting):
+    """Boosted trees with exact splits."""
+
+    loss: Literal["squared_error", "absolute_error", "huber"] = "squared_error"
+
+
+class HistBoosting(_Parameters):
     """Boosted trees on binned predictors, for large data."""
 
-    loss: Literal["squared_error", "absolute_error"] = "squared_error"
     learning_rate: Share = 0.1
     max_iter: Trees = 100
     max_leaf_nodes: Leaves = 31
@@ -79,6 +101,13 @@ class HistGradientBoosting(_Parameters):
     max_bins: Annotated[int, Field(ge=2, le=255)] = 255
     early_stopping: Literal["auto"] | bool = "auto"
     random_state: Seed | None = None
+
+
+class HistGradientBoosting(HistBoosting):
+    """Boosted trees on binned predictors, for large data."""
+
+    loss: Literal["squared_error", "absolute_error", "poisson", "gamma"] | None = None
+    """By default the one that suits the distribution."""
 
 
 class Perceptron(_Parameters):
@@ -93,6 +122,22 @@ class Perceptron(_Parameters):
     max_iter: Annotated[int, Field(ge=1, le=5_000)] = 200
     tol: Share = 0.0001
     random_state: Seed | None = None
+
+
+class PerceptronRegressor(Perceptron):
+    """scikit-learn's multilayer perceptron. The kind `neural` is much faster."""
+
+    loss: Literal["squared_error", "poisson"] | None = None
+    """By default the one that suits the distribution."""
+
+
+class Logistic(_Parameters):
+    """Logistic regression with a penalty on the squared coefficients."""
+
+    C: Positive = 1.0
+    fit_intercept: bool = True
+    max_iter: Annotated[int, Field(ge=1, le=5_000)] = 100
+    tol: Share = 0.0001
 
 
 class SupportVectors(_Parameters):
@@ -204,6 +249,10 @@ def _linear_seconds(settings: Settings, rows: int, columns: int) -> float:
     return 2e-3 + 1e-9 * rows * columns * (columns + 50)
 
 
+def _logistic_seconds(settings: Settings, rows: int, columns: int) -> float:
+    return float(2e-3 + settings["max_iter"] * 1e-9 * rows * (columns + 10))
+
+
 def _descent_seconds(settings: Settings, rows: int, columns: int) -> float:
     """The default `max_iter` is seldom reached. One that was raised is taken to be needed."""
     raised = max(settings["max_iter"] - Lasso().max_iter, 0)
@@ -220,35 +269,62 @@ def _entry(path: str, parameters: type[_Parameters], seconds: Any, **more: Any) 
     return Entry(name, build, parameters, seconds, **more)
 
 
+_COUNTS_AND_AMOUNTS = ("poisson", "negative_binomial", "gamma", "tweedie")
+# Poisson's loss is least at the mean of any of them.
+_BY_POISSON = dict.fromkeys(_COUNTS_AND_AMOUNTS, ("poisson",))
+_CLASSIFIER = {"losses": {"binomial": (), "fractional": ()}}
 _ENSEMBLE = {"memory": _tree_memory, "grows": True}
+# A forest predicts a mean of responses, which stays in their range under either criterion.
+_FOREST = {
+    "loss_parameter": "criterion",
+    "losses": dict.fromkeys(("normal", "fractional"), ("squared_error",))
+    | dict.fromkeys(_COUNTS_AND_AMOUNTS, ("poisson", "squared_error")),
+}
+_PERCEPTRON = {
+    "seconds": _perceptron_seconds,
+    "memory": lambda settings, rows, _: 24 * rows * sum(settings["hidden_layer_sizes"]),
+    "weights": _perceptron_weights,
+}
+_HISTOGRAM = {"seconds": _histogram_seconds, "memory": _histogram_memory}
+_RANDOM_FOREST = {"seconds": _tree_seconds(3e-8), **_ENSEMBLE}
+_EXTRA_TREES = {"seconds": _tree_seconds(1e-8), **_ENSEMBLE}
+_BOOSTING = {"seconds": _tree_seconds(6e-8), **_ENSEMBLE}
 
 ENTRIES = (
     _entry(
         "neural_network.MLPRegressor",
-        Perceptron,
-        _perceptron_seconds,
-        memory=lambda settings, rows, _: 24 * rows * sum(settings["hidden_layer_sizes"]),
-        weights=_perceptron_weights,
+        PerceptronRegressor,
+        **_PERCEPTRON,
+        loss_parameter="loss",
+        losses={"normal": ("squared_error",)} | _BY_POISSON,
     ),
-    _entry("ensemble.RandomForestRegressor", RandomForest, _tree_seconds(3e-8), **_ENSEMBLE),
-    _entry("ensemble.ExtraTreesRegressor", ExtraTrees, _tree_seconds(1e-8), **_ENSEMBLE),
+    _entry("ensemble.RandomForestRegressor", RandomForest, **_RANDOM_FOREST, **_FOREST),
+    _entry("ensemble.ExtraTreesRegressor", ExtraTrees, **_EXTRA_TREES, **_FOREST),
     _entry(
         "ensemble.HistGradientBoostingRegressor",
         HistGradientBoosting,
-        _histogram_seconds,
-        memory=_histogram_memory,
+        **_HISTOGRAM,
+        loss_parameter="loss",
+        losses={"normal": ("squared_error", "absolute_error")}
+        | _BY_POISSON
+        | {"gamma": ("gamma", "poisson")},
     ),
-    _entry(
-        "ensemble.GradientBoostingRegressor", GradientBoosting, _tree_seconds(6e-8), **_ENSEMBLE
-    ),
+    _entry("ensemble.GradientBoostingRegressor", GradientBoosting, **_BOOSTING),
     _entry("svm.SVR", SupportVectors, _support_seconds, memory=lambda *_: 200 * 2**20),
     _entry(
         "neighbors.KNeighborsRegressor",
         Neighbours,
         _neighbour_seconds,
         memory=lambda settings, rows, _: 24 * rows * settings["n_neighbors"],
+        losses=dict.fromkeys(("normal", "fractional", *_COUNTS_AND_AMOUNTS), ()),
     ),
     _entry("linear_model.Ridge", Ridge, _linear_seconds),
     _entry("linear_model.Lasso", Lasso, _descent_seconds),
     _entry("linear_model.ElasticNet", ElasticNet, _descent_seconds),
+    _entry("linear_model.LogisticRegression", Logistic, _logistic_seconds, **_CLASSIFIER),
+    _entry("neural_network.MLPClassifier", Perceptron, **_PERCEPTRON, **_CLASSIFIER),
+    _entry("ensemble.RandomForestClassifier", ForestClassifier, **_RANDOM_FOREST, **_CLASSIFIER),
+    _entry("ensemble.ExtraTreesClassifier", ExtraTreesClassifier, **_EXTRA_TREES, **_CLASSIFIER),
+    _entry("ensemble.HistGradientBoostingClassifier", HistBoosting, **_HISTOGRAM, **_CLASSIFIER),
+    _entry("ensemble.GradientBoostingClassifier", Boosting, **_BOOSTING, **_CLASSIFIER),
 )

@@ -1,5 +1,6 @@
-"""Regressors as the search uses them: a fresh, seeded copy for each fit."""
+"""Estimators as the search uses them: a fresh, seeded copy for each fit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
@@ -11,10 +12,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from fs_engine.design.sample import Sample
+from fs_engine.distributions import LOGISTIC, NORMAL, Distribution
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family
 from fs_engine.families.catalogue import Entry, Settings
 from fs_engine.families.estimator.quiet import quietly
+from fs_engine.families.estimator.responses import Bounded, as_classes, as_rates
 from fs_engine.inference.folds import Fit
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.progress import Progress, no_progress, run_steps
@@ -61,11 +64,17 @@ _PLAIN = Layout()
 class _Fitted:
     model: Any
     layout: Layout = _PLAIN
+    classifies: bool = False
 
     def predict(self, X: Floats) -> Floats:
         try:
             with quietly():
-                given = self.model.predict(self.layout.restore(X))
+                own = self.layout.restore(X)
+                given = (
+                    np.asarray(self.model.predict_proba(own))[:, 1]
+                    if self.classifies
+                    else self.model.predict(own)
+                )
             predicted = np.asarray(given, np.float64).reshape(len(X))
         except ValueError as error:
             raise _refusal(self.model, error) from error
@@ -85,10 +94,21 @@ class _Standardised:
 
 
 class EstimatorFamily(Family):
-    """A caller's own regressor or pipeline, which gets the data in the caller's units."""
+    """A caller's own estimator or pipeline, which gets the data in the caller's units."""
 
-    def __init__(self, regressor: Any, options: RegressorOptions, layout: Layout = _PLAIN) -> None:
-        super().__init__(options)
+    def __init__(
+        self,
+        regressor: Any,
+        options: RegressorOptions,
+        distribution: Distribution | None,
+        layout: Layout = _PLAIN,
+    ) -> None:
+        self._classifies = hasattr(regressor, "predict_proba") or (
+            hasattr(regressor, "__sklearn_tags__")
+            and not isinstance(regressor, type)
+            and is_classifier(regressor)
+        )
+        super().__init__(options, distribution or (LOGISTIC if self._classifies else NORMAL))
         if isinstance(regressor, type) or not (
             hasattr(regressor, "fit") and hasattr(regressor, "predict")
         ):
@@ -97,9 +117,8 @@ class EstimatorFamily(Family):
                 f"regressor object with fit and predict, not {regressor!r}.",
                 "models",
             )
-        if hasattr(regressor, "__sklearn_tags__") and is_classifier(regressor):
-            raise InputError(f"{type(regressor).__name__} is a classifier.", "models")
-        self._regressor, self._layout = regressor, layout
+        self._regressor, self._layout, self._name = regressor, layout, type(regressor).__name__
+        self._check_kind()
         settings = regressor.get_params() if hasattr(regressor, "get_params") else {}
         self._unseeded = [
             name
@@ -109,6 +128,35 @@ class EstimatorFamily(Family):
         self._weight_parameter = _weight_parameter(regressor)
         self.takes_weights = self._weight_parameter is not None
         self.least_rows: int = settings.get("n_neighbors") or 1
+
+    def _check_kind(self) -> None:
+        name = self.distribution.name
+        if self._classifies and not self.distribution.is_share:
+            fault = (
+                f"is a classifier, and the response's distribution is {name}. "
+                "Use a regressor, such as HistGradientBoostingRegressor."
+            )
+        elif self._classifies and not hasattr(self._regressor, "predict_proba"):
+            fault = "has no predict_proba. Wrap it in CalibratedClassifierCV."
+        elif not self._classifies and name == "binomial":
+            fault = (
+                "is a regressor, and the response's distribution is binomial. "
+                "Use a classifier, such as HistGradientBoostingClassifier."
+            )
+        else:
+            return
+        raise InputError(f"{self._name} {fault}", "models")
+
+    def check_sample(self, sample: Sample, names: Sequence[str]) -> None:
+        if sample.offset is not None and not (
+            self.distribution.link == "log" and self.takes_weights
+        ):
+            fault = "takes no offset or exposure here"
+        elif self._classifies and not (self.takes_weights or np.isin(sample.y, (0, 1)).all()):
+            fault = "takes no weights, and so cannot fit shares"
+        else:
+            return
+        raise InputError(f"{self._name} {fault}. Use the kind linear or neural.", "models")
 
     def rows_needed(self, columns: int) -> int:
         return max(super().rows_needed(columns), 6 * self.least_rows)
@@ -123,9 +171,16 @@ class EstimatorFamily(Family):
         return np.asarray(np.interp(column, (column.min(), column.max()), ends))
 
     def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
+        if self.distribution.is_normal:
+            return self._fit(sample, seed, progress)
+        rates = as_rates(self.distribution, sample)
+        return Bounded.of(self._fit(rates, seed, progress), self._name, self.distribution, rates)
+
+    def _fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
+        if not sample.X.shape[1] or not (self.distribution.is_normal or np.ptp(sample.y)):
+            return _Fitted(DummyRegressor().fit(sample.X, sample.y, sample.weights))
+        sample = as_classes(sample) if self._classifies else sample
         X, y = sample.X, sample.y
-        if not X.shape[1]:
-            return _Fitted(DummyRegressor().fit(X, y, sample.weights))
         model = clone(self._regressor, safe=False)
         if self._unseeded:
             model.set_params(**dict.fromkeys(self._unseeded, seed % 2**32))
@@ -135,7 +190,7 @@ class EstimatorFamily(Family):
                 self._train(model, X, y, weights, progress)
         except ValueError as error:
             raise _refusal(model, error) from error
-        return _Fitted(model, self._layout)
+        return _Fitted(model, self._layout, self._classifies)
 
     def _train(
         self, model: Any, X: Floats, y: Floats, weights: dict[str, Floats], progress: Progress
@@ -144,12 +199,14 @@ class EstimatorFamily(Family):
 
 
 class NamedFamily(EstimatorFamily):
-    """A regressor from the catalogue, which gets standardised data."""
+    """An estimator from the catalogue, which gets standardised data."""
 
-    def __init__(self, entry: Entry, params: Settings, options: RegressorOptions) -> None:
-        self._entry, self._settings = entry, entry.checked(params)
+    def __init__(
+        self, entry: Entry, params: Settings, options: RegressorOptions, distribution: Distribution
+    ) -> None:
+        self._entry, self._settings = entry, entry.suited(params, distribution.name)
         try:
-            super().__init__(entry.build(**self._settings), options)
+            super().__init__(entry.build(**self._settings), options, distribution)
         except (TypeError, ValueError) as error:
             raise InputError(f"{entry.name} refuses its parameters: {error}", "models") from error
 
@@ -160,13 +217,17 @@ class NamedFamily(EstimatorFamily):
         """Some combinations of parameters are refused only by a fit, so make a tiny one."""
         brief = {name: 1 for name in ("n_estimators", "max_iter") if name in self._settings}
         X = np.random.default_rng(0).normal(size=(max(40, self.least_rows), 2))
-        family = NamedFamily(self._entry, self._settings | brief, self.options)
-        family.fit(Sample(X, X[:, 0] + X[:, 1] ** 2), 0, no_progress).predict(X[:2])
+        family = NamedFamily(self._entry, self._settings | brief, self.options, self.distribution)
+        y = self.distribution.mean(X[:, 0] + X[:, 1] ** 2)
+        family.fit(Sample(X, y.round() if self._classifies else y), 0, no_progress).predict(X[:2])
 
-    def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
+    def _fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
         inputs, response = Scaling.of(sample.X), Scaling.of(sample.y)
+        if not self.distribution.is_normal:  # Its zero must stay where it is.
+            unit = 1.0 if self.distribution.is_share else sample.y.mean() or 1.0
+            response = Scaling(np.zeros(()), np.array(unit))
         X, y = inputs.apply(sample.X, _LARGEST), response.apply(sample.y, _LARGEST)
-        fit = super().fit(replace(sample, X=X, y=y), seed, progress)
+        fit = super()._fit(replace(sample, X=X, y=y), seed, progress)
         return _Standardised(fit, inputs, response)
 
     def _train(

@@ -40,9 +40,7 @@ class NeuralFit:
     response: Scaling
 
     def predict(self, X: Floats) -> Floats:
-        zeros, rows = np.zeros(len(X)), np.arange(len(X))
-        scaled = self.architecture.residual(self.weights, self.inputs.apply(X), zeros, rows)
-        return self.response.undo(-scaled)
+        return self.response.undo(self.architecture.output(self.weights, self.inputs.apply(X)))
 
 
 class NeuralFamily(Family):

@@ -96,6 +96,9 @@ class Architecture:
         fill_residual(self.layers(weights), X, y, roots, rows, residual)
         return residual[rows]
 
+    def output(self, weights: Floats, X: Floats) -> Floats:
+        return -self.residual(weights, X, np.zeros(len(X)), np.arange(len(X)))
+
 
 def _slabs(rows: Ints, products_a_row: int, progress: Progress) -> Iterator[Ints]:
     size = BLOCK * int(1 + _MAX_PRODUCTS / 4 / BLOCK / products_a_row)
@@ -159,15 +162,15 @@ class Network:
         and so avoids most poor minima. That part needs only a sample of many rows.
         """
         if not self._is_cold:
-            return self._descend(rows, iterations, progress)
+            return self.descend(rows, iterations, progress)
         self._is_cold = False
         some = some_of(rows, max(_ROWS_FOR_COLD_FIT, 5 * len(self.weights)), self._random)
         for stage, decay in enumerate((3.0, 0.3, 0.0)):
             self.set_decay(max(decay, self.decay))
             part = share_of(progress, stage / 4, (stage + 1) / 4)
-            converged = self._descend(some, iterations if stage == 2 else 10, part)
+            converged = self.descend(some, iterations if stage == 2 else 10, part)
         if len(some) < len(rows):
-            return self._descend(rows, 5, share_of(progress, 0.75, 1.0))
+            return self.descend(rows, 5, share_of(progress, 0.75, 1.0))
         return converged
 
     def renew(self, rows: Ints, tries: int, progress: Progress) -> None:
@@ -208,7 +211,8 @@ class Network:
         squares = float(self.tangent.gram[controls, controls])
         return squares + penalty(self.weights, self.tangent.anchor, self.tangent.decay)
 
-    def _descend(self, rows: Ints, iterations: int, progress: Progress) -> bool:
+    def descend(self, rows: Ints, iterations: int, progress: Progress) -> bool:
+        """From the present weights, under the present decay."""
         if self.is_large:
             return self._descend_by_gradient(rows, _FIRST_ORDER_ITERATIONS * iterations, progress)
         converged, state = False, (self.layers, self.tangent, self.data)

@@ -1,0 +1,94 @@
+"""The Forward Search as a scikit-learn classifier of two classes."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fs_engine.api.arrays import StartLike, forward_search
+from fs_engine.api.regressor import seed_of
+from fs_engine.design.sample import Sample
+from fs_engine.distributions import LOGISTIC
+from fs_engine.errors import InputError
+from fs_engine.families import family_of
+from fs_engine.numerics.arrays import Floats, Ints, mask_of
+from fs_engine.numerics.blas import one_blas_thread
+from fs_engine.numerics.progress import no_progress
+
+
+class ForwardSearchClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A model of two classes, fitted to the rows that the Forward Search does not flag.
+
+    Parameters
+    ----------
+    model : dict or classifier, default=None
+        An entry of a spec's `models`, or a classifier with `predict_proba`. By default logistic.
+    start : list of int or dict, default=None
+        The rows to begin with. By default the half that is most central in the predictors.
+    random_state : int, RandomState or None, default=0
+        The seed of the search and of the final fit.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+        The second is the event.
+    outliers_ : ndarray of int
+        The rows flagged.
+    inlier_mask_ : ndarray of bool, shape (n_samples,)
+        The rows fitted.
+    coef_, intercept_ : ndarray of shape (1, n_features), and of shape (1,)
+        For the logistic model.
+    """
+
+    def __init__(
+        self, model: object = None, *, start: StartLike = None, random_state: Any = 0
+    ) -> None:
+        self.model = model
+        self.start = start
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        inputs, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        check_classification_targets(labels)
+        classes, events = np.unique(labels, return_inverse=True)
+        if len(classes) != 2:
+            found = "one class" if len(classes) == 1 else f"{len(classes):,} classes"
+            raise InputError(f"Only binary classification is supported, and y has {found}.")
+        sample, seed = Sample(inputs, events.astype(np.float64)), seed_of(self.random_state)
+        family = family_of(self.model, X, None, LOGISTIC)
+        self.outliers_ = self._outliers(X if hasattr(X, "iloc") else inputs, sample.y, seed)
+        self.classes_, self.inlier_mask_ = classes, ~mask_of(self.outliers_, len(sample))
+        with one_blas_thread():
+            self.fit_ = family.fit(sample.take(self.inlier_mask_), seed, no_progress)
+        if (coefficients := getattr(self.fit_, "coefficients", None)) is not None:
+            self.intercept_, self.coef_ = coefficients[:1], coefficients[None, 1:]
+        return self
+
+    def _outliers(self, X: ArrayLike, y: Floats, seed: int) -> Ints:
+        try:
+            search = forward_search(X, y, self.model, self.start, seed, distribution="binomial")
+        except InputError as error:
+            # scikit-learn requires a classifier to accept separated classes, and a handful of rows.
+            if error.field not in ("predictors", "response"):
+                raise
+            warnings.warn(f"No outliers were looked for. {error}", stacklevel=3)
+            return np.empty(0, np.int64)
+        return search.outliers
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        chance = self.fit_.predict(validate_data(self, X, dtype=np.float64, reset=False))
+        return np.column_stack([1 - chance, chance])
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        likelier = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likelier])

@@ -1,0 +1,1 @@
+"""Any learner under a distribution other than the normal."""

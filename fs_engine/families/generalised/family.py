@@ -1,0 +1,112 @@
+"""A learner's search by deviance, or in a blind order, with the generalised linear tests."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fs_engine.design.sample import Sample
+from fs_engine.families.base import Family
+from fs_engine.families.generalised.surrogate import Surrogate
+from fs_engine.families.glm.family import GlmFamily
+from fs_engine.families.glm.stepping import score_tests
+from fs_engine.inference.added_variable import Added, DeletionCurve
+from fs_engine.inference.covariance import NORMAL_DF
+from fs_engine.inference.folds import Fit
+from fs_engine.inference.partials import Partial, RobustSteps
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.progress import Progress, share_of, stages_of
+from fs_engine.outliers.law import Candidates
+from fs_engine.outliers.screening import Screening
+from fs_engine.search.loop import grow
+from fs_engine.search.trace import Trace
+from fs_engine.spec import Start
+
+_TRUSTED = 0.85
+
+
+class GeneralisedFamily(Family):
+    """Takes `fit` from a learner that heeds its distribution, and does the rest."""
+
+    def __init__(self, learner: Family) -> None:
+        super().__init__(learner.options, learner.distribution)
+        self._learner, self._linear = learner, GlmFamily(learner.distribution)
+        self.restarts, self.takes_weights = learner.restarts, learner.takes_weights
+
+    def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
+        return self._learner.fit(sample, seed, progress)
+
+    def rows_needed(self, columns: int) -> int:
+        return self._learner.rows_needed(columns)
+
+    def check_sample(self, sample: Sample, names: Sequence[str]) -> None:
+        self._learner.check_sample(sample, names)
+
+    def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
+        held, m = self._folds(sample, seed), self._sizes(sample, start)
+        order = self._blind_order(sample, start, seed, share_of(progress, 0.0, 0.05))
+        return grow(held, self.residual, m, start.rows, share_of(progress, 0.05, 1.0), None, order)
+
+    def screen(
+        self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
+    ) -> Candidates:
+        """A learner is poor beyond its rows, so one that has seen all the others judges again."""
+        held, surrogate = self._folds(sample, seed), Surrogate(self.distribution, sample)
+        size = int(trace.m[np.searchsorted(trace.m, _TRUSTED * len(sample))])
+        rows = trace.moves.subset(size, len(sample))
+        for stage in stages_of(progress, 2):
+            predicted = held.on(rows).predict(share_of(stage, 0.0, 0.6))
+            own = surrogate.sample(rows, predicted, share_of(stage, 0.6, 0.7))
+            found = self._linear.screen(own, trace, test_from, seed, share_of(stage, 0.7, 1.0))
+            if not found.flagged.any():
+                break
+            rows = ~found.flagged
+        return found
+
+    def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
+        fitted = self._folds(sample, seed).on(~flagged).predict(progress)
+        residual = self.residual(sample, fitted)
+        scale = max(np.sqrt(np.mean(residual[~flagged] ** 2)), 1e-300)
+        return Screening(
+            outliers=np.flatnonzero(flagged), residual=residual, scale=scale, fitted=fitted
+        )
+
+    def deletion_search(
+        self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress
+    ) -> DeletionCurve:
+        held, m = self._folds(sample, seed), self._sizes(sample, start)
+        surrogate, steps = Surrogate(self.distribution, sample), []
+        robust = RobustSteps(added, m, np.arange(len(m)), with_f=True)
+
+        def test(subset: Flags, predicted: Floats, stage: Progress) -> None:
+            left, sizes = surrogate.partial(subset, predicted, added, stage)
+            robust.record(len(steps), subset, left)
+            steps.append((left.residuals.T @ left.residuals, sizes, float(subset.sum() - left.df)))
+
+        # A blind order may see the term, and so brings in last the rows that are remote in it.
+        whole = np.hstack([sample.X, added.columns[:, : 1 if added.signed else None]])
+        order = self._blind_order(
+            replace(sample, X=whole), start, seed, share_of(progress, 0, 0.05)
+        )
+        trace = grow(held, self.residual, m, start.rows, share_of(progress, 0.05, 1), test, order)
+        cross, sizes, df = map(np.array, zip(*steps, strict=True))
+        t, f, tested, of_t, of_f = score_tests(cross, sizes, df)
+        series = {"t": t, "t_df": df - 1, "f": f, "f_columns": tested, **robust.series(t, f)}
+        if self.distribution.has_unit_dispersion(sample):
+            t_df = np.full(len(m), NORMAL_DF)
+            series |= {"t": t * np.sqrt(of_t.clip(0)), "f": f * of_f, "t_df": t_df}
+        return DeletionCurve.of(added, m, trace.moves.last_entries(), **series)
+
+    def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
+        held, surrogate = self._folds(sample, seed), Surrogate(self.distribution, sample)
+        predicted = held.predict(share_of(progress, 0.0, 0.8))
+        return surrogate.partial(held.training, predicted, added, share_of(progress, 0.8, 1.0))[0]
+
+    def _blind_order(
+        self, sample: Sample, start: Start, seed: int, progress: Progress
+    ) -> Ints | None:
+        """The linear model's, where the response calls for one."""
+        if not self._linear.orders_blindly(sample, start):
+            return None
+        moves = self._linear.search(sample, start, seed, progress).moves
+        return np.append(moves.start, moves.row)

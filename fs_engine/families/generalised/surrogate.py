@@ -1,0 +1,100 @@
+"""A generalised linear model that stands in for a learner, so that its tests can be used.
+
+It holds the predictors, and those of their bends and of the learner's out-of-fold predictor that
+the rows call for. All of them at once would separate a rare outcome.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fs_engine.design.sample import Sample
+from fs_engine.distributions import Distribution
+from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter, linearised
+from fs_engine.inference.added_variable import Added
+from fs_engine.inference.controls import fixed_controls, less_controls
+from fs_engine.inference.partials import Partial
+from fs_engine.numerics.arrays import Flags, Floats
+from fs_engine.numerics.odd_rows import is_wild
+from fs_engine.numerics.progress import Progress, share_of, stages_of
+from fs_engine.numerics.sampling import some_of
+
+_MOST_CHOSEN = 20
+_ROWS_TO_CHOOSE = 10_000
+_DEPENDENT = 1e-8
+_NEARLY_EXACT = 1e-6
+
+
+class Surrogate:
+    """Its methods take the learner's means out of fold, as fitted to the same `rows`."""
+
+    def __init__(self, distribution: Distribution, sample: Sample) -> None:
+        self._distribution, self._sample = distribution, sample
+        self._controls = fixed_controls(sample.X)
+        self._wild = is_wild(sample.X)
+
+    def sample(self, rows: Flags, predicted: Floats, progress: Progress) -> Sample:
+        """Every row, with the columns that these rows choose after the predictors."""
+        sample, k = self._sample, self._sample.X.shape[1]
+        if not k:
+            return sample
+        own = self._distribution.predictor(predicted)
+        own = own - (0.0 if sample.offset is None else sample.offset)
+        own = own.clip(own[rows].min(), own[rows].max())
+        some = some_of(
+            np.flatnonzero(rows & ~self._wild), _ROWS_TO_CHOOSE, np.random.default_rng(0)
+        )
+        offered = np.column_stack([own[some], self._controls[some, 1 + k :]])
+        fitted, is_open, chosen = sample.take(some), np.ones(offered.shape[1], np.bool_), []
+        for stage in stages_of(progress, _MOST_CHOSEN):
+            scores = self._scores(fitted, offered) * is_open
+            # A predictor with the wrong sign is the imprint of leaving rows out.
+            scores[0] = max(scores[0], 0.0)
+            best = int(np.argmax(np.abs(scores)))
+            if not scores[best] ** 2 > 2 + 2 * np.log(len(scores)):
+                break
+            is_open[best], column = False, self._controls[:, k + best] if best else own
+            if not (is_wild(column[:, None]) & ~self._wild).any():
+                chosen.append(column)
+                fitted = replace(fitted, X=np.column_stack([fitted.X, column[some]]))
+            stage(1.0)
+        return replace(sample, X=np.column_stack([sample.X, *chosen]))
+
+    def partial(
+        self, rows: Flags, predicted: Floats, added: Added, progress: Progress
+    ) -> tuple[Partial, Floats]:
+        """For a score test, with the sums of squares before the controls.
+
+        The bends that were not chosen are controls too, so a proxy for a weak one is no effect.
+        """
+        own = self.sample(rows, predicted, share_of(progress, 0.0, 0.8)).take(rows)
+        response, working = self._working(own, _NEARLY_EXACT)
+        controls = np.column_stack([self._controls[rows], own.X[:, self._sample.X.shape[1] :]])
+        targets = working.weighted(np.column_stack([response, added.columns[rows]]))
+        left = Partial(
+            *less_controls(working.weighted(controls), targets),
+            has_unit_dispersion=self._distribution.has_unit_dispersion(own),
+        )
+        progress(1.0)
+        return left, np.sum(targets**2, axis=0)
+
+    def _working(self, sample: Sample, tolerance: float) -> tuple[Floats, Sample]:
+        """The working residual of a fit, and its least-squares problem."""
+        fit = Fitter(self._distribution, sample).fit_with_shape(tolerance=tolerance)
+        working = linearised(sample, fit.distribution, fit.predictor)
+        return working.y - fit.predictor + (
+            0.0 if sample.offset is None else sample.offset
+        ), working
+
+    def _scores(self, sample: Sample, offered: Floats) -> Floats:
+        """Each offered column's z, under a variance that one large residual cannot shrink."""
+        response, working = self._working(sample, CLOSE_FIT)
+        controls = np.column_stack([np.ones(len(sample)), sample.X - np.median(sample.X, axis=0)])
+        targets = working.weighted(np.column_stack([response, offered]))
+        left = less_controls(working.weighted(controls), targets)[0]
+        residual, squares = left[:, 0], left[:, 1:] ** 2
+        sizes = squares.sum(axis=0)
+        dispersion = 1.0 if self._distribution.has_unit_dispersion(sample) else np.mean(residual**2)
+        variance = np.maximum(residual**2 @ squares, dispersion * sizes) + 1e-300
+        is_new = sizes > _DEPENDENT * np.sum(targets[:, 1:] ** 2, axis=0)
+        return np.asarray(is_new * (residual @ left[:, 1:]) / np.sqrt(variance))

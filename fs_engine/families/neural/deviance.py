@@ -1,0 +1,131 @@
+"""A network on the scale of a link, fitted to a distribution's deviance by Fisher scoring."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fs_engine.design.sample import Sample
+from fs_engine.distributions import Distribution, Working
+from fs_engine.distributions.quantiles import moment_alpha
+from fs_engine.errors import InputError
+from fs_engine.families.base import Family
+from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter
+from fs_engine.families.neural.family import NeuralFamily
+from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.network.model import Architecture, Network
+from fs_engine.numerics.network.tangent import penalty
+from fs_engine.numerics.progress import Progress, stages_of
+from fs_engine.numerics.sampling import some_of
+from fs_engine.numerics.scaling import Scaling
+from fs_engine.spec.models import NeuralSpec
+
+# In spreads. Through a logarithmic link, the linear path would explode at a remote cell.
+_REACH = 10.0
+_FIRST_DECAY, _MOST_DECAY = 1.0, 10.0
+_ROWS_FOR_COLD_FIT = 2_000
+_DECAY_UPDATES = 3
+_ROUNDS, _ITERATIONS, _HALVINGS = 4, 2, 30
+_TOLERANCE = 0.5
+
+
+@dataclass(frozen=True)
+class LinkedFit:
+    architecture: Architecture
+    weights: Floats
+    inputs: Scaling
+    distribution: Distribution
+
+    def predict(self, X: Floats) -> Floats:
+        output = self.architecture.output(self.weights, self.inputs.apply(X, _REACH))
+        return self.distribution.mean(output)
+
+
+class DevianceNetwork(Family):
+    takes_weights = True
+
+    def __init__(self, spec: NeuralSpec, distribution: Distribution) -> None:
+        super().__init__(distribution=distribution)
+        if distribution.link == "inverse":
+            message = "A network needs the link log. Only the linear model takes the link inverse."
+            raise InputError(message, "link")
+        self._spec, self._plain, self.restarts = spec, NeuralFamily(spec), spec.restarts
+
+    def rows_needed(self, columns: int) -> int:
+        return max(self._plain.rows_needed(columns), super().rows_needed(columns))
+
+    def fit(self, sample: Sample, seed: int, progress: Progress) -> LinkedFit:
+        """An event says so little that a light decay would overfit, so the data may raise it."""
+        inputs, random = Scaling.of(sample.X), np.random.default_rng(seed)
+        architecture = self._plain.architecture(sample.X.shape[1])
+        scaled = replace(sample, X=inputs.apply(sample.X, _REACH))
+        own = _Scoring(self.distribution, scaled, architecture, random)
+        network, every = own.network, np.arange(len(sample))
+        some = some_of(every, max(_ROWS_FOR_COLD_FIT, 5 * architecture.weights), random)
+        decay = _FIRST_DECAY
+        for update, stage in enumerate(stages_of(progress, _DECAY_UPDATES + 1)):
+            if update:
+                decay = min(network.likeliest_decay(len(some), network.project(some)), _MOST_DECAY)
+                own.update_shape()
+            network.set_decay(max(decay, self._spec.weight_decay))
+            own.descend(every if update == _DECAY_UPDATES else some, stage)
+        return LinkedFit(architecture, network.weights, inputs, self.distribution)
+
+
+class _Scoring:
+    """Hands the network one weighted least-squares problem after another."""
+
+    def __init__(
+        self,
+        distribution: Distribution,
+        sample: Sample,
+        architecture: Architecture,
+        random: np.random.Generator,
+    ) -> None:
+        n, fitter = len(sample), Fitter(distribution, sample.only([]))
+        self._distribution, self._sample = distribution, sample
+        self._offset = np.zeros(n) if sample.offset is None else sample.offset
+        constant = fitter.fit(tolerance=CLOSE_FIT)
+        # As a normal response is standardised, so that the decay owes nothing to its units.
+        dispersion = max(np.mean(fitter.working(constant).pearson ** 2), 1e-12)
+        self._weights = (np.ones(n) if sample.weights is None else sample.weights) / dispersion
+        self.network = Network(
+            architecture, _FIRST_DECAY, sample.X, np.zeros(n), random, sample_weight=np.ones(n)
+        )
+        self.network.weights[-1 - architecture.columns] = constant.coefficients[0]
+
+    def update_shape(self) -> None:
+        if self._distribution.name == "negative_binomial":
+            mean = self._working(np.arange(len(self._sample)))[1].mean
+            self._distribution = replace(
+                self._distribution, shape=moment_alpha(self._sample.y, mean)
+            )
+
+    def descend(self, rows: Ints, progress: Progress) -> None:
+        """A step that does not lower the penalised deviance is halved."""
+        network, loss = self.network, self._pose(rows)
+        for stage in stages_of(progress, _ROUNDS):
+            before, last = network.weights.copy(), loss
+            network.descend(rows, _ITERATIONS, stage)
+            for halving in range(_HALVINGS + 1):
+                if (loss := self._pose(rows)) <= last:
+                    break
+                network.weights[:] = (network.weights + before) / 2
+                if halving == _HALVINGS - 1:
+                    network.weights[:] = before
+            if last - loss < _TOLERANCE * loss / len(rows):
+                break
+        progress(1.0)
+
+    def _working(self, rows: Ints) -> tuple[Floats, Working]:
+        network, y = self.network, self._sample.y
+        output = network.architecture.output(network.weights, network.data.X[rows])
+        predictor = output + self._offset[rows]
+        return output, self._distribution.working(y[rows], predictor, self._weights[rows])
+
+    def _pose(self, rows: Ints) -> float:
+        """Set the problem at the present weights, and return their penalised deviance."""
+        network, (output, own) = self.network, self._working(rows)
+        shift = np.divide(own.pearson, own.root, out=np.zeros(len(rows)), where=own.root > 0)
+        network.data.y[rows], network.data.roots[rows] = output + shift, own.root
+        anchor, decay, *_ = network.tangent
+        return float(own.loss.sum()) + penalty(network.weights, anchor, decay)
