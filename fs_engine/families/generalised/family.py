@@ -52,11 +52,15 @@ class GeneralisedFamily(Family):
     ) -> Candidates:
         """A learner is poor beyond its rows, so one that has seen all the others judges again."""
         held, surrogate = self._folds(sample, seed), Surrogate(self.distribution, sample)
+        if np.isnan(trace.mdr).all():  # A grid of steps has lost the blind order's detail.
+            trace = self._linear.search(sample, Start(), seed, share_of(progress, 0.0, 0.0))
         size = int(trace.m[np.searchsorted(trace.m, _TRUSTED * len(sample))])
         rows = trace.moves.subset(size, len(sample))
         for stage in stages_of(progress, 2):
             predicted = held.on(rows).predict(share_of(stage, 0.0, 0.6))
             own = surrogate.sample(rows, predicted, share_of(stage, 0.6, 0.7))
+            if self.distribution.is_share and not sample.has_trials:
+                own = surrogate.with_bends_as_offset(own)
             found = self._linear.screen(own, trace, test_from, seed, share_of(stage, 0.7, 1.0))
             if not found.flagged.any():
                 break

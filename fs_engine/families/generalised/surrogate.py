@@ -60,6 +60,16 @@ class Surrogate:
             stage(1.0)
         return replace(sample, X=np.column_stack([sample.X, *chosen]))
 
+    def with_bends_as_offset(self, chosen: Sample) -> Sample:
+        """A few events cannot outweigh a degree of freedom for each bend.
+
+        The bends are fitted to all rows, since an error in their tails would pass for a group.
+        """
+        sample, k = self._sample, self._sample.X.shape[1]
+        fit = Fitter(self._distribution, chosen).fit(~self._wild, tolerance=CLOSE_FIT)
+        bends = chosen.X[:, k:] @ fit.coefficients[1 + k :]
+        return replace(sample, offset=bends + (0.0 if sample.offset is None else sample.offset))
+
     def partial(
         self, rows: Flags, predicted: Floats, added: Added, progress: Progress
     ) -> tuple[Partial, Floats]:
