@@ -52,8 +52,8 @@ def entry_named(name: str, distribution: DistributionName | None = None) -> Entr
         closest = get_close_matches(name, able, n=3, cutoff=0.0)
         raise InputError(
             f"{name} cannot fit this response, whose distribution is {distribution}. Use "
-            f"{', '.join(closest)}, or the kind linear or neural. Or set `distribution` to "
-            f"{' or '.join(entries[name].losses)}, if the response is that.",
+            f"{', '.join(closest)}, or the kind linear or neural. If the response is "
+            f"{next(iter(entries[name].losses))}, say so in `distribution`.",
             "models",
         )
     return entries[name]

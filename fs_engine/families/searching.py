@@ -97,6 +97,7 @@ def run_search(
             traces[index] = trace
         found.append(screening)
         del trace, candidates  # A repeat is not held in memory through the next search.
+    progress(1.0)
     outliers = tuple(each.outliers for each in found)
     typical = outliers[most_typical(outliers)]
     agreeing = [index for index, own in enumerate(outliers) if np.array_equal(own, typical)]

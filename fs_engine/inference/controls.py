@@ -79,6 +79,11 @@ def less_controls(controls: Floats, targets: Floats) -> tuple[Floats, int]:
     return targets, whiten.shape[1]
 
 
+def leverage_on(controls: Floats, rows: Flags) -> Floats:
+    """Every row's, under a least-squares fit to these rows."""
+    return np.asarray(np.sum((controls @ _whitening(controls[rows])) ** 2, axis=1))
+
+
 def informative(predictions: Floats, targets: Floats) -> Flags:
     """Which out-of-fold predictions to use. Both arguments are what the other controls leave.
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from fs_engine.design.outline import Shape
 from fs_engine.families import family_of, refitted
+from fs_engine.families.glm.search import sizes_of
 from fs_engine.families.listing import entry_named
 from fs_engine.families.neural.family import MAX_ROWS_FOR_EVERY_STEP, NeuralFamily
 from fs_engine.findings.accuracy import FOLDS, MOST_TRAINING_ROWS
 from fs_engine.inference.controls import control_count
 from fs_engine.numerics.smoother import ROWS_TO_FIT
 from fs_engine.spec import Spec
-from fs_engine.spec.models import EstimatorSpec, ModelSpec, NeuralSpec
+from fs_engine.spec.models import EstimatorSpec, ModelSpec, NeuralSpec, RegressorOptions
 
 _PANEL_PREDICTIONS = 4
 _BYTES_PER_RESULT_ROW = 200
@@ -41,10 +42,13 @@ class Estimate:
     """In weights."""
 
 
-def least_estimate(spec: Spec, shape: Shape) -> Estimate:
-    """From the design's shape alone. The time is that of the searches: the findings add to it."""
+def least_estimate(spec: Spec, shape: Shape, is_normal: bool = True) -> Estimate:
+    """From the design's shape alone. The time is that of the searches: the findings add to it.
+
+    Until the distribution is known it is taken as normal.
+    """
     rows, terms, columns, is_exact = shape
-    costs = [cost_of(model, rows, columns) for model in spec.models]
+    costs = [cost_of(model, rows, columns, is_normal) for model in spec.models]
     seconds = sum(
         cost.search * (len(family.starts(spec.start, rows)) + 1 + family.restarts * terms)
         for cost, family in zip(costs, map(family_of, map(refitted, spec.models)), strict=True)
@@ -57,12 +61,14 @@ def least_estimate(spec: Spec, shape: Shape) -> Estimate:
     )
 
 
-def cost_of(model: ModelSpec, rows: int, columns: int) -> Cost:
+def cost_of(model: ModelSpec, rows: int, columns: int, is_normal: bool = True) -> Cost:
     memory = 8 * rows * (7 * columns + 40)
-    if isinstance(model, NeuralSpec):
-        return _of_network(model, rows, columns, memory)
+    if isinstance(model, NeuralSpec) and (is_normal or model.hidden):
+        return _of_network(model, rows, columns, memory, is_normal)
     if isinstance(model, EstimatorSpec):
         return _of_estimator(model, rows, columns, memory)
+    if not is_normal:
+        return _of_generalised_linear(rows, columns, memory)
     search = 0.002 + rows * (2e-6 + 1e-8 * (columns + 5) ** 2)
     return Cost(
         search,
@@ -72,7 +78,14 @@ def cost_of(model: ModelSpec, rows: int, columns: int) -> Cost:
     )
 
 
-def _of_network(model: NeuralSpec, rows: int, columns: int, memory: int) -> Cost:
+def _of_generalised_linear(rows: int, columns: int, memory: int) -> Cost:
+    """In passes over the rows."""
+    one = 2e-6 + rows * (1.5e-8 + 5e-11 * (columns + 8) ** 2)
+    steps = len(sizes_of(rows // 2, rows, columns + 1))
+    return Cost(0.01 + (2 * steps + 100) * one, 5e-4 + 2 * one, 5e-4 + 2 * FOLDS * one, memory)
+
+
+def _of_network(model: NeuralSpec, rows: int, columns: int, memory: int, is_normal: bool) -> Cost:
     family = NeuralFamily(model)
     architecture, steps = family.architecture(columns), len(family.sizes(rows, columns))
     weights = architecture.weights
@@ -85,6 +98,9 @@ def _of_network(model: NeuralSpec, rows: int, columns: int, memory: int) -> Cost
     def fit(rows: int) -> float:
         return 70 * iteration(min(rows, MAX_ROWS_FOR_EVERY_STEP)) + 6 * iteration(rows)
 
+    if not is_normal:
+        memory += 8 * (250 * weights + 4 * architecture.controls(rows) ** 2)
+        return _of_refits(fit, family.options, rows, columns, memory, weights)
     iterations = 2 if rows <= MAX_ROWS_FOR_EVERY_STEP else 4
     search = (0.6 * steps * iterations + 300 / iterations) * iteration(rows)
     search += _screening(rows, columns, family.options.folds * fit(rows))
@@ -93,7 +109,7 @@ def _of_network(model: NeuralSpec, rows: int, columns: int, memory: int) -> Cost
 
 
 def _of_estimator(model: EstimatorSpec, rows: int, columns: int, memory: int) -> Cost:
-    entry, controls = entry_named(model.estimator), control_count(rows, columns)
+    entry = entry_named(model.estimator)
     settings = entry.checked(model.params)
 
     def fit(rows: int) -> float:
@@ -103,12 +119,24 @@ def _of_estimator(model: EstimatorSpec, rows: int, columns: int, memory: int) ->
             else 0.01 + 1e-5 * rows * columns
         )
 
-    fits = model.folds * fit(int(0.7 * rows))
+    memory += entry.memory(settings, rows, columns) if entry.memory else 0
+    weights = entry.weights(settings, columns) if entry.weights else 0
+    return _of_refits(fit, model, rows, columns, memory, weights)
+
+
+def _of_refits(
+    fit: Callable[[int], float],
+    model: RegressorOptions,
+    rows: int,
+    columns: int,
+    memory: int,
+    weights: int,
+) -> Cost:
+    """Of the generic search, out of fold."""
+    fits, controls = model.folds * fit(int(0.7 * rows)), control_count(rows, columns)
     search = (model.steps + 2) * (fits + 0.01 + 2e-6 * rows + 1e-10 * rows * controls**2)
     search += _screening(rows, columns, fits)
     memory += 8 * rows * (4 * controls + 3 * model.steps)
-    memory += entry.memory(settings, rows, columns) if entry.memory else 0
-    weights = entry.weights(settings, columns) if entry.weights else 0
     return Cost(search, 0.02 + 2 * model.folds * fit(rows), _held_out(fit, rows), memory, weights)
 
 

@@ -67,7 +67,8 @@ class Plan:
     @property
     def estimate(self) -> Estimate:
         rows, columns = self.design.X.shape
-        least = least_estimate(self.spec, Shape(rows, len(self.design.terms), columns))
+        shape = Shape(rows, len(self.design.terms), columns)
+        least = least_estimate(self.spec, shape, self.design.outcome.distribution == "normal")
         return replace(least, seconds=self.seconds)
 
     @one_blas_thread()

@@ -60,7 +60,7 @@ class ModelSearches:
 
     @cached_property
     def cost(self) -> Cost:
-        return cost_of(self.model, *self.design.X.shape)
+        return cost_of(self.model, *self.design.X.shape, self.family.distribution.is_normal)
 
     @property
     def level(self) -> float:

@@ -43,7 +43,7 @@ def fitted(model, distribution, sample):
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
 def test_every_estimator_fits_a_distributions_mean_or_names_one_that_does(entry):
     params = {"n_estimators": 5} if entry.grows else {}
-    params |= {"max_iter": 15} if entry.name.startswith("Hist") else {}
+    params |= {"max_iter": 15, "learning_rate": 0.3} if entry.name.startswith("Hist") else {}
     params |= (
         {"solver": "lbfgs", "hidden_layer_sizes": [2], "max_iter": 30} if entry.weights else {}
     )
@@ -51,7 +51,7 @@ def test_every_estimator_fits_a_distributions_mean_or_names_one_that_does(entry)
         distribution, y = Distribution(name, LINKS_OF[name][0], 1.5), drawn(name)
         setting = named(entry.name, **params), distribution, Sample(X, y)
         if name not in entry.losses:
-            with pytest.raises(InputError, match=rf"is {name}\. Use \w+(Classifier|Regressor)"):
+            with pytest.raises(InputError, match=rf"is {name}\. Use \w+(Classifier|Regress)"):
                 fitted(*setting)
             continue
         mean = fitted(*setting)

@@ -65,7 +65,7 @@ class GeneralisedFamily(Family):
             if not found.flagged.any():
                 break
             rows = ~found.flagged
-        return found
+        return surrogate.beyond_doubt(found)
 
     def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
         fitted = self._folds(sample, seed).on(~flagged).predict(progress)

@@ -12,17 +12,20 @@ from fs_engine.design.sample import Sample
 from fs_engine.distributions import Distribution
 from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter, linearised
 from fs_engine.inference.added_variable import Added
-from fs_engine.inference.controls import fixed_controls, less_controls
+from fs_engine.inference.controls import fixed_controls, less_controls, leverage_on
 from fs_engine.inference.partials import Partial
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.numerics.sampling import some_of
+from fs_engine.outliers.envelopes import bonferroni_bound
+from fs_engine.outliers.law import Candidates
 
 _MOST_CHOSEN = 20
 _ROWS_TO_CHOOSE = 10_000
 _DEPENDENT = 1e-8
 _NEARLY_EXACT = 1e-6
+_MOST_LEVERAGE = 16.0
 
 
 class Surrogate:
@@ -47,11 +50,12 @@ class Surrogate:
         offered = np.column_stack([own[some], self._controls[some, 1 + k :]])
         fitted, is_open, chosen = sample.take(some), np.ones(offered.shape[1], np.bool_), []
         for stage in stages_of(progress, _MOST_CHOSEN):
-            scores = self._scores(fitted, offered) * is_open
-            # A predictor with the wrong sign is the imprint of leaving rows out.
-            scores[0] = max(scores[0], 0.0)
-            best = int(np.argmax(np.abs(scores)))
-            if not scores[best] ** 2 > 2 + 2 * np.log(len(scores)):
+            scores, bar = self._scores(fitted, offered) * is_open, 2 + 2 * np.log(len(is_open))
+            # A learner flattens the tails, so it comes after the bends. With the wrong sign, it is
+            # only the imprint of leaving rows out.
+            bends = np.append(0.0, scores[1:] ** 2)
+            best = int(np.argmax(bends)) if bends.max() > bar else 0
+            if not (best or scores[0] > np.sqrt(bar)):
                 break
             is_open[best], column = False, self._controls[:, k + best] if best else own
             if not (is_wild(column[:, None]) & ~self._wild).any():
@@ -69,6 +73,19 @@ class Surrogate:
         fit = Fitter(self._distribution, chosen).fit(~self._wild, tolerance=CLOSE_FIT)
         bends = chosen.X[:, k:] @ fit.coefficients[1 + k :]
         return replace(sample, offset=bends + (0.0 if sample.offset is None else sample.offset))
+
+    def beyond_doubt(self, found: Candidates) -> Candidates:
+        """Less the single rows that any of the bends could explain, as at the predictors' edge."""
+        certain = found.flagged & (self._wild | (False if found.certain is None else found.certain))
+        if np.array_equal(certain, found.flagged):
+            return found
+        kept, sample = ~found.flagged, self._sample
+        fit = found.refit(kept, None)
+        roots = self._distribution.working(sample.y, fit.fitted, sample.weights).root
+        leverage = leverage_on(self._controls * roots.clip(-1e50, 1e50)[:, None], kept)
+        size = np.abs(fit.residual) / np.sqrt(1 + leverage.clip(0, _MOST_LEVERAGE))
+        bound = bonferroni_bound(len(sample), max(kept.sum() - fit.df, 1.0))
+        return replace(found, flagged=certain | (found.flagged & (size > bound)))
 
     def partial(
         self, rows: Flags, predicted: Floats, added: Added, progress: Progress
