@@ -1,6 +1,5 @@
 """Fixed models and the holdout: their place in a design, and their parts."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -29,12 +28,10 @@ def with_scores(design: Design, spec: Spec) -> Design:
     return replace(design, scores=np.column_stack(scores)) if scores else design
 
 
-def families_for(design: Design, spec: Spec, normal: Sequence[Family]) -> list[Family]:
-    """`normal` holds each model's family under the normal distribution."""
+def families_for(design: Design, spec: Spec) -> list[Family]:
     distribution, families, fixed = Distribution.of(design.outcome), [], 0
-    for model, family in zip(spec.models, normal, strict=True):
-        if not distribution.is_normal:
-            family = family_of(refitted(model), distribution=distribution)
+    for model in spec.models:
+        family = family_of(refitted(model), distribution=distribution)
         if isinstance(model, FixedSpec):
             terms = None
             if model.coefficients:  # A formula's centred columns make sense only all together.

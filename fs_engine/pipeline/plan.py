@@ -166,7 +166,7 @@ def prepare(
     start, models, families = (
         _start_in(design, filled.start),
         [],
-        families_for(design, filled, families),
+        families_for(design, filled),
     )
     for index, (model, family) in enumerate(zip(filled.models, families, strict=True)):
         family.check_sample(design.sample, [own.name for own in design.terms for _ in own.columns])
