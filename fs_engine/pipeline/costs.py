@@ -82,7 +82,7 @@ def _of_generalised_linear(rows: int, columns: int, memory: int) -> Cost:
     """In passes over the rows."""
     one = 2e-6 + rows * (1.5e-8 + 5e-11 * (columns + 8) ** 2)
     steps = len(sizes_of(rows // 2, rows, columns + 1))
-    return Cost(0.01 + (2 * steps + 100) * one, 5e-4 + 2 * one, 5e-4 + 2 * FOLDS * one, memory)
+    return Cost(0.01 + (steps / 2 + 60) * one, 5e-4 + 2 * one, 5e-4 + 2 * FOLDS * one, memory)
 
 
 def _of_network(model: NeuralSpec, rows: int, columns: int, memory: int, is_normal: bool) -> Cost:
@@ -98,9 +98,9 @@ def _of_network(model: NeuralSpec, rows: int, columns: int, memory: int, is_norm
     def fit(rows: int) -> float:
         return 70 * iteration(min(rows, MAX_ROWS_FOR_EVERY_STEP)) + 6 * iteration(rows)
 
-    if not is_normal:
+    if not is_normal:  # Under its heavier decay a fit ends sooner.
         memory += 8 * (250 * weights + 4 * architecture.controls(rows) ** 2)
-        return _of_refits(fit, family.options, rows, columns, memory, weights)
+        return _of_refits(lambda own: fit(own) / 3, family.options, rows, columns, memory, weights)
     iterations = 2 if rows <= MAX_ROWS_FOR_EVERY_STEP else 4
     search = (0.6 * steps * iterations + 300 / iterations) * iteration(rows)
     search += _screening(rows, columns, family.options.folds * fit(rows))

@@ -60,7 +60,8 @@ class ModelSearches:
 
     @cached_property
     def cost(self) -> Cost:
-        return cost_of(self.model, *self.design.X.shape, self.family.distribution.is_normal)
+        rows, columns = self.design.X.shape
+        return cost_of(self.model, rows, columns, self.family.distribution.is_normal)
 
     @property
     def level(self) -> float:

@@ -150,3 +150,23 @@ def test_the_classifier_warns_of_separated_classes():
     with pytest.warns(UserWarning, match="No outliers were looked for.*separated"):
         own = ForwardSearchClassifier().fit(X, X[:, 0] > 0)
     assert own.score(X, X[:, 0] > 0) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "spec"),
+    [
+        ("poisson", NETWORK, {"exposure": "size", "time": "row"}),
+        ("binomial", named("LogisticRegression"), {"weights": "size", "cluster": "group"}),
+    ],
+)
+def test_a_wild_cell_and_a_level_without_events_leave_the_verdicts_right(name, model, spec):
+    row = np.arange(N)
+    y = drawn(name, STRAIGHT + X[:, 2] * (name == "poisson")) * (row % 20 > 0)
+    columns = {"y": y, "a": np.where(row == 7, 1e5, X[:, 0]), "size": EXPOSURE, "row": row}
+    columns |= {"group": row // 5, "level": np.where(row % 20, np.where(row % 2, "p", "q"), "r")}
+    findings = {"importance": False, "selection": False, "scorecard": False}
+    spec = spec | {"predictors": ["a", "level"], "models": [model], "findings": findings}
+    found = analyse(columns, {"response": "y", **spec}, threads=1).models[0]
+    assert found.outliers.rows == [7]
+    assert found.predictors["a"].without_outliers.sign == "positive"
+    assert found.predictors["level"].verdict == "stable"

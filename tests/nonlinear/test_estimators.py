@@ -11,7 +11,7 @@ import pytest
 from pydantic import Field
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyRegressor
-from sklearn.linear_model import GammaRegressor, LogisticRegression, Ridge
+from sklearn.linear_model import GammaRegressor, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer
 from sklearn.utils.estimator_checks import check_estimator
@@ -54,7 +54,9 @@ def test_every_estimator_flags_mistyped_cells_among_extreme_scales(name):
 
 def test_the_catalogue_lists_every_model_with_bounded_parameters():
     listed = {entry.estimator or entry.kind: entry for entry in listing.catalogue()}
-    assert list(listed) == ["linear", "neural", *QUICK]
+    classifiers = [name for name in listed if name.endswith(("Classifier", "Regression"))]
+    assert list(listed) == ["linear", "neural", *QUICK, *classifiers]
+    assert len(classifiers) == 6
     assert listed["neural"].parameters["hidden"]["default"] == [8]
     for entry in listed.values():
         for schema in entry.parameters.values():
@@ -81,7 +83,6 @@ def test_the_catalogue_lists_every_model_with_bounded_parameters():
         ({"kind": "forest"}, "'linear', 'neural', 'estimator'"),
         ("neural", "regressor object"),
         (Ridge, "regressor object"),
-        (LogisticRegression(), "classifier"),
     ],
 )
 def test_a_bad_model_is_refused_before_any_search(model, message):

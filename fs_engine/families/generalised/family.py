@@ -79,7 +79,8 @@ class GeneralisedFamily(Family):
         self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress
     ) -> DeletionCurve:
         held, m = self._folds(sample, seed), self._sizes(sample, start)
-        surrogate, steps = Surrogate(self.distribution, sample), []
+        surrogate = Surrogate(self.distribution, sample)
+        steps: list[tuple[Floats, Floats, float]] = []
         robust = RobustSteps(added, m, np.arange(len(m)), with_f=True)
 
         def test(subset: Flags, predicted: Floats, stage: Progress) -> None:

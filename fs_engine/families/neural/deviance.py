@@ -86,7 +86,7 @@ class _Scoring:
         self._offset = np.zeros(n) if sample.offset is None else sample.offset
         constant = fitter.fit(tolerance=CLOSE_FIT)
         # As a normal response is standardised, so that the decay owes nothing to its units.
-        dispersion = max(np.mean(fitter.working(constant).pearson ** 2), 1e-12)
+        dispersion = max(float(np.mean(fitter.working(constant).pearson ** 2)), 1e-12)
         self._weights = (np.ones(n) if sample.weights is None else sample.weights) / dispersion
         self.network = Network(
             architecture, _FIRST_DECAY, sample.X, np.zeros(n), random, sample_weight=np.ones(n)
