@@ -24,7 +24,7 @@ class Encoding:
 def encode(values: pl.Series) -> Encoding:
     name = values.name
     counts = values.alias("level").value_counts().sort("level")
-    respelt, notes = _one_spelling(name, counts) if values.dtype == pl.String else ({}, [])
+    respelt, notes = _respellings(name, counts) if values.dtype == pl.String else ({}, [])
     if respelt:
         values = values.replace(respelt)
         counts = values.alias("level").value_counts().sort("level")
@@ -43,7 +43,13 @@ def encode(values: pl.Series) -> Encoding:
     return Encoding(tuple(levels.cast(pl.String)), codes.to_numpy(), tuple(notes))
 
 
-def _one_spelling(name: str, counts: pl.DataFrame) -> tuple[dict[str, str], list[Note]]:
+def one_spelling(text: pl.Series) -> pl.Series:
+    counts = text.drop_nulls().alias("level").value_counts().sort("level")
+    respelt = _respellings(text.name, counts)[0]
+    return text.replace(respelt) if respelt else text
+
+
+def _respellings(name: str, counts: pl.DataFrame) -> tuple[dict[str, str], list[Note]]:
     """NORTH is North. But in a short code case may count: Aa and AA are two ratings."""
     alike = counts.filter(pl.col("level").str.to_lowercase().is_duplicated())
     spellings: dict[str, list[str]] = {}

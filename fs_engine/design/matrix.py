@@ -1,5 +1,6 @@
 """The numbers that a model is fitted to, and the way back from them to the user's rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
@@ -122,6 +123,16 @@ class Design:
     @property
     def coefficient_names(self) -> tuple[str, ...]:
         return "intercept", *self.column_names
+
+    @cached_property
+    def _position_of_row(self) -> Ints:
+        positions = np.full(self.rows.max() + 1, -1)
+        positions[self.rows] = np.arange(len(self.rows))
+        return positions
+
+    def positions_at(self, rows: Sequence[int]) -> Ints:
+        """Of the user's rows, which must be among those used."""
+        return self._position_of_row[np.array(rows, np.int64)]
 
     def in_file_order(self, positions: Ints) -> Ints:
         return positions[np.argsort(self.rows[positions], kind="stable")]

@@ -15,6 +15,5 @@ def positions_of(design: Design, rows: Sequence[int], field: str) -> list[int]:
         raise InputError(
             f"The start has row {unusable[0]}, which is not in the data or was set aside.", field
         )
-    order = np.argsort(design.rows)
-    positions: list[int] = order[np.searchsorted(design.rows, rows, sorter=order)].tolist()
+    positions: list[int] = design.positions_at(rows).tolist()
     return positions

@@ -34,6 +34,9 @@ _NAME_OF_WEIGHTS = re.compile(
 )
 IS_WEIGHTS = "its name says that it holds weights"
 IS_ID = "it is an id"
+HOLDS_DATES = "it holds dates"
+HAS_ONE_VALUE = "it has one value, and gaps"
+HAS_MANY_VALUES = f"it is text with more than {USUAL_LEVELS} different values"
 
 
 @dataclass(frozen=True)
@@ -149,11 +152,11 @@ def _objection(column: pl.Series, kind: str) -> str | None:
     if kind == "empty":
         return "it has no values"
     if kind == "date":
-        return "it holds dates"
+        return HOLDS_DATES
     values = column.drop_nulls()
     # A single value among gaps may be a flag, and leaving it out is still all that can be done.
     if (values.head(20) == values[0]).all() and (values == values[0]).all():
-        return "it has one value, and gaps" if column.has_nulls() else "it is constant"
+        return HAS_ONE_VALUE if column.has_nulls() else "it is constant"
     if _NAME_OF_WEIGHTS.fullmatch(re.sub(r"[\W_]", "", column.name.lower())):
         return IS_WEIGHTS
     if not (column.dtype.is_integer() or column.dtype == pl.String):
@@ -175,12 +178,12 @@ def _objection_to_whole_numbers(column: pl.Series, words: list[str]) -> str | No
     n, low, high = len(values), int(values.min()), int(values.max())
     if low >= 19000101 and high <= 21001231:
         if not column.cast(pl.String).str.to_date("%Y%m%d", strict=False).has_nulls():
-            return "it holds dates"
+            return HOLDS_DATES
     elif low >= 190001 and high <= 210012:
         if ((values - 1) % 100 < 12).all():
-            return "it holds dates"
+            return HOLDS_DATES
     elif low >= 10_000 and high <= 80_000 and {"date", "datum"} & set(words):
-        return "it holds dates"
+        return HOLDS_DATES
     # Runs of ages or of years are measurements.
     starts_as_counter = low in (0, 1) or (low >= 100 and not (low >= 1800 and high <= 2100))
     gaps = high - low + 1 - n
@@ -198,5 +201,5 @@ def _objection_to_text(values: pl.Series) -> str | None:
     if 2 * distinct > len(head) or is_prose:
         return "it is free text" if head.str.contains(" ").any() else "it is an id"
     if distinct > USUAL_LEVELS:
-        return f"it is text with more than {USUAL_LEVELS} different values"
+        return HAS_MANY_VALUES
     return None

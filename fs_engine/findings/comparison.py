@@ -16,7 +16,6 @@ from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import Comparison
 
-_MAX_ROWS = 1_000
 _CLEAR_GAIN = 2.0
 
 
@@ -83,7 +82,7 @@ def compare(
 
     by_deviance = validation.by_deviance
     clear = np.flatnonzero(gain > (_CLEAR_GAIN * min(errors)) ** (2 if by_deviance else 1))
-    shown = clear[np.argsort(-gain[clear], kind="stable")[:_MAX_ROWS]]
+    shown = clear[np.argsort(-gain[clear], kind="stable")]
     earlier = challenger.entry_step[rows[clear]] < baseline.entry_step[rows[clear]]
     firsts, stops = stretches.T
     dated = [] if design.times is None else periods(design, firsts, stops - 1, stops - firsts)

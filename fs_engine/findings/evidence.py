@@ -25,7 +25,7 @@ from fs_engine.numerics.arrays import mask_of
 from fs_engine.numerics.progress import Progress, no_progress, share_of, stages_of
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.display import FRAGILE
-from fs_engine.result.findings import MAX_LISTED_ROWS, EffectTest, Verdict
+from fs_engine.result.findings import EffectTest, Verdict
 from fs_engine.result.search import Regression, RegressionTable
 
 
@@ -37,7 +37,6 @@ class Evidence(BaseModel):
     is_robust: bool
     responsible: list[int]
     """Positions in the design, the most influential first."""
-    responsible_count: int
     remote_count: int
     shared: float
 
@@ -120,8 +119,7 @@ def weigh(
             all_rows=overall.record(alpha),
             filtered=filtered and filtered.record(alpha),
             is_robust=kept.covariance.kind != "classical",
-            responsible=named[:MAX_LISTED_ROWS].tolist(),
-            responsible_count=len(named),
+            responsible=named.tolist(),
             remote_count=len(kept.sample) - len(clean.sample),
             shared=on_kept[term].shared,
         )

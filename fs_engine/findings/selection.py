@@ -15,7 +15,7 @@ from fs_engine.inference.serial import PERSISTENT, persistence
 from fs_engine.numerics.arrays import Floats, StoredInts
 from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.outliers.screening import Screening
-from fs_engine.result.findings import MAX_LISTED_ROWS, Accuracy, Drop, Reduction
+from fs_engine.result.findings import Accuracy, Drop, Reduction
 from fs_engine.spec import Spec, Start
 
 _ERRORS_TO_KEEP = 2.0
@@ -177,7 +177,7 @@ def reduction_record(
         outliers_full=len(main.outliers),
         outliers_reduced=len(reduced.flagged),
         outliers_shared=len(reduced.flagged) - len(new),
-        newly_flagged=np.sort(design.rows[new])[:MAX_LISTED_ROWS].tolist(),
+        newly_flagged=np.sort(design.rows[new]).tolist(),
         doubtful=selection.doubtful,
         exact_fit=(selection.accuracy.rmse or 0.0) <= validation.rounding,
     )

@@ -30,7 +30,7 @@ def verdict_record(
         inside=[other.name for other in design.terms if term.name in other.contains],
         rows=design.rows[positions].tolist(),
         ids=design.ids_at(positions),
-        row_count=evidence.responsible_count,
+        row_count=len(positions),
         remote_count=evidence.remote_count,
         explained_by_others=number(evidence.shared),
         significant_from=significant_from(curve, level, uses_f) if counts else None,

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fs_engine.design import Term
 from fs_engine.findings.accuracy import (
     ErrorsWithout,
     Judged,
@@ -31,7 +32,7 @@ from fs_engine.findings.time_order import time_order
 from fs_engine.findings.verdicts import verdict_record
 from fs_engine.inference.added_variable import DeletionCurve
 from fs_engine.inference.covariance import Covariance
-from fs_engine.numerics.arrays import number
+from fs_engine.numerics.arrays import Ints, number
 from fs_engine.numerics.progress import Progress
 from fs_engine.numerics.sampling import seed_for
 from fs_engine.outliers.screening import Screening
@@ -39,6 +40,7 @@ from fs_engine.pipeline.parts import Output, Outputs, Part, part
 from fs_engine.pipeline.searches import MainSearch, ModelSearches
 from fs_engine.result.findings import ModelFindings, PredictorFinding
 from fs_engine.result.search import Regression
+from fs_engine.result.segments import RowSet
 from fs_engine.spec.findings import Findings
 
 
@@ -158,6 +160,27 @@ class Conclusions:
 
     def _evidence_of(self, outputs: Outputs) -> dict[str, Evidence]:
         return {name: own for each in self._evidence for name, own in outputs.of(each).of.items()}
+
+    @property
+    def deciding_parts(self) -> list[Part[Any]]:
+        return [*self._evidence, *self.overturns]
+
+    def deciding_rows(self, outputs: Outputs) -> list[tuple[Term, RowSet, Ints]]:
+        """The sets of positions on which a term's conclusions rest."""
+        terms = {term.name: term for term in self.model.design.terms}
+        sets: list[tuple[Term, RowSet, Ints]] = [
+            (terms[name], "responsible", np.array(own.responsible, np.int64))
+            for name, own in self._evidence_of(outputs).items()
+            if self._wanted.verdicts
+        ]
+        for each in self.overturns:
+            sets += [
+                (terms[name], of, self.model.design.positions_at(found.rows))
+                for name, own in outputs.of(each).of.items()
+                for of, found in own.sets().items()
+                if own.significant or of != "sign"
+            ]
+        return sets
 
     def regression(self, outputs: Outputs) -> Regression | None:
         return outputs.of(self._evidence[0]).regression if self._evidence else None

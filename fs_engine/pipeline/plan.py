@@ -13,6 +13,7 @@ from fs_engine.design.positions import positions_of
 from fs_engine.families import family_of, refitted
 from fs_engine.families.checks import check_search
 from fs_engine.findings.accuracy import Validation
+from fs_engine.findings.segments.describer import Describer
 from fs_engine.monitors.transformations.scale import transformed
 from fs_engine.numerics.arrays import Ints
 from fs_engine.numerics.blas import one_blas_thread
@@ -25,6 +26,7 @@ from fs_engine.pipeline.monitoring import Monitoring
 from fs_engine.pipeline.parts import Outputs, Part
 from fs_engine.pipeline.provenance import statistics_sha256, versions
 from fs_engine.pipeline.searches import ModelSearches
+from fs_engine.pipeline.sharing import Sharing
 from fs_engine.result import ModelResult, Provenance, Result
 from fs_engine.result.data import Source
 from fs_engine.spec import Spec, Start, parse_spec
@@ -47,6 +49,7 @@ class Plan:
     monitoring: Monitoring
     deployments: list[Deployment]
     """One for each of `models`."""
+    sharing: Sharing
 
     @property
     def parts(self) -> list[Part[Any]]:
@@ -57,6 +60,7 @@ class Plan:
             *(contest.part for contest in self.contests),
             *(part for own in self.deployments for part in own.parts.values()),
             *self.monitoring.parts,
+            *self.sharing.parts,
         ]
 
     @property
@@ -94,6 +98,7 @@ class Plan:
             comparisons=[outputs.of(contest.part) for contest in self.contests],
             provenance=provenance,
         )
+        self.sharing.fill(result, outputs)
         if (held := self.deployments[0].held) is not None:
             result.data.rows_held_out = len(held.y)
         if self.spec.findings.scorecard:
@@ -186,6 +191,9 @@ def prepare(
         contests,
         monitoring,
         [Deployment(own, held) for own in conclusions],
+        Sharing.plan(Describer(table, design, filled.seed), conclusions, contests)
+        if filled.findings.segments
+        else Sharing(),
     )
 
 

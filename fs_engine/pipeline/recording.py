@@ -9,7 +9,7 @@ from scipy import special
 from fs_engine.design import Design
 from fs_engine.families.searching import Search
 from fs_engine.findings.discrimination import auc_along
-from fs_engine.findings.groups import cluster_of, crowded_levels
+from fs_engine.findings.groups import cluster_of
 from fs_engine.inference.added_variable import DeletionCurve
 from fs_engine.numerics.arrays import Floats, Ints, number, series
 from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, t_bound, truncation_factor
@@ -104,7 +104,6 @@ def outliers_record(design: Design, search: Search) -> Outliers:
         scale=number(scale),
         scale_consistent=number(consistent) if is_normal else None,
         cluster=cluster_of(screening) if is_normal else None,
-        levels=crowded_levels(design, search.outliers),
     )
 
 

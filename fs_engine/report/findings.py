@@ -60,6 +60,7 @@ def scope_of(result: Result) -> str:
 def findings_of(result: Result, model: ModelResult) -> list[Finding]:
     outliers = f"{_outliers(result, model)} {normal_test_sentence(model)}".strip()
     found = [*_as_deployed(model), Finding("Outliers", outliers), *_verdicts(result, model)]
+    found += [Finding("In common", printable(own.sentence)) for own in model.segments[:3]]
     if (score := score_of(result, model)) and result.data.distribution != "normal":
         found.append(Finding("Accuracy", accuracy_sentence(score, model.deployed is None)))
     for note in model.errors.notes if model.errors else ():

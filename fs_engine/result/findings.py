@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 from fs_engine.result.base import CovarianceKind, Record, Series
 from fs_engine.result.errors import ErrorFindings
 from fs_engine.result.overturn import Overturn
+from fs_engine.result.segments import Segment
 from fs_engine.spec.findings import Sign
 
 MAX_LISTED_ROWS = 100
@@ -57,7 +58,7 @@ class PredictorFinding(Record):
     inside: list[str] = []
     """The terms that contain this one. If there are any, the tests are of its average effect."""
     rows: list[int] = []
-    """The outliers that change the conclusion, the most influential first: at most 100."""
+    """The outliers that change the conclusion, the most influential first."""
     ids: list[str | None] | None = None
     row_count: int = 0
     """How many such rows there are."""
@@ -154,7 +155,7 @@ class Reduction(Record):
     exact_fit: bool = False
     """Whether the selected predictors fit the rows kept exactly."""
     newly_flagged: list[int]
-    """Rows that only the reduced model flags: at most 100."""
+    """Rows that only the reduced model flags."""
     sentence: str = ""
 
 
@@ -190,6 +191,8 @@ class ModelFindings(Record):
     """A parsimonious set of predictors."""
     reduction: Reduction | None = None
     time_order: TimeOrder | None = None
+    segments: list[Segment] = []
+    """What the outliers share, and what the rows that decide a conclusion do."""
     errors: ErrorFindings | None = None
     """What the errors are like, and what is wrong with the model where they are not normal."""
 
@@ -233,7 +236,7 @@ class Comparison(Record):
     better: Literal["baseline", "challenger", "neither"]
     """Beyond chance, at the spec's level."""
     rows: list[int]
-    """Rows that gain clearly from the challenger, the largest gain first: at most 1,000."""
+    """Rows that gain clearly from the challenger, the largest gain first."""
     ids: list[str | None] | None = None
     row_count: int
     entering_earlier: int
@@ -243,6 +246,8 @@ class Comparison(Record):
     baseline_entry_steps: list[int]
     """For each of `rows`."""
     challenger_entry_steps: list[int]
+    segments: list[Segment] = []
+    """If the challenger is better: what `rows` share."""
     periods: list[Period]
     """With a time column: the stretches that need the challenger, beyond chance."""
     overturn: Overturn | None = None

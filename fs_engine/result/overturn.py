@@ -3,6 +3,7 @@
 from typing import Literal
 
 from fs_engine.result.base import CovarianceKind, Record, Series
+from fs_engine.result.segments import RowSet
 
 MOST_IDS = 10_000
 
@@ -100,12 +101,9 @@ class Overturn(Record):
     movers_sentence: str = ""
     """Empty unless a handful of rows move it by over two standard errors."""
 
-    def sets(self) -> dict[str, Removal]:
+    def sets(self) -> dict[RowSet, Removal]:
         """Those that were found, by the name of their field."""
-        down, up = (own and own.handful for own in (self.held_down_by, self.held_up_by))
-        named = {"significance": self.significance, "sign": self.sign}
-        return {
-            name: own
-            for name, own in (named | {"held_down_by": down, "held_up_by": up}).items()
-            if own
-        }
+        down, up = (own.handful if own else None for own in (self.held_down_by, self.held_up_by))
+        named: dict[RowSet, Removal | None] = {"significance": self.significance, "sign": self.sign}
+        named |= {"held_down_by": down, "held_up_by": up}
+        return {name: own for name, own in named.items() if own}

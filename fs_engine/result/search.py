@@ -77,15 +77,6 @@ class Cluster(Record):
     """Their median, in the response's units."""
 
 
-class CrowdedLevel(Record):
-    """A level that has most of the outliers, beyond chance."""
-
-    predictor: str
-    level: str
-    outliers: int
-    rows: int
-
-
 class Outliers(Record):
     rows: list[int]
     ids: list[str | None] | None = None
@@ -107,7 +98,6 @@ class Outliers(Record):
     """`scale` corrected as if the outliers were the cut tails of normal errors: an upper value.
     Null for other distributions, whose `scale` and `residuals` are of deviance residuals."""
     cluster: Cluster | None = None
-    levels: list[CrowdedLevel] = []
 
 
 class Term(Record):

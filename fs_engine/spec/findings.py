@@ -20,6 +20,8 @@ class Findings(Section):
     """Of the first linear model, or else the first model, with each other one."""
     overturn: bool = True
     """The fewest rows that overturn each coefficient, and a challenger's win."""
+    segments: bool = True
+    """What sets of rows share. It reads the columns outside the model too."""
     time_order: bool = True
     """Durbin-Watson and runs of outliers. Verdicts and folds follow a time column regardless."""
     tolerance: float = Field(0.01, ge=0, le=10)

@@ -77,7 +77,7 @@ def test_the_result_says_when_the_outliers_are_mostly_one_level():
     columns["y"][:6] += [15, -15] * 3
     model = analyse(columns, {"response": "y"}).models[0]
     assert model.outliers.rows == list(range(6))
-    assert any("6 of the 6 have 'desk' = 'rates'" in note.text for note in model.notes)
+    assert "All 6 outliers have 'desk' = 'rates', against 20% of" in model.segments[0].sentence
 
 
 def test_rows_keep_their_numbers_through_gaps_and_time_order():

@@ -90,19 +90,6 @@ def test_starts_that_disagree_are_noted():
     assert "3 starts flagged between 0 and 10 rows" in model_notes(result, model)[0].text
 
 
-def test_outliers_that_are_mostly_one_level_are_noted():
-    def notes(shifted):
-        region = np.where(np.arange(N) < 30, "east", "west")
-        columns = {"y": A + NOISE + 20 * np.isin(np.arange(N), shifted), "a": A, "region": region}
-        found = analyse(columns, {"response": "y"}).models[0].notes
-        return [note.text for note in found if note.code == "outliers_in_one_level"]
-
-    [text] = notes([0, 2, 4, 6, 8, 130])
-    assert "5 of the 6 have 'region' = 'east', which has 30 of the 200 rows" in text
-    for unremarkable in ([], [0], [120, 130, 140, 150], [0, 1, 120, 130]):
-        assert notes(unremarkable) == []
-
-
 def test_the_hash_does_not_depend_on_the_models_names():
     def sha256(first, second):
         models = [{"kind": "linear", "name": first}, {"kind": "linear", "name": second}]

@@ -7,6 +7,7 @@ from fs_engine.report.wording.models import comparison_sentence, reduction_sente
 from fs_engine.report.wording.notes import model_notes
 from fs_engine.report.wording.overturn import word_the_overturns
 from fs_engine.report.wording.robust_trace import trace_sentence
+from fs_engine.report.wording.segments import word_the_segments
 from fs_engine.report.wording.verdicts import verdict_sentence
 from fs_engine.result import Result
 
@@ -40,6 +41,7 @@ def put_into_words(result: Result) -> Result:
         by_fit = not models[own.baseline].blind_order
         own.sentence = comparison_sentence(own, alike, by_fit)
     word_the_overturns(result)
+    word_the_segments(result)
     if spec.gate and result.gate:
         word_the_gate(result.gate, spec.gate, result.models, result.data.rows_used)
     return result

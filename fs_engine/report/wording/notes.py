@@ -11,7 +11,7 @@ from fs_engine.result.fan import SuggestedTransform
 from fs_engine.result.findings import TimeOrder
 from fs_engine.result.search import Cluster, Outliers
 from fs_engine.spec.monitors import POWERS_TRIED, FanOptions
-from fs_engine.text import counted, quoted
+from fs_engine.text import counted
 
 _STRONG_AUTOCORRELATION = 0.3
 
@@ -34,13 +34,6 @@ def _notes(result: Result, model: ModelResult) -> Iterator[tuple[str, str]]:
     ):
         by_normal = bool(count and model.errors and model.errors.law == "normal")
         yield _serial(order, result.provenance.spec.time is not None, by_normal)
-    for own in outliers.levels:
-        text = (
-            f"The outliers are mostly one level: {own.outliers:,} of the {count:,} have "
-            f"{quoted(own.predictor)} = {quoted(own.level)}, which has {own.rows:,} of the {n:,} "
-            "rows. The model may not suit that group."
-        )
-        yield "outliers_in_one_level", text
     if model.suggested_transform:
         yield "transformation_suggested", _suggestion(model.suggested_transform)
 

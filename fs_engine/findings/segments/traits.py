@@ -1,0 +1,163 @@
+"""The columns that a rule may use, and the conditions that each offers."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fs_engine.design.levels import MAX_LEVELS, one_spelling
+from fs_engine.design.matrix import Design
+from fs_engine.design.roles import HAS_MANY_VALUES, HAS_ONE_VALUE, HOLDS_DATES, objections
+from fs_engine.design.variables import time_values
+from fs_engine.errors import InputError
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.result.segments import Condition
+from fs_engine.tables import Table
+
+_TAIL = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.035])
+_QUANTILES = np.concatenate([_TAIL, np.linspace(0.05, 0.95, 19), 1 - _TAIL[::-1]])
+_COPY_OF_RESPONSE = 0.99
+
+
+@dataclass(frozen=True, eq=False)
+class Trait:
+    """A column. Its values fall in bins, and the bin after the last holds the gaps."""
+
+    values: pl.Series
+    """Of every row of the table."""
+    marks: pl.Series
+    """Its levels, or else the values at which each bin but the first begins."""
+    is_ordered: bool
+
+    @classmethod
+    def of(cls, values: pl.Series, sampled: Ints, is_ordered: bool) -> "Trait | None":
+        seen = values.gather(sampled).drop_nulls().sort()
+        distinct = seen.unique(maintain_order=True)
+        if not is_ordered or len(distinct) <= 2:
+            # A level too rare for the sample can still be what a few rows share.
+            levels = values.drop_nulls().unique().sort()
+            if len(levels) <= (2 if is_ordered else MAX_LEVELS):
+                return cls(values, levels, False) if len(levels) else None
+            distinct = levels
+        if not is_ordered:
+            return None
+        if len(distinct) > len(_QUANTILES) and len(seen):
+            cuts = seen.gather((_QUANTILES * len(seen)).astype(np.int64))
+            # The second value too, lest a pile at the lowest hide every cut above it.
+            distinct = pl.concat([distinct[:2], cuts]).unique().sort()
+        return cls(values, distinct[1:], True)
+
+    @cached_property
+    def bins(self) -> int:
+        return len(self.marks) + self.is_ordered
+
+    def codes(self, rows: Ints) -> Ints:
+        own = self.values.gather(rows)
+        codes = self.marks.search_sorted(own, "right" if self.is_ordered else "left")
+        return np.where(own.is_null().to_numpy(), self.bins, codes.to_numpy()).astype(np.int64)
+
+    @cached_property
+    def options(self) -> list[tuple[str, int]]:
+        """Each a relation and the index of its mark."""
+        relations = (">=", "<") if self.is_ordered else ("=", "!=") if self.bins > 2 else ("=",)
+        on_marks = [(each, mark) for each in relations for mark in range(len(self.marks))]
+        return on_marks + [("missing", 0)] * self.values.has_nulls()
+
+    def span(self, relation: str, mark: int) -> tuple[int, int, int]:
+        """The first bin that meets a condition, the bin after the last, and one left out or -1."""
+        return {
+            "=": (mark, mark + 1, -1),
+            "!=": (0, self.bins, mark),
+            ">=": (mark + 1, self.bins, -1),
+            "<": (0, mark + 1, -1),
+            "missing": (self.bins, self.bins + 1, -1),
+        }[relation]
+
+
+@dataclass(frozen=True, eq=False)
+class Clause:
+    """A condition, with its value in the column's own type."""
+
+    trait: Trait
+    relation: Any
+    value: Any
+
+    def holds(self, rows: Ints) -> Flags:
+        own = self.trait.values.gather(rows)
+        if self.relation == "missing":
+            return own.is_null().to_numpy()
+        test = {"=": own.eq, "!=": own.ne, ">=": own.ge, "<": own.lt}[self.relation]
+        return np.asarray(test(self.value).fill_null(False).to_numpy())
+
+    def record(self) -> Condition:
+        value = self.value
+        if isinstance(value, date):
+            value = str(value).removesuffix(" 00:00:00")
+        return Condition(column=self.trait.values.name, relation=self.relation, value=value)
+
+
+def rounded(value: float | date) -> Iterator[Any]:
+    """Values on both sides of this one, from the roundest to the value itself."""
+    if isinstance(value, date):
+        kind, (years, month) = type(value), divmod(value.month, 12)
+        with suppress(ValueError):  # There is no year after 9999, which stands for "never".
+            yield from (kind(value.year, 1, 1), kind(value.year + 1, 1, 1))
+            yield from (kind(value.year, value.month, 1), kind(value.year + years, month + 1, 1))
+        if isinstance(value, datetime):
+            yield datetime(value.year, value.month, value.day)
+    else:
+        exact = Decimal(repr(value))
+        for digits in range(8):
+            step = Decimal(1).scaleb(exact.adjusted() - digits)
+            yield from (float(exact.quantize(step, way)) for way in (ROUND_FLOOR, ROUND_CEILING))
+    yield value
+
+
+def traits_of(table: Table, design: Design, sampled: Ints) -> list[Trait]:
+    """`sampled` holds the positions by which numbers are cut into bins. The time comes first."""
+    roles, rows = design.roles, design.rows[sampled]
+    barred = {roles.response, *design.response_sources, *roles.predictions, roles.id}
+    in_model = {name for term in design.terms for name in term.sources}
+    has_levels = {term.name for term in design.terms if term.levels} | {roles.cluster}
+    names = [name for name in table.frame.columns if name not in {*barred, roles.time}]
+    reasons = objections(table, [name for name in names if name not in in_model])
+    traits: list[Trait | None] = []
+    if design.times is not None and roles.time not in barred:
+        by_row = design.times.clear(table.rows).scatter(design.rows, design.times)
+        traits.append(Trait.of(_comparable(by_row), rows, True))
+    for name in names:
+        values, reason = table.frame[name], reasons.get(name)
+        if reason == HOLDS_DATES:
+            try:
+                values = time_values(table, name, None).alias(name)
+            except InputError:  # Such as days and months in an order that only the user knows.
+                continue
+        elif reason not in (None, HAS_ONE_VALUE, HAS_MANY_VALUES) or name in table.reading.faults:
+            continue
+        is_ordered = values.dtype.is_numeric() or values.dtype in (pl.Date, pl.Datetime)
+        if not is_ordered or name in has_levels:
+            traits.append(Trait.of(one_spelling(values.cast(pl.String)), rows, False))
+        elif name in in_model or not _follows(values.gather(rows), design.y[sampled]):
+            traits.append(Trait.of(_comparable(values), rows, True))
+    return [own for own in traits if own is not None]
+
+
+def _comparable(values: pl.Series) -> pl.Series:
+    if not values.dtype.is_numeric():
+        return values
+    numbers = values.cast(pl.Float64)
+    return numbers if (finite := numbers.is_finite()).all() else numbers.set(~finite, None)
+
+
+def _follows(values: pl.Series, y: Floats) -> bool:
+    """Whether it is the response in other units, such as its logarithm."""
+    pair = pl.DataFrame({"x": values.to_physical(), "y": y}).drop_nulls()
+    return bool(
+        abs(pair.select(pl.corr("x", "y", method="spearman")).item() or 0) > _COPY_OF_RESPONSE
+    )

@@ -1,0 +1,72 @@
+"""The parts that find what sets of rows share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from fs_engine.findings.segments.describer import Describer
+from fs_engine.numerics.progress import Progress
+from fs_engine.pipeline.conclusions import Conclusions
+from fs_engine.pipeline.contests import Contest
+from fs_engine.pipeline.parts import Outputs, Part, part
+from fs_engine.pipeline.searches import MainSearch
+from fs_engine.result import Result
+from fs_engine.result.findings import Comparison
+from fs_engine.result.segments import Segment
+
+
+class Segments(BaseModel):
+    found: list[Segment]
+
+
+@dataclass(frozen=True)
+class Sharing:
+    parts: Sequence[Part[Segments]] = ()
+    """One for each model and then for each contest, or none."""
+
+    @classmethod
+    def plan(
+        cls, describer: Describer, models: Sequence[Conclusions], contests: Sequence[Contest]
+    ) -> "Sharing":
+        return cls(
+            [_of_model(describer, own) for own in models]
+            + [_of_contest(describer, own) for own in contests]
+        )
+
+    def fill(self, result: Result, outputs: Outputs) -> None:
+        records: list[Any] = [*result.models, *result.comparisons]
+        for record, each in zip(records, self.parts, strict=False):
+            record.segments = outputs.of(each).found
+
+
+def _seconds(describer: Describer, sets: int) -> float:
+    rows, columns = describer.table.frame.shape
+    return 1e-8 * rows * columns + sets * (5e-4 + 3e-8 * min(rows, 5_000) * columns)
+
+
+def _of_model(describer: Describer, own: Conclusions) -> Part[Segments]:
+    def work(outputs: Outputs, progress: Progress) -> Segments:
+        main, sets = outputs.of(own.model.main).screening, own.deciding_rows(outputs)
+        # An event can be outlying only where it is thought unlikely. A count can be anywhere.
+        is_binomial = describer.design.outcome.distribution == "binomial"
+        found = describer.segments("outliers", main.outliers, main.fitted if is_binomial else None)
+        for done, (term, name, positions) in enumerate(sets):
+            progress(done / len(sets))
+            found += describer.segments(name, positions, main.fitted, term)
+        return Segments(found=found)
+
+    seconds = _seconds(describer, 1 + len(own.model.design.terms))
+    needs = (own.model.main, *own.deciding_parts)
+    return Part(f"{own.model.key}/segments", Segments, work, seconds, needs)
+
+
+def _of_contest(describer: Describer, own: Contest) -> Part[Segments]:
+    def work(comparison: Comparison, main: MainSearch, _: Progress) -> Segments:
+        rows = comparison.rows if comparison.better == "challenger" else []
+        positions = describer.design.positions_at(rows)
+        return Segments(found=describer.segments("gain", positions, main.screening.fitted))
+
+    key, seconds = f"{own.part.key}/segments", _seconds(describer, 1)
+    return part(key, Segments, work, seconds, own.part, own.baseline.model.main)
