@@ -1,4 +1,4 @@
-"""Overturning sets: `python -m benchmarks.overturn [least] [corpus] [movers] [speed] [million]`."""
+"""Overturning sets: `python -m benchmarks.overturn [PART]...`, with the parts named below."""
 
 import sys
 import time
@@ -15,9 +15,6 @@ from fs_engine.findings.overturn.search import SIGN
 from fs_engine.numerics.blas import one_blas_thread
 from fs_engine.pipeline.plan import prepare
 from fs_engine.tables import as_table
-
-CORPUS_ROWS = 2_000
-"""Larger data are sampled down, since the plain methods refit at every step."""
 
 
 def least(samples=200):
@@ -39,7 +36,7 @@ def on_the_corpus(distributions=("normal", "binomial")):
     """The default analysis's counts against the plain methods', where any of them finds a set."""
     tallies = defaultdict(Counter)
     for entry in corpus.entries(*distributions):
-        frame, spec = entry.load(CORPUS_ROWS)
+        frame, spec = entry.load()
         spec["distribution"] = entry.distribution
         design = prepare(as_table(frame), spec).design
         model = fs_engine.analyse(frame, spec, threads=1).models[0]
@@ -51,24 +48,44 @@ def on_the_corpus(distributions=("normal", "binomial")):
                 plain = Plain(design.X, design.sample.y, term.columns[0], alpha, is_logistic, hc3)
                 ours = getattr(own, kind).count if getattr(own, kind) else np.inf
                 for method in ("first_order", "greedy"):
-                    theirs = getattr(plain, method)(own.limit) or np.inf
+                    theirs = getattr(plain, method)(min(own.limit, ours)) or np.inf
                     if min(ours, theirs) < np.inf:
                         outcome = "smaller" if ours < theirs else "same"
                         if ours > theirs:
                             outcome = "larger"
                             print(entry.name, term.name, kind, own.covariance, ours, method, theirs)
                         tallies[entry.distribution, kind, method][outcome] += 1
+        print(entry.name, len(frame), "rows", file=sys.stderr)
     for key, tally in sorted(tallies.items()):
         print(*key, dict(tally))
 
 
 def false_handfuls(samples=500):
     """How often a handful moves a coefficient by two standard errors in clean normal data."""
-    for n in (30, 50, 100, 300, 1_000):
+    for n in (30, 50, 100, 150, 300):
         draws = (np.random.default_rng(seed).normal(size=(n, 4)) for seed in range(samples))
         targets = (target_of(own[:, :3], own[:, 0] + own[:, 3], 0) for own in draws)
         found = [any(movers(own, sign).handful for sign in (1.0, -1.0)) for own in targets]
         print(f"{n} rows: {np.mean(found):.1%}")
+
+
+def clean_counts(samples=30):
+    """Our count over `clean_count`, in clean data of 2,000 rows and 3 predictors."""
+    for name, intercept, slope in (("linear", None, 0.15), ("even", 0, 0.3), ("rare", -3.5, 0.7)):
+        ratios = []
+        for seed in range(samples):
+            random = np.random.default_rng(seed)
+            X = random.normal(size=(2_000, 3))
+            y = X @ [slope, 0.5, 0] + random.normal(size=2_000)
+            if intercept is not None:
+                y = 1.0 * (random.logistic(size=2_000) < intercept + X @ [slope, 0.5, 0])
+            target = target_of(X, y, 0, intercept is not None)
+            ratios += [
+                len(found.units) / target.clean_count(alpha)
+                for alpha in (SIGN, 0.01)
+                if target.whole.p < alpha and (found := target.fewest_rows(alpha))
+            ]
+        print(name, "5%, 50% and 95%:", np.quantile(ratios, [0.05, 0.5, 0.95]).round(2))
 
 
 def _timed(n, k, kind, repeats):
@@ -109,6 +126,7 @@ if __name__ == "__main__":
         "least": least,
         "corpus": on_the_corpus,
         "movers": false_handfuls,
+        "clean": clean_counts,
         "speed": speed,
         "million": lambda: _timed(1_000_000, 10, "linear", 1),
     }

@@ -6,6 +6,7 @@ from fs_engine.charts.accuracy import accuracy_charts
 from fs_engine.charts.chart import Chart
 from fs_engine.charts.columns import correlation_chart, importance_chart
 from fs_engine.charts.monitors import monitor_charts
+from fs_engine.charts.overturn import overturn_charts
 from fs_engine.charts.rows import comparison_charts, row_charts
 from fs_engine.charts.search import search_charts
 from fs_engine.result import Result
@@ -26,6 +27,7 @@ def charts_of(result: Result) -> dict[str, Chart]:
     for index, comparison in enumerate(result.comparisons):
         for key, chart in comparison_charts(result, comparison):
             charts[f"comparison-{index}-{key}"] = chart
+    charts.update(overturn_charts(result))
     if len(result.data.correlation) > 1:
         charts["correlation"] = correlation_chart(result.data)
     return charts

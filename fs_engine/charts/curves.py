@@ -22,9 +22,10 @@ class Along:
     field: str
     title: str
     falling: bool = False
+    is_count: bool = False
 
 
-STEPS = Along("m", "Subset size m")
+STEPS = Along("m", "Subset size m", is_count=True)
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,10 @@ def panels(
             records.append(curve.record(along, span, 100) | {"panel": panel, "curve": len(records)})
     columns = 2 if len(groups) in (1, 2, 4) else 3
     x = _x_axis(along, [curves[0] for curves in groups], 3)
+    is_shared = along is STEPS or not along.is_count  # Other counts differ by orders of magnitude.
+    if not is_shared:
+        whole = "datum.value % 1 ? '' : datum.label"
+        x = x.scale(nice=False).axis(title=along.title, tickCount=3, labelExpr=whole)
     y = alt.Y(
         "y:Q",
         scale=alt.Scale(zero=False, nice=False, padding=3),
@@ -113,7 +117,7 @@ def panels(
         alt.layer(*layers, data=alt.NamedData(name="curves"))
         .properties(width=style.WIDTH // columns - style.AXIS_WIDTH - 12, height=95)
         .facet(alt.Facet("panel:O", header=header), columns=columns, spacing=12)
-        .resolve_scale(y="independent")
+        .resolve_scale(x="shared" if is_shared else "independent", y="independent")
         .resolve_axis(x="independent")
     )
     names = [printable(curves[0].name, 90 // columns) for curves in groups]
@@ -134,7 +138,7 @@ def _x_axis(along: Along, shapes: Sequence[Curve | Band], ticks: int) -> alt.X:
     return alt.X(
         f"{along.field}:Q",
         scale=alt.Scale(domain=[min(ends), max(ends)], nice=False, reverse=along.falling),
-        axis=alt.Axis(title=along.title, tickCount=ticks, tickMinStep=int(along is STEPS)),
+        axis=alt.Axis(title=along.title, tickCount=ticks, tickMinStep=int(along.is_count)),
     )
 
 

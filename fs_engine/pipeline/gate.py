@@ -43,9 +43,29 @@ def checked_gate(spec: Spec, design: Design) -> Gate | None:
         if signs.setdefault(name, sign) != sign:
             raise InputError(f"The gate gives {quoted(name)} both signs.", "gate.signs")
     stable = list(dict.fromkeys(_term(design, name, "gate.stable")[0].name for name in gate.stable))
-    return gate.model_copy(
-        update={"stable": stable, "signs": signs, "models": gate.models or models}
-    )
+    rules = {
+        "stable": stable,
+        "signs": signs,
+        "min_rows_to_overturn": _overturn_rules(gate, spec, design),
+    }
+    return gate.model_copy(update=rules | {"models": gate.models or models})
+
+
+def _overturn_rules(gate: Gate, spec: Spec, design: Design) -> dict[str, int]:
+    field, rules = "gate.min_rows_to_overturn", dict[str, int]()
+    kinds = {own.kind for own in spec.models if gate.models is None or own.name in gate.models}
+    for asked, least in gate.min_rows_to_overturn.items():
+        if not spec.findings.overturn:
+            raise InputError(
+                "The gate has a rule on overturning sets: switch them on.", "findings.overturn"
+            )
+        if "linear" not in kinds:
+            raise InputError('Overturning sets need coefficients. Add {"kind": "linear"}.', field)
+        if len((term := _term(design, asked, field)[0]).columns) > 1:
+            message = f"{quoted(term.name)} has several coefficients. Require it stable instead."
+            raise InputError(message, field)
+        rules[term.name] = max(least, rules.get(term.name, 0))
+    return rules
 
 
 def _term(design: Design, asked: str, field: str) -> tuple[Term, str]:
@@ -112,6 +132,9 @@ def _rules(gate: Gate, model: ModelResult, rows: int) -> Iterator[RuleOutcome]:
     for asked, sign in gate.signs.items():
         name = terms.get(asked, asked)
         yield rule(rule="signs", predictor=name, outcome=_signed(model.predictors[name], sign))
+    for name, least in gate.min_rows_to_overturn.items() if model.kind == "linear" else ():
+        outcome = _withstands(model.predictors.get(name, PredictorFinding()), least)
+        yield rule(rule="min_rows_to_overturn", predictor=name, outcome=outcome)
 
 
 def _accuracy_rules(
@@ -158,6 +181,16 @@ def _stable(finding: PredictorFinding) -> Outcome:
     if finding.verdict == "inconclusive":
         return "inconclusive"
     return "pass" if finding.verdict == "stable" else "fail"
+
+
+def _withstands(finding: PredictorFinding, least: int) -> Outcome:
+    if (own := finding.overturn) is None:
+        return "inconclusive"
+    if not own.significant or (own.significance and own.significance.count < least):
+        return "fail"
+    return (
+        "pass" if least <= own.limit + 1 and finding.verdict != "inconclusive" else "inconclusive"
+    )
 
 
 def _signed(finding: PredictorFinding, expected: Sign) -> Outcome:

@@ -16,6 +16,7 @@ _NOT_STATISTICS = frozenset(
         "point_rows",
         "reason",
         "movers_sentence",
+        "labels",
         "name",
         "model",
         "baseline",

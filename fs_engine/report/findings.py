@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from fs_engine.report.model_tables import furthest_first
 from fs_engine.report.table import LISTED_ROWS, row_list, words
@@ -60,6 +61,7 @@ def scope_of(result: Result) -> str:
 def findings_of(result: Result, model: ModelResult) -> list[Finding]:
     outliers = f"{_outliers(result, model)} {normal_test_sentence(model)}".strip()
     found = [*_as_deployed(model), Finding("Outliers", outliers), *_verdicts(result, model)]
+    found += islice(_few_rows(model), _MOST_SENTENCES)
     found += [Finding("In common", printable(own.sentence)) for own in model.segments[:3]]
     if (score := score_of(result, model)) and result.data.distribution != "normal":
         found.append(Finding("Accuracy", accuracy_sentence(score, model.deployed is None)))
@@ -77,6 +79,15 @@ def findings_of(result: Result, model: ModelResult) -> list[Finding]:
     return found + [
         Finding(_TOPIC_OF_NOTE.get(note.code, "Note"), printable(note.text)) for note in model.notes
     ]
+
+
+def _few_rows(model: ModelResult) -> Iterator[Finding]:
+    records = [own.overturn for own in model.predictors.values() if own.overturn]
+    for own in sorted(records, key=lambda own: -abs(own.t)):
+        if own.movers_sentence:
+            yield Finding("Moved by few rows", printable(own.movers_sentence), True)
+        if own.is_fragile():
+            yield Finding("Rests on few rows", printable(own.sentence), True)
 
 
 def _as_deployed(model: ModelResult) -> Iterator[Finding]:

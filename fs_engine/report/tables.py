@@ -15,6 +15,7 @@ from fs_engine.report.model_tables import (
     model_tables,
     period_columns,
 )
+from fs_engine.report.overturn_tables import overturn_tables
 from fs_engine.report.table import Column, Table, optional, picked
 from fs_engine.result import Provenance, Result
 from fs_engine.result.data import DataReport, Points
@@ -52,6 +53,7 @@ def tables_of(result: Result) -> dict[str, Table]:
         for key, table in (*deployed_tables(model), *model_tables(result, model), *of_accuracy):
             tables[f"model-{index}-{key}"] = replace(table, model=model.name)
     tables.update(_comparison_tables(result))
+    tables.update(overturn_tables(result))
     tables.update(_data_tables(result.data))
     tables["provenance"] = Table(
         "Fingerprints and versions", partial(_provenance, result.provenance)

@@ -1,7 +1,10 @@
 """What charts, tables and the terminal share: what comes first."""
 
+from collections.abc import Iterator
+
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.findings import Score
+from fs_engine.result.overturn import Overturn
 
 FRAGILE = ("sign_change", "outlier_driven", "masked")
 """The verdicts that rest on outlying rows."""
@@ -68,3 +71,17 @@ def known_entry_steps(model: ModelResult) -> dict[int, int]:
 def average_effect_of(column: str) -> str:
     """Its name among the coefficients."""
     return f"{column} (average effect)"
+
+
+def overturns_of(result: Result) -> Iterator[tuple[str, str | None, dict[str, Overturn]]]:
+    """For each model and comparison that has any: its key, its model, and its records by name."""
+    for index, model in enumerate(result.models):
+        findings = (
+            (name, model.predictors[name]) for name in by_concern(model) if name in model.predictors
+        )
+        if found := {own.contrast or name: own.overturn for name, own in findings if own.overturn}:
+            yield f"model-{index}", model.name, found
+    for index, each in enumerate(result.comparisons):
+        if each.overturn:
+            name = f"Gain of {each.challenger} over {each.baseline}"
+            yield f"comparison-{index}", None, {name: each.overturn}

@@ -256,7 +256,15 @@ class Comparison(Record):
 
 
 class RuleOutcome(Record):
-    rule: Literal["max_outlier_share", "stable", "signs", "min_r2", "min_auc", "max_bias"]
+    rule: Literal[
+        "max_outlier_share",
+        "stable",
+        "signs",
+        "min_rows_to_overturn",
+        "min_r2",
+        "min_auc",
+        "max_bias",
+    ]
     model: str
     predictor: str | None = None
     value: float | None = None

@@ -50,7 +50,7 @@ class OverturningSet(Removal):
     """Its count is an upper bound: a smaller set may exist."""
 
     clean_count: int | None
-    """What clean normal data with the same n and t would need. Null if over half of the rows."""
+    """What clean data with the same n and t would need. Null if over half of the rows."""
     path: Path
 
 
@@ -100,6 +100,11 @@ class Overturn(Record):
     """On `significance`, `sign` and `groups`."""
     movers_sentence: str = ""
     """Empty unless a handful of rows move it by over two standard errors."""
+
+    def is_fragile(self) -> bool:
+        """Whether under a third of the rows that clean data would need end its significance."""
+        own = self.significance
+        return own is not None and (own.clean_count is None or 3 * own.count < own.clean_count)
 
     def sets(self) -> dict[RowSet, Removal]:
         """Those that were found, by the name of their field."""

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from fs_engine.spec.base import Section
 
@@ -38,6 +38,8 @@ class Gate(Section):
     signs: dict[str, Sign] = Field({}, max_length=1_000)
     """The direction that each of these predictors' effects must have. Of two levels, name one, as
     in `driveway=no`."""
+    min_rows_to_overturn: dict[str, PositiveInt] = Field({}, max_length=1_000)
+    """Each of these coefficients must stay significant unless at least so many rows are removed."""
     min_r2: float | None = Field(None, le=1)
     min_auc: float | None = Field(None, ge=0, le=1)
     max_bias: float | None = Field(None, ge=0)

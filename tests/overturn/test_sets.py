@@ -8,7 +8,6 @@ import statsmodels.api as sm
 import fs_engine
 from benchmarks.overturn_peers import Plain, target_of
 from fs_engine.findings import effects
-from fs_engine.findings.overturn.clean import clean_count
 from fs_engine.findings.overturn.records import positions_in
 from fs_engine.findings.overturn.search import SIGN
 from fs_engine.inference.added_variable import Added
@@ -154,15 +153,19 @@ def test_remote_rows_that_hide_each_other_are_found(n, count, far):
     assert set(own.sign.rows) <= set(range(count))
 
 
-def test_the_clean_count_is_what_clean_data_need():
+@pytest.mark.parametrize(("intercept", "tolerance"), [(None, 0.06), (0, 0.15), (-3, 0.15)])
+def test_the_clean_count_is_what_clean_data_need(intercept, tolerance):
     ratios = []
-    for seed in range(10):
-        x, noise = np.random.default_rng(seed).normal(size=(2, 3_000))
-        target = target_of(x[:, None], 0.12 * x + noise, 0)
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        x, noise = random.normal(size=(2, 3_000))
+        y = 0.12 * x + noise
+        if intercept is not None:
+            y = 1.0 * (random.logistic(size=3_000) < intercept + (0.25 - intercept / 10) * x)
+        target = target_of(x[:, None], y, 0, intercept is not None)
         for alpha in (SIGN, 0.01):
-            clean = clean_count(3_000, 2_998, target.whole.t, target.whole.critical(alpha))
-            ratios.append(len(target.fewest_rows(alpha).units) / clean)
-    assert np.mean(ratios) == pytest.approx(1, abs=0.06)
+            ratios.append(len(target.fewest_rows(alpha).units) / target.clean_count(alpha))
+    assert np.mean(ratios) == pytest.approx(1, abs=tolerance)
 
 
 def test_a_strong_effect_has_no_set_and_says_so():

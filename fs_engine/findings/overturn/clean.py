@@ -1,26 +1,57 @@
-"""How many rows would overturn the same t in clean normal data.
+"""How many rows would overturn the same t in clean data.
 
-Let the predictor and the response be standard normal with the correlation rho that gives this t.
-The rows to remove are those of the largest product x y. In polar form x y = R^2 (rho + cos a) / 2
-and (x^2 + y^2) / 2 = R^2 (1 + rho cos a) / 2, with R^2 exponential of mean 2 and the angle uniform.
-So the share of rows beyond a threshold, and their sums, are averages over the angle alone.
+Let e be the standardised error of the model without the predictor, and the predictor be
+x = rho e + s z, with z standard normal, s^2 = 1 - rho^2 and the rho that gives this t. The rows to
+remove are those whose product x e is beyond a threshold. Given e, their share and their sums of
+x e, x^2 and e^2 are moments of a truncated normal, and so is the t that they leave.
 """
 
+from typing import NamedTuple
+
 import numpy as np
+from scipy import special
 
-_COSINES = np.cos(np.pi * (np.arange(48) + 0.5) / 48)
-_THRESHOLDS = np.geomspace(25, 1e-3, 120)[:, None]
+from fs_engine.numerics.arrays import Floats
+
+_SIZES = 40
+_THRESHOLDS = np.geomspace(5, 2e-4, 80)[:, None]
+"""In units of the largest error."""
 
 
-def clean_count(rows: int, free: int, t: float, critical: float) -> int | None:
+class Errors(NamedTuple):
+    """A distribution of the errors' size, whose mean square is 1."""
+
+    size: Floats
+    share: Floats
+
+    @classmethod
+    def normal(cls) -> "Errors":
+        size = (np.arange(_SIZES) + 0.5) * 5 / _SIZES
+        density = np.exp(-(size**2) / 2)
+        return cls(size, density / density.sum())
+
+    @classmethod
+    def like(cls, scores: Floats) -> "Errors":
+        """For a likelihood. Rare events have large scores, so that few rows carry any result."""
+        squares = np.sort(np.square(scores / np.abs(scores).max()))[::-1]
+        firsts = np.unique(np.geomspace(1, len(scores), _SIZES).astype(np.int64) - 1)
+        counts = np.diff(firsts, append=len(scores))
+        means = np.add.reduceat(squares, firsts) / counts / squares.mean()
+        return cls(np.sqrt(means.clip(1e-12)), counts / len(scores))
+
+
+def clean_count(errors: Errors, rows: int, free: int, t: float, critical: float) -> int | None:
     """To bring a t on `free` degrees of freedom down to `critical`. None if over half the rows."""
-    rho = abs(t) / np.hypot(t, np.sqrt(free))
-    cosines = _COSINES[rho + _COSINES > 0]
-    radius = 2 * _THRESHOLDS / (rho + cosines)
-    beyond = np.exp(-radius / 2) / len(_COSINES)
-    share, squares = beyond.sum(axis=1), beyond * (radius + 2)
-    left = (rho - squares @ (rho + cosines) / 2) / (1 - squares @ (1 + rho * cosines) / 2)
-    margin = left - critical / np.sqrt(critical**2 + (free - rows * share).clip(1))
+    e, weights = errors
+    rho, s = np.array([abs(t), np.sqrt(free)]) / np.hypot(t, np.sqrt(free))
+    mean, edge = rho * e, _THRESHOLDS * e.max() / e
+    beyond = special.ndtr((mean - edge) / s)
+    density = s * np.exp(-np.square((edge - mean) / s) / 2) / np.sqrt(2 * np.pi)
+    products = rho - (e * (mean * beyond + density)) @ weights
+    of_x = 1 - ((mean**2 + s**2) * beyond + (mean + edge) * density) @ weights
+    of_e, share = 1 - (e**2 * beyond) @ weights, beyond @ weights
+    needed = critical / np.sqrt(critical**2 + (free - rows * share).clip(1))
+    margin = products - needed * np.sqrt((of_x * of_e).clip(0))
     crossed = np.flatnonzero((margin < 0) & (share <= 0.5))
     if not len(crossed):
         return None

@@ -10,6 +10,8 @@ from fs_engine.findings.overturn.search import FEW_ROWS, Found, Target
 from fs_engine.numerics.arrays import Floats, Ints
 
 _HANDFUL = 5
+_ROWS_FOR_EACH = 25
+"""Of a handful. In clean data, a larger share of the rows often moves it as far."""
 _STANDARD_ERRORS = 2.0
 _CHIEF = 0.25
 """Of the largest change."""
@@ -26,14 +28,14 @@ def movers(target: Target, sign: float) -> Moved:
     whole = target.whole
     candidates = largest(sign * changes(whole), FEW_ROWS)
     problem = of_rows(whole, candidates, sign, 0.0)
-    chosen, falls = steepest(problem, state_of(problem), min(_HANDFUL, target.limit))
+    chosen, falls = steepest(problem, state_of(problem), _HANDFUL)
     rows, sizes = candidates[chosen], -falls * whole.unit
     # A robust error is swollen by these very rows, so the move is judged by the error without them.
     least_error = whole.error / np.sqrt(max(whole.adjustment.inflation, 1.0))
-    handful = None
-    if sizes.sum() > least_error:
-        chief = int(np.flatnonzero(sizes >= _CHIEF * sizes.max())[-1]) + 1
-        for count in sorted({chief, len(rows)}):
+    handful, few = None, sizes[: max(len(whole.pull) // _ROWS_FOR_EACH, 1)]
+    if few.sum() > least_error:
+        chief = int(np.flatnonzero(few >= _CHIEF * few.max())[-1]) + 1
+        for count in sorted({chief, len(few)}):
             at = target.without(rows[:count])
             if at and sign * (whole.estimate - at.estimate) > _STANDARD_ERRORS * at.error:
                 handful = Found(rows[:count], at)

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 
 from fs_engine.design import Design, Sample
 from fs_engine.distributions import NORMAL, Distribution
-from fs_engine.findings.overturn.clean import clean_count
 from fs_engine.findings.overturn.movers import movers
 from fs_engine.findings.overturn.refits import Refitter, Tested
 from fs_engine.findings.overturn.search import SIGN, Found, Target, limit_of
@@ -27,7 +26,8 @@ from fs_engine.result.overturn import (
     Removal,
 )
 
-_PATH_POINTS = 26
+_PATH_SHARES = np.linspace(0, 1, 26) ** 2
+"""Closest at the start, where the estimate moves fastest."""
 
 
 class Overturns(BaseModel):
@@ -122,7 +122,9 @@ class _Recorder:
         record = Movers(**self._named(moved.rows), changes=series(moved.changes))
         if own := moved.handful:
             record.handful = Removal(**self._removal(own))
-            record.shift = (own.proof.estimate - self.target.whole.estimate) / own.proof.error
+            record.shift = number(
+                (own.proof.estimate - self.target.whole.estimate) / own.proof.error
+            )
         return record
 
     def _named(self, rows: Ints) -> dict[str, Any]:
@@ -136,13 +138,12 @@ class _Recorder:
 
     def _set(self, found: Found, alpha: float) -> OverturningSet:
         whole, count = self.target.whole, len(found.units)
-        removed = np.linspace(0, count, min(count + 1, _PATH_POINTS)).round().astype(np.int64)
+        removed = np.unique(np.ceil(count * _PATH_SHARES)).astype(np.int64)
         path = np.append(whole.estimate, self.target.estimates_along(found.units))[removed]
         path += (found.proof.estimate - path[-1]) * (removed / count) ** 2  # To end at the refit.
-        clean = clean_count(len(whole.pull), whole.refit.free, whole.t, whole.critical(alpha))
         return OverturningSet(
             **self._removal(found),
-            clean_count=clean,
+            clean_count=self.target.clean_count(alpha),
             path=Path(removed=removed.tolist(), estimate=series(path)),
         )
 

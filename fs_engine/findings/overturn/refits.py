@@ -9,6 +9,7 @@ from scipy import special
 from fs_engine.design.sample import Sample
 from fs_engine.distributions import Distribution
 from fs_engine.families.glm.fitting import Fitter, linearised
+from fs_engine.findings.overturn.clean import Errors
 from fs_engine.inference.covariance import NORMAL_DF, Adjustment, Covariance, Sandwich
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.least_squares import LeastSquares
@@ -32,6 +33,12 @@ class Refitter:
         self._fitter = None if self.is_linear else Fitter(distribution, sample)
         self._columns = self._fitter.columns if self._fitter else sample.columns()
         self.whole = self.without(np.empty(0, np.int64))
+
+    @cached_property
+    def clean_errors(self) -> Errors:
+        if self.is_linear:
+            return Errors.normal()
+        return Errors.like(self.whole.residual * self.whole.fit.columns.values[0])
 
     def without(self, removed: Ints) -> "Refit":
         self.alive(0.0)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fs_engine.findings.overturn.clean import clean_count
 from fs_engine.findings.overturn.exchange import ALONE, Problem, fewest, follow, state_of
 from fs_engine.findings.overturn.problems import changes, largest, of_groups, of_rows
 from fs_engine.findings.overturn.refits import Refitter, Tested
@@ -101,6 +102,12 @@ class Target:
 
         best = self._prove(Found(_NOTHING, self.whole), propose, rows_of, alpha, False, None)
         return best if best and len(best.units) <= limit_of(count) else None
+
+    def clean_count(self, alpha: float) -> int | None:
+        whole, errors = self.whole, self.refitter.clean_errors
+        return clean_count(
+            errors, len(whole.pull), whole.refit.free, whole.t, whole.critical(alpha)
+        )
 
     def estimates_along(self, rows: Ints) -> Floats:
         """After each of these rows has left in turn. Exact for least squares."""

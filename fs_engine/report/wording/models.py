@@ -1,6 +1,7 @@
 """Sentences on whole models: a smaller one, one against another, and a gate's rules."""
 
 from fs_engine.report.wording.deployed import accuracy_rule_sentence
+from fs_engine.report.wording.overturn import overturn_rule_sentence
 from fs_engine.result import ModelResult
 from fs_engine.result.findings import Comparison, GateOutcome, Reduction, RuleOutcome
 from fs_engine.spec.findings import Gate
@@ -72,6 +73,8 @@ def word_the_gate(
 def _rule_sentence(rule: RuleOutcome, gate: Gate, model: ModelResult, rows: int) -> str:
     if rule.rule in ("min_r2", "min_auc", "max_bias"):
         return accuracy_rule_sentence(rule, gate, model)
+    if rule.rule == "min_rows_to_overturn":
+        return overturn_rule_sentence(str(rule.predictor), gate, model)
     if (name := rule.predictor) is not None:
         must = "It must be stable"
         if rule.rule == "signs":

@@ -1,7 +1,8 @@
 """How few rows overturn a conclusion, in plain words."""
 
-from fs_engine.result import Result
+from fs_engine.result import ModelResult, Result
 from fs_engine.result.overturn import GroupOverturn, Overturn, OverturningSet
+from fs_engine.spec.findings import Gate
 from fs_engine.text import counted, figure, listed, quoted
 
 
@@ -19,6 +20,15 @@ def word_the_overturns(result: Result) -> None:
                 f"the gain of {quoted(comparison.challenger)} over {quoted(comparison.baseline)}"
             )
             own.sentence = _sentence(subject, own, comparison.rows_compared)
+
+
+def overturn_rule_sentence(name: str, gate: Gate, model: ModelResult) -> str:
+    least, finding = gate.min_rows_to_overturn[name], model.predictors.get(name)
+    must = f"{quoted(name)} must take at least {counted(least, 'row')} to lose its significance."
+    if not (finding and finding.overturn):
+        return f"{must} It has no t on all rows."
+    doubt = f" {finding.sentence}" if finding.verdict == "inconclusive" else ""
+    return f"{must} {finding.overturn.sentence}{doubt}"
 
 
 def _sentence(subject: str, own: Overturn, rows: int) -> str:

@@ -124,7 +124,9 @@ def _charts_of(stored: Stored) -> "dict[str, Chart]":
 
 
 def _table(stored: Stored, key: str) -> Table:
-    with_rows = key.startswith("model-") and key.endswith(("-rows", "-outliers"))
+    with_rows = key.endswith("-overturn-rows") or (
+        key.startswith("model-") and key.endswith(("-rows", "-outliers"))
+    )
     return _one(tables_of(stored.result(with_rows=with_rows)), key)
 
 

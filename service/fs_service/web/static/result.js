@@ -14,6 +14,11 @@ const SECTIONS = [
     null,
     "table:verdicts chart:deletion-t-hac chart:deletion-t chart:deletion-f table:jumps",
   ],
+  [
+    "The fewest rows that overturn it",
+    null,
+    "table:overturn chart:overturn table:overturn-rows table:movers",
+  ],
   ["Outliers", null, "table:outliers table:runs"],
   ["The fit", null, "table:regression chart:link-test"],
   [

@@ -1,0 +1,46 @@
+"""Each estimate against the rows removed."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from fs_engine.charts import style
+from fs_engine.charts.chart import Chart, Drawing
+from fs_engine.charts.curves import Along, Curve
+from fs_engine.charts.lines import panels
+from fs_engine.charts.search import shown_of
+from fs_engine.result import Result
+from fs_engine.result.display import overturns_of
+from fs_engine.result.overturn import Overturn
+
+_REMOVED = Along("removed", "Rows removed", is_count=True)
+_MOST_PANELS = 12
+
+
+def overturn_charts(result: Result) -> Iterator[tuple[str, Chart]]:
+    for key, model, found in overturns_of(result):
+        if shown := {name: own for name, own in found.items() if own.significance or own.sign}:
+            caption = (
+                "The estimate as the rows of each overturning set leave, the most influential "
+                "first. A steep start means that a few rows carry it."
+            )
+            draw = partial(_paths, shown)
+            yield f"{key}-overturn", Chart("Estimates against rows removed", caption, draw, model)
+
+
+def _paths(found: dict[str, Overturn]) -> Drawing:
+    groups = []
+    for name, own in sorted(found.items(), key=lambda item: not item[1].significant):
+        lines = (own.sign, style.BLUE, 1.5), (own.significance, style.VERMILION, 2.5)
+        curves = [
+            Curve(name, each.path.removed, each.path.estimate, colour, width)
+            for each, colour, width in lines
+            if each
+        ]
+        groups.append(
+            [*curves, Curve("0", [0, curves[0].x[-1]], [0.0, 0.0], style.GREY, 1, dashed=True)]
+        )
+    key = "An orange line ends where significance is lost, and a blue one where the sign reverses."
+    rest = shown_of(min(len(groups), _MOST_PANELS), len(groups), "results")
+    return panels(
+        groups[:_MOST_PANELS], along=_REMOVED, in_full=True, remark=f"{key} {rest}".strip()
+    )
