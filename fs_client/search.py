@@ -14,6 +14,7 @@ from fs_client.records import RowPage, Status
 from fs_client.transport import Transport
 from fs_engine.errors import InputError
 from fs_engine.result import Result
+from fs_engine.result.changes import Changes
 from fs_engine.result.search import RowTable
 
 _POLL_SECONDS = 1
@@ -67,6 +68,20 @@ class Search(Analysis):
             if all_rows and model.rows is None:
                 model.rows = self._rows(model.name)
         return self._fetched
+
+    def changes(
+        self,
+        since: "Search | str",
+        *,
+        max_drift: float | None = None,
+        no_worse_verdict: bool = False,
+    ) -> Changes:
+        """What changed since an earlier search, or its id. The keywords are a gate's rules."""
+        if isinstance(since, Search):
+            since = since.wait().id
+        self.wait()
+        asked = {"since": since, "max_drift": max_drift, "no_worse_verdict": no_worse_verdict}
+        return self._transport.read(Changes, "GET", f"{self._path}/changes", params=asked)
 
     def table_names(self, model: str | None = None) -> list[str]:
         return list(dict.fromkeys([*super().table_names(model), "rows"]))

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fs_engine.api.analysis import analyse
     from fs_engine.api.arrays import deletion_t, forward_search
     from fs_engine.api.classifier import ForwardSearchClassifier
+    from fs_engine.api.comparison import compare
     from fs_engine.api.regressor import ForwardSearchRegressor
     from fs_engine.result import Result
     from fs_engine.spec import Spec
@@ -24,6 +25,7 @@ __all__ = [
     "Result",
     "Spec",
     "analyse",
+    "compare",
     "deletion_t",
     "forward_search",
     "read_table",
@@ -35,6 +37,7 @@ _MODULE_OF = {
     "Result": "result",
     "Spec": "spec",
     "analyse": "api.analysis",
+    "compare": "api.comparison",
     "deletion_t": "api.arrays",
     "forward_search": "api.arrays",
     "read_table": "tables",

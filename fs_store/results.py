@@ -23,7 +23,7 @@ ROWS_PER_DOCUMENT = 10_000
 _GZIP = 31  # zlib's code for the gzip container.
 
 # The findings are the result without these, so a new section is among them unless named here.
-_SERIES_OF_RESULT = {"points"}
+_SERIES_OF_RESULT = {"points", "population"}
 _SERIES_OF_MODEL = {"steps", "deletion_t", "trajectories", "rows", "point_rows", "robust_trace"}
 
 

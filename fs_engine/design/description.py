@@ -12,7 +12,7 @@ MAX_POINTS = 5_000
 SAMPLED_POINTS = 3_000
 
 
-def _numeric_columns(design: Design) -> dict[str, Floats]:
+def numeric_columns(design: Design) -> dict[str, Floats]:
     X, columns = design.as_written.X, {design.response: design.y}
     for term in design.terms:
         if term.levels is None and len(term.columns) == 1:
@@ -23,7 +23,7 @@ def _numeric_columns(design: Design) -> dict[str, Floats]:
     }
 
 
-def _categories(design: Design, positions: Ints) -> dict[str, Encoding]:
+def categories(design: Design, positions: Ints) -> dict[str, Encoding]:
     own = {
         term.name: Encoding(term.levels, design.level_codes(term, positions))
         for term in design.terms
@@ -49,7 +49,7 @@ def _terms(design: Design) -> dict[str, TermReport]:
 
 
 def describe(design: Design) -> DataReport:
-    columns = _numeric_columns(design)
+    columns = numeric_columns(design)
     values = np.array(list(columns.values()))
     low, high, mean = values.min(axis=1), values.max(axis=1), values.mean(axis=1)
     values -= mean[:, None]
@@ -72,7 +72,7 @@ def describe(design: Design) -> DataReport:
         columns_left_out=list(design.columns_left_out),
         terms=_terms(design) if design.response_sources else {},
         response_sources=list(design.response_sources),
-        levels={name: list(own.levels) for name, own in _categories(design, np.arange(0)).items()},
+        levels={name: list(own.levels) for name, own in categories(design, np.arange(0)).items()},
         summary={
             name: ColumnSummary(
                 mean=number(mean[i]), sd=number(sd[i]), cv=number(cv[i]), min=low[i], max=high[i]
@@ -100,10 +100,10 @@ def points(design: Design, must_include: ArrayLike = ()) -> Points:
         id=design.ids_at(positions),
         time=design.times_at(positions),
         values={
-            name: series(values[positions]) for name, values in _numeric_columns(design).items()
+            name: series(values[positions]) for name, values in numeric_columns(design).items()
         },
         levels={
             name: [own.levels[code] for code in own.codes.tolist()]
-            for name, own in _categories(design, positions).items()
+            for name, own in categories(design, positions).items()
         },
     )

@@ -33,6 +33,7 @@ class Outcome:
     trials: Floats | None = None
     offset: Floats | None = None
     """With the logarithm of any exposure."""
+    non_event: str | None = None
 
 
 def outcome_of(
@@ -45,9 +46,10 @@ def outcome_of(
     if distribution == "auto":
         distribution = _chosen(X, y, spec) if is_number else "binomial"
     _check_options(spec, distribution)
-    event = None
+    event = non_event = None
     if distribution == "binomial" and spec.trials is None:
         y, event = events_of(values, spec.event)
+        non_event = as_text(values[int(y.argmin())])
     elif not is_number:
         message = f"The response {quoted(name)} is not a number, so its distribution is binomial."
         raise InputError(message, "distribution")
@@ -82,7 +84,7 @@ def outcome_of(
     )
     power = (spec.tweedie_power or _TWEEDIE_POWER) if distribution == "tweedie" else None
     link = spec.link or LINKS_OF[distribution][0]
-    return Outcome(y, distribution, link, event, power, columns.get("trials"), offset)
+    return Outcome(y, distribution, link, event, power, columns.get("trials"), offset, non_event)
 
 
 def is_count(y: Floats) -> bool:

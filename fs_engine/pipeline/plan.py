@@ -9,6 +9,7 @@ import numpy as np
 from fs_engine.design import Design, build_design, describe, points, resolved_spec
 from fs_engine.design.holdout import held_rows, split, with_new_levels_set_aside
 from fs_engine.design.outline import Shape
+from fs_engine.design.population import population
 from fs_engine.design.positions import positions_of
 from fs_engine.families import family_of, refitted
 from fs_engine.families.checks import check_search
@@ -17,6 +18,7 @@ from fs_engine.findings.segments.describer import Describer
 from fs_engine.monitors.transformations.scale import transformed
 from fs_engine.numerics.arrays import Ints
 from fs_engine.numerics.blas import one_blas_thread
+from fs_engine.outliers.screening import plain_residual
 from fs_engine.pipeline.conclusions import Conclusions
 from fs_engine.pipeline.contests import Contest, score
 from fs_engine.pipeline.costs import Estimate, least_estimate
@@ -91,9 +93,12 @@ class Plan:
             versions=versions(),
             result_sha256="",
         )
+        mains = (outputs.of(model.main).screening for model in self.models)
+        residuals = [plain_residual(self.design.sample, own) for own in mains]
         result = Result(
             data=describe(self.design),
             points=shown,
+            population=population(self.design, residuals),
             models=models,
             comparisons=[outputs.of(contest.part) for contest in self.contests],
             provenance=provenance,

@@ -3,11 +3,18 @@
 from fs_engine.report.table import Table
 from fs_engine.report.tables import tables_of
 from fs_engine.result import Result
+from fs_engine.result.changes import Changes
 
-__all__ = ["Table", "render_report", "tables_of"]
+__all__ = ["Table", "render_report", "render_revalidation", "tables_of"]
 
 
 def render_report(result: Result) -> str:
     from fs_engine.report.page import page_of  # Tables alone must not cost Altair's import.
 
     return page_of(result)
+
+
+def render_revalidation(changes: Changes) -> str:
+    from fs_engine.report.page import revalidation_page_of
+
+    return revalidation_page_of(changes)

@@ -7,15 +7,18 @@ from hashlib import sha256
 from importlib.resources import files
 from itertools import groupby
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fs_engine.charts import charts_of
 from fs_engine.charts.scripts import linking_script, vega_script
+from fs_engine.report import revalidation
+from fs_engine.report.change_tables import change_tables
 from fs_engine.report.findings import findings_of, scope_of, sentence_of
 from fs_engine.report.model_tables import fit_sentence
 from fs_engine.report.table import Column, Table
 from fs_engine.report.tables import tables_of
 from fs_engine.result import Result
+from fs_engine.result.changes import Changes
 from fs_engine.result.display import by_concern
 from fs_engine.text import printable
 
@@ -24,14 +27,30 @@ _MOST_CELLS_TO_DOWNLOAD = 50_000
 
 def page_of(result: Result) -> str:
     scripts = [vega_script(), linking_script(), _file("report.js")]
-    return _template().render(
-        result=result,
-        charts=charts_of(result),
-        tables=tables_of(result),
-        spec=result.provenance.spec.model_dump(mode="json", exclude_none=True),
+    return (
+        _environment()
+        .get_template("report.html")
+        .render(
+            result=result,
+            charts=charts_of(result),
+            tables=tables_of(result),
+            spec=result.provenance.spec.model_dump(mode="json", exclude_none=True),
+            style=_file("report.css"),
+            scripts=scripts,
+            script_hashes=[b64encode(sha256(text.encode()).digest()).decode() for text in scripts],
+        )
+    )
+
+
+def revalidation_page_of(changes: Changes) -> str:
+    template = _environment().get_template("revalidation.html")
+    return template.render(
+        changes=changes,
+        headline=revalidation.headline(changes),
+        sections=revalidation.sections_of(changes),
+        drifts=revalidation.drifts_of(changes),
+        tables=change_tables(changes),
         style=_file("report.css"),
-        scripts=scripts,
-        script_hashes=[b64encode(sha256(text.encode()).digest()).decode() for text in scripts],
     )
 
 
@@ -57,7 +76,7 @@ def _readable_json(value: object) -> str:
 
 
 @cache
-def _template() -> Template:
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -80,4 +99,4 @@ def _template() -> Template:
         sentence_of=sentence_of,
         zip=zip,
     )
-    return environment.get_template("report.html")
+    return environment

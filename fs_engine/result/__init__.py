@@ -5,6 +5,7 @@ from fs_engine.result.data import DataReport, Points, Source
 from fs_engine.result.deployed import Deployed, HoldoutFindings
 from fs_engine.result.fan import Fan, SuggestedTransform
 from fs_engine.result.findings import Comparison, GateOutcome, ModelFindings, Score
+from fs_engine.result.population import Population
 from fs_engine.result.robust_trace import RobustTrace
 from fs_engine.result.search import SearchResult
 from fs_engine.spec import Spec
@@ -37,6 +38,8 @@ class Result(Record):
     format_version: int = 1
     data: DataReport
     points: Points
+    population: Population | None = None
+    """What a comparison with another result needs. Version 0.1.0 stored none."""
     models: list[ModelResult]
     scorecard: list[Score] = []
     """Accuracy, explainability and robustness: one line a model."""

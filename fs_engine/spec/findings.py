@@ -54,3 +54,12 @@ class Gate(Section):
         if all(own in (None, [], {}) for own in rules.values()):
             raise ValueError(f"give at least one rule: {', '.join(rules)}")
         return self
+
+
+class ChangeGate(Section):
+    """Rules for accepting a later result, given an earlier one."""
+
+    max_drift: float | None = Field(None, ge=0)
+    """The largest population stability index that a predictor or a score may have."""
+    no_worse_verdict: bool = False
+    """No predictor's verdict may be worse than before."""

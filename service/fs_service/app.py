@@ -11,7 +11,17 @@ from fs_service import examples, web
 from fs_service.intake import SearchRequest
 from fs_service.middleware import AroundRequests
 from fs_service.problems import Problem, answer_errors_with_problems
-from fs_service.routes import audit, datasets, health, models, overview, reports, results, searches
+from fs_service.routes import (
+    audit,
+    changes,
+    datasets,
+    health,
+    models,
+    overview,
+    reports,
+    results,
+    searches,
+)
 from fs_service.runtime import Runtime, running
 from fs_store.settings import Settings
 from fs_store.tasks import RELEASE
@@ -23,6 +33,7 @@ ROUTERS = [
     results.router,
     reports.router,
     overview.router,
+    changes.router,
     datasets.router,
     models.router,
     audit.router,

@@ -65,7 +65,7 @@ async def _database(request: Request) -> Database:
 TheDatabase = Annotated[Database, Depends(_database)]
 
 
-async def _succeeded_search(request: Request, caller: TheCaller, search_id: str) -> Search:
+async def succeeded_search(request: Request, caller: TheCaller, search_id: str) -> Search:
     watcher = runtime_of(request).watcher
     search = await watcher.search(caller.project, search_id, seconds_to_wait(request))
     if not search.ended:
@@ -79,7 +79,7 @@ async def _succeeded_search(request: Request, caller: TheCaller, search_id: str)
     return search
 
 
-SucceededSearch = Annotated[Search, Depends(_succeeded_search)]
+SucceededSearch = Annotated[Search, Depends(succeeded_search)]
 
 
 IdempotencyKey = Annotated[

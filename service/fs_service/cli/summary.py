@@ -24,12 +24,25 @@ _SPARE_COLUMNS = ("From m", "Concentration", "Shift", "RGA", "Importance", "Sele
 
 
 def print_summary(result: Result) -> None:
+    with _console() as console:
+        _summary(console, result)
+
+
+def print_findings(headline: str, sections: Iterable[tuple[str, list[Finding]]]) -> None:
+    with _console() as console:
+        console.print(headline, style="bold")
+        for title, findings in sections:
+            _heading(console, title)
+            _findings(console, findings)
+
+
+def _console() -> Console:
+    """Inside `with`, it writes once, so that a reader such as `head` does not break the pipe."""
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")  # A name may be beyond the terminal's encoding.
     console = Console(markup=False, highlight=False, emoji=False)
     console.width = min(console.width, _WIDEST)
-    with console:  # One write, so that a reader such as `head` does not break the pipe.
-        _summary(console, result)
+    return console
 
 
 def _summary(console: Console, result: Result) -> None:

@@ -40,12 +40,12 @@ class TableContents(Exhibit):
     rows: list[list[Cell]]
 
 
-def _answering(media_type: str) -> dict[str, Any]:
+def answering(media_type: str) -> dict[str, Any]:
     responses = {200: {"content": {media_type: {}}}, **RESULT_ROUTE["responses"]}
     return RESULT_ROUTE | {"responses": responses, "response_class": Response}
 
 
-@router.get("/searches/{search_id}/report", **_answering("text/html"))
+@router.get("/searches/{search_id}/report", **answering("text/html"))
 async def get_report(answer: TheAnswer) -> Response:
     """One HTML file that works offline and prints well."""
     return await answer.made_by(_report, media_type="text/html")
@@ -64,7 +64,7 @@ def _chart_list(stored: Stored) -> bytes:
     return _listing(_charts_of(stored))
 
 
-@router.get("/searches/{search_id}/charts/{key}.json", **_answering("application/json"))
+@router.get("/searches/{search_id}/charts/{key}.json", **answering("application/json"))
 async def get_chart(answer: TheAnswer, key: ChartKey) -> Response:
     """A Vega-Lite 6 specification with its data."""
     return await answer.made_by(_chart_json, key)
@@ -74,7 +74,7 @@ def _chart_json(stored: Stored, key: str) -> bytes:
     return to_json(_one(_charts_of(stored), key).vega_lite())
 
 
-@router.get("/searches/{search_id}/charts/{key}.png", **_answering("image/png"))
+@router.get("/searches/{search_id}/charts/{key}.png", **answering("image/png"))
 async def get_chart_image(answer: TheAnswer, key: ChartKey) -> Response:
     return await answer.made_by(_chart_png, key, media_type="image/png")
 
@@ -105,7 +105,7 @@ def _table_json(stored: Stored, key: str) -> bytes:
     return to_json(_described(key, table) | {"columns": table.columns, "rows": table.rows})
 
 
-@router.get("/searches/{search_id}/tables/{key}.csv", **_answering("text/csv"))
+@router.get("/searches/{search_id}/tables/{key}.csv", **answering("text/csv"))
 async def get_table_csv(answer: TheAnswer, key: TableKey) -> Response:
     """UTF-8 with a byte order mark. Text that a spreadsheet would run begins with an apostrophe."""
     response = await answer.made_by(_table_csv, key, media_type="text/csv")

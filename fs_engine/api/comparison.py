@@ -1,0 +1,52 @@
+"""Comparing two results."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from fs_engine.changes import changes_of
+from fs_engine.changes.pair import Pair
+from fs_engine.errors import InputError
+from fs_engine.report.wording.changes import word_the_changes
+from fs_engine.result import Result
+from fs_engine.result.changes import Changes
+from fs_engine.spec import parse
+from fs_engine.spec.findings import ChangeGate
+
+ResultSource = Result | Mapping[str, Any] | str | os.PathLike[str]
+
+
+def compare(
+    earlier: ResultSource, later: ResultSource, gate: ChangeGate | Mapping[str, Any] | None = None
+) -> Changes:
+    """What changed between two analyses, such as last quarter's and this one's.
+
+    Parameters
+    ----------
+    earlier, later : each a result, its parsed JSON, or the path of a file that holds it.
+    gate : rules for accepting the later one: `max_drift` and `no_worse_verdict`.
+    """
+    rules = parse(TypeAdapter(ChangeGate), gate or {})
+    pair = Pair(_as_served(earlier, "earlier"), _as_served(later, "later"))
+    return word_the_changes(changes_of(pair, rules), pair)
+
+
+def _as_served(source: ResultSource, field: str) -> Result:
+    try:
+        if isinstance(source, str | os.PathLike):
+            result = Result.model_validate_json(Path(source).read_bytes())
+        else:
+            result = Result.model_validate(source)
+    except OSError as error:
+        raise InputError(f"Cannot read the {field} result: {error}.", field) from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]]))
+        message = f"The {field} result is not one that `fwdsearch run --json` writes. {cause}."
+        raise InputError(message, field) from None
+    if result.format_version > Result.model_fields["format_version"].default:
+        raise InputError(f"The {field} result is of a newer format: upgrade fwdsearch.", field)
+    return result.brief()

@@ -1,0 +1,80 @@
+"""What changed between two results, from the results alone."""
+
+from fs_engine.changes.coefficients import coefficient_changes
+from fs_engine.changes.drift import drift_between
+from fs_engine.changes.gate import gate_outcome
+from fs_engine.changes.outliers import outlier_change
+from fs_engine.changes.pair import Pair
+from fs_engine.changes.verdicts import predictor_change
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.changes import Changes, Compared, Drift, Measure, ModelChanges
+from fs_engine.spec.findings import ChangeGate
+
+_ABOUT_THE_EVENT = ("mean_observed", "mean_predicted", "bias")
+
+
+def changes_of(pair: Pair, gate: ChangeGate) -> Changes:
+    """The figures alone: the report's wording adds the sentences and the notes."""
+    drifts = drift_between(pair)
+    changes = Changes(
+        earlier=_compared(pair.earlier),
+        later=_compared(pair.later),
+        models=[_model(pair, old, new, drifts.scores.get(new.name)) for old, new in pair.models],
+        drift=drifts.predictors,
+        drift_unknown=drifts.unknown,
+        response_drift=drifts.response,
+    )
+    changes.gate = gate_outcome(gate, changes, pair.unmatched(pair.later))
+    return changes
+
+
+def _compared(result: Result) -> Compared:
+    data, provenance, times = result.data, result.provenance, result.points.time
+    return Compared(
+        response=data.response,
+        distribution=data.distribution,
+        event=data.event,
+        rows_used=data.rows_used,
+        first_time=times[0] if times else None,
+        last_time=times[-1] if times else None,
+        labels=provenance.spec.labels,
+        version=provenance.versions.get("fwdsearch"),
+        data_sha256=provenance.data_sha256,
+        result_sha256=provenance.result_sha256,
+    )
+
+
+def _model(pair: Pair, old: ModelResult, new: ModelResult, score: Drift | None) -> ModelChanges:
+    by_term = coefficient_changes(pair, old, new)
+    names = dict.fromkeys([*pair.later.data.predictors, *pair.earlier.data.predictors])
+    return ModelChanges(
+        name=new.name,
+        earlier_name=old.name,
+        kind=new.kind,
+        predictors={
+            name: predictor_change(pair, name, old, new, by_term.get(name, {})) for name in names
+        },
+        intercept=by_term.get(None, {}).get("intercept"),
+        outliers=outlier_change(pair, old, new),
+        score=score,
+        accuracy=_accuracy(pair, old, new, "accuracy"),
+        accuracy_all_rows=_accuracy(pair, old, new, "accuracy_all_rows"),
+    )
+
+
+def _accuracy(pair: Pair, old: ModelResult, new: ModelResult, rows: str) -> dict[str, Measure]:
+    def measures(result: Result, model: ModelResult) -> dict[str, float]:
+        lines = (getattr(own, rows) for own in result.scorecard if own.model == model.name)
+        return {name: own for line in lines for name, own in line if isinstance(own, float)}
+
+    if pair.response_obstacle:
+        return {}
+    earlier = measures(pair.earlier, old)
+    same_deviance = not pair.differs("distribution") and not pair.asked_otherwise("tweedie_power")
+    return {
+        name: Measure(earlier=earlier[name], later=value)
+        for name, value in measures(pair.later, new).items()
+        if name in earlier
+        and (same_deviance or not name.startswith("deviance"))
+        and not (pair.event_is_swapped and name in _ABOUT_THE_EVENT)
+    }

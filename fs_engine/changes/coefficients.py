@@ -1,0 +1,133 @@
+"""Whether a coefficient differs between two independent samples: Welch's t on their own errors."""
+
+import math
+from typing import NamedTuple
+
+from scipy import special
+
+from fs_engine.changes.multiplicity import holm
+from fs_engine.changes.pair import Pair
+from fs_engine.result import ModelResult
+from fs_engine.result.changes import CoefficientChange, Difference, Obstacle
+from fs_engine.result.data import DataReport
+from fs_engine.result.search import RegressionTable
+
+SHIFT_CHANCE = 0.025
+"""Of a false shift anywhere in a model, on all rows; and again without the outliers."""
+_LEFT_WITHOUT_OUTLIERS = 0.5
+"""A difference is the outliers' doing if less than this share of it is left without them."""
+
+Recipe = dict[str, float]
+"""A coefficient as a signed sum of a table's coefficients."""
+
+
+class _Estimate(NamedTuple):
+    value: float
+    error: float
+    df: float
+
+
+def coefficient_changes(
+    pair: Pair, old: ModelResult, new: ModelResult
+) -> dict[str | None, dict[str, CoefficientChange]]:
+    """By term, and under None the intercept."""
+    if not (old.regression and new.regression):
+        return {}
+    data, found = pair.later.data, dict[str | None, dict[str, CoefficientChange]]()
+    for term in (None, *data.predictors):
+        for column in _columns(data, term):
+            obstacle = pair.obstacle or _coding_obstacle(pair, term)
+            recipe = {column: 1.0} if obstacle else _recipe(pair, term, column)
+            all_rows, kept = (
+                _difference(
+                    _estimate(getattr(old.regression, rows), recipe),
+                    _estimate(getattr(new.regression, rows), {column: 1.0}),
+                    is_tested=not obstacle,
+                )
+                for rows in ("all_rows", "without_outliers")
+            )
+            is_tested = any(own and own.p is not None for own in (all_rows, kept))
+            found.setdefault(term, {})[column] = CoefficientChange(
+                shift="none" if is_tested else "not_comparable",
+                obstacle=None if is_tested else obstacle or "undetermined",
+                all_rows=all_rows,
+                without_outliers=kept,
+                error_is_bound=is_tested and len(recipe) > 1,
+            )
+    changes = [change for by_column in found.values() for change in by_column.values()]
+    _adjust([own.all_rows for own in changes])
+    _adjust([own.without_outliers for own in changes])
+    for change in changes:
+        _judge(change)
+    return found
+
+
+def _columns(data: DataReport, term: str | None) -> list[str]:
+    if term is None:
+        return ["intercept"]
+    if term in data.terms:
+        return data.terms[term].columns
+    return [f"{term}={level}" for level in data.levels[term][1:]] if term in data.levels else [term]
+
+
+def _coding_obstacle(pair: Pair, term: str | None) -> Obstacle | None:
+    return "coding" if term in pair.recoded or (term is None and pair.recoded) else None
+
+
+def _recipe(pair: Pair, term: str | None, column: str) -> Recipe:
+    """A later coefficient, from the earlier table."""
+    old, new = pair.earlier.data.levels, pair.later.data.levels
+    recipe = {column: 1.0}
+    if term is None:
+        moved = [name for name in pair.later.data.predictors if name in pair.new_references]
+        recipe |= {f"{name}={new[name][0]}": 1.0 for name in moved}
+    elif term in pair.new_references:
+        recipe[f"{term}={new[term][0]}"] = -1.0
+        recipe.pop(f"{term}={old[term][0]}", None)  # The old reference's coefficient is 0.
+    return {name: -sign if pair.event_is_swapped else sign for name, sign in recipe.items()}
+
+
+def _estimate(table: RegressionTable, recipe: Recipe) -> _Estimate | None:
+    """A table has no covariances, so the error of a sum is its bound: the sum of the errors."""
+    value, error, df = 0.0, 0.0, math.inf
+    for name, sign in recipe.items():
+        term = table.terms.get(name)
+        if term is None or term.coefficient is None:
+            return None
+        value += sign * term.coefficient
+        error += math.nan if term.standard_error is None else term.standard_error
+        df = min(df, term.df or max(table.rows - len(table.terms), 1))
+    return _Estimate(value, error, df)
+
+
+def _difference(old: _Estimate | None, new: _Estimate | None, is_tested: bool) -> Difference | None:
+    if old is None or new is None:
+        return None
+    found = Difference(earlier=old.value, later=new.value)
+    if is_tested and (error := math.hypot(old.error, new.error)) > 0:
+        found.standard_error, found.t = error, (new.value - old.value) / error
+        found.df = 1 / sum((own.error / error) ** 4 / own.df for own in (old, new))
+        found.p = float(2 * special.stdtr(found.df, -abs(found.t)))
+    return found
+
+
+def _adjust(differences: list[Difference | None]) -> None:
+    tested = [(own, own.p) for own in differences if own and own.p is not None]
+    for (own, _), adjusted in zip(tested, holm([p for _, p in tested]), strict=True):
+        own.p_adjusted = adjusted
+
+
+def _is_beyond_chance(own: Difference | None) -> bool:
+    return own is not None and own.p_adjusted is not None and own.p_adjusted < SHIFT_CHANCE
+
+
+def _judge(change: CoefficientChange) -> None:
+    whole, kept = change.all_rows, change.without_outliers
+    if _is_beyond_chance(kept):
+        change.shift = "shifted"
+    elif whole and _is_beyond_chance(whole):
+        left = (kept.later - kept.earlier) / (whole.later - whole.earlier) if kept else 0.0
+        change.shift = "outlier_driven" if left < _LEFT_WITHOUT_OUTLIERS else "shifted"
+        if kept and change.shift == "outlier_driven":
+            is_earlier = abs(whole.earlier - kept.earlier) > abs(whole.later - kept.later)
+            change.moved_in = "earlier" if is_earlier else "later"

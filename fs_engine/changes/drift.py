@@ -1,0 +1,96 @@
+"""Population stability: whether the later rows are spread as the earlier ones were."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from fs_engine.changes.bins import Binned, binned
+from fs_engine.changes.multiplicity import holm
+from fs_engine.changes.pair import Pair
+from fs_engine.changes.profiles import complement, population_of
+from fs_engine.result.changes import Drift
+from fs_engine.result.population import Profile
+
+DRIFT_CHANCE = 0.01
+"""Of any variable or score being beyond chance when nothing has changed."""
+LEAST_DRIFT = 0.1
+"""The index from which, by the convention of credit scoring, a change matters."""
+
+
+class Drifts(NamedTuple):
+    predictors: dict[str, Drift]
+    unknown: list[str]
+    response: Drift | None
+    scores: dict[str, Drift]
+    """By the later model's name."""
+
+
+def drift_between(pair: Pair) -> Drifts:
+    old, new = population_of(pair.earlier), population_of(pair.later)
+    data, bins = pair.later.data, dict[tuple[str, str], Binned]()
+    for name, profile in new.variables.items():
+        before = old.variables.get(name)
+        is_alike = before is not None and bool(before.levels) == bool(profile.levels)
+        if before and is_alike and name != data.response and not pair.is_made_from_the_rows(name):
+            bins["predictor", name] = binned(before, profile)
+
+    def as_later(profile: Profile) -> Profile:
+        return complement(profile) if pair.event_is_swapped else profile
+
+    if not pair.response_obstacle:
+        name = data.response
+        bins["response", name] = binned(as_later(old.variables[name]), new.variables[name])
+        was = dict(zip((own.name for own in pair.earlier.models), old.scores, strict=True))
+        now = dict(zip((own.name for own in pair.later.models), new.scores, strict=True))
+        for first, second in pair.models:
+            bins["score", second.name] = binned(as_later(was[first.name]), now[second.name])
+
+    adjusted = dict(zip(bins, holm([_p(own) for own in bins.values()]), strict=True))
+    # Refitting alone moves a score, by more than sampling its rows would. So a refitted score has
+    # drifted only if the data have: it is no surer than the surest of their variables.
+    of_the_data = min((p for (role, _), p in adjusted.items() if role != "score"), default=1.0)
+    for _, model in pair.models:
+        if model.kind != "fixed" and (key := ("score", model.name)) in adjusted:
+            adjusted[key] = max(adjusted[key], of_the_data)
+
+    def of(wanted: str) -> dict[str, Drift]:
+        return {key[1]: _drift(own, adjusted[key]) for key, own in bins.items() if key[0] == wanted}
+
+    predictors = of("predictor")
+    unknown = [name for name in data.predictors if not _is_described(pair, name, predictors)]
+    return Drifts(predictors, unknown, of("response").get(data.response), of("score"))
+
+
+def _is_described(pair: Pair, name: str, drifts: dict[str, Drift]) -> bool:
+    """By its own drift or, for a product or a spline, by that of what it is made of."""
+    if name in drifts or (term := pair.later.data.terms.get(name)) is None:
+        return name in drifts
+    terms = pair.later.data.terms
+    sources = {
+        source for own in drifts for source in (terms[own].sources if own in terms else [own])
+    }
+    return sources >= set(term.sources)
+
+
+def _p(own: Binned) -> float:
+    """Of Pearson's test that the two sets of shares are the same."""
+    pooled = own.rows @ own.shares / own.rows.sum()
+    statistic = np.sum(np.diff(own.shares, axis=0) ** 2 / pooled) / np.sum(1 / own.rows)
+    return float(special.chdtrc(len(pooled) - 1, statistic)) if len(pooled) > 1 else 1.0
+
+
+def _drift(own: Binned, p: float) -> Drift:
+    # An empty bin would make the index infinite, so it is given half a row.
+    half_a_row = np.minimum(0.5 / own.rows[:, None], own.shares.max(axis=0))
+    earlier, later = np.where(own.shares > 0, own.shares, half_a_row)
+    psi = float((later - earlier) @ np.log(later / earlier))
+    return Drift(
+        psi=psi,
+        p_adjusted=p,
+        beyond_chance=p < DRIFT_CHANCE,
+        drifted=p < DRIFT_CHANCE and psi >= LEAST_DRIFT,
+        bins=own.labels,
+        earlier=own.shares[0].tolist(),
+        later=own.shares[1].tolist(),
+    )

@@ -1,0 +1,55 @@
+"""The user's rules for accepting the later result. What cannot be compared never passes."""
+
+from typing import Literal
+
+from fs_engine.result.changes import ChangeGateOutcome, ChangeRule, Changes, Drift
+from fs_engine.result.findings import Outcome
+from fs_engine.spec.findings import ChangeGate
+
+
+def gate_outcome(
+    gate: ChangeGate, changes: Changes, new_models: list[str]
+) -> ChangeGateOutcome | None:
+    rules, unmatched = [], [f"model {name}" for name in new_models]
+    if gate.max_drift is not None:
+        rules.append(_most_drift(gate.max_drift, changes, unmatched))
+    if gate.no_worse_verdict:
+        rules.append(_no_worse_verdict(changes, unmatched))
+    if not rules:
+        return None
+    outcome = _outcome(any(own.failing for own in rules), any(own.undecided for own in rules))
+    return ChangeGateOutcome(outcome=outcome, asked=gate, rules=rules)
+
+
+def _most_drift(limit: float, changes: Changes, unmatched: list[str]) -> ChangeRule:
+    drifts: list[tuple[str, Drift | None]] = [
+        *changes.drift.items(),
+        *((f"score of {own.name}", own.score) for own in changes.models),
+    ]
+    over = [(name, own) for name, own in drifts if own is None or own.psi > limit]
+    failing = [name for name, own in over if own and own.beyond_chance]
+    undecided = [name for name, own in over if not (own and own.beyond_chance)]
+    return _rule("max_drift", failing, [*undecided, *changes.drift_unknown, *unmatched])
+
+
+def _no_worse_verdict(changes: Changes, unmatched: list[str]) -> ChangeRule:
+    def that_are(wanted: str) -> list[str]:
+        return [
+            f"{name} ({model.name})" if len(changes.models) > 1 else name
+            for model in changes.models
+            for name, own in model.predictors.items()
+            if own.verdict_change == wanted
+        ]
+
+    return _rule("no_worse_verdict", that_are("worse"), [*that_are("unknown"), *unmatched])
+
+
+def _rule(
+    rule: Literal["max_drift", "no_worse_verdict"], failing: list[str], undecided: list[str]
+) -> ChangeRule:
+    outcome = _outcome(bool(failing), bool(undecided))
+    return ChangeRule(rule=rule, outcome=outcome, failing=failing, undecided=undecided)
+
+
+def _outcome(fails: bool, is_undecided: bool) -> Outcome:
+    return "fail" if fails else "inconclusive" if is_undecided else "pass"

@@ -1,0 +1,108 @@
+"""Two results, and the ways in which their analyses differ."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.changes import Obstacle
+
+_MADE_FROM_THE_ROWS = re.compile(r"\b(center|scale|qcut|bs|cr|poly)\(")
+_SYMMETRIC_LINKS = ("logit", "probit")
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    earlier: Result
+    later: Result
+
+    def differs(self, field: str) -> bool:
+        return bool(getattr(self.earlier.data, field) != getattr(self.later.data, field))
+
+    def asked_otherwise(self, field: str) -> bool:
+        old, new = self.earlier.provenance.spec, self.later.provenance.spec
+        return bool(getattr(old, field) != getattr(new, field))
+
+    @cached_property
+    def models(self) -> list[tuple[ModelResult, ModelResult]]:
+        """Of one kind and name, or else the only one left of its kind in each result."""
+        named = {(own.kind, own.name): own for own in self.earlier.models}
+        found = {own.name: named.pop((own.kind, own.name), None) for own in self.later.models}
+        left = [own for own in self.later.models if found[own.name] is None]
+        for model in left:
+            alike = [own for own in named.values() if own.kind == model.kind]
+            if len(alike) == sum(own.kind == model.kind for own in left) == 1:
+                found[model.name] = alike[0]
+        return [(old, new) for new in self.later.models if (old := found[new.name])]
+
+    def unmatched(self, result: Result) -> list[str]:
+        paired = {own[result is self.later].name for own in self.models}
+        return [own.name for own in result.models if own.name not in paired]
+
+    @cached_property
+    def event_is_swapped(self) -> bool:
+        """Whether each result's event is the other's non-event."""
+        old, new = self.earlier, self.later
+        if not (old.population and new.population and old.data.event is not None):
+            return False
+        swapped = (new.population.non_event, new.data.event)
+        return (old.data.event, old.population.non_event) == swapped
+
+    @cached_property
+    def response_obstacle(self) -> Obstacle | None:
+        """Why the two responses are not the same quantity."""
+        if self.differs("response") or self.is_made_from_the_rows(self.later.data.response):
+            return "response"
+        if any(map(self.asked_otherwise, ("exposure", "offset", "trials"))):
+            return "offset"
+        events = (self.earlier.data.event, self.later.data.event)
+        if self.differs("event") and not self.event_is_swapped:
+            # Least squares on zeros and ones has no event, and yet it models the chance of a 1.
+            return None if set(events) == {None, "1"} else "event"
+        return None
+
+    @cached_property
+    def obstacle(self) -> Obstacle | None:
+        """Why no coefficient means the same in both."""
+        if self.response_obstacle:
+            return self.response_obstacle
+        if self.differs("link"):
+            return "link"
+        if self.event_is_swapped and self.later.data.link not in _SYMMETRIC_LINKS:
+            return "event"
+        old, new = self.earlier.data, self.later.data
+        if set(old.predictors) != set(new.predictors):
+            return "predictors"
+        recast = any((name in old.levels) != (name in new.levels) for name in new.predictors)
+        return "predictors" if recast else None
+
+    def is_made_from_the_rows(self, name: str) -> bool:
+        """As are a spline's knots and the mean in `center`, which differ between samples."""
+        has_formula = bool(self.earlier.data.terms or self.later.data.terms)
+        return has_formula and bool(_MADE_FROM_THE_ROWS.search(name))
+
+    @cached_property
+    def new_references(self) -> set[str]:
+        """The categories whose reference level differs."""
+        old, new = self.earlier.data.levels, self.later.data.levels
+        return {name for name in old.keys() & new.keys() if old[name][0] != new[name][0]}
+
+    @cached_property
+    def recoded(self) -> set[str]:
+        """Terms whose coefficients cannot be brought to one coding.
+
+        They share a column with a term that is made from the rows, or with a product in which a
+        category has a new reference level.
+        """
+        data = self.later.data
+        unsettled = {
+            source
+            for name, term in data.terms.items()
+            if self.is_made_from_the_rows(name)
+            or (
+                (name not in data.levels and any(own in name for own in self.new_references))
+                and any("=" in column for column in term.columns)
+            )
+            for source in term.sources
+        }
+        return {name for name, term in data.terms.items() if unsettled & set(term.sources)}

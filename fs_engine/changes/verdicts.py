@@ -1,0 +1,65 @@
+"""Whether a predictor's verdict is better or worse than before."""
+
+from fs_engine.changes.pair import Pair
+from fs_engine.result import ModelResult
+from fs_engine.result.changes import CoefficientChange, PredictorChange, Shift
+from fs_engine.result.display import FRAGILE
+from fs_engine.result.findings import PredictorFinding
+from fs_engine.spec.findings import Sign
+
+_CONCERN = {"stable": 0, "not_significant": 1} | dict.fromkeys(FRAGILE, 2)
+# A fixed model's verdicts are about what it misses, so there a stable effect is the bad news.
+_CONCERN_IF_FIXED = {"not_significant": 0, "outlier_driven": 1} | dict.fromkeys(
+    ("masked", "sign_change", "stable"), 2
+)
+_FIRST_TO_REPORT: tuple[Shift, ...] = ("shifted", "outlier_driven", "none")
+
+
+def predictor_change(
+    pair: Pair,
+    name: str,
+    old: ModelResult,
+    new: ModelResult,
+    coefficients: dict[str, CoefficientChange],
+) -> PredictorChange:
+    before, after = (own.predictors.get(name, PredictorFinding()) for own in (old, new))
+    shifts = {own.shift for own in coefficients.values()}
+    shift: Shift = next((own for own in _FIRST_TO_REPORT if own in shifts), "not_comparable")
+    change = PredictorChange(
+        earlier=before.verdict,
+        later=after.verdict,
+        earlier_sign=_sign_in_later_coding(pair, name, before),
+        later_sign=after.without_outliers.sign if after.without_outliers else None,
+        verdict_change="unknown",
+        shifted=None if shift == "not_comparable" else shift == "shifted",
+        shift=shift,
+        coefficients=coefficients,
+    )
+    concern = _CONCERN_IF_FIXED if new.kind == "fixed" else _CONCERN
+    was, now = concern.get(change.earlier or ""), concern.get(change.later or "")
+    if was is None or now is None:
+        # With nothing to set it against, the best verdict is no worse, and the worst is no better.
+        if now == 0:
+            change.verdict_change = "different"
+        elif now == 2 and (before.verdict or name not in pair.earlier.data.predictors):
+            change.verdict_change = "worse"
+    elif was != now:
+        change.verdict_change = "worse" if now > was else "better"
+    elif {change.earlier_sign, change.later_sign} == {"positive", "negative"}:
+        change.verdict_change = "worse" if now == 0 else "different"
+    else:
+        change.verdict_change = "same" if change.earlier == change.later else "different"
+    return change
+
+
+def _sign_in_later_coding(pair: Pair, name: str, finding: PredictorFinding) -> Sign | None:
+    sign = finding.without_outliers.sign if finding.without_outliers else None
+    old, new = (own.data.levels.get(name, []) for own in (pair.earlier, pair.later))
+    in_a_recoded_product = not new and name in pair.recoded and not finding.inside
+    if sign is None or pair.response_obstacle == "event" or set(old) != set(new):
+        return None
+    if in_a_recoded_product and pair.new_references:
+        return None
+    if (name in pair.new_references) == pair.event_is_swapped:
+        return sign
+    return "negative" if sign == "positive" else "positive"

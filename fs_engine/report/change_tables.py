@@ -1,0 +1,121 @@
+"""The tables of a comparison of two results."""
+
+from functools import partial
+
+from fs_engine.changes.coefficients import SHIFT_CHANCE
+from fs_engine.report.revalidation import MEASURES, coefficients_of, drifts_of
+from fs_engine.report.table import (
+    Column,
+    Table,
+    chance,
+    name,
+    number,
+    picked,
+    score,
+    statistic,
+    words,
+)
+from fs_engine.result.changes import Changes, Drift, ModelChanges
+
+_ON_SHIFTS = (
+    "t is the difference over its standard error. p allows for the number of coefficients, and a "
+    f"shift needs it below {SHIFT_CHANCE}."
+)
+_ON_ACCURACY = "From each result's scorecard. These differences are not tested."
+_ON_OUTLIERS = "At most 1,000 of each kind, the furthest from the fit first."
+
+
+def change_tables(changes: Changes) -> dict[str, Table]:
+    tables = {}
+    if drifts := drifts_of(changes):
+        caption = (
+            "Drift needs both a stability index (PSI) of 0.1 or more and a difference beyond "
+            "chance. p allows for the number of variables."
+        )
+        tables["drift"] = Table("Population stability", partial(_drift_columns, drifts), caption)
+    for index, model in enumerate(changes.models):
+        for key, title, build, caption, is_there in (
+            ("verdicts", "Verdicts", _verdict_columns, "", model.predictors),
+            ("coefficients", "Coefficients", _coefficient_columns, _ON_SHIFTS, model.intercept),
+            ("accuracy", "Accuracy", _accuracy_columns, _ON_ACCURACY, model.accuracy_all_rows),
+            ("outliers", "Outliers by id", _outlier_columns, _ON_OUTLIERS, _outliers_by_id(model)),
+        ):
+            if is_there:
+                table = Table(title, partial(build, model), caption, model.name)
+                tables[f"model-{index}-{key}"] = table
+    return tables
+
+
+def _drift_columns(drifts: list[tuple[str, Drift]]) -> list[Column]:
+    found = [own for _, own in drifts]
+    outcomes = [
+        "drifted" if own.drifted else "small" if own.beyond_chance else "within chance"
+        for own in found
+    ]
+    return [
+        Column("Variable", [key for key, _ in drifts], name),
+        Column("PSI", picked(found, "psi"), score),
+        Column("p", picked(found, "p_adjusted"), chance),
+        Column("Outcome", outcomes),
+    ]
+
+
+def _verdict_columns(model: ModelChanges) -> list[Column]:
+    found = list(model.predictors.values())
+    return [
+        Column("Predictor", list(model.predictors), name),
+        *(
+            column
+            for when in ("earlier", "later")
+            for column in (
+                Column("Verdict", picked(found, when), words, when.capitalize()),
+                Column("Sign", picked(found, f"{when}_sign"), words, when.capitalize()),
+            )
+        ),
+        Column("Outcome", picked(found, "verdict_change")),
+    ]
+
+
+def _coefficient_columns(model: ModelChanges) -> list[Column]:
+    changes = coefficients_of(model)
+    found = list(changes.values())
+    return [
+        Column("Term", list(changes), name),
+        *(
+            Column(title, picked(found, f"{rows}.{field}"), format, group)
+            for rows, group in (("without_outliers", "Without outliers"), ("all_rows", "All rows"))
+            for title, field, format in (
+                ("Earlier", "earlier", number),
+                ("Later", "later", number),
+                ("t", "t", statistic),
+                ("p", "p_adjusted", chance),
+            )
+        ),
+        Column(
+            "Outcome", ["no shift" if own.shift == "none" else own.shift for own in found], words
+        ),
+    ]
+
+
+def _accuracy_columns(model: ModelChanges) -> list[Column]:
+    keys = list(model.accuracy_all_rows)
+    groups = {"Without outliers": model.accuracy, "All rows": model.accuracy_all_rows}
+    return [
+        Column("Measure", [MEASURES.get(key, words(key).capitalize()) for key in keys]),
+        *(
+            Column(when.capitalize(), picked([own.get(key) for key in keys], when), number, group)
+            for group, own in groups.items()
+            for when in ("earlier", "later")
+        ),
+    ]
+
+
+def _outliers_by_id(model: ModelChanges) -> list[tuple[str, str]]:
+    own = model.outliers
+    groups = {"still there": own.still, "new": own.new, "gone": own.gone}
+    return [(id_, status) for status, ids in groups.items() if ids for id_ in ids.ids]
+
+
+def _outlier_columns(model: ModelChanges) -> list[Column]:
+    ids, statuses = zip(*_outliers_by_id(model), strict=True)
+    return [Column("Id", ids, name), Column("Status", statuses)]

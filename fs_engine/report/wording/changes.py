@@ -1,0 +1,187 @@
+"""The sentences and notes of a comparison of two results."""
+
+from collections.abc import Iterator
+
+from fs_engine.changes.pair import Pair
+from fs_engine.result.base import Note
+from fs_engine.result.changes import (
+    ChangeRule,
+    Changes,
+    CoefficientChange,
+    Difference,
+    IdList,
+    OutlierChange,
+    PredictorChange,
+)
+from fs_engine.text import counted, figure, listed, percent, quoted
+
+_NAMED_IDS = 5
+
+
+def word_the_changes(changes: Changes, pair: Pair) -> Changes:
+    for model in changes.models:
+        model.outliers.sentence = _outlier_sentence(model.outliers, changes)
+        for name, change in model.predictors.items():
+            shifts = (
+                shift_sentence(column, own, model.outliers)
+                for column, own in change.coefficients.items()
+            )
+            verdict = verdict_sentence(name, change, model.kind)
+            change.sentence = " ".join(filter(None, [verdict, *shifts]))
+    if changes.gate:
+        for rule in changes.gate.rules:
+            rule.sentence = _rule_sentence(rule, changes.gate.asked.max_drift)
+    found = (*_about_meaning(pair), *_about_coding(pair, changes), *_about_method(pair, changes))
+    changes.notes = [Note(code=code, text=text) for code, text in found]
+    return changes
+
+
+def verdict_sentence(name: str, change: PredictorChange, kind: str) -> str:
+    """Empty if there is nothing to say."""
+    subject = f"What the model misses of {quoted(name)}" if kind == "fixed" else quoted(name)
+    was, now = (own and own.replace("_", " ") for own in (change.earlier, change.later))
+    if was and now and {change.earlier_sign, change.later_sign} == {"positive", "negative"}:
+        was, now = f"{was} and {change.earlier_sign}", f"{now} and {change.later_sign}"
+    if was == now:
+        return ""
+    if not was:
+        return f"{subject} had no verdict, and is now {now}."
+    if not now:
+        return f"{subject} was {was}, and now has no verdict."
+    is_luck = change.shift == "none" and {was, now} == {"stable", "not significant"}
+    remark = ", though its effect has not changed beyond chance" * is_luck
+    return f"{subject} was {was}, and is now {now}{remark}."
+
+
+def shift_sentence(column: str, change: CoefficientChange, outliers: OutlierChange) -> str:
+    """Empty unless the coefficient differs beyond chance."""
+    subject = "The intercept" if column == "intercept" else f"The coefficient of {quoted(column)}"
+    whole, kept = change.all_rows, change.without_outliers
+    if change.shift == "shifted":
+        moves = [_move(kept, " without the outliers"), _move(whole, " on all rows")]
+        if kept == whole or not (outliers.earlier or outliers.later):
+            moves = [_move(kept, "")]
+        return f"{subject} has shifted: {', and '.join(filter(None, moves))}."
+    if change.shift != "outlier_driven":
+        return ""
+    text = f"{subject} went {_move(whole, ' on all rows')}, but that is due to"
+    if not change.moved_in:
+        return f"{text} outliers: without them it cannot be estimated."
+    worst = outliers.worst_earlier if change.moved_in == "earlier" else outliers.worst_later
+    such_as = f", such as {listed(worst[:3])}" if worst else ""
+    return f"{text} outlying {change.moved_in} rows{such_as}. Without them: {_move(kept, '')}."
+
+
+def _move(own: Difference | None, rows: str) -> str:
+    return f"from {figure(own.earlier)} to {figure(own.later)}{rows}" if own else ""
+
+
+def _outlier_sentence(own: OutlierChange, changes: Changes) -> str:
+    if not own.earlier and not own.later:
+        return "There were none, and there are none now."
+    was, now = own.earlier / changes.earlier.rows_used, own.later / changes.later.rows_used
+    text = (
+        f"{counted(own.later, 'row')} ({percent(now)}), against {own.earlier:,} ({percent(was)})."
+    )
+    if not (own.new and own.still and own.gone):
+        return text
+    groups = {"New": own.new, "Still there": own.still, "Gone": own.gone}
+    text += "".join(f" {title}: {_ids(ids)}." for title, ids in groups.items())
+    if own.gone_from_the_data:
+        text += f" The later rows lack {own.gone_from_the_data:,} of those gone."
+    return text
+
+
+def _ids(own: IdList) -> str:
+    if own.count <= _NAMED_IDS:
+        return listed(own.ids) or "none"
+    return f"{own.count:,}, led by {listed(own.ids[:3])}"
+
+
+def _rule_sentence(rule: ChangeRule, limit: float | None) -> str:
+    if rule.rule == "max_drift":
+        passed = f"No predictor or score has a stability index above {figure(limit)}."
+        failed = f"The stability index is above {figure(limit)}, and beyond chance, for"
+        undecided = f"The index is unknown, or above {figure(limit)} but within chance, for"
+    else:
+        passed, failed = "No verdict is worse than before.", "The verdict is worse for"
+        undecided = "The verdicts cannot be compared for"
+    cases = ((failed, rule.failing), (undecided, rule.undecided))
+    return " ".join(f"{text} {listed(names)}." for text, names in cases if names) or passed
+
+
+def _about_meaning(pair: Pair) -> Iterator[tuple[str, str]]:
+    old, new = pair.earlier.data, pair.later.data
+    nothing = "so coefficients, scores and accuracy are not compared."
+    if pair.response_obstacle == "response":
+        cause = f"was {quoted(old.response)} and is now {quoted(new.response)}"
+        cause = cause if pair.differs("response") else "is scaled by each sample's own rows"
+        yield "response_differs", f"The response {cause}, {nothing}"
+    elif pair.response_obstacle == "offset":
+        yield "offset_differs", f"The exposure, offset or trials differ, {nothing}"
+    elif pair.response_obstacle == "event":
+        yield "event_differs", f"The two results do not model the same event, {nothing}"
+    elif pair.event_is_swapped:
+        text = f"The event was {quoted(old.event)} and is now {quoted(new.event)}. Earlier signs"
+        text += " and scores are turned round to match"
+        ending = ", but this link's coefficients cannot be." if pair.obstacle == "event" else "."
+        yield "event_swapped", text + ending
+    if pair.differs("distribution") or pair.differs("link"):
+        was, now = (f"{own.distribution.replace('_', ' ')} ({own.link} link)" for own in (old, new))
+        effect = "are on different scales, and are not tested"
+        effect = effect if pair.differs("link") else "keep their meaning"
+        text = f"The distribution was {was} and is now {now}. Coefficients {effect}."
+        yield "distribution_differs", text
+    shared = [name for name in new.predictors if name in old.predictors]
+    groups = {
+        "Added": [name for name in new.predictors if name not in shared],
+        "Dropped": [name for name in old.predictors if name not in shared],
+        "A category in only one": [
+            own for own in shared if (own in old.levels) != (own in new.levels)
+        ],
+    }
+    if text := "".join(f"{title}: {listed(own)}. " for title, own in groups.items() if own):
+        text += "A coefficient is an effect given the other predictors, so none is tested."
+        yield "predictors_differ", f"The predictors differ. {text}"
+    for when, result in (("earlier", pair.earlier), ("later", pair.later)):
+        if names := pair.unmatched(result):
+            yield "model_unmatched", f"The {when} result's {listed(names)} has no counterpart."
+
+
+def _about_coding(pair: Pair, changes: Changes) -> Iterator[tuple[str, str]]:
+    if pair.obstacle or not any(own.intercept for own in changes.models):
+        return
+    if names := sorted(pair.new_references - pair.recoded):
+        text = f"The reference level of {listed(names)} differs. Earlier coefficients are moved to "
+        text += "the later one, with cautious standard errors. A formula's C(x, ref=...) fixes it."
+        yield "reference_differs", text
+    if pair.recoded:
+        text = f"The coefficients of {listed(sorted(pair.recoded))} and the intercept are not "
+        text += "tested: they depend on each sample's own centre, knots, bins or reference level."
+        yield "coding_differs", text
+
+
+def _about_method(pair: Pair, changes: Changes) -> Iterator[tuple[str, str]]:
+    results = {"earlier": pair.earlier, "later": pair.later}
+    for when, result in results.items():
+        if result.population is None:
+            rows = len(result.points.row)
+            text = f"The {when} result is from an older version. It lacks profiles of its rows, so "
+            text += f"drift is judged on its {rows:,} plotted rows of {result.data.rows_used:,}."
+            if not any(own.errors for own in result.models):
+                text += " Its standard errors are classical, and its outliers were judged by the "
+                text += "normal law, which flags more. Analyse its data again for like with like."
+            yield "older_result", text
+        if not result.scorecard:
+            yield "no_scorecard", f"The {when} result has no scorecard, and so no accuracy."
+    settings = ("level", "errors", "weights", "cluster", "time")
+    if names := [name for name in settings if pair.asked_otherwise(name)]:
+        text = f"The specs differ in {listed(names)}, which alone can change verdicts and outliers."
+        yield "settings_differ", text
+    if changes.drift_unknown:
+        text = f"The drift of {listed(changes.drift_unknown)} is unknown: the results do not "
+        yield "drift_unknown", f"{text}describe it alike."
+    if any(own.outliers.new is None and own.outliers.later for own in changes.models):
+        yield "no_shared_id", "Outliers are only counted: matching them needs one `id` in both."
+    if changes.earlier.data_sha256 == changes.later.data_sha256:
+        yield "same_data", "Both results are of the same data."

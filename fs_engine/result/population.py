@@ -1,0 +1,27 @@
+"""How the rows are spread over each variable, so that two results can be compared without them."""
+
+from fs_engine.result.base import Record
+
+
+class Profile(Record):
+    effective_rows: float
+    """The independent rows of equal weight that would tell as much."""
+    levels: dict[str, float] = {}
+    """Of a category: each level's share of the weight."""
+    values: list[float] = []
+    """Of a number: its least value and its weighted percentiles, each once."""
+    below: list[float] = []
+    """The share of the weight below each of `values`."""
+    up_to: list[float] = []
+    """The share at or below it."""
+
+
+class Population(Record):
+    """Of all rows used, outliers too. Above 100,000 rows, of a random 100,000."""
+
+    variables: dict[str, Profile]
+    """The response and each predictor."""
+    scores: list[Profile]
+    """For each model: its fitted values, from the fit without the outliers."""
+    non_event: str | None = None
+    """The value of a two-valued response that is not `data.event`."""

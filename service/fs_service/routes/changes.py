@@ -1,0 +1,67 @@
+"""What changed since an earlier search."""
+
+from typing import Annotated
+
+from fastapi import Depends, Query, Request, Response
+from pydantic_core import to_json
+
+from fs_engine.api.comparison import compare
+from fs_engine.report import render_revalidation
+from fs_engine.result.changes import Changes
+from fs_engine.spec.findings import ChangeGate
+from fs_service.answers import RESULT_ROUTE, Stored, TheAnswer
+from fs_service.dependencies import TheCaller, project_router, succeeded_search
+from fs_service.routes.reports import answering
+from fs_store.searches import Search
+from fs_store.tables import ID_PATTERN
+
+router = project_router("changes")
+
+
+async def _earlier(
+    request: Request,
+    caller: TheCaller,
+    since: Annotated[str, Query(pattern=ID_PATTERN, description="The earlier search's id.")],
+) -> Search:
+    return await succeeded_search(request, caller, since)
+
+
+async def _gate(
+    max_drift: Annotated[
+        float | None,
+        Query(ge=0, allow_inf_nan=False, description="A gate: the largest stability index."),
+    ] = None,
+    no_worse_verdict: Annotated[
+        bool, Query(description="A gate: no verdict may be worse than before.")
+    ] = False,
+) -> ChangeGate:
+    return ChangeGate(max_drift=max_drift, no_worse_verdict=no_worse_verdict)
+
+
+# It goes before `TheAnswer`, so that a search that was deleted is a 404 and not a 304.
+TheEarlier = Annotated[Search, Depends(_earlier)]
+TheGate = Annotated[ChangeGate, Depends(_gate)]
+
+
+@router.get("/searches/{search_id}/changes", response_model=Changes, **RESULT_ROUTE)
+async def get_changes(earlier: TheEarlier, gate: TheGate, answer: TheAnswer) -> Response:
+    """Verdicts, coefficients, outliers, population and accuracy, against an earlier search's."""
+    return await answer.made_by(_changes_json, earlier, gate)
+
+
+@router.get("/searches/{search_id}/changes/report", **answering("text/html"))
+async def get_changes_report(earlier: TheEarlier, gate: TheGate, answer: TheAnswer) -> Response:
+    """The revalidation report: one HTML file that works offline and prints well."""
+    return await answer.made_by(_report, earlier, gate, media_type="text/html")
+
+
+def _changes(stored: Stored, earlier: Search, gate: ChangeGate) -> Changes:
+    return compare(Stored(stored.database, earlier).result(), stored.result(), gate)
+
+
+def _changes_json(stored: Stored, earlier: Search, gate: ChangeGate) -> bytes:
+    return to_json(_changes(stored, earlier, gate))
+
+
+def _report(stored: Stored, earlier: Search, gate: ChangeGate) -> bytes:
+    return render_revalidation(_changes(stored, earlier, gate)).encode()
