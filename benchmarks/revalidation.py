@@ -13,6 +13,7 @@ from fs_engine import InputError, analyse, compare
 from fs_engine.report.revalidation import coefficients_of, drifts_of
 
 ROWS = 2_000
+PLANTED_SPLITS = 3
 QUICK = {"findings": {"importance": False, "selection": False, "scorecard": False}}
 
 
@@ -30,7 +31,9 @@ def planted(earlier, later, frame, spec, random):
     if later.data.distribution != "normal" or not names:
         return {}
     name = names[random.integers(len(names))]
-    errors = [own.models[0].regression.all_rows.terms[name].standard_error for own in (earlier, later)]
+    errors = [
+        own.models[0].regression.all_rows.terms[name].standard_error for own in (earlier, later)
+    ]
     x = frame[name] - frame[name].mean()
 
     def change(altered):
@@ -51,7 +54,7 @@ def planted(earlier, later, frame, spec, random):
     return found
 
 
-def main(splits=1, first_seed=0):
+def main(splits=8, first_seed=1):
     tally = defaultdict(list)
     for seed in range(first_seed, first_seed + splits):
         for number, entry in enumerate(entries()):
@@ -59,13 +62,16 @@ def main(splits=1, first_seed=0):
             frame, spec = entry.load(ROWS, seed)
             spec |= QUICK | {"distribution": entry.distribution}
             order = random.permutation(len(frame))
-            halves = [frame.iloc[np.sort(own)].reset_index(drop=True) for own in np.array_split(order, 2)]
+            halves = [
+                frame.iloc[np.sort(own)].reset_index(drop=True) for own in np.array_split(order, 2)
+            ]
             try:
                 earlier, later = (analyse(half, spec) for half in halves)
                 found = false_alarms(compare(earlier, later))
                 if found["either"]:
                     print("alarm:", entry.name, seed, found, flush=True)
-                found |= planted(earlier, later, halves[1], spec, random)
+                if seed < first_seed + PLANTED_SPLITS:
+                    found |= planted(earlier, later, halves[1], spec, random)
             except InputError:
                 found = {"refused": True}
             for key, value in found.items():

@@ -20,6 +20,8 @@ class Binned(NamedTuple):
     """Shape (2, bins): the earlier shares, then the later."""
     rows: Floats
     """The effective rows of each."""
+    noise: Floats | float = 1.0
+    """The variance of each one's shares, over what sampling those rows would give."""
 
 
 def binned(old: Profile, new: Profile) -> Binned:

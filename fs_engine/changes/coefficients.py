@@ -12,7 +12,7 @@ from fs_engine.result.changes import CoefficientChange, Difference, Obstacle
 from fs_engine.result.data import DataReport
 from fs_engine.result.search import RegressionTable
 
-SHIFT_CHANCE = 0.025
+SHIFT_CHANCE = 0.02
 """Of a false shift anywhere in a model, on all rows; and again without the outliers."""
 _LEFT_WITHOUT_OUTLIERS = 0.5
 """A difference is the outliers' doing if less than this share of it is left without them."""

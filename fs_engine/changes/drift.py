@@ -8,7 +8,7 @@ from scipy import special
 from fs_engine.changes.bins import Binned, binned
 from fs_engine.changes.multiplicity import holm
 from fs_engine.changes.pair import Pair
-from fs_engine.changes.profiles import complement, population_of
+from fs_engine.changes.profiles import complement, population_of, share_of_variance
 from fs_engine.result.changes import Drift
 from fs_engine.result.population import Profile
 
@@ -44,10 +44,18 @@ def drift_between(pair: Pair) -> Drifts:
         was = dict(zip((own.name for own in pair.earlier.models), old.scores, strict=True))
         now = dict(zip((own.name for own in pair.later.models), new.scores, strict=True))
         for first, second in pair.models:
-            bins["score", second.name] = binned(as_later(was[first.name]), now[second.name])
+            scores = was[first.name], now[second.name]
+            own = binned(as_later(scores[0]), scores[1])
+            if second.kind != "fixed":
+                # A refitted score's mean is as noisy as the response's, but its spread is less.
+                explained = map(
+                    share_of_variance, scores, (old.variables[name], new.variables[name])
+                )
+                own = own._replace(noise=1 / np.clip(list(explained), 1e-9, 1))
+            bins["score", second.name] = own
 
-    adjusted = dict(zip(bins, holm([_p(own) for own in bins.values()]), strict=True))
-    # Refitting alone moves a score, by more than sampling its rows would. So a refitted score has
+    adjusted = dict(zip(bins, holm([homogeneity_p(own) for own in bins.values()]), strict=True))
+    # Refitting also reorders tied scores, which no count of rows allows for. So such a score has
     # drifted only if the data have: it is no surer than the surest of their variables.
     of_the_data = min((p for (role, _), p in adjusted.items() if role != "score"), default=1.0)
     for _, model in pair.models:
@@ -73,10 +81,10 @@ def _is_described(pair: Pair, name: str, drifts: dict[str, Drift]) -> bool:
     return sources >= set(term.sources)
 
 
-def _p(own: Binned) -> float:
+def homogeneity_p(own: Binned) -> float:
     """Of Pearson's test that the two sets of shares are the same."""
     pooled = own.rows @ own.shares / own.rows.sum()
-    statistic = np.sum(np.diff(own.shares, axis=0) ** 2 / pooled) / np.sum(1 / own.rows)
+    statistic = np.sum(np.diff(own.shares, axis=0) ** 2 / pooled) / np.sum(own.noise / own.rows)
     return float(special.chdtrc(len(pooled) - 1, statistic)) if len(pooled) > 1 else 1.0
 
 
