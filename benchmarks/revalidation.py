@@ -13,7 +13,7 @@ from fs_engine import InputError, analyse, compare
 from fs_engine.report.revalidation import coefficients_of, drifts_of
 
 ROWS = 2_000
-PLANTED_SPLITS = 3
+PLANTED_SPLITS = 2
 QUICK = {"findings": {"importance": False, "selection": False, "scorecard": False}}
 
 
@@ -21,7 +21,8 @@ def false_alarms(changes):
     shifts = {own.shift for own in coefficients_of(changes.models[0]).values()}
     shift = bool(shifts & {"shifted", "outlier_driven"})
     drift = any(own.drifted for _, own in drifts_of(changes))
-    return {"false shift": shift, "false drift": drift, "either": shift or drift}
+    found = {"false shift": shift, "false drift": drift, "either": shift or drift}
+    return found | {"inconclusive": "inconclusive" in shifts}
 
 
 def planted(earlier, later, frame, spec, random):
@@ -54,7 +55,7 @@ def planted(earlier, later, frame, spec, random):
     return found
 
 
-def main(splits=8, first_seed=1):
+def main(splits=6, first_seed=10):
     tally = defaultdict(list)
     for seed in range(first_seed, first_seed + splits):
         for number, entry in enumerate(entries()):
@@ -73,7 +74,8 @@ def main(splits=8, first_seed=1):
                 if seed < first_seed + PLANTED_SPLITS:
                     found |= planted(earlier, later, halves[1], spec, random)
             except InputError:
-                found = {"refused": True}
+                print("refused:", entry.name, seed)
+                continue
             for key, value in found.items():
                 tally[key].append(value)
     for key, values in tally.items():

@@ -16,6 +16,8 @@ SHIFT_CHANCE = 0.02
 """Of a false shift anywhere in a model, on all rows; and again without the outliers."""
 _LEFT_WITHOUT_OUTLIERS = 0.5
 """A difference is the outliers' doing if less than this share of it is left without them."""
+_BLINDING = 2
+"""Outliers hide a shift from the test on all rows if they make its error this many times larger."""
 
 Recipe = dict[str, float]
 """A coefficient as a signed sum of a table's coefficients."""
@@ -58,7 +60,7 @@ def coefficient_changes(
     _adjust([own.all_rows for own in changes])
     _adjust([own.without_outliers for own in changes])
     for change in changes:
-        _judge(change)
+        _judge(change, has_outliers=bool(old.outliers.rows or new.outliers.rows))
     return found
 
 
@@ -121,10 +123,21 @@ def _is_beyond_chance(own: Difference | None) -> bool:
     return own is not None and own.p_adjusted is not None and own.p_adjusted < SHIFT_CHANCE
 
 
-def _judge(change: CoefficientChange) -> None:
+def _gainsays(whole: Difference | None, kept: Difference, has_outliers: bool) -> bool:
+    """Whether all rows could show the difference, and do not.
+
+    Two searches may set aside unlike rows from like data, which the kept rows' errors ignore.
+    """
+    if not (whole and whole.standard_error and kept.standard_error) or whole.p is None:
+        return False
+    is_blind = has_outliers and whole.standard_error > _BLINDING * kept.standard_error
+    return whole.p >= SHIFT_CHANCE and not is_blind
+
+
+def _judge(change: CoefficientChange, has_outliers: bool) -> None:
     whole, kept = change.all_rows, change.without_outliers
-    if _is_beyond_chance(kept):
-        change.shift = "shifted"
+    if kept and _is_beyond_chance(kept):
+        change.shift = "inconclusive" if _gainsays(whole, kept, has_outliers) else "shifted"
     elif whole and _is_beyond_chance(whole):
         left = (kept.later - kept.earlier) / (whole.later - whole.earlier) if kept else 0.0
         change.shift = "outlier_driven" if left < _LEFT_WITHOUT_OUTLIERS else "shifted"

@@ -12,7 +12,7 @@ _CONCERN = {"stable": 0, "not_significant": 1} | dict.fromkeys(FRAGILE, 2)
 _CONCERN_IF_FIXED = {"not_significant": 0, "outlier_driven": 1} | dict.fromkeys(
     ("masked", "sign_change", "stable"), 2
 )
-_FIRST_TO_REPORT: tuple[Shift, ...] = ("shifted", "outlier_driven", "none")
+_FIRST_TO_REPORT: tuple[Shift, ...] = ("shifted", "inconclusive", "outlier_driven", "none")
 
 
 def predictor_change(
@@ -31,7 +31,7 @@ def predictor_change(
         earlier_sign=_sign_in_later_coding(pair, name, before),
         later_sign=after.without_outliers.sign if after.without_outliers else None,
         verdict_change="unknown",
-        shifted=None if shift == "not_comparable" else shift == "shifted",
+        shifted=None if shift in ("not_comparable", "inconclusive") else shift == "shifted",
         shift=shift,
         coefficients=coefficients,
     )

@@ -36,6 +36,7 @@ def headline(changes: Changes) -> str:
         (verdicts.count("worse"), "verdict", "got worse"),
         (shifts.count("shifted"), "coefficient", "shifted"),
         (shifts.count("outlier_driven"), "coefficient", "moved because of outliers"),
+        (shifts.count("inconclusive"), "coefficient", "moved only without the outliers"),
         (sum(own.drifted for own in changes.drift.values()), "predictor", "drifted"),
         (sum(own.score.drifted for own in models if own.score), "score", "drifted"),
     )

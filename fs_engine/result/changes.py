@@ -9,7 +9,7 @@ from fs_engine.spec.findings import ChangeGate, Sign
 
 MAX_LISTED_IDS = 1_000
 
-Shift = Literal["none", "shifted", "outlier_driven", "not_comparable"]
+Shift = Literal["none", "shifted", "outlier_driven", "inconclusive", "not_comparable"]
 Obstacle = Literal["response", "event", "link", "offset", "predictors", "coding", "undetermined"]
 """What differs so that a coefficient means another thing; or that one result cannot estimate it."""
 
@@ -30,7 +30,8 @@ class Difference(Record):
 
 class CoefficientChange(Record):
     shift: Shift
-    """`outlier_driven`: it differs on all rows because of outlying rows."""
+    """`outlier_driven`: it differs on all rows because of outlying rows. `inconclusive`: it
+    differs only once they are set aside."""
     obstacle: Obstacle | None = None
     all_rows: Difference | None = None
     without_outliers: Difference | None = None
@@ -49,8 +50,8 @@ class PredictorChange(Record):
     later_sign: Sign | None = None
     verdict_change: Literal["same", "better", "worse", "different", "unknown"]
     shifted: bool | None
-    """Whether a coefficient differs beyond chance, and not because of outliers. Null if none can
-    be compared."""
+    """Whether a coefficient differs beyond chance, and not because of outliers. Null if that
+    is inconclusive, or none can be compared."""
     shift: Shift
     coefficients: dict[str, CoefficientChange] = {}
     sentence: str = ""

@@ -255,3 +255,20 @@ def test_bad_input_names_its_cause(earlier, tmp_path):
         compare({}, earlier)
     with pytest.raises(InputError, match="max_drift"):
         compare(earlier, earlier, {"max_drift": -1})
+
+
+def test_a_difference_that_all_rows_gainsay_is_inconclusive(earlier):
+    trimmed = earlier.model_copy(deep=True)
+    tables = trimmed.models[0].regression
+    tables.without_outliers = tables.without_outliers.model_copy(deep=True)
+    tables.without_outliers.terms["income"].coefficient += 0.5
+    income = compare(earlier, trimmed).models[0].predictors["income"]
+    assert (income.shift, income.shifted) == ("inconclusive", None)
+
+
+def test_wild_responses_that_blind_the_test_on_all_rows_hide_no_shift(earlier):
+    columns = quarter(1, slope=2.5)
+    columns["loss"][:6] += [90, -90] * 3
+    income = compare(earlier, analysed(columns)).models[0].predictors["income"]
+    assert income.coefficients["income"].all_rows.p > 0.05
+    assert income.shifted

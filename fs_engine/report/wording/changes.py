@@ -39,7 +39,7 @@ def word_the_changes(changes: Changes, pair: Pair) -> Changes:
 def verdict_sentence(name: str, change: PredictorChange, kind: str) -> str:
     """Empty if there is nothing to say."""
     subject = f"What the model misses of {quoted(name)}" if kind == "fixed" else quoted(name)
-    was, now = (own and own.replace("_", " ") for own in (change.earlier, change.later))
+    was, now = (own and own.replace("sign_change", "reversed by outliers").replace("_", " ") for own in (change.earlier, change.later))
     if was and now and {change.earlier_sign, change.later_sign} == {"positive", "negative"}:
         was, now = f"{was} and {change.earlier_sign}", f"{now} and {change.later_sign}"
     if was == now:
@@ -62,6 +62,9 @@ def shift_sentence(column: str, change: CoefficientChange, outliers: OutlierChan
         if kept == whole or not (outliers.earlier or outliers.later):
             moves = [_move(kept, "")]
         return f"{subject} has shifted: {', and '.join(filter(None, moves))}."
+    if change.shift == "inconclusive":
+        text = f"{subject} differs only once outlying rows are set aside, {_move(kept, '')}."
+        return f"{text} Either they hide a shift, or the two searches set aside unlike rows."
     if change.shift != "outlier_driven":
         return ""
     text = f"{subject} went {_move(whole, ' on all rows')}, but that is due to"
