@@ -218,12 +218,30 @@ def test_models_without_coefficients_are_paired_by_kind():
     assert "model linear" in changes.gate.rules[0].undecided
 
 
-def test_for_a_fixed_model_a_stable_effect_is_the_worse_verdict(earlier):
-    pair = [analysed(quarter(1, slope=0.0)), earlier.model_copy(deep=True)]
-    for result in pair:
-        result.models[0].kind, result.models[0].regression = "fixed", None
-    assert compare(*pair).models[0].predictors["income"].verdict_change == "worse"
-    assert compare(*pair[::-1]).models[0].predictors["income"].verdict_change == "better"
+@pytest.mark.parametrize(
+    "source",
+    [
+        {"prediction": "score"},
+        {"coefficients": {"intercept": 5, "income": 2, "region=south": 2, "region=west": -3}},
+    ],
+)
+def test_for_a_fixed_model_a_stable_effect_is_the_worse_verdict(source):
+    def judged(columns, age_effect):
+        region = columns["region"]
+        score = 5 + 2 * columns["income"] + 2 * (region == "south") - 3 * (region == "west")
+        loss = columns["loss"] + (age_effect - 0.1) * columns["age"]
+        return analysed(
+            columns | {"score": score, "loss": loss},
+            predictors=["income", "age", "region"],
+            models=[{"kind": "fixed"} | source],
+        )
+
+    right, wrong = judged(quarter(0), 0), judged(quarter(1, income_mean=1), 0.1)
+    changes = compare(right, wrong)
+    assert changes.models[0].predictors["age"].verdict_change == "worse"
+    assert changes.models[0].score.drifted
+    assert "What the model misses of" in render_revalidation(changes)
+    assert compare(wrong, right).models[0].predictors["age"].verdict_change == "better"
 
 
 def test_a_result_without_profiles_is_judged_on_its_points():

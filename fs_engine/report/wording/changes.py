@@ -39,7 +39,10 @@ def word_the_changes(changes: Changes, pair: Pair) -> Changes:
 def verdict_sentence(name: str, change: PredictorChange, kind: str) -> str:
     """Empty if there is nothing to say."""
     subject = f"What the model misses of {quoted(name)}" if kind == "fixed" else quoted(name)
-    was, now = (own and own.replace("sign_change", "reversed by outliers").replace("_", " ") for own in (change.earlier, change.later))
+    was, now = (
+        own and own.replace("sign_change", "reversed by outliers").replace("_", " ")
+        for own in (change.earlier, change.later)
+    )
     if was and now and {change.earlier_sign, change.later_sign} == {"positive", "negative"}:
         was, now = f"{was} and {change.earlier_sign}", f"{now} and {change.later_sign}"
     if was == now:
