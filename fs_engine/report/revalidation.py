@@ -44,9 +44,9 @@ def headline(changes: Changes) -> str:
     if changes.response_drift and changes.response_drift.drifted:
         found.append("the response drifted")
     text = "; ".join(found).capitalize() or "No worse verdict, shift or drift was found"
-    is_partial = "not_comparable" in shifts or "unknown" in verdicts or changes.drift_unknown
+    is_partial = "not_comparable" in shifts or "unknown" in verdicts or bool(changes.drift_unknown)
     is_partial = is_partial or not models or not all(own.score for own in models)
-    return f"{text}.{' Not everything could be compared.' * bool(is_partial)}"
+    return f"{text}.{' Not everything could be compared.' * is_partial}"
 
 
 def sections_of(changes: Changes) -> list[tuple[str, list[Finding]]]:
@@ -130,7 +130,10 @@ def _verdict_findings(model: ModelChanges) -> list[Finding]:
 
 def _coefficient_findings(model: ModelChanges) -> Iterator[Finding]:
     changes = coefficients_of(model)
-    found = [(shift_sentence(key, own, model.outliers), True) for key, own in changes.items()]
+    found = [
+        (shift_sentence(key, own, model.outliers), own.shift != "inconclusive")
+        for key, own in changes.items()
+    ]
     shifts = list(_first_few("Coefficients", found))
     untested = [key for key, own in changes.items() if own.shift == "not_comparable"]
     yield from shifts
