@@ -16,6 +16,9 @@ from fs_engine.numerics.blas import one_blas_thread
 from fs_engine.pipeline.plan import prepare
 from fs_engine.tables import as_table
 
+CORPUS_ROWS = 5_000
+"""Larger data are sampled down, since the plain methods refit at every step."""
+
 
 def least(samples=200):
     """Against every set of up to 3 of 30 rows, with t(4) predictors and errors."""
@@ -36,7 +39,7 @@ def on_the_corpus(distributions=("normal", "binomial")):
     """The default analysis's counts against the plain methods', where any of them finds a set."""
     tallies = defaultdict(Counter)
     for entry in corpus.entries(*distributions):
-        frame, spec = entry.load()
+        frame, spec = entry.load(CORPUS_ROWS)
         spec["distribution"] = entry.distribution
         design = prepare(as_table(frame), spec).design
         model = fs_engine.analyse(frame, spec, threads=1).models[0]
@@ -116,7 +119,13 @@ def _timed(n, k, kind, repeats):
 
 
 def speed():
-    for n, k, repeats in ((500, 5, 5), (1_000, 10, 3), (5_000, 10, 2), (50_000, 10, 1)):
+    for n, k, repeats in (
+        (500, 5, 5),
+        (1_000, 10, 3),
+        (1_000, 40, 2),
+        (5_000, 10, 2),
+        (50_000, 10, 1),
+    ):
         for kind in ("linear", "hc3", "cluster", "logistic"):
             _timed(n, k, kind, repeats)
 

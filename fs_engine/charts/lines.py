@@ -104,7 +104,7 @@ def panels(
     x = _x_axis(along, [curves[0] for curves in groups], 3)
     is_shared = along is STEPS or not along.is_count  # Other counts differ by orders of magnitude.
     if not is_shared:
-        whole = "datum.value % 1 ? '' : datum.label"
+        whole = "datum.value % 1 ? '' : format(datum.value, ',')"
         x = x.scale(nice=False).axis(title=along.title, tickCount=3, labelExpr=whole)
     y = alt.Y(
         "y:Q",

@@ -68,14 +68,16 @@ class Target:
         return self.sign * at.t < at.critical(alpha)
 
     def fewest_rows(self, alpha: float, known: Found | None = None) -> Found | None:
-        """`known` is a set that is enough, and is improved on."""
+        """`known` is a set that is enough. It is the best of the starts, and replaces most."""
         best, linear = known, self.refitter.is_linear
+        # Otherwise a refit can show a better set, or better candidates.
         is_exact = linear and (alpha == SIGN or self.refitter.covariance.kind == "classical")
+        is_exact &= len(self.whole.pull) <= FEW_ROWS
 
         def propose(at: Tested, out: Ints) -> _Proposal | None:
             starts = [_NOTHING]
             if at is self.whole:
-                starts += self._starts(alpha) + ([known.units] if known else [])
+                starts += [known.units, *self._promising(alpha)] if known else self._starts(alpha)
                 if len(starts) == 1 and (nearer or self._is_out_of_reach(alpha)):
                     return None
             rows = self._candidates(at, alpha, [out, *starts])
@@ -155,7 +157,7 @@ class Target:
                 break
             # Proposals that keep falling short get ever more to spare.
             size = proposal.size + (2**failures // 4) * (1 + proposal.size // 500)
-            if best and size >= len(best.units) - len(best.units) // 1_000:
+            if best and size >= len(best.units) - len(best.units) // 2_000:
                 break
             units = proposal.order[:size]
             if (proof := self.without(rows_of(units))) is None:
@@ -214,10 +216,12 @@ class Target:
         return np.asarray(self.whole.estimate - self.whole.unit * np.array(moved))
 
     def _starts(self, alpha: float) -> list[Ints]:
-        """All, if that is cheap. Else the first that halves the margin, by more than chance."""
+        is_cheap = len(self.whole.pull) <= FEW_ROWS and self.refitter.is_linear
+        return self._all_starts if is_cheap else self._promising(alpha)
+
+    def _promising(self, alpha: float) -> list[Ints]:
+        """The smallest start that halves the margin, and by more than chance would."""
         whole = self.whole
-        if len(whole.pull) <= FEW_ROWS and self.refitter.is_linear:
-            return list(self._all_starts)
         margin = abs(whole.t) - whole.critical(alpha)
         falls = self.sign * (whole.estimate - self._estimates_at_starts) / whole.error
         promising = [self._all_starts[i] for i in np.flatnonzero(falls > max(margin / 2, 3))]
