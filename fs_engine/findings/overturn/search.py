@@ -22,6 +22,7 @@ _START_SHARES = (0.01, 0.03, 0.1, 0.25)
 _OVERSHOOT = 1.5
 """A search may pass the limit by this factor, since exchanges and refits can bring it back."""
 _MOST_REFITS = 8
+_MOST_TRIMMED = 100
 _TRUSTED = 0.3
 """Of all rows' falls in the margin: as far as a likelihood's linear form is followed at once."""
 _NOTHING = np.empty(0, np.int64)
@@ -88,6 +89,8 @@ class Target:
         nearer = [] if linear else self._approach(alpha)
         for first in (*nearer, Found(_NOTHING, self.whole), *self._without_pivots):
             best = self._prove(first, propose, lambda rows: rows, alpha, is_exact, best)
+        if best and not linear and alpha != SIGN:
+            best = self._trimmed(best, alpha)
         return best if best and len(best.units) <= self.limit else None
 
     def fewest_groups(self, group: Ints, alpha: float) -> Found | None:
@@ -138,6 +141,15 @@ class Target:
                 break
             units, at = more, proof
         return [Found(units, at)] if len(units) else []
+
+    def _trimmed(self, found: Found, alpha: float) -> Found:
+        """Less any last rows that refits can spare: the search cannot see the weights change."""
+        while 1 < len(found.units) <= _MOST_TRIMMED:
+            at = self.without(found.units[:-1])
+            if not (at and self.is_overturned(at, alpha)):
+                break
+            found = Found(found.units[:-1], at)
+        return found
 
     def _prove(
         self,
