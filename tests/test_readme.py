@@ -1,5 +1,6 @@
 """The README's examples run as written, but for the port, and the docs' links lead somewhere."""
 
+import html
 import os
 import re
 import shutil
@@ -16,6 +17,18 @@ USE = (ROOT / "README.md").read_text(encoding="utf-8").split("## Use it")[1].spl
 EXAMPLES = re.findall(r"```(sh|python)\n(.*?)```", USE, re.DOTALL)
 
 
+def run(language, code, folder):
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    program = [sys.executable, "-c"] if language == "python" else ["sh", "-ec"]
+    return subprocess.run(
+        [*program, code],
+        cwd=folder,
+        env=os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"},
+        capture_output=True,
+        text=True,
+    )
+
+
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
     with Stack(tmp_path_factory.mktemp("service")) as stack:
@@ -28,18 +41,19 @@ def url(tmp_path_factory):
 def test_the_example_finds_what_the_fee_rests_on(url, tmp_path, language, code):
     if "curl" in code and not (shutil.which("curl") and shutil.which("jq")):
         pytest.skip("curl and jq are not both installed")
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    program = [sys.executable, "-c"] if language == "python" else ["sh", "-ec"]
-    done = subprocess.run(
-        [*program, code.replace("http://127.0.0.1:8000", url)],
-        cwd=tmp_path,
-        env=os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"},
-        capture_output=True,
-        text=True,
-    )
+    done = run(language, code.replace("http://127.0.0.1:8000", url), tmp_path)
     assert done.returncode == 0, done.stderr
     assert re.search("outlier.driven", done.stdout)
     assert (tmp_path / "report.html").exists() == ("report.html" in code)
+
+
+def test_the_worked_example_goes_from_scores_to_a_revalidation_report(tmp_path):
+    page = (ROOT / "docs" / "revalidation.md").read_text(encoding="utf-8")
+    done = run("sh", re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1], tmp_path)
+    assert done.returncode == 1, done.stderr
+    report = html.unescape((tmp_path / "changes.html").read_text(encoding="utf-8"))
+    assert "for 'utilisation' and 'score of pd'" in report
+    assert "worse for 'home'" in report
 
 
 def test_the_demo_prints_findings_for_each_data_set():
