@@ -24,6 +24,7 @@ FilePath = str | os.PathLike[str]
 # The report leaves these out when they have no rows, but a program must not fail on clean data.
 _COLUMNS_WHEN_EMPTY = {
     "outliers": ["Row", "Id", "Time", "Scaled residual", "Entry step"],
+    "responsible": ["Predictor", "Row", "Id", "Time", "Actual", "Fitted", "Share of total"],
     "rows-set-aside": ["Row", "Reason"],
     "columns-left-out": ["Column", "Reason"],
 }

@@ -1,5 +1,6 @@
 """The way in to a running service."""
 
+import os
 import ssl
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from fs_client.transport import Transport
 from fs_client.uploads import file_of
 from fs_engine.errors import InputError
 from fs_engine.spec import Spec
+from fs_engine.text import printable
 
 SpecFields = Spec | Mapping[str, Any] | None
 
@@ -121,6 +123,7 @@ class Client:
         """
         # An empty list would be no parameter at all, and so clear nothing.
         codes = None if missing is None else missing if len(missing) else ""
+        is_path = isinstance(data, str | os.PathLike)
         with file_of(data) as file:
             return self._transport.read(
                 Dataset,
@@ -132,6 +135,7 @@ class Client:
                     "missing": codes,
                     "header": header,
                     "table": table,
+                    "file_name": printable(os.path.basename(data), 250) if is_path else None,
                 },
                 headers=once_only() | {"Content-Type": "application/octet-stream"},
                 content=file,

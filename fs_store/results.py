@@ -25,6 +25,7 @@ _GZIP = 31  # zlib's code for the gzip container.
 # The findings are the result without these, so a new section is among them unless named here.
 _SERIES_OF_RESULT = {"points", "population"}
 _SERIES_OF_MODEL = {"steps", "deletion_t", "trajectories", "rows", "point_rows", "robust_trace"}
+_SERIES_OF_MODEL |= {"named_rows"}
 
 
 def _without(model: type[BaseModel], name: str, left_out: set[str], **replaced: Any) -> Any:

@@ -152,7 +152,8 @@ def _lines(source: alt.Chart, along: Along, x: alt.X, y: alt.Y, of_rows: bool) -
             strokeJoin="round",
             stroke=alt.ExprRef(colour),
             strokeWidth=alt.ExprRef("datum.width"),
-            strokeDash=alt.ExprRef("datum.dashed ? [4, 3] : [1, 0]"),
+            # Not [1, 0], which a PDF spells out dash by dash.
+            strokeDash=alt.ExprRef("datum.dashed ? [4, 3] : null"),
             strokeOpacity=alt.ExprRef(f"lit && !{style.LIT} ? 0.1 : 1") if of_rows else 1,
         )
         .encode(x, y, alt.Detail("curve:O"), alt.Tooltip("name:N", title="Curve"))

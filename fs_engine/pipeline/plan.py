@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from fs_engine.design import Design, build_design, describe, points, resolved_spec
 from fs_engine.design.holdout import held_rows, split, with_new_levels_set_aside
@@ -25,6 +27,7 @@ from fs_engine.pipeline.costs import Estimate, least_estimate
 from fs_engine.pipeline.deployment import Deployment, families_for, with_scores
 from fs_engine.pipeline.gate import checked_gate, gate_outcome
 from fs_engine.pipeline.monitoring import Monitoring
+from fs_engine.pipeline.naming import named_rows, shares_of_total
 from fs_engine.pipeline.parts import Outputs, Part
 from fs_engine.pipeline.provenance import statistics_sha256, versions
 from fs_engine.pipeline.searches import ModelSearches
@@ -52,6 +55,8 @@ class Plan:
     deployments: list[Deployment]
     """One for each of `models`."""
     sharing: Sharing
+    shares: pl.Series | None
+    """Each position's share of the response's total."""
 
     @property
     def parts(self) -> list[Part[Any]]:
@@ -90,6 +95,7 @@ class Plan:
             data_sha256=self.data_sha256,
             reading=self.source,
             spec=self.spec,
+            date=datetime.now(UTC).date().isoformat(),
             versions=versions(),
             result_sha256="",
         )
@@ -123,9 +129,11 @@ class Plan:
         curves = own.curves(outputs)
         searched = own.model.result(outputs, plotted, curves, own.regression(outputs))
         found = own.findings(outputs, curves)
-        return ModelResult(
+        model = ModelResult(
             **dict(searched), **dict(found), **self.monitoring.fields(own.model, outputs)
         )
+        model.named_rows = named_rows(self.design, self.shares, outputs.of(own.model.main), model)
+        return model
 
     def _worst_outliers(self, outputs: Outputs) -> Ints:
         worst = []
@@ -199,6 +207,7 @@ def prepare(
         Sharing.plan(Describer(table, design, filled.seed), conclusions, contests)
         if filled.findings.segments
         else Sharing(),
+        shares_of_total(table, original),
     )
 
 

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from fs_engine.report.model_tables import furthest_first
 from fs_engine.report.table import LISTED_ROWS, row_list, words
 from fs_engine.report.wording.accuracy import accuracy_sentence, distribution_sentence
 from fs_engine.report.wording.errors import normal_test_sentence
+from fs_engine.report.wording.headlines import is_off, is_worse_held_out, remote_sentence
+from fs_engine.report.wording.verdicts import is_remarkable, without_reminders
 from fs_engine.result import ModelResult, Result
-from fs_engine.result.display import FRAGILE, by_concern, fits_exactly, score_of
+from fs_engine.result.display import FRAGILE, by_concern, fits_exactly, remote_count, score_of
 from fs_engine.result.findings import PredictorFinding
 from fs_engine.text import counted, listed, percent, printable
 
 _MOST_SENTENCES = 6
+_MOST_ALIKE = 3
+"""Of sentences that differ only in their predictor and figures. The tables have the others."""
 _MOST_DATED_ROWS = 3
 _TOPIC_OF_NOTE = {
     "starts_disagree": "Starts",
@@ -41,6 +44,10 @@ class Finding:
 
 
 def scope_of(result: Result) -> str:
+    return f"{distribution_sentence(result)} {extent_of(result)}"
+
+
+def extent_of(result: Result) -> str:
     data = result.data
     text = f"{counted(data.rows_used, 'row')} and {counted(len(data.predictors), 'predictor')}"
     if times := result.points.time:
@@ -54,15 +61,19 @@ def scope_of(result: Result) -> str:
         )
         if records
     ]
-    text += f"; {' and '.join(absent)}." if absent else "."
-    return f"{distribution_sentence(result)} {text}"
+    return text + (f"; {' and '.join(absent)}." if absent else ".")
 
 
 def findings_of(result: Result, model: ModelResult) -> list[Finding]:
     outliers = f"{_outliers(result, model)} {normal_test_sentence(model)}".strip()
-    found = [*_as_deployed(model), Finding("Outliers", outliers), *_verdicts(result, model)]
-    found += islice(_few_rows(model), _MOST_SENTENCES)
-    found += [Finding("In common", printable(own.sentence)) for own in model.segments[:3]]
+    found = [
+        *_as_deployed(model),
+        Finding("Outliers", outliers),
+        *_remote(model),
+        *_verdicts(result, model),
+        *_few_rows(model),
+    ]
+    found += [Finding("In common", printable(own.sentence)) for own in model.segments[:_MOST_ALIKE]]
     if (score := score_of(result, model)) and result.data.distribution != "normal":
         found.append(Finding("Accuracy", accuracy_sentence(score, model.deployed is None)))
     for note in model.errors.notes if model.errors else ():
@@ -82,30 +93,37 @@ def findings_of(result: Result, model: ModelResult) -> list[Finding]:
 
 
 def _few_rows(model: ModelResult) -> Iterator[Finding]:
-    records = [own.overturn for own in model.predictors.values() if own.overturn]
-    for own in sorted(records, key=lambda own: -abs(own.t)):
-        if own.movers_sentence:
-            yield Finding("Moved by few rows", printable(own.movers_sentence), True)
-        if own.is_fragile():
-            yield Finding("Rests on few rows", printable(own.sentence), True)
+    records = {name: own.overturn for name, own in model.predictors.items() if own.overturn}
+    ranked = sorted(records.items(), key=lambda item: -abs(item[1].t))
+    for topic, sentences in (
+        ("Moved by few rows", {name: own.movers_sentence for name, own in ranked}),
+        ("Rests on few rows", {name: own.sentence * own.is_fragile() for name, own in ranked}),
+    ):
+        names = [name for name, text in sentences.items() if text]
+        texts = [sentences[name] for name in names[:_MOST_ALIKE]]
+        if others := names[_MOST_ALIKE:]:
+            texts.append(f"Likewise {listed(others)}.")
+        yield from (Finding(topic, printable(text), True) for text in texts)
 
 
 def _as_deployed(model: ModelResult) -> Iterator[Finding]:
     if own := model.deployed:
-        differs = any(each.differs for each in (own.coefficients or {}).values())
-        yield Finding(
-            "Bias", printable(own.sentence), own.bias.biased or own.bias.miscalibrated or differs
-        )
+        yield Finding("Bias", printable(own.sentence), is_off(model))
     if held := model.holdout:
-        is_wrong = held.loss_from != "none" or held.bias.biased or held.bias.miscalibrated
-        yield Finding("Holdout", printable(held.sentence), is_wrong)
+        yield Finding("Holdout", printable(held.sentence), is_worse_held_out(model))
 
 
 def sentence_of(result: Result, finding: PredictorFinding) -> str:
-    text = printable(finding.sentence or "")
+    text = printable(without_reminders(finding))
     if not finding.rows:
         return text
     return f"{text} Responsible: {_named(result, finding.rows, finding.ids, finding.row_count)}."
+
+
+def remarks_on(result: Result, model: ModelResult) -> list[str]:
+    """The sentences that say more of a predictor than its line in the table does."""
+    found = (model.predictors[name] for name in by_concern(model) if name in model.predictors)
+    return [sentence_of(result, own) for own in found if own.sentence and is_remarkable(own)]
 
 
 def _named(result: Result, rows: list[int], ids: list[str | None] | None, count: int) -> str:
@@ -122,7 +140,7 @@ def _outliers(result: Result, model: ModelResult) -> str:
     outliers, total = model.outliers, result.data.rows_used
     count, exact = len(outliers.rows), fits_exactly(model)
     if not count:
-        return "None: every row lies exactly on the fit." if exact else "No row is outlying."
+        return "None: every row lies exactly on the fit." if exact else _none_flagged(model)
     order = furthest_first(outliers)[:LISTED_ROWS]
     rows, ids = [outliers.rows[i] for i in order], outliers.ids and [outliers.ids[i] for i in order]
     text, names = (
@@ -132,6 +150,17 @@ def _outliers(result: Result, model: ModelResult) -> str:
     if exact:
         return f"{text}: {names}. The other rows lie exactly on the fit."
     return f"{text}{', the furthest out first' * (count > 1)}: {names}."
+
+
+def _none_flagged(model: ModelResult) -> str:
+    if remote_count(model):
+        return "The outlier test flags no row, but some are remote."
+    return "No row is outlying."
+
+
+def _remote(model: ModelResult) -> Iterator[Finding]:
+    if text := remote_sentence(model):
+        yield Finding("Remote rows", f"{text} The verdicts treat remote rows as outliers.")
 
 
 def _verdicts(result: Result, model: ModelResult) -> list[Finding]:

@@ -21,6 +21,8 @@ from fs_engine.result.search import Outliers, Regression, RegressionTable, RowTa
 from fs_engine.text import counted
 
 KEPT, ALL = "Without outliers", "All rows"
+_MOST_IN_A_CELL = 750
+"""Of rows' names, since a spreadsheet's cell holds 32,767 characters."""
 _ROBUST = ("t_hac_envelope", "f_hac", "f_hac_envelope")
 _STANDARD_ERRORS = {
     "classical": "ordinary standard errors",
@@ -45,7 +47,7 @@ def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Tabl
     is_blind = model.blind_order
     caption = (
         f"Importance is the out-of-fold {loss_name(result)} added, on the rows kept, when the "
-        "predictor is removed. From step m on, its deletion curve stays significant."
+        f"predictor is removed. {cell.MEANINGS['From m']}"
     )
     yield "verdicts", Table("Predictors", partial(_verdicts, model), caption)
     if model.outliers.rows:
@@ -81,19 +83,18 @@ def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Tabl
         )
     if any(finding.jumps for finding in model.predictors.values()):
         caption = (
-            "Steps that move a curve far more than ordinary rows do, and the rows that entered "
-            f"there{' in the search without that predictor' * (not is_blind)}."
+            "Steps that move a curve far more than ordinary rows do, by the number of rows m then "
+            f"in the search, and the rows that entered there"
+            f"{' in the search without that predictor' * (not is_blind)}."
         )
         yield "jumps", Table("Jumps in the deletion curves", partial(_jumps, model), caption)
     if model.reduction:
-        caption = "Out of fold, on the same rows kept." + is_normal * (
-            " RGA is rank graduation accuracy: 1 for the true order of the rows, 0.5 for a random "
-            "one."
-        )
+        caption = "Out of fold, on the same rows kept." + is_normal * f" {cell.MEANINGS['RGA']}"
         columns = partial(_reduction, result, model, model.reduction)
         yield "reduction", Table("Selected predictors against all", columns, caption)
     if model.fan:
         caption = "A positive score asks for a larger λ, and a negative one for a smaller."
+        caption += " A power stays rejected once the search holds m rows."
         yield "fan", Table("Powers of the response", partial(_fan, model, model.fan), caption)
     if model.robust_trace:
         caption = "The level is the breakdown point of LTS and S, and the efficiency of MM."
@@ -125,7 +126,10 @@ def _verdicts(model: ModelResult) -> Columns:
             Column("F", picked(found, f"{test}.f"), cell.statistic, group),
             Column("p", picked(found, f"{test}.p"), cell.chance, group),
         ]
-    responsible = [row_list(f.rows, f.ids, f.row_count) if f and f.rows else None for f in found]
+    responsible = [
+        row_list(f.rows, f.ids, f.row_count, _MOST_IN_A_CELL) if f and f.rows else None
+        for f in found
+    ]
     selected = None if model.selected is None else [name in model.selected for name in names]
     return [
         *columns,

@@ -4,19 +4,15 @@ from collections.abc import Iterator
 from functools import partial
 
 from fs_engine.report import table as cell
+from fs_engine.report.row_tables import SET_NAMES, figures_caption, row_figures
 from fs_engine.report.table import Column, Table, optional, picked, row_list
-from fs_engine.result import Result
+from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import overturns_of
+from fs_engine.result.named_rows import NamedRows
 from fs_engine.result.overturn import Overturn
 from fs_engine.result.search import RowTable
 
 _SIGNIFICANCE, _SIGN = "To end significance", "To reverse the sign"
-_SETS = {
-    "significance": "ends significance",
-    "sign": "reverses the sign",
-    "held_down_by": "holds it down",
-    "held_up_by": "holds it up",
-}
 
 
 def overturn_tables(result: Result) -> Iterator[tuple[str, Table]]:
@@ -33,7 +29,9 @@ def overturn_tables(result: Result) -> Iterator[tuple[str, Table]]:
         yield f"{key}-overturn", Table(title, partial(_summary, found), caption, model)
         if any(own.sets() for own in found.values()):
             caption = "Every row of each set, the most influential first."
-            rows = partial(_rows, found, every_row)
+            owner = next((own for own in result.models if own.name == model), None)
+            caption += f" {figures_caption(result, owner)}" if owner else ""
+            rows = partial(_rows, found, owner, owner.named_rows if owner else every_row)
             yield (
                 f"{key}-overturn-rows",
                 Table("Rows of each overturning set", rows, caption, model),
@@ -66,18 +64,21 @@ def _summary(found: dict[str, Overturn]) -> list[Column | None]:
     return [*columns, Column("Finding", picked(records, "sentence"), detail=True)]
 
 
-def _rows(found: dict[str, Overturn], every_row: RowTable | None) -> list[Column | None]:
+def _rows(
+    found: dict[str, Overturn], model: ModelResult | None, known: NamedRows | RowTable | None
+) -> list[Column | None]:
     sets = [(name, *each) for name, own in found.items() for each in own.sets().items()]
     rows = [row for _, _, own in sets for row in own.rows]
-    ids = dict(zip(every_row.row, every_row.id or (), strict=False)) if every_row else {}
+    ids = dict(zip(known.row, known.id or (), strict=False)) if known else {}
     for _, _, own in sets:
         ids.update(zip(own.rows, own.ids or (), strict=False))
     return [
         Column("Result", [name for name, _, own in sets for _ in own.rows], cell.name),
-        Column("Set", [_SETS[kind] for _, kind, own in sets for _ in own.rows]),
+        Column("Set", [SET_NAMES[kind] for _, kind, own in sets for _ in own.rows]),
         Column("Order", [place + 1 for _, _, own in sets for place in range(own.count)]),
         Column("Row", rows),
         optional("Id", [ids.get(row) for row in rows] if ids else None, cell.name),
+        *(row_figures(model, rows) if model else ()),
     ]
 
 

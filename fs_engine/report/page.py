@@ -13,13 +13,13 @@ from fs_engine.charts import charts_of
 from fs_engine.charts.scripts import linking_script, vega_script
 from fs_engine.report import revalidation
 from fs_engine.report.change_tables import change_tables
-from fs_engine.report.findings import findings_of, scope_of, sentence_of
+from fs_engine.report.findings import findings_of, remarks_on, scope_of
+from fs_engine.report.first_page import first_page
 from fs_engine.report.model_tables import fit_sentence
 from fs_engine.report.table import Column, Table
 from fs_engine.report.tables import tables_of
 from fs_engine.result import Result
 from fs_engine.result.changes import Changes
-from fs_engine.result.display import by_concern
 from fs_engine.text import printable
 
 _MOST_CELLS_TO_DOWNLOAD = 50_000
@@ -32,6 +32,7 @@ def page_of(result: Result) -> str:
         .get_template("report.html")
         .render(
             result=result,
+            first=first_page(result),
             charts=charts_of(result),
             tables=tables_of(result),
             spec=result.provenance.spec.model_dump(mode="json", exclude_none=True),
@@ -58,9 +59,9 @@ def _file(name: str) -> str:
     return files(__package__).joinpath("templates", name).read_text(encoding="utf-8")
 
 
-def _download(table: Table) -> str | None:
+def _download(table: Table, whatever_its_size: bool = False) -> str | None:
     """The table as a link that works offline, unless it would swell the file."""
-    if table.row_count * len(table.columns) > _MOST_CELLS_TO_DOWNLOAD:
+    if table.row_count * len(table.columns) > _MOST_CELLS_TO_DOWNLOAD and not whatever_its_size:
         return None
     return f"data:text/csv;base64,{b64encode(table.csv().encode('utf-8-sig')).decode()}"
 
@@ -95,8 +96,7 @@ def _environment() -> Environment:
         findings_of=findings_of,
         scope_of=scope_of,
         fit_sentence=fit_sentence,
-        by_concern=by_concern,
-        sentence_of=sentence_of,
+        remarks_on=remarks_on,
         zip=zip,
     )
     return environment

@@ -14,6 +14,14 @@ Cell = str | bool | int | float | None
 Format = Callable[[Any], str]
 
 LISTED_ROWS = 10
+MEANINGS = {
+    "From m": "From m is the number of rows in the search from which the effect stays significant.",
+    "RGA": "RGA, rank graduation accuracy, is 1 when the predictions put the rows in their true "
+    "order, and 0.5 for a random order.",
+    "Concentration": "Concentration is 1 when one predictor has all the importance.",
+    "Shift": "Shift is how far the outliers move the other rows' predictions, in RMSEs.",
+}
+"""Of the headings that do not explain themselves. Wherever one is shown, so is its meaning."""
 # A spreadsheet runs a cell that begins with one of these, or with their full-width forms.
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
@@ -55,6 +63,10 @@ def chance(value: float) -> str:
 
 def share(value: float) -> str:
     return f"{value:.1%}" if value == 0 or value >= 0.001 else "<0.1%"
+
+
+def small_share(value: float) -> str:
+    return f"{value:.2%}" if value == 0 or value >= 0.0001 else "<0.01%"
 
 
 @dataclass(frozen=True)
@@ -145,11 +157,15 @@ def picked(records: Sequence[Any], path: str) -> list[Any]:
     return values
 
 
-def row_list(rows: Sequence[int], ids: Sequence[str | None] | None = None, total: int = 0) -> str:
+def row_list(
+    rows: Sequence[int],
+    ids: Sequence[str | None] | None = None,
+    total: int = 0,
+    most: int = LISTED_ROWS,
+) -> str:
     """The first few rows, under their own ids if they have any."""
     labels = [
-        str(row) if ids is None else ids[i] or f"row {row}"
-        for i, row in enumerate(rows[:LISTED_ROWS])
+        str(row) if ids is None else ids[i] or f"row {row}" for i, row in enumerate(rows[:most])
     ]
     more = max(total, len(rows)) - len(labels)
     # A list that has reached the result's limit may have been longer.

@@ -16,6 +16,7 @@ from fs_engine.report.model_tables import (
     period_columns,
 )
 from fs_engine.report.overturn_tables import overturn_tables
+from fs_engine.report.row_tables import row_tables
 from fs_engine.report.table import Column, Table, optional, picked
 from fs_engine.result import Provenance, Result
 from fs_engine.result.data import DataReport, Points
@@ -35,22 +36,22 @@ def tables_of(result: Result) -> dict[str, Table]:
         tables["gate"] = Table("Acceptance rules", partial(_gate, result.gate))
     if result.scorecard:
         ranks = (
-            " RGA is rank graduation accuracy."
+            f" {cell.MEANINGS['RGA']}"
             if result.data.distribution == "normal"
             else " The deviance is a mean, and lower is better."
         )
         caption = (
             f"Errors are out of fold; compare models on all rows.{ranks} "
-            "Concentration is 1 when one predictor has all the importance. Shift is how far the "
-            "outliers move the other rows' predictions, in RMSEs."
+            f"{cell.MEANINGS['Concentration']} {cell.MEANINGS['Shift']} "
+            "Stable and Fragile count verdicts."
         )
         if result.comparisons:
             caption += f" A comparison's {loss_name(result)}s differ from these: {_COMPARED}."
         title = "Accuracy, explainability and robustness"
         tables["scorecard"] = Table(title, partial(_scorecard, result), caption)
     for index, model in enumerate(result.models):
-        of_accuracy = accuracy_tables(result, model)
-        for key, table in (*deployed_tables(model), *model_tables(result, model), *of_accuracy):
+        more = (*accuracy_tables(result, model), *row_tables(result, model))
+        for key, table in (*deployed_tables(model), *model_tables(result, model), *more):
             tables[f"model-{index}-{key}"] = replace(table, model=model.name)
     tables.update(_comparison_tables(result))
     tables.update(overturn_tables(result))
@@ -196,6 +197,8 @@ def _reading(provenance: Provenance) -> list[tuple[str, str]]:
     given = provenance.reading.model_dump(exclude_none=True) if provenance.reading else {}
     file_sha256 = given.pop("file_sha256", provenance.data_sha256)
     items = [("File SHA-256", file_sha256)] if file_sha256 != provenance.data_sha256 else []
+    if file_name := given.pop("file_name", None):
+        items.append(("File", file_name))
     for name, value in given.items():
         text = (", ".join(value) or "no codes") if isinstance(value, list) else str(value)
         items.append((f"Read with {name}", text))

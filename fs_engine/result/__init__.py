@@ -5,6 +5,7 @@ from fs_engine.result.data import DataReport, Points, Source
 from fs_engine.result.deployed import Deployed, HoldoutFindings
 from fs_engine.result.fan import Fan, SuggestedTransform
 from fs_engine.result.findings import Comparison, GateOutcome, ModelFindings, Score
+from fs_engine.result.named_rows import NamedRows
 from fs_engine.result.population import Population
 from fs_engine.result.robust_trace import RobustTrace
 from fs_engine.result.search import SearchResult
@@ -17,6 +18,8 @@ class ModelResult(ModelFindings, SearchResult):
     deployed: Deployed | None = None
     """For a fixed model."""
     holdout: HoldoutFindings | None = None
+    named_rows: NamedRows | None = None
+    """Null in a result of version 0.1.0."""
     fan: Fan | None = None
     robust_trace: RobustTrace | None = None
     suggested_transform: SuggestedTransform | None = None
@@ -29,6 +32,8 @@ class Provenance(Record):
     """The file, and the options with which it was read."""
     spec: Spec
     """With every default filled in."""
+    date: str | None = None
+    """Of the analysis, in UTC and ISO 8601. Null in a result of version 0.1.0."""
     versions: dict[str, str]
     result_sha256: str
     """Covers the statistics alone: not ids, labels, timestamps or versions."""

@@ -46,6 +46,8 @@ class ReadingOptions(Record):
 class Source(ReadingOptions):
     """A file and how it was read: the options given, and the sheet by its name."""
 
+    file_name: str | None = None
+    """Without its folder. Null where it was not given."""
     file_sha256: str | None = None
     """Of the file's bytes. Null for data from memory."""
 

@@ -1,10 +1,13 @@
 """What charts, tables and the terminal share: what comes first."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.findings import Score
 from fs_engine.result.overturn import Overturn
+from fs_engine.result.segments import RowSet, Segment
 
 FRAGILE = ("sign_change", "outlier_driven", "masked")
 """The verdicts that rest on outlying rows."""
@@ -58,14 +61,17 @@ def graded_quantity(result: Result, model: ModelResult) -> str:
 
 
 def known_entry_steps(model: ModelResult) -> dict[int, int]:
-    """By row: of the plotted rows, and of all that entered in the closing run of stored steps."""
+    """By row: of those plotted or named, and of all that entered in the last stored steps."""
     steps, known = model.steps, dict[int, int]()
     for back, (m, rows) in enumerate(zip(reversed(steps.m), reversed(steps.entering), strict=True)):
         if m != steps.m[-1] - back:
             break
         for row in rows:
             known.setdefault(row, m)
-    return known | dict(zip(model.point_rows.row, model.point_rows.entry_step, strict=True))
+    for table in (model.point_rows, model.named_rows):
+        if table:
+            known.update(zip(table.row, table.entry_step, strict=True))
+    return known
 
 
 def average_effect_of(column: str) -> str:
@@ -85,3 +91,44 @@ def overturns_of(result: Result) -> Iterator[tuple[str, str | None, dict[str, Ov
         if each.overturn:
             name = f"Gain of {each.challenger} over {each.baseline}"
             yield f"comparison-{index}", None, {name: each.overturn}
+
+
+class DecidingSet(NamedTuple):
+    """Rows on which a predictor's verdict or coefficient rests, the most influential first."""
+
+    predictor: str
+    of: RowSet
+    rows: list[int]
+    ids: list[str | None] | None
+    is_of_a_finding: bool
+    """Not so the rows that reverse a sign which is not significant anyway."""
+
+
+def deciding_sets(model: ModelResult) -> list[DecidingSet]:
+    sets = []
+    for name in filter(model.predictors.__contains__, by_concern(model)):
+        own = model.predictors[name]
+        if own.rows:
+            sets.append(DecidingSet(name, "responsible", own.rows, own.ids, True))
+        if overturn := own.overturn:
+            sets += [
+                DecidingSet(name, of, each.rows, each.ids, overturn.significant or of != "sign")
+                for of, each in overturn.sets().items()
+            ]
+    return sets
+
+
+def segment_of(model: ModelResult, of: RowSet, predictor: str | None = None) -> Segment | None:
+    return next((own for own in model.segments if (own.of, own.predictor) == (of, predictor)), None)
+
+
+def share_of_total(model: ModelResult, rows: list[int]) -> float | None:
+    """Of the response, carried by some of the rows that the findings name."""
+    if (named := model.named_rows) is None or named.share is None:
+        return None
+    return sum(named.share[bisect_left(named.row, row)] or 0.0 for row in rows)
+
+
+def remote_count(model: ModelResult) -> int:
+    """A nonlinear model sets remote rows aside predictor by predictor: then the most for any."""
+    return max((own.remote_count for own in model.predictors.values()), default=0)

@@ -17,16 +17,15 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from fs_engine.errors import InputError
-from fs_engine.spec.base import Section
+from fs_engine.spec.base import Label, Section
 from fs_engine.spec.distributions import DistributionChoice, Link
 from fs_engine.spec.findings import Findings, Gate
 from fs_engine.spec.holdout import Holdout
 from fs_engine.spec.models import LinearSpec, ModelSpec
 from fs_engine.spec.monitors import FanChoice, RobustTraceChoice, TransformChoice
+from fs_engine.spec.report import ReportHeading
 
 _Parsed = TypeVar("_Parsed")
-
-Label = Annotated[str, Field(max_length=250, pattern=r"^[^\x00]*$")]
 
 Errors = Literal["fitted", "normal"]
 
@@ -97,6 +96,7 @@ class Spec(Section):
     findings: Findings = Findings()
     gate: Gate | None = None
     seed: int = Field(0, ge=0, lt=2**63)
+    report: ReportHeading = ReportHeading()
     labels: dict[Label, Label] = Field({}, max_length=50)
     """Your own keys and values, kept with the search."""
 

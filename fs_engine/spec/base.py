@@ -1,6 +1,10 @@
 """What every section of a spec has in common."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Label = Annotated[str, Field(max_length=250, pattern=r"^[^\x00]*$")]
 
 
 class Section(BaseModel):

@@ -20,7 +20,7 @@ from fs_engine.tables.memory import memory_cells
 from fs_engine.tables.options import Codes, checked_options
 from fs_engine.tables.statistical import read_statistical, statistical_format
 from fs_engine.tables.table import Table
-from fs_engine.text import quoted
+from fs_engine.text import printable, quoted
 
 _WORKBOOK_SIGNATURES = (ZIP, b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(rb'\s*(?://.*\n\s*)*(?:\{\s*["}\'/]|\[\s*(?:[\[\]{"/]|[-\d.]+\s*,))')
@@ -42,6 +42,7 @@ def read_table(
     header: int | None = None,
     table: int | None = None,
     limits: ReadLimits = DEFAULT_LIMITS,
+    file_name: str | None = None,
 ) -> Table:
     """Read CSV, TSV, Excel, Parquet, JSON, SAS, Stata or SPSS, from a path or from bytes.
 
@@ -54,11 +55,16 @@ def read_table(
     header : the line of the names, from 1, or 0 for none. By default it is looked for.
     table : which of the tables that stand one under another, from 1.
     limits : the most rows, columns and unpacked bytes to accept.
+    file_name : for the report. By default that of the path.
     """
     options = checked_options(
         {"sheet": sheet, "decimal": decimal, "missing": missing, "header": header, "table": table}
     )
-    content = bytes(source) if isinstance(source, bytes | bytearray | memoryview) else load(source)
+    content: Content
+    if isinstance(source, bytes | bytearray | memoryview):
+        content = bytes(source)
+    else:
+        content, file_name = load(source), file_name or os.path.basename(source)
     with ThreadPoolExecutor(1) as beside:
         digest = beside.submit(hashlib.sha256, content)
         inner, notes = unpacked(content, limits)
@@ -67,7 +73,9 @@ def read_table(
         frame, reading = assemble(cells, options, limits)
     sha256 = digest.result().hexdigest()
     as_read = options.model_dump() | {"sheet": cells.sheet}
-    reading.profile.source = Source(**as_read, file_sha256=sha256)
+    reading.profile.source = Source(
+        **as_read, file_name=file_name and printable(file_name, 250), file_sha256=sha256
+    )
     if cells.part:
         sha256 = hashlib.sha256(f"{sha256}\n{cells.part}".encode()).hexdigest()
     return Table(frame, sha256, reading)

@@ -61,9 +61,11 @@ class Intake:
     caller: Caller
     idempotency_key: str | None = None
 
-    def upload(self, content: bytes, options: ReadingOptions) -> Dataset:
+    def upload(
+        self, content: bytes, options: ReadingOptions, file_name: str | None = None
+    ) -> Dataset:
         limits = read_limits(self.database.settings)
-        table = read_table(content, **options.model_dump(), limits=limits)
+        table = read_table(content, **options.model_dump(), limits=limits, file_name=file_name)
         request = request_sha256(table.sha256, options.model_dump_json())
         return datasets.create(self.database, self.caller, table, self.idempotency_key, request)
 

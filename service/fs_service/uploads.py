@@ -32,7 +32,7 @@ async def body_of(request: Request, limit: int) -> AsyncIterator[BinaryIO]:
 
 @asynccontextmanager
 async def file_of(request: Request, limit: int) -> AsyncIterator[tuple[BinaryIO, dict[str, Any]]]:
-    """A form's `file` and its other fields, or else the raw body."""
+    """A form's `file` and its other fields with its `file_name`, or else the raw body."""
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         async with body_of(request, limit) as body:
             yield body, {}
@@ -41,7 +41,8 @@ async def file_of(request: Request, limit: int) -> AsyncIterator[tuple[BinaryIO,
         if not isinstance(file := form.get("file"), UploadFile):
             raise InputError("The form needs a file in a part named `file`.", "file")
         fields = {name: form.getlist(name) for name in form if name != "file"}
-        yield file.file, {name: own[0] if len(own) == 1 else own for name, own in fields.items()}
+        given = {name: own[0] if len(own) == 1 else own for name, own in fields.items()}
+        yield file.file, {"file_name": file.filename} | given
 
 
 def _limited(request: Request, limit: int) -> Request:

@@ -236,3 +236,16 @@ def test_reading_options_reach_the_service(client):
     content = b"a,b\n1,2\n3,4\n5,7\n\nSecond\nc,d\n1,2\n3,5\n"
     dataset = client.upload(content, table=2, header=7)
     assert (dataset.rows, dataset.source.table, dataset.source.header) == (2, 2, 7)
+
+
+def test_the_services_report_names_the_file_and_lists_the_rows_responsible(client, tmp_path):
+    spec = {"response": "status", "id": "loan", "report": {"model_id": "M-104"}}
+    search = client.analyse("examples/simulated_scorecard.csv", spec)
+    first_page = (
+        search.save_report(tmp_path / "report.html").read_text("utf-8").split("<header>")[0]
+    )
+    assert "simulated_scorecard.csv" in first_page
+    assert "M-104" in first_page
+    assert (
+        list(search.table("responsible")["Id"]) == search.result().models[0].predictors["fee"].ids
+    )

@@ -112,7 +112,7 @@ def test_the_reading_options_reach_the_provenance(clean, api, command):
     printed = command(content, "--json", "--table", "2", "--header", "34", "--missing", "-1,tbd")[1]
     for result in (json.loads(printed), result_of(api, submit(api, content, **options))):
         assert result["data"]["rows_used"] == 39
-        assert result["provenance"]["reading"] == form["source"]
+        assert result["provenance"]["reading"] | {"file_name": "upload"} == form["source"]
         assert options.items() <= form["source"].items()
     assert api.post("/datasets?missing=", content=content).json()["source"]["missing"] == []
     assert (

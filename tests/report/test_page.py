@@ -37,7 +37,7 @@ def test_it_draws_every_chart_with_no_request_and_no_complaint(opened):
 
 
 def test_findings_come_first_and_say_what_was_not_used(opened):
-    assert opened.page.locator("h2").first.inner_text() == "Findings"
+    assert opened.page.locator("h2").first.inner_text() == "Main findings"
     assert "Gate: fail" in opened.page.inner_text("#findings")
     assert "1 row set aside and 1 column left out" in opened.page.inner_text("header")
     assert "50\tmissing value" in opened.page.inner_text("#table-rows-set-aside")
@@ -106,7 +106,10 @@ def test_it_prints_with_its_charts_and_nothing_cut_off(opened, tmp_path):
         pytest.skip("not installed: pdftotext")
     opened.page.pdf(path=tmp_path / "report.pdf", format="A4")
     printed = subprocess.check_output(["pdftotext", tmp_path / "report.pdf", "-"], text=True)
-    assert "Findings" in printed.split("\f")[0]
+    first, second = printed.split("\f")[:2]
+    assert all(words in first for words in ("FAIL", "Main findings", "Not tested", "Approved by"))
+    assert second.startswith("The analysis in detail")
+    assert (tmp_path / "report.pdf").read_bytes().count(b"/Transparency") < 200  # Not one a dot.
     assert all(title in printed for title in ("Fan plot (linear)", "Subset size m", "Provenance"))
     opened.page.set_viewport_size({"width": 680, "height": 900})  # A4 within its margins.
     opened.page.emulate_media(media="print")

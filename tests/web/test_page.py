@@ -37,7 +37,7 @@ def make_the_journey(visitor, api):
     visitor.field("Response").select_option("loss")
     visitor.field("Id column").select_option("loan")
     search_id = visitor.run_search()
-    expect(visitor.page.locator(".findings .warning", has_text="'fee'")).to_be_visible()
+    expect(visitor.page.locator(".findings .warning", has_text="'fee'").first).to_be_visible()
 
     visitor.explore()
     steps = visitor.brush(0.9, 1.05)
@@ -48,7 +48,10 @@ def make_the_journey(visitor, api):
     assert visitor.expect_lit("scatter", expected) == set(expected)
     for pane in (".pane.curve svg", ".pane.rows svg", ".entries table"):
         expect(visitor.page.locator(pane).first).to_be_in_viewport()
-    assert api.status(search_id)["result_sha256"] in visitor.download("Download the report")
+    report = visitor.download("Download the report")
+    assert api.status(search_id)["result_sha256"] in report
+    assert api.result(search_id)["provenance"]["reading"]["file_name"] == EXAMPLE.name
+    assert visitor.download("Rows responsible as CSV").count("SIM-") == 12
     assert visitor.download("Outliers as CSV").count("SIM-") == 12
     return steps, expected
 
@@ -90,6 +93,8 @@ def test_the_forms_options_reach_the_search_and_all_its_charts_are_shown(visitor
     visitor.field("Largest share of outliers, in %").fill("0.7")
     visitor.field("fee must be stable").check()
     visitor.field("Expected sign of income").select_option("negative")
+    visitor.unfold("More options")
+    visitor.field("Title, for the report").fill("Loss model")
     search_id = visitor.run_search()
 
     page = visitor.page
@@ -97,6 +102,7 @@ def test_the_forms_options_reach_the_search_and_all_its_charts_are_shown(visitor
     result = api.result(search_id)
     spec = result["provenance"]["spec"]
     assert spec["predictors"] == ["income", "fee"]
+    assert spec["report"] == {"title": "Loss model", "author": None, "model_id": None}
     assert [model.get("hidden") for model in spec["models"]] == [None, [2]]
     rules = {"max_outlier_share": 0.007, "stable": ["fee"], "signs": {"income": "negative"}}
     assert spec["gate"].items() >= rules.items()

@@ -2,6 +2,7 @@
 
 from fs_engine.report.wording.deployed import accuracy_rule_sentence
 from fs_engine.report.wording.overturn import overturn_rule_sentence
+from fs_engine.report.wording.verdicts import without_reminders
 from fs_engine.result import ModelResult
 from fs_engine.result.findings import Comparison, GateOutcome, Reduction, RuleOutcome
 from fs_engine.spec.findings import Gate
@@ -76,11 +77,15 @@ def _rule_sentence(rule: RuleOutcome, gate: Gate, model: ModelResult, rows: int)
     if rule.rule == "min_rows_to_overturn":
         return overturn_rule_sentence(str(rule.predictor), gate, model)
     if (name := rule.predictor) is not None:
-        must = "It must be stable"
+        finding, must = model.predictors[name], f"{quoted(name)} must be stable"
         if rule.rule == "signs":
             sign = gate.signs.get(name) or gate.signs[str(model.predictors[name].contrast)]
-            must = f"Its effect must be {sign}"
-        return f"{must}. {model.predictors[name].sentence}"
+            must = f"{quoted(finding.contrast or name)} must have a {sign} effect"
+        subject = f"{quoted(finding.contrast or name)} "
+        found = without_reminders(finding)
+        if found.startswith(subject) and must.startswith(subject):
+            found = f"It {found.removeprefix(subject)}"
+        return f"{must}. {found}"
     count, by_start = len(model.outliers.rows), model.outliers.counts_by_start
     text = (
         f"The outliers are {count:,} of {rows:,} rows ({percent(count / rows)}), and the limit is "

@@ -19,18 +19,38 @@ def verdict_sentence(name: str, finding: PredictorFinding, levels: list[str] | N
         text += (
             f" This is its effect on average, as it is also part of {listed(finding.inside, 3)}."
         )
-    if finding.remote_count and finding.verdict in FRAGILE:
-        text += " A remote row is one that the main search keeps because the fit bends to it."
-    if (test := finding.without_outliers) and test.covariance in COVARIANCES_IN_WORDS:
-        text += f" The test allows for {COVARIANCES_IN_WORDS[test.covariance]}."
-    if (
-        finding.verdict == "not_significant"
-        and (shared := finding.explained_by_others or 0) >= _NEAR_COPY
-    ):
+    if _is_near_copy(finding):
+        shared = finding.explained_by_others or 0.0
         share = "over 99.9%" if shared > 0.999 else percent(shared)
         text += (
             f" The other predictors explain {share} of it, so it may matter once they are dropped."
         )
+    return text + _reminders(finding)
+
+
+def without_reminders(finding: PredictorFinding) -> str:
+    """Its sentence, for a page that says once what holds for every predictor."""
+    return (finding.sentence or "").removesuffix(_reminders(finding))
+
+
+def is_remarkable(finding: PredictorFinding) -> bool:
+    """Whether its sentence says more than "stable" or "not significant"."""
+    if finding.verdict == "not_significant":
+        tests = (finding.all_rows, finding.without_outliers)
+        return _is_near_copy(finding) or any(own and own.significant for own in tests)
+    return finding.verdict != "stable"
+
+
+def _is_near_copy(finding: PredictorFinding) -> bool:
+    return finding.verdict == "not_significant" and (finding.explained_by_others or 0) >= _NEAR_COPY
+
+
+def _reminders(finding: PredictorFinding) -> str:
+    text = ""
+    if finding.remote_count and finding.verdict in FRAGILE:
+        text += " A remote row is one that the main search keeps because the fit bends to it."
+    if (test := finding.without_outliers) and test.covariance in COVARIANCES_IN_WORDS:
+        text += f" The test allows for {COVARIANCES_IN_WORDS[test.covariance]}."
     return text
 
 
@@ -56,7 +76,7 @@ def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
         case "stable" if aside:
             return f"has {effect}, with or without the {outliers} {figures}"
         case "stable":
-            return f"has {effect}, and no row is outlying {figures}"
+            return f"has {effect} {figures}"
         case "outlier_driven":
             return f"is significant only because of {outliers} {figures}"
         case "masked":

@@ -135,6 +135,9 @@ class Options:
     report: Annotated[
         Path | None, Option(metavar="OUT.html", help="Also write the report, as one HTML file.")
     ] = None
+    title: Annotated[_Text, Option(help="For the report's first page.")] = None
+    author: Annotated[_Text, Option(help="For the report's first page.")] = None
+    model_id: Annotated[_Text, Option(help="For the report's first page.")] = None
 
     def reading(self) -> dict[str, Any]:
         """How to read the file, as keywords."""
@@ -159,6 +162,10 @@ class Options:
         for field, is_on in (("fan", self.fan), ("robust_trace", self.robust_trace)):
             if is_on and not spec.get(field):  # The spec's own settings for it stay.
                 spec[field] = True
+        for field in ("title", "author", "model_id"):
+            value = getattr(self, field)
+            if value is not None and isinstance(spec.setdefault("report", {}), dict):
+                spec["report"][field] = value
         if self.transform is not None:
             spec["transform"] = _power(self.transform)
         if self.models:

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from fs_engine.report import Table, tables_of
 from fs_engine.report.findings import Finding, findings_of, scope_of
-from fs_engine.report.table import Column
+from fs_engine.report.table import MEANINGS, Column
 from fs_engine.result import Result
 from fs_engine.text import printable
 
@@ -115,6 +115,8 @@ def _table(console: Console, table: Table) -> None:
             console.print(line, style="bold" if place < 2 else None, soft_wrap=True)
     if table.row_count > _MOST_ROWS:
         console.print(f"  and {table.row_count - _MOST_ROWS:,} more, in --report and --json.")
+    meanings = dict.fromkeys(MEANINGS[own.name] for own in columns if own.name in MEANINGS)
+    _findings(console, [Finding("", " ".join(meanings))] if meanings else [])
 
 
 def _blocks(columns: list[Column]) -> list[list[str]]:

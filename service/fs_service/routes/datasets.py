@@ -39,6 +39,11 @@ _BODY: dict[str, Any] = {
 }
 
 
+class UploadOptions(ReadingOptions):
+    file_name: str | None = None
+    """For the report's first page."""
+
+
 @router.post(
     "/datasets",
     status_code=201,
@@ -49,15 +54,20 @@ async def upload_dataset(
     request: Request,
     response: Response,
     caller: TheCaller,
-    query: Annotated[ReadingOptions, Query()],
+    query: Annotated[UploadOptions, Query()],
     key: IdempotencyKey = None,
 ) -> Dataset:
     """A file, as the whole body or as a form's `file`. The options may be fields of the form."""
     runtime = runtime_of(request)
     async with file_of(request, runtime.database.settings.max_body_bytes) as (file, fields):
-        options = checked_options(query.model_dump() | fields)
+        given = query.model_dump() | fields
+        name = given.pop("file_name")
+        name = query.file_name or (name and str(name))
+        options = checked_options(given)
         await run_in_threadpool(check_lines, file, read_limits(runtime.database.settings))
-        upload = partial(Intake(runtime.database, caller, key).upload, options=options)
+        upload = partial(
+            Intake(runtime.database, caller, key).upload, options=options, file_name=name
+        )
         dataset = await runtime.offload.run(caller.project, upload, file)
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset

@@ -1,5 +1,6 @@
 """A result in words and rounded tables, ready to put on a screen."""
 
+import re
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -87,7 +88,7 @@ def _overview(stored: Stored) -> bytes:
         tables={
             key: _shown(table, table.row_count)
             for key, table in tables_of(result).items()
-            if not key.endswith(_NOT_FOR_READING) and not (table.model and key.endswith("-rows"))
+            if not key.endswith(_NOT_FOR_READING) and not re.fullmatch(r"model-\d+-rows", key)
         },
         spec=result.provenance.spec.model_dump_json(indent=2, exclude_none=True),
     )

@@ -1,5 +1,6 @@
 """A search's report, and each of its charts and tables."""
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -52,7 +53,9 @@ async def get_report(answer: TheAnswer) -> Response:
 
 
 def _report(stored: Stored) -> bytes:
-    return render_report(stored.result()).encode()
+    result, finished = stored.result(), stored.search.finished_at
+    result.provenance.date = result.provenance.date or (str(finished.date()) if finished else None)
+    return render_report(result).encode()
 
 
 @router.get("/searches/{search_id}/charts", response_model=Exhibits, **RESULT_ROUTE)
@@ -124,9 +127,8 @@ def _charts_of(stored: Stored) -> "dict[str, Chart]":
 
 
 def _table(stored: Stored, key: str) -> Table:
-    with_rows = key.endswith("-overturn-rows") or (
-        key.startswith("model-") and key.endswith(("-rows", "-outliers"))
-    )
+    # Version 0.1.0 stored some outliers' entry steps in the table of every row alone.
+    with_rows = bool(re.fullmatch(r"model-\d+-(rows|outliers)|comparison-\d+-overturn-rows", key))
     return _one(tables_of(stored.result(with_rows=with_rows)), key)
 
 

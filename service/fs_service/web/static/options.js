@@ -117,7 +117,10 @@ export function otherFields(columns) {
     ["normal", "Normal errors of one size"],
   ]);
   const seed = input({ inputmode: "numeric", value: "0" });
-  const labels = element("textarea", { rows: 2, placeholder: "model_id: M-104" });
+  const labels = element("textarea", { rows: 2, placeholder: "portfolio: retail" });
+  const heading = Object.entries({ title: "Title", author: "Author", model_id: "Model id" }).map(
+    ([key, name]) => ({ key, name, node: input({ maxlength: 250 }) }),
+  );
   const categorical = checkboxes(
     columns.filter(({ type }) => type === "number").map(({ name }) => name),
   );
@@ -143,6 +146,10 @@ export function otherFields(columns) {
         "Normal theory also flags heavy tails, skew and a spread that varies.",
       ),
       fieldset("categorical", "Numbers that are codes for categories", categorical.node),
+      element(
+        "div.pair",
+        heading.map(({ key, name, node }) => field(`report.${key}`, `${name}, for the report`, node)),
+      ),
       field(
         "labels",
         "Labels",
@@ -156,6 +163,7 @@ export function otherFields(columns) {
       errors: errors.value,
       seed: typed(seed.value.trim() || "0"),
       categorical: categorical.chosen(),
+      report: Object.fromEntries(heading.map(({ key, node }) => [key, node.value.trim() || null])),
       labels: Object.fromEntries(
         labels.value
           .split("\n")

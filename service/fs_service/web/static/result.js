@@ -12,12 +12,12 @@ const SECTIONS = [
   [
     "What each predictor’s effect rests on",
     null,
-    "table:verdicts chart:deletion-t-hac chart:deletion-t chart:deletion-f table:jumps",
+    "table:verdicts table:responsible chart:deletion-t-hac chart:deletion-t chart:deletion-f table:jumps",
   ],
   [
     "The fewest rows that overturn it",
     null,
-    "table:overturn chart:overturn table:overturn-rows table:movers",
+    "table:overturn chart:overturn table:row-sets table:overturn-rows table:movers",
   ],
   ["Outliers", null, "table:outliers table:runs"],
   ["The fit", null, "table:regression chart:link-test"],

@@ -28,7 +28,7 @@ async function upload(file, options = {}) {
   const dataset = await call("datasets", {
     method: "POST",
     body: file,
-    query: options,
+    query: { ...options, file_name: file.name },
     headers: { "Content-Type": "application/octet-stream" },
   });
   uploads.set(dataset.id, { file, options });

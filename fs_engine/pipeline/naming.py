@@ -1,0 +1,49 @@
+"""The figures by which a reader knows the rows that findings name."""
+
+import numpy as np
+import polars as pl
+
+from fs_engine.design import Design
+from fs_engine.numerics.arrays import mask_of, series
+from fs_engine.outliers.screening import plain_residual
+from fs_engine.pipeline.searches import MainSearch
+from fs_engine.result import ModelResult
+from fs_engine.result.display import deciding_sets
+from fs_engine.result.named_rows import NamedRows
+from fs_engine.tables import Table
+
+
+def shares_of_total(table: Table, untransformed: Design) -> pl.Series | None:
+    """Each position's share of the response, in the file's own units where it is one column."""
+    design = untransformed
+    name, *others = design.response_sources or (design.roles.response,)
+    if not others and design.outcome.event is None and table.frame[name].dtype.is_numeric():
+        amounts = table.frame[name].gather(design.rows).cast(pl.Float64).to_numpy()
+    else:
+        trials = design.outcome.trials
+        name, amounts = design.response, design.y * (1.0 if trials is None else trials)
+    if design.weights is not None:
+        amounts = amounts * design.weights.to_numpy()
+    if not (amounts.min() >= 0 and 0 < amounts.sum() < np.inf):
+        return None
+    return pl.Series(name, amounts / amounts.sum())
+
+
+def named_rows(
+    design: Design, shares: pl.Series | None, main: MainSearch, model: ModelResult
+) -> NamedRows:
+    is_named = ~main.screening.kept
+    for own in deciding_sets(model):
+        is_named |= mask_of(design.positions_at(own.rows), len(is_named))
+    positions = design.in_file_order(np.flatnonzero(is_named))
+    actual = design.y[positions]
+    return NamedRows(
+        row=design.rows[positions].tolist(),
+        id=design.ids_at(positions),
+        time=design.times_at(positions),
+        entry_step=main.entry_step[positions].tolist(),
+        actual=series(actual),
+        fitted=series(actual - plain_residual(design.sample, main.screening)[positions]),
+        share=None if shares is None else series(shares.to_numpy()[positions]),
+        total_of=None if shares is None else shares.name,
+    )

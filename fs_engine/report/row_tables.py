@@ -1,0 +1,92 @@
+"""The rows that a model's conclusions rest on, each list whole."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from fs_engine.report import table as cell
+from fs_engine.report.table import Column, Table, optional
+from fs_engine.report.wording.segments import rule_in_words
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.display import DecidingSet, deciding_sets, segment_of, share_of_total
+from fs_engine.text import printable, quoted
+
+SET_NAMES = {
+    "responsible": "changes the verdict",
+    "significance": "ends significance",
+    "sign": "reverses the sign",
+    "held_down_by": "holds it down",
+    "held_up_by": "holds it up",
+}
+
+
+def row_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Table]]:
+    sets = deciding_sets(model)
+    if own := [each for each in sets if each.of == "responsible"]:
+        caption = "The rows that change each verdict, the most influential first. "
+        caption += figures_caption(result, model)
+        yield "responsible", Table("Rows responsible", partial(_responsible, model, own), caption)
+    if own := [each for each in sets if each.is_of_a_finding]:
+        caption = "A rule for what they have in common is given only if it is beyond chance."
+        caption += _share_caption(result, model)
+        columns = partial(_summary, result, model, own)
+        yield "row-sets", Table("What the deciding rows carry and share", columns, caption)
+
+
+def _responsible(model: ModelResult, sets: Sequence[DecidingSet]) -> list[Column | None]:
+    rows = [row for own in sets for row in own.rows]
+    return [
+        Column("Predictor", [own.predictor for own in sets for _ in own.rows], cell.name),
+        Column("Row", rows),
+        optional("Id", [label for own in sets for label in own.ids or ()] or None, cell.name),
+        *row_figures(model, rows),
+    ]
+
+
+def row_figures(model: ModelResult, rows: Sequence[int]) -> list[Column | None]:
+    """Of rows that the model's findings name."""
+    if (named := model.named_rows) is None:
+        return []
+    place = {row: index for index, row in enumerate(named.row)}
+    figures: list[tuple[str, Sequence[cell.Cell] | None, cell.Format]] = [
+        ("Time", named.time, cell.plain),
+        ("Actual", named.actual, cell.number),
+        ("Fitted", named.fitted, cell.number),
+        ("Share of total", named.share, cell.small_share),
+    ]
+    return [
+        optional(name, values and [values[place[row]] for row in rows], how)
+        for name, values, how in figures
+    ]
+
+
+def figures_caption(result: Result, model: ModelResult) -> str:
+    fit = "the model's prediction" if model.deployed else "from the fit without the outliers"
+    return f"The fitted value is {fit}.{_share_caption(result, model)}"
+
+
+def _share_caption(result: Result, model: ModelResult) -> str:
+    if (named := model.named_rows) is None or named.total_of is None:
+        return ""
+    total = "the events" if result.data.event else printable(quoted(named.total_of))
+    return f" The total is that of {total} on all rows used."
+
+
+def _summary(
+    result: Result, model: ModelResult, sets: Sequence[DecidingSet]
+) -> list[Column | None]:
+    segments = [segment_of(model, own.of, own.predictor) for own in sets]
+    rules = [
+        f"{rule_in_words(own.conditions)}: {own.matching:,} rows" if own else None
+        for own in segments
+    ]
+    sizes = [len(own.rows) for own in sets]
+    return [
+        Column("Predictor", [own.predictor for own in sets], cell.name),
+        Column("Set", [SET_NAMES[own.of] for own in sets]),
+        Column("Rows", sizes, cell.count),
+        Column("Share of rows", [size / result.data.rows_used for size in sizes], cell.small_share),
+        Column(
+            "Share of total", [share_of_total(model, own.rows) for own in sets], cell.small_share
+        ),
+        Column("In common", rules),
+    ]

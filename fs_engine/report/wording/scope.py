@@ -1,0 +1,85 @@
+"""What was examined, on which data, and what was not."""
+
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.findings import GateOutcome
+from fs_engine.spec.models import EstimatorSpec
+from fs_engine.text import counted, joined, listed, quoted
+
+_REGRESSIONS = {"normal": "linear", "poisson": "Poisson", "tweedie": "Tweedie"}
+
+
+def models_in_words(result: Result) -> str:
+    data, several = result.data, len(result.models) > 1
+    kinds = [
+        f"{quoted(model.name)} ({_kind(result, model)})" if several else _kind(result, model)
+        for model in result.models[:4]
+    ]
+    kinds += [f"{len(result.models) - len(kinds)} more"] * (len(result.models) > len(kinds))
+    response = quoted(data.response)
+    if data.event is not None:
+        response = f"the chance that {response} is {quoted(data.event)}"
+    text = f"{joined(kinds)} of {response}"
+    if data.predictors:
+        how = "checked against" if all(own.deployed for own in result.models) else "on"
+        text += f", {how} {listed(data.predictors, 8)}"
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _kind(result: Result, model: ModelResult) -> str:
+    data, spec = result.data, result.provenance.spec.models[result.models.index(model)]
+    if isinstance(spec, EstimatorSpec):
+        return f"a model by {spec.estimator}"
+    if model.kind != "linear":
+        return "a deployed model" if model.deployed else "a neural network"
+    name = _REGRESSIONS.get(data.distribution, data.distribution.replace("_", " "))
+    if data.distribution == "binomial":
+        name = "logistic" if data.link == "logit" else data.link
+    return f"a {name} regression"
+
+
+def source_in_words(result: Result) -> str:
+    source, spec = result.provenance.reading, result.provenance.spec
+    name = (source and source.file_name) or spec.labels.get("file")
+    parts = [name or "Name not recorded"]
+    if source and not (name or source.file_sha256):
+        parts = ["None: the data were given directly"]
+    if source and source.sheet is not None:
+        parts.append(f"sheet {quoted(source.sheet)}")
+    if source and source.table is not None:
+        parts.append(f"table {source.table}")
+    digest = (source and source.file_sha256) or result.provenance.data_sha256
+    return f"{', '.join(parts)} (SHA-256 {digest[:12]})"
+
+
+def gate_in_words(gate: GateOutcome | None) -> str:
+    if gate is None:
+        return "No acceptance rules were given, so nothing has passed or failed."
+    outcomes = [own.outcome for own in gate.rules]
+    fates = {"fail": "failed", "inconclusive": "could not be decided", "pass": "passed"}
+    found = [f"{outcomes.count(own)} {fate}" for own, fate in fates.items() if own in outcomes]
+    return f"Of {counted(len(outcomes), 'rule')}, {joined(found)}."
+
+
+def untested(result: Result) -> list[str]:
+    """Each completes "Not tested:"."""
+    spec, data, models = result.provenance.spec, result.data, result.models
+    findings = [own for model in models for own in model.predictors.values()]
+    unsearched = [
+        name
+        for name in data.predictors
+        if not any(name in own.predictors and own.predictors[name].overturn for own in models)
+    ]
+    items = {
+        "accuracy on a separate or later sample": not spec.holdout,
+        "stability over time": not spec.time,
+        "any rival model": not result.comparisons,
+        "the deployed model itself, since the model was fitted afresh": not any(
+            own.deployed for own in models
+        ),
+        "each predictor's significance": not any(own.verdict for own in findings),
+        "the fewest rows that would overturn "
+        + ("each effect" if unsearched == data.predictors else listed(unsearched, 3)): unsearched,
+        f"the {counted(len(data.rows_dropped), 'row')} set aside": data.rows_dropped,
+        "whether the data are correct, and whether the model suits its use": True,
+    }
+    return [text for text, applies in items.items() if applies]

@@ -1,0 +1,21 @@
+"""The rows that a model's findings name."""
+
+from fs_engine.result.base import Record, Series
+
+
+class NamedRows(Record):
+    """Each outlier, and each row that a verdict or a coefficient rests on, in the file's order."""
+
+    row: list[int]
+    id: list[str | None] | None = None
+    time: list[str] | None = None
+    entry_step: list[int]
+    actual: Series
+    """The response, on the scale that was analysed."""
+    fitted: Series
+    """From the fit without the outliers, or a fixed model's prediction."""
+    share: Series | None = None
+    """Of the total of `total_of` on the rows used, with any weights. Null if it has negative
+    values, since a share of such a total says nothing."""
+    total_of: str | None = None
+    """The response before any transformation. Of a binary one, the total counts the events."""

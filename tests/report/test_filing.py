@@ -1,0 +1,192 @@
+"""The report's first page, and the lists of rows behind it."""
+
+import csv
+import io
+import json
+import re
+from base64 import b64decode
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fs_client import Analysis
+from fs_engine import Result, analyse, read_table
+from fs_engine.pipeline.provenance import statistics_sha256
+from fs_engine.report import render_report, tables_of
+from fs_engine.report.findings import findings_of, remarks_on
+from fs_engine.report.first_page import first_page
+from fs_engine.report.table import MEANINGS
+from tests.client.command import fwdsearch
+
+DRIVING = 150
+QUICK = {"importance": False, "selection": False}
+SPEC = {"response": "loss", "predictors": ["size", "fee"], "id": "loan", "findings": QUICK}
+
+
+def book(n, driving):
+    """The fee matters only through its first rows, which are all of one branch."""
+    size, fee, noise = np.random.default_rng(0).normal(size=(3, n))
+    is_odd = np.arange(n) < driving
+    return pd.DataFrame(
+        {
+            "loan": [f"L{row}" for row in range(n)],
+            "day": np.datetime64("2000-01-01") + np.random.default_rng(1).permutation(n),
+            "branch": np.where(is_odd, "Leeds", "York"),
+            "size": size,
+            "fee": fee + 2 * is_odd,
+            "loss": 20 + size + noise + 15 * is_odd,
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def frame():
+    return book(12_000, DRIVING)
+
+
+@pytest.fixture(scope="module")
+def large(frame):
+    return analyse(frame, SPEC | {"time": "day", "gate": {"stable": ["size", "fee"]}})
+
+
+def served(result):
+    return Result.model_validate_json(result.brief().model_dump_json())
+
+
+def test_the_rows_responsible_are_listed_whole_with_their_figures(frame, large):
+    found = large.models[0].predictors["fee"]
+    assert found.row_count == len(found.rows) > 100
+    table = Analysis(served(large)).table("responsible")
+    own = frame.loc[found.rows]
+    assert list(table["Row"]) == found.rows
+    assert list(table["Id"]) == list(own["loan"])
+    assert list(table["Time"]) == list(own["day"].astype(str))
+    assert list(table["Actual"]) == list(own["loss"])
+    X = np.column_stack([np.ones(len(frame)), frame[["size", "fee"]]])
+    kept = ~frame.index.isin(large.models[0].outliers.rows)
+    fitted = X @ np.linalg.lstsq(X[kept], frame["loss"][kept], rcond=None)[0]
+    np.testing.assert_allclose(table["Fitted"], fitted[found.rows])
+    np.testing.assert_allclose(table["Share of total"], own["loss"] / frame["loss"].sum())
+    verdicts = Analysis(large).table("verdicts").set_index("Predictor")
+    assert verdicts["Rows responsible"]["fee"].split(", ") == found.ids
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [{"transform": "log"}, {"response": None, "predictors": None, "formula": "log(loss) ~ fee"}],
+)
+def test_a_share_is_of_the_untransformed_and_weighted_total(scale):
+    small = book(200, 8).assign(count=np.arange(200) % 3 + 1)
+    named = analyse(small, SPEC | scale | {"weights": "count"}).models[0].named_rows
+    amounts = small["loss"] * small["count"]
+    assert (named.total_of, len(named.row) >= 8) == ("loss", True)
+    np.testing.assert_allclose(named.share, amounts[named.row] / amounts.sum())
+    np.testing.assert_allclose(named.actual, np.log(small["loss"][named.row]))
+
+
+def test_a_total_of_mixed_signs_has_no_shares():
+    small = book(200, 8)
+    assert analyse(small.assign(loss=small["loss"] - 20), SPEC).models[0].named_rows.share is None
+
+
+def test_the_reports_csvs_are_those_of_the_whole_result(large):
+    links = re.findall(
+        r'download="(.+?)\.csv" href=".*?base64,(.*?)"', render_report(served(large))
+    )
+    assert {"model-0-outliers", "model-0-responsible"} <= {key for key, _ in links}
+    for key, content in links:
+        assert b64decode(content).decode("utf-8-sig") == tables_of(large)[key].csv(), key
+
+
+def test_every_outlier_has_its_entry_step_in_a_served_result():
+    result = analyse(book(12_000, 2_500), SPEC | {"findings": QUICK | {"overturn": False}})
+    result.models[0].steps.entering = [[] for _ in result.models[0].steps.m]
+    lines = list(csv.DictReader(io.StringIO(tables_of(served(result))["model-0-outliers"].csv())))
+    steps = result.models[0].rows.entry_step
+    assert len(lines) >= 2_500
+    assert all(line["Entry step"] == str(steps[int(line["Row"])]) for line in lines)
+
+
+def test_the_first_page_says_what_is_fragile_on_how_many_rows_and_the_gate(large):
+    page, count = first_page(large), large.models[0].predictors["fee"].row_count
+    assert page.gate == "Of 2 rules, 1 failed and 1 passed."
+    assert page.rules[0].text.startswith("'fee' must be stable. It is significant only because")
+    assert f"'fee' on {count} rows" in page.conclusions[0]
+    assert "'size'" not in page.conclusions[0]
+    assert page.findings[0].topic == "Fragile"
+    assert "'branch' = 'Leeds'" in " ".join(own.text for own in page.findings)
+    assert "later sample" in page.untested
+    assert "over time" not in page.untested
+
+
+def test_no_sentence_is_repeated_and_each_term_has_its_meaning(large):
+    [remark] = remarks_on(large, large.models[0])
+    assert remark.startswith("'fee'")
+    assert "The test allows for" in large.models[0].predictors["fee"].sentence
+    assert "The test allows for" not in render_report(large)
+    for table in tables_of(large).values():
+        for column in table.to_read(10):
+            assert MEANINGS.get(column.name, "") in table.caption
+
+
+def test_a_fixed_models_bias_is_first_among_at_most_five_findings():
+    small = book(400, 12).assign(scored=lambda own: 22 + own["size"], late=np.arange(400) % 4 == 0)
+    models = [{"kind": "linear"}, {"kind": "fixed", "name": "in use", "prediction": "scored"}]
+    page = first_page(
+        analyse(small, SPEC | {"models": models, "holdout": {"column": "late", "value": True}})
+    )
+    assert len(page.findings) == 5
+    assert page.findings[0].text.startswith("In 'in use': The predictions are too high")
+    assert {"Holdout", "Challenger", "Fragile"} < {own.topic for own in page.findings}
+    assert page.conclusions[1].startswith("In 'in use': The predictions are biased.")
+    assert page.gate.startswith("No acceptance rules")
+
+
+def test_a_scorecards_page_speaks_of_events():
+    table = read_table("examples/simulated_scorecard.csv")
+    page = first_page(analyse(table, {"response": "status", "id": "loan", "findings": QUICK}))
+    facts, text = {own.topic: own.text for own in page.facts}, str(page.findings)
+    assert facts["Model"].startswith(
+        "A logistic regression of the chance that 'status' is 'default'"
+    )
+    assert facts["File"].startswith("simulated_scorecard.csv")
+    assert "of the events" in text
+    assert "AUC 0.8" in text
+
+
+def test_remote_rows_are_explained_where_no_row_is_flagged():
+    x, noise = np.random.default_rng(2).normal(size=(2, 200))
+    x[:10], noise[:10] = 12 + 0.1 * x[:10], 8 + 0.1 * noise[:10]
+    result = analyse({"x": x, "y": noise}, {"response": "y"})
+    model = result.models[0]
+    model.outliers.rows, model.predictors["x"].remote_count = [], 10
+    found = {own.topic: own.text for own in findings_of(result, model)}
+    assert "No row is outlying" not in found["Outliers"]
+    assert found["Remote rows"].startswith("10 rows are remote: so unlike the rest")
+    assert first_page(result).terms.startswith("10 rows are remote")
+
+
+def test_the_command_heads_the_page_and_none_of_that_enters_the_hash(tmp_path):
+    file, report = tmp_path / "book.xlsx", tmp_path / "report.html"
+    book(100, 0).to_excel(file, sheet_name="Q4", index=False)
+    heading = ["--title", "Loss model", "--author", "Model risk", "--model-id", "M-104"]
+    began = datetime.now(UTC).date()
+    done = fwdsearch(
+        "run", str(file), "--response", "loss", *heading, "--json", "--report", str(report)
+    )
+    result = Result.model_validate(json.loads(done.out))
+    assert str(began) <= result.provenance.date <= str(datetime.now(UTC).date())
+    page = report.read_text(encoding="utf-8").split("<header>")[0]
+    for words in (
+        "<h1>Loss model",
+        "Model risk",
+        "M-104",
+        "book.xlsx, sheet &#39;Q4",
+        f"<dd>{result.provenance.date}",
+    ):
+        assert words in page
+    plain = analyse(read_table(file.read_bytes()), {"response": "loss"})
+    plain.provenance.date = None
+    assert statistics_sha256(plain) == result.provenance.result_sha256
