@@ -63,13 +63,13 @@ def select(
     """Drop what is not clearly needed, the least important first, then restore what is missed.
 
     Two near-copies both have no importance, but once one has gone the other cannot. The refits
-    number at most three for each predictor. A term stays while one that contains it does.
+    number at most four for each predictor. A term stays while one that contains it does.
     """
     design, kept = validation.design, main.kept
     if validation.by_deviance:  # The tolerance is of the mean deviance, and a trial has its root.
         tolerance = (1 + tolerance) ** 0.5 - 1
     held, predictors = validation.held_out(family, kept), design.terms
-    stages = stages_of(progress, 3 * len(predictors))
+    stages = stages_of(progress, 4 * len(predictors))
     # Two folds have different fits, so their residuals say nothing of each other.
     follows = np.append(False, kept[:-1] & (np.diff(held.fold) == 0))[kept]
     rounding, coefficient = validation.rounding, 0.0
@@ -90,25 +90,35 @@ def select(
         return trial(names, validation.residual(family, predicted, kept)[kept], predicted)
 
     whole = trial(set(importance), full.residual[kept], None)
-    present, errors = whole, {}
+    present, errors, lost = whole, {}, {}
     inner = {term.name: set(term.contains) for term in predictors}
     for name in sorted(importance, key=lambda name: (-len(inner[name]), importance[name] or 0.0)):
         if any(name in inner[other] for other in present.names):
             continue
         fewer = tried(present.names - {name})
         if not fewer.is_worse_than(present, tolerance, _ERRORS_TO_KEEP):
+            lost[name] = fewer.error - present.error
             present, errors[name] = fewer, rmse(fewer.residual)
 
     # An overfitted full model hides a real effect, and small losses add up beyond the tolerance.
     limit = (1 + tolerance) * whole.error
-    restored = {name: tried(present.names | {name} | inner[name]).error for name in errors}
-    doubtful = []
-    for name in sorted(restored, key=restored.__getitem__):
-        if present.error <= min(limit, (1 + tolerance) * restored[name]):
+    # What a term adds depends on the others. A proxy's gain vanishes once its original is back. A
+    # term that only works beside another shows none until then, but its dropping cost something.
+    worth = {
+        name: max(present.error - tried(present.names | {name} | inner[name]).error, lost[name])
+        for name in errors
+    }
+    doubtful, deferred = [], set()
+    while worth := {name: own for name, own in worth.items() if name not in present.names}:
+        name = max(worth, key=worth.__getitem__)
+        if present.error <= min(limit, (1 + tolerance) * (present.error - worth.pop(name))):
             break
-        if name in present.names:
-            continue
         more = tried(present.names | {name} | inner[name])
+        now = max(present.error - more.error, lost[name])
+        if name not in deferred and now < max(worth.values(), default=now):
+            worth[name] = now
+            deferred.add(name)
+            continue
         helps = present.is_worse_than(more, tolerance, _ERRORS_TO_RESTORE)
         if helps or present.error > limit:
             present = more
