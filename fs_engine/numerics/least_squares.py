@@ -69,7 +69,8 @@ class LeastSquares:
     def inverse(self) -> Floats:
         """R^-1, with one row for each of the p columns: zeros for one that is not used."""
         inverse = np.zeros((self.columns.p, self.rank))
-        inverse[self.used] = dtrtri(self.factor[: self.rank, : self.rank])[0]
+        if self.rank:  # LAPACK answers an empty matrix by printing a complaint.
+            inverse[self.used] = dtrtri(self.factor[: self.rank, : self.rank])[0]
         return inverse
 
     @cached_property
