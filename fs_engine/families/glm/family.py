@@ -92,23 +92,19 @@ class GlmFamily(Family):
             )
             flagged = rows.beyond_chance(kept, share_of(progress, 0.0, 0.4))
             law_sample = replace(sample, y=np.random.default_rng(0).normal(size=n), weights=None)
-        group = Group(np.zeros(n, np.bool_))
+        group, wild = Group(np.zeros(n, np.bool_)), is_wild(sample.X)
         if is_blind:
             order = np.append(trace.moves.start, trace.moves.row)
-            wild = is_wild(sample.X)
             group = remote_group(
                 self.distribution,
                 sample,
                 order[~(flagged | wild)[order]],
                 share_of(progress, 0.4, 1.0),
             )
-            group.flagged[wild & ~flagged] = not self._is_unbounded(sample)
+        # A wild cell sends the mean to the end of its range, where agreeing with it proves nothing.
+        certain = group.flagged | wild
         return Candidates(
-            flagged | group.flagged,
-            rows.refit,
-            group.signal_step,
-            certain=group.flagged,
-            law_sample=law_sample,
+            flagged | certain, rows.refit, group.signal_step, certain=certain, law_sample=law_sample
         )
 
     def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
