@@ -233,15 +233,18 @@ def _minimum_deletion_residual(model: ModelResult, first: int, is_normal: bool) 
 def _fit(result: Result, model: ModelResult) -> Drawing:
     steps, spec = model.steps, result.provenance.spec
     shown = {"Residual standard deviation": series(np.sqrt(floats(steps.s2))), "R²": steps.r2}
+    has_offset = result.data.distribution != "normal" and bool(spec.exposure or spec.offset)
     if result.data.distribution != "normal":
         each = series(floats(steps.deviance) / steps.m) if steps.deviance else steps.loss_subset
         shown = {"Deviance per row": each or steps.s2}
-        if not (spec.exposure or spec.offset):  # Or the offset would get most of the credit.
-            shown["R²" if model.deployed else "Share explained"] = steps.r2
+        shown["R²" if model.deployed and not has_offset else "Share explained"] = steps.r2
         if steps.deviance and result.data.event is None:
             shown["Pearson's dispersion"] = steps.s2
     return panels(
-        [[Curve(name, steps.m, values)] for name, values in shown.items()],
+        [
+            [Curve(name, *(defined(steps.m, values) if has_offset else (steps.m, values)))]
+            for name, values in shown.items()
+        ],
         in_full=fits_exactly(model),
     )
 

@@ -17,6 +17,8 @@ from fs_engine.text import counted, quoted
 _PILE = 0.1
 _TWEEDIE_POWER = 1.5
 _LEAST_EVENTS = 5
+_FURTHEST_OFFSET = 40.0
+"""From the median. It multiplies a mean, or the odds, by 2e17."""
 _FOR_LEAST_SQUARES = ("transform", "fan", "robust_trace", "test_from")
 
 
@@ -68,9 +70,24 @@ def outcome_of(
         y = y if offset is None else y - offset
         check_response(X, y, name)
         return Outcome(y)
+    if "offset" in columns:
+        rule = (
+            "An offset is on the link's scale, where that is too far from the other rows. Give an "
+            "amount that the mean is proportional to as the `exposure`."
+        )
+        distance = np.abs(columns["offset"] - np.median(columns["offset"]))
+        require(
+            (distance < _FURTHEST_OFFSET) | (spec.link == "inverse"),
+            given["offset"],
+            rule,
+            "offset",
+        )
     if "trials" in columns:
         rule = f"Successes must be from 0 to the trials, {quoted(given['trials'].name)}."
         require((y >= 0) & (y <= columns["trials"]), values, rule)
+        if y.max() <= 1 < columns["trials"].max():
+            rule = "With `trials` it counts the successes: multiply a rate by the trials."
+            require(y == np.round(y), values, rule)
         y = y / columns["trials"]
     elif distribution == "fractional":
         require((y >= 0) & (y <= 1), values, "A share is from 0 to 1: divide a percentage by 100.")
@@ -95,6 +112,8 @@ def is_count(y: Floats) -> bool:
 def _chosen(X: Floats, y: Floats, spec: Spec) -> DistributionName:
     low, high, zeros = y.min(), y.max(), np.mean(y == 0)
     if spec.trials is not None or spec.event is not None:
+        return "binomial"
+    if spec.link in LINKS_OF["binomial"] and has_two_classes(X, y):
         return "binomial"
     if spec.exposure is not None or spec.tweedie_power is not None:
         return (

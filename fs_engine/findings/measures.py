@@ -6,7 +6,7 @@ import numpy as np
 
 from fs_engine.design.sample import Sample
 from fs_engine.distributions import Distribution
-from fs_engine.families.glm.fitting import Fitter
+from fs_engine.families.glm.fitting import means_without_predictors
 from fs_engine.numerics.arrays import Flags, Floats, Ints, number, series
 from fs_engine.result.findings import Accuracy, Calibration
 
@@ -20,11 +20,16 @@ def accuracy_of(
     sample, predicted = sample.only(()).take(rows), predicted[rows]
     y, weights, varies = sample.y, sample.weights, sample.y.min() < sample.y.max()
     observed, expected = (float(np.average(own, weights=weights)) for own in (y, predicted))
-    error, spread = (_root_mean_square(y - own, weights) for own in (predicted, observed))
+    plainest = means_without_predictors(distribution, sample) if varies else y
+    error, spread = (_root_mean_square(y - own, weights) for own in (predicted, plainest))
+    rates = _Rates.of(distribution, sample, predicted)
+    rga = np.nan
+    if rates.observed.min() < rates.observed.max():
+        rga = rank_graduation_accuracy(rates.observed, rates.expected, rates.weights)
     found = Accuracy(
         rmse=number(error),
-        r2=number(1 - (error / spread) ** 2) if varies else None,
-        rga=number(rank_graduation_accuracy(y, predicted, weights)) if varies else None,
+        r2=number(1 - (error / spread) ** 2) if spread else None,
+        rga=number(rga),
         mean_observed=number(observed),
         mean_predicted=number(expected),
         bias=number(expected - observed),
@@ -33,19 +38,17 @@ def accuracy_of(
         return found
     deviance = _mean_deviance(distribution, sample, predicted)
     found.deviance = number(deviance)
-    rates = _Rates.of(distribution, sample, predicted)
     found.calibration = _calibration(distribution, sample, predicted, rates)
     if varies:
-        plainest = _mean_deviance(distribution, sample, _without_predictors(distribution, sample))
-        found.deviance_explained = number(1 - deviance / plainest) if plainest else None
+        most = _mean_deviance(distribution, sample, plainest)
+        found.deviance_explained = number(1 - deviance / most) if most else None
     if distribution.name == "binomial":
         auc, ks = discrimination(y, predicted, weights)
         found.auc, found.gini, found.ks = number(auc), number(2 * auc - 1), number(ks)
         # A share of several trials stands for events and others, which scatter about it.
         found.brier = number(error**2 + np.average(y * (1 - y), weights=weights))
-    elif rates.observed.min() < rates.observed.max():
-        ranked = rank_graduation_accuracy(rates.observed, rates.expected, rates.weights)
-        found.gini = number(2 * ranked - 1)
+    else:
+        found.gini = number(2 * rga - 1)
     return found
 
 
@@ -128,13 +131,6 @@ def _variance_of_totals(distribution: Distribution, sample: Sample, predicted: F
         return np.asarray(weights**2 * unit)
     dispersion = np.mean(weights * (sample.y - at_zero.mean) ** 2 / unit)
     return np.asarray(dispersion * weights * unit)
-
-
-def _without_predictors(distribution: Distribution, sample: Sample) -> Floats:
-    """The means of a model that has only a constant and the offset."""
-    if sample.offset is None:
-        return np.full(len(sample), np.average(sample.y, weights=sample.weights))
-    return distribution.mean(Fitter(distribution, sample).fit().predictor)
 
 
 def _mean_deviance(distribution: Distribution, sample: Sample, predicted: Floats) -> float:

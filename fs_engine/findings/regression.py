@@ -81,7 +81,7 @@ def regression_table(
 def _of_the_likelihood(found: GlmPartials, scale: float) -> dict[str, Any]:
     fit = found.glm
     return {
-        "r2": number(1 - fit.deviance / np.float64(found.deviance_about_the_mean())),
+        "r2": number(1 - fit.deviance / np.float64(found.deviance_without_predictors())),
         "deviance": number(fit.deviance),
         "dispersion": number(scale**2),
         "alpha": fit.distribution.shape if fit.distribution.name == "negative_binomial" else None,

@@ -189,6 +189,7 @@ def fit_sentence(result: Result, table: RegressionTable, rows: str) -> str:
     if result.data.distribution != "normal":
         figures = [
             ("deviance", table.deviance, cell.number),
+            ("share explained", table.r2, cell.score),
             ("dispersion", table.dispersion, cell.number),
             ("alpha", table.alpha, cell.number),
             ("link test t", table.link_test, cell.statistic),

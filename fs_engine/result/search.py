@@ -15,6 +15,8 @@ class Steps(Record):
     s2_rescaled: Series
     """`s2` corrected for the subset being the central m of n normal errors."""
     r2: Series
+    """For a distribution other than the normal, as `RegressionTable.r2`. With an offset or exposure
+    it is given at about 60 steps of a long search."""
     mdr: Series
     """The minimum deletion residual: how far out the closest row outside the subset is."""
     mdr_envelopes: dict[str, Series] | None = None
@@ -125,7 +127,7 @@ class RegressionTable(Record):
     covariance: CovarianceKind = "classical"
     deviance: float | None = None
     """This and the next three are for a distribution other than the normal. `r2` is then the share
-    of the deviance about the mean that the model explains."""
+    explained of the deviance of a model that has only a constant and the offset."""
     dispersion: float | None = None
     """Pearson's, or 1 for a binary response."""
     alpha: float | None = None

@@ -151,8 +151,7 @@ def test_importance_and_selection_are_in_mean_deviance_out_of_fold():
     assert model.predictors["b"].importance_all_rows == pytest.approx(without_b - full, rel=0.05)
     drop = model.reduction.dropped[0]
     assert (drop.predictor, drop.rmse) == ("w", None)
-    # A refit without a term stops within 0.5 of its least deviance, in each of 5 folds.
-    assert drop.deviance == pytest.approx(without_w, abs=5 * 0.5 / len(y))
+    assert drop.deviance == pytest.approx(without_w, rel=1e-4)
     assert "mean deviance" in model.reduction.sentence
 
 

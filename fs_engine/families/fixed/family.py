@@ -12,6 +12,7 @@ import numpy as np
 
 from fs_engine.design.sample import Sample, Term, columns_of
 from fs_engine.families.base import Family, Partials
+from fs_engine.families.glm.curves import deviance_about_the_offset
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import Fit, HeldOut
@@ -86,10 +87,15 @@ class FixedFamily(Family):
         if self.terms is not None and trace.coefficients is not None:
             coefficients = np.full((len(trace.m), sample.X.shape[1] + 1), np.nan)
             coefficients[:, np.append(0, columns_of(self.terms) + 1)] = trace.coefficients
+        r2 = 1 - errors / np.where(spread > 1e-12 * squares, spread, np.nan)
+        if sample.offset is not None:
+            r2 = 1 - loss / deviance_about_the_offset(
+                self.distribution, sample, trace.m, trace.moves
+            )
         return Trace(
             m=trace.m,
             s2=loss / trace.m,
-            r2=1 - errors / np.where(spread > 1e-12 * squares, spread, np.nan),
+            r2=r2,
             mdr=np.full(len(trace.m), np.nan),
             moves=trace.moves,
             residual_at=lambda step, rows: residual[rows],

@@ -8,6 +8,7 @@ import numpy as np
 from fs_engine.design.sample import Sample
 from fs_engine.families.base import Family
 from fs_engine.families.generalised.surrogate import Surrogate
+from fs_engine.families.glm.curves import deviance_about_the_offset
 from fs_engine.families.glm.family import GlmFamily
 from fs_engine.families.glm.stepping import score_tests
 from fs_engine.inference.added_variable import Added, DeletionCurve
@@ -45,7 +46,11 @@ class GeneralisedFamily(Family):
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
         held, m = self._folds(sample, seed), self._sizes(sample, start)
         order = self._blind_order(sample, start, seed, share_of(progress, 0.0, 0.05))
-        return grow(held, self.residual, m, start.rows, share_of(progress, 0.05, 1.0), None, order)
+        trace = grow(held, self.residual, m, start.rows, share_of(progress, 0.05, 1.0), None, order)
+        if sample.offset is None:
+            return trace
+        plainest = deviance_about_the_offset(self.distribution, sample, trace.m, trace.moves)
+        return replace(trace, r2=1 - trace.other_series["deviance"] / plainest)
 
     def screen(
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fs_engine.design.sample import Term
+from fs_engine.design.sample import Sample, Term
+from fs_engine.distributions import Distribution
+from fs_engine.families.glm.fitting import Fitter
 from fs_engine.families.glm.search import GlmSearch
 from fs_engine.families.glm.stepping import score_tests
 from fs_engine.families.linear.refits import LinearPartials, linear_partial
@@ -14,8 +16,11 @@ from fs_engine.inference.covariance import NORMAL_DF, Covariance
 from fs_engine.inference.partials import RobustSteps
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.progress import no_progress
-from fs_engine.search.steps import robust_steps
+from fs_engine.search.moves import Moves
+from fs_engine.search.steps import robust_steps, trajectory_steps
 from fs_engine.search.trace import Trace
+
+_CONSTANT_FIT = 1e-4
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -49,12 +54,17 @@ def trace_from(search: GlmSearch) -> Trace:
     def residual_at(step: int, rows: Ints) -> Floats:
         weights = None if sample.weights is None else sample.weights[rows]
         own = distribution.working(sample.y[rows], search.predictor_at(step, rows), weights)
-        return np.asarray(np.sign(own.pearson) * np.sqrt(own.loss))
+        return np.asarray(np.sign(sample.y[rows] - own.mean) * np.sqrt(own.loss))
 
+    plainest = (
+        _deviance_about_the_mean(search)
+        if sample.offset is None
+        else deviance_about_the_offset(distribution, sample, search.m, search.moves)
+    )
     return Trace(
         m=search.m,
         s2=search.dispersion,
-        r2=1 - course.deviance / _deviance_about_the_mean(search),
+        r2=1 - course.deviance / plainest,
         mdr=np.sqrt(
             np.where(np.isfinite(course.nearest), course.nearest, np.nan) / search.dispersion
         ),
@@ -69,6 +79,16 @@ def trace_from(search: GlmSearch) -> Trace:
             "converged": course.converged,
         },
     )
+
+
+def deviance_about_the_offset(
+    distribution: Distribution, sample: Sample, m: Ints, moves: Moves
+) -> Floats:
+    """Of each subset under a constant and the offset. That takes a fit, so some steps have NaN."""
+    fitter, found = Fitter(distribution, sample.only(())), np.full(len(m), np.nan)
+    for step in trajectory_steps(m).tolist():
+        found[step] = fitter.move(moves.subset(int(m[step]), len(sample)), None, _CONSTANT_FIT)
+    return np.where(found > 1e-10 * found[-1], found, np.nan)
 
 
 def _deviance_about_the_mean(search: GlmSearch) -> Floats:

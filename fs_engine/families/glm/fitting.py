@@ -152,6 +152,13 @@ class Fitter:
         return converge(self._scoring, len(rows), 0, tolerance, self._worst)[0]
 
 
+def means_without_predictors(distribution: Distribution, sample: Sample) -> Floats:
+    """Of a model that has only a constant and the offset, which a share explained is against."""
+    if sample.offset is None:
+        return np.full(len(sample), np.average(sample.y, weights=sample.weights))
+    return distribution.mean(Fitter(distribution, sample.only(())).fit().predictor)
+
+
 def unit_columns(sample: Sample, added: Floats | None = None) -> Columns:
     """Unweighted, and with a response of no size, so that coefficients are on the link's scale."""
     own = Columns.of(sample.X, np.zeros(len(sample)), added)

@@ -9,7 +9,7 @@ import numpy as np
 from fs_engine.design.sample import Sample, Term, columns_of
 from fs_engine.distributions import Distribution
 from fs_engine.errors import InputError
-from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter, linearised
+from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter, linearised, means_without_predictors
 from fs_engine.families.linear.refits import LinearPartials, linear_partial
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
@@ -21,7 +21,8 @@ from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.text import listed
 
 _MOSTLY = 0.5
-_FOLD_TOLERANCE = 0.5
+_FOLD_TOLERANCE, _FOLD_TOLERANCE_A_ROW = 0.5, 5e-6
+"""The more rows, the closer the deviance is to a parabola, and the less a last step leaves."""
 
 
 class GlmPartials(LinearPartials):
@@ -64,9 +65,9 @@ class GlmPartials(LinearPartials):
         inflation = left.adjustment(self.covariance, slice(1)).inflation
         return float(cross[0, 1] / np.sqrt(cross[1, 1] * inflation) / scale)
 
-    def deviance_about_the_mean(self) -> float:
+    def deviance_without_predictors(self) -> float:
         sample, distribution = self._fitter.sample, self.glm.distribution
-        mean = np.full(len(sample), np.average(sample.y, weights=sample.weights))
+        mean = means_without_predictors(distribution, sample)
         return float(np.sum(sample.weighted(distribution.residual(sample.y, mean)) ** 2))
 
 
@@ -86,11 +87,12 @@ class GlmHeldOut(HeldOut):
     def predict(self, progress: Progress, terms: Sequence[Term] | None = None) -> Floats:
         fitter, start, departures = self._fitted
         each, p = start + departures, len(start)
+        tolerance = min(_FOLD_TOLERANCE, _FOLD_TOLERANCE_A_ROW * len(self.fold))
         for fold, stage in enumerate(stages_of(progress, len(each)) if terms is not None else ()):
             # A fold departs from the others much as it does with every term.
             fitter.scaled[:] = start + departures[fold]
             used = np.append(0, columns_of(terms or ()) + 1)
-            fitter.move(self.training & (self.fold != fold), used, _FOLD_TOLERANCE)
+            fitter.move(self.training & (self.fold != fold), used, tolerance)
             each[fold], start = fitter.scaled, fitter.scaled - departures[fold]
             stage(1.0)
         predictor = np.take_along_axis(each @ fitter.columns.values[:p], self.fold[None], 0)[0]

@@ -76,8 +76,8 @@ def _misfits(
     ):
         text = (
             f"The response varies {figure(table.dispersion)} times as much as a "
-            f"{data.distribution} one would. The tests allow for that, but prediction limits "
-            "from that distribution are too narrow."
+            f"{data.distribution.replace('poisson', 'Poisson')} one would. The tests allow for "
+            "that, but prediction limits from that distribution are too narrow."
         )
         yield "dispersion", text
     if lost := [

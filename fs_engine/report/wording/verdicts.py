@@ -5,6 +5,7 @@ from fs_engine.result.findings import EffectTest, PredictorFinding
 from fs_engine.text import counted, listed, percent, quoted
 
 _NEAR_COPY = 0.95
+_LOOKS_SIGNIFICANT, _FEW_DF = 3.0, 30
 COVARIANCES_IN_WORDS = {
     "hc3": "unequal variances",
     "hac": "autocorrelation",
@@ -90,6 +91,8 @@ def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
             f"{'it' if aside == 1 else 'them'} {figures}"
         )
     either = f", with or without the {outliers}" if aside else ""
+    if abs(clean.t or 0.0) >= _LOOKS_SIGNIFICANT and clean.p and clean.df and clean.df < _FEW_DF:
+        figures += f": its p is {clean.p:.2g}, on {clean.df:.3g} degrees of freedom"
     return f"is not significant{either} {figures}"
 
 
