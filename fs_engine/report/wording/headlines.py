@@ -111,7 +111,7 @@ def conclusion(result: Result, model: ModelResult) -> str:
             f"Of {effects}, {len(fragile):,} {verb} on part of {rows}: {on_rows(fragile)}."
         )
     if moved:
-        some = f"{len(moved):,} more" if fragile else f"{len(moved):,}"
+        some = f"{len(moved):,} more" if fragile else counted(len(moved), "effect")
         parts.append(f"The size of {some} depends on a handful: {on_rows(moved)}.")
     parts += _recurring(sets)
     if unsure := sum(own.verdict == "inconclusive" for own in judged):
@@ -266,7 +266,7 @@ def _rests_on(result: Result, model: ModelResult, own: DecidingSet) -> str:
     else:
         way = "down" if own.of == "held_down_by" else "up"
         text = (
-            f"The {effect} is held {way} by {rows}. Without {them} it is "
+            f"The {effect} is held {way} by {rows}. Without {them} its coefficient is "
             f"{figure(overturn.sets()[own.of].estimate)} instead of {figure(overturn.estimate)}."
         )
     return text + _about(result, model, own.rows, segment_of(model, own.of, own.predictor))
