@@ -63,13 +63,13 @@ def select(
     """Drop what is not clearly needed, the least important first, then restore what is missed.
 
     Two near-copies both have no importance, but once one has gone the other cannot. The refits
-    number at most four for each predictor. A term stays while one that contains it does.
+    number at most five for each predictor. A term stays while one that contains it does.
     """
     design, kept = validation.design, main.kept
     if validation.by_deviance:  # The tolerance is of the mean deviance, and a trial has its root.
         tolerance = (1 + tolerance) ** 0.5 - 1
     held, predictors = validation.held_out(family, kept), design.terms
-    stages = stages_of(progress, 4 * len(predictors))
+    stages = stages_of(progress, 5 * len(predictors))
     # Two folds have different fits, so their residuals say nothing of each other.
     follows = np.append(False, kept[:-1] & (np.diff(held.fold) == 0))[kept]
     rounding, coefficient = validation.rounding, 0.0
@@ -108,7 +108,7 @@ def select(
         name: max(present.error - tried(present.names | {name} | inner[name]).error, lost[name])
         for name in errors
     }
-    doubtful, deferred = [], set()
+    doubtful, deferred, restored = [], set(), []
     while worth := {name: own for name, own in worth.items() if name not in present.names}:
         name = max(worth, key=worth.__getitem__)
         if present.error <= min(limit, (1 + tolerance) * (present.error - worth.pop(name))):
@@ -122,8 +122,16 @@ def select(
         helps = present.is_worse_than(more, tolerance, _ERRORS_TO_RESTORE)
         if helps or present.error > limit:
             present = more
+            restored.append(name)
             if not helps and coefficient > PERSISTENT:
                 doubtful.append(name)
+
+    for name in restored[:-1]:  # What came back later may have taken its place.
+        if any(name in inner[other] for other in present.names):
+            continue
+        fewer = tried(present.names - {name})
+        if fewer.error <= limit and not fewer.is_worse_than(present, tolerance, _ERRORS_TO_RESTORE):
+            present, errors[name] = fewer, rmse(fewer.residual)
 
     scores = full.kept
     if present.predicted is not None:
@@ -135,7 +143,7 @@ def select(
             for name, error in errors.items()
             if name not in present.names
         ],
-        doubtful=doubtful,
+        doubtful=[name for name in doubtful if name in present.names],
         accuracy=scores,
     )
 
