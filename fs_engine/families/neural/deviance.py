@@ -14,16 +14,15 @@ from fs_engine.families.neural.family import NeuralFamily
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.network.model import Architecture, Network
 from fs_engine.numerics.network.tangent import penalty
-from fs_engine.numerics.progress import Progress, stages_of
+from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.numerics.sampling import some_of
 from fs_engine.numerics.scaling import Scaling
 from fs_engine.spec.models import NeuralSpec
 
 # In spreads. Through a logarithmic link, the linear path would explode at a remote cell.
 _REACH = 10.0
-_FIRST_DECAY, _MOST_DECAY = 1.0, 10.0
+_MOST_DECAY = 10.0
 _ROWS_FOR_COLD_FIT = 2_000
-_DECAY_UPDATES = 3
 _ROUNDS, _ITERATIONS, _HALVINGS = 4, 2, 30
 _TOLERANCE = 0.5
 
@@ -61,13 +60,13 @@ class DevianceNetwork(Family):
         own = _Scoring(self.distribution, scaled, architecture, random)
         network, every = own.network, np.arange(len(sample))
         some = some_of(every, max(_ROWS_FOR_COLD_FIT, 5 * architecture.weights), random)
-        decay = _FIRST_DECAY
-        for update, stage in enumerate(stages_of(progress, _DECAY_UPDATES + 1)):
-            if update:
-                decay = min(network.likeliest_decay(len(some), network.project(some)), _MOST_DECAY)
-                own.update_shape()
-            network.set_decay(max(decay, self._spec.weight_decay))
-            own.descend(every if update == _DECAY_UPDATES else some, stage)
+        network.set_decay(max(_MOST_DECAY, self._spec.weight_decay))
+        own.descend(some, share_of(progress, 0.0, 0.5))
+        # Only once: each further estimate is from a fit that has learnt more of the noise.
+        decay = min(network.likeliest_decay(len(some), network.project(some)), _MOST_DECAY)
+        own.update_shape()
+        network.set_decay(max(decay, self._spec.weight_decay))
+        own.descend(every, share_of(progress, 0.5, 1.0))
         return LinkedFit(architecture, network.weights, inputs, self.distribution)
 
 
@@ -89,7 +88,7 @@ class _Scoring:
         dispersion = max(float(np.mean(fitter.working(constant).pearson ** 2)), 1e-12)
         self._weights = (np.ones(n) if sample.weights is None else sample.weights) / dispersion
         self.network = Network(
-            architecture, _FIRST_DECAY, sample.X, np.zeros(n), random, sample_weight=np.ones(n)
+            architecture, _MOST_DECAY, sample.X, np.zeros(n), random, sample_weight=np.ones(n)
         )
         self.network.weights[-1 - architecture.columns] = constant.coefficients[0]
 
