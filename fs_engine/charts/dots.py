@@ -57,8 +57,9 @@ def column_of(result: Result, name: str) -> Variable:
 
 def response_of(result: Result) -> Variable:
     own, event = column_of(result, result.data.response), result.data.event
+    other = (result.population and result.population.non_event) or "other"
     # A seed of its own, or the dots of a category would lie along diagonals.
-    return own if event is None else _jittered(own.title, own.values, ["other", event], seed=1)
+    return own if event is None else _jittered(own.title, own.values, [other, event], seed=1)
 
 
 def _jittered(name: str, codes: Floats, levels: list[str], seed: int = 0) -> Variable:

@@ -43,6 +43,9 @@ class GeneralisedFamily(Family):
     def check_sample(self, sample: Sample, names: Sequence[str]) -> None:
         self._learner.check_sample(sample, names)
 
+    def searches_blindly(self, sample: Sample, start: Start) -> bool:
+        return self._linear.orders_blindly(sample, start)
+
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
         held, m = self._folds(sample, seed), self._sizes(sample, start)
         order = self._blind_order(sample, start, seed, share_of(progress, 0.0, 0.05))

@@ -97,6 +97,11 @@ class Fitter:
         """The last fit's coefficients, for `columns`. The next fit starts from them."""
         return self._scoring.coefficients
 
+    @property
+    def deviance_a_row(self) -> float:
+        """With no predictor."""
+        return self._worst / len(self.sample)
+
     def fit(
         self, rows: Flags | None = None, used: Ints | None = None, tolerance: float = EXACT_FIT
     ) -> GlmFit:

@@ -21,6 +21,7 @@ from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.text import listed
 
 _MOSTLY = 0.5
+_FOLD_RIDGE = 0.01
 _FOLD_TOLERANCE, _FOLD_TOLERANCE_A_ROW = 0.5, 5e-6
 """The more rows, the closer the deviance is to a parabola, and the less a last step leaves."""
 
@@ -73,26 +74,29 @@ class GlmPartials(LinearPartials):
 
 class GlmHeldOut(HeldOut):
     @cached_property
-    def _fitted(self) -> tuple[Fitter, Floats, Floats]:
+    def _fitted(self) -> tuple[Fitter, float, Floats, Floats]:
         """The coefficients on all the training rows, and how each fold's differ from them."""
         fitter = Fitter(self.distribution, self.sample)
-        fitter.move(self.training, None, CLOSE_FIT)
+        # A fold may hold a level's only events. Its coefficient would then run away, and the loss
+        # on those events would be set by the number of iterations.
+        ridge = _FOLD_RIDGE * fitter.deviance_a_row * self.distribution.at_edge(self.sample.y).any()
+        fitter.move(self.training, None, CLOSE_FIT, ridge)
         whole, each = fitter.scaled.copy(), []
         for fold in range(len(self.seeds)):
             fitter.scaled[:] = whole
-            fitter.move(self.training & (self.fold != fold), None, CLOSE_FIT)
+            fitter.move(self.training & (self.fold != fold), None, CLOSE_FIT, ridge)
             each.append(fitter.scaled - whole)
-        return fitter, whole, np.array(each)
+        return fitter, ridge, whole, np.array(each)
 
     def predict(self, progress: Progress, terms: Sequence[Term] | None = None) -> Floats:
-        fitter, start, departures = self._fitted
+        fitter, ridge, start, departures = self._fitted
         each, p = start + departures, len(start)
         tolerance = min(_FOLD_TOLERANCE, _FOLD_TOLERANCE_A_ROW * len(self.fold))
         for fold, stage in enumerate(stages_of(progress, len(each)) if terms is not None else ()):
             # A fold departs from the others much as it does with every term.
             fitter.scaled[:] = start + departures[fold]
             used = np.append(0, columns_of(terms or ()) + 1)
-            fitter.move(self.training & (self.fold != fold), used, tolerance)
+            fitter.move(self.training & (self.fold != fold), used, tolerance, ridge)
             each[fold], start = fitter.scaled, fitter.scaled - departures[fold]
             stage(1.0)
         predictor = np.take_along_axis(each @ fitter.columns.values[:p], self.fold[None], 0)[0]
