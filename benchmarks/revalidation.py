@@ -73,8 +73,8 @@ def main(splits=6, first_seed=10):
                     print("alarm:", entry.name, seed, found, flush=True)
                 if seed < first_seed + PLANTED_SPLITS:
                     found |= planted(earlier, later, halves[1], spec, random)
-            except InputError:
-                print("refused:", entry.name, seed)
+            except InputError as error:
+                print("refused:", entry.name, seed, error)
                 continue
             for key, value in found.items():
                 tally[key].append(value)

@@ -1,5 +1,6 @@
 """Turns a fitted scikit-learn or statsmodels model in a spec into a column of predictions."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -16,6 +17,7 @@ from fs_engine.numerics.arrays import Floats
 from fs_engine.result.data import ColumnProfile
 from fs_engine.spec import Spec
 from fs_engine.tables import Table
+from fs_engine.tables.names import matches
 from fs_engine.text import quoted
 
 
@@ -25,7 +27,7 @@ def with_fitted_models(
     """Such a model is an entry of `models`, or the `model` of an entry whose kind is `fixed`."""
     if not isinstance(spec, Mapping) or not isinstance(spec.get("models"), list | tuple):
         return table, spec
-    entries, columns = [], []
+    entries, columns, kinds = [], [], []
     for index, entry in enumerate(spec["models"]):
         fields = dict(entry) if isinstance(entry, Mapping) else {"model": entry}
         if not hasattr(fitted := fields.pop("model", None), "predict"):
@@ -34,10 +36,9 @@ def with_fitted_models(
         name = f"prediction of model {index}"
         columns.append(pl.Series(name, _predictions(fitted, table, spec), nan_to_null=True))
         kind = type(getattr(fitted, "model", fitted)).__name__
-        is_only = sum(hasattr(own, "predict") for own in spec["models"]) == 1
-        entries.append(
-            {"kind": "fixed", "name": kind if is_only else None, **fields, "prediction": name}
-        )
+        kinds.append(kind)
+        label = kind if kinds.count(kind) == 1 else f"{kind} {kinds.count(kind)}"
+        entries.append({"kind": "fixed", "name": label, **fields, "prediction": name})
     if not columns:
         return table, spec
     added = [
@@ -52,7 +53,7 @@ def with_fitted_models(
 
 
 def _predictions(fitted: Any, table: Table, spec: Mapping[str, Any]) -> Floats:
-    """NaN for a row that lacks an input."""
+    """NaN for a row that lacks an input which the model needs."""
     is_statsmodels = hasattr(getattr(fitted, "model", None), "exog_names")
     try:
         predicted = (_of_statsmodels if is_statsmodels else _of_scikit_learn)(fitted, table, spec)
@@ -72,8 +73,24 @@ def _inputs(table: Table, names: Sequence[str]) -> Any:
     )
 
 
+def _response(spec: Mapping[str, Any]) -> str:
+    return str(spec.get("response") or str(spec.get("formula")).split("~")[0].strip(" `"))
+
+
+def _check_scale(own: str, spec: Mapping[str, Any]) -> None:
+    """A model of `np.log(y)` does not predict `y`. Plain names may differ, as between tables."""
+    names = [re.sub(r"\s|\b(np|numpy)\.", "", each) for each in (own, _response(spec))]
+    calls = [re.findall(r"\b(log\w*|sqrt|exp|I|center|scale|diff)\(", each) for each in names]
+    if calls[0] != calls[1] or (calls[0] and names[0] != names[1]):
+        raise InputError(
+            f"The model predicts {quoted(own)}, but the response is {quoted(_response(spec))}. "
+            "Give the same left side in a `formula`, or give a column of predictions.",
+            "models",
+        )
+
+
 def _event(table: Table, spec: Mapping[str, Any]) -> str:
-    response = spec.get("response") or str(spec.get("formula")).split("~")[0].strip(" `")
+    response = _response(spec)
     values = response_values(table, find_column(response, table.frame.columns, "response"))
     return events_of(values.drop_nulls(), spec.get("event"))[1]
 
@@ -88,15 +105,25 @@ def _of_scikit_learn(fitted: Any, table: Table, spec: Mapping[str, Any]) -> Floa
             ),
             "models",
         )
-    inputs, predicted = (
-        _inputs(table, spec["predictors"] if names is None else list(names)),
-        np.full(table.rows, np.nan),
-    )
+    columns = spec["predictors"] if names is None else list(names)
+    inputs = _inputs(table, columns)
     complete = inputs.notna().all(axis=1).to_numpy()
-    inputs = inputs[complete].to_numpy() if names is None else inputs[complete]
-    if not hasattr(fitted, "classes_"):
-        predicted[complete] = np.ravel(fitted.predict(inputs))
+    inputs = inputs.to_numpy() if names is None else inputs
+    try:
+        predicted = _means(fitted, inputs, table, spec)
+    except (TypeError, ValueError):  # Only some models take gaps, and not all of those say so.
+        predicted = np.full(table.rows, np.nan)
+        predicted[complete] = _means(fitted, inputs[complete], table, spec)
+    exposure = spec.get("exposure")
+    if exposure is None or hasattr(fitted, "classes_") or matches(exposure, columns):
         return predicted
+    # scikit-learn has no exposure, so a model that is not given it predicts a rate.
+    return np.asarray(predicted * _inputs(table, [exposure]).to_numpy(np.float64)[:, 0])
+
+
+def _means(fitted: Any, inputs: Any, table: Table, spec: Mapping[str, Any]) -> Floats:
+    if not hasattr(fitted, "classes_"):
+        return np.ravel(fitted.predict(inputs))
     event = _event(table, spec)
     places = [
         at
@@ -107,8 +134,7 @@ def _of_scikit_learn(fitted: Any, table: Table, spec: Mapping[str, Any]) -> Floa
         raise InputError(
             f"{type(fitted).__name__} has no class {quoted(event)}, which is the event.", "models"
         )
-    predicted[complete] = fitted.predict_proba(inputs)[:, places[0]]
-    return predicted
+    return np.asarray(fitted.predict_proba(inputs)[:, places[0]])
 
 
 def _of_statsmodels(fitted: Any, table: Table, spec: Mapping[str, Any]) -> Floats:
@@ -119,6 +145,7 @@ def _of_statsmodels(fitted: Any, table: Table, spec: Mapping[str, Any]) -> Float
                 raise InputError(f"The model was fitted with an {field}: name its column.", field)
             options[field] = _inputs(table, [spec[field]]).iloc[:, 0]
     if getattr(model, "formula", None):
+        _check_scale(str(model.endog_names), spec)
         inputs = _inputs(table, table.frame.columns)
     else:
         names = [

@@ -7,7 +7,9 @@ from fs_engine.changes.outliers import outlier_change
 from fs_engine.changes.pair import Pair
 from fs_engine.changes.verdicts import predictor_change
 from fs_engine.result import ModelResult, Result
-from fs_engine.result.changes import Changes, Compared, Drift, Measure, ModelChanges
+from fs_engine.result.changes import BiasChange, Changes, Compared, Drift, Measure, ModelChanges
+from fs_engine.result.display import score_of
+from fs_engine.result.findings import Accuracy
 from fs_engine.spec.findings import ChangeGate
 
 _ABOUT_THE_EVENT = ("mean_observed", "mean_predicted", "bias")
@@ -47,6 +49,7 @@ def _compared(result: Result) -> Compared:
 def _model(pair: Pair, old: ModelResult, new: ModelResult, score: Drift | None) -> ModelChanges:
     by_term = coefficient_changes(pair, old, new)
     names = dict.fromkeys([*pair.later.data.predictors, *pair.earlier.data.predictors])
+    was, now = score_of(pair.earlier, old), score_of(pair.later, new)
     return ModelChanges(
         name=new.name,
         earlier_name=old.name,
@@ -57,23 +60,38 @@ def _model(pair: Pair, old: ModelResult, new: ModelResult, score: Drift | None) 
         intercept=by_term.get(None, {}).get("intercept"),
         outliers=outlier_change(pair, old, new),
         score=score,
-        accuracy=_accuracy(pair, old, new, "accuracy"),
-        accuracy_all_rows=_accuracy(pair, old, new, "accuracy_all_rows"),
+        accuracy=_accuracy(pair, was.accuracy, now.accuracy) if was and now else {},
+        accuracy_all_rows=_accuracy(pair, was.accuracy_all_rows, now.accuracy_all_rows)
+        if was and now
+        else {},
+        holdout_accuracy=_accuracy(pair, old.holdout.accuracy, new.holdout.accuracy)
+        if old.holdout and new.holdout
+        else {},
+        bias=None if pair.response_obstacle else _bias(old, new),
     )
 
 
-def _accuracy(pair: Pair, old: ModelResult, new: ModelResult, rows: str) -> dict[str, Measure]:
-    def measures(result: Result, model: ModelResult) -> dict[str, float]:
-        lines = (getattr(own, rows) for own in result.scorecard if own.model == model.name)
-        return {name: own for line in lines for name, own in line if isinstance(own, float)}
+def _bias(old: ModelResult, new: ModelResult) -> BiasChange | None:
+    on_holdout = bool(old.holdout and new.holdout)
+    was, now = (own.holdout if on_holdout else own.deployed for own in (old, new))
+    if not (was and now):
+        return None
+    was_wrong, is_wrong = (own.bias.biased or own.bias.miscalibrated for own in (was, now))
+    return BiasChange(
+        earlier=was.bias, later=now.bias, on_holdout=on_holdout, is_new=is_wrong and not was_wrong
+    )
 
+
+def _accuracy(pair: Pair, old: Accuracy, new: Accuracy) -> dict[str, Measure]:
     if pair.response_obstacle:
         return {}
-    earlier = measures(pair.earlier, old)
+    earlier, later = (
+        {name: value for name, value in own if isinstance(value, float)} for own in (old, new)
+    )
     same_deviance = not pair.differs("distribution") and not pair.asked_otherwise("tweedie_power")
     return {
         name: Measure(earlier=earlier[name], later=value)
-        for name, value in measures(pair.later, new).items()
+        for name, value in later.items()
         if name in earlier
         and (same_deviance or not name.startswith("deviance"))
         and not (pair.event_is_swapped and name in _ABOUT_THE_EVENT)

@@ -1,13 +1,12 @@
 """Two results, and the ways in which their analyses differ."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.changes import Obstacle
+from fs_engine.result.display import is_made_from_the_rows
 
-_MADE_FROM_THE_ROWS = re.compile(r"\b(center|scale|qcut|bs|cr|poly)\(")
 _SYMMETRIC_LINKS = ("logit", "probit")
 
 
@@ -77,9 +76,8 @@ class Pair:
         return "predictors" if recast else None
 
     def is_made_from_the_rows(self, name: str) -> bool:
-        """As are a spline's knots and the mean in `center`, which differ between samples."""
         has_formula = bool(self.earlier.data.terms or self.later.data.terms)
-        return has_formula and bool(_MADE_FROM_THE_ROWS.search(name))
+        return has_formula and is_made_from_the_rows(name)
 
     @cached_property
     def new_references(self) -> set[str]:

@@ -50,9 +50,10 @@ def row_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Chart]
 def comparison_charts(result: Result, comparison: Comparison) -> Iterator[tuple[str, Chart]]:
     by_name = {model.name: model for model in result.models}
     pair = (result, comparison, by_name[comparison.baseline], by_name[comparison.challenger])
+    folds = "" if pair[2].deployed or pair[3].deployed else ", out of fold"
     caption = (
         "A row below the diagonal enters the challenger's search earlier, so that model finds it "
-        "more ordinary. Orange crosses gain clearly from the challenger, out of fold."
+        f"more ordinary. Orange crosses gain clearly from the challenger{folds}."
     )
     if not pair[2].blind_order:
         yield (
@@ -62,7 +63,7 @@ def comparison_charts(result: Result, comparison: Comparison) -> Iterator[tuple[
     if result.points.time:
         caption = (
             "Each model's residuals over time, on one scale. In the shaded periods, if any, the "
-            "challenger is better beyond chance, out of fold. Orange crosses gain clearly from it."
+            f"challenger is better beyond chance{folds}. Orange crosses gain clearly from it."
         )
         yield "periods", Chart("Where the challenger gains", caption, partial(_periods, *pair))
 

@@ -9,7 +9,6 @@ import polars as pl
 from fs_engine.design.checks import (
     LARGEST,
     RowsNeeded,
-    check_predictors,
     check_rows,
     fewest_rows,
     first_wild_cell,
@@ -22,6 +21,7 @@ from fs_engine.design.outcome import outcome_of
 from fs_engine.design.outline import Shape
 from fs_engine.design.response import pile_notes
 from fs_engine.design.roles import assign_roles
+from fs_engine.design.spare import checked_columns, spare_predictors, without_gaps
 from fs_engine.design.variables import id_values, predictor_values, response_values, time_values
 from fs_engine.design.weighting import (
     checked_clusters,
@@ -41,9 +41,13 @@ def build_design(
     spec: Spec,
     rows_needed: RowsNeeded = fewest_rows,
     check_shape: Callable[[Shape], None] = lambda _: None,
+    held_out: Ints | None = None,
 ) -> Design:
-    """`check_shape` can refuse the design before its matrix, the costly part, is made."""
-    build = partial(_build, rows_needed, check_shape)
+    """`check_shape` can refuse the design before its matrix, the costly part, is made.
+
+    The rows `held_out` have no weight in a formula's average effects.
+    """
+    build = partial(_build, rows_needed, check_shape, held_out)
     if spec.formula is None:
         return build(table, spec, side_by_side)
     from fs_engine.design.formula.building import formula_design
@@ -54,6 +58,7 @@ def build_design(
 def _build(
     rows_needed: RowsNeeded,
     check_shape: Callable[[Shape], None],
+    held_out: Ints | None,
     table: Table,
     spec: Spec,
     lay_out: LayOut,
@@ -63,6 +68,9 @@ def _build(
     variables = [
         predictor_values(table, name, name in roles.categorical) for name in roles.predictors
     ]
+    # A formula's columns are made from one another, and so are all in use.
+    spare = spare_predictors(spec, roles.predictors if lay_out is side_by_side else [])
+    variables, on_gaps = without_gaps(variables, spare)
     times = None if roles.time is None else time_values(table, roles.time, spec.date_format)
     in_use = [("response", response), *(("predictors", values) for values, _ in variables)]
     weights = None if roles.weights is None else weight_values(table, roles.weights)
@@ -91,9 +99,11 @@ def _build(
         values.name: encode(used(values)) if has_levels else used(values)
         for values, has_levels in variables
     }
-    predictors, column_names, matrix = lay_out(
-        sources, rows, None if weights is None else used(weights)
-    )
+    in_averages = None if weights is None else used(weights)
+    if held_out is not None:
+        is_fitted = pl.Series(~np.isin(rows, held_out)).cast(pl.Float64)
+        in_averages = is_fitted if in_averages is None else is_fitted * in_averages
+    predictors, column_names, matrix = lay_out(sources, rows, in_averages)
     check_names(column_names)
     check_rows(len(rows), len(column_names), rows_needed, len(dropped))
     check_shape(Shape(len(rows), len(predictors), len(column_names)))
@@ -104,8 +114,7 @@ def _build(
     for values in (response := used(response), *of_response.values(), *map(used, predictions)):
         if values.dtype.is_numeric():
             _check_sizes(values.to_numpy()[:, None], [values.name], rows)
-    check_predictors(X, [p.name for p in predictors for _ in p.columns])
-    outcome = outcome_of(response, spec, of_response, X, rows)
+    outcome = outcome_of(response, spec, of_response, checked_columns(X, predictors, spare), rows)
     is_normal, name = outcome.distribution == "normal", roles.response
     if is_normal and "offset" in of_response:
         name += f" - {of_response['offset'].name}"
@@ -125,9 +134,10 @@ def _build(
         weights=None if weights is None else used(weights),
         clusters=None if clusters is None else checked_clusters(used(clusters)),
         predictions={values.name: used(values).to_numpy() for values in predictions},
+        spare=spare,
         rows_dropped=dropped,
         columns_left_out=tuple(roles.left_out),
-        notes=(*table.reading.notes, *notes),
+        notes=(*table.reading.notes, *on_gaps, *notes),
     )
 
 

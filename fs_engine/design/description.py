@@ -54,10 +54,11 @@ def describe(design: Design) -> DataReport:
     low, high, mean = values.min(axis=1), values.max(axis=1), values.mean(axis=1)
     values -= mean[:, None]
     # In units of the range, so that no square overflows or vanishes.
-    values /= (high - low)[:, None]
+    values /= np.where(high > low, high - low, 1.0)[:, None]
     products = values @ values.T
     length = np.sqrt(products.diagonal())
     sd = length * (high - low) / np.sqrt(len(design.y) - 1)
+    length[length == 0] = np.nan  # A column that no model uses may vary in the holdout alone.
     correlation = np.clip(products / np.outer(length, length), -1, 1)
     np.fill_diagonal(correlation, 1)
     cv = sd / np.where(mean == 0, np.nan, np.abs(mean))

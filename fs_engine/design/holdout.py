@@ -1,28 +1,31 @@
 """Parts a design into the rows that models are fitted to and the rows that judge them."""
 
 from dataclasses import replace
-from datetime import datetime
 
 import numpy as np
 import polars as pl
 
-from fs_engine.design.checks import RowsNeeded, check_predictors, check_rows
+from fs_engine.design.checks import RowsNeeded, check_rows
 from fs_engine.design.matrix import Design
 from fs_engine.design.outcome import as_text, check_events, is_same_value
 from fs_engine.design.response import check_response
 from fs_engine.design.roles import find_column
+from fs_engine.design.spare import checked_columns
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Flags
-from fs_engine.spec.holdout import Holdout
+from fs_engine.spec import Spec
 from fs_engine.tables import Table
+from fs_engine.tables.dates import parse_dates
 from fs_engine.text import listed, quoted
 
 _LEAST_ROWS = 10
 
 
-def held_rows(table: Table, design: Design, holdout: Holdout) -> Flags:
+def held_rows(table: Table, design: Design, spec: Spec) -> Flags:
+    holdout = spec.holdout
+    assert holdout is not None
     if holdout.column is None:
-        held = _from_on(design.times, holdout.from_)
+        held = _from_on(table, design, as_text(holdout.from_), spec.date_format)
     else:
         values = table.frame[find_column(holdout.column, table.frame.columns, "holdout")].gather(
             design.rows
@@ -45,26 +48,31 @@ def held_rows(table: Table, design: Design, holdout: Holdout) -> Flags:
     return held
 
 
-def _from_on(times: pl.Series | None, first: float | str | None) -> Flags:
-    if times is None:
+def _from_on(table: Table, design: Design, first: str, date_format: str | None) -> Flags:
+    if (times := design.times) is None:
         raise InputError("A holdout `from` a time needs the `time` column.", "holdout.from")
+    # Only the whole column shows what a time such as 202401 or 01/02/2024 means.
+    as_written = table.frame[times.name].gather(design.rows).cast(pl.String)
+    if len(same := times.filter(as_written == first)):
+        return np.asarray(times >= same[0])
     try:
         if times.dtype.is_numeric():
-            return (times >= float(str(first))).to_numpy()
-        moment = datetime.fromisoformat(str(first)).replace(tzinfo=None)
-    except ValueError:
+            return (times >= float(first)).to_numpy()
+        moment = parse_dates(pl.Series(times.name, [first]), date_format).cast(pl.Datetime)[0]
+    except (InputError, ValueError):
         form = "a number" if times.dtype.is_numeric() else "a date such as 2025-01-31"
         raise InputError(
-            f"The holdout's `from` must be {form}, as the times are.", "holdout.from"
+            f"The holdout's `from` must be {form}, or one of the times in {quoted(times.name)}.",
+            "holdout.from",
         ) from None
-    return (times.cast(pl.Datetime).dt.replace_time_zone(None) >= moment).to_numpy()
+    return np.asarray(times.cast(pl.Datetime).dt.replace_time_zone(None) >= moment)
 
 
 def with_new_levels_set_aside(table: Table, design: Design, held: Flags) -> Table | None:
     """No model can predict a level that only the holdout has. None if there is no such level."""
     reasons = {}
     for term in design.terms:
-        if term.levels is not None and not term.contains:
+        if term.levels is not None and not term.contains and term.name not in design.spare:
             codes = design.level_codes(term)
             for position in np.flatnonzero(~np.isin(codes, codes[~held])).tolist():
                 level = quoted(term.levels[codes[position]])
@@ -83,12 +91,12 @@ def split(design: Design, held: Flags, rows_needed: RowsNeeded) -> tuple[Design,
     (rows, columns), outcome = fitted.X.shape, fitted.outcome
     try:
         check_rows(rows, columns, rows_needed)
-        check_predictors(fitted.X, [term.name for term in design.terms for _ in term.columns])
+        X = checked_columns(fitted.X, design.terms, design.spare)
         if outcome.distribution == "normal":
-            check_response(fitted.X, fitted.y, design.response)
+            check_response(X, fitted.y, design.response)
         else:
             is_share = outcome.distribution in ("binomial", "fractional")
-            check_events(fitted.y, design.response, outcome.trials, is_share, columns)
+            check_events(fitted.y, design.response, outcome.trials, is_share, X.shape[1])
     except InputError as error:
         raise InputError(f"Outside the holdout: {error}", "holdout") from None
     return fitted, design.take(np.flatnonzero(held))

@@ -60,6 +60,8 @@ class Design:
     """The columns that hold fixed models' predictions."""
     scores: Floats | None = None
     """A column for each fixed model: the mean that it predicts."""
+    spare: frozenset[str] = frozenset()
+    """The terms that no model uses, and which need not be of full rank."""
 
     def take(self, positions: Ints) -> "Design":
         def own(values: Any) -> Any:

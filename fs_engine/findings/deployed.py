@@ -8,6 +8,7 @@ from scipy import special
 
 from fs_engine.design.matrix import Design
 from fs_engine.design.sample import Sample, columns_of
+from fs_engine.distributions import Distribution
 from fs_engine.families.fixed.family import SCORE, FixedFamily
 from fs_engine.families.fixed.scores import given_coefficients
 from fs_engine.families.linear.refits import LinearPartials
@@ -22,6 +23,36 @@ from fs_engine.outliers.screening import Screening
 from fs_engine.result.deployed import Bias, CoefficientCheck, Deployed
 
 _MATERIAL = 0.01
+_LEAST_EVENTS = 10
+
+
+def can_recalibrate(distribution: Distribution, sample: Sample) -> bool:
+    """Whether the response varies on enough rows to show a slope."""
+    y = sample.y
+    events = min(np.sum(y > 0), np.sum(y < 1)) if distribution.is_share else np.sum(y > 0)
+    return bool(np.ptp(y) > 0 and (distribution.is_normal or events >= _LEAST_EVENTS))
+
+
+def _level_p(
+    distribution: Distribution, sample: Sample, predicted: Floats, covariance: Covariance
+) -> float:
+    """Of the test that the mean prediction is the mean response."""
+    error = predicted - sample.y
+    means = np.array([np.average(own, weights=sample.weights) for own in (predicted, sample.y)])
+    if not distribution.is_normal and distribution.at_edge(means[1:]).all():
+        # With no event there is no scatter to measure, but the model says how likely that is.
+        if distribution.name not in ("binomial", "poisson"):
+            return np.nan
+        trials = sample.weights if sample.has_trials and sample.weights is not None else 1.0
+        return min(2 * float(np.exp(-np.sum(np.abs(error) * trials))), 1.0)
+    if np.ptp(error) == 0:
+        return float(not error.any())
+    t, df = gain_test(error * (1.0 if sample.weights is None else sample.weights), covariance)
+    if not distribution.is_normal:
+        # A sample that is short of events by chance is short of scatter too.
+        expected, observed = means * (1 - means) if distribution.is_share else means
+        t /= np.sqrt(max(expected / observed, 1.0))
+    return 2 * float(special.stdtr(df, -abs(t)))
 
 
 def bias_of(family: FixedFamily, sample: Sample, rows: Flags, alpha: float) -> Bias:
@@ -36,15 +67,11 @@ def bias_of(family: FixedFamily, sample: Sample, rows: Flags, alpha: float) -> B
         return float(np.average(values, weights=own.weights))
 
     size = mean(np.abs(own.y)) or np.nan
-    t, df = gain_test(
-        (predicted - own.y) * (1.0 if own.weights is None else own.weights), covariance.take(rows)
-    )
-    share, p = mean(predicted - own.y) / size, 2 * float(special.stdtr(df, -abs(t)))
-    if np.ptp(predicted - own.y) == 0:
-        p = float(share == 0)
+    share = mean(predicted - own.y) / size
+    p = _level_p(distribution, own, predicted, covariance.take(rows))
     slope = error = slope_p = np.nan
     systematic = abs(share)
-    if whole.X.shape[1] and np.ptp(own.y) > 0:
+    if whole.X.shape[1] and can_recalibrate(distribution, own):
         used = (
             Covariance()
             if covariance.kind == "hc3" and distribution.has_unit_dispersion(own)

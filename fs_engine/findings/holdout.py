@@ -13,7 +13,7 @@ from fs_engine.families.fixed.family import FixedFamily
 from fs_engine.families.searching import run_search
 from fs_engine.findings.accuracy import Judged
 from fs_engine.findings.comparison import gain_test
-from fs_engine.findings.deployed import bias_of
+from fs_engine.findings.deployed import bias_of, can_recalibrate
 from fs_engine.findings.measures import accuracy_of
 from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import Floats, number
@@ -26,6 +26,7 @@ from fs_engine.spec import Spec, Start
 _MATERIAL_LOSS = 1.05
 _TRIMMED = 0.02
 _MOSTLY = 1 / 3
+_DECILES = np.arange(1, 10) / 10
 
 
 def holdout_findings(
@@ -49,7 +50,7 @@ def holdout_findings(
         predicted = distribution.shifted(fit.predict(sample.X), sample.offset)
     sample, fixed = replace(sample, scores=predicted[:, None]), FixedFamily(linear, 0)
     every = kept = np.ones(len(sample), np.bool_)
-    if np.ptp(sample.y) > 0:
+    if can_recalibrate(distribution, sample):
         kept = run_search(
             fixed, sample, [Start()], None, spec.seed, share_of(progress, 0.5, 1.0), spec.errors
         ).screening.kept
@@ -60,25 +61,28 @@ def holdout_findings(
     outliers = np.flatnonzero(~kept)
     outliers = outliers[np.argsort(-loss[outliers], kind="stable")]
     share = max(_TRIMMED, float(np.mean(~kept)), float(np.mean(~main.kept)))
+    mix = np.ones(len(before))
+    if not distribution.is_normal:
+        mix = _as_risky_as(predicted, judged.predicted_all_rows)
+    # A few enormous losses would drown the test of the rest, but rare events are all of a loss.
+    cap = np.quantile(np.append(loss, before), 1 - share)
+    rest, other = sample.take(kept), fitted.sample
+    rises = (
+        _rise(np.minimum(loss, cap)[kept], rest, mix * np.minimum(before, cap), other, alpha / 2),
+        _rise(loss[kept], rest, (mix * before)[main.kept], other.take(main.kept), alpha / 2),
+    )
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratio, trimmed = (
+        ratio, expected, trimmed = (
             loss.mean() / before.mean(),
+            np.mean(mix * before) / before.mean(),
             _trimmed(loss, share) / _trimmed(before, share),
         )
+    excess, of_the_rest = ratio / expected - 1, max(trimmed / expected, *rises) - 1
     source: Literal["none", "few_rows", "all_rows"] = "none"
-    if ratio > _MATERIAL_LOSS:
-        if trimmed - 1 < _MOSTLY * (ratio - 1) and len(outliers):
-            source = "few_rows"
-        # A few enormous losses would drown the test of the rest.
-        cap = np.quantile(np.append(loss, before), 1 - share)
-        if trimmed > _MATERIAL_LOSS and _is_larger(
-            np.minimum(loss, cap)[kept],
-            sample.take(kept),
-            np.minimum(before, cap),
-            fitted.sample,
-            alpha,
-        ):
-            source = "all_rows" if source == "none" or trimmed > 2 else source
+    if len(outliers) and excess > _MATERIAL_LOSS - 1 and of_the_rest < _MOSTLY * excess:
+        source = "few_rows"
+    if max(rises) > (_MATERIAL_LOSS if source == "none" else 2):
+        source = "all_rows"
     return HoldoutFindings(
         rows=len(sample),
         accuracy=accuracy_of(distribution, sample, predicted, every),
@@ -88,6 +92,7 @@ def holdout_findings(
         outliers=held.rows[outliers].tolist(),
         ids=held.ids_at(outliers),
         loss_ratio=number(ratio),
+        expected_loss_ratio=number(expected),
         trimmed_loss_ratio=number(trimmed),
         loss_from=source,
     )
@@ -100,19 +105,31 @@ def _losses(family: Family, sample: Sample, predicted: Floats) -> Floats:
     )
 
 
+def _as_risky_as(held: Floats, others: Floats) -> Floats:
+    """Weights that give the other rows the holdout's mix of predictions.
+
+    Even a right model's deviance is larger where it expects more events.
+    """
+    edges = np.unique(np.quantile(held, _DECILES))
+    wanted, own = (np.searchsorted(edges, each) for each in (held, others))
+    weights = np.bincount(wanted, minlength=len(edges) + 1)[own] / np.bincount(own)[own]
+    return np.asarray(weights / weights.mean() if weights.any() else weights + 1)
+
+
 def _trimmed(loss: Floats, share: float) -> np.float64:
     return np.float64(np.sort(loss)[: round((1 - share) * len(loss))].mean())
 
 
-def _is_larger(
+def _rise(
     one: Floats, its_sample: Sample, other: Floats, others_sample: Sample, alpha: float
-) -> bool:
-    """Whether the first mean exceeds the second beyond chance."""
+) -> float:
+    """The first mean over the second if it is larger beyond chance, and else 1."""
     variances, dfs = [], []
     for values, sample in ((one, its_sample), (other, others_sample)):
         t, df = gain_test(values, Covariance.robust(sample))
         variances.append((values.mean() / t) ** 2 if t else 0.0)
         dfs.append(df)
-    return bool(
-        one.mean() - other.mean() > -special.stdtrit(min(dfs), alpha) * np.sqrt(sum(variances))
-    )
+    margin = -special.stdtrit(min(dfs), alpha) * np.sqrt(sum(variances))
+    if not one.mean() - other.mean() > margin:
+        return 1.0
+    return float(one.mean() / other.mean()) if other.any() else np.inf

@@ -168,6 +168,8 @@ def _accuracy_rules(
         outcome = (
             "inconclusive" if value is None else "pass" if value <= (gate.max_bias or 0) else "fail"
         )
+        if value is None and each.biased:  # Events were predicted, and there were none.
+            outcome = "fail"
         yield rule(rule="max_bias", value=value, outcome=outcome)
 
 

@@ -99,8 +99,11 @@ class Plan:
             versions=versions(),
             result_sha256="",
         )
-        mains = (outputs.of(model.main).screening for model in self.models)
-        residuals = [plain_residual(self.design.sample, own) for own in mains]
+        sample = self.design.sample
+        mains = (
+            own.family.as_reported(sample, outputs.of(own.main).screening) for own in self.models
+        )
+        residuals = [plain_residual(sample, own) for own in mains]
         result = Result(
             data=describe(self.design),
             points=shown,
@@ -160,23 +163,26 @@ def prepare(
     def rows_needed(columns: int) -> int:
         return max(own.rows_needed(columns) for own in families)
 
-    def built(table: Table) -> Design:
+    def built(table: Table, held_out: Ints | None = None) -> Design:
         return build_design(
-            table, asked, rows_needed, lambda shape: check_cost(least_estimate(asked, shape))
+            table,
+            asked,
+            rows_needed,
+            lambda shape: check_cost(least_estimate(asked, shape)),
+            held_out,
         )
 
     original = built(table)
-    if asked.holdout and (
-        fewer := with_new_levels_set_aside(
-            table, original, held_rows(table, original, asked.holdout)
-        )
-    ):
-        original = built(fewer)
+    if asked.holdout:
+        is_held = held_rows(table, original, asked)
+        fewer = with_new_levels_set_aside(table, original, is_held)
+        if fewer or original.written:
+            original = built(fewer or table, original.rows[is_held])
     filled = resolved_spec(asked, original).model_copy(update={"models": asked.named_models()})
     filled = filled.model_copy(update={"gate": checked_gate(filled, original)})
     design, held = with_scores(transformed(original, filled.transform), filled), None
     if asked.holdout:
-        is_held = held_rows(table, design, asked.holdout)
+        is_held = held_rows(table, design, asked)
         original, (design, held) = (
             original.take(np.flatnonzero(~is_held)),
             split(design, is_held, rows_needed),

@@ -15,13 +15,13 @@ from fs_engine.report.table import (
     statistic,
     words,
 )
-from fs_engine.result.changes import Changes, Drift, ModelChanges
+from fs_engine.result.changes import Changes, Drift, Measure, ModelChanges
 
 _ON_SHIFTS = (
     "t is the difference over its standard error. p allows for the number of coefficients, and a "
     f"shift needs it below {SHIFT_CHANCE}."
 )
-_ON_ACCURACY = "From each result's scorecard. These differences are not tested."
+_ON_ACCURACY = "From each result's scorecard, and any holdout. These differences are not tested."
 _ON_OUTLIERS = "At most 1,000 of each kind, the furthest from the fit first."
 
 
@@ -37,7 +37,7 @@ def change_tables(changes: Changes) -> dict[str, Table]:
         for key, title, build, caption, is_there in (
             ("verdicts", "Verdicts", _verdict_columns, "", model.predictors),
             ("coefficients", "Coefficients", _coefficient_columns, _ON_SHIFTS, model.intercept),
-            ("accuracy", "Accuracy", _accuracy_columns, _ON_ACCURACY, model.accuracy_all_rows),
+            ("accuracy", "Accuracy", _accuracy_columns, _ON_ACCURACY, _accuracies(model)),
             ("outliers", "Outliers by id", _outlier_columns, _ON_OUTLIERS, _outliers_by_id(model)),
         ):
             if is_there:
@@ -97,9 +97,18 @@ def _coefficient_columns(model: ModelChanges) -> list[Column]:
     ]
 
 
+def _accuracies(model: ModelChanges) -> dict[str, dict[str, Measure]]:
+    groups = {
+        "Without outliers": model.accuracy,
+        "All rows": model.accuracy_all_rows,
+        "Holdout": model.holdout_accuracy,
+    }
+    return {title: own for title, own in groups.items() if own}
+
+
 def _accuracy_columns(model: ModelChanges) -> list[Column]:
-    keys = list(model.accuracy_all_rows)
-    groups = {"Without outliers": model.accuracy, "All rows": model.accuracy_all_rows}
+    groups = _accuracies(model)
+    keys = list(model.accuracy_all_rows or model.holdout_accuracy)
     return [
         Column("Measure", [MEASURES.get(key, words(key).capitalize()) for key in keys]),
         *(

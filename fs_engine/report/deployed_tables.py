@@ -37,6 +37,8 @@ def deployed_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
             )
     if held := model.holdout:
         caption = "The model is fitted to all the other rows."
+        if model.deployed:
+            caption = "Of the predictions as they are."
         yield "holdout", Table("Accuracy on the holdout", partial(_accuracy, held), caption)
         yield (
             "holdout-bias",

@@ -49,6 +49,8 @@ def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Tabl
         f"Importance is the out-of-fold {loss_name(result)} added, on the rows kept, when the "
         f"predictor is removed. {cell.MEANINGS['From m']}"
     )
+    if model.deployed:
+        caption = f"Each test is of what a column adds to the prediction. {cell.MEANINGS['From m']}"
     yield "verdicts", Table("Predictors", partial(_verdicts, model), caption)
     if model.outliers.rows:
         caption = (
@@ -60,6 +62,8 @@ def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Tabl
                 "The furthest out first. The deviance residual is from the fit without the "
                 "outliers, in units of its root mean square on the rows kept."
             )
+        if model.deployed:
+            caption = caption.replace("the fit without the outliers", "the model's prediction")
         if is_blind:
             caption += " A row can be listed with a small one, for lying far out in the predictors."
         if fits_exactly(model):

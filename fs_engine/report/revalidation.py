@@ -37,6 +37,7 @@ def headline(changes: Changes) -> str:
         (shifts.count("shifted"), "coefficient", "shifted"),
         (shifts.count("outlier_driven"), "coefficient", "moved because of outliers"),
         (shifts.count("inconclusive"), "coefficient", "moved only without the outliers"),
+        (sum(own.bias.is_new for own in models if own.bias), "model", "became biased"),
         (sum(own.drifted for own in changes.drift.values()), "predictor", "drifted"),
         (sum(own.score.drifted for own in models if own.score), "score", "drifted"),
     )
@@ -80,6 +81,8 @@ def _population_findings(changes: Changes) -> Iterator[Finding]:
 
 
 def _model_findings(model: ModelChanges) -> Iterator[Finding]:
+    if bias := model.bias:
+        yield Finding("Bias", bias.sentence, bias.later.biased or bias.later.miscalibrated)
     yield from _verdict_findings(model)
     yield from _coefficient_findings(model)
     if model.score:
@@ -88,6 +91,7 @@ def _model_findings(model: ModelChanges) -> Iterator[Finding]:
     for rows, measures in (
         ("On all rows", model.accuracy_all_rows),
         ("Without outliers", model.accuracy),
+        ("On the holdout", model.holdout_accuracy),
     ):
         moves = [
             f"{MEASURES[key]} from {figure(measures[key].earlier)} to {figure(measures[key].later)}"
@@ -95,7 +99,9 @@ def _model_findings(model: ModelChanges) -> Iterator[Finding]:
             if key in measures
         ]
         is_first = measures is model.accuracy_all_rows
-        if moves and (is_first or model.outliers.earlier or model.outliers.later):
+        if moves and (
+            measures is not model.accuracy or model.outliers.earlier or model.outliers.later
+        ):
             yield Finding("Accuracy" * is_first, f"{rows}: {', '.join(moves[:2])}.")
 
 

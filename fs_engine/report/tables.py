@@ -20,10 +20,14 @@ from fs_engine.report.row_tables import row_tables
 from fs_engine.report.table import Column, Table, optional, picked
 from fs_engine.result import Provenance, Result
 from fs_engine.result.data import DataReport, Points
-from fs_engine.result.display import loss_name
+from fs_engine.result.display import how_judged, loss_name
 from fs_engine.result.findings import Comparison, GateOutcome
 
-_COMPARED = "each model is fitted without its own outliers, and judged on rows that either keeps"
+
+def _compared(result: Result) -> str:
+    if any(model.deployed for model in result.models):
+        return "both models are judged on rows that either keeps"
+    return "each model is fitted without its own outliers, and judged on rows that either keeps"
 
 
 def tables_of(result: Result) -> dict[str, Table]:
@@ -41,12 +45,14 @@ def tables_of(result: Result) -> dict[str, Table]:
             else " The deviance is a mean, and lower is better."
         )
         caption = (
-            f"Errors are out of fold; compare models on all rows.{ranks} "
+            f"{how_judged(result)}; compare models on all rows.{ranks} "
             f"{cell.MEANINGS['Concentration']} {cell.MEANINGS['Shift']} "
             "Stable and Fragile count verdicts."
         )
         if result.comparisons:
-            caption += f" A comparison's {loss_name(result)}s differ from these: {_COMPARED}."
+            caption += (
+                f" A comparison's {loss_name(result)}s differ from these: {_compared(result)}."
+            )
         title = "Accuracy, explainability and robustness"
         tables["scorecard"] = Table(title, partial(_scorecard, result), caption)
     for index, model in enumerate(result.models):
@@ -99,7 +105,7 @@ def _comparison_tables(result: Result) -> Iterator[tuple[str, Table]]:
     error = "absolute error" if result.data.distribution == "normal" else "deviance"
     if comparisons := result.comparisons:
         caption = (
-            f"Errors are out of fold: {_COMPARED}. The t is of the mean gain in {error}, "
+            f"{how_judged(result)}: {_compared(result)}. The t is of the mean gain in {error}, "
             "and positive when the challenger is better."
         )
         yield "comparisons", Table("Comparisons", partial(_comparisons, comparisons), caption)

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from fs_engine.result.base import Note, Record
+from fs_engine.result.deployed import Bias
 from fs_engine.result.findings import Outcome, Verdict
 from fs_engine.spec.distributions import DistributionName
 from fs_engine.spec.findings import ChangeGate, Sign
@@ -97,6 +98,15 @@ class Measure(Record):
     later: float
 
 
+class BiasChange(Record):
+    earlier: Bias
+    later: Bias
+    on_holdout: bool
+    is_new: bool
+    """The later predictions are biased or miscalibrated, and the earlier ones were neither."""
+    sentence: str = ""
+
+
 class ModelChanges(Record):
     name: str
     earlier_name: str
@@ -108,6 +118,10 @@ class ModelChanges(Record):
     accuracy: dict[str, Measure] = {}
     """The scorecard's measures that both results have, on the rows kept."""
     accuracy_all_rows: dict[str, Measure] = {}
+    holdout_accuracy: dict[str, Measure] = {}
+    """On all the rows that each result held out."""
+    bias: BiasChange | None = None
+    """On the holdouts if both results have one, and else of a fixed model on all rows."""
 
 
 class Compared(Record):

@@ -16,7 +16,8 @@ class Bias(Record):
     """The mean prediction less the mean response."""
     p: float | None
     slope: float | None
-    """Of the response on the prediction, on the link's scale. It should be 1."""
+    """Of the response on the prediction, on the link's scale. It should be 1. Null with fewer
+    than 10 events."""
     slope_error: float | None
     slope_p: float | None
     systematic_share: float | None
@@ -58,9 +59,11 @@ class HoldoutFindings(Record):
     """Rows of the holdout, the furthest out first."""
     ids: list[str | None] | None = None
     loss_ratio: float | None
-    """Its mean squared error or deviance, over that of the other rows out of fold."""
+    """Its mean squared error or deviance, over that of the other rows: out of fold, if refitted."""
+    expected_loss_ratio: float | None = None
+    """What its mix of predictions alone would give: riskier rows have a larger deviance."""
     trimmed_loss_ratio: float | None
     """The same without the outliers, or else the worst 2%, of each."""
     loss_from: Literal["none", "few_rows", "all_rows"]
-    """Where a loss of accuracy comes from, if there is one beyond chance."""
+    """`all_rows` is a loss beyond chance. `few_rows` says only that outliers make up a loss."""
     sentence: str = ""

@@ -1,5 +1,6 @@
 """What charts, tables and the terminal share: what comes first."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -41,6 +42,11 @@ def fits_exactly(model: ModelResult) -> bool:
     return model.outliers.outcome == "exact_fit"
 
 
+def is_made_from_the_rows(term: str) -> bool:
+    """As are a spline's knots and the mean in `center`, which differ between samples."""
+    return bool(re.search(r"\b(center|scale|qcut|bs|cr|poly)\(", term))
+
+
 def score_of(result: Result, model: ModelResult) -> Score | None:
     return next((own for own in result.scorecard if own.model == model.name), None)
 
@@ -48,6 +54,14 @@ def score_of(result: Result, model: ModelResult) -> Score | None:
 def loss_name(result: Result) -> str:
     """What importance, selection and comparisons are measured in."""
     return "RMSE" if result.data.distribution == "normal" else "mean deviance"
+
+
+def how_judged(result: Result) -> str:
+    """Opens a caption on accuracy. A fixed model is not refitted, so it has no folds."""
+    fixed = [model.deployed is not None for model in result.models]
+    if all(fixed):
+        return "Errors are of the predictions as they are"
+    return "Errors are out of fold" + ", but a fixed model's are as they are" * any(fixed)
 
 
 def graded_quantity(result: Result, model: ModelResult) -> str:

@@ -7,12 +7,14 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import special
 from sklearn import metrics
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 
-from fs_engine import InputError, analyse
+from fs_engine import InputError, analyse, compare
 from fs_engine.charts import charts_of
-from fs_engine.report import render_report
+from fs_engine.report import render_report, render_revalidation
 from fs_engine.report.findings import findings_of
+from fs_engine.report.revalidation import headline
 from tests.glm.samples import DISTRIBUTIONS, columns_of
 
 N = 600
@@ -128,6 +130,11 @@ def test_scores_alone_are_enough():
         ({"prediction": "score"}, {"gate": {"stable": ["a"]}}, "a model that is fitted"),
         ({"coefficients": {"a": 1}}, {}, "need an `intercept`"),
         ({"coefficients": {"intercept": 0, "age": 1}}, {}, "'age' is not one coefficient"),
+        (
+            {"coefficients": {"intercept": 0, "center(a)": 1}},
+            {"response": None, "formula": "y ~ center(a)"},
+            "is made from these rows",
+        ),
         ({}, {}, "either `prediction` or `coefficients`"),
         ({"prediction": "score"}, {"holdout": {"from": "2025-01-01"}}, "needs the `time`"),
         (
@@ -207,3 +214,121 @@ def test_later_rows_are_held_out_but_for_a_level_that_is_new():
         analyse(columns, result.provenance.spec).provenance.result_sha256
         == result.provenance.result_sha256
     )
+
+
+def test_a_column_that_no_model_uses_costs_no_row():
+    others = {
+        "w": np.where(B > 1, np.nan, W),
+        "kind": np.where(A > 1, None, LEVEL).tolist(),
+        "sum": A + B,
+        "vintage": np.where(SAMPLE == "test", "new", np.where(W > 0, "old", "older")),
+        "is_new": 1 * (SAMPLE == "test"),
+    }
+    given = {"kind": "fixed", "coefficients": {"const": 10, "A": 2, "b": -1, "region=north": 1.5}}
+    for model in (SCORE, given):
+        result = judged(HOUSES | others, TRUTH, models=[model])
+        assert result.scorecard[0].accuracy_all_rows.r2 == pytest.approx(
+            metrics.r2_score(HOUSES["y"], TRUTH)
+        )
+    assert "gaps_filled" in [own.code for own in result.data.notes]
+    result = judged(HOUSES | others | {"sample": SAMPLE}, TRUTH, holdout=HOLDOUT)
+    assert (result.data.rows_used, result.data.rows_held_out) == (400, 200)
+    assert result.data.correlation["is_new"]["a"] is None
+    assert judged(HOUSES | {"a": others["w"]}, TRUTH, models=[given]).data.rows_used == sum(B <= 1)
+
+
+@pytest.mark.parametrize(
+    ("defaults", "chance", "is_biased"),
+    [(0, 0.01, False), (1, 0.025, False), (0, 0.1, True), (2, 0.1, True)],
+)
+def test_few_defaults_show_a_bias_only_if_they_are_unlikely(defaults, chance, is_biased):
+    y = np.where(SAMPLE == "test", np.arange(N) < 3 * defaults, LOANS["y"] == "bad")
+    score = np.where(SAMPLE == "test", chance * (1 + A / 10), CHANCE)
+    result = judged({"y": y, "sample": SAMPLE}, score, holdout=HOLDOUT, gate={"max_bias": 0.1})
+    held = result.models[0].holdout
+    assert (held.bias.biased, "too high" in held.sentence) == (is_biased, is_biased)
+    if not defaults:
+        assert result.gate.outcome == ("fail" if is_biased else "inconclusive")
+        assert f"against {result.scorecard[0].accuracy_all_rows.deviance:.4g}" in held.sentence
+
+
+@pytest.mark.parametrize(("riskier", "unforeseen", "loss"), [(1, 0, "none"), (0, 1.2, "all_rows")])
+def test_more_defaults_are_a_loss_only_if_unforeseen(riskier, unforeseen, loss):
+    random, is_held = np.random.default_rng(0), np.arange(9_000) % 3 == 0
+    odds = random.normal(-4.8, 0.8, 9_000) + riskier * is_held
+    y = random.random(9_000) < special.expit(odds + unforeseen * is_held)
+    holdout = {"column": "held", "value": True}
+    held = judged({"y": y, "held": is_held}, special.expit(odds), holdout=holdout).models[0].holdout
+    assert held.loss_ratio > 1.5
+    assert held.loss_from == loss
+
+
+def test_outliers_in_development_do_not_hide_a_loss():
+    y = HOUSES["y"] + 60 * np.isin(np.arange(N), [1, 4]) + (SAMPLE == "test") * 1.5 * A
+    held = held_out(y).models[0].holdout
+    assert (held.loss_ratio < 1, held.loss_from) == (True, "all_rows")
+
+
+@pytest.mark.parametrize(
+    "form", ["{year}-{month:02}", "{year}{month:02}", "{year}Q{quarter}", "01/{month:02}/{year}"]
+)
+def test_a_holdout_starts_from_a_time_as_the_column_writes_it(form):
+    times = [
+        form.format(year=1970 + at // 12, month=at % 12 + 1, quarter=at % 12 // 3 + 1)
+        for at in range(N)
+    ]
+    spec = {"response": "y", "time": "when", "holdout": {"from": times[483]}}
+    spec |= {"date_format": "%d/%m/%Y"} if "/" in form else {}
+    assert analyse(HOUSES | {"when": times}, spec).data.rows_used == 483
+
+
+def test_the_holdout_has_no_part_in_average_effects():
+    frame = pd.DataFrame(HOUSES).assign(b=B + 3 * (SAMPLE == "test"), sample=SAMPLE)
+    frame["y"] += frame.a * frame.b
+    whole, alone = (
+        analyse(rows, {"formula": "y ~ a * b", **spec}).models[0].predictors["a"].all_rows.t
+        for rows, spec in ((frame, {"holdout": HOLDOUT}), (frame[SAMPLE == "train"], {}))
+    )
+    assert whole == pytest.approx(alone)
+
+
+def test_a_fitted_model_predicts_the_response_that_is_judged():
+    random = np.random.default_rng(0)
+    years = random.uniform(0.1, 1, N)
+    claims = pd.DataFrame({"y": random.poisson(years * np.exp(A / 2)), "a": A, "years": years})
+    rate = PoissonRegressor(alpha=0).fit(claims[["a"]], claims.y / years, sample_weight=years)
+    result = analyse(claims, {"response": "y", "exposure": "years", "models": [rate]})
+    assert result.models[0].deployed.bias.share == pytest.approx(0, abs=1e-3)
+    houses = pd.DataFrame(HOUSES)
+    logs = smf.ols("np.log(y) ~ a + b", houses).fit()
+    with pytest.raises(InputError, match=r"predicts 'np.log\(y\)', but the response is 'y'"):
+        analyse(houses, {"response": "y", "models": [logs]})
+    result = analyse(houses, {"formula": "log(y) ~ a + b", "models": [logs]})
+    assert result.scorecard[0].accuracy_all_rows.r2 == pytest.approx(logs.rsquared)
+    inputs = houses[["a", "b"]].mask(houses[["a", "b"]] > 1)
+    trees = HistGradientBoostingRegressor(max_iter=5).fit(inputs, houses.y)
+    result = analyse(inputs.assign(y=houses.y), {"response": "y", "models": [trees]})
+    assert result.scorecard[0].accuracy_all_rows.r2 == pytest.approx(trees.score(inputs, houses.y))
+
+
+def test_fixed_models_are_not_said_to_be_out_of_fold():
+    other = {"kind": "fixed", "coefficients": {"intercept": 10, "a": 2}}
+    report = render_report(judged(HOUSES, TRUTH, models=[other, SCORE]))
+    assert "predicts better" in report
+    assert "out of fold" not in report.lower().replace("-", " ")
+
+
+def test_two_results_are_compared_on_the_models_own_predictions_and_holdouts():
+    changes = compare(judged(HOUSES, TRUTH), judged(HOUSES, 1.4 * TRUTH))
+    assert headline(changes) == "1 model became biased; 1 score drifted."
+    assert changes.models[0].accuracy_all_rows["r2"].later == pytest.approx(
+        metrics.r2_score(HOUSES["y"], 1.4 * TRUTH)
+    )
+    earlier, later = held_out(HOUSES["y"]), held_out(HOUSES["y"] + 2 * (SAMPLE == "test"))
+    changes = compare(earlier, later)
+    found = changes.models[0].holdout_accuracy["r2"]
+    assert [found.earlier, found.later] == [
+        own.models[0].holdout.accuracy.r2 for own in (earlier, later)
+    ]
+    assert changes.models[0].bias.is_new
+    assert "On the holdout: R²" in render_revalidation(changes)

@@ -39,7 +39,8 @@ def put_into_words(result: Result) -> Result:
     for own in result.comparisons:
         alike = models[own.baseline].outliers.rows == models[own.challenger].outliers.rows
         by_fit = not models[own.baseline].blind_order
-        own.sentence = comparison_sentence(own, alike, by_fit)
+        refitted = [name for name in (own.baseline, own.challenger) if not models[name].deployed]
+        own.sentence = comparison_sentence(own, alike, by_fit, refitted)
     word_the_overturns(result)
     word_the_segments(result)
     if spec.gate and result.gate:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from fs_engine.changes.pair import Pair
+from fs_engine.report.wording.deployed import bias_sentence
 from fs_engine.result.base import Note
 from fs_engine.result.changes import (
+    BiasChange,
     ChangeRule,
     Changes,
     CoefficientChange,
@@ -21,6 +23,8 @@ _NAMED_IDS = 5
 def word_the_changes(changes: Changes, pair: Pair) -> Changes:
     for model in changes.models:
         model.outliers.sentence = _outlier_sentence(model.outliers, changes)
+        if model.bias:
+            model.bias.sentence = _bias_sentence(model.bias)
         for name, change in model.predictors.items():
             shifts = (
                 shift_sentence(column, own, model.outliers)
@@ -76,6 +80,12 @@ def shift_sentence(column: str, change: CoefficientChange, outliers: OutlierChan
     worst = outliers.worst_earlier if change.moved_in == "earlier" else outliers.worst_later
     such_as = f", such as {listed(worst[:3])}" if worst else ""
     return f"{text} outlying {change.moved_in} rows{such_as}. Without them: {_move(kept, '')}."
+
+
+def _bias_sentence(change: BiasChange) -> str:
+    rows = " on the holdout" * change.on_holdout
+    was, now = (bias_sentence(own, own) for own in (change.earlier, change.later))
+    return f"Now{rows}, {now[0].lower()}{now[1:]} Earlier, {was[0].lower()}{was[1:]}"
 
 
 def _move(own: Difference | None, rows: str) -> str:
@@ -178,6 +188,10 @@ def _about_method(pair: Pair, changes: Changes) -> Iterator[tuple[str, str]]:
                 text += " Its standard errors are classical, and its outliers were judged by the "
                 text += "normal law, which flags more. Analyse its data again for like with like."
             yield "older_result", text
+        if held := result.data.rows_held_out:
+            text = f"The {when} result holds out {counted(held, 'row')}. Its verdicts, "
+            text += "coefficients, outliers and population are those of the other rows."
+            yield "holdout", text
         if not result.scorecard:
             yield "no_scorecard", f"The {when} result has no scorecard, and so no accuracy."
     settings = ("level", "errors", "weights", "cluster", "time")

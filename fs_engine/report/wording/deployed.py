@@ -7,15 +7,21 @@ from fs_engine.result.findings import Accuracy, PredictorFinding, RuleOutcome
 from fs_engine.spec.findings import Gate
 from fs_engine.text import counted, figure, listed, percent, quoted
 
+_NOTABLE = 0.1
 
-def bias_sentence(whole: Bias, kept: Bias) -> str:
+
+def _faults(whole: Bias) -> str:
     faults = []
-    if whole.biased and whole.share is not None:
+    if whole.biased:
+        is_high = (whole.mean_predicted or 0.0) > (whole.mean_observed or 0.0)
+        size = (
+            ""
+            if whole.share is None
+            else f", a gap of {percent(abs(whole.share))} of the response's mean size"
+        )
         faults.append(
-            f"The predictions are too {'high' if whole.share > 0 else 'low'}: they average "
-            f"{figure(whole.mean_predicted)} against {figure(whole.mean_observed)} "
-            "observed, which is "
-            f"{percent(abs(whole.share))} of the response's mean size."
+            f"The predictions are too {'high' if is_high else 'low'}: they average "
+            f"{figure(whole.mean_predicted)} against {figure(whole.mean_observed)} observed{size}."
         )
     if whole.miscalibrated and whole.slope is not None:
         way = (
@@ -29,21 +35,19 @@ def bias_sentence(whole: Bias, kept: Bias) -> str:
             f"{'They' if faults else 'The predictions'} {way}: the calibration slope is "
             f"{whole.slope:.2f}, where 1 is right."
         )
+    return " ".join(faults)
+
+
+def bias_sentence(whole: Bias, kept: Bias) -> str:
     aside = counted(whole.rows - kept.rows, "outlying row")
-    if faults:
-        return " ".join(faults) + f" That is due to {aside}." * (
-            not (kept.biased or kept.miscalibrated)
-        )
+    if faults := _faults(whole):
+        return faults + f" That is due to {aside}." * (not _faults(kept))
     slope = "" if whole.slope is None else f", and the calibration slope is {whole.slope:.2f}"
     text = (
         f"No bias is shown: the predictions average {figure(whole.mean_predicted)} "
         f"against {figure(whole.mean_observed)} observed{slope}."
     )
-    return (
-        text + f" Without {aside} there is one: {bias_sentence(kept, kept)}"
-        if kept.biased or kept.miscalibrated
-        else text
-    )
+    return f"{text} Without {aside} there is one. {_faults(kept)}" if _faults(kept) else text
 
 
 def deployed_sentence(found: Deployed) -> str:
@@ -77,39 +81,39 @@ def miss_sentence(name: str, finding: PredictorFinding, levels: list[str] | None
     return f"{lead} its prediction, {verdict_sentence(name, finding, levels)}"
 
 
-def _measure(accuracy: Accuracy) -> str:
-    if accuracy.auc is not None:
-        return f"AUC {accuracy.auc:.3f}"
-    return (
-        f"R² {figure(accuracy.r2)}"
-        if accuracy.deviance is None
-        else f"mean deviance {figure(accuracy.deviance)}"
-    )
+def _measure(accuracy: Accuracy, like: Accuracy) -> tuple[str, str]:
+    """The name and value of the leading measure of `like`. Rows with no event have no AUC."""
+    if like.auc is not None and accuracy.auc is not None:
+        return "AUC", f"{accuracy.auc:.3f}"
+    if accuracy.deviance is None:
+        return "R²", figure(accuracy.r2)
+    return "mean deviance", figure(accuracy.deviance)
 
 
 def holdout_sentence(found: HoldoutFindings, development: Accuracy | None) -> str:
-    loss = "squared error" if found.accuracy.deviance is None else "deviance"
-    against = f", against {_measure(development).split()[-1]} on the others" if development else ""
-    ratio, outliers = (
-        f"{found.loss_ratio or 0:.2f} times that of the other rows",
-        counted(len(found.outliers), "outlying row"),
-    )
-    claim = {
-        "none": f"Its mean {loss} there is {ratio}, which shows no loss beyond chance.",
-        "few_rows": (
-            f"Its mean {loss} there is {ratio}. That loss comes from {outliers}: on the "
-            f"rest it has {_measure(found.accuracy_without_outliers)}."
-        ),
-        "all_rows": (
-            f"Its mean {loss} there is {ratio}. That loss is spread over the rows, and is "
-            "not due to a few."
-        ),
-    }[found.loss_from]
+    own, outliers = found.accuracy, counted(len(found.outliers), "outlying row")
+    text = f"On the {counted(found.rows, 'row')} held out the model has "
+    text += " ".join(_measure(own, own))
+    if development:
+        text += f", against {_measure(development, own)[1]} on the others"
     bias = bias_sentence(found.bias, found.bias_without_outliers)
-    return (
-        f"On the {counted(found.rows, 'row')} held out the model has "
-        f"{_measure(found.accuracy)}{against}. {claim} {bias}"
-    )
+    if (ratio := found.loss_ratio) is None:
+        return f"{text}. {bias}"
+    text += f". Its mean {'squared error' if own.deviance is None else 'deviance'} there is "
+    text += f"{ratio:.2f} times that of the other rows"
+    if abs((found.expected_loss_ratio or 1.0) - 1) >= _NOTABLE:
+        text += f", where its mix of predictions alone would give {found.expected_loss_ratio:.2f}"
+    if found.loss_from == "all_rows" and ratio < (found.trimmed_loss_ratio or 0.0) - _NOTABLE:
+        text += f", and {found.trimmed_loss_ratio:.2f} times without the worst rows of each"
+    claim = {
+        "none": "That shows no loss beyond chance.",
+        "few_rows": (
+            f"That loss comes from {outliers}: on the rest it has "
+            f"{' '.join(_measure(found.accuracy_without_outliers, own))}."
+        ),
+        "all_rows": "That loss is spread over the rows, and is not due to a few.",
+    }[found.loss_from]
+    return f"{text}. {claim} {bias}"
 
 
 def accuracy_rule_sentence(rule: RuleOutcome, gate: Gate, model: ModelResult) -> str:

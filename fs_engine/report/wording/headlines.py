@@ -315,6 +315,8 @@ def _holdout(result: Result, model: ModelResult, held: HoldoutFindings) -> str:
     if bias.biased and bias.share is not None:
         way = "high" if bias.share > 0 else "low"
         text += f" On average the predictions are {percent(abs(bias.share))} too {way}."
+    elif bias.biased:
+        text += " None of the events that it expected there came about."
     return (
         text + " The predictions there do not vary in step with the outcomes." * bias.miscalibrated
     )

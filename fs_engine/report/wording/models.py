@@ -36,7 +36,10 @@ def reduction_sentence(reduction: Reduction, selected: list[str]) -> str:
     return text
 
 
-def comparison_sentence(found: Comparison, same_outliers: bool, ordered_by_fit: bool) -> str:
+def comparison_sentence(
+    found: Comparison, same_outliers: bool, ordered_by_fit: bool, refitted: list[str]
+) -> str:
+    """`refitted` names those of the two models that are not fixed."""
     baseline = quoted(found.baseline)
     claim = {
         "challenger": f"predicts better than {baseline}, beyond chance",
@@ -47,7 +50,10 @@ def comparison_sentence(found: Comparison, same_outliers: bool, ordered_by_fit: 
     if found.baseline_deviance is not None:
         measure, own, other = "mean deviance", found.challenger_deviance, found.baseline_deviance
     errors = f"{measure} {figure(own)} against {figure(other)}"
-    text = f"{quoted(found.challenger)} {claim} (out-of-fold {errors})."
+    if len(refitted) == 1:
+        errors += f"; {quoted(refitted[0])} is out of fold"
+    are_fitted = len(refitted) == 2
+    text = f"{quoted(found.challenger)} {claim} ({'out-of-fold ' * are_fitted}{errors})."
     if found.row_count and found.better == "challenger":
         earlier = f", with an earlier entry into the search for {found.entering_earlier:,}"
         text += (
@@ -55,10 +61,11 @@ def comparison_sentence(found: Comparison, same_outliers: bool, ordered_by_fit: 
         )
     if found.periods:
         spans = ", and ".join(f"from {period.from_} to {period.to}" for period in found.periods)
-        text += f" Fitted to a period alone, it captures what {baseline} misses {spans}."
+        lead = "Fitted to a period alone, it" if found.challenger in refitted else "It"
+        text += f" {lead} captures what {baseline} misses {spans}."
     if not same_outliers:
         rows = counted(found.rows_compared, "row")
-        text += f" Both are fitted and judged on the {rows} that either keeps."
+        text += f" Both are {'fitted and ' * are_fitted}judged on the {rows} that either keeps."
     return text
 
 

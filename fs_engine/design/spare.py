@@ -1,0 +1,66 @@
+"""Predictors that no model uses, because every model is fixed.
+
+Each is only tested, by itself, for what it adds to a prediction. So it must not cost the model a
+row that it has scored, nor have the data refused for what it shares with other columns.
+"""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import polars as pl
+
+from fs_engine.design.checks import check_predictors
+from fs_engine.design.sample import Term, columns_of
+from fs_engine.numerics.arrays import Floats
+from fs_engine.result.base import Note
+from fs_engine.spec import Spec
+from fs_engine.spec.models import FixedSpec
+from fs_engine.tables.names import matches
+from fs_engine.text import listed
+
+_NO_LEVEL = "(missing)"
+
+Variable = tuple[pl.Series, bool]
+"""A predictor's values, and whether they are levels."""
+
+
+def spare_predictors(spec: Spec, predictors: list[str]) -> frozenset[str]:
+    fixed = [model for model in spec.models if isinstance(model, FixedSpec)]
+    if len(fixed) < len(spec.models):
+        return frozenset()
+    # A level's coefficient is named `column=level`, and either part may hold an equals sign.
+    names = (name.split("=") for model in fixed for name in model.coefficients or ())
+    stems = {"=".join(parts[: at + 1]) for parts in names for at in range(len(parts))}
+    return frozenset(predictors) - {own for stem in stems for own in matches(stem, predictors)}
+
+
+def without_gaps(
+    variables: list[Variable], spare: Collection[str]
+) -> tuple[list[Variable], list[Note]]:
+    """A right model misses no function of a column, so filling a gap leaves the test valid."""
+    whole, filled = [], []
+    for values, has_levels in variables:
+        known = values
+        if values.dtype.is_float():
+            known = values.set(~values.is_finite().fill_null(True), None)
+        if values.name in spare and 0 < known.count() < len(known):
+            filled.append(values.name)
+            known = known.cast(pl.String if has_levels else pl.Float64)
+            whole.append((known.fill_null(_NO_LEVEL if has_levels else known.median()), has_levels))
+        else:
+            whole.append((values, has_levels))
+    if not filled:
+        return whole, []
+    text = (
+        f"Rows with a gap in {listed(filled)} are kept, since the predictions need no value there. "
+        f"In tests, tables and charts such a gap is the column's median, or the level {_NO_LEVEL}."
+    )
+    return whole, [Note(code="gaps_filled", text=text)]
+
+
+def checked_columns(X: Floats, terms: Sequence[Term], spare: Collection[str]) -> Floats:
+    """Those that are fitted together. Raises InputError if they cannot be."""
+    used = [term for term in terms if term.name not in spare]
+    own = np.ascontiguousarray(X[:, columns_of(used)]) if spare else X
+    check_predictors(own, [term.name for term in used for _ in term.columns])
+    return own
