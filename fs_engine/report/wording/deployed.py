@@ -90,6 +90,12 @@ def _measure(accuracy: Accuracy, like: Accuracy) -> tuple[str, str]:
     return "mean deviance", figure(accuracy.deviance)
 
 
+def notable_mix(found: HoldoutFindings) -> float | None:
+    """The expected loss ratio, if it is far enough from 1 to mention."""
+    ratio = found.expected_loss_ratio
+    return ratio if ratio and abs(ratio - 1) >= _NOTABLE else None
+
+
 def holdout_sentence(found: HoldoutFindings, development: Accuracy | None) -> str:
     own, outliers = found.accuracy, counted(len(found.outliers), "outlying row")
     text = f"On the {counted(found.rows, 'row')} held out the model has "
@@ -101,9 +107,9 @@ def holdout_sentence(found: HoldoutFindings, development: Accuracy | None) -> st
         return f"{text}. {bias}"
     text += f". Its mean {'squared error' if own.deviance is None else 'deviance'} there is "
     text += f"{ratio:.2f} times that of the other rows"
-    if abs((found.expected_loss_ratio or 1.0) - 1) >= _NOTABLE:
-        text += f", where its mix of predictions alone would give {found.expected_loss_ratio:.2f}"
-    if found.loss_from == "all_rows" and ratio < (found.trimmed_loss_ratio or 0.0) - _NOTABLE:
+    if expected := notable_mix(found):
+        text += f", where its mix of predictions alone would give {expected:.2f}"
+    if found.loss_from == "all_rows" and ratio < 1 < (found.trimmed_loss_ratio or 0.0):
         text += f", and {found.trimmed_loss_ratio:.2f} times without the worst rows of each"
     claim = {
         "none": "That shows no loss beyond chance.",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
+from fs_engine.report.wording.deployed import notable_mix
 from fs_engine.report.wording.segments import shared_by
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.deployed import HoldoutFindings
@@ -308,6 +309,8 @@ def _holdout(result: Result, model: ModelResult, held: HoldoutFindings) -> str:
     if held.loss_ratio is not None:
         loss = "squared error" if held.accuracy.deviance is None else "deviance"
         figures.append(f"{held.loss_ratio:.2f} times the mean {loss} of the other rows")
+        if expected := notable_mix(held):
+            figures.append(f"its mix of predictions alone would give {expected:.2f}")
     if score and held.accuracy.auc is not None and score.accuracy_all_rows.auc is not None:
         figures.append(f"AUC {held.accuracy.auc:.3f} against {score.accuracy_all_rows.auc:.3f}")
     text = f"On the {counted(held.rows, 'row')} held out {claim}"
