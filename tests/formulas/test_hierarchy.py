@@ -71,8 +71,9 @@ def test_a_sign_rule_names_one_of_two_levels(spec, level, sign, outcome):
     gate = {"signs": {f"drive={level}": sign}}
     result = analyse(houses(), {**spec, "gate": gate, "findings": QUICK})
     assert result.gate.outcome == outcome
-    claim = "'drive=no' has a significant negative effect against 'yes'"
-    assert claim in result.gate.rules[0].sentence
+    sentence = result.gate.rules[0].sentence
+    assert sentence.startswith("'drive=no' must")
+    assert "has a significant negative effect against 'yes'" in sentence
     assert analyse(houses(), result.provenance.spec).gate == result.gate
 
 
