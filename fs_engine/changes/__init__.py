@@ -8,10 +8,12 @@ from fs_engine.changes.pair import Pair
 from fs_engine.changes.verdicts import predictor_change
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.changes import BiasChange, Changes, Compared, Drift, Measure, ModelChanges
+from fs_engine.result.deployed import Deployed, HoldoutFindings
 from fs_engine.result.display import score_of
 from fs_engine.result.findings import Accuracy
 from fs_engine.spec.findings import ChangeGate
 
+_Judged = Deployed | HoldoutFindings
 _ABOUT_THE_EVENT = ("mean_observed", "mean_predicted", "bias")
 
 
@@ -67,19 +69,16 @@ def _model(pair: Pair, old: ModelResult, new: ModelResult, score: Drift | None) 
         holdout_accuracy=_accuracy(pair, old.holdout.accuracy, new.holdout.accuracy)
         if old.holdout and new.holdout
         else {},
-        bias=None if pair.response_obstacle else _bias(old, new),
+        bias=_bias(pair, old.deployed, new.deployed),
+        holdout_bias=_bias(pair, old.holdout, new.holdout),
     )
 
 
-def _bias(old: ModelResult, new: ModelResult) -> BiasChange | None:
-    on_holdout = bool(old.holdout and new.holdout)
-    was, now = (own.holdout if on_holdout else own.deployed for own in (old, new))
-    if not (was and now):
+def _bias(pair: Pair, was: _Judged | None, now: _Judged | None) -> BiasChange | None:
+    if pair.response_obstacle or not (was and now):
         return None
     was_wrong, is_wrong = (own.bias.biased or own.bias.miscalibrated for own in (was, now))
-    return BiasChange(
-        earlier=was.bias, later=now.bias, on_holdout=on_holdout, is_new=is_wrong and not was_wrong
-    )
+    return BiasChange(earlier=was.bias, later=now.bias, is_new=is_wrong and not was_wrong)
 
 
 def _accuracy(pair: Pair, old: Accuracy, new: Accuracy) -> dict[str, Measure]:

@@ -37,7 +37,7 @@ def headline(changes: Changes) -> str:
         (shifts.count("shifted"), "coefficient", "shifted"),
         (shifts.count("outlier_driven"), "coefficient", "moved because of outliers"),
         (shifts.count("inconclusive"), "coefficient", "moved only without the outliers"),
-        (sum(own.bias.is_new for own in models if own.bias), "model", "became biased"),
+        (sum(any(each.is_new for each in own.biases) for own in models), "model", "became biased"),
         (sum(own.drifted for own in changes.drift.values()), "predictor", "drifted"),
         (sum(own.score.drifted for own in models if own.score), "score", "drifted"),
     )
@@ -81,7 +81,7 @@ def _population_findings(changes: Changes) -> Iterator[Finding]:
 
 
 def _model_findings(model: ModelChanges) -> Iterator[Finding]:
-    if bias := model.bias:
+    for bias in model.biases:
         yield Finding("Bias", bias.sentence, bias.later.biased or bias.later.miscalibrated)
     yield from _verdict_findings(model)
     yield from _coefficient_findings(model)

@@ -49,6 +49,8 @@ def tables_of(result: Result) -> dict[str, Table]:
             f"{cell.MEANINGS['Concentration']} {cell.MEANINGS['Shift']} "
             "Stable and Fragile count verdicts."
         )
+        if any(model.deployed for model in result.models):
+            caption += " A fixed model's verdicts are of what it misses, so there fewer is better."
         if result.comparisons:
             caption += (
                 f" A comparison's {loss_name(result)}s differ from these: {_compared(result)}."

@@ -101,7 +101,6 @@ class Measure(Record):
 class BiasChange(Record):
     earlier: Bias
     later: Bias
-    on_holdout: bool
     is_new: bool
     """The later predictions are biased or miscalibrated, and the earlier ones were neither."""
     sentence: str = ""
@@ -121,7 +120,12 @@ class ModelChanges(Record):
     holdout_accuracy: dict[str, Measure] = {}
     """On all the rows that each result held out."""
     bias: BiasChange | None = None
-    """On the holdouts if both results have one, and else of a fixed model on all rows."""
+    """Of a fixed model, on the rows that were not held out."""
+    holdout_bias: BiasChange | None = None
+
+    @property
+    def biases(self) -> list[BiasChange]:
+        return [own for own in (self.bias, self.holdout_bias) if own]
 
 
 class Compared(Record):

@@ -330,5 +330,5 @@ def test_two_results_are_compared_on_the_models_own_predictions_and_holdouts():
     assert [found.earlier, found.later] == [
         own.models[0].holdout.accuracy.r2 for own in (earlier, later)
     ]
-    assert changes.models[0].bias.is_new
+    assert changes.models[0].holdout_bias.is_new
     assert "On the holdout: R²" in render_revalidation(changes)

@@ -23,8 +23,8 @@ _NAMED_IDS = 5
 def word_the_changes(changes: Changes, pair: Pair) -> Changes:
     for model in changes.models:
         model.outliers.sentence = _outlier_sentence(model.outliers, changes)
-        if model.bias:
-            model.bias.sentence = _bias_sentence(model.bias)
+        for bias in model.biases:
+            bias.sentence = _bias_sentence(bias, bias is model.holdout_bias)
         for name, change in model.predictors.items():
             shifts = (
                 shift_sentence(column, own, model.outliers)
@@ -82,8 +82,8 @@ def shift_sentence(column: str, change: CoefficientChange, outliers: OutlierChan
     return f"{text} outlying {change.moved_in} rows{such_as}. Without them: {_move(kept, '')}."
 
 
-def _bias_sentence(change: BiasChange) -> str:
-    rows = " on the holdout" * change.on_holdout
+def _bias_sentence(change: BiasChange, on_holdout: bool) -> str:
+    rows = " on the holdout" * on_holdout
     was, now = (bias_sentence(own, own) for own in (change.earlier, change.later))
     return f"Now{rows}, {now[0].lower()}{now[1:]} Earlier, {was[0].lower()}{was[1:]}"
 
