@@ -10,6 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
+from benchmarks import learner_rates
 from fs_engine import ForwardSearchClassifier, InputError, analyse, deletion_t, forward_search
 from fs_engine.design.sample import Sample
 from fs_engine.distributions import LOGISTIC, Distribution
@@ -170,3 +171,7 @@ def test_a_wild_cell_and_a_level_without_events_leave_the_verdicts_right(name, m
     assert found.outliers.rows == [7]
     assert found.predictors["a"].without_outliers.sign == "positive"
     assert found.predictors["level"].verdict == "stable"
+
+
+def test_a_large_count_at_the_predictors_edge_is_no_outlier_for_a_learner():
+    assert not learner_rates.case("network", "poisson", "clean", 10_012)["any outlier"]

@@ -81,7 +81,11 @@ class Surrogate:
             return found
         kept, sample = ~found.flagged, self._sample
         fit = found.refit(kept, None)
-        roots = self._distribution.working(sample.y, fit.fitted, sample.weights).root
+        # A mean that is far too small would give its row no weight, and so no doubt. So a flagged
+        # row is weighted as it would be halfway to its value.
+        halfway = (fit.fitted + self._distribution.predictor(sample.y)) / 2
+        predictor = np.where(kept | self._distribution.at_edge(sample.y), fit.fitted, halfway)
+        roots = self._distribution.working(sample.y, predictor, sample.weights).root
         leverage = leverage_on(self._controls * roots.clip(-1e50, 1e50)[:, None], kept)
         size = np.abs(fit.residual) / np.sqrt(1 + leverage.clip(0, _MOST_LEVERAGE))
         bound = bonferroni_bound(len(sample), max(kept.sum() - fit.df, 1.0))
