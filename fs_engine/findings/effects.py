@@ -200,7 +200,7 @@ def _effect(
         p=p if tested == 1 else min(2 * min(of_t.p(t * t), p), 1.0),
         p_of_t=of_t.p(t * t),
         slope=cross[0, 1] / cross[1, 1],
-        straight=straight,
+        straight=straight if left.straight is None else left.straight,
         shared=1 - cross[1, 1] / sizes[1],
         adjustment=of_t,
     )

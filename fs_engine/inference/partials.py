@@ -36,6 +36,8 @@ class Partial:
     """Whether the residual's variance is known to be 1, as a binary response's is."""
     controls: Callable[[], Floats] | None = None
     """One in each row, if the family has them."""
+    straight: bool | None = None
+    """Whether a line gives most of what the term adds, where the residuals cannot tell."""
 
     def adjustment(self, covariance: Covariance, tested: Flags | slice) -> Adjustment:
         """For a test of these added columns."""

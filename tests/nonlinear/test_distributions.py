@@ -175,3 +175,17 @@ def test_a_wild_cell_and_a_level_without_events_leave_the_verdicts_right(name, m
 
 def test_a_large_count_at_the_predictors_edge_is_no_outlier_for_a_learner():
     assert not learner_rates.case("network", "poisson", "clean", 10_012)["any outlier"]
+
+
+def test_a_strong_line_in_the_log_odds_of_a_rare_event_has_a_sign():
+    random = np.random.default_rng(0)
+    line, bend = random.normal(size=(2, 2_000))
+    y = random.logistic(size=2_000) < -7 + 3 * line + 0.6 * bend**2
+    spec = {
+        "response": "y",
+        "models": [named("LogisticRegression") | {"steps": 5}],
+        "findings": {"importance": False, "selection": False, "scorecard": False},
+    }
+    found = analyse({"y": y, "line": line, "bend": bend}, spec).models[0].predictors
+    assert [own.verdict for own in found.values()] == ["stable"] * 2
+    assert [own.all_rows.sign for own in found.values()] == ["positive", None]

@@ -92,7 +92,9 @@ class GeneralisedFamily(Family):
         robust = RobustSteps(added, m, np.arange(len(m)), with_f=True)
 
         def test(subset: Flags, predicted: Floats, stage: Progress) -> None:
-            left, sizes = surrogate.partial(subset, predicted, added, stage)
+            left, sizes = surrogate.partial(
+                subset, surrogate.sample(subset, predicted, stage), added
+            )
             robust.record(len(steps), subset, left)
             steps.append((left.residuals.T @ left.residuals, sizes, float(subset.sum() - left.df)))
 
@@ -113,7 +115,11 @@ class GeneralisedFamily(Family):
     def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
         held, surrogate = self._folds(sample, seed), Surrogate(self.distribution, sample)
         predicted = held.predict(share_of(progress, 0.0, 0.8))
-        return surrogate.partial(held.training, predicted, added, share_of(progress, 0.8, 1.0))[0]
+        rows = held.training
+        chosen = surrogate.sample(rows, predicted, share_of(progress, 0.8, 1.0))
+        left = surrogate.partial(rows, chosen, added)[0]
+        progress(1.0)
+        return replace(left, straight=added.signed and surrogate.is_straight(rows, chosen, added))
 
     def _blind_order(
         self, sample: Sample, start: Start, seed: int, progress: Progress

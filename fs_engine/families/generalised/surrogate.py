@@ -16,7 +16,7 @@ from fs_engine.inference.controls import fixed_controls, less_controls, leverage
 from fs_engine.inference.partials import Partial
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.odd_rows import is_wild
-from fs_engine.numerics.progress import Progress, share_of, stages_of
+from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.numerics.sampling import some_of
 from fs_engine.outliers.envelopes import bonferroni_bound
 from fs_engine.outliers.law import Candidates
@@ -91,14 +91,12 @@ class Surrogate:
         bound = bonferroni_bound(len(sample), max(kept.sum() - fit.df, 1.0))
         return replace(found, flagged=certain | (found.flagged & (size > bound)))
 
-    def partial(
-        self, rows: Flags, predicted: Floats, added: Added, progress: Progress
-    ) -> tuple[Partial, Floats]:
-        """For a score test, with the sums of squares before the controls.
+    def partial(self, rows: Flags, chosen: Sample, added: Added) -> tuple[Partial, Floats]:
+        """For a score test, with the sums of squares before the controls. `chosen` is by `sample`.
 
         The bends that were not chosen are controls too, so a proxy for a weak one is no effect.
         """
-        own = self.sample(rows, predicted, share_of(progress, 0.0, 0.8)).take(rows)
+        own = chosen.take(rows)
         response, working = self._working(own, _NEARLY_EXACT)
         controls = np.column_stack([self._controls[rows], own.X[:, self._sample.X.shape[1] :]])
         targets = working.weighted(np.column_stack([response, added.columns[rows]]))
@@ -106,8 +104,16 @@ class Surrogate:
             *less_controls(working.weighted(controls), targets),
             has_unit_dispersion=self._distribution.has_unit_dispersion(own),
         )
-        progress(1.0)
         return left, np.sum(targets**2, axis=0)
+
+    def is_straight(self, rows: Flags, chosen: Sample, added: Added) -> bool:
+        """By refits. From the fit without it, a strong line on the link's scale looks curved."""
+        fitter = Fitter(self._distribution, replace(chosen, X=np.hstack([chosen.X, added.columns])))
+        without, line, curve = (
+            fitter.move(rows, np.arange(1 + chosen.X.shape[1] + count), CLOSE_FIT)
+            for count in (0, 1, added.columns.shape[1])
+        )
+        return without - line >= (without - curve) / 2
 
     def _working(self, sample: Sample, tolerance: float) -> tuple[Floats, Sample]:
         """The working residual of a fit, and its least-squares problem."""
