@@ -114,10 +114,10 @@ def rows_at(database: Database, search_id: str, model: int, places: Sequence[int
     return RowTable.model_validate({key: column.tolist() for key, column in columns.items()})
 
 
-def entry_steps(database: Database, search_id: str, model: int, count: int) -> Ints:
-    """Of all `count` rows, without the rest of the row table."""
+def column(database: Database, search_id: str, model: int, name: str, count: int) -> Ints:
+    """Whole numbers of all `count` rows, without the rest of the row table."""
     names = (_rows_document(model, start) for start in range(0, count, ROWS_PER_DOCUMENT))
-    return np.concatenate([np.array(parse(database, search_id, n)["entry_step"]) for n in names])
+    return np.concatenate([np.array(parse(database, search_id, own)[name]) for own in names])
 
 
 def _rows_document(model: int, first: int) -> str:

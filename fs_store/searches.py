@@ -99,6 +99,7 @@ def page(
     dataset_id: str | None,
     cursor: str | None,
     limit: int,
+    label_text: str | None = None,
 ) -> Page[Search]:
     """Searches in any of the statuses that have all of the labels, each written `key:value`."""
     query = select(searches).where(searches.c.project == project)
@@ -106,8 +107,11 @@ def page(
         query = query.where(searches.c.status.in_(statuses))
     if dataset_id:
         query = query.where(searches.c.dataset_id == dataset_id)
-    for label in labels:
-        labelled = select(search_labels.c.search_id).where(search_labels.c.label == label)
+    tests = [search_labels.c.label == label for label in labels]
+    if label_text:
+        tests.append(search_labels.c.label.icontains(label_text, autoescape=True))
+    for test in tests:
+        labelled = select(search_labels.c.search_id).where(test)
         query = query.where(searches.c.id.in_(labelled))
     rows, following = read_page(database, query, cursor, limit)
     return Page(items=[describe(row) for row in rows], next_cursor=following)

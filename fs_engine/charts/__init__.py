@@ -5,6 +5,7 @@ from dataclasses import replace
 from fs_engine.charts.accuracy import accuracy_charts
 from fs_engine.charts.chart import Chart
 from fs_engine.charts.columns import correlation_chart, importance_chart
+from fs_engine.charts.focus import NO_FOCUS, Focus
 from fs_engine.charts.monitors import monitor_charts
 from fs_engine.charts.overturn import overturn_charts
 from fs_engine.charts.rows import comparison_charts, row_charts
@@ -12,14 +13,16 @@ from fs_engine.charts.search import search_charts
 from fs_engine.result import Result
 from fs_engine.result.display import loss_name
 
-__all__ = ["Chart", "charts_of"]
+__all__ = ["Chart", "Focus", "charts_of"]
 
 
-def charts_of(result: Result) -> dict[str, Chart]:
+def charts_of(result: Result, focus: Focus = NO_FOCUS) -> dict[str, Chart]:
     """By a key that holds none of the user's text, such as `model-0-deletion-t`."""
     charts = {}
     for index, model in enumerate(result.models):
-        own = dict([*search_charts(result, model), *row_charts(result, model)])
+        own = dict(
+            [*search_charts(result, model, focus.predictor), *row_charts(result, model, focus)]
+        )
         if any(finding.importance is not None for finding in model.predictors.values()):
             own["importance"] = importance_chart(model, loss_name(result))
         for key, chart in (*own.items(), *accuracy_charts(result, model), *monitor_charts(model)):

@@ -1,6 +1,6 @@
 """Draws rows as dots that light up when their entry step is within the param `lit`."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 from fs_engine.charts import style
 from fs_engine.charts.chart import Drawing, Records
 from fs_engine.charts.numbers import Span, covering, floats, off_axis, tame_span
-from fs_engine.numerics.arrays import Floats, Ints, series
+from fs_engine.numerics.arrays import Flags, Floats, Ints, series
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import fits_exactly
 from fs_engine.text import percent, printable
@@ -70,14 +70,19 @@ def _jittered(name: str, codes: Floats, levels: list[str], seed: int = 0) -> Var
 class Dots:
     """The points of one chart, with what one model found of each."""
 
-    def __init__(self, result: Result, model: ModelResult, panels: int = 1) -> None:
+    def __init__(
+        self, result: Result, model: ModelResult, panels: int = 1, lit: Set[int] | None = None
+    ) -> None:
+        """`lit` names the rows to light, in place of the param."""
         table, points = model.point_rows, result.points
         self.entry: Ints = np.array(table.entry_step)
         self.residual = floats(table.residual)
         outlier = np.array(table.outlier)
         if fits_exactly(model):
             self.residual[~outlier] = 0  # Rounding errors would be magnified into a pattern.
-        self._drawn = _sample(self.entry, _DOTS_A_CHART // panels)
+        is_lit = np.isin(points.row, list(lit or ()))
+        self._drawn = _sample(self.entry, outlier, is_lit, _DOTS_A_CHART // panels)
+        self._any_lit, self._is_lit = ("lit", style.LIT) if lit is None else ("true", "datum.lit")
         self._columns: dict[str, list[Any]] = {}
         self._params: dict[str, Any] = {"lit": None}
         self._beyond: dict[str, str] = {}
@@ -86,6 +91,8 @@ class Dots:
         self.add("row", points.row)
         self.add("entry", self.entry.tolist())
         self.add("outlier", outlier.tolist())
+        if lit is not None:
+            self.add("lit", is_lit.tolist())
         for name, labels in (("id", points.id), ("time", points.time)):
             if labels:
                 self.add(name, [printable(label or "", 100) for label in labels])
@@ -97,6 +104,9 @@ class Dots:
             shares = percent(outlier[self._drawn].mean()), percent(flagged / total)
             favoured = f", in which outliers are {shares[0]}. They are {shares[1]} of all rows"
             self._remarks.append(f"{remark}{favoured * bool(flagged)}.")
+            if lit:
+                drawn = int(is_lit[self._drawn].sum())
+                self._remarks.append(f"It has {drawn:,} of the {len(lit):,} selected.")
 
     def add(self, name: str, values: Sequence[Any]) -> None:
         self._columns[name] = [values[index] for index in self._drawn.tolist()]
@@ -143,20 +153,18 @@ class Dots:
         fields = [channel["field"] for channel in (x, y) if channel["field"] in self._beyond]
         beyond = " || ".join(self._beyond[name] for name in fields) or "false"
         size = 9 if len(self._drawn) > 400 else 20
+        lit = f"{self._any_lit} && {self._is_lit}"
         chart: alt.Chart = (
             alt.Chart()
             .mark_point(
                 strokeWidth=0,
                 filled=True,
                 shape=alt.ExprRef(f"{beyond} ? 'triangle' : {marked} ? 'cross' : 'circle'"),
-                size=alt.ExprRef(
-                    f"{beyond} ? 70 : {marked} || lit && {style.LIT} ? {size + 18} : {size}"
-                ),
+                size=alt.ExprRef(f"{beyond} ? 70 : {marked} || {lit} ? {size + 18} : {size}"),
                 fill=alt.ExprRef(
-                    f"{marked} ? '{style.VERMILION}'"
-                    f" : lit && {style.LIT} ? '{style.BLUE}' : '{style.GREY}'"
+                    f"{marked} ? '{style.VERMILION}' : {lit} ? '{style.BLUE}' : '{style.GREY}'"
                 ),
-                opacity=alt.ExprRef(f"!lit ? 0.75 : {style.LIT} ? 1 : 0.12"),
+                opacity=alt.ExprRef(f"!{self._any_lit} ? 0.75 : {self._is_lit} ? 1 : 0.12"),
             )
             .encode(alt.X(**x), alt.Y(**y), tooltip=self._tooltip)
         )
@@ -171,8 +179,15 @@ class Dots:
         return Drawing(marks, {"rows": records, **datasets}, self._params, remarks)
 
 
-def _sample(entry: Ints, most: int) -> Ints:
+def _sample(entry: Ints, outlier: Flags, is_lit: Flags, most: int) -> Ints:
+    """Only outliers are favoured: more of the other late rows would look like a band of its own."""
     if len(entry) <= most:
         return np.arange(len(entry))
-    last = np.argsort(entry, kind="stable")[-(most // 10) :]
-    return np.union1d(np.linspace(0, len(entry) - 1, most - len(last)).astype(np.int64), last)
+    flagged = np.flatnonzero(outlier)
+    last = flagged[np.argsort(entry[flagged], kind="stable")][-(most // 10) :]
+    even = _spread(np.arange(len(entry)), most - len(last))
+    return np.unique(np.concatenate([even, last, _spread(np.flatnonzero(is_lit), most // 2)]))
+
+
+def _spread(places: Ints, most: int) -> Ints:
+    return places[np.linspace(0, len(places) - 1, min(len(places), most)).astype(np.int64)]

@@ -173,5 +173,7 @@ def _selectable(lines: alt.Chart, along: Along) -> list[alt.Chart]:
         .encode(lines.encoding.x, alt.X2("last"))
     )
     brush = alt.BrushConfig(fillOpacity=0.04, stroke=style.GREY)
-    steps = alt.selection_interval("steps", encodings=["x"], zoom=False, mark=brush)
+    steps = alt.selection_interval(
+        "steps", encodings=["x"], translate=False, zoom=False, mark=brush
+    )
     return [shade, lines.add_params(steps)]

@@ -8,6 +8,7 @@ import altair as alt
 from fs_engine.charts import style
 from fs_engine.charts.chart import Chart, Drawing, from_dataset
 from fs_engine.charts.dots import Dots, Variable, column_of, moments, response_of, time_of
+from fs_engine.charts.focus import Focus
 from fs_engine.charts.numbers import covering, floats, tame_span
 from fs_engine.charts.search import shown_of
 from fs_engine.result import ModelResult, Result
@@ -20,7 +21,7 @@ _OUTLIERS = "Outliers are orange crosses."
 _FULL_WIDTH = style.WIDTH - style.AXIS_WIDTH - 8
 
 
-def row_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Chart]]:
+def row_charts(result: Result, model: ModelResult, focus: Focus) -> Iterator[tuple[str, Chart]]:
     caption = (
         "From the fit without the outliers. A curve or a funnel suggests a missing term or a "
         f"transformation, and a run of rows a change of regime. {_OUTLIERS}"
@@ -31,7 +32,7 @@ def row_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Chart]
             f"change with the mean, so a funnel is no fault here. {_OUTLIERS}"
         )
     if result.data.event is None:  # The residual of a 0 or a 1 only repeats its prediction.
-        yield "residuals", Chart("Residuals", caption, partial(_residuals, result, model))
+        yield "residuals", Chart("Residuals", caption, partial(_residuals, result, model, focus))
     caption = (
         f"A row can look ordinary in every panel and still be at odds with the fit. {_OUTLIERS}"
     )
@@ -41,10 +42,10 @@ def row_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Chart]
         caption += " The response is not divided by its exposure."
     title = "The response against each predictor"
     if result.data.predictors:
-        yield "scatter", Chart(title, caption, partial(_scatter, result, model))
+        yield "scatter", Chart(title, caption, partial(_scatter, result, model, focus))
     if result.points.time:
         caption = f"The response, and then the numeric predictors. {_OUTLIERS}"
-        yield "series", Chart("Series over time", caption, partial(_series, result, model))
+        yield "series", Chart("Series over time", caption, partial(_series, result, model, focus))
 
 
 def comparison_charts(result: Result, comparison: Comparison) -> Iterator[tuple[str, Chart]]:
@@ -68,8 +69,8 @@ def comparison_charts(result: Result, comparison: Comparison) -> Iterator[tuple[
         yield "periods", Chart("Where the challenger gains", caption, partial(_periods, *pair))
 
 
-def _residuals(result: Result, model: ModelResult) -> Drawing:
-    dots = Dots(result, model, panels=2)
+def _residuals(result: Result, model: ModelResult, focus: Focus) -> Drawing:
+    dots = Dots(result, model, 2, focus.rows)
     fitted = column_of(result, result.data.response).values - dots.residual
     order = time_of(result) if result.points.time else Variable("Row", floats(result.points.row))
     y = dots.encode("residual", Variable("Residual", dots.residual))
@@ -81,15 +82,16 @@ def _residuals(result: Result, model: ModelResult) -> Drawing:
     return dots.drawing(alt.hconcat(*both, spacing=16))
 
 
-def _scatter(result: Result, model: ModelResult) -> Drawing:
+def _scatter(result: Result, model: ModelResult, focus: Focus) -> Drawing:
     # A formula's spline or set of slopes has no axis, but the variables in it have.
     plotted = [*result.points.values, *result.points.levels][1:]
     leading = result.data.predictors
     if len(plotted) > _MOST_SCATTERS:
         leading = for_display(model, _MOST_SCATTERS)
     names = [name for name in dict.fromkeys([*leading, *plotted]) if name in plotted]
+    names.sort(key=lambda name: name != focus.predictor)
     names = names[:_MOST_SCATTERS]
-    dots, columns = Dots(result, model, len(names)), 2 if len(names) in (1, 2, 4) else 3
+    dots, columns = Dots(result, model, len(names), focus.rows), 2 if len(names) in (1, 2, 4) else 3
     y = dots.encode("y", response_of(result))
     bare = y | {"axis": y["axis"] | {"title": None, "labels": False, "minExtent": 0}}
     size = {"width": _FULL_WIDTH // columns - 18, "height": 420 // columns}
@@ -104,15 +106,17 @@ def _scatter(result: Result, model: ModelResult) -> Drawing:
     return dots.drawing(alt.vconcat(*lines, spacing=12), remark)
 
 
-def _series(result: Result, model: ModelResult) -> Drawing:
+def _series(result: Result, model: ModelResult, focus: Focus) -> Drawing:
     numeric = list(result.points.values)
     names = numeric
     if len(numeric) > _MOST_SERIES:
         names = [
-            name for name in (numeric[0], *for_display(model, _MOST_SERIES)) if name in numeric
+            name
+            for name in (numeric[0], *for_display(model, _MOST_SERIES, focus.predictor))
+            if name in numeric
         ]
     names = names[:_MOST_SERIES]
-    dots = Dots(result, model, len(names))
+    dots = Dots(result, model, len(names), focus.rows)
     x = dots.encode("order", time_of(result), ticks=8)
     each = []
     for index, name in enumerate(names):

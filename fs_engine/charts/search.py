@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from fs_engine.numerics.arrays import series
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Series
 from fs_engine.result.display import (
+    FRAGILE,
     average_effect_of,
     fits_exactly,
     for_display,
@@ -25,12 +27,15 @@ from fs_engine.text import counted
 
 MOST_PANELS = 12
 WORST_ROWS = 50
+_MOST_NAMED_CURVES = 16
 _LABELLED_ROWS = 4
 _CLOSE_UP_FROM_ROWS = 300
 _ENVELOPES = {"0.01": "1%", "0.5": "50%", "0.99": "99%", "0.9999": "99.99%"}
 
 
-def search_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Chart]]:
+def search_charts(
+    result: Result, model: ModelResult, lead: str | None
+) -> Iterator[tuple[str, Chart]]:
     curves, steps = model.deletion_t.values(), model.steps
     level = f"{100 * result.provenance.spec.level:g}%"
     is_normal, is_blind = result.data.distribution == "normal", model.blind_order
@@ -43,14 +48,17 @@ def search_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Cha
         )
         if any(has_values(curve.t_hac) for curve in curves):
             caption += " These are ordinary t statistics: the verdicts use the robust ones."
-        yield "deletion-t", Chart("Deletion t", caption, partial(_deletion_t, model, hac=False))
+        yield (
+            "deletion-t",
+            Chart("Deletion t", caption, partial(_deletion_t, model, lead, hac=False)),
+        )
     if any(has_values(curve.t_hac) for curve in curves):
         caption = (
             "The same curves at some steps, with the standard errors that the verdicts use. The "
             "band is for a predictor with the usual degrees of freedom."
         )
         title = "Deletion t, with robust standard errors"
-        yield "deletion-t-hac", Chart(title, caption, partial(_deletion_t, model, hac=True))
+        yield "deletion-t-hac", Chart(title, caption, partial(_deletion_t, model, lead, hac=True))
     if _tested_by_f(result, model):
         caption = (
             "The test of a category's levels together, or of a curved effect that a t would miss. "
@@ -78,7 +86,7 @@ def search_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Cha
             "bend at the end is the pull of the last rows."
         )
         title = "Coefficients along the search"
-        yield "coefficients", Chart(title, caption, partial(_coefficients, model))
+        yield "coefficients", Chart(title, caption, partial(_coefficients, model, lead))
     if result.data.event is not None:  # The residual of a 0 or a 1 only repeats its prediction.
         return
     caption = (
@@ -127,12 +135,17 @@ def _f_curves(name: str, own: DeletionSeries) -> list[Curve]:
     return [Curve(name, own.m, own.f), guide("bound", own.m, own.f_envelope)]
 
 
-def _deletion_t(model: ModelResult, hac: bool) -> Drawing:
-    ranked = for_display(model, len(style.PALETTE))
+def _deletion_t(model: ModelResult, lead: str | None, hac: bool) -> Drawing:
+    ranked = for_display(model, len(style.PALETTE), lead)
     names = [name for name in ranked if has_values(model.deletion_t[name].t)]
     named = names[: len(style.PALETTE)]
+    verdicts = {name: own.verdict for name, own in model.predictors.items()}
+    named += [name for name in names[len(named) :] if verdicts.get(name) in FRAGILE]
+    named = named[:_MOST_NAMED_CURVES]
     # In the data's order, so that with few predictors each keeps its colour from model to model.
-    colours = dict(zip((n for n in model.deletion_t if n in named), style.PALETTE, strict=False))
+    colours = dict(
+        zip((n for n in model.deletion_t if n in named), cycle(style.PALETTE), strict=False)
+    )
     first = model.deletion_t[names[0]]
     steps, envelope = _robust_envelope(model) if hac else (first.m, first.envelope)
     curves, bands = [], [Band(steps, negated(envelope), envelope)]
@@ -249,12 +262,12 @@ def _fit(result: Result, model: ModelResult) -> Drawing:
     )
 
 
-def leading_terms(model: ModelResult, terms: list[str]) -> list[str]:
+def leading_terms(model: ModelResult, terms: list[str], lead: str | None = None) -> list[str]:
     """The terms of a linear model that get a panel."""
     if len(terms) <= MOST_PANELS:
         return terms
     places = dict.fromkeys(terms, (len(terms), 0))
-    for rank, name in enumerate(for_display(model, MOST_PANELS)):
+    for rank, name in enumerate(for_display(model, MOST_PANELS, lead)):
         own = [term for term in (average_effect_of(name), name) if term in places]
         own = own or [term for term in terms if term.startswith((f"{name}=", f"{name}["))]
         # Three levels at a time, so that one category does not take every panel.
@@ -262,10 +275,13 @@ def leading_terms(model: ModelResult, terms: list[str]) -> list[str]:
     return sorted(terms, key=places.__getitem__)[:MOST_PANELS]
 
 
-def _coefficients(model: ModelResult) -> Drawing:
+def _coefficients(model: ModelResult, lead: str | None) -> Drawing:
     paths = model.steps.coefficients or {}
     paths, m = {term: own for term, own in paths.items() if has_values(own)}, model.steps.m
-    terms, given = leading_terms(model, list(paths)), model.deployed and model.deployed.coefficients
+    terms, given = (
+        leading_terms(model, list(paths), lead),
+        model.deployed and model.deployed.coefficients,
+    )
     groups = [[Curve(term, m, paths[term])] for term in terms]
     for term, group in zip(terms, groups, strict=True):
         if given and term in given:

@@ -84,7 +84,9 @@ def _build(
     in_use += [(field, values) for field, values in given.items() if values is not None]
     predictions = [number_values(table, name, "prediction") for name in roles.predictions]
     in_use += [("models", values) for values in predictions]
-    rows, dropped, notes = complete_rows(table, in_use, are_named=spec.predictors is not None)
+    rows, dropped, notes = complete_rows(
+        table, in_use, are_named=spec.predictors is not None, leave_out=spec.leave_out or ()
+    )
     check_rows(len(rows), len(variables), rows_needed, len(dropped))
     in_file_order = not dropped
     if times is not None and not (order := times.gather(rows)).is_sorted():
@@ -105,7 +107,7 @@ def _build(
         in_averages = is_fitted if in_averages is None else is_fitted * in_averages
     predictors, column_names, matrix = lay_out(sources, rows, in_averages)
     check_names(column_names)
-    check_rows(len(rows), len(column_names), rows_needed, len(dropped))
+    check_rows(len(rows), len(column_names), rows_needed, len(dropped), predictors)
     check_shape(Shape(len(rows), len(predictors), len(column_names)))
     check_cells(len(rows), len(column_names))
     X = matrix()

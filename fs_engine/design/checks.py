@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fs_engine.design.rank import find_dependence
+from fs_engine.design.sample import Term
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Floats
 from fs_engine.text import listed, quoted
@@ -62,12 +63,22 @@ def first_wild_cell(values: Floats) -> tuple[int, ...] | None:
     return tuple(map(int, np.unravel_index(first, values.shape)))
 
 
-def check_rows(rows: int, columns: int, rows_needed: RowsNeeded, set_aside: int = 0) -> None:
+def check_rows(
+    rows: int, columns: int, rows_needed: RowsNeeded, set_aside: int = 0, terms: Sequence[Term] = ()
+) -> None:
     if rows < (needed := rows_needed(columns)):
         aside = f", after {set_aside:,} were set aside" if set_aside else ""
+        widest = max(terms, key=lambda term: len(term.columns), default=None)
+        cause = ""
+        if widest and widest.levels and rows >= rows_needed(columns - len(widest.columns)):
+            cause = (
+                f" {quoted(widest.name)} has {len(widest.levels):,} different values, and each "
+                "takes a column. Leave it out of the predictors."
+            )
         raise InputError(
             f"There are too few rows: {needed:,} are needed for {columns:,} predictor "
-            f"column{'s' * (columns != 1)}, and there are {rows:,}{aside}."
+            f"column{'s' * (columns != 1)}, and there are {rows:,}{aside}.{cause}",
+            "predictors" if cause else None,
         )
 
 

@@ -21,7 +21,11 @@ _ROWS_A_COLUMN = 5
 
 
 def complete_rows(
-    table: Table, columns: Sequence[tuple[str, pl.Series]], *, are_named: bool
+    table: Table,
+    columns: Sequence[tuple[str, pl.Series]],
+    *,
+    are_named: bool,
+    leave_out: Sequence[int] = (),
 ) -> tuple[Ints, tuple[DroppedRow, ...], list[Note]]:
     """The rows to use, those set aside, and notes on the columns, each given with its spec field.
 
@@ -31,6 +35,9 @@ def complete_rows(
     observations = table.rows - len(not_observations)
     kept = np.ones(table.rows, bool)
     kept[list(not_observations)] = False
+    if (last := max(leave_out, default=-1)) >= table.rows:
+        message = f"There is no row {last} to leave out: the rows are 0 to {table.rows - 1}."
+        raise InputError(message, "leave_out")
     gaps = [_gaps(field, values) for field, values in columns]
     for rows in (rows for own in gaps for rows in own.values()):
         kept[rows.to_numpy()] = False
@@ -69,7 +76,8 @@ def complete_rows(
                 earlier = reasons.setdefault(row, reason)
                 if reason not in earlier:
                     reasons[row] = f"{earlier}; {reason}"
-    reasons |= not_observations
+    kept[list(leave_out)] = False
+    reasons |= dict.fromkeys(leave_out, "left out at the user's request") | not_observations
     dropped = tuple(DroppedRow(row=row, reason=reasons[row]) for row in sorted(reasons))
     return np.flatnonzero(kept), dropped, notes
 

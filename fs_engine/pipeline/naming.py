@@ -33,8 +33,9 @@ def named_rows(
     design: Design, shares: pl.Series | None, main: MainSearch, model: ModelResult
 ) -> NamedRows:
     is_named = ~main.screening.kept
-    for own in deciding_sets(model):
-        is_named |= mask_of(design.positions_at(own.rows), len(is_named))
+    jumps = (jump for own in model.predictors.values() for jump in own.jumps)
+    for rows in (*(own.rows for own in deciding_sets(model)), *(own.rows for own in jumps)):
+        is_named |= mask_of(design.positions_at(rows), len(is_named))
     positions = design.in_file_order(np.flatnonzero(is_named))
     actual = design.y[positions]
     return NamedRows(

@@ -251,7 +251,8 @@ def _jumps(model: ModelResult) -> Columns:
 
 def _row_lists(name: str, lists: list[list[int]], model: ModelResult) -> Column:
     """Under their own ids if the result has all of those, so that no number passes for an id."""
-    ids = dict(zip(model.point_rows.row, model.point_rows.id or (), strict=False))
+    tables = (model.point_rows, model.named_rows or model.point_rows)
+    ids = {row: label for own in tables for row, label in zip(own.row, own.id or (), strict=False)}
     if all(row in ids for rows in lists for row in rows):
         return Column(name, [row_list(rows, [ids[row] for row in rows]) or None for rows in lists])
     return Column(f"{name}, by number" if ids else name, [row_list(rows) or None for rows in lists])

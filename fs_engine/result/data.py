@@ -61,6 +61,8 @@ class TableProfile(Record):
     """Lines that are not data rows, such as titles and totals: the first 100."""
     sheet: str | None = None
     """The sheet that was read from a workbook."""
+    sheets: list[str] = []
+    """All of that workbook's sheets."""
     tables: int = 1
     """How many tables stand one under another in the file or the sheet."""
     source: Source | None = None

@@ -29,13 +29,14 @@ def by_concern(model: ModelResult) -> list[str]:
     return sorted(model.deletion_t, key=concern)
 
 
-def for_display(model: ModelResult, room: int) -> list[str]:
+def for_display(model: ModelResult, room: int, lead: str | None = None) -> list[str]:
     """By concern, but so that fragile predictors leave half of a chart's `room` to stable ones."""
     names = by_concern(model)
     verdicts = [model.predictors[name].verdict for name in names if name in model.predictors]
     fragile, stable = sum(verdict in FRAGILE for verdict in verdicts), verdicts.count("stable")
     first, end = min(fragile, room // 2), fragile + stable
-    return names[:first] + names[fragile:end] + names[first:fragile] + names[end:]
+    names = names[:first] + names[fragile:end] + names[first:fragile] + names[end:]
+    return sorted(names, key=lambda name: name != lead)
 
 
 def fits_exactly(model: ModelResult) -> bool:

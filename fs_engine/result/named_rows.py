@@ -4,7 +4,7 @@ from fs_engine.result.base import Record, Series
 
 
 class NamedRows(Record):
-    """Each outlier, and each row that a verdict or a coefficient rests on, in the file's order."""
+    """Each outlier, and each row behind a verdict, a coefficient or a jump, in the file's order."""
 
     row: list[int]
     id: list[str | None] | None = None

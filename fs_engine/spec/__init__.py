@@ -77,6 +77,8 @@ class Spec(Section):
     models: list[ModelSpec] = Field([LinearSpec()], min_length=1, max_length=10)
     holdout: Holdout | None = None
     """Rows that no model is fitted to, and on which each is judged."""
+    leave_out: list[Annotated[int, Field(ge=0, lt=2**31)]] | None = None
+    """Rows to set aside, by their numbers from 0. The result lists them with that reason."""
     start: Start = Start()
     level: float = Field(0.99, gt=0.5, lt=1)
     """Confidence level of the deletion envelopes and the verdicts."""

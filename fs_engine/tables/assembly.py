@@ -96,6 +96,7 @@ def assemble(
         columns=profiles,
         lines_skipped=skipped[:_LINES_LISTED],
         sheet=cells.sheet,
+        sheets=cells.sheets,
         tables=cells.tables,
     )
     return pl.DataFrame(values), Reading(

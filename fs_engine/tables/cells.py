@@ -33,6 +33,7 @@ class Cells:
     point_is_usual: bool = False
     """Failing all else, "1.234" is a fraction."""
     sheet: str | None = None
+    sheets: list[str] = field(default_factory=list)
     tables: int = 1
     part: str = ""
     """The sheet and the table, unless they are those that the file gives by default."""

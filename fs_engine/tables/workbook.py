@@ -57,6 +57,7 @@ def read_workbook(content: bytes, options: ReadingOptions, limits: ReadLimits) -
     ):
         message = "The workbook cannot be opened: it is damaged or has a password."
         raise InputError(message) from None
+    cells.sheets = book.sheet_names
     if sheet is None and len(book.sheet_names) > 1:
         text = f"Of the sheets {listed(book.sheet_names)}, {quoted(name)} was read."
         cells.notes.append(Note(code="sheet_chosen", text=text))

@@ -1,6 +1,7 @@
 """Checks what callers send, and stores it. This runs in a child process."""
 
 from codecs import BOM_UTF8
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
@@ -8,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, WithJsonSchema, model_validator
 from pydantic_core import from_json
 
+from fs_engine.design import Design, build_design
 from fs_engine.errors import InputError
 from fs_engine.pipeline.costs import Estimate, least_estimate
 from fs_engine.pipeline.plan import prepare
@@ -71,31 +73,60 @@ class Intake:
 
     def search(self, content: bytes) -> tuple[Search, int]:
         """The search, and how many of its tasks are ready."""
-        limits = read_limits(self.database.settings)
-        request = parse(_REQUEST, _read_json(content, limits))
+        source, spec = self._request(content)
+        if source.id is not None:
+            return self._submit_stored(source.id, spec, None)
+        return self._submit(self._inline_table(source), spec, None, None)
+
+    def design(self, content: bytes) -> Design:
+        """That of a search's body, within the same limits."""
+        source, spec = self._request(content)
+        table = (
+            self._inline_table(source) if source.id is None else self._stored_table(source.id, spec)
+        )
+        settings = self.database.settings
+        return build_design(
+            table,
+            spec,
+            check_shape=lambda shape: _check_cost(least_estimate(spec, shape), settings),
+        )
+
+    def replay(self, original: Search) -> tuple[Search, int]:
+        return self._submit_stored(original.dataset_id, self._spec_as_run(original), original)
+
+    def rerun(self, original: Search, without: Sequence[int]) -> tuple[Search, int]:
+        spec = self._spec_as_run(original)
+        rows = sorted({*(spec.leave_out or ()), *without})
+        return self._submit_stored(
+            original.dataset_id, spec.model_copy(update={"leave_out": rows}), None
+        )
+
+    def _spec_as_run(self, search: Search) -> Spec:
+        findings = results.parse(self.database, search.id, results.FINDINGS)
+        return parse_spec(findings["provenance"]["spec"])
+
+    def _request(self, content: bytes) -> tuple[DatasetSource, Spec]:
+        request = parse(_REQUEST, _read_json(content, read_limits(self.database.settings)))
         spec = Spec(
             **{name: getattr(request, name) for name in request.model_fields_set - {"dataset"}}
         )
-        source = request.dataset
-        if source.id is not None:
-            return self._submit_stored(source.id, spec, None)
-        table = as_table(source.rows if source.columns is None else source.columns, limits=limits)
-        return self._submit(table, spec, None, None)
+        return request.dataset, spec
 
-    def replay(self, original: Search) -> tuple[Search, int]:
-        findings = results.parse(self.database, original.id, results.FINDINGS)
-        spec = parse_spec(findings["provenance"]["spec"])
-        return self._submit_stored(original.dataset_id, spec, original)
+    def _inline_table(self, source: DatasetSource) -> Table:
+        cells = source.rows if source.columns is None else source.columns
+        return as_table(cells, limits=read_limits(self.database.settings))
 
     def _submit_stored(
         self, dataset_id: str, spec: Spec, replay_of: Search | None
     ) -> tuple[Search, int]:
+        return self._submit(self._stored_table(dataset_id, spec), spec, dataset_id, replay_of)
+
+    def _stored_table(self, dataset_id: str, spec: Spec) -> Table:
         with self.database.read() as connection:
             row = datasets.find(connection, self.caller.project, dataset_id)
         if shape := datasets.outline(row).least_shape(datasets.describe(row), spec):
             _check_cost(least_estimate(spec, shape), self.database.settings)
-        table = datasets.load_table(self.database, dataset_id)
-        return self._submit(table, spec, dataset_id, replay_of)
+        return datasets.load_table(self.database, dataset_id)
 
     def _submit(
         self, table: Table, spec: Spec, dataset_id: str | None, replay_of: Search | None

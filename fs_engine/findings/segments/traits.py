@@ -1,6 +1,6 @@
 """The columns that a rule may use, and the conditions that each offers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -146,6 +146,19 @@ def traits_of(table: Table, design: Design, sampled: Ints) -> list[Trait]:
         elif name in in_model or not _follows(values.gather(rows), design.y[sampled]):
             traits.append(Trait.of(_comparable(values), rows, True))
     return [own for own in traits if own is not None]
+
+
+def rows_meeting(table: Table, design: Design, conditions: Sequence[Condition]) -> Ints:
+    """The rows used for which a segment's rule holds."""
+    traits = {own.values.name: own for own in traits_of(table, design, np.arange(len(design.y)))}
+    rows = design.rows
+    for condition in conditions:
+        trait = traits[condition.column]
+        value: Any = condition.value
+        if trait.values.dtype.is_temporal() and value is not None:
+            value = (date if trait.values.dtype == pl.Date else datetime).fromisoformat(value)
+        rows = rows[Clause(trait, condition.relation, value).holds(rows)]
+    return rows
 
 
 def _comparable(values: pl.Series) -> pl.Series:

@@ -1,5 +1,6 @@
 """What changed since an earlier search."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Depends, Query, Request, Response
@@ -7,15 +8,28 @@ from pydantic_core import to_json
 
 from fs_engine.api.comparison import compare
 from fs_engine.report import render_revalidation
+from fs_engine.report.change_tables import change_tables
+from fs_engine.report.findings import Finding
+from fs_engine.report.revalidation import headline, sections_of
+from fs_engine.result.base import Record
 from fs_engine.result.changes import Changes
 from fs_engine.spec.findings import ChangeGate
+from fs_engine.text import printable
 from fs_service.answers import RESULT_ROUTE, Stored, TheAnswer
 from fs_service.dependencies import TheCaller, project_router, succeeded_search
+from fs_service.routes.overview import ShownTable, shown_table
 from fs_service.routes.reports import answering
 from fs_store.searches import Search
 from fs_store.tables import ID_PATTERN
 
 router = project_router("changes")
+
+
+class ChangesOverview(Record):
+    headline: str
+    sections: dict[str, list[Finding]]
+    """By their headings, any gate first."""
+    tables: list[ShownTable]
 
 
 async def _earlier(
@@ -53,6 +67,33 @@ async def get_changes(earlier: TheEarlier, gate: TheGate, answer: TheAnswer) -> 
 async def get_changes_report(earlier: TheEarlier, gate: TheGate, answer: TheAnswer) -> Response:
     """The revalidation report: one HTML file that works offline and prints well."""
     return await answer.made_by(_report, earlier, gate, media_type="text/html")
+
+
+@router.get(
+    "/searches/{search_id}/changes/overview", response_model=ChangesOverview, **RESULT_ROUTE
+)
+async def get_changes_overview(earlier: TheEarlier, gate: TheGate, answer: TheAnswer) -> Response:
+    """The revalidation report's findings and tables, as text."""
+    return await answer.made_by(_overview, earlier, gate)
+
+
+def _overview(stored: Stored, earlier: Search, gate: ChangeGate) -> bytes:
+    changes = _changes(stored, earlier, gate)
+    overview = ChangesOverview(
+        headline=headline(changes),
+        sections={
+            printable(title): [replace(own, text=printable(own.text)) for own in findings]
+            for title, findings in sections_of(changes)
+        },
+        tables=[
+            shown_table(
+                replace(own, title=f"{own.title} ({own.model})") if own.model else own,
+                own.row_count,
+            )
+            for own in change_tables(changes).values()
+        ],
+    )
+    return to_json(overview)
 
 
 def _changes(stored: Stored, earlier: Search, gate: ChangeGate) -> Changes:

@@ -3,20 +3,23 @@
 import re
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from fastapi import Query, Response
 from pydantic_core import to_json
 
 from fs_engine.report import Table, tables_of
 from fs_engine.report import table as cell
-from fs_engine.report.findings import Finding, findings_of, scope_of
+from fs_engine.report.findings import Finding, findings_of, remarks_on, scope_of
+from fs_engine.report.model_tables import fit_sentence
+from fs_engine.report.row_sets import row_sets
 from fs_engine.report.table import Column, optional
+from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Record
+from fs_engine.result.display import by_concern
 from fs_engine.text import printable
 from fs_service.answers import RESULT_ROUTE, Stored, TheAnswer
 from fs_service.dependencies import project_router
-from fs_service.routes.results import ModelName, position_of
-from fs_store import datasets, results
+from fs_service.selection import Predictor, Selected, Selection, TheSelection
+from fs_store import results
 
 router = project_router("reports")
 
@@ -43,9 +46,25 @@ class ShownTable(Record):
     """The number of rows in the whole table."""
 
 
+class ShownRowSet(Record):
+    title: str
+    subject: str
+    """A predictor as the tables name it, or a segment's sentence."""
+    count: int
+
+
 class ModelOverview(Record):
     name: str
+    is_fixed: bool
     findings: list[Finding]
+    remarks: list[str]
+    """What the table of predictors does not say."""
+    fit: str
+    """The figures of the whole fit, without the outliers and with them."""
+    variables: list[str]
+    """The predictors that a chart can lead with, the fragile first."""
+    row_sets: dict[str, ShownRowSet]
+    """The sets of rows that the findings name, by their keys."""
 
 
 class Overview(Record):
@@ -79,14 +98,11 @@ def _overview(stored: Stored) -> bytes:
         rows_used=result.data.rows_used,
         level=result.provenance.spec.level,
         gate=result.gate.outcome if result.gate else None,
-        models=[
-            ModelOverview(name=model.name, findings=findings_of(result, model))
-            for model in result.models
-        ],
+        models=[_model_overview(result, model) for model in result.models],
         comparisons=[printable(comparison.sentence) for comparison in result.comparisons],
         notes=[printable(note.text) for note in result.data.notes],
         tables={
-            key: _shown(table, table.row_count)
+            key: shown_table(table, table.row_count)
             for key, table in tables_of(result).items()
             if not key.endswith(_NOT_FOR_READING) and not re.fullmatch(r"model-\d+-rows", key)
         },
@@ -95,33 +111,48 @@ def _overview(stored: Stored) -> bytes:
     return to_json(overview)
 
 
+def _model_overview(result: Result, model: ModelResult) -> ModelOverview:
+    fits = []
+    if own := model.regression:
+        fits = [(own.without_outliers, "Rows kept"), (own.all_rows, "All rows")]
+    plotted = [*result.points.values, *result.points.levels][1:]
+    return ModelOverview(
+        name=model.name,
+        is_fixed=model.deployed is not None,
+        findings=findings_of(result, model),
+        remarks=remarks_on(result, model),
+        fit=" ".join(fit_sentence(result, *each) for each in fits),
+        variables=list(dict.fromkeys([*by_concern(model), *plotted])),
+        row_sets={
+            key: ShownRowSet(title=own.title, subject=own.subject, count=own.count)
+            for key, own in row_sets(model).items()
+        },
+    )
+
+
 @router.get("/searches/{search_id}/entries", response_model=ShownTable, **RESULT_ROUTE)
 async def get_entries(
     answer: TheAnswer,
-    model: ModelName = None,
-    first: Annotated[int, Query(alias="from", ge=0, le=2**31, description="The first step.")] = 0,
-    last: Annotated[int, Query(alias="to", ge=0, le=2**31, description="The last.")] = 2**31,
+    selection: TheSelection,
+    predictor: Predictor = None,
     offset: Annotated[int, Query(ge=0)] = 0,
     limit: Annotated[int, Query(ge=1, le=_MOST_ROWS)] = 50,
 ) -> Response:
-    """The rows that entered a model's main search in a range of steps, the last first."""
-    return await answer.made_by(_entries, model, first, last, slice(offset, offset + limit))
+    """The rows that entered a model's main search in a range of steps, or a set, the last first."""
+    return await answer.made_by(_entries, selection, predictor, slice(offset, offset + limit))
 
 
-def _entries(stored: Stored, model: str | None, first: int, last: int, shown: slice) -> bytes:
-    database, search = stored.database, stored.search
-    findings = stored.parse(results.FINDINGS)
-    position = position_of(model, [each["name"] for each in findings["models"]])
-    entry = results.entry_steps(database, search.id, position, findings["data"]["rows_used"])
-    within = np.flatnonzero((first <= entry) & (entry <= last))
-    page = within[np.argsort(-entry[within], kind="stable")][shown].tolist()
-    rows = results.rows_at(database, search.id, position, page)
-    data = findings["data"]
-    names = [findings["provenance"]["spec"]["response"], *data["predictors"]]
-    if terms := data.get("terms"):
-        sources = (name for term in terms.values() for name in term["sources"])
-        names = list(dict.fromkeys([*data["response_sources"], *sources]))
-    frame = datasets.load_table(database, search.dataset_id).frame
+def _entries(stored: Stored, selection: Selection, predictor: str | None, shown: slice) -> bytes:
+    selected = Selected(stored, selection)
+    page = selected.places[shown].tolist()
+    rows = results.rows_at(stored.database, stored.search.id, selected.position, page)
+    data, frame = selected.result.data, selected.table.frame
+    terms = [predictor or "", *by_concern(selected.model), *data.predictors]
+    sources = (
+        name for own in terms for name in (data.terms[own].sources if own in data.terms else [own])
+    )
+    response = data.response_sources or [str(selected.result.provenance.spec.response)]
+    names = [name for name in dict.fromkeys([*response, *sources]) if name in frame]
     columns = [
         Column("Row", rows.row),
         optional("Id", rows.id, cell.name),
@@ -131,15 +162,15 @@ def _entries(stored: Stored, model: str | None, first: int, last: int, shown: sl
         Column("Outlier", rows.outlier),
         *(_data_column(name, frame[name][rows.row].to_list()) for name in names[:_MOST_VARIABLES]),
     ]
-    units = f"in units of {cell.name(data['response'])}"
-    if data.get("distribution") == "binomial":
+    units = f"in units of {cell.name(data.response)}"
+    if data.distribution == "binomial":
         units = "and is the outcome, from 0 to 1, less the chance of the event"
     caption = (
         "Rows are numbered from 0. One that left the subset counts where it last entered. The "
         f"residual is from the fit without the outliers, {units}."
     )
     table = Table("Rows by entry step", lambda: columns, caption)
-    return to_json(_shown(table, len(within)))
+    return to_json(shown_table(table, len(selected.places)))
 
 
 def _data_column(name: str, values: list[Any]) -> Column:
@@ -155,7 +186,7 @@ def _data_column(name: str, values: list[Any]) -> Column:
     return Column(cell.name(name), values, shown, "Data")
 
 
-def _shown(table: Table, total: int) -> ShownTable:
+def shown_table(table: Table, total: int) -> ShownTable:
     return ShownTable(
         title=table.title,
         caption=table.caption,

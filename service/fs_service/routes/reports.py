@@ -12,6 +12,7 @@ from fs_engine.report.table import Cell
 from fs_engine.result.base import Record
 from fs_service.answers import RESULT_ROUTE, Stored, TheAnswer
 from fs_service.dependencies import project_router
+from fs_service.selection import Predictor, Selected, Selection, TheSelection
 
 if TYPE_CHECKING:
     from fs_engine.charts import Chart
@@ -68,13 +69,21 @@ def _chart_list(stored: Stored) -> bytes:
 
 
 @router.get("/searches/{search_id}/charts/{key}.json", **answering("application/json"))
-async def get_chart(answer: TheAnswer, key: ChartKey) -> Response:
-    """A Vega-Lite 6 specification with its data."""
-    return await answer.made_by(_chart_json, key)
+async def get_chart(
+    answer: TheAnswer, key: ChartKey, selection: TheSelection, predictor: Predictor = None
+) -> Response:
+    """A Vega-Lite 6 specification with its data. A chart of rows draws and lights any selected."""
+    return await answer.made_by(_chart_json, key, selection, predictor)
 
 
-def _chart_json(stored: Stored, key: str) -> bytes:
-    return to_json(_one(_charts_of(stored), key).vega_lite())
+def _chart_json(stored: Stored, key: str, selection: Selection, predictor: str | None) -> bytes:
+    from fs_engine.charts import Focus, charts_of
+
+    selected = Selected(stored, selection)
+    result, rows = selected.result, None
+    if not selection.is_everything:
+        result, rows = selected.plotted(), frozenset(selected.rows)
+    return to_json(_one(charts_of(result, Focus(predictor, rows)), key).vega_lite())
 
 
 @router.get("/searches/{search_id}/charts/{key}.png", **answering("image/png"))

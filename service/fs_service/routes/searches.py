@@ -9,7 +9,9 @@ from fastapi import Query, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import AfterValidator, Field
 
+from fs_engine.errors import InputError
 from fs_engine.spec.base import Section
+from fs_service.answers import Stored
 from fs_service.dependencies import (
     POLL_AGAIN,
     PREFER,
@@ -27,6 +29,7 @@ from fs_service.dependencies import (
 from fs_service.examples import SEARCH_REQUESTS
 from fs_service.intake import Intake
 from fs_service.problems import problems
+from fs_service.selection import Selected, Selection, TheSelection
 from fs_service.uploads import body_of
 from fs_store import deletion, lifecycle, searches
 from fs_store.database import UNAVAILABLE
@@ -52,12 +55,14 @@ class _Listing(Section):
     """Any of these."""
     label: list[Annotated[str, AfterValidator(_key_and_value)]] = Field([], max_length=10)
     """`key:value`. All of these."""
+    label_text: str | None = Field(None, max_length=501, pattern=r"^[^\x00]*$")
+    """A part of any `key:value`, in capitals or not."""
     dataset_id: str | None = Field(None, pattern=ID_PATTERN)
     cursor: Cursor = None
     limit: PageSize = 50
 
 
-_BODY: dict[str, Any] = {
+SEARCH_BODY: dict[str, Any] = {
     "required": True,
     "content": {
         "application/json": {
@@ -99,7 +104,7 @@ router.add_api_route(
     status_code=202,
     response_model=Search,
     responses=problems(400, 404, 413, 429),
-    openapi_extra={"requestBody": _BODY, "parameters": [PREFER]},
+    openapi_extra={"requestBody": SEARCH_BODY, "parameters": [PREFER]},
 )
 async def submit_search(
     request: Request, caller: TheCaller, key: IdempotencyKey = None
@@ -122,6 +127,7 @@ def list_searches(
         caller.project,
         statuses=asked.status,
         labels=asked.label,
+        label_text=asked.label_text,
         dataset_id=asked.dataset_id,
         cursor=asked.cursor,
         limit=asked.limit,
@@ -148,6 +154,33 @@ async def replay_search(
     runtime = runtime_of(request)
     replay = partial(Intake(runtime.database, caller, key).replay, original)
     return await _accepted(request, *await runtime.offload.run(caller.project, replay))
+
+
+@router.post(
+    "/searches/{search_id}/without",
+    status_code=202,
+    response_model=Search,
+    responses=problems(404, 409, 413, 429),
+    openapi_extra={"parameters": [PREFER]},
+)
+async def search_without_rows(
+    request: Request,
+    caller: TheCaller,
+    original: SucceededSearch,
+    selection: TheSelection,
+    key: IdempotencyKey = None,
+) -> Response:
+    """Runs the provenance's spec as a new search, with the selected rows added to `leave_out`."""
+    runtime = runtime_of(request)
+    rerun = partial(_without, Intake(runtime.database, caller, key), original, selection)
+    return await _accepted(request, *await runtime.offload.run(caller.project, rerun))
+
+
+def _without(intake: Intake, original: Search, selection: Selection) -> tuple[Search, int]:
+    rows = Selected(Stored(intake.database, original), selection).rows
+    if selection.is_everything or not rows:
+        raise InputError("No rows are selected: give `from` and `to`, or `set`.")
+    return intake.rerun(original, rows)
 
 
 @router.delete("/searches/{search_id}", status_code=204, responses=problems(404))

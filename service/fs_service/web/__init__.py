@@ -19,6 +19,7 @@ _POLICY = (
 )
 _MEDIA_TYPES = {
     ".css": "text/css",
+    ".csv": "text/csv",
     ".html": "text/html",
     ".js": "text/javascript",
     ".svg": "image/svg+xml",

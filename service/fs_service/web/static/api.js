@@ -9,7 +9,15 @@ export const inPageWords = (message) =>
     .replaceAll("in the option `missing`", "under “Codes for a gap”")
     .replaceAll("The option `missing`", "“Codes for a gap”")
     .replace("in the option `header`", "under “Header line”")
-    .replace("in the spec's date_format (--date-format)", "under “Date format”");
+    .replace("in the spec's date_format (--date-format)", "under “Date format”")
+    .replace(/Add \{"kind": "linear"\}( to `models`)?/, "Add a linear regression under “Models”");
+
+// A number stays as it is written where JavaScript would change it: to an estimator 1.0 is a share
+// and 1 a count, and a seed can have 19 digits.
+export const parseSpec = (text) =>
+  JSON.parse(text, (_, value, { source } = {}) =>
+    Number.isInteger(value) && source && source !== String(value) ? JSON.rawJSON(source) : value,
+  );
 
 export class Problem extends Error {
   constructor(detail, status = 0, field = null) {
@@ -24,7 +32,9 @@ export class Problem extends Error {
 
 // Options are fetch's, and `query`. A refused key is asked for again, and the call repeated.
 async function send(path, { query = {}, headers, ...options } = {}) {
-  const pairs = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  const pairs = Object.entries(query)
+    .flatMap(([name, values]) => [values].flat().map((value) => [name, value]))
+    .filter(([, value]) => value != null && value !== "");
   const address = pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
   for (;;) {
     const key = storedKey();
@@ -53,9 +63,29 @@ export async function call(path, options) {
   return response.status === 204 ? null : response.json();
 }
 
+export async function searchWithSpec(id, signal) {
+  return parseSpec(await (await send(`searches/${encodeURIComponent(id)}`, { signal })).text());
+}
+
+// A request that got no answer is sent again under the same key, so that it runs only once.
+let unanswered = null;
+
+export async function startSearch(path, options) {
+  const request = JSON.stringify([path, options]);
+  if (unanswered?.request !== request) {
+    unanswered = { request, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  }
+  const headers = { "Content-Type": "application/json", "Idempotency-Key": unanswered.key };
+  const search = await call(path, { ...options, method: "POST", headers });
+  unanswered = null;
+  return search;
+}
+
+export const contentOf = async (path, query) => (await send(path, { query })).blob();
+
 // A plain link could not carry the key.
-export async function download(path, name) {
-  const content = await (await send(path)).blob();
+export async function download(path, name, query) {
+  const content = await contentOf(path, query);
   // Under its own type, a report opened from this address would run as part of this site.
   const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
   element("a", { href, download: name }).click();

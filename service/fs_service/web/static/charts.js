@@ -1,12 +1,14 @@
 // Draws the report's charts at the width that there is, and keeps them on one selection of steps.
 import { call } from "./api.js";
 import { alertOf, element, fill } from "./dom.js";
+import { Selection, SETTLE_MILLISECONDS } from "./selection.js";
 
 const DRAWN_WIDTH = 690; // Of the service's charts, with their axes and labels.
 const AXIS_WIDTH = 64;
 const LABEL_OVERHANG = 24; // Half of a date at the very end of an axis.
 const LEAST_PANEL_WIDTH = 70;
-const SETTLE_MILLISECONDS = 120;
+const OF_ROWS = /^model-\d+-(scatter|series|residuals)$/;
+const OF_PREDICTORS = /^model-\d+-(scatter|series|deletion-t|deletion-t-hac|coefficients)$/;
 // The page's policy forbids the style sheets that Vega would add.
 const EMBED_OPTIONS = { defaultStyle: false, tooltip: { disableDefaultStyle: true } };
 let vega = null;
@@ -21,28 +23,6 @@ export function loadVega() {
       document.head.append(element("script", { src, onload, onerror }));
     });
   return (vega ??= load("web/vega.js").then(() => load("web/linked.js")));
-}
-
-// A range of steps as [from, to], or null. Followers hear of it when a drag pauses or ends.
-export class Selection extends EventTarget {
-  #timer;
-
-  constructor(steps = null) {
-    super();
-    this.steps = steps;
-  }
-
-  set(steps) {
-    if (String(steps) === String(this.steps)) return;
-    this.steps = steps;
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.dispatchEvent(new Event("change")), SETTLE_MILLISECONDS);
-  }
-
-  follow(signal, listener) {
-    this.addEventListener("change", () => listener(this.steps), { signal });
-    listener(this.steps);
-  }
 }
 
 const partsOf = (spec) => spec.hconcat ?? spec.vconcat ?? [];
@@ -78,7 +58,7 @@ function narrow(spec, room) {
 
 // Draws itself when it comes near the screen, and again when its width changes.
 export function chartFigure(result, key, signal, selection = new Selection()) {
-  const { title, caption } = result.charts.get(key);
+  const { title, caption, model } = result.charts.get(key);
   const frame = element("div.chart", { role: "img", "aria-label": title, "aria-busy": "true" });
   // Above the picture, since they change how it reads: a sample, say, that favours the outliers.
   const remarks = element("p.remarks");
@@ -90,14 +70,28 @@ export function chartFigure(result, key, signal, selection = new Selection()) {
     frame,
     element("figcaption", caption),
   );
-  let fetched, linked, drawnWidth, timer;
+  let fetched, fetchedFor, isSample, linked, drawnWidth, timer;
   let isNear = false;
   let work = Promise.resolve();
 
+  // A chart that has every row lights a range of steps by itself. A sample may lack those rows.
+  const query = () => ({
+    model,
+    predictor: OF_PREDICTORS.test(key) ? selection.predictor : null,
+    ...(OF_ROWS.test(key) &&
+      (selection.set || (selection.steps && isSample)) &&
+      selection.rowsQuery),
+  });
+
   async function refresh() {
     if (!isNear || signal.aborted) return;
+    while (fetchedFor !== JSON.stringify(query())) {
+      const asked = query();
+      fetched = await call(`${result.path}/charts/${key}.json`, { query: asked, signal });
+      isSample ??= fetched.datasets.rows?.length < result.overview.rows_used;
+      [fetchedFor, drawnWidth] = [JSON.stringify(asked), null];
+    }
     if (frame.clientWidth === drawnWidth) return linked.select(selection.steps);
-    fetched ??= await call(`${result.path}/charts/${key}.json`, { signal });
     const { title: heading, ...spec } = structuredClone(fetched);
     remarks.textContent = heading.subtitle?.join(" ") ?? "";
     frame.classList.toggle(
@@ -108,10 +102,13 @@ export function chartFigure(result, key, signal, selection = new Selection()) {
     narrow(spec, drawnWidth - (/(series|periods)$/.test(key) ? LABEL_OVERHANG : 0));
     linked?.close();
     // A group of its own, so that a chart off the screen costs nothing while steps are selected.
-    linked = new LinkedCharts((steps) => selection.set(steps));
+    linked = new LinkedCharts((steps) => {
+      if (String(steps) !== String(selection.steps)) selection.pickRows({ steps });
+    });
     await linked.select(selection.steps);
     const picture = element("div");
     await linked.add(picture, { ...spec, usermeta: { embedOptions: EMBED_OPTIONS } });
+    frame.role = "img";
     fill(frame, picture).ariaBusy = null;
   }
 

@@ -19,13 +19,14 @@ export function fill(node, ...children) {
   return node;
 }
 
-// Each option is [value, text].
-export function select(options, attributes = {}) {
-  return element(
-    "select",
-    attributes,
-    options.map(([value, text]) => new Option(text, value)),
-  );
+// Each option is [value, text]. A `chosen` value that is not among them is added, and never lost.
+export function select(options, attributes = {}, chosen = null) {
+  const all = options.map(([value, text]) => new Option(text, value));
+  const node = element("select", attributes, all);
+  if (chosen == null) return node;
+  if (!all.some(({ value }) => value === String(chosen))) node.add(new Option(chosen));
+  node.value = chosen;
+  return node;
 }
 
 // A button that says beside itself why its action failed.
@@ -83,6 +84,24 @@ export const alertOf = (text) => element("p.error", { role: "alert" }, text);
 export const labelList = (labels) =>
   Object.entries(labels).map(([key, value]) =>
     element("span.label", element("bdi", key), ": ", element("b", element("bdi", value))),
+  );
+
+// `after` may give something to follow a finding's text.
+export const findingList = (title, findings, after = () => null) =>
+  findings.length &&
+  element(
+    "div",
+    title && element("h3", title),
+    element(
+      "dl.findings",
+      findings.map(({ topic, text, is_warning }) =>
+        element(
+          is_warning ? "div.warning" : "div",
+          element("dt", topic),
+          element("dd", text, after(text)),
+        ),
+      ),
+    ),
   );
 
 export const count = (number) => number.toLocaleString("en");

@@ -1,7 +1,7 @@
 // A curve, the charts of the rows and a table of them, side by side and on one selection of steps.
-import { call } from "./api.js";
+import { call, startSearch } from "./api.js";
 import { chartFigure } from "./charts.js";
-import { alertOf, count, counted, element, fill, select } from "./dom.js";
+import { actionButton, alertOf, count, counted, element, fill, select } from "./dom.js";
 import { field, input } from "./fields.js";
 import { shownTable } from "./tables.js";
 
@@ -33,12 +33,13 @@ export function explorer(result, model, selection, view) {
       element("div", element("h2", "Follow the search"), element("p.hint", hint)),
       stepsForm(selection, result.overview.rows_used, view.signal),
     ),
+    pickers(model, selection, view.signal),
     element(
       "div.panes",
       element(
         "div.pinned",
         curvePane(result, model, offered(CURVES), selection, view),
-        rowTable(result, model, selection, view.signal),
+        rowTable(result, model, selection, view),
       ),
       element(
         "div.pane.rows",
@@ -50,18 +51,40 @@ export function explorer(result, model, selection, view) {
   );
 }
 
+function pickers({ variables, row_sets }, selection, signal) {
+  const predictor = select([["", "The fragile ones"], ...variables.map((name) => [name, name])], {
+    onchange: () => selection.change({ predictor: predictor.value || null }),
+  });
+  const sets = Object.entries(row_sets).map(([key, own]) => [
+    key,
+    `${own.title} (${count(own.count)})`,
+  ]);
+  const set = select([["", "None"], ...sets], {
+    onchange: () => selection.pickRows({ set: set.value || null }),
+  });
+  selection.follow(signal, () => {
+    predictor.value = selection.predictor ?? "";
+    set.value = selection.set ?? "";
+  });
+  return element(
+    "div.inline.pickers",
+    sets.length && field(null, "Light a set of rows", set),
+    variables.length > 1 && field(null, "Show first", predictor),
+  );
+}
+
 function curvePane(result, model, keys, selection, view) {
   const titles = keys.map((key) => [key, result.charts.get(model.prefix + key).title]);
-  const picker = select(titles, {
-    onchange() {
-      view.remember({ curve: picker.value });
-      draw();
-    },
-  });
+  const picker = select(titles, { onchange: () => selection.change({ curve: picker.value }) });
   const place = element("div");
   let leaving = new AbortController();
 
+  let drawn;
+
   function draw() {
+    picker.value = keys.includes(selection.curve) ? selection.curve : keys[0];
+    if (picker.value === drawn) return;
+    drawn = picker.value;
     leaving.abort();
     leaving = new AbortController();
     const signal = AbortSignal.any([view.signal, leaving.signal]);
@@ -74,8 +97,7 @@ function curvePane(result, model, keys, selection, view) {
     );
   }
 
-  if (keys.includes(view.query.get("curve"))) picker.value = view.query.get("curve");
-  draw();
+  selection.follow(view.signal, draw);
   return element("div.pane.curve", field(null, "Curve", picker), place);
 }
 
@@ -83,14 +105,14 @@ function stepsForm(selection, lastStep, signal) {
   const [from, to] = [0, 1].map(() => input({ type: "number", min: 0, max: lastStep }));
   const clear = element(
     "button.link",
-    { type: "reset", onclick: () => selection.set(null) },
+    { type: "reset", onclick: () => selection.pickRows({}) },
     "Clear",
   );
-  selection.follow(signal, (steps) => ([from.value, to.value] = steps ?? ["", ""]));
+  selection.follow(signal, () => ([from.value, to.value] = selection.steps ?? ["", ""]));
   const onsubmit = (event) => {
     event.preventDefault();
     const ends = [Number(from.value || 0), Number(to.value || lastStep)].sort((a, b) => a - b);
-    selection.set(from.value || to.value ? ends : null);
+    selection.pickRows({ steps: from.value || to.value ? ends : null });
   };
   const fields = [field(null, "From step", from), field(null, "To step", to)];
   return element("form.inline.steps", { onsubmit }, fields, element("button", "Select"), clear);
@@ -99,7 +121,7 @@ function stepsForm(selection, lastStep, signal) {
 const stepsText = (from, to) =>
   from === to ? `step ${count(from)}` : `steps ${count(from)} to ${count(to)}`;
 
-function rowTable({ path }, model, selection, signal) {
+function rowTable({ path }, model, selection, { signal, go }) {
   const summary = element("h4", { role: "status" });
   const body = element("div");
   const place = element("span.hint");
@@ -111,28 +133,50 @@ function rowTable({ path }, model, selection, signal) {
   const [previous, next] = [turn("Previous", -1), turn("Next", 1)];
   const pager = element("span.pager", place, previous, next);
   const node = element("div.pane.entries", element("div.title", summary, pager), body);
-  let [offset, asking] = [0, new AbortController()];
+  let [offset, asking, shown] = [0, new AbortController(), null];
+  const wanted = () => ({
+    model: model.name,
+    predictor: selection.predictor,
+    ...selection.rowsQuery,
+  });
+
+  // Of the rows that the table lists, even if the selection has moved on.
+  const without = ({ model, from, to, set }) =>
+    actionButton("button.link", "Run without these rows", async () => {
+      const search = await startSearch(`${path}/without`, { query: { model, from, to, set } });
+      go(`/searches/${search.id}`);
+    });
 
   async function load(first) {
     asking.abort();
     asking = new AbortController();
     const own = AbortSignal.any([signal, asking.signal]);
-    const [from, to] = selection.steps ?? [];
-    const query = { model: model.name, from, to, offset: first, limit: PAGE_ROWS };
+    const query = { ...wanted(), offset: first, limit: PAGE_ROWS };
+    const { from, to, set } = query;
+    shown = JSON.stringify(wanted());
     node.ariaBusy = "true";
     try {
       const page = await call(`${path}/entries`, { query, signal: own });
       const rows = counted(page.total, "row");
       offset = first;
-      summary.textContent =
-        from == null ? `All ${rows}` : `${rows} entered at ${stepsText(from, to)}`;
+      if (set) summary.textContent = `${model.row_sets[set].title}, ${rows}`;
+      else if (from == null) summary.textContent = `All ${rows}`;
+      else summary.textContent = `${rows} entered at ${stepsText(from, to)}`;
       place.textContent = `${count(first + 1)} to ${count(first + page.rows.length)}`;
       pager.hidden = page.total <= PAGE_ROWS;
       previous.ariaDisabled = String(first === 0);
       next.ariaDisabled = String(first + PAGE_ROWS >= page.total);
-      fill(body, page.total && [shownTable(page), element("p.hint", page.caption)]);
+      fill(
+        body,
+        page.total && [
+          shownTable(page),
+          (set || from != null) && element("p", without(query)),
+          element("p.hint", page.caption),
+        ],
+      );
     } catch (error) {
       if (own.aborted) return;
+      shown = null;
       summary.textContent = "Rows";
       pager.hidden = true;
       fill(body, alertOf(error.message));
@@ -140,6 +184,6 @@ function rowTable({ path }, model, selection, signal) {
     node.ariaBusy = null;
   }
 
-  selection.follow(signal, () => load(0));
+  selection.follow(signal, () => shown === JSON.stringify(wanted()) || load(0));
   return node;
 }

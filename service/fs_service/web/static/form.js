@@ -1,172 +1,91 @@
-// What was read of a dataset, and the form that starts a search on it.
-import { call, inPageWords, Problem } from "./api.js";
-import { actionButton, count, counted, element, heading, headings, select, table } from "./dom.js";
-import { checkboxes, choice, clearErrors, field, fieldset, input, showError } from "./fields.js";
+// The form that starts a search. A section has its `node` and `read`s its part of the spec. It may
+// `check` the whole before it is sent, and `offer` only what suits the spec and its design.
+import { call, startSearch } from "./api.js";
+import { element } from "./dom.js";
+import { clearErrors, showError } from "./fields.js";
+import { gateFields } from "./gate.js";
 import { modelFields } from "./models.js";
-import { gateFields, monitorFields, otherFields } from "./options.js";
-import { readingOptions, uploads } from "./upload.js";
+import { leftOutField, monitorFields, otherFields } from "./options.js";
+import { roleFields, sampleFields } from "./roles.js";
 
-// By dataset, so that going back finds the form as it was left.
-const forms = new Map();
+const PAUSE_MILLISECONDS = 350;
+const DESIGN_FIELDS = (
+  "formula response predictors categorical time date_format id cluster weights distribution link " +
+  "trials exposure offset tweedie_power leave_out"
+).split(" ");
 
-export async function formView({ id, query, signal, show }) {
-  const [dataset, catalogue] = await Promise.all([
-    call(`datasets/${id}`, { signal }),
-    call("models", { signal }),
-  ]);
-  const file = query.get("file") ?? uploads.get(id)?.file.name;
-  if (!forms.has(id)) forms.set(id, searchForm(dataset, catalogue, file));
-  const both = element("div.setup", understood(dataset), forms.get(id));
-  show("New search", heading(file ?? "New search"), both);
-}
-
-function understood({ id, rows, columns, lines_skipped: skipped, sheet, tables }) {
-  const shape = `${counted(rows, "row")} and ${counted(columns.length, "column")}`;
-  const notes = columns
-    .filter(({ note }) => note)
-    .map(({ note }) => element("li", inPageWords(note)));
-  if (tables > 1) notes.unshift(element("li", `The file has ${tables} tables, and one was read.`));
-  const upload = uploads.get(id);
-  const isOpen = sheet != null || notes.length > 0 || Object.values(upload?.options ?? {}).some(Boolean);
-  const remove = async () => {
-    if (!confirm("Delete this data and every search of it, for good?")) return;
-    await call(`datasets/${id}`, { method: "DELETE", query: { cascade: true } });
-    location.hash = "/";
-  };
-  return element(
-    "section.understood",
-    element("h2", "What was read"),
-    element("p", sheet == null ? `${shape}.` : `${shape}, from the sheet “${sheet}”.`),
-    notes.length && element("ul.notice", notes),
-    upload
-      ? element(
-          "details",
-          { open: isOpen },
-          element("summary", "Read it another way"),
-          readingOptions(upload, { sheet, replaces: id }),
-        )
-      : isOpen && element("p.hint", "To read it another way, drop the file again."),
-    table(
-      "Columns",
-      [...headings("Column", "Type"), { name: "Missing", is_numeric: true }],
-      columns.map(({ name, type, missing }) => [name, type, count(missing)]),
-    ),
-    skipped.length && [
-      element("h3", "Lines skipped"),
-      table(
-        "Lines skipped",
-        headings("Line", "Reason"),
-        skipped.map(({ line, reason }) => [String(line), reason]),
-      ),
-    ],
-    element(
-      "p.actions",
-      element("a", { href: `#/searches?dataset=${id}` }, "Searches of this data"),
-      actionButton("button.link", "Delete this data", remove),
-    ),
-  );
-}
-
-function roleFields(columns) {
-  const names = columns.map(({ name }) => name);
-  const pick = (none) => select([["", none], ...names.map((name) => [name, name])]);
-  const [response, time, label] = [pick("Choose a column"), pick("None"), pick("None")];
-  const [weights, cluster] = [pick("None"), pick("None")];
-  const dateFormat = input({ placeholder: "%d/%m/%Y" });
-  const dateField = field(
-    "date_format",
-    "Date format",
-    dateFormat,
-    "%d is the day, %m the month and %Y the year.",
-  );
-  const automatic = input({ type: "radio", name: "predictors", checked: true });
-  const predictors = checkboxes(names);
-  const isFree = (name) =>
-    ![response, time, label, weights, cluster].some(({ value }) => value === name);
-  dateField.hidden = true;
+// What decides the terms. The event is left out, so that a wrong one can be put right from the list.
+function designPart(spec) {
+  const predicted = spec.models.filter(({ prediction }) => prediction);
   return {
-    node: [
-      field("response", "Response", response, "The column that the model explains."),
-      element(
-        "div.pair",
-        field("time", "Time column", time, "The tests then allow for time order."),
-        field("id", "Id column", label, "Names the rows in the findings."),
-      ),
-      dateField,
-      fieldset(
-        "predictors",
-        "Predictors",
-        choice(
-          automatic,
-          "Every usable column",
-          element("span.hint", " (not ids, dates or free text)"),
-        ),
-        choice(input({ type: "radio", name: "predictors" }), "The columns that I choose"),
-        predictors.node,
-      ),
-      element(
-        "details.section",
-        element("summary", "Weights and clusters"),
-        element(
-          "div.pair",
-          field("weights", "Weights", weights, "Sampling or precision weights."),
-          field("cluster", "Cluster", cluster, "Groups rows whose errors may be alike."),
-        ),
-      ),
-    ],
-    // Brings the fields into line with each other, and gives the columns that may be predictors.
-    update() {
-      predictors.node.hidden = automatic.checked;
-      predictors.only(isFree);
-      if (!time.value) dateField.hidden = true;
-      return new Set(automatic.checked ? names.filter(isFree) : predictors.chosen());
-    },
-    read() {
-      if (!response.value) throw new Problem("Choose the column to explain.", 422, "response");
-      if (!automatic.checked && !predictors.chosen().length) {
-        throw new Problem("Choose at least one predictor.", 422, "predictors");
-      }
-      return {
-        response: response.value,
-        predictors: automatic.checked ? null : predictors.chosen(),
-        time: time.value || null,
-        date_format: (!dateField.hidden && dateFormat.value.trim()) || null,
-        id: label.value || null,
-        weights: weights.value || null,
-        cluster: cluster.value || null,
-      };
-    },
+    ...Object.fromEntries(DESIGN_FIELDS.map((name) => [name, spec[name]])),
+    ...(predicted.length && { models: predicted }),
+    ...(spec.holdout?.column && { holdout: spec.holdout }),
   };
 }
 
-function searchForm({ id, columns }, catalogue, file) {
-  const roles = roleFields(columns);
-  const others = [
-    modelFields(catalogue),
-    monitorFields(),
-    gateFields(columns),
-    otherFields(columns),
+export function searchForm({ dataset, catalogue, file, spec, signal, onDraft, onStarted }) {
+  const { id, columns } = dataset;
+  const names = columns.map(({ name }) => name);
+  const sections = [
+    roleFields(names, spec),
+    sampleFields(names, spec),
+    modelFields(catalogue, names, spec),
+    monitorFields(spec),
+    gateFields(spec),
+    otherFields(columns, spec),
+    leftOutField(spec),
   ];
-  const sections = [roles, ...others];
   const run = element("button.primary", "Run the search");
   const form = element(
     "form.card",
-    { novalidate: true, oninput: mend, onchange: update, onsubmit: submit },
+    { novalidate: true, oninput: edit, onchange: edit, onsubmit: submit },
     element("h2", "What to search"),
     sections.map(({ node }) => node),
     element("div.field", { "data-field": "" }, run),
   );
-  // A request that got no answer is sent again under the same key, so that it runs only once.
-  let unanswered = null;
+  // It keeps the fields of `spec` that no section shows.
+  const draft = { ...spec };
+  let [design, askedFor, timer] = [null, null, null];
 
-  // An error is about what its field held before.
-  function mend({ target }) {
-    clearErrors(target.closest(".field"));
+  function gather() {
+    for (const section of sections) {
+      try {
+        Object.assign(draft, section.read());
+      } catch {
+        // Half typed. The draft keeps what was there, and running says what is wrong.
+      }
+    }
   }
 
   function update() {
-    const predictors = roles.update();
-    for (const section of others) section.offer?.(predictors);
+    gather();
+    for (const section of sections) section.offer?.(draft, design);
+    gather();
+    clearTimeout(timer);
+    timer = setTimeout(askForDesign, PAUSE_MILLISECONDS);
+  }
+
+  function edit({ type, target }) {
+    // An error is about what its field held before.
+    if (type === "input") clearErrors(target.closest(".field"));
+    update();
+    onDraft(JSON.stringify(draft));
+  }
+
+  // It reads the whole table, so it is asked for only while something on the screen needs it.
+  async function askForDesign() {
+    const body = JSON.stringify({ dataset: { id }, ...designPart(draft) });
+    const isNeeded = draft.formula || sections.some((section) => section.needsDesign?.());
+    if (body === askedFor || !isNeeded || !(draft.formula || draft.response)) return;
+    askedFor = body;
+    const answer = await call("designs", { method: "POST", body, signal }).catch((error) => error);
+    if (body !== askedFor || signal.aborted) return;
+    design = answer instanceof Error ? null : answer;
+    clearErrors(form.querySelector('[data-field="formula"]'));
+    if (answer.field === "formula") showError(form, answer);
+    if (answer.mayPass) askedFor = null;
+    else update();
   }
 
   async function submit(event) {
@@ -175,27 +94,24 @@ function searchForm({ id, columns }, catalogue, file) {
     run.ariaBusy = "true";
     clearErrors(form);
     try {
-      const spec = Object.assign({ dataset: { id } }, ...sections.map((section) => section.read()));
-      // The list of searches shows labels alone, so these tell one search from another.
-      const named = Object.entries({ response: spec.response, ...(file && { file }) });
+      const whole = Object.assign({ ...draft }, ...sections.map((section) => section.read()));
+      for (const section of sections) section.check?.(whole);
+      // The list of searches is filtered by its labels.
+      const response = whole.response ?? whole.formula.split("~")[0].trim();
+      const named = Object.entries({ response, ...(file && { file }) });
       const short = named.map(([key, value]) => [key, [...value].slice(0, 250).join("")]);
-      const body = JSON.stringify({
-        ...spec,
-        labels: { ...Object.fromEntries(short), ...spec.labels },
-      });
-      if (unanswered?.body !== body) {
-        unanswered = { body, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
-      }
-      const headers = { "Content-Type": "application/json", "Idempotency-Key": unanswered.key };
-      const search = await call("searches", { method: "POST", body, headers });
-      unanswered = null;
-      location.hash = `/searches/${search.id}`;
-    } catch (error) {
-      showError(form, error);
+      const labels = { ...Object.fromEntries(short), ...whole.labels };
+      const body = JSON.stringify({ ...whole, labels, dataset: { id } });
+      onStarted(await startSearch("searches", { body }));
+    } catch (problem) {
+      const { error, control } = showError(form, problem);
+      control?.focus({ preventScroll: true });
+      error.scrollIntoView({ block: "center" });
     }
     run.ariaBusy = null;
   }
 
+  form.addEventListener("toggle", update, { capture: true });
   update();
   return form;
 }

@@ -3,6 +3,7 @@ import { call } from "./api.js";
 import {
   actionButton,
   alertOf,
+  count,
   element,
   fill,
   heading,
@@ -16,28 +17,35 @@ import {
 import { field, input } from "./fields.js";
 
 const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
+const COLUMNS = headings("Submitted", "Status", "Models", "Gate", "Outliers", "Labels");
 const REFRESH_MILLISECONDS = 2_000;
 
 export async function listView({ query, signal, show, remember }) {
   const status = select([["", "Any"], ...STATUSES.map((name) => [name, name])], {
     onchange: filter,
   });
-  const label = input({ placeholder: "name: value", value: query.get("label") });
+  const label = input({ placeholder: "Any part of one", value: query.get("label") });
   const dataset = query.get("dataset");
   const list = element("div.searches");
   status.value = query.get("status") ?? "";
+  const outcomes = {};
   let latest = 0;
+
+  async function learnOutcomes(searches) {
+    const search = searches.filter(({ status }) => status === "succeeded").map(({ id }) => id);
+    if (search.length)
+      Object.assign(outcomes, await call("outcomes", { query: { search }, signal }));
+  }
 
   async function load(before = [], cursor = null) {
     const turn = ++latest;
     const filters = { status: status.value, label: label.value.trim().replace(/\s*:\s*/, ":") };
     remember(filters);
-    if (filters.label && !filters.label.includes(":"))
-      throw new Error("Write the label as name: value.");
     const page = await call("searches", {
-      query: { ...filters, dataset_id: dataset, cursor },
+      query: { status: filters.status, label_text: filters.label, dataset_id: dataset, cursor },
       signal,
     });
+    await learnOutcomes(page.items);
     if (turn !== latest) return;
     const searches = [...before, ...page.items];
     const none =
@@ -45,29 +53,43 @@ export async function listView({ query, signal, show, remember }) {
     const older = () => load(searches, page.next_cursor);
     fill(
       list,
-      searches.length
-        ? table("Searches", headings("Submitted", "Status", "Labels"), searches.map(row))
-        : element("p", none),
+      searches.length ? table("Searches", COLUMNS, searches.map(row)) : element("p", none),
       page.next_cursor && element("p", actionButton("button", "Show older", older)),
     );
   }
 
   function row(search) {
-    const state = element("span");
-    const follow = ({ id, status, progress, finished_at }) => {
+    const [state, gate, outliers] = [0, 1, 2].map(() => element("span"));
+    const draw = ({ id, status, progress, finished_at }) => {
+      const outcome = outcomes[id];
       fill(state, tag(status), status === "running" && ` ${Math.floor(100 * progress)}%`);
-      if (finished_at) return;
-      const again = () =>
-        state.isConnected && call(`searches/${id}`, { signal }).then(follow, () => {});
-      setTimeout(again, REFRESH_MILLISECONDS);
+      fill(gate, outcome?.gate && tag(outcome.gate));
+      const counts = Object.values(outcome?.outliers ?? {}).map(count);
+      fill(outliers, outcome && `${counts.join(" and ")} of ${count(outcome.rows_used)}`);
+      if (!finished_at) setTimeout(poll, REFRESH_MILLISECONDS);
     };
-    follow(search);
+    async function poll() {
+      if (!state.isConnected) return;
+      try {
+        const now = await call(`searches/${search.id}`, { signal });
+        await learnOutcomes([now]);
+        draw(now);
+      } catch (error) {
+        fill(state, error.status === 404 ? tag("deleted") : "Not known. Trying again.");
+        if (error.status !== 404) setTimeout(poll, REFRESH_MILLISECONDS);
+      }
+    }
+    const models = search.spec.models ?? [{ kind: "linear" }];
+    draw(search);
     return [
       element("a", { href: `#/searches/${search.id}` }, moment(search.created_at)),
       state,
+      models.map(({ name, estimator, kind }) => name ?? estimator ?? kind).join(", "),
+      gate,
+      outliers,
       element(
         "div.labels",
-        Object.keys(search.labels).length ? labelList(search.labels) : search.id,
+        labelList({ response: search.spec.formula ?? search.spec.response, ...search.labels }),
       ),
     ];
   }
@@ -87,6 +109,6 @@ export async function listView({ query, signal, show, remember }) {
   );
   show(
     "Searches",
-    element("div.narrow", heading(dataset ? "Searches of this data" : "Searches"), filters, list),
+    element("div", heading(dataset ? "Searches of this data" : "Searches"), filters, list),
   );
 }

@@ -1,78 +1,116 @@
 // The form's models. Their settings come from the server's list, so an added estimator appears too.
+import { Problem } from "./api.js";
 import { element, fill, select } from "./dom.js";
-import { field, fieldset, input } from "./fields.js";
+import { columnSelect, field, fieldset, input, namedValues, typed, written } from "./fields.js";
 
-const NAMES = { linear: "Linear regression", neural: "Neural network" };
+const NAMES = {
+  linear: "Linear regression",
+  neural: "Neural network",
+  fixed: "A deployed model, as it is",
+};
+const FIXED = {
+  kind: "fixed",
+  description: "Nothing is refitted: its own predictions or coefficients are judged.",
+};
 
-// What was typed, as JSON has it. The service says what is wrong with anything else.
-export function typed(text) {
-  if (["true", "false", "null"].includes(text)) return JSON.parse(text);
-  if (text === "" || !Number.isFinite(Number(text))) return text;
-  // As it is written where the browser allows: to an estimator, 1.0 is a share and 1 a count.
-  const isJson = /^-?(0|[1-9]\d*)(\.\d+)?$/.test(text);
-  return isJson && JSON.rawJSON ? JSON.rawJSON(text) : Number(text);
-}
-
-function setting(name, schema) {
+function setting(name, schema, given) {
   const values = schema.type === "boolean" ? [true, false] : schema.enum;
   const isAmbiguous = schema.anyOf && Number.isInteger(schema.default);
   const usual = isAmbiguous ? "default" : `default: ${schema.default ?? "none"}`;
   const control = values
-    ? select([["", usual], ...values.map((value) => [value, value])])
-    : input({ placeholder: usual });
+    ? select([["", usual], ...values.map((value) => [value, value])], {}, written(given))
+    : input({ placeholder: usual, value: written(given) });
   const isList = schema.type === "array";
   const hint = [schema.description, isList && "Separate numbers by commas."].filter(Boolean);
   return {
     name,
     node: field(name, name, control, hint.join(" ")),
-    isGiven: () => control.value.trim() !== "",
-    read: (text = control.value.trim()) => (isList ? text.split(/[\s,]+/).map(typed) : typed(text)),
+    read() {
+      const text = control.value.trim();
+      if (text === written(given)) return given; // An empty list and null are written as nothing.
+      if (text) return isList ? text.split(/[\s,]+/).map(typed) : typed(text);
+    },
   };
 }
 
-function modelRow(catalogue, first, onRemove) {
-  const names = catalogue.map(({ kind, estimator }, at) => [at, estimator ?? NAMES[kind] ?? kind]);
-  const picker = select(names, { "aria-label": "Model", onchange: describe });
+// `given` is the model that the row began with, if it is of this kind. It may have more than is shown.
+function fittedSettings({ kind, estimator, parameters }, given) {
+  const values = (estimator ? given.params : given) ?? {};
+  const settings = Object.entries(parameters).map(([name, schema]) =>
+    setting(name, schema, values[name]),
+  );
+  const fields = element(
+    "div.pair",
+    settings.map((each) => each.node),
+  );
+  return {
+    node: settings.length && element("details", element("summary", "Settings"), fields),
+    read(path) {
+      for (const { name, node } of settings) {
+        node.dataset.field = `${path}.${kind}.${estimator ? "params." : ""}${name}`;
+      }
+      const params = Object.fromEntries(settings.map((each) => [each.name, each.read()]));
+      return { ...given, kind, ...(estimator ? { estimator, params } : params) };
+    },
+  };
+}
+
+function fixedSettings(names, given) {
+  const prediction = columnSelect(names, given.prediction, "None: I have its coefficients");
+  const lines = Object.entries(given.coefficients ?? {}).map(
+    ([name, value]) => `${name}: ${written(value)}`,
+  );
+  const text = element("textarea", { rows: 4, placeholder: "intercept: -2.1" }, lines.join("\n"));
+  const coefficients = field(null, "Coefficients", text, "…");
+  return {
+    node: [field(null, "Column of predictions", prediction), coefficients],
+    needsDesign: () => !prediction.value,
+    offer(design) {
+      const terms = ["intercept", ...(design?.terms ?? []).flatMap((term) => term.coefficients)];
+      coefficients.hidden = Boolean(prediction.value);
+      coefficients.querySelector(".hint").textContent =
+        `One name: value on each line, on the link’s scale. The names: ${terms.join(", ")}.`;
+    },
+    read(path) {
+      const own = (coefficients.dataset.field = `${path}.fixed`);
+      const model = { name: given.name, kind: "fixed" };
+      if (prediction.value) return { ...model, prediction: prediction.value };
+      // At the last colon, since the name of a product has one too.
+      const pairs = namedValues(text.value, /^(.+):(.*)$/, own);
+      return {
+        ...model,
+        coefficients: Object.fromEntries(pairs.map(([name, value]) => [name, typed(value)])),
+      };
+    },
+  };
+}
+
+function modelRow(catalogue, columns, first, onRemove) {
+  const nameOf = ({ kind, estimator }) => estimator ?? NAMES[kind] ?? kind;
+  const options = catalogue.map((entry) => [nameOf(entry), nameOf(entry)]);
+  const picker = select(options, { "aria-label": "Model", onchange: describe }, nameOf(first));
   const about = element("div");
   const remove = element("button.link", { type: "button", onclick: onRemove }, "Remove");
   const node = element("div.field.model", element("div.inline", picker, remove), about);
-  let settings;
+  const row = { node, picker, remove };
 
   function describe() {
-    const { description, parameters } = catalogue[picker.value];
-    settings = Object.entries(parameters).map(([name, schema]) => setting(name, schema));
-    const fields = element(
-      "div.pair",
-      settings.map((each) => each.node),
-    );
-    fill(
-      about,
-      element("p.hint", description.replaceAll("`", "")),
-      settings.length && element("details", element("summary", "Settings"), fields),
-    );
+    const entry = catalogue[picker.selectedIndex] ?? { ...first, description: "", parameters: {} };
+    const given = picker.value === nameOf(first) ? first : {};
+    row.settings = entry === FIXED ? fixedSettings(columns, given) : fittedSettings(entry, given);
+    fill(about, element("p.hint", entry.description.replaceAll("`", "")), row.settings.node);
   }
 
-  function read(position) {
-    const { kind, estimator } = catalogue[picker.value];
-    node.dataset.field = `models.${position}`;
-    for (const { name, node: own } of settings) {
-      own.dataset.field = `models.${position}.${kind}.${estimator ? "params." : ""}${name}`;
-    }
-    const given = settings.filter((each) => each.isGiven());
-    const params = Object.fromEntries(given.map((each) => [each.name, each.read()]));
-    return estimator ? { kind, estimator, params } : { kind, ...params };
-  }
-
-  picker.value = first;
   describe();
-  return { node, picker, remove, read };
+  return row;
 }
 
-export function modelFields(catalogue) {
+export function modelFields(listed, columns, spec) {
+  const catalogue = listed.toSpliced(2, 0, FIXED);
   const list = element("div");
   const more = element(
     "button",
-    { type: "button", onclick: () => add().picker.focus() },
+    { type: "button", onclick: () => add({ kind: "neural" }).picker.focus() },
     "Add a model",
   );
   let rows = [];
@@ -84,10 +122,11 @@ export function modelFields(catalogue) {
       rows.map(({ node }) => node),
     );
     for (const { remove } of rows) remove.hidden = rows.length === 1;
+    list.dispatchEvent(new Event("change", { bubbles: true }));
   }
 
-  function add() {
-    const row = modelRow(catalogue, Math.min(rows.length, 1), () => {
+  function add(model) {
+    const row = modelRow(catalogue, columns, model, () => {
       change(rows.filter((other) => other !== row));
       more.focus();
     });
@@ -95,9 +134,26 @@ export function modelFields(catalogue) {
     return row;
   }
 
-  add();
+  (spec.models ?? [{ kind: "linear" }]).forEach(add);
   return {
     node: fieldset("models", "Models", list, more),
-    read: () => ({ models: rows.map((row, position) => row.read(position)) }),
+    needsDesign: () => rows.some(({ settings }) => settings.needsDesign?.()),
+    offer: (_, design) => rows.forEach(({ settings }) => settings.offer?.(design)),
+    read: () => ({
+      models: rows.map(({ node, settings }, at) =>
+        settings.read((node.dataset.field = `models.${at}`)),
+      ),
+    }),
+    check({ models }) {
+      const at = models.findIndex(
+        ({ coefficients }) => coefficients && !Object.keys(coefficients).length,
+      );
+      if (at < 0) return;
+      throw new Problem(
+        "Choose a column of predictions, or give the coefficients.",
+        422,
+        `models.${at}.fixed`,
+      );
+    },
   };
 }

@@ -1,8 +1,16 @@
 // The form's optional sections. Each has its `node`, and `read`s its part of the spec.
-import { Problem } from "./api.js";
-import { element, headings, select, table } from "./dom.js";
-import { checkboxes, choice, field, fieldset, input } from "./fields.js";
-import { typed } from "./models.js";
+import { counted, element, select } from "./dom.js";
+import {
+  checkboxes,
+  choice,
+  field,
+  fieldset,
+  fold,
+  input,
+  namedValues,
+  typed,
+  written,
+} from "./fields.js";
 
 const POWERS = [
   ["", "None"],
@@ -11,129 +19,103 @@ const POWERS = [
   [-0.5, "Reciprocal square root (λ = −0.5)"],
   [-1, "Reciprocal (λ = −1)"],
 ];
+const LEVELS = [
+  [0.95, "95%"],
+  [0.99, "99%"],
+  [0.999, "99.9%"],
+];
+const ERRORS = [
+  ["fitted", "The data’s own errors"],
+  ["normal", "Normal errors of one size"],
+];
+const MONITORS = [
+  [
+    "fan",
+    "Fan plot",
+    "Which power of the response suits the linear model, and which rows decide it.",
+  ],
+  ["robust_trace", "Robust trace", "Whether LTS, S and MM estimates find the same outliers."],
+];
+const REPORT = { title: "Title", author: "Author", model_id: "Model id" };
 
-const section = (title, path, ...children) =>
-  element(
-    "details.section",
-    element("summary", title),
-    element("div.field", { "data-field": path }, children),
+function powerOf(transform) {
+  if (transform?.lambda == null) return written(transform);
+  const power = Number(written(transform.lambda));
+  return power === 0 && transform.family === "box_cox" ? "log" : String(power);
+}
+
+export function monitorFields(spec) {
+  const monitors = MONITORS.map(([key, label, hint]) => {
+    const box = input({ type: "checkbox", checked: Boolean(spec[key]) });
+    const node = element(
+      "div.field",
+      { "data-field": key },
+      choice(box, label),
+      element("p.hint", hint),
+    );
+    return { key, box, node };
+  });
+  const power = powerOf(spec.transform);
+  const transform = select(POWERS, {}, power);
+  const scale = field(
+    "transform",
+    "Transform the response",
+    transform,
+    "The whole analysis runs on this scale.",
   );
-
-export function monitorFields() {
-  const [fan, trace] = [input({ type: "checkbox" }), input({ type: "checkbox" })];
-  const transform = select(POWERS);
-  const toggle = (path, box, label, hint) =>
-    element("div.field", { "data-field": path }, choice(box, label), element("p.hint", hint));
+  const why = element(
+    "p.hint",
+    "The fan plot and the robust trace need a linear regression, and all three a normal response.",
+  );
+  const node = fold(
+    {
+      title: "Transformation and robust estimators",
+      open: Boolean(spec.fan || spec.robust_trace || power),
+    },
+    monitors.map(({ node }) => node),
+    scale,
+    why,
+  );
   return {
-    node: section(
-      "Transformation and robust estimators",
-      null,
-      toggle(
-        "fan",
-        fan,
-        "Fan plot",
-        "Which power of the response suits the linear model, and which rows decide it.",
-      ),
-      toggle(
-        "robust_trace",
-        trace,
-        "Robust trace",
-        "Whether LTS, S and MM estimates find the same outliers.",
-      ),
-      field(
-        "transform",
-        "Transform the response",
-        transform,
-        "The whole analysis runs on this scale.",
-      ),
-    ),
+    node,
+    needsDesign: () => node.open,
+    offer({ models, distribution }, design) {
+      // Left to choose, the service takes any number for normal once one of these is asked for.
+      const isNormal = ["auto", "normal"].includes(distribution) && !design?.values.length;
+      why.hidden = isNormal && models.some(({ kind }) => kind === "linear");
+      for (const { box, node } of monitors) node.hidden = !why.hidden && !box.checked;
+      scale.hidden = !isNormal && !transform.value;
+    },
     read: () => ({
-      fan: fan.checked,
-      robust_trace: trace.checked,
-      transform: transform.value ? typed(transform.value) : null,
+      ...Object.fromEntries(
+        monitors.map(({ key, box }) => [key, box.checked && (spec[key] || true)]),
+      ),
+      transform: (transform.value === power ? spec.transform : typed(transform.value)) || null,
     }),
   };
 }
 
-export function gateFields(columns) {
-  const share = input({ inputmode: "decimal" });
-  const rules = columns.map(({ name }) => ({
-    name,
-    stable: input({ type: "checkbox", "aria-label": `${name} must be stable` }),
-    sign: select(
-      [
-        ["", "any"],
-        ["positive", "positive"],
-        ["negative", "negative"],
-      ],
-      {
-        "aria-label": `Expected sign of ${name}`,
-      },
-    ),
-  }));
-  const grid = table(
-    "Rules on predictors",
-    headings("Predictor", "Must be stable", "Expected sign"),
-    rules.map(({ name, stable, sign }) => [name, stable, sign]),
+export function otherFields(columns, spec) {
+  const level = select(LEVELS, {}, spec.level ?? 0.99);
+  const errors = select(ERRORS, {}, spec.errors);
+  const seed = input({ inputmode: "numeric", value: written(spec.seed ?? 0) });
+  const lines = Object.entries(spec.labels ?? {}).map((pair) => pair.join(": "));
+  const labels = element(
+    "textarea",
+    { rows: 2, placeholder: "portfolio: retail" },
+    lines.join("\n"),
   );
-  let offered = rules;
-  return {
-    node: section(
-      "Acceptance rules",
-      "gate",
-      element("p.hint", "Your own gate. The result says pass, fail or inconclusive for each rule."),
-      field("gate.max_outlier_share", "Largest share of outliers, in %", share),
-      grid,
-    ),
-    offer(predictors) {
-      offered = rules.filter(({ name }) => predictors.has(name));
-      for (const { name, sign } of rules) sign.closest("tr").hidden = !predictors.has(name);
-    },
-    read() {
-      const text = share.value.replace("%", "").replace(",", ".").trim();
-      if (text && !(Number(text) >= 0 && Number(text) <= 100)) {
-        throw new Problem("Give a number from 0 to 100.", 422, "gate.max_outlier_share");
-      }
-      const stable = offered.filter((rule) => rule.stable.checked).map(({ name }) => name);
-      const signs = offered
-        .filter(({ sign }) => sign.value)
-        .map(({ name, sign }) => [name, sign.value]);
-      if (!text && !stable.length && !signs.length) return {};
-      // Rounded, because 0.7 / 100 falls just short of 0.007.
-      const max_outlier_share = text ? Number((text / 100).toPrecision(12)) : null;
-      return { gate: { max_outlier_share, stable, signs: Object.fromEntries(signs) } };
-    },
-  };
-}
-
-export function otherFields(columns) {
-  const level = select([
-    [0.95, "95%"],
-    [0.99, "99%"],
-    [0.999, "99.9%"],
+  const report = Object.keys(REPORT).map((key) => [
+    key,
+    input({ maxlength: 250, value: spec.report?.[key] }),
   ]);
-  const errors = select([
-    ["fitted", "The data’s own errors"],
-    ["normal", "Normal errors of one size"],
-  ]);
-  const seed = input({ inputmode: "numeric", value: "0" });
-  const labels = element("textarea", { rows: 2, placeholder: "portfolio: retail" });
-  const heading = Object.entries({ title: "Title", author: "Author", model_id: "Model id" }).map(
-    ([key, name]) => ({ key, name, node: input({ maxlength: 250 }) }),
-  );
-  const categorical = checkboxes(
-    columns.filter(({ type }) => type === "number").map(({ name }) => name),
-  );
-  level.value = 0.99;
-  const label = (line) => {
-    const [, key, value] = line.match(/^([^:]+):(.*)$/) ?? [];
-    if (!key) throw new Problem(`Write “${line}” as name: value.`, 422, "labels");
-    return [key.trim(), value.trim()];
-  };
+  const numbers = columns.filter(({ type }) => type === "number").map(({ name }) => name);
+  const categorical = checkboxes(numbers, spec.categorical);
+  const codes = fieldset("categorical", "Numbers that are codes for categories", categorical.node);
+  const isUsual = level.value === "0.99" && errors.value === "fitted" && seed.value === "0";
   return {
-    node: section(
-      "More options",
-      null,
+    node: fold(
+      { title: "More options", open: !isUsual || lines.length > 0 || spec.categorical?.length > 0 },
       element(
         "div.pair",
         field("level", "Level of the verdicts", level),
@@ -145,10 +127,12 @@ export function otherFields(columns) {
         errors,
         "Normal theory also flags heavy tails, skew and a spread that varies.",
       ),
-      fieldset("categorical", "Numbers that are codes for categories", categorical.node),
+      codes,
       element(
         "div.pair",
-        heading.map(({ key, name, node }) => field(`report.${key}`, `${name}, for the report`, node)),
+        report.map(([key, control]) =>
+          field(`report.${key}`, `${REPORT[key]}, for the report`, control),
+        ),
       ),
       field(
         "labels",
@@ -157,19 +141,29 @@ export function otherFields(columns) {
         "One name: value on each line. They are printed in the report.",
       ),
     ),
-    offer: (predictors) => categorical.only((name) => predictors.has(name)),
+    offer({ formula, predictors, response, time, id }) {
+      const isPredictor = (name) =>
+        predictors?.includes(name) ?? ![response, time, id].includes(name);
+      codes.hidden = formula != null;
+      categorical.only((name) => formula == null && isPredictor(name));
+    },
     read: () => ({
       level: Number(level.value),
       errors: errors.value,
       seed: typed(seed.value.trim() || "0"),
       categorical: categorical.chosen(),
-      report: Object.fromEntries(heading.map(({ key, node }) => [key, node.value.trim() || null])),
-      labels: Object.fromEntries(
-        labels.value
-          .split("\n")
-          .filter((line) => line.trim())
-          .map(label),
-      ),
+      report: Object.fromEntries(report.map(([key, { value }]) => [key, value.trim() || null])),
+      labels: Object.fromEntries(namedValues(labels.value, /^([^:]+):(.*)$/, "labels")),
     }),
+  };
+}
+
+// Rows are left out from a result. The form can only take them back.
+export function leftOutField({ leave_out: rows }) {
+  const box = input({ type: "checkbox", checked: true });
+  const label = rows && `Leave out the same ${counted(rows.length, "row")}`;
+  return {
+    node: rows && element("div.field", { "data-field": "leave_out" }, choice(box, label)),
+    read: () => ({ leave_out: (box.checked && rows) || null }),
   };
 }

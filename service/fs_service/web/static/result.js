@@ -1,16 +1,29 @@
 // A result: the findings, then one model at a time, then the data and where it all came from.
 import { call, download } from "./api.js";
-import { chartFigure, loadVega, Selection } from "./charts.js";
-import { actionButton, alertOf, element, fill, heading, labelList, moment, tag } from "./dom.js";
+import { comparison } from "./changes.js";
+import { chartFigure, loadVega } from "./charts.js";
+import {
+  actionButton,
+  alertOf,
+  element,
+  fill,
+  findingList,
+  heading,
+  labelList,
+  moment,
+  tag,
+} from "./dom.js";
 import { explorer } from "./explorer.js";
+import { Selection } from "./selection.js";
 import { csvButton, tableFigure } from "./tables.js";
 
+const EFFECTS = "What each predictor’s effect rests on";
 // A model's sections: the title, the topic of the finding that opens it, and what it shows.
 const SECTIONS = [
   ["The predictions as they are", "Bias", "table:bias table:given-coefficients"],
   ["The holdout", "Holdout", "table:holdout table:holdout-bias table:holdout-outliers"],
   [
-    "What each predictor’s effect rests on",
+    EFFECTS,
     null,
     "table:verdicts table:responsible chart:deletion-t-hac chart:deletion-t chart:deletion-f table:jumps",
   ],
@@ -37,6 +50,9 @@ const SECTIONS = [
 const COMPARISON = "chart:periods chart:entry-steps table:periods table:rows";
 const DATA =
   "table:rows-set-aside table:columns-left-out table:summary table:levels chart:correlation";
+const VIEW_CHOICES = ["model", "curve", "predictor", "steps", "set"];
+// The kind of set that a cell of a table stands for, by the heading above its column of rows.
+const SET_UNDER = { "To end significance": "significance", "To reverse the sign": "sign" };
 const GUIDE =
   "Each predictor is tested with the outliers and without them. Stable: significant both ways. " +
   "Outlier driven: significant only with them. Masked: significant only without them. " +
@@ -49,7 +65,13 @@ export async function resultView(search, actions, view) {
   const overview = await call(`${path}/overview`, { signal });
   const result = { id: search.id, path, overview, charts: new Map() };
   const rest = element("div", element("p.hint", { role: "status" }, "Drawing the charts…"));
-  show(overview.response, header(search, result, actions), findings(result), rest);
+  show(
+    overview.response,
+    header(search, result, actions),
+    comparison(result, view),
+    findings(result),
+    rest,
+  );
   try {
     const [charts, tables] = await Promise.all([
       call(`${path}/charts`, { signal }),
@@ -67,6 +89,7 @@ export async function resultView(search, actions, view) {
       section("Data", exhibits(result, "", DATA, signal)),
       provenance(result, tables.items),
     );
+    if (VIEW_CHOICES.some((name) => view.query.has(name))) rest.scrollIntoView();
   } catch (error) {
     fill(rest, alertOf(error.message));
   }
@@ -91,42 +114,57 @@ function header(search, { id, path, overview }, actions) {
   );
 }
 
+const setOf = ({ row_sets }, kind, subject) =>
+  Object.keys(row_sets).find(
+    (key) => key.startsWith(`${kind}-`) && row_sets[key].subject === subject,
+  );
+
+function lightButton(result, index, key, text) {
+  const { title } = result.overview.models[index].row_sets[key];
+  return element("button.link", { title, onclick: () => result.light?.(index, key) }, text);
+}
+
+// What a model's tables have beyond the service's text, by their keys.
+function tableExtras(result, index) {
+  const model = result.overview.models[index];
+  const linked = ([subject], { name, group }, text) => {
+    const key = name === "Rows" && setOf(model, SET_UNDER[group], subject);
+    return key && lightButton(result, index, key, text);
+  };
+  return {
+    overturn: { linked, more: "Click a count to light its rows." },
+    regression: { more: model.fit },
+  };
+}
+
 function findings(result) {
   const { overview } = result;
-  const list = (title, items) =>
-    items.length &&
-    element(
-      "div",
-      title && element("h3", title),
-      element(
-        "dl.findings",
-        items.map(({ topic, text, is_warning }) =>
-          element(is_warning ? "div.warning" : "div", element("dt", topic), element("dd", text)),
-        ),
-      ),
-    );
+  const segments = (index) => (text) => {
+    const key = setOf(overview.models[index], "segment", text);
+    return key && [" ", lightButton(result, index, key, "Light these rows")];
+  };
   const under = (topic, texts) => texts.map((text) => ({ topic, text }));
   const several = overview.models.length > 1;
   return section(
     "Findings",
     overview.gate &&
       element("div.gate", element("h3", "Gate: ", tag(overview.gate)), tableFigure(result, "gate")),
-    overview.models.map(({ name, findings }) =>
-      list((several || overview.gate) && `Model: ${name}`, findings),
+    overview.models.map(({ name, findings }, index) =>
+      findingList((several || overview.gate) && `Model: ${name}`, findings, segments(index)),
     ),
-    list("Between models", under("Comparison", overview.comparisons)),
-    list("About the data", under("Note", overview.notes)),
+    findingList("Between models", under("Comparison", overview.comparisons)),
+    findingList("About the data", under("Note", overview.notes)),
     element("details.guide", element("summary", "What the verdicts mean"), element("p", GUIDE)),
     several && tableFigure(result, "scorecard"),
   );
 }
 
 // Those of the named charts and tables that the result has, or nothing.
-function exhibits(result, prefix, names, signal, selection) {
+function exhibits(result, prefix, names, signal, selection, extras) {
   const figures = names.split(" ").map((name) => {
     const [kind, key] = name.split(":");
     const own = prefix + key;
-    if (kind === "table") return tableFigure(result, own);
+    if (kind === "table") return tableFigure(result, own, extras?.[key]);
     return result.charts.has(own) && chartFigure(result, own, signal, selection);
   });
   return figures.some(Boolean) && element("div.exhibits", figures);
@@ -135,34 +173,58 @@ function exhibits(result, prefix, names, signal, selection) {
 function models(result, view) {
   const all = result.overview.models;
   const body = element("div");
-  let leaving = new AbortController();
+  let [leaving, chosen, selection] = [new AbortController(), null, null];
 
-  function choose(index, steps) {
+  function choose(index, query) {
+    if (index === chosen) return selection.restore(query);
     leaving.abort();
-    leaving = new AbortController();
+    [leaving, chosen, selection] = [new AbortController(), index, new Selection(query)];
     const signal = AbortSignal.any([view.signal, leaving.signal]);
     const model = { ...all[index], prefix: `model-${index}-` };
-    const selection = new Selection(steps);
-    selection.follow(signal, (steps) => view.remember({ model: index, steps: steps?.join("-") }));
+    selection.follow(signal, () => view.remember({ model: index, ...selection.inAddress }));
     buttons.forEach((button, at) => (button.ariaPressed = String(at === index)));
+    const extras = tableExtras(result, index);
     const sections = SECTIONS.map(([title, topic, names]) => {
-      const shown = exhibits(result, model.prefix, names, signal, selection);
-      const sentence = model.findings.find((finding) => finding.topic === topic)?.text;
-      return shown && section(title, sentence && element("p.sentence", sentence), shown);
+      const shown = exhibits(result, model.prefix, names, signal, selection, extras);
+      const found = model.findings.filter((finding) => finding.topic === topic);
+      const sentences = title === EFFECTS ? model.remarks : found.map(({ text }) => text);
+      const own = title === EFFECTS && model.is_fixed ? "What the model misses" : title;
+      return (
+        shown &&
+        section(
+          own,
+          sentences.map((text) => element("p.sentence", text)),
+          shown,
+        )
+      );
     });
     fill(body, explorer(result, model, selection, { ...view, signal }), sections);
   }
 
+  // Another model has other steps and other sets.
+  function switchTo(index) {
+    const { curve, predictor } = selection;
+    choose(
+      index,
+      new URLSearchParams(Object.entries({ curve, predictor }).filter(([, own]) => own)),
+    );
+  }
+
+  result.light = (index, set) => {
+    if (index !== chosen) switchTo(index);
+    selection.pickRows({ set });
+    body.querySelector(".pickers select").focus({ preventScroll: true });
+    body.scrollIntoView();
+  };
   const buttons = all.map(({ name }, index) =>
-    element("button", { onclick: () => choose(index) }, name),
+    element("button", { onclick: () => index === chosen || switchTo(index) }, name),
   );
-  const index = Number(view.query.get("model"));
-  const steps = view.query
-    .get("steps")
-    ?.match(/^(\d{1,9})-(\d{1,9})$/)
-    ?.slice(1)
-    .map(Number);
-  choose(all[index] ? index : 0, steps);
+  const restore = (query) => {
+    const index = Number(query.get("model"));
+    choose(all[index] ? index : 0, query);
+  };
+  view.onReturn(restore);
+  restore(new URLSearchParams(location.hash.split("?")[1]));
   const switcher = element(
     "div.switcher",
     { role: "group", "aria-label": "Model" },

@@ -9,10 +9,12 @@ export async function searchView(view) {
   const { id, signal, show } = view;
   let search = await call(`searches/${id}`, { signal });
   if (!search.finished_at) search = await watch(search, view);
+  // Version 0.1.0 kept a file's name in this label alone.
   const { file } = search.labels;
-  const named = file ? `?${new URLSearchParams({ file })}` : "";
+  const again = new URLSearchParams({ from: id, ...(file && { file }) });
   const actions = [
-    element("a", { href: `#/datasets/${search.dataset_id}${named}` }, "New search on this data"),
+    element("a", { href: `#/datasets/${search.dataset_id}?${again}` }, "New search on this data"),
+    element("a", { href: `#/?from=${id}` }, "Run it on a new file"),
     actionButton("button.link", "Delete", () => remove(id)),
   ];
   if (search.status === "succeeded") return resultView(search, actions, view);

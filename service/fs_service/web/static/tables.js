@@ -4,9 +4,12 @@ import { actionButton, count, element, table, tag } from "./dom.js";
 
 const TAGGED = ["Verdict", "Outcome"];
 
-export function shownTable({ title, columns, rows }) {
-  const cell = (text, at) => {
+// `linked` may give a node in place of a cell's text.
+export function shownTable({ title, columns, rows }, linked) {
+  const cell = (text, at, row) => {
     const { name, group } = columns[at];
+    const link = text && linked?.(row, columns[at], text);
+    if (link) return link;
     if (group) return text; // It may be a column of the user's, under any name.
     if (name === "Outlier") return text === "yes" && tag("outlier");
     return TAGGED.includes(name) && text ? tag(text) : text;
@@ -24,7 +27,7 @@ export function csvButton({ id, path }, key, text, attributes) {
 }
 
 // Nothing if the result has no such table.
-export function tableFigure(result, key) {
+export function tableFigure(result, key, { linked, more } = {}) {
   const shown = result.overview.tables[key];
   if (!shown) return null;
   const { title, caption, columns, rows, total } = shown;
@@ -38,7 +41,7 @@ export function tableFigure(result, key) {
       element("h4", title),
       csvButton(result, key, "CSV", { "aria-label": `${title} as CSV` }),
     ),
-    shownTable(shown),
-    element("figcaption", cut, caption),
+    shownTable(shown, linked),
+    element("figcaption", cut, caption, more && ` ${more}`),
   );
 }

@@ -1,5 +1,5 @@
 // The first view: drop a file, or take one that was uploaded before.
-import { call } from "./api.js";
+import { call, contentOf } from "./api.js";
 import {
   actionButton,
   alertOf,
@@ -13,6 +13,17 @@ import {
   table,
 } from "./dom.js";
 import { choice, field, input } from "./fields.js";
+
+const EXAMPLES = [
+  [
+    "Losses with masked outliers",
+    "simulated_masked_outliers.csv",
+    { response: "loss", id: "loan" },
+  ],
+  ["A default scorecard", "simulated_scorecard.csv", { response: "status", id: "loan" }],
+];
+const AGAIN =
+  "The form will have that search’s settings, and the result will be compared with that search’s.";
 
 // By dataset, for as long as the page is open: the file, and how it was read.
 export const uploads = new Map();
@@ -35,17 +46,22 @@ async function upload(file, options = {}) {
   return dataset;
 }
 
-function open(dataset) {
-  const query = new URLSearchParams({ file: uploads.get(dataset.id).file.name });
-  location.hash = `/datasets/${dataset.id}?${query}`;
-}
+// `from` is the search whose spec the form begins with.
+export const addressOf = ({ id }, from) =>
+  `/datasets/${id}${from ? `?${new URLSearchParams({ from })}` : ""}`;
 
 // A list with no code in it. An empty parameter would not be sent.
 const NO_CODES = ",";
 
 // Asks for what the file leaves open, and reads it again. `replaces` is the dataset read before.
-export function readingOptions({ file, options = {} }, { sheet, replaces }) {
-  const name = input({ value: sheet });
+export function readingOptions({ file, options = {} }, { sheet, sheets, replaces, onRead }) {
+  const name = sheets?.length
+    ? select(
+        sheets.map((own) => [own, own]),
+        {},
+        sheet,
+      )
+    : input({ value: sheet });
   const mark = select([
     ["", "Work it out"],
     [".", "Point: 1,234.5"],
@@ -68,7 +84,7 @@ export function readingOptions({ file, options = {} }, { sheet, replaces }) {
     });
     // The service keeps a dataset that has searches.
     if (replaces) await call(`datasets/${replaces}`, { method: "DELETE" }).catch(() => {});
-    open(dataset);
+    onRead(dataset);
   };
   return element(
     "div.inline.reading",
@@ -82,7 +98,8 @@ export function readingOptions({ file, options = {} }, { sheet, replaces }) {
   );
 }
 
-export async function uploadView({ signal, show }) {
+export async function uploadView({ query, signal, show, go }) {
+  const from = query.get("from");
   const status = element("div", { role: "status" });
   const picker = element("input.unseen", { type: "file", onchange: () => take([...picker.files]) });
   const zone = element(
@@ -94,42 +111,62 @@ export async function uploadView({ signal, show }) {
     },
     picker,
     element("strong", "Drop a file here, or ", element("u", "choose one")),
-    element("span.hint", "CSV, Excel, Parquet, JSON, SAS, Stata or SPSS, with one row for each observation"),
+    element(
+      "span.hint",
+      "CSV, Excel, Parquet, JSON, SAS, Stata or SPSS, with one row for each observation",
+    ),
   );
 
-  async function take(files) {
+  let latest = 0;
+
+  // Of two files dropped in quick succession, the second is the one that was meant.
+  async function take(files, spec) {
+    const turn = ++latest;
+    const onRead = (dataset) => {
+      if (signal.aborted || turn !== latest) return;
+      go(addressOf(dataset, from), { draft: spec && JSON.stringify(spec) });
+    };
     zone.classList.remove("over");
     picker.value = ""; // Or choosing the same file again, once mended, would do nothing.
     if (files.length !== 1) return fill(status, alertOf("Drop one file at a time."));
     const [file] = files;
     fill(status, element("p", `Reading ${file.name}…`), element("progress"));
     try {
-      const dataset = await upload(file);
-      if (!signal.aborted) open(dataset);
+      onRead(await upload(file));
     } catch ({ message, status: code }) {
+      if (turn !== latest) return;
       const sheet = /\.xls[xmb]?$/i.test(file.name) ? "" : null;
-      const options = code === 422 && file.size > 0 && readingOptions({ file }, { sheet });
+      const options = code === 422 && file.size > 0 && readingOptions({ file }, { sheet, onRead });
       fill(status, alertOf(`${file.name}: ${message}`), options);
     }
   }
 
+  const example = ([text, name, spec]) =>
+    actionButton("button.link", text, async () => {
+      await take([new File([await contentOf(`web/${name}`)], name)], spec);
+    });
+  const examples = element("p.actions", "No file? Try simulated data:", EXAMPLES.map(example));
   const earlier = element("section");
   const lead =
     "The Forward Search fits your model to the rows that agree with each other, then lets the " +
     "others in one by one. It shows which findings hold throughout, and which rest on a few rows.";
   const title = heading("Which rows do your model’s conclusions rest on?");
-  show("New search", element("div.narrow", title, element("p.lead", lead), zone, status, earlier));
+  const opening = from
+    ? [heading("Run it on a new file"), element("p.lead", AGAIN), zone]
+    : [title, element("p.lead", lead), zone, examples];
+  show("New search", element("div.narrow", opening, status, earlier));
   await call("datasets", { query: { limit: 10 }, signal }).then(
     ({ items }) =>
-      fill(earlier, items.length && [element("h2", "Recent data"), datasetTable(items)]),
+      fill(earlier, items.length && [element("h2", "Recent data"), datasetTable(items, from)]),
     (error) => fill(earlier, alertOf(error.message)),
   );
 }
 
-function datasetTable(datasets) {
-  const columns = [...headings("Uploaded", "Columns"), { name: "Rows", is_numeric: true }];
-  const rows = datasets.map(({ id, created_at, columns, rows }) => [
-    element("a", { href: `#/datasets/${id}` }, moment(created_at)),
+function datasetTable(datasets, from) {
+  const columns = [...headings("File", "Uploaded", "Columns"), { name: "Rows", is_numeric: true }];
+  const rows = datasets.map(({ id, created_at, columns, rows, source }) => [
+    element("a.name", { href: `#${addressOf({ id }, from)}` }, source?.file_name ?? "Unnamed"),
+    moment(created_at),
     columns
       .slice(0, 6)
       .map(({ name }) => name)

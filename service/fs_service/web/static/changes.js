@@ -1,0 +1,98 @@
+// Compares a result with an earlier search's.
+import { call, download } from "./api.js";
+import { actionButton, alertOf, element, fill, findingList, moment, select } from "./dom.js";
+import { choice, field, input, offerOptions } from "./fields.js";
+import { shownTable } from "./tables.js";
+
+const NONE = ["", "Choose a search"];
+
+export function comparison({ id, path }, view) {
+  const earlier = select([NONE]);
+  const drift = input({ type: "number", min: 0, step: "any", placeholder: "No limit" });
+  const noWorse = input({ type: "checkbox" });
+  const body = element("div", { "aria-live": "polite" });
+  const chosen = () => ({
+    since: earlier.value,
+    max_drift: drift.value,
+    no_worse_verdict: noWorse.checked || null,
+  });
+  const form = element(
+    "form.inline",
+    {
+      onchange: compare, // So that the findings are never those of other settings than are shown.
+      onsubmit(event) {
+        event.preventDefault();
+        compare();
+      },
+    },
+    field(null, "Earlier search", earlier),
+    field(null, "Largest stability index", drift),
+    choice(noWorse, "No verdict may be worse"),
+    element("button", "Compare"),
+  );
+  const node = element(
+    "details.changes",
+    { ontoggle: () => node.open && offer().catch((error) => fill(body, alertOf(error.message))) },
+    element("summary", "Compare with an earlier search"),
+    form,
+    body,
+  );
+  let latest = 0;
+
+  async function offer() {
+    const query = { status: "succeeded", limit: 200 };
+    const { items } = await call("searches", { query, signal: view.signal });
+    const name = ({ created_at, spec, labels }) =>
+      [
+        moment(created_at),
+        ...new Set([spec.formula ?? spec.response, ...Object.values(labels)]),
+      ].join(" · ");
+    const others = items.filter((search) => search.id !== id);
+    offerOptions(earlier, [NONE, ...others.map((search) => [search.id, name(search)])]);
+  }
+
+  async function compare() {
+    const [turn, query] = [++latest, chosen()];
+    view.remember(query);
+    fill(body, query.since && element("p.hint", "Comparing…"));
+    if (!query.since) return;
+    const shown = await call(`${path}/changes/overview`, { query, signal: view.signal }).then(
+      (changes) => findings(changes, query),
+      (error) => alertOf(error.message),
+    );
+    if (turn === latest) fill(body, shown);
+  }
+
+  function findings({ headline, sections, tables }, query) {
+    const save = () => download(`${path}/changes/report`, `revalidation-${id}.html`, query);
+    const figures = tables.map((each) =>
+      element(
+        "figure",
+        element("h4", each.title),
+        shownTable(each),
+        element("figcaption", each.caption),
+      ),
+    );
+    return [
+      element("p.lead", headline),
+      element("p", actionButton("button", "Download the revalidation report", save)),
+      Object.entries(sections).map(([title, items]) => findingList(title, items)),
+      element("details", element("summary", "Tables of the comparison"), figures),
+    ];
+  }
+
+  function restore(query) {
+    const before = JSON.stringify(chosen());
+    const since = query.get("since") ?? "";
+    if (![...earlier].some(({ value }) => value === since)) earlier.add(new Option(since));
+    earlier.value = since;
+    drift.value = query.get("max_drift");
+    noWorse.checked = query.has("no_worse_verdict");
+    if (since) node.open = true;
+    if (JSON.stringify(chosen()) !== before) compare();
+  }
+
+  view.onReturn(restore);
+  restore(view.query);
+  return node;
+}

@@ -1,0 +1,152 @@
+// The form's acceptance rules. Only those that apply are offered, but one that is set always shows.
+import { Problem } from "./api.js";
+import { element, fill, headings, select, table } from "./dom.js";
+import { field, fold, input, typed, written } from "./fields.js";
+
+const SIGNS = [
+  ["", "any"],
+  ["positive", "positive"],
+  ["negative", "negative"],
+];
+// The field, its label, and how many of the label's units make 1.
+const LIMITS = [
+  ["max_outlier_share", "Largest share of outliers, in %", 100],
+  ["max_bias", "Largest bias, in %", 100],
+  ["min_r2", "Least R²", 1],
+  ["min_auc", "Least AUC", 1],
+];
+
+// Because 0.7 / 100 falls just short of 0.007.
+const rounded = (number) => Number(number.toPrecision(15));
+
+function limit([key, label, scale], gate) {
+  const value = gate[key] == null ? null : rounded(scale * written(gate[key]));
+  const control = input({ inputmode: "decimal", value });
+  function read() {
+    const text = control.value.replace("%", "").replace(",", ".").trim();
+    if (
+      text &&
+      !(Number(text) <= scale && (scale === 1 || Number(text) >= 0)) &&
+      key !== "max_bias"
+    ) {
+      throw new Problem(`Give a number from 0 to ${scale}.`, 422, `gate.${key}`);
+    }
+    if (!Number.isFinite(Number(text))) throw new Problem("Give a number.", 422, `gate.${key}`);
+    return [key, text ? rounded(text / scale) : null];
+  }
+  return { control, read, node: field(`gate.${key}`, label, control) };
+}
+
+// A kind of rule on predictors, which keeps each name's control once it is made.
+function ruleKind(heading, given, make) {
+  const controls = new Map(given.map(([name, value]) => [name, make(name, value)]));
+  const valueOf = (control) =>
+    control.type === "checkbox" ? control.checked : control.value.trim();
+  return {
+    heading,
+    control: (name) => controls.get(name) ?? controls.set(name, make(name)).get(name),
+    read: () =>
+      [...controls].map(([name, control]) => [name, valueOf(control)]).filter(([, value]) => value),
+  };
+}
+
+export function gateFields(spec) {
+  const gate = spec.gate ?? {};
+  const limits = LIMITS.map((each) => limit(each, gate));
+  const models = element("textarea", { rows: 2 }, gate.models?.join("\n"));
+  const kinds = [
+    ruleKind(
+      "Must be stable",
+      (gate.stable ?? []).map((name) => [name, true]),
+      (name, checked) =>
+        input({ type: "checkbox", checked, "aria-label": `${name} must be stable` }),
+    ),
+    ruleKind("Expected sign", Object.entries(gate.signs ?? {}), (name, sign) =>
+      select(SIGNS, { "aria-label": `Expected sign of ${name}` }, sign),
+    ),
+    ruleKind("Rows to overturn", Object.entries(gate.min_rows_to_overturn ?? {}), (name, value) =>
+      input({
+        inputmode: "numeric",
+        size: 5,
+        value,
+        "aria-label": `Least rows to overturn ${name}`,
+      }),
+    ),
+  ];
+  const [grid, status] = [element("div.rules"), element("p.hint")];
+  const node = fold(
+    { title: "Acceptance rules", path: "gate", open: Boolean(spec.gate) },
+    element("p.hint", "Your own gate. The result says pass, fail or inconclusive for each rule."),
+    element(
+      "div.pair",
+      limits.map(({ node }) => node),
+    ),
+    gate.models && field("gate.models", "Only for these models", models, "One on each line."),
+    grid,
+    status,
+  );
+  let drawn;
+
+  // Each row has its title, and for each kind of rule the name that it goes by, if it applies.
+  function rowsFor({ models }, design) {
+    const isFitted = models.some(({ kind }) => kind !== "fixed");
+    const isLinear = models.some(({ kind }) => kind === "linear");
+    const rows = (isFitted && design ? design.terms : []).map(({ name, coefficients }) => {
+      const only = coefficients.length === 1 && coefficients[0];
+      const signed = only && (only.split("=").length > name.split("=").length ? only : name);
+      return [signed || name, name, signed, isLinear && only && name];
+    });
+    kinds.forEach((kind, at) => {
+      for (const [name] of kind.read()) {
+        if (rows.some((row) => row[at + 1] === name)) continue;
+        rows.push([name, ...kinds.map((other) => other === kind && name)]);
+      }
+    });
+    return rows;
+  }
+
+  return {
+    node,
+    needsDesign: () => node.open,
+    offer(spec, design) {
+      const auc = limits.at(-1);
+      auc.node.hidden = design?.distribution !== "binomial" && !auc.control.value;
+      status.textContent = design
+        ? ""
+        : "Predictors are listed here once the model above is complete.";
+      const rows = rowsFor(spec, design);
+      if (drawn === (drawn = JSON.stringify(rows))) return;
+      const focused = grid.contains(document.activeElement) && document.activeElement;
+      const cells = rows.map(([title, ...names]) => [
+        title,
+        ...names.map((name, at) => name && kinds[at].control(name)),
+      ]);
+      const columns = headings("Predictor", ...kinds.map(({ heading }) => heading));
+      fill(grid, rows.length && table("Rules on predictors", columns, cells));
+      if (focused) focused.focus();
+    },
+    read() {
+      const numbers = limits.map((each) => each.read());
+      const [stable, signs, least] = kinds.map((kind) => kind.read());
+      const given = [
+        ...numbers.filter(([, value]) => value != null),
+        ...stable,
+        ...signs,
+        ...least,
+      ];
+      const named = models.value.split("\n").filter((line) => line.trim());
+      if (!given.length) return { gate: null };
+      return {
+        gate: {
+          ...Object.fromEntries(numbers),
+          stable: stable.map(([name]) => name),
+          signs: Object.fromEntries(signs),
+          min_rows_to_overturn: Object.fromEntries(
+            least.map(([name, text]) => [name, typed(text)]),
+          ),
+          models: named.length ? named : null,
+        },
+      };
+    },
+  };
+}
