@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 VALIDMIND := .venv-validmind
 KERNELS := $(shell grep -rl --include='*.py' 'kernel$$' fs_engine) fs_engine/numerics/compiled.py
 
-.PHONY: demo serve test test-validmind lint openapi constraints
+.PHONY: demo serve test test-firefox test-validmind lint openapi constraints
 
 demo: $(VENV)/compiled
 	$(BIN)/python examples/demo.py
@@ -14,6 +14,9 @@ serve: $(VENV)/compiled
 
 test: $(VENV)/dev $(VENV)/compiled
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-firefox: $(VENV)/dev $(VENV)/compiled
+	$(BIN)/pytest tests/web/in_firefox.py
 
 # ValidMind pins NumPy below 2, so it has an environment and a Numba cache of its own.
 test-validmind: $(VALIDMIND)/installed

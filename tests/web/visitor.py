@@ -10,7 +10,7 @@ from tests.service.processes import eventually
 
 LAPTOP = {"viewport": {"width": 1366, "height": 768}}
 PHONE = {"viewport": {"width": 375, "height": 800}, "has_touch": True, "is_mobile": True}
-_PATIENCE_MILLISECONDS = 120_000
+_PATIENCE_MILLISECONDS = 15_000
 
 _DROP = """(zone, [name, content]) => {
     const dataTransfer = new DataTransfer();
@@ -51,6 +51,9 @@ class Visitor:
     def press(self, name):
         self.page.get_by_role("button", name=name, exact=True).click()
 
+    def follow(self, name):
+        self.page.get_by_role("link", name=name, exact=True).click()
+
     def unfold(self, title):
         self.page.locator("summary", has_text=title).click()
 
@@ -70,6 +73,14 @@ class Visitor:
         self.page.locator(".explorer").evaluate("(section) => section.scrollIntoView()")
         self.page.wait_for_selector(".pane.curve svg")
         self.page.wait_for_selector(".pane.rows svg")
+
+    def expect_whole_result(self, api, search_id):
+        """The page has each table of a result of one model, and draws its linked charts."""
+        self.explore()
+        shown = self.page.locator("[data-table]").evaluate_all("a => a.map((f) => f.dataset.table)")
+        assert set(shown) == set(api.get(f"/searches/{search_id}/overview").json()["tables"])
+        expect(self.page.locator(".entries h4")).to_contain_text("All ")
+        expect(self.page.locator("main .error:visible")).to_have_count(0)
 
     def curve_points(self, *shares):
         """Places on the screen, at these shares of the curve's x axis."""

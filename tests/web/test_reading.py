@@ -1,0 +1,165 @@
+"""Results that are wide, long, or on a narrow screen."""
+
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+from tests.reference import ROOT
+from tests.service import samples
+from tests.web.test_page import entered
+
+QUICK = {"start": {"count": 1}, "findings": {"selection": False, "importance": False}}
+
+
+@pytest.fixture(scope="module")
+def api(server):
+    return server.client()
+
+
+@pytest.fixture(scope="module")
+def wide(api):
+    """40 predictors, of which each of the last 10 owes its effect to two rows."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(500, 40))
+    y = X[:, :5].sum(axis=1) + random.normal(size=500)
+    for row in range(20):
+        X[row, 30 + row // 2], y[row] = 7, y[row] + 30
+    table = {"y": y.tolist(), **{f"x{j}": X[:, j].tolist() for j in range(40)}}
+    return api.run(samples.spec(table, **QUICK))
+
+
+@pytest.fixture(scope="module")
+def long(api):
+    """50,000 rows with ids. 1,500 are outliers, more than a result has points for."""
+    table = pl.DataFrame(samples.columns(50_000, 2))
+    rows = pl.int_range(50_000)
+    table = table.with_columns(
+        y=pl.col("y") + 12 * (rows % 100 > 96), loan="L" + rows.cast(pl.String)
+    )
+    dataset = api.upload(table.write_csv(float_precision=3).encode())
+    return api.run({"dataset": {"id": dataset}, "response": "y", "id": "loan", **QUICK})
+
+
+@pytest.fixture(scope="module")
+def loans(api):
+    table = pl.read_csv(ROOT / "examples" / "simulated_masked_outliers.csv")
+    rows = pl.int_range(200)
+    table = table.with_columns(
+        broker=pl.when((rows >= 188) | (rows < 3)).then(pl.lit("B")).otherwise(pl.lit("A"))
+    )
+    spec = {"response": "loss", "predictors": ["loan_to_value", "income", "fee"], "id": "loan"}
+    return api.run({"dataset": {"id": api.upload(table.write_csv().encode())}, **spec})
+
+
+def test_with_40_predictors_the_fragile_lead_and_any_can_be_picked(visitor, api, wide):
+    found = api.result(wide)["models"][0]["predictors"]
+    fragile = {name for name, own in found.items() if own["verdict"] == "outlier_driven"}
+    assert len(fragile) >= 10
+    page = visitor.page
+    visitor.open(f"#/searches/{wide}?curve=deletion-t", api.key)
+    for name in fragile:
+        expect(page.locator(".sentence", has_text=f"'{name}'").first).to_contain_text("Responsible")
+    visitor.explore()
+    assert fragile <= set(page.locator(".pane.curve .role-mark text").all_text_contents())
+    headings = page.locator(".entries tr:last-child th")
+    expect(headings.first).to_have_text("Row")
+    assert fragile <= set(headings.all_text_contents())
+    scatter = page.locator('[data-chart$="scatter"] svg')
+    expect(scatter).not_to_contain_text("x17")
+    visitor.field("Show first").select_option("x17")
+    for place in (scatter, page.locator(".pane.curve svg"), page.locator(".entries thead")):
+        expect(place).to_contain_text("x17")
+
+
+def test_of_50_000_rows_those_selected_are_drawn_and_named_by_id(visitor, api, long):
+    visitor.open(f"#/searches/{long}", api.key)
+    visitor.explore()
+    visitor.type_steps(48_455, 48_544)
+    rows = set(entered(api, long, (48_455, 48_544)))
+    assert len(rows) >= 90
+    for chart in ("scatter", "residuals"):
+        figure = visitor.page.locator(f'.pane.rows [data-chart$="{chart}"]')
+        figure.scroll_into_view_if_needed()
+        expect(figure).to_contain_text(f"It has {len(rows)} of the {len(rows)} selected.")
+        assert visitor.expect_lit(chart, rows) == rows
+
+    chart = api.get(f"/searches/{long}/charts/model-0-residuals.json").json()
+    kept = [abs(dot["residual"]) for dot in chart["datasets"]["rows"] if not dot["outlier"]]
+    assert np.mean(np.array(kept) > 1.96) == pytest.approx(0.05, abs=0.015)
+
+
+def test_jumps_name_rows_by_id_beyond_the_plotted_ones_and_two_ts_are_explained(visitor, api):
+    random = np.random.default_rng(0)
+    x, errors = random.normal(size=(2, 6_000))
+    x[1], errors[:3_000] = 25, 0.2 * errors[:3_000]
+    y = errors * (1 + x**2) ** 0.25 + 0.1 * x
+    x[1], y[1] = 60, 60
+    table = {"y": y.tolist(), "x": x.tolist(), "loan": [f"L{row}" for row in range(6_000)]}
+    search_id = api.run(samples.spec(table, id="loan", **QUICK))
+    visitor.open(f"#/searches/{search_id}", api.key)
+    jumps = visitor.page.locator('[data-table$="jumps"]')
+    expect(jumps.locator("tbody")).to_contain_text(re.compile(r"L1\b"))
+    expect(jumps).not_to_contain_text("by number")
+    expect(visitor.page.locator('[data-chart="model-0-deletion-t"]').last).to_contain_text(
+        "ordinary t statistics: the verdicts use the robust ones"
+    )
+
+
+def test_a_selection_can_be_redrawn_shared_undone_and_retried(visitor, api, loans):
+    page = visitor.page
+    visitor.open(f"#/searches/{loans}?steps=190-200", api.key)
+    expect(page.locator(".pane.curve svg")).to_be_in_viewport()
+    visitor.explore()
+    visitor.brush(0.2, 0.8)
+    expect(visitor.field("From step")).not_to_have_value("190")
+    outer = visitor.selected_steps()
+    visitor.brush(0.4, 0.6)
+    expect(visitor.field("From step")).not_to_have_value(str(outer[0]))
+    expect(visitor.field("To step")).not_to_have_value(str(outer[1]))
+    inner = visitor.selected_steps()
+    assert outer[0] < inner[0] < inner[1] < outer[1]
+    for steps in (outer, (190, 200)):
+        page.go_back()
+        assert visitor.listed_rows(steps) == entered(api, loans, steps)[:50]
+
+    page.route("**/entries?*", lambda route: route.abort(), times=1)
+    visitor.type_steps(195, 200)
+    expect(page.locator(".entries").get_by_role("alert")).to_contain_text("cannot be reached")
+    visitor.press("Select")
+    assert visitor.listed_rows((195, 200)) == entered(api, loans, (195, 200))
+    visitor.faults[:] = [fault for fault in visitor.faults if "ERR_FAILED" not in fault]
+
+
+def test_in_a_narrow_window_the_rows_are_listed_under_the_curve(visitor, api, loans):
+    visitor.page.set_viewport_size({"width": 420, "height": 800})
+    visitor.open(f"#/searches/{loans}?steps=190-200", api.key)
+    visitor.listed_rows((190, 200))
+    visitor.page.wait_for_selector(".pane.curve svg")
+    visitor.page.locator(".panes").evaluate("(panes) => panes.scrollIntoView()")
+    for part in (".pane.curve svg", ".entries tbody tr"):
+        expect(visitor.page.locator(part).first).to_be_in_viewport()
+    assert visitor.page.evaluate("() => document.documentElement.scrollWidth") <= 420
+
+
+def test_a_set_or_a_segment_lights_its_rows_and_they_can_be_left_out(visitor, api, loans):
+    page, fee = visitor.page, api.result(loans)["models"][0]["predictors"]["fee"]
+    visitor.open(f"#/searches/{loans}", api.key)
+    row = page.locator('[data-table="model-0-overturn"] tbody tr', has_text="fee")
+    row.get_by_role("button").first.click()
+    rows = set(fee["overturn"]["significance"]["rows"])
+    expect(page.locator(".entries h4")).to_contain_text(f"ends significance, {len(rows)} rows")
+    assert visitor.expect_lit("scatter", rows) == rows
+
+    page.get_by_role("button", name="Light these rows").first.click()
+    rows = {0, 1, 2, *range(188, 200)}
+    expect(page.locator(".entries h4")).to_contain_text(re.compile("broker.*15 rows"))
+    assert visitor.expect_lit("residuals", rows) == rows
+
+    visitor.press("Run without these rows")
+    expect(page.locator("header.result")).to_contain_text("185 rows")
+    result = api.result(page.url.split("/")[-1])
+    assert result["provenance"]["spec"]["leave_out"] == sorted(rows)
+    expect(page.locator('[data-table="rows-set-aside"] tbody tr')).to_have_count(15)

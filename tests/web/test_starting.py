@@ -1,0 +1,310 @@
+"""From a file to a search that has the settings meant, and on to its revalidation."""
+
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+from tests.reference import ROOT
+from tests.service import samples
+
+SCORECARD = ROOT / "examples" / "simulated_scorecard.csv"
+
+
+def loans(rows=120, seed=0):
+    random = np.random.default_rng(seed)
+    x, years = random.normal(size=rows), random.uniform(0.5, 2, rows)
+    owner = random.choice(["no", "yes"], rows, p=[0.4, 0.6])
+    table = {
+        "loan": [f"L{row}" for row in range(rows)],
+        "y": 9 + x + (owner == "yes") + random.normal(size=rows),
+        "x": x,
+        "owner": owner,
+        "region": random.choice(list("NSW"), rows),
+        "claims": random.poisson(years * np.exp(x / 2)),
+        "years": years,
+        "score": 9.6 + x,
+        "part": np.where(np.arange(rows) % 4, "train", "test"),
+    }
+    return pl.DataFrame(table).write_csv().encode()
+
+
+def open_form(visitor, api, response=None):
+    visitor.open(f"#/datasets/{api.upload(loans())}", api.key)
+    if response:
+        visitor.field("Response").select_option(response)
+
+
+def choose(visitor, *predictors):
+    visitor.field("The columns that I choose").check()
+    for name in predictors:
+        group = visitor.page.get_by_role("group", name="Predictors", exact=True)
+        group.get_by_label(name, exact=True).check()
+
+
+def test_a_new_search_begins_with_that_searchs_own_spec_on_its_data_or_a_new_file(visitor, api):
+    tree = {"kind": "estimator", "estimator": "RandomForestRegressor", "name": "tree", "steps": 5}
+    tree |= {"folds": 2, "params": {"max_features": 1.0, "n_estimators": 10}}
+    gate = {"max_outlier_share": 0.007, "signs": {"owner=no": "negative"}, "models": ["linear"]}
+    common = {"dataset": {"id": api.upload(loans())}, "response": "y", "level": 0.975}
+    spec = common | {
+        "predictors": ["owner", "x"],
+        "models": [{"kind": "linear"}, tree],
+        "gate": gate | {"min_rows_to_overturn": {"x": 3}, "min_r2": 0.2},
+        "transform": {"lambda": 0.25, "family": "yeo_johnson"},
+        "holdout": {"column": "part", "value": "test"},
+        "findings": {"selection": False, "importance": False},
+        "leave_out": [3, 5],
+        "seed": 2**62 + 1,
+        "labels": {"response": "y", "book": "retail"},
+    }
+    first, other = api.submit(spec), api.submit(common | {"gate": {"max_outlier_share": 0.2}})
+    api.post(f"/searches/{first}/cancel"), api.post(f"/searches/{other}/cancel")
+    page, limit = visitor.page, visitor.field("Largest share of outliers, in %")
+
+    def spec_of(search_id):
+        api.post(f"/searches/{search_id}/cancel")
+        return api.status(search_id)["spec"]
+
+    visitor.open(f"#/searches/{other}", api.key)
+    visitor.follow("New search on this data")
+    expect(limit).to_have_value("20")
+    visitor.open(f"#/searches/{first}")
+    visitor.follow("New search on this data")
+    expect(limit).to_have_value("0.7")
+    page.reload()
+    limit.fill("0.70")
+    page.reload()
+    again = spec_of(visitor.run_search())
+    assert again == spec_of(first)
+    assert isinstance(again["models"][1]["params"]["max_features"], float)
+
+    visitor.open(f"#/searches/{first}")
+    visitor.follow("Run it on a new file")
+    expect(page.locator("h1")).to_have_text("Run it on a new file")
+    visitor.drop("q4.csv", loans(seed=1))
+    later = spec_of(visitor.run_search())
+    assert later.pop("labels") == spec["labels"] | {"file": "q4.csv"}
+    assert later.pop("leave_out", None) is None
+    assert later == {key: again[key] for key in again.keys() - {"labels", "leave_out"}}
+
+
+def test_the_form_outlasts_reading_again_a_reload_and_back(visitor, api):
+    page = visitor.page
+    visitor.open(key=api.key)
+    visitor.drop("loans.csv", loans())
+    visitor.field("Response").select_option("y")
+    choose(visitor, "x")
+    first = page.url
+    visitor.unfold("Read it another way")
+    visitor.field("Decimal mark").select_option(".")
+    visitor.press("Read again")
+    expect(page).not_to_have_url(first)
+    for step in (lambda: None, page.reload):
+        step()
+        expect(visitor.field("Response")).to_have_value("y")
+        expect(visitor.field("x").first).to_be_checked()
+    page.go_back()
+    expect(page.get_by_role("link", name="loans.csv")).to_have_count(1)
+    page.go_forward()
+    expect(visitor.field("Response")).to_have_value("y")
+
+
+def test_the_list_tells_searches_apart_and_outlasts_a_failed_poll(visitor, api, tmp_path, request):
+    labels = {"book": "Retail 100%"}
+    api.run(samples.spec(gate={"max_outlier_share": 0.01}, labels=labels))
+    held = samples.HeldSearch(api, tmp_path)
+    request.addfinalizer(held.release)
+    held.reached()
+    page, rows = visitor.page, visitor.page.locator(".searches tbody tr")
+    page.route(f"**/searches/{held.id}", lambda route: route.fulfill(status=429), times=1)
+    visitor.open("#/searches", api.key)
+    expect(rows.last.get_by_role("cell")).to_contain_text(["linear", "fail", "3 of 60"])
+    expect(rows.first).to_contain_text("Trying again")
+    held.release()
+    expect(rows.first).to_contain_text(re.compile("succeeded.*3 of 60"))
+    visitor.field("Label").fill("retail 100%")
+    visitor.press("Filter")
+    expect(rows).to_have_text([re.compile("Retail")])
+
+
+def test_of_two_quick_drops_the_second_is_opened(visitor, api):
+    page, waiting = visitor.page, []
+    page.route("**/datasets?file_name=*", lambda route: waiting.append(route))
+    visitor.open(key=api.key)
+    for name in ("first.csv", "second.csv"):
+        with page.expect_request(f"**/datasets?file_name={name}"):
+            visitor.drop(name, loans())
+    expect(page.get_by_role("status")).to_contain_text("second.csv")
+    for route in waiting:
+        with page.expect_response(route.request.url):
+            route.continue_()
+    expect(page.locator("h1")).to_have_text("second.csv")
+
+
+def test_errors_are_in_the_forms_words_and_it_offers_only_rules_that_apply(visitor, api):
+    open_form(visitor, api, "y")
+    page, alerts = visitor.page, visitor.page.locator("form").get_by_role("alert")
+    visitor.unfold("More options")
+    visitor.field("Labels").fill("book: a\nbook: b")
+    visitor.press("Run the search")
+    expect(visitor.error_beside("Labels")).to_contain_text("“book” is given twice")
+    visitor.field("Labels").fill("")
+    choose(visitor, "loan", "x", "owner", "region")
+    visitor.press("Run the search")
+    expect(alerts).to_contain_text("'loan' has 120 different values")
+    visitor.field("loan").uncheck()
+
+    visitor.unfold("Transformation")
+    visitor.field("Fan plot").check()
+    visitor.field("Model").select_option("Neural network")
+    expect(visitor.field("Robust trace")).to_be_hidden()
+    visitor.press("Run the search")
+    expect(alerts).to_have_text(
+        "“Fan plot” is for the linear model. Add a linear regression under “Models”."
+    )
+    visitor.unfold("Settings")
+    visitor.field("hidden").fill("0, 4, 900")
+    visitor.press("Run the search")
+    expect(visitor.error_beside("hidden")).to_have_text(
+        ["This should be greater than or equal to 1", "This should be less than or equal to 512"]
+    )
+    visitor.field("Model").select_option("Linear regression")
+
+    visitor.unfold("Acceptance rules")
+    rules = page.locator(".rules")
+    expect(rules.locator("td:first-child")).to_have_text(["x", "owner=no", "region"])
+    expect(rules.get_by_role("combobox")).to_have_count(2)
+    expect(visitor.field("Least AUC")).to_be_hidden()
+    visitor.field("Expected sign of owner=no").select_option("negative")
+    visitor.field("region must be stable").check()
+    gate = api.status(visitor.run_search())["spec"]["gate"]
+    assert (gate["signs"], gate["stable"]) == ({"owner=no": "negative"}, ["region"])
+
+
+def test_a_formula_with_a_distribution_an_exposure_clusters_and_a_holdout(visitor, api):
+    open_form(visitor, api)
+    visitor.field("A formula").check()
+    visitor.field("Formula").fill("claims ~ x + lgo(years)")
+    expect(visitor.error_beside("Formula")).to_contain_text("lgo")
+    visitor.field("Formula").fill("claims ~ x * owner")
+    expect(visitor.error_beside("Formula")).to_have_count(0)
+    visitor.unfold("Distribution, weights and holdout")
+    chosen = {"Distribution": "poisson", "Exposure": "years", "Cluster": "loan"}
+    for label, value in (chosen | {"Weights": "score", "Holdout column": "part"}).items():
+        visitor.field(label).select_option(value)
+    visitor.field("Value held out").fill("test")
+    search_id = visitor.run_search()
+    visitor.expect_whole_result(api, search_id)
+    spec = api.status(search_id)["spec"]
+    assert {label: spec[label.lower()] for label in chosen} == chosen
+    assert (spec["formula"], spec["weights"]) == ("claims ~ x * owner", "score")
+    expect(visitor.page.locator("header.result")).to_contain_text("30 more rows held out")
+
+
+def test_a_deployed_model_by_its_coefficients_or_by_its_predictions_alone(visitor, api):
+    open_form(visitor, api, "y")
+    choose(visitor, "x", "owner")
+    visitor.field("Model").select_option("A deployed model, as it is")
+    expect(visitor.page.locator(".model")).to_contain_text("intercept, x, owner=no.")
+    visitor.field("Coefficients").fill("intercept: 10\nx: 1\nowner=no: -1")
+    search_id = visitor.run_search()
+    visitor.expect_whole_result(api, search_id)
+    [model] = api.status(search_id)["spec"]["models"]
+    assert model["coefficients"] == {"intercept": 10, "x": 1, "owner=no": -1}
+
+    visitor.open("#/")
+    visitor.drop("scores.csv", pl.read_csv(loans()).select("y", "score").write_csv().encode())
+    visitor.field("Response").select_option("y")
+    visitor.field("Model").select_option("A deployed model, as it is")
+    visitor.field("Column of predictions").select_option("score")
+    visitor.expect_whole_result(api, visitor.run_search())
+    expect(visitor.page.locator("header.result")).to_contain_text("0 predictors")
+
+
+def test_an_example_is_offered_to_someone_with_no_file(visitor, api):
+    visitor.open(key=api.key)
+    visitor.press("Losses with masked outliers")
+    visitor.run_search()
+    expect(visitor.page.locator(".findings").first).to_contain_text("12 of 200 rows")
+
+
+class Mouse:
+    def __init__(self, page):
+        self.page = page
+
+    def use(self, control):
+        control.click()
+
+    def choose(self, control, text):
+        # Playwright cannot click inside the browser's own list, and this stands for that click.
+        control.select_option(label=control.locator("option", has_text=text).text_content())
+
+
+class Keyboard(Mouse):
+    def use(self, control):
+        self._tab_to(control)
+        is_button = control.evaluate("(node) => node.matches('input, button')")
+        self.page.keyboard.press("Space" if is_button else "Enter")
+
+    def choose(self, control, text):
+        option = control.locator("option", has_text=text)
+        option.wait_for(state="attached")
+        self._tab_to(control)
+        for _ in range(option.evaluate("(option) => option.index")):
+            self.page.keyboard.press("ArrowDown")
+
+    def _tab_to(self, control):
+        node = control.element_handle()
+        ahead = "(node) => node === document.activeElement ? 0 : (document.activeElement"
+        ahead += ".compareDocumentPosition(node) & Node.DOCUMENT_POSITION_FOLLOWING ? 1 : -1)"
+        for _ in range(60):
+            if not (way := node.evaluate(ahead)):
+                return
+            self.page.keyboard.press("Tab" if way > 0 else "Shift+Tab")
+        pytest.fail(f"The keyboard does not reach {control}")
+
+
+@pytest.mark.parametrize("device", [Mouse, Keyboard])
+def test_a_scorecard_goes_from_upload_to_a_revalidation_report(visitor, api, tmp_path, device):
+    page, hand, table = visitor.page, device(visitor.page), pl.read_csv(SCORECARD)
+    table[:300].write_csv(tmp_path / "q3.csv")
+    table[300:600].with_columns(pl.col("utilisation") + 25).write_csv(tmp_path / "q4.csv")
+
+    def upload(name):
+        with page.expect_file_chooser() as chooser:
+            hand.use(page.locator(".drop" if device is Mouse else ".drop input"))
+        chooser.value.set_files(tmp_path / name)
+        expect(page.locator("h1")).to_have_text(name)
+
+    def run():
+        hand.use(page.get_by_role("button", name="Run the search"))
+        expect(page.locator(".gate h3")).to_be_visible()
+
+    page.on("filechooser", lambda _: None)  # Listening begins well before the first key.
+    visitor.open(key=api.key)
+    upload("q3.csv")
+    hand.choose(visitor.field("Response"), "status")
+    hand.choose(visitor.field("Id column"), "loan")
+    hand.use(page.locator("summary", has_text="Distribution"))
+    expect(visitor.field("Event")).to_be_visible()
+    hand.choose(visitor.field("Event"), "default")
+    hand.use(page.locator("summary", has_text="Acceptance rules"))
+    hand.choose(visitor.field("Expected sign of utilisation"), "positive")
+    run()
+    hand.use(page.get_by_role("link", name="Run it on a new file"))
+    expect(page.locator("h1")).to_have_text("Run it on a new file")
+    upload("q4.csv")
+    run()
+    changes = page.locator(".changes")
+    expect(changes).to_contain_text("1 of 4 drifted: 'utilisation'")
+    expect(visitor.field("Earlier search").locator(":checked")).to_contain_text("q3.csv")
+    hand.use(visitor.field("No verdict may be worse"))
+    expect(changes.locator("h3").first).to_contain_text("Gate: ")
+    with page.expect_download() as download:
+        hand.use(page.get_by_role("button", name="Download the revalidation report"))
+    report = download.value.path().read_text()
+    for text in ("Revalidation report", "q3.csv", "q4.csv", "Gate: ", "event: <b>default"):
+        assert text in report
