@@ -1,4 +1,4 @@
-"""The page's chief journey in the system's Firefox. `make test-firefox` runs it, and CI does not."""
+"""The chief journey in the system's Firefox. `make test-firefox` runs it, and CI does not."""
 
 import shutil
 

@@ -1,5 +1,8 @@
 """What the service gives the page."""
 
+from datetime import date, timedelta
+
+import numpy as np
 import pytest
 
 from tests.service import samples
@@ -38,3 +41,41 @@ def test_entries_show_each_rows_own_data_after_rows_are_set_aside_and_sorted(api
     for query, total in (({"from": 60}, 0), ({"from": 9, "to": 8}, 0), ({"offset": 59}, 59)):
         page = api.get(path, params=query).json()
         assert (page["rows"], page["total"]) == ([], total)
+
+
+def test_rows_left_out_add_up_and_give_the_fit_on_the_others(api):
+    table = samples.columns()
+    first = api.run(samples.spec(table, leave_out=[59]))
+    path = f"/searches/{first}/without"
+    second = api.post(path, params={"set": "outliers"}).raise_for_status().json()["id"]
+    api.wait(second)
+    result = api.result(second)
+    assert [own["row"] for own in result["data"]["rows_dropped"]] == [0, 1, 2, 59]
+    y, *X = (np.array(values[3:59]) for values in table.values())
+    expected = np.linalg.lstsq(np.column_stack([np.ones(56), *X]), y)[0]
+    terms = result["models"][0]["regression"]["all_rows"]["terms"].values()
+    assert [term["coefficient"] for term in terms] == pytest.approx(expected)
+    for query in ({}, {"set": "nothing"}, {"from": 9, "to": 8}):
+        assert api.post(path, params=query).status_code == 422
+    refusal = api.post("/searches", json=samples.spec(leave_out=[60])).json()
+    assert refusal["field"] == "leave_out"
+
+
+def test_outcomes_and_designs_show_another_project_nothing(server, api):
+    search, other = api.status(api.run(samples.spec())), server.client()
+    query, body = {"search": search["id"]}, samples.spec(dataset={"id": search["dataset_id"]})
+    assert api.get("/outcomes", params=query).json()[search["id"]]["outliers"] == {"linear": 3}
+    assert other.get("/outcomes", params=query).json() == {}
+    assert len(api.post("/designs", json=body).json()["terms"]) == 2
+    assert other.post("/designs", json=body).status_code == 404
+
+
+def test_a_segment_by_date_selects_the_rows_that_its_sentence_counts(api):
+    table = samples.columns(200)
+    table["y"] = [y + 15 * (row >= 185) - 15 * (row < 3) for row, y in enumerate(table["y"])]
+    table["day"] = [str(date(2024, 1, 1) + timedelta(row)) for row in range(200)]
+    search_id = api.run(samples.spec(table, time="day", errors="normal"))
+    segment = api.result(search_id)["models"][0]["segments"][0]
+    assert segment["conditions"][0]["column"] == "day"
+    page = api.get(f"/searches/{search_id}/entries", params={"set": "segment-0"}).json()
+    assert page["total"] == segment["matching"] + segment["others_matching"] >= 15

@@ -25,7 +25,7 @@ def loans(rows=120, seed=0):
         "region": random.choice(list("NSW"), rows),
         "claims": random.poisson(years * np.exp(x / 2)),
         "years": years,
-        "score": 9.6 + x,
+        "score": 9.6 + x + random.normal(0, 0.1, rows),
         "part": np.where(np.arange(rows) % 4, "train", "test"),
     }
     return pl.DataFrame(table).write_csv().encode()
@@ -58,7 +58,7 @@ def test_a_new_search_begins_with_that_searchs_own_spec_on_its_data_or_a_new_fil
         "findings": {"selection": False, "importance": False},
         "leave_out": [3, 5],
         "seed": 2**62 + 1,
-        "labels": {"response": "y", "book": "retail"},
+        "labels": {"response": "y", "file": "upload", "book": "retail"},
     }
     first, other = api.submit(spec), api.submit(common | {"gate": {"max_outlier_share": 0.2}})
     api.post(f"/searches/{first}/cancel"), api.post(f"/searches/{other}/cancel")

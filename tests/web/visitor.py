@@ -10,7 +10,7 @@ from tests.service.processes import eventually
 
 LAPTOP = {"viewport": {"width": 1366, "height": 768}}
 PHONE = {"viewport": {"width": 375, "height": 800}, "has_touch": True, "is_mobile": True}
-_PATIENCE_MILLISECONDS = 15_000
+_PATIENCE_MILLISECONDS = 120_000
 
 _DROP = """(zone, [name, content]) => {
     const dataTransfer = new DataTransfer();

@@ -108,7 +108,11 @@ function stepsForm(selection, lastStep, signal) {
     { type: "reset", onclick: () => selection.pickRows({}) },
     "Clear",
   );
-  selection.follow(signal, () => ([from.value, to.value] = selection.steps ?? ["", ""]));
+  let shown = null;
+  selection.follow(signal, () => {
+    // Or a change of something else would wipe what is being typed.
+    if (selection.steps !== shown) [from.value, to.value] = (shown = selection.steps) ?? ["", ""];
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     const ends = [Number(from.value || 0), Number(to.value || lastStep)].sort((a, b) => a - b);
