@@ -96,7 +96,7 @@ def _few_rows(model: ModelResult) -> Iterator[Finding]:
     records = {name: own.overturn for name, own in model.predictors.items() if own.overturn}
     ranked = sorted(records.items(), key=lambda item: -abs(item[1].t))
     for topic, sentences in (
-        ("Moved by few rows", {name: own.movers_sentence for name, own in ranked}),
+        ("Moved by a few", {name: own.movers_sentence for name, own in ranked}),
         ("Rests on few rows", {name: own.sentence * own.is_fragile() for name, own in ranked}),
     ):
         names = [name for name, text in sentences.items() if text]
