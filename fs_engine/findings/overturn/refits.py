@@ -50,9 +50,9 @@ class Refitter:
             if not len(removed):
                 self._start: Floats = fitter.scaled.copy()
             working = linearised(self.sample, fit.distribution, fit.predictor)
-            values = np.vstack([columns.values[:-1], working.y]) * np.sqrt(
-                np.asarray(working.weights)
-            )
+            root = np.sqrt(np.asarray(working.weights))
+            values = columns.values * root
+            values[-1] = working.y * root
             columns = replace(columns, values=values)
         return Refit(self, kept, LeastSquares.of(columns, kept))
 

@@ -70,10 +70,7 @@ class Describer:
         if term is not None:
             given += list(self._leverage(term, positions).T)
             given += [] if sample.weights is None else [sample.weights[positions]]
-        own_codes = (
-            self._codes[own] if len(self._sampled) == len(in_set) else menu.codes(design.rows[own])
-        )
-        codes = np.concatenate([own_codes, self._codes[is_other]])
+        codes = np.concatenate([menu.codes(design.rows[own]), self._codes[is_other]])
         pool = Pool(design.rows[positions], codes, is_own, _chance(is_own, given), len(own))
         barred = () if term is None else term.sources
         if sample.clusters is None:

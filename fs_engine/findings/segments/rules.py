@@ -51,7 +51,7 @@ class Menu:
         return menu
 
     def codes(self, rows: Ints) -> Ints:
-        codes: Ints = np.column_stack([own.codes(rows) for own in self.traits]) + self.starts[:-1]
+        codes: Ints = np.column_stack([own.codes[rows] for own in self.traits]) + self.starts[:-1]
         return codes
 
     def totals(self, codes: Ints, weights: Floats | None = None) -> Floats:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fs_engine.design.levels import MAX_LEVELS, one_spelling
 from fs_engine.design.matrix import Design
@@ -57,10 +58,12 @@ class Trait:
     def bins(self) -> int:
         return len(self.marks) + self.is_ordered
 
-    def codes(self, rows: Ints) -> Ints:
-        own = self.values.gather(rows)
-        codes = self.marks.search_sorted(own, "right" if self.is_ordered else "left")
-        return np.where(own.is_null().to_numpy(), self.bins, codes.to_numpy()).astype(np.int64)
+    @cached_property
+    def codes(self) -> NDArray[np.int16]:
+        """The bin of every row."""
+        codes = self.marks.search_sorted(self.values, "right" if self.is_ordered else "left")
+        gaps = self.values.is_null().to_numpy()
+        return np.where(gaps, self.bins, codes.to_numpy()).astype(np.int16)
 
     @cached_property
     def options(self) -> list[tuple[str, int]]:
