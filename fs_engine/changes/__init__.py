@@ -45,6 +45,9 @@ def _compared(result: Result) -> Compared:
         version=provenance.versions.get("fwdsearch"),
         data_sha256=provenance.data_sha256,
         result_sha256=provenance.result_sha256,
+        reading=provenance.reading,
+        date=provenance.date,
+        report=provenance.spec.report,
     )
 
 

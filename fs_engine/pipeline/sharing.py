@@ -14,7 +14,7 @@ from fs_engine.pipeline.parts import Outputs, Part, part
 from fs_engine.pipeline.searches import MainSearch
 from fs_engine.result import Result
 from fs_engine.result.findings import Comparison
-from fs_engine.result.segments import Segment
+from fs_engine.result.segments import RowSet, Segment
 
 
 class Segments(BaseModel):
@@ -64,9 +64,16 @@ def _of_model(describer: Describer, own: Conclusions) -> Part[Segments]:
 
 def _of_contest(describer: Describer, own: Contest) -> Part[Segments]:
     def work(comparison: Comparison, main: MainSearch, _: Progress) -> Segments:
-        rows = comparison.rows if comparison.better == "challenger" else []
-        positions = describer.design.positions_at(rows)
-        return Segments(found=describer.segments("gain", positions, main.screening.fitted))
+        sets: dict[RowSet, list[int]] = {}
+        if comparison.better == "challenger":
+            sets["gain"] = comparison.rows
+        if comparison.overturn and (overturning := comparison.overturn.significance):
+            sets["significance"] = overturning.rows
+        found = []
+        for of, rows in sets.items():
+            positions = describer.design.positions_at(rows)
+            found += describer.segments(of, positions, main.screening.fitted)
+        return Segments(found=found)
 
-    key, seconds = f"{own.part.key}/segments", _seconds(describer, 1)
+    key, seconds = f"{own.part.key}/segments", _seconds(describer, 2)
     return part(key, Segments, work, seconds, own.part, own.baseline.model.main)

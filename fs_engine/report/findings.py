@@ -8,9 +8,20 @@ from fs_engine.report.table import LISTED_ROWS, row_list, words
 from fs_engine.report.wording.accuracy import accuracy_sentence, distribution_sentence
 from fs_engine.report.wording.errors import normal_test_sentence
 from fs_engine.report.wording.headlines import is_off, is_worse_held_out, remote_sentence
+from fs_engine.report.wording.overturn import handful_sentence
+from fs_engine.report.wording.same_rows import by_same_rows, what_else_they_decide
 from fs_engine.report.wording.verdicts import is_remarkable, without_reminders
 from fs_engine.result import ModelResult, Result
-from fs_engine.result.display import FRAGILE, by_concern, fits_exactly, remote_count, score_of
+from fs_engine.result.display import (
+    FRAGILE,
+    OF_SIZE,
+    DecidingSet,
+    by_concern,
+    deciding_sets,
+    fits_exactly,
+    remote_count,
+    score_of,
+)
 from fs_engine.result.findings import PredictorFinding
 from fs_engine.text import counted, listed, percent, printable
 
@@ -93,16 +104,26 @@ def findings_of(result: Result, model: ModelResult) -> list[Finding]:
 
 
 def _few_rows(model: ModelResult) -> Iterator[Finding]:
+    """A sentence for each set of rows, however many predictors it decides."""
     records = {name: own.overturn for name, own in model.predictors.items() if own.overturn}
-    ranked = sorted(records.items(), key=lambda item: -abs(item[1].t))
-    for topic, sentences in (
-        ("Moved by a few", {name: own.movers_sentence for name, own in ranked}),
-        ("Rests on few rows", {name: own.sentence * own.is_fragile() for name, own in ranked}),
+    sets = [own for own in deciding_sets(model) if own.predictor in records]
+    sets.sort(key=lambda own: -abs(records[own.predictor].t))
+    fragile = [o for o in sets if o.of == "significance" and records[o.predictor].is_fragile()]
+
+    def sentence(own: DecidingSet) -> str:
+        if own.of in OF_SIZE:
+            return handful_sentence(own.predictor, model.predictors[own.predictor], own.of)
+        return records[own.predictor].sentence
+
+    for topic, groups in (
+        ("Moved by a few", by_same_rows(own for own in sets if own.of in OF_SIZE)),
+        ("Rests on few rows", by_same_rows(fragile)),
     ):
-        names = [name for name, text in sentences.items() if text]
-        texts = [sentences[name] for name in names[:_MOST_ALIKE]]
-        if others := names[_MOST_ALIKE:]:
-            texts.append(f"Likewise {listed(others)}.")
+        texts = [
+            sentence(own[0]) + what_else_they_decide(model, own) for own in groups[:_MOST_ALIKE]
+        ]
+        if others := {own.predictor: None for group in groups[_MOST_ALIKE:] for own in group}:
+            texts.append(f"Likewise {listed(list(others))}.")
         yield from (Finding(topic, printable(text), True) for text in texts)
 
 

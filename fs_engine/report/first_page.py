@@ -42,7 +42,7 @@ def first_page(result: Result) -> FirstPage:
     facts = {
         "Model id": heading.model_id,
         "Model": models_in_words(result),
-        "File": source_in_words(result),
+        "File": source_in_words(provenance.reading, provenance.spec.labels, provenance.data_sha256),
         "Data": extent_of(result),
         "Date": provenance.date or "Not recorded",
         "Author": heading.author,
@@ -71,4 +71,5 @@ def first_page(result: Result) -> FirstPage:
 def _terms(result: Result) -> str:
     remote = next(filter(None, map(remote_sentence, result.models)), "")
     numbers = "Rows are numbered from 0, among the file's data rows." * (not result.points.id)
-    return f"{remote} {numbers}".strip()
+    level = f"Tests are at the {100 * (1 - result.provenance.spec.level):.3g}% level."
+    return " ".join(filter(None, (level, remote, numbers)))

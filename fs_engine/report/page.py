@@ -47,6 +47,7 @@ def revalidation_page_of(changes: Changes) -> str:
     template = _environment().get_template("revalidation.html")
     return template.render(
         changes=changes,
+        facts=revalidation.facts_of(changes),
         headline=revalidation.headline(changes),
         sections=revalidation.sections_of(changes),
         drifts=revalidation.drifts_of(changes),

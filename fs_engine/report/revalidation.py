@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from fs_engine.report.findings import Finding
 from fs_engine.report.wording.changes import shift_sentence, verdict_sentence
-from fs_engine.result.changes import Changes, CoefficientChange, Drift, ModelChanges
+from fs_engine.report.wording.scope import source_in_words
+from fs_engine.result.changes import Changes, CoefficientChange, Compared, Drift, ModelChanges
 from fs_engine.text import counted, figure, listed, quoted
 
 _MOST_SENTENCES = 4
@@ -26,6 +27,28 @@ def drifts_of(changes: Changes) -> list[tuple[str, Drift]]:
     if changes.response_drift:
         found.append((f"{changes.later.response} (response)", changes.response_drift))
     return sorted(found, key=lambda own: (not own[1].drifted, -own[1].psi))
+
+
+def facts_of(changes: Changes) -> list[Finding]:
+    """What heads the report. The model id and the author are those of the later analysis."""
+    heading = changes.later.report
+    facts = {
+        "Model id": heading.model_id,
+        "Earlier": _side(changes.earlier),
+        "Later": _side(changes.later),
+        "Author": heading.author,
+    }
+    return [Finding(topic, text) for topic, text in facts.items() if text]
+
+
+def _side(own: Compared) -> str:
+    rows = counted(own.rows_used, "row")
+    rows += f", {own.first_time} to {own.last_time}" * bool(own.first_time)
+    rows += f"; event: {quoted(own.event)}" if own.event else ""
+    labels = "".join(f"; {key}: {value}" for key, value in own.labels.items() if key != "file")
+    date = f"Analysed on {own.date}" if own.date else "Date not recorded"
+    source = source_in_words(own.reading, own.labels, own.data_sha256)
+    return f"File: {source}. {date}. {rows}{labels}."
 
 
 def headline(changes: Changes) -> str:

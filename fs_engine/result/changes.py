@@ -3,10 +3,12 @@
 from typing import Literal
 
 from fs_engine.result.base import Note, Record
+from fs_engine.result.data import Source
 from fs_engine.result.deployed import Bias
 from fs_engine.result.findings import Outcome, Verdict
 from fs_engine.spec.distributions import DistributionName
 from fs_engine.spec.findings import ChangeGate, Sign
+from fs_engine.spec.report import ReportHeading
 
 MAX_LISTED_IDS = 1_000
 
@@ -141,6 +143,11 @@ class Compared(Record):
     version: str | None
     data_sha256: str
     result_sha256: str
+    reading: Source | None = None
+    """The file, and the options with which it was read."""
+    date: str | None = None
+    """Of the analysis, in UTC and ISO 8601."""
+    report: ReportHeading = ReportHeading()
 
 
 class ChangeRule(Record):

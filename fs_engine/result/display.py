@@ -10,6 +10,8 @@ from fs_engine.result.findings import Score
 from fs_engine.result.overturn import Overturn
 from fs_engine.result.segments import RowSet, Segment
 
+OF_SIZE: tuple[RowSet, ...] = ("held_down_by", "held_up_by")
+"""The sets that move a coefficient far, whether or not they overturn it."""
 FRAGILE = ("sign_change", "outlier_driven", "masked")
 """The verdicts that rest on outlying rows."""
 LINK_BOUND = 2.576

@@ -109,8 +109,23 @@ def test_the_rows_that_gain_from_a_challenger_are_described():
     y = X + 0.2 * NOISE + 6 * np.maximum(X - 1.2, 0)
     models = [{"kind": "linear"}, {"kind": "neural", "hidden": [4], "restarts": 1}]
     spec = {"response": "y", "models": models, "findings": {"selection": False}}
-    [found] = analyse({"y": y, "x": X}, spec).comparisons[0].segments
-    assert "gain clearly from the challenger have 'x' at least" in found.sentence
+    [comparison] = analyse({"y": y, "x": X}, spec).comparisons
+    assert "gain clearly from the challenger have 'x' at least" in comparison.segments[0].sentence
+
+
+def test_the_rows_that_end_a_challengers_win_are_described():
+    x, noise, draw = np.random.default_rng(0).normal(size=(3, 1_000))
+    is_rates = draw > 1.4
+    columns = {"x": x, "desk": np.where(is_rates, "rates", "credit"), "y": x + noise + 2 * is_rates}
+    columns |= {"old": x, "new": x + 2 * is_rates + 0.05 * draw}
+    models = [{"kind": "fixed", "name": own, "prediction": own} for own in ("old", "new")]
+    result = analyse(columns, {"response": "y", "predictors": ["x"], "models": models})
+    [comparison] = result.comparisons
+    [found] = [own for own in comparison.segments if own.of == "significance"]
+    rows = comparison.overturn.significance.rows
+    assert rule_in_words(found.conditions) in ("'desk' = 'rates'", "'desk' other than 'credit'")
+    assert (found.row_count, found.matching) == (len(rows), is_rates[rows].sum())
+    assert "the significance of the challenger's gain rests on" in found.sentence
 
 
 def test_an_overturning_set_is_not_described_by_what_makes_it_one():

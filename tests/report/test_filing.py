@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 
 from fs_client import Analysis
-from fs_engine import Result, analyse, read_table
+from fs_engine import Result, analyse, compare, read_table
 from fs_engine.pipeline.provenance import statistics_sha256
-from fs_engine.report import render_report, tables_of
+from fs_engine.report import render_report, render_revalidation, tables_of
 from fs_engine.report.findings import findings_of, remarks_on
 from fs_engine.report.first_page import first_page
 from fs_engine.report.table import MEANINGS
@@ -165,7 +165,7 @@ def test_remote_rows_are_explained_where_no_row_is_flagged():
     found = {own.topic: own.text for own in findings_of(result, model)}
     assert "No row is outlying" not in found["Outliers"]
     assert found["Remote rows"].startswith("10 rows are remote: so unlike the rest")
-    assert first_page(result).terms.startswith("10 rows are remote")
+    assert first_page(result).terms.startswith("Tests are at the 1% level. 10 rows are remote")
 
 
 def test_the_command_heads_the_page_and_none_of_that_enters_the_hash(tmp_path):
@@ -190,3 +190,29 @@ def test_the_command_heads_the_page_and_none_of_that_enters_the_hash(tmp_path):
     plain = analyse(read_table(file.read_bytes()), {"response": "loss"})
     plain.provenance.date = None
     assert statistics_sha256(plain) == result.provenance.result_sha256
+
+
+def test_a_revalidation_is_headed_by_its_files_and_dates_and_can_be_signed(tmp_path):
+    results = []
+    for name, rows in (("spring.csv", 100), ("autumn.csv", 120)):
+        book(rows, 0).to_csv(tmp_path / name, index=False)
+        heading = {"report": {"model_id": "M-104", "author": "Model risk"}}
+        results.append(analyse(read_table(tmp_path / name), SPEC | heading))
+    results[0].provenance.date = "2025-04-01"
+    page = render_revalidation(compare(*results)).split("<h3>Model: ")[0]
+    dates = "2025-04-01", results[1].provenance.date
+    assert re.search(
+        f"M-104.*spring.csv.*{dates[0]}.*autumn.csv.*{dates[1]}.*Model risk.*Approved by",
+        page,
+        re.S,
+    )
+
+
+def test_rows_that_hold_a_negative_coefficient_down_are_not_said_to_hold_its_effect_down():
+    x, noise = np.random.default_rng(0).normal(size=(2, 300))
+    x[:3], noise[:3] = 8, -8
+    [text, *_] = [
+        own.text
+        for own in first_page(analyse({"x": x, "y": noise - x}, {"response": "y"})).findings
+    ]
+    assert text.startswith("The coefficient of 'x' is held down by 3 rows")

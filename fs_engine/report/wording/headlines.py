@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from fs_engine.report.wording.deployed import notable_mix
+from fs_engine.report.wording.overturn import estimate_of
+from fs_engine.report.wording.same_rows import by_same_rows, what_else_they_decide
 from fs_engine.report.wording.segments import shared_by
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.deployed import HoldoutFindings
 from fs_engine.result.display import (
     FRAGILE,
+    OF_SIZE,
     DecidingSet,
     by_concern,
     deciding_sets,
@@ -29,7 +32,6 @@ _FEW_ROWS = 5
 _FEW_SHARE = 0.01
 _MOST_NAMED_ROWS = 5
 _MOST_NAMED_PREDICTORS = 4
-_OF_SIZE = ("held_down_by", "held_up_by")
 _FAULTS = {
     "regime": "The model's errors change in the course of time",
     "separation": "Some predictors separate the outcomes completely",
@@ -91,8 +93,8 @@ def conclusion(result: Result, model: ModelResult) -> str:
         parts.append(f"The predictions are {fault}." if fault else "No bias is shown.")
     judged = [own for own in model.predictors.values() if own.verdict or own.overturn]
     sets, rows = _gravest_sets(model), f"the {result.data.rows_used:,} rows"
-    fragile = [own for own in sets if own.of not in _OF_SIZE]
-    moved = [own for own in sets if own.of in _OF_SIZE]
+    fragile = [own for own in sets if own.of not in OF_SIZE]
+    moved = [own for own in sets if own.of in OF_SIZE]
     effects = counted(len(judged), "effect") + " tested" + " beyond them" * bool(model.deployed)
 
     def on_rows(sets: list[DecidingSet]) -> str:
@@ -165,12 +167,12 @@ def _of_model(result: Result, model: ModelResult) -> Iterator[Headline]:
             Rank.HOLDOUT, "Holdout", _holdout(result, model, held), is_worse_held_out(model)
         )
     fragile = _gravest_sets(model)
-    for place, each in enumerate(fragile[:MOST_HEADLINES]):
+    for place, group in enumerate(by_same_rows(fragile)[:MOST_HEADLINES]):
         rank = Rank.REST_FRAGILE if place > 2 else Rank.MORE_FRAGILE if place else Rank.FRAGILE
         yield headline(
             rank,
-            "Effect size" if each.of in _OF_SIZE else "Fragile",
-            _rests_on(result, model, each),
+            "Effect size" if group[0].of in OF_SIZE else "Fragile",
+            _rests_on(result, model, group[0]) + what_else_they_decide(model, group),
         )
     if text := _accuracy(result, model):
         is_headline = result.data.distribution == "binomial"
@@ -239,9 +241,8 @@ def _gravest_sets(model: ModelResult) -> list[DecidingSet]:
 
 def _rests_on(result: Result, model: ModelResult, own: DecidingSet) -> str:
     finding, rows = model.predictors[own.predictor], counted(len(own.rows), "row")
-    effect = f"effect of {_label(model, own.predictor)}" + " beyond the prediction" * bool(
-        model.deployed
-    )
+    beyond = " beyond the prediction" * bool(model.deployed)
+    effect = f"effect of {_label(model, own.predictor)}{beyond}"
     rows, them = (
         f"{rows} ({_first_rows(own.rows, own.ids)})",
         "it" if len(own.rows) == 1 else "them",
@@ -266,8 +267,11 @@ def _rests_on(result: Result, model: ModelResult, own: DecidingSet) -> str:
         )
     else:
         way = "down" if own.of == "held_down_by" else "up"
+        # Not "the effect": rows that hold a negative coefficient down make its effect stronger.
+        subject = estimate_of(own.predictor, finding) + beyond
+        subject += ", which is not significant," * (not overturn.significant)
         text = (
-            f"The {effect} is held {way} by {rows}. Without {them} its coefficient is "
+            f"T{subject[1:]} is held {way} by {rows}. Without {them} it is "
             f"{figure(overturn.sets()[own.of].estimate)} instead of {figure(overturn.estimate)}."
         )
     return text + _about(result, model, own.rows, segment_of(model, own.of, own.predictor))
@@ -359,7 +363,9 @@ def _comparison(own: Comparison) -> Headline:
         )
     if own.overturn and (found := own.overturn.significance):
         text += f" That is no longer shown without {counted(found.count, 'row')}."
-    text += "".join(f" {shared_by(each, 'rows that gain most')}" for each in own.segments)
+    # The rows that decide are among those that gain, so one rule is enough here.
+    if shared := min(own.segments, key=lambda each: each.of == "gain", default=None):
+        text += f" {shared_by(shared, 'rows that gain most' if shared.of == 'gain' else 'rows')}"
     return Headline(Rank.COMPARISON, "Challenger", text, own.better == "challenger")
 
 

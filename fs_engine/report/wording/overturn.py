@@ -1,7 +1,10 @@
 """How few rows overturn a conclusion, in plain words."""
 
 from fs_engine.result import ModelResult, Result
+from fs_engine.result.display import OF_SIZE
+from fs_engine.result.findings import PredictorFinding
 from fs_engine.result.overturn import GroupOverturn, Overturn, OverturningSet
+from fs_engine.result.segments import RowSet
 from fs_engine.spec.findings import Gate
 from fs_engine.text import counted, figure, listed, quoted
 
@@ -10,10 +13,9 @@ def word_the_overturns(result: Result) -> None:
     for model in result.models:
         for name, finding in model.predictors.items():
             if own := finding.overturn:
-                kind = "average effect" if finding.inside else "coefficient"
-                subject = f"the {kind} of {quoted(finding.contrast or name)}"
-                own.sentence = _sentence(subject, own, result.data.rows_used)
-                own.movers_sentence = _movers_sentence(subject, own)
+                own.sentence = _sentence(estimate_of(name, finding), own, result.data.rows_used)
+                handfuls = (handful_sentence(name, finding, of) for of in OF_SIZE)
+                own.movers_sentence = " ".join(filter(None, handfuls))
     for comparison in result.comparisons:
         if own := comparison.overturn:
             subject = (
@@ -71,19 +73,25 @@ def _by_groups(kind: str, own: GroupOverturn, significant: bool) -> str:
     return f"Removing {', and removing '.join(found)}."
 
 
-def _movers_sentence(subject: str, own: Overturn) -> str:
-    sentences = []
-    for way, movers in (("down", own.held_down_by), ("up", own.held_up_by)):
-        if movers and (found := movers.handful):
-            ids, is_one = found.ids or [None] * found.count, found.count == 1
-            names = [
-                f"row {row}" if label is None else quoted(label)
-                for row, label in zip(found.rows, ids, strict=True)
-            ]
-            sentences.append(
-                f"{counted(found.count, 'row')} {'holds' if is_one else 'hold'} {way} {subject}: "
-                f"{', '.join(names)}. Without {'it' if is_one else 'them'} the estimate is "
-                f"{figure(found.estimate)} instead of {figure(own.estimate)}, a move of "
-                f"{abs(movers.shift or 0.0):,.1f} standard errors."
-            )
-    return " ".join(sentences)
+def handful_sentence(name: str, finding: PredictorFinding, of: RowSet) -> str:
+    """On the rows that hold a coefficient down, or up. Empty if no handful does."""
+    own, way = finding.overturn, "down" if of == "held_down_by" else "up"
+    movers = own and (own.held_down_by if way == "down" else own.held_up_by)
+    if not (own and movers and (found := movers.handful)):
+        return ""
+    ids, is_one = found.ids or [None] * found.count, found.count == 1
+    names = [
+        f"row {row}" if label is None else quoted(label)
+        for row, label in zip(found.rows, ids, strict=True)
+    ]
+    return (
+        f"{counted(found.count, 'row')} {'holds' if is_one else 'hold'} {way} "
+        f"{estimate_of(name, finding)}: {', '.join(names)}. "
+        f"Without {'it' if is_one else 'them'} the estimate is {figure(found.estimate)} instead of "
+        f"{figure(own.estimate)}, a move of {abs(movers.shift or 0.0):,.1f} standard errors."
+    )
+
+
+def estimate_of(name: str, finding: PredictorFinding) -> str:
+    kind = "average effect" if finding.inside else "coefficient"
+    return f"the {kind} of {quoted(finding.contrast or name)}"

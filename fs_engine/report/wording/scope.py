@@ -1,6 +1,7 @@
 """What was examined, on which data, and what was not."""
 
 from fs_engine.result import ModelResult, Result
+from fs_engine.result.data import Source
 from fs_engine.result.findings import GateOutcome
 from fs_engine.spec.models import EstimatorSpec
 from fs_engine.text import counted, joined, listed, quoted
@@ -37,9 +38,8 @@ def _kind(result: Result, model: ModelResult) -> str:
     return f"a {name} regression"
 
 
-def source_in_words(result: Result) -> str:
-    source, spec = result.provenance.reading, result.provenance.spec
-    name = (source and source.file_name) or spec.labels.get("file")
+def source_in_words(source: Source | None, labels: dict[str, str], data_sha256: str) -> str:
+    name = (source and source.file_name) or labels.get("file")
     parts = [name or "Name not recorded"]
     if source and not (name or source.file_sha256):
         parts = ["None: the data were given directly"]
@@ -47,7 +47,7 @@ def source_in_words(result: Result) -> str:
         parts.append(f"sheet {quoted(source.sheet)}")
     if source and source.table is not None:
         parts.append(f"table {source.table}")
-    digest = (source and source.file_sha256) or result.provenance.data_sha256
+    digest = (source and source.file_sha256) or data_sha256
     return f"{', '.join(parts)} (SHA-256 {digest[:12]})"
 
 

@@ -14,7 +14,7 @@ def word_the_segments(result: Result) -> None:
 
 
 def _sentence(found: Segment) -> str:
-    name = quoted(found.predictor)
+    name = "the challenger's gain" if found.predictor is None else quoted(found.predictor)
     rows = {
         "outliers": "outliers",
         "responsible": f"rows responsible for the verdict on {name}",

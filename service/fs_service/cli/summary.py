@@ -69,7 +69,12 @@ def _summary(console: Console, result: Result) -> None:
         _table(console, tables["scorecard"])
     if result.comparisons:
         _heading(console, "Between models")
-        _findings(console, (Finding("Comparison", each.sentence) for each in result.comparisons))
+        for each in result.comparisons:
+            found = [Finding("Comparison", each.sentence)]
+            found += [Finding("Overturned by", each.overturn.sentence)] if each.overturn else []
+            _findings(
+                console, found + [Finding("In common", own.sentence) for own in each.segments]
+            )
     if remarks := _about_the_data(result):
         _heading(console, "About the data")
         _findings(console, remarks)
