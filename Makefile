@@ -16,6 +16,7 @@ test: $(VENV)/dev $(VENV)/compiled
 	$(BIN)/pytest -n 2 --dist loadfile
 
 test-firefox: $(VENV)/dev $(VENV)/compiled
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[firefox]'
 	$(BIN)/pytest tests/web/in_firefox.py
 
 # ValidMind pins NumPy below 2, so it has an environment and a Numba cache of its own.

@@ -12,6 +12,7 @@ from fs_engine.charts import style
 from fs_engine.charts.chart import Drawing, Records
 from fs_engine.charts.numbers import Span, covering, floats, off_axis, tame_span
 from fs_engine.numerics.arrays import Flags, Floats, Ints, series
+from fs_engine.numerics.sampling import spread_of
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import fits_exactly
 from fs_engine.text import percent, printable
@@ -184,10 +185,6 @@ def _sample(entry: Ints, outlier: Flags, is_lit: Flags, most: int) -> Ints:
     if len(entry) <= most:
         return np.arange(len(entry))
     flagged = np.flatnonzero(outlier)
-    last = flagged[np.argsort(entry[flagged], kind="stable")][-(most // 10) :]
-    even = _spread(np.arange(len(entry)), most - len(last))
-    return np.unique(np.concatenate([even, last, _spread(np.flatnonzero(is_lit), most // 2)]))
-
-
-def _spread(places: Ints, most: int) -> Ints:
-    return places[np.linspace(0, len(places) - 1, min(len(places), most)).astype(np.int64)]
+    marked = spread_of(flagged[np.argsort(-entry[flagged], kind="stable")], most // 10)
+    even = spread_of(np.arange(len(entry)), most - len(marked))
+    return np.unique(np.concatenate([even, marked, spread_of(np.flatnonzero(is_lit), most // 2)]))

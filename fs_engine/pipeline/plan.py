@@ -20,6 +20,7 @@ from fs_engine.findings.segments.describer import Describer
 from fs_engine.monitors.transformations.scale import transformed
 from fs_engine.numerics.arrays import Ints
 from fs_engine.numerics.blas import one_blas_thread
+from fs_engine.numerics.sampling import spread_of
 from fs_engine.outliers.screening import plain_residual
 from fs_engine.pipeline.conclusions import Conclusions
 from fs_engine.pipeline.contests import Contest, score
@@ -85,7 +86,7 @@ class Plan:
     @one_blas_thread()
     def assemble(self, outputs: Outputs) -> Result:
         """The figures alone: the report's wording adds the sentences and the notes."""
-        shown = points(self.design, self._worst_outliers(outputs))
+        shown = points(self.design, self._plotted_outliers(outputs))
         plotted = np.flatnonzero(np.isin(self.design.rows, shown.row))
         models = [self._model_result(own, outputs, plotted) for own in self.conclusions]
         for model, deployment in zip(models, self.deployments, strict=True):
@@ -138,12 +139,14 @@ class Plan:
         model.named_rows = named_rows(self.design, self.shares, outputs.of(own.model.main), model)
         return model
 
-    def _worst_outliers(self, outputs: Outputs) -> Ints:
+    def _plotted_outliers(self, outputs: Outputs) -> Ints:
         worst = []
         for model in self.models:
             main = outputs.of(model.main).screening
             order = np.argsort(-np.abs(main.residual[main.outliers]), kind="stable")
-            worst.append(main.outliers[order[: _PLOTTED_OUTLIERS // len(self.models)]])
+            # The worst alone would be drawn with a sharp edge that the data do not have.
+            ranked, room = main.outliers[order], _PLOTTED_OUTLIERS // len(self.models)
+            worst += [ranked[: room // 20], spread_of(ranked[room // 20 :], room - room // 20)]
         return np.unique(np.concatenate(worst))
 
 

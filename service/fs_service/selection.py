@@ -12,6 +12,7 @@ from fs_engine.design.description import points
 from fs_engine.errors import InputError
 from fs_engine.findings.segments.traits import rows_meeting
 from fs_engine.numerics.arrays import Ints
+from fs_engine.numerics.sampling import spread_of
 from fs_engine.pipeline.plan import prepare
 from fs_engine.report.row_sets import row_sets
 from fs_engine.result import ModelResult, Result
@@ -82,8 +83,7 @@ class Selected:
     def plotted(self) -> Result:
         """The result, with the selected rows among its points: of very many, an even spread."""
         result, rows = self.result, np.array(self.rows, np.int64)
-        spread = np.linspace(0, len(rows) - 1, min(len(rows), _MOST_ADDED_POINTS))
-        wanted = np.union1d(result.points.row, rows[spread.astype(np.int64)])
+        wanted = np.union1d(result.points.row, spread_of(rows, _MOST_ADDED_POINTS))
         if len(wanted) == len(result.points.row):
             return result
         shown = points(self._design, self._design.positions_at(wanted.tolist()))

@@ -89,19 +89,22 @@ def test_of_50_000_rows_those_selected_are_drawn_and_named_by_id(visitor, api, l
     chart = api.get(f"/searches/{long}/charts/model-0-residuals.json").json()
     kept = [abs(dot["residual"]) for dot in chart["datasets"]["rows"] if not dot["outlier"]]
     assert np.mean(np.array(kept) > 1.96) == pytest.approx(0.05, abs=0.015)
+    flagged = [dot["residual"] for dot in chart["datasets"]["rows"] if dot["outlier"]]
+    assert np.mean(np.array(flagged) < 11) == pytest.approx(0.16, abs=0.04)
 
 
 def test_jumps_name_rows_by_id_beyond_the_plotted_ones_and_two_ts_are_explained(visitor, api):
-    random = np.random.default_rng(0)
-    x, errors = random.normal(size=(2, 6_000))
-    x[1], errors[:3_000] = 25, 0.2 * errors[:3_000]
-    y = errors * (1 + x**2) ** 0.25 + 0.1 * x
-    x[1], y[1] = 60, 60
+    random = np.random.default_rng(1)
+    x = random.standard_t(3, 6_000)
+    y = 0.03 * x + random.standard_t(3, 6_000) * (1 + x**2) ** 0.25
     table = {"y": y.tolist(), "x": x.tolist(), "loan": [f"L{row}" for row in range(6_000)]}
     search_id = api.run(samples.spec(table, id="loan", **QUICK))
     visitor.open(f"#/searches/{search_id}", api.key)
     jumps = visitor.page.locator('[data-table$="jumps"]')
-    expect(jumps.locator("tbody")).to_contain_text(re.compile(r"L1\b"))
+    result = api.result(search_id)
+    rows = {row for own in result["models"][0]["predictors"]["x"]["jumps"] for row in own["rows"]}
+    unplotted = min(rows - set(result["points"]["row"]))
+    expect(jumps.locator("tbody")).to_contain_text(f"L{unplotted}")
     expect(jumps).not_to_contain_text("by number")
     expect(visitor.page.locator('[data-chart="model-0-deletion-t"]').last).to_contain_text(
         "ordinary t statistics: the verdicts use the robust ones"

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.service.processes import eventually
 
-LAPTOP = {"viewport": {"width": 1366, "height": 768}}
+LAPTOP = {"viewport": {"width": 1280, "height": 768}}
 PHONE = {"viewport": {"width": 375, "height": 800}, "has_touch": True, "is_mobile": True}
 _PATIENCE_MILLISECONDS = 120_000
 
@@ -19,7 +19,7 @@ _DROP = """(zone, [name, content]) => {
     zone.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
 }"""
 # Vega keeps each dot's record on its element.
-_LIT_AND_DIMMED = """(chart) => [true, false].map((isLit) =>
+LIT_AND_DIMMED = """(chart) => [true, false].map((isLit) =>
     [...chart.querySelectorAll(".mark-symbol path")]
         .filter((dot) => ((dot.getAttribute("opacity") ?? "1") === "1") === isLit)
         .map((dot) => dot.__data__.datum.row))"""
@@ -77,6 +77,8 @@ class Visitor:
     def expect_whole_result(self, api, search_id):
         """The page has each table of a result of one model, and draws its linked charts."""
         self.explore()
+        cut = "a => a.filter((t) => t.scrollWidth > t.clientWidth).map((t) => t.ariaLabel)"
+        assert self.page.locator("[data-table] .scroll").evaluate_all(cut) == []
         shown = self.page.locator("[data-table]").evaluate_all("a => a.map((f) => f.dataset.table)")
         assert set(shown) == set(api.get(f"/searches/{search_id}/overview").json()["tables"])
         expect(self.page.locator(".entries h4")).to_contain_text("All ")
@@ -120,7 +122,7 @@ class Visitor:
         def lit_as_expected():
             # Every time, since a chart that is drawn above can push this one off the screen.
             figure.scroll_into_view_if_needed()
-            lit, dimmed = map(set, figure.evaluate(_LIT_AND_DIMMED))
+            lit, dimmed = map(set, figure.evaluate(LIT_AND_DIMMED))
             return lit <= rows and dimmed.isdisjoint(rows) and lit
 
         return eventually(lit_as_expected, _PATIENCE_MILLISECONDS / 1000)

@@ -24,12 +24,8 @@ function limit([key, label, scale], gate) {
   const control = input({ inputmode: "decimal", value });
   function read() {
     const text = control.value.replace("%", "").replace(",", ".").trim();
-    if (
-      text &&
-      !(Number(text) <= scale && (scale === 1 || Number(text) >= 0)) &&
-      key !== "max_bias"
-    ) {
-      throw new Problem(`Give a number from 0 to ${scale}.`, 422, `gate.${key}`);
+    if (key === "max_outlier_share" && !(Number(text) >= 0 && Number(text) <= 100)) {
+      throw new Problem("Give a number from 0 to 100.", 422, `gate.${key}`);
     }
     if (!Number.isFinite(Number(text))) throw new Problem("Give a number.", 422, `gate.${key}`);
     return [key, text ? rounded(text / scale) : null];
@@ -113,7 +109,7 @@ export function gateFields(spec) {
       auc.node.hidden = design?.distribution !== "binomial" && !auc.control.value;
       status.textContent = design
         ? ""
-        : "Predictors are listed here once the model above is complete.";
+        : "Predictors are listed here once the choices above can be used.";
       const rows = rowsFor(spec, design);
       if (drawn === (drawn = JSON.stringify(rows))) return;
       const focused = grid.contains(document.activeElement) && document.activeElement;

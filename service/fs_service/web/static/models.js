@@ -8,6 +8,8 @@ const NAMES = {
   neural: "Neural network",
   fixed: "A deployed model, as it is",
 };
+const LINEAR =
+  "Least squares, or a generalised linear model such as the logistic one for an event.";
 const FIXED = {
   kind: "fixed",
   description: "Nothing is refitted: its own predictions or coefficients are judged.",
@@ -98,7 +100,8 @@ function modelRow(catalogue, columns, first, onRemove) {
     const entry = catalogue[picker.selectedIndex] ?? { ...first, description: "", parameters: {} };
     const given = picker.value === nameOf(first) ? first : {};
     row.settings = entry === FIXED ? fixedSettings(columns, given) : fittedSettings(entry, given);
-    fill(about, element("p.hint", entry.description.replaceAll("`", "")), row.settings.node);
+    const description = entry.kind === "linear" ? LINEAR : entry.description.replaceAll("`", "");
+    fill(about, element("p.hint", description), row.settings.node);
   }
 
   describe();

@@ -3,6 +3,7 @@ import { download } from "./api.js";
 import { actionButton, count, element, table, tag } from "./dom.js";
 
 const TAGGED = ["Verdict", "Outcome"];
+const [HALF_PAGE_CHARACTERS, PADDING_CHARACTERS] = [76, 2];
 
 // `linked` may give a node in place of a cell's text.
 export function shownTable({ title, columns, rows }, linked) {
@@ -33,8 +34,12 @@ export function tableFigure(result, key, { linked, more } = {}) {
   const { title, caption, columns, rows, total } = shown;
   const cut =
     total > rows.length && `The first ${rows.length} of ${count(total)}; the CSV has them all. `;
+  const widths = columns.map(({ name }, at) =>
+    Math.max(name.length, ...rows.map((row) => row[at].length)),
+  );
+  const characters = widths.reduce((sum, width) => sum + width + PADDING_CHARACTERS, 0);
   return element(
-    columns.length > 7 ? "figure.wide" : "figure",
+    characters > HALF_PAGE_CHARACTERS ? "figure.wide" : "figure",
     { "data-table": key },
     element(
       "div.title",
