@@ -71,5 +71,5 @@ def first_page(result: Result) -> FirstPage:
 def _terms(result: Result) -> str:
     remote = next(filter(None, map(remote_sentence, result.models)), "")
     numbers = "Rows are numbered from 0, among the file's data rows." * (not result.points.id)
-    level = f"Tests are at the {100 * (1 - result.provenance.spec.level):.3g}% level."
+    level = f"Tests are at the {100 * result.provenance.spec.level:.6g}% confidence level."
     return " ".join(filter(None, (level, remote, numbers)))

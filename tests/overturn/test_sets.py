@@ -202,3 +202,15 @@ def test_a_challengers_win_is_overturned_by_the_rows_where_it_gains():
     assert own.significance.p > 0.01
     assert own.significance.rows[0] in found.rows
     assert "ends the significance of the gain of 'neural' over 'linear'" in own.sentence
+
+
+def test_clean_clustered_data_need_about_the_clean_count():
+    firm, ratios = np.arange(800) // 8, []
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        x, shock = random.normal(size=(2, 100))[:, firm]
+        data = {"x": x, "y": 0.45 * x + shock + random.normal(size=800), "firm": firm}
+        own = overturn_of(data, {"predictors": ["x"], "cluster": "firm"})
+        ratios += [each.count / each.clean_count for each in (own.significance, own.sign) if each]
+    assert len(ratios) >= 4
+    assert 0.7 < np.median(ratios) < 1.4

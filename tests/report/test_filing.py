@@ -165,7 +165,7 @@ def test_remote_rows_are_explained_where_no_row_is_flagged():
     found = {own.topic: own.text for own in findings_of(result, model)}
     assert "No row is outlying" not in found["Outliers"]
     assert found["Remote rows"].startswith("10 rows are remote: so unlike the rest")
-    assert first_page(result).terms.startswith("Tests are at the 1% level. 10 rows are remote")
+    assert first_page(result).terms.startswith("Tests are at the 99% confidence level. 10 rows")
 
 
 def test_the_command_heads_the_page_and_none_of_that_enters_the_hash(tmp_path):

@@ -110,9 +110,12 @@ class Target:
 
     def clean_count(self, alpha: float) -> int | None:
         whole, errors = self.whole, self.refitter.clean_errors
-        return clean_count(
-            errors, len(whole.pull), whole.refit.free, whole.t, whole.critical(alpha)
-        )
+        # Dependence widens the error but not a row's pull, so each unit of t takes more rows.
+        is_dependent = whole.adjustment.kind not in ("classical", "hc3")
+        plain_error = float(np.linalg.norm(changes(whole))) * whole.unit if is_dependent else 0.0
+        widening = max(whole.error / plain_error, 1.0) if plain_error else 1.0
+        t, critical = widening * whole.t, widening * whole.critical(alpha)
+        return clean_count(errors, len(whole.pull), whole.refit.free, t, critical)
 
     def estimates_along(self, rows: Ints) -> Floats:
         """After each of these rows has left in turn. Exact for least squares."""
