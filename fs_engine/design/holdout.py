@@ -40,9 +40,10 @@ def held_rows(table: Table, design: Design, spec: Spec) -> Flags:
             raise InputError(message, "holdout")
         held = values.is_in(chosen).fill_null(False).to_numpy()
     if min(held.sum(), (~held).sum()) < _LEAST_ROWS:
+        since = "" if holdout.column else f" from {quoted(as_text(holdout.from_))} on"
         raise InputError(
-            f"The holdout has {held.sum():,} of the {len(held):,} rows used. It needs at least "
-            f"{_LEAST_ROWS}, and must leave rows to fit.",
+            f"The holdout{since} has {held.sum():,} of the {len(held):,} rows used. It needs at "
+            f"least {_LEAST_ROWS}, and must leave rows to fit.",
             "holdout",
         )
     return held

@@ -135,7 +135,7 @@ def _index(own: Drift) -> str:
 
 def _drift_finding(topic: str, own: Drift) -> Finding:
     return Finding(
-        topic, f"{'Drifted' if own.drifted else 'No drift'}, {_index(own)}.", own.drifted
+        topic, f"{'Drifted' if own.drifted else 'Drift is not shown'}, {_index(own)}.", own.drifted
     )
 
 

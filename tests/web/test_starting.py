@@ -1,5 +1,6 @@
 """From a file to a search that has the settings meant, and on to its revalidation."""
 
+import html
 import re
 
 import numpy as np
@@ -305,6 +306,6 @@ def test_a_scorecard_goes_from_upload_to_a_revalidation_report(visitor, api, tmp
     expect(changes.locator("h3").first).to_contain_text("Gate: ")
     with page.expect_download() as download:
         hand.use(page.get_by_role("button", name="Download the revalidation report"))
-    report = download.value.path().read_text()
-    for text in ("Revalidation report", "q3.csv", "q4.csv", "Gate: ", "event: <b>default"):
+    report = html.unescape(download.value.path().read_text())
+    for text in ("Revalidation report", "q3.csv", "q4.csv", "Gate: ", "event: 'default'"):
         assert text in report
