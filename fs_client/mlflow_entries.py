@@ -11,9 +11,9 @@ from fs_engine.result.base import Series
 # In bytes. A key has two of the user's names at most, and MLflow allows it 250 characters.
 _NAME_BYTES = 60
 _VALUE_BYTES = 5_000
-_KINDS = ("t", "t_hac", "envelope", "f", "f_envelope", "t_hac_envelope", "f_hac", "f_hac_envelope")
+_ENVELOPES = {"t": "envelope"} | {test: f"{test}_envelope" for test in ("t_hac", "f", "f_hac")}
 _MONITORED = (
-    *("s2", "r2", "mdr", "loss_subset", "loss_outside"),
+    *("s2", "r2", "loss_subset", "loss_outside"),
     *("deviance", "link_test", "auc", "auc_all_rows"),
 )
 
@@ -70,16 +70,18 @@ def tags_of(result: Result) -> dict[str, str]:
     return _as_text(tags)
 
 
-def curves_of(result: Result) -> Iterator[Curve]:
+def curves_of(result: Result, all_steps: bool) -> Iterator[Curve]:
     """A single figure is a curve with one point, at the last step."""
     end = [result.data.rows_used]
     yield "rows_used", end, [result.data.rows_used]
     yield "rows_set_aside", end, [len(result.data.rows_dropped)]
     models = safe_names(model.name for model in result.models)
     for model in result.models:
-        for key, steps, values in _monitoring(model):
-            yield f"{models[model.name]}/{key}", steps, values
         count = len(model.outliers.rows)
+        clean = result.data.rows_used - count
+        marked = [clean, clean + 1, model.outliers.signal_step or clean]
+        for key, steps, values in _monitoring(model, None if all_steps else marked):
+            yield f"{models[model.name]}/{key}", steps, values
         yield f"{models[model.name]}/outlier_count", end, [count]
         yield f"{models[model.name]}/outlier_share", end, [count / result.data.rows_used]
     for score in result.scorecard:
@@ -93,21 +95,39 @@ def curves_of(result: Result) -> Iterator[Curve]:
                 yield f"{prefix}/calibration/observed_{rows}", steps, grades.observed
 
 
-def _monitoring(model: ModelResult) -> Iterator[Curve]:
+def _monitoring(model: ModelResult, marked: list[int] | None) -> Iterator[Curve]:
+    """With `marked` steps, a long curve is cut down to those and its other key points."""
+    from fs_client.mlflow_steps import key_points  # The client alone must not cost NumPy's import.
+
+    for key, steps, values, envelopes in _plots(model):
+        if not values:  # A family may lack a series.
+            continue
+        kept: Sequence[int] = range(len(values))
+        if marked is not None:
+            kept = key_points(steps, values, envelopes.values(), marked)
+        for name, series in ({key: values} | envelopes).items():
+            yield name, [steps[at] for at in kept], [series[at] for at in kept]
+
+
+def _plots(model: ModelResult) -> Iterator[tuple[str, list[int], Series | None, dict[str, Series]]]:
+    """Each curve, with the envelopes that it is read against."""
     steps = model.steps
     for key in _MONITORED:
-        yield key, steps.m, getattr(steps, key) or []
-    for level, values in (steps.mdr_envelopes or {}).items():
-        yield f"mdr_envelope/{safe_names([level])[level]}", steps.m, values
+        yield key, steps.m, getattr(steps, key), {}
+    levels = steps.mdr_envelopes or {}
+    named = {f"mdr_envelope/{key}": levels[level] for level, key in safe_names(levels).items()}
+    yield "mdr", steps.m, steps.mdr, named
     for term, key in safe_names(coefficients := steps.coefficients or {}).items():
-        yield f"coefficient/{key}", steps.m, coefficients[term]
+        yield f"coefficient/{key}", steps.m, coefficients[term], {}
     for predictor, key in safe_names(model.deletion_t).items():
         curve = model.deletion_t[predictor]
-        for kind in _KINDS:
-            yield f"deletion_{kind}/{key}", curve.m, getattr(curve, kind) or []
+        for test, envelope in _ENVELOPES.items():
+            bound = getattr(curve, envelope)
+            named = {f"deletion_{envelope}/{key}": bound} if bound else {}
+            yield f"deletion_{test}/{key}", curve.m, getattr(curve, test), named
     if fan := model.fan:
         for at, power in enumerate(fan.lambdas):
-            yield f"fan/{power:g}".replace("+", ""), fan.m, [scores[at] for scores in fan.score]
+            yield f"fan/{power:g}".replace("+", ""), fan.m, [scores[at] for scores in fan.score], {}
 
 
 def _findings(model: ModelResult) -> Iterator[tuple[str, Any]]:

@@ -4,10 +4,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from fs_engine.numerics.progress import progress_lines
+
 Progress = bool | Callable[[float], None] | None
 """True for a bar, False for none, or a function that is told the share done.
 
-None gives a bar in a terminal or a notebook.
+None gives a bar in a terminal or a notebook, and elsewhere a plain line now and then.
 """
 
 _WIDTH = 30
@@ -18,7 +20,10 @@ def reporting(progress: Progress) -> Iterator[Callable[[float], None]]:
     if callable(progress):
         yield progress
         return
-    shown = sys.stderr.isatty() or "ipykernel" in sys.modules if progress is None else progress
+    if progress is None and not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        yield progress_lines()
+        return
+    shown = progress is not False
 
     def draw(share: float) -> None:
         if shown:

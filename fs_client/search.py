@@ -45,7 +45,7 @@ class Search(Analysis):
 
         After `timeout` seconds it raises TimeoutError, and the search keeps running. `progress` is
         True for a bar, False for none, or a function that is told the share done. By default a
-        terminal or a notebook gets a bar.
+        terminal or a notebook gets a bar, and a log or a pipe gets a plain line now and then.
         """
         if self.status.finished_at is None:
             self._follow(math.inf if timeout is None else timeout, progress)

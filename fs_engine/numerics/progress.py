@@ -1,9 +1,13 @@
 """How long work reports its progress, and is stopped."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import timedelta
 
 _BLOCK_SECONDS = 0.1
+_SECONDS_BETWEEN_LINES = 10
 
 Progress = Callable[[float], None]
 """Told the share of the work that is done, from 0 to 1. It stops the work by raising."""
@@ -11,6 +15,20 @@ Progress = Callable[[float], None]
 
 def no_progress(done: float) -> None:
     """The progress of work that nobody watches."""
+
+
+def progress_lines(clock: Callable[[], float] = time.monotonic) -> Progress:
+    """For a log or a pipe: a plain line on standard error now and then, and none for quick work."""
+    began = said = clock()
+
+    def say(done: float) -> None:
+        nonlocal said
+        if (now := clock()) - said >= _SECONDS_BETWEEN_LINES:
+            said, elapsed = now, timedelta(seconds=round(now - began))
+            with suppress(OSError):  # A reader that has gone must not cost the result.
+                print(f"Searching: {int(done * 100)}% after {elapsed}", file=sys.stderr, flush=True)
+
+    return say
 
 
 def share_of(progress: Progress, first: float, last: float) -> Progress:

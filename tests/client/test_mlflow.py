@@ -1,7 +1,9 @@
 """What the export wrote, read back from a real SQLite store."""
 
 import sys
+from itertools import pairwise
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -46,9 +48,16 @@ def test_a_run_holds_the_spec_long_series_findings_and_files(store, client, api,
     spec = {"response": "y", "gate": {"max_outlier_share": 0}, "labels": {"model_id": "M-104"}}
     search = client.analyse(columns(1_100, 1), spec)
     run_id, model = log_to_mlflow(search, "whole"), search.result().models[0]
+    thinned = history(store, run_id, "linear/mdr")
+    assert 100 < len(thinned) < 400
+    assert store.get_run(run_id).data.tags["fwdsearch.key_steps_only"] == "true"
+    saved = search.save_result(tmp_path / "saved.json")
+    assert fwdsearch("mlflow", saved, "--experiment", "whole", "--all-steps").out == f"{run_id}\n"
+    assert set(thinned) < set(history(store, run_id, "linear/mdr"))
 
     run, curve = store.get_run(run_id), model.deletion_t["x0"]
     assert run.info.status == "FINISHED"
+    assert "fwdsearch.key_steps_only" not in run.data.tags
     params = {"response": "y", "predictors": '["x0"]', "level": "0.99", "models.0.kind": "linear"}
     assert params.items() <= run.data.params.items()
     tags = {"gate": "fail", "linear/verdict/x0": "stable", "linear/outliers": "[0, 1, 2]"}
@@ -69,6 +78,42 @@ def test_a_run_holds_the_spec_long_series_findings_and_files(store, client, api,
     assert (tmp_path / "report.html").read_bytes() == api.get(
         f"/searches/{search.id}/report"
     ).content
+
+
+def test_a_long_curve_keeps_its_ends_signal_extremes_and_crossings():
+    data = columns(1_500, 2)
+    data["noise"] = np.random.default_rng(3).normal(size=1_500)
+    result = analyse(data, {"response": "y", "level": 0.9})
+    whole, kept = (
+        {
+            key: dict(zip(steps, values, strict=True))
+            for key, steps, values in curves_of(result, all)
+        }
+        for all in (True, False)
+    )
+    outliers = result.models[0].outliers
+    assert kept.keys() == whole.keys()
+    assert sum(map(len, kept.values())) < sum(map(len, whole.values())) / 4
+    for key, curve in whole.items():
+        assert kept[key].items() <= curve.items()
+        if len(curve) > 1:
+            marks = {min(curve), outliers.signal_step, 1_500 - len(outliers.rows)}
+            assert marks | set(range(1_401, 1_501)) <= kept[key].keys()
+    for key in ("linear/mdr", "linear/coefficient/x0", "linear/deletion_t/noise"):
+        defined = [value for value in whole[key].values() if value is not None]
+        assert {min(defined), max(defined)} <= set(kept[key].values())
+
+    def crossings(curves, key, envelope):
+        steps = [m for m, value in curves[key].items() if value is not None]
+        beyond = {m: abs(curves[key][m]) > curves[envelope][m] for m in steps}
+        return [(one, next) for one, next in pairwise(steps) if beyond[one] != beyond[next]]
+
+    for pair in [
+        ("linear/mdr", "linear/mdr_envelope/0.99"),
+        ("linear/deletion_t/noise", "linear/deletion_envelope/noise"),
+        ("linear/deletion_f/noise", "linear/deletion_f_envelope/noise"),
+    ]:
+        assert crossings(kept, *pair) == crossings(whole, *pair) != []
 
 
 def test_a_second_export_by_call_or_command_adds_nothing(
@@ -104,7 +149,7 @@ def test_an_interrupted_export_is_completed_in_the_same_run(store, small, monkey
     assert [run.info.status for run in runs_in(store, "resumed")] == ["FAILED"]
     run_id = log_to_mlflow(small, "resumed")
     assert [run.info.status for run in runs_in(store, "resumed")] == ["FINISHED"]
-    for key, steps, values in curves_of(small):
+    for key, steps, values in curves_of(small, all_steps=True):
         defined = [pair for pair in zip(steps, values, strict=False) if pair[1] is not None]
         assert history(store, run_id, key) == defined
 

@@ -109,7 +109,7 @@ def test_the_client_and_the_adapters_carry_the_measures(scorecard):
     )
     odds = Analysis(scorecard).table("regression").set_index("Term")["Odds ratio (all rows)"]
     assert np.log(odds["fee"]) == pytest.approx(model.regression.all_rows.terms["fee"].coefficient)
-    curves = {key: values for key, _, values in curves_of(scorecard)}
+    curves = {key: values for key, _, values in curves_of(scorecard, all_steps=True)}
     assert curves["linear/accuracy/auc_all_rows"] == [own.auc]
     assert curves["linear/calibration/expected_all_rows"] == own.calibration.expected
     assert curves["linear/auc"] == model.steps.auc

@@ -68,7 +68,7 @@ def submit(
             print(search.id)
             return
         print(f"Search {printable(search.id)}", file=sys.stderr)
-        with search.cancelled_if_interrupted(), progress_bar("Searching") as progress:
+        with search.cancelled_if_interrupted(), progress_bar() as progress:
             search.wait(timeout, progress=progress)
         result = search.result()
     conclude(result, options.as_json, options.report)
@@ -87,6 +87,9 @@ def mlflow(
     ] = None,
     tracking_uri: Annotated[str | None, Option(help="By default MLFLOW_TRACKING_URI.")] = None,
     run_name: str | None = None,
+    all_steps: Annotated[
+        bool, Option("--all-steps", help="Log every step of a long curve, which is slow.")
+    ] = False,
     url: Url = _LOCAL,
     key: Key = None,
 ) -> None:
@@ -103,7 +106,11 @@ def mlflow(
         try:
             with redirect_stdout(sys.stderr):  # MLflow prints a link to the run.
                 run_id = log_to_mlflow(
-                    source, experiment, tracking_uri=tracking_uri, run_name=run_name
+                    source,
+                    experiment,
+                    tracking_uri=tracking_uri,
+                    run_name=run_name,
+                    all_steps=all_steps,
                 )
         except InputError:
             raise

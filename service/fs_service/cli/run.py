@@ -15,6 +15,6 @@ def run(options: Options) -> None:
     from fs_service.cli.terminal import progress_bar
 
     plan = prepare(read_table(options.file, **options.reading()), spec)
-    with progress_bar("Searching") as progress:
+    with progress_bar() as progress:
         result = run_plan(plan, progress)
     conclude(result, options.as_json, options.report)
