@@ -40,7 +40,8 @@ class Analysis:
         return self._result
 
     def table(self, name: str, model: str | None = None) -> "pd.DataFrame":
-        """Such as `verdicts`, `outliers` or `rows`, of the named model or else of the first."""
+        """A DataFrame at full precision, such as `verdicts`, `outliers` or `rows`, of the named
+        model or else of the first. A list of rows or columns is empty when there are none."""
         import pandas as pd
 
         from fs_engine.report import tables_of
@@ -62,11 +63,13 @@ class Analysis:
         return _named(_of_model(charts_of(self.result()), self.result(), model), name, "chart")
 
     def table_names(self, model: str | None = None) -> list[str]:
+        """Those that this result has."""
         from fs_engine.report import tables_of
 
         return list(_of_model(tables_of(self.result()), self.result(), model))
 
     def chart_names(self, model: str | None = None) -> list[str]:
+        """Those that this result has."""
         from fs_engine.charts import charts_of
 
         return list(_of_model(charts_of(self.result()), self.result(), model))

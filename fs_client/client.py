@@ -119,6 +119,7 @@ class Client:
     ) -> Dataset:
         """A path, an open file, bytes, a pandas or Polars DataFrame, columns or rows.
 
+        Give the `Dataset` to any number of searches. Its `columns` show how each was understood.
         The keywords are those of `fs_engine.read_table`.
         """
         # An empty list would be no parameter at all, and so clear nothing.
@@ -142,6 +143,7 @@ class Client:
             )
 
     def dataset(self, dataset_id: str) -> Dataset:
+        """An earlier upload."""
         return self._transport.read(Dataset, "GET", path_of("datasets", dataset_id))
 
     def delete_dataset(self, dataset: Dataset | str, *, searches: bool = False) -> None:
@@ -150,6 +152,7 @@ class Client:
         self._transport.call("DELETE", path, params={"cascade": searches})
 
     def search(self, search_id: str) -> Search:
+        """An earlier search."""
         status = self._transport.read(Status, "GET", path_of("searches", search_id))
         return Search(self._transport, status)
 

@@ -4,7 +4,8 @@ from fs_engine.errors import InputError
 
 
 class ServiceError(Exception):
-    """The service could not be reached or could not do the work. The message is its own."""
+    """The service could not be reached or could not do the work. The message is its own, and never
+    holds the key. It has the HTTP `status` and the `request_id`."""
 
     def __init__(
         self, message: str, status: int | None = None, request_id: str | None = None
@@ -21,7 +22,7 @@ class Refused(ServiceError, InputError):
 
 
 class SearchFailed(ServiceError):
-    """The search was accepted, and ended with no result."""
+    """The search failed or was cancelled. `code` is the status's `error.code`, or `cancelled`."""
 
     def __init__(self, message: str, code: str = "cancelled") -> None:
         super().__init__(message)

@@ -22,7 +22,8 @@ _ROWS_A_PAGE = 100_000
 
 
 class Search(Analysis):
-    """Asking for anything of the result first waits for the search to end."""
+    """An `Analysis` on the service, with its `id` and its `status` as last seen. Asking for
+    anything of the result first waits for the search to end."""
 
     def __init__(self, transport: Transport, status: Status) -> None:
         self._transport, self._path = transport, path_of("searches", status.id)
@@ -38,6 +39,7 @@ class Search(Analysis):
         return f"<Search {self.id}: {self.status.status}>"
 
     def refresh(self) -> Status:
+        """The status as it is now."""
         return self._poll(0)
 
     def wait(self, timeout: float | None = None, *, progress: Progress = None) -> "Search":

@@ -45,6 +45,10 @@ def forward_search(
 ) -> Search:
     """Grow a robust subset to all rows, and test for outliers on the way.
 
+    The search has every step, as the arrays `m`, `coefficients` (the intercept first), `t`, `s2`,
+    `s2_rescaled`, `r2`, `mdr` and `msr`. It also has `envelopes`, `outliers`, `signal_step`,
+    `entry_step` and `subset(m)`. An undefined number is NaN.
+
     Parameters
     ----------
     X : array of shape (rows, predictors), with no constant column.
@@ -81,7 +85,8 @@ def deletion_t(
 ) -> DeletionCurve:
     """Search without one column of `X`, and at each step test it as an addition to the model.
 
-    `column` counts from 0. The other parameters are those of `forward_search`.
+    The curve has the arrays `m`, `t` and `f`. `column` counts from 0. The other parameters are
+    those of `forward_search`.
     """
     begin, (sample, distribution) = _start(start), _sample(X, y, model, response)
     predictors, count = sample.X, sample.X.shape[1]

@@ -23,6 +23,9 @@ from fs_engine.numerics.progress import no_progress
 class ForwardSearchClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A model of two classes, fitted to the rows that the Forward Search does not flag.
 
+    It passes scikit-learn's `check_estimator`. Those checks need separated classes and a handful
+    of events to be accepted, so there it warns and fits all rows, as with collinear predictors.
+
     Parameters
     ----------
     model : dict or classifier, default=None

@@ -28,6 +28,9 @@ def seed_of(random_state: Any) -> int:
 class ForwardSearchRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """A model fitted to the rows that the Forward Search does not flag as outliers.
 
+    With the default model it passes scikit-learn's `check_estimator`. Those checks need a response
+    of two values to be accepted, so there it warns and fits all rows.
+
     Parameters
     ----------
     model : dict or regressor, default=None

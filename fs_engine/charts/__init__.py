@@ -17,7 +17,8 @@ __all__ = ["Chart", "Focus", "charts_of"]
 
 
 def charts_of(result: Result, focus: Focus = NO_FOCUS) -> dict[str, Chart]:
-    """By a key that holds none of the user's text, such as `model-0-deletion-t`."""
+    """By a key that holds none of the user's text, such as `model-0-deletion-t`. Each shows in a
+    notebook, and has `vega_lite()` and `png()`."""
     charts = {}
     for index, model in enumerate(result.models):
         own = dict(

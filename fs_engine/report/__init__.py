@@ -9,12 +9,14 @@ __all__ = ["Table", "render_report", "render_revalidation", "tables_of"]
 
 
 def render_report(result: Result) -> str:
+    """One HTML page that works offline. It needs only the result, also one read back from JSON."""
     from fs_engine.report.page import page_of  # Tables alone must not cost Altair's import.
 
     return page_of(result)
 
 
 def render_revalidation(changes: Changes) -> str:
+    """The same for what `compare` returned."""
     from fs_engine.report.page import revalidation_page_of
 
     return revalidation_page_of(changes)

@@ -33,7 +33,7 @@ def _compared(result: Result) -> str:
 def tables_of(result: Result) -> dict[str, Table]:
     """By a key that holds none of the user's text, such as `model-0-outliers`.
 
-    A table that would have no rows is left out.
+    Each has `columns`, `rows` and `csv()`. A table that would have no rows is left out.
     """
     tables = {}
     if result.gate:

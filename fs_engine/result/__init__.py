@@ -24,10 +24,15 @@ class ModelResult(ModelFindings, SearchResult):
     robust_trace: RobustTrace | None = None
     suggested_transform: SuggestedTransform | None = None
     notes: list[Note] = []
+    """The codes include `starts_disagree`, `second_population`, `autocorrelated`,
+    `autocorrelated_without_time` and `transformation_suggested`."""
 
 
 class Provenance(Record):
     data_sha256: str
+    """Of the file's bytes, or of the names, types and values of data from memory. It also covers
+    the choice of a sheet among several, or of a table other than the usual one. To check a file
+    against a result, use `reading.file_sha256`."""
     reading: Source | None = None
     """The file, and the options with which it was read."""
     spec: Spec
@@ -36,13 +41,17 @@ class Provenance(Record):
     """Of the analysis, in UTC and ISO 8601. Null in a result of version 0.1.0."""
     versions: dict[str, str]
     result_sha256: str
-    """Covers the statistics alone: not ids, labels, timestamps or versions."""
+    """Covers the statistics alone: not ids, names of models, labels, dates, sentences or versions.
+    It is the same on any number of threads or workers, and on any machine with the same build and
+    type of processor. Another type adds in another order, which can change the last digits."""
 
 
 class Result(Record):
     format_version: int = 1
     data: DataReport
     points: Points
+    """The data for plots: every row up to 5,000, else a sample with up to 1,000 outliers, the worst
+    among them."""
     population: Population | None = None
     """What a comparison with another result needs. Version 0.1.0 stored none."""
     models: list[ModelResult]

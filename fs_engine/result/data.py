@@ -35,8 +35,8 @@ class ReadingOptions(Record):
     decimal: Literal[".", ","] | None = None
     """The decimal mark. Needed only where the file is ambiguous."""
     missing: list[str] | None = Field(None, max_length=100)
-    """Numbers and words that stand for a gap. A number here replaces the codes that would be told
-    from the data, and an empty list clears them."""
+    """Numbers and words that stand for a gap in any column. A number here replaces the codes that
+    would be told from the data, and an empty list clears them."""
     header: int | None = Field(None, ge=0, le=10**9)
     """The line that holds the names, from 1. With 0, there is none."""
     table: int | None = Field(None, ge=1, le=10**9)
@@ -99,6 +99,7 @@ class TermReport(Record):
 
 class DataReport(Record):
     response: str
+    """With any transformation, as in `log(price)`."""
     distribution: DistributionName = "normal"
     link: Link = "identity"
     event: str | None = None
@@ -112,6 +113,7 @@ class DataReport(Record):
     rows_held_out: int = 0
     """They are not among `rows_used`."""
     rows_dropped: list[DroppedRow]
+    """The rows set aside."""
     columns_left_out: list[LeftOutColumn]
     levels: dict[str, list[str]]
     """The levels of each categorical predictor, the reference level first."""

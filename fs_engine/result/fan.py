@@ -10,7 +10,7 @@ class Fan(Record):
     family: PowerFamily
     lambdas: list[float]
     m: list[int]
-    """The size of the subset."""
+    """The size of the subset. Above 10,000 steps, a grid and the last 1,000."""
     score: list[Series]
     """`score[i][j]` is the score statistic at step `m[i]` for `lambdas[j]`. A positive score asks
     for a larger lambda, a negative one for a smaller."""
@@ -23,13 +23,15 @@ class Fan(Record):
     recommended: float | None
     """The most likely lambda, allowing for outliers. Null if the data cannot tell them apart."""
     supported: list[float]
-    """The lambdas that the score test accepts without the recommended scale's outliers."""
+    """The lambdas that the score test accepts without the recommended scale's outliers. If the
+    recommended one is missing, try a finer list."""
     outlier_count: int
     """How many rows the recommendation sets aside as outliers on its scale."""
     best_on_all_rows: float | None
     """The most likely lambda when no row is set aside."""
     alternative: float | None = None
-    """A lambda that is rejected, but only for a few rows: without them it beats the recommended."""
+    """A lambda that is rejected, but only for a few rows: without them it beats the recommended.
+    The data cannot say whether those rows are errors or evidence for the scale: check them."""
     influential_count: int
     """How many rows change the choice: outliers of the `alternative`, or else the recommended."""
     influential_rows: list[int]

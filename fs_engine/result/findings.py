@@ -47,7 +47,8 @@ class Jump(Record):
     before: float | None
     after: float | None
     rows: list[int]
-    """The rows that entered there, in the search without the predictor: at most 100."""
+    """The rows that entered there, in the search without the predictor: at most 100, and only among
+    that search's last 5,000."""
 
 
 class PredictorFinding(Record):
@@ -58,7 +59,8 @@ class PredictorFinding(Record):
     inside: list[str] = []
     """The terms that contain this one. If there are any, the tests are of its average effect."""
     rows: list[int] = []
-    """The outliers that change the conclusion, the most influential first."""
+    """For `outlier_driven`, `masked` and `sign_change`: the outliers that change the conclusion,
+    the most influential first."""
     ids: list[str | None] | None = None
     row_count: int = 0
     """How many such rows there are."""
@@ -67,7 +69,9 @@ class PredictorFinding(Record):
     explained_by_others: float | None = None
     """The share of its variance, on the rows kept, that the other predictors explain."""
     significant_from: int | None = None
-    """The subset size from which the deletion curve stays outside its envelope to the end."""
+    """The subset size from which the deletion curve stays outside its envelope to the end, under
+    the verdict's covariance. Null for `not_significant`, `inconclusive` and `masked`, and when the
+    curve ends inside."""
     jumps: list[Jump] = []
     """The 10 largest, in the order of the search."""
     without_outliers: EffectTest | None = None
@@ -101,7 +105,8 @@ class Calibration(Record):
     """The mean prediction."""
     observed: Series
     standard_error: Series
-    """Of `observed`, if the predictions are right and the rows independent."""
+    """Of `observed`, if the predictions are right and the rows independent. It is rough where a
+    grade expects few events."""
 
 
 class Accuracy(Record):
@@ -110,6 +115,7 @@ class Accuracy(Record):
     rmse: float | None
     """Of the response less its predicted mean, whatever the distribution."""
     r2: float | None
+    """Against a model that has only a constant and the offset."""
     rga: float | None
     """Rank graduation accuracy: 1 for the true order of the rows, 0.5 for a random one."""
     mean_observed: float | None = None
@@ -117,13 +123,14 @@ class Accuracy(Record):
     bias: float | None = None
     """`mean_predicted` less `mean_observed`."""
     deviance: float | None = None
-    """The mean deviance. For a binary response, twice the log loss."""
+    """The mean deviance. For a binary response, twice the log loss. A negative binomial's is taken
+    at alpha = 1, so that models compare."""
     deviance_explained: float | None = None
     """The share of the deviance of a model that has only a constant and the offset."""
     auc: float | None = None
     """This, `ks` and `brier` are for a binomial response, and count each trial."""
     gini: float | None = None
-    """2 `auc` - 1. For other distributions the normalised Gini, for each unit of any exposure."""
+    """2 `auc` - 1. For other distributions the normalised Gini, 2 `rga` - 1."""
     ks: float | None = None
     """The largest gap between the distributions of the prediction among events and the others."""
     brier: float | None = None
@@ -208,7 +215,8 @@ class Score(Record):
     predictors: int
     selected: int | None
     importance_concentration: float | None
-    """0 when the predictors are equally important, 1 when one has all the importance."""
+    """Herfindahl's index of the shares: 0 when the predictors are equally important, 1 when one has
+    all the importance."""
     outliers: int
     outlier_share: float
     stable: int | None

@@ -72,7 +72,8 @@ class Movers(Record):
     changes: Series
     """In the estimate, as each leaves in turn. One Newton step, for a generalised linear model."""
     handful: Removal | None = None
-    """The chief of them, if without those the estimate moves by over two standard errors."""
+    """The chief of them, at most 1 row in 25, if without those the estimate moves by over two
+    standard errors."""
     shift: float | None = None
     """That move, in standard errors of the fit without them."""
 

@@ -10,7 +10,7 @@ class RobustFit(Record):
     """Consistent for the standard deviation of normal errors. 0 for an exact fit."""
     coefficients: dict[str, float | None]
     t: dict[str, float | None]
-    """Each coefficient over its robust standard error."""
+    """Each coefficient over its robust standard error. Null for an exact fit."""
     outlier_count: int
     """How many rows have a scaled residual beyond the trace's `cutoff`."""
     residuals: Series
@@ -46,7 +46,8 @@ class RobustTrace(Record):
     mm: list[RobustFit]
     """MM estimates by rising efficiency. All keep the scale of the S estimate at 0.5."""
     rows: list[int]
-    """The rows whose residuals are given: all, or the 100 worst and an even spread of 100 more."""
+    """The rows whose residuals are given: all up to 200, else the 100 worst and an even spread of
+    100 more."""
     ids: list[str | None] | None = None
     cutoff: float
     """A row is an outlier when its scaled residual passes this Bonferroni bound, at 1%."""

@@ -6,12 +6,14 @@ from fs_engine.result.base import CovarianceKind, Record, Series
 
 
 class Steps(Record):
-    """The main search, one entry a stored step. A series that a family lacks is null."""
+    """The main search, one entry a stored step. A series that a family lacks is null. Above 10,000
+    steps it holds 1,000 even steps, the last 1,000, and 250 on each side of the signal. The outlier
+    test still sees every step."""
 
     m: list[int]
     """The size of the subset."""
     s2: Series
-    """The residual variance on the subset."""
+    """The residual variance on the subset, or Pearson's dispersion."""
     s2_rescaled: Series
     """`s2` corrected for the subset being the central m of n normal errors."""
     r2: Series
@@ -26,6 +28,8 @@ class Steps(Record):
     leaving: list[list[int]]
     coefficients: dict[str, Series] | None = None
     t: dict[str, Series] | None = None
+    """Ordinary t statistics, or Wald's with a dispersion of 1 for binomial and Poisson. They fall
+    along the search as `s2` grows: read the deletion t instead."""
     msr: Series | None = None
     """The largest studentised residual in the subset."""
     cook_modified: list[Series] | None = None
@@ -39,6 +43,7 @@ class Steps(Record):
     df: Series | None = None
     """The fit's effective degrees of freedom."""
     converged: list[bool] | None = None
+    """Whether another iteration promised less than half of one row's share of the loss."""
     deviance: Series | None = None
     auc: Series | None = None
     """For a binomial response, at some steps: the AUC of the step's fit on its subset."""
@@ -57,7 +62,7 @@ class DeletionSeries(Record):
     envelope: Series
     """With no effect, `t` stays between this and its negative, at the spec's level."""
     t_hac: Series | None = None
-    """At some steps, `t` under the verdict's covariance, if that is not the classical one."""
+    """At about 12 steps, `t` under the verdict's covariance, if that is not the classical one."""
     t_hac_envelope: Series | None = None
     f_hac: Series | None = None
     """Likewise, where the verdict uses the F."""
@@ -150,12 +155,13 @@ class Trajectories(Record):
     """Residuals along the search, in units of the outliers' `scale` (1 for an exact fit)."""
 
     m: list[int]
+    """Above 200 steps: 50 even steps and the last 10."""
     rows: list[int]
-    """Every row of a small table, or the 200 worst of a large one."""
+    """Every row up to 1,000, or else the 200 worst."""
     residuals: list[Series]
     """One series for each of `rows`."""
     bands: dict[str, Series] | None = None
-    """On a large table: quantiles of the residuals, by level."""
+    """Above 1,000 rows: quantiles of the residuals of up to 10,000 rows, by level."""
 
 
 class RowTable(Record):
@@ -180,11 +186,13 @@ class SearchResult(Record):
     """Whether rows entered by their predictors alone, and not by how well they fit."""
     steps: Steps
     deletion_t: dict[str, DeletionSeries]
+    """By predictor."""
     outliers: Outliers
     regression: Regression | None = None
     """For a model with coefficients."""
     trajectories: Trajectories
     rows: RowTable | None = None
-    """Every row used, in the file's order. Above 10,000 rows it is served in pages instead."""
+    """Every row used, in the file's order. Above 10,000 rows it is in Python only: in JSON it is
+    null, and the API serves it in pages."""
     point_rows: RowTable
     """The rows of the result's `points`, in their order."""

@@ -34,9 +34,10 @@ class Start(Section):
     """Where the search begins: a robust fit, or given rows."""
 
     method: Literal["lts", "lms"] = "lts"
-    """Least trimmed squares or least median of squares."""
+    """Least trimmed squares or least median of squares. Only a linear model heeds it."""
     rows: list[Annotated[int, Field(ge=0, lt=2**31)]] | None = Field(None, min_length=1)
-    """Rows to start the main search from. Searches without a predictor find their own start."""
+    """Rows to start the main search from. Searches without a predictor find their own start, and an
+    estimator makes these up to half the rows."""
     count: int | None = Field(None, ge=1, le=50)
     """How many starts the main linear search tries. By default 5, or 3 above 20,000 rows."""
 
@@ -59,7 +60,8 @@ class Spec(Section):
     cluster: str | None = None
     """The column that groups rows whose errors may be alike, such as the borrower or branch."""
     weights: str | None = None
-    """The column of sampling or precision weights. Only their ratios matter."""
+    """The column of sampling or precision weights. Only their ratios matter, so they do not stand
+    for counts of equal rows. A row of weight 0 is set aside."""
     distribution: DistributionChoice = "auto"
     """Of the response. `auto` chooses by its values, and by `event`, `trials` and `exposure`."""
     link: Link | None = None
@@ -75,29 +77,34 @@ class Spec(Section):
     tweedie_power: float | None = Field(None, gt=1, lt=2)
     """The variance is proportional to this power of the mean. By default 1.5."""
     models: list[ModelSpec] = Field([LinearSpec()], min_length=1, max_length=10)
+    """The first linear model, or else the first, is the baseline that the others challenge."""
     holdout: Holdout | None = None
     """Rows that no model is fitted to, and on which each is judged."""
     leave_out: list[Annotated[int, Field(ge=0, lt=2**31)]] | None = None
     """Rows to set aside, by their numbers from 0. The result lists them with that reason."""
     start: Start = Start()
     level: float = Field(0.99, gt=0.5, lt=1)
-    """Confidence level of the deletion envelopes and the verdicts."""
+    """Confidence level of the deletion envelopes and the verdicts. The outlier test has its own."""
     errors: Errors = "fitted"
     """The law by which outliers are judged: that of the data's own errors, or the normal."""
     test_from: int | None = Field(None, ge=1, lt=2**31)
-    """The subset size where the outlier test begins. By default just over half the rows.
-
-    Given, the test is the published one, which assumes normal errors whatever `errors` says.
-    """
+    """The subset size where the outlier test begins: FSDA's `init`. By default just over half the
+    rows. Given, the test is the published one, which assumes normal errors whatever `errors` says.
+    For the normal distribution alone, as are the next three fields."""
     transform: TransformChoice = None
-    """Analyse this power of the response: a lambda, or `log`."""
+    """Analyse this power of the response: a lambda, or `log`. Every model, finding and chart then
+    uses that scale. `log` is refused unless the response is positive, where a bare 0 means
+    Yeo-Johnson."""
     fan: FanChoice = None
-    """Monitor the score test for each of several powers of the response."""
+    """Monitor the score test for each of several powers of the response. It needs a linear
+    model."""
     robust_trace: RobustTraceChoice = None
-    """Monitor LTS, S and MM estimates as their robustness varies."""
+    """Monitor LTS, S and MM estimates of the linear model as their robustness varies, on the scale
+    of any `transform`."""
     findings: Findings = Findings()
     gate: Gate | None = None
     seed: int = Field(0, ge=0, lt=2**63)
+    """The same data, spec and seed give the same result."""
     report: ReportHeading = ReportHeading()
     labels: dict[Label, Label] = Field({}, max_length=50)
     """Your own keys and values, kept with the search."""

@@ -10,41 +10,57 @@ Sign = Literal["positive", "negative"]
 
 
 class Findings(Section):
-    """Each analysis can be switched off."""
+    """Each analysis can be switched off. That changes no other, except that the scorecard's fields
+    drawn from it are null."""
 
     verdicts: bool = True
+    """Whether each predictor's effect rests on outlying rows."""
     importance: bool = True
+    """The out-of-fold error added when each predictor is removed."""
     selection: bool = True
+    """A smaller set of predictors that does as well."""
     scorecard: bool = True
+    """Accuracy, explainability and robustness, one line a model."""
     comparisons: bool = True
     """Of the first linear model, or else the first model, with each other one."""
     overturn: bool = True
     """The fewest rows that overturn each coefficient, and a challenger's win."""
     segments: bool = True
-    """What sets of rows share. It reads the columns outside the model too."""
+    """What sets of rows share. It reads the columns outside the model too, so switch it off to keep
+    their names and levels out of the result."""
     time_order: bool = True
     """Durbin-Watson and runs of outliers. Verdicts and folds follow a time column regardless."""
     tolerance: float = Field(0.01, ge=0, le=10)
-    """The share by which the selected predictors' out-of-fold RMSE may exceed that of all."""
+    """The share by which the selected predictors' out-of-fold RMSE, or else mean deviance, may
+    exceed that of all. A binary response is mostly noise, so 1% of its deviance can be a clear
+    effect."""
 
 
 class Gate(Section):
-    """Rules for accepting the models. The result says pass, fail or inconclusive for each."""
+    """Rules for accepting the models. The result says pass, fail or inconclusive for each. Names
+    are checked before any search."""
 
     max_outlier_share: float | None = Field(None, ge=0, le=1)
-    """The largest share of the rows that may be outliers: 0.05 is 5%."""
+    """The largest share of the rows that may be outliers: 0.05 is 5%. Inconclusive if the search's
+    starts fall on both sides of it."""
     stable: list[str] = Field([], max_length=1_000)
-    """Predictors whose verdict must be `stable`."""
+    """Predictors whose verdict must be `stable`. Inconclusive if the verdict is."""
     signs: dict[str, Sign] = Field({}, max_length=1_000)
-    """The direction that each of these predictors' effects must have. Of two levels, name one, as
-    in `driveway=no`."""
+    """The direction that each of these predictors' effects must have. It passes if the effect is
+    `stable` with that sign, fails if either test shows the opposite one, and is otherwise
+    inconclusive. Of two levels, name one, as in `driveway=no`. A term of several columns has no
+    sign."""
     min_rows_to_overturn: dict[str, PositiveInt] = Field({}, max_length=1_000)
-    """Each of these coefficients must stay significant unless at least so many rows are removed."""
+    """Each of these coefficients must be significant, and stay so unless at least so many rows are
+    removed. Inconclusive if the verdict is, or if that is more rows than were searched."""
     min_r2: float | None = Field(None, le=1)
+    """The least R². This and the next two are judged on the holdout if there is one, and else on
+    all rows, out of fold. They are inconclusive where the measure is undefined."""
     min_auc: float | None = Field(None, ge=0, le=1)
+    """The least AUC."""
     max_bias: float | None = Field(None, ge=0)
-    """The largest systematic error, as a share of the mean size of the response. These three are
-    judged on the holdout if there is one, and else on all rows, out of fold."""
+    """The largest mean error, and the largest error from a wrong calibration slope, as shares of
+    the mean size of the response."""
     models: list[str] | None = Field(None, min_length=1, max_length=10)
     """The names of the models that the rules apply to. By default all."""
 
@@ -60,6 +76,8 @@ class ChangeGate(Section):
     """Rules for accepting a later result, given an earlier one."""
 
     max_drift: float | None = Field(None, ge=0)
-    """The largest population stability index that a predictor or a score may have."""
+    """The largest population stability index that a predictor or a score may have. Inconclusive if
+    an index is unknown, or above it but within chance."""
     no_worse_verdict: bool = False
-    """No predictor's verdict may be worse than before."""
+    """No predictor's verdict may be worse than before. Inconclusive if a change is unknown, as for
+    a predictor that was dropped."""

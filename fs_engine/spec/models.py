@@ -73,15 +73,16 @@ class RegressorOptions(NamedModel):
     """How any regressor is searched."""
 
     folds: int = Field(5, ge=2, le=20)
-    """Rows are ordered by their residuals out of this many folds."""
+    """Rows are ordered by their residuals out of this many folds, since a forest fits its own rows
+    almost exactly."""
     steps: int = Field(12, ge=5, le=200)
-    """The number of subset sizes at which the regressor is refitted."""
+    """The number of subset sizes, from half the rows to all, at which the model is refitted."""
     restarts: int = Field(1, ge=1, le=25)
     """How many times each search is run, with different folds and seeds."""
 
 
 class EstimatorSpec(RegressorOptions):
-    """A scikit-learn regressor, by name."""
+    """A scikit-learn estimator, by name."""
 
     kind: Literal["estimator"] = "estimator"
     estimator: str = Field(min_length=1, max_length=100)
@@ -99,9 +100,14 @@ class FixedSpec(NamedModel):
 
     kind: Literal["fixed"] = "fixed"
     prediction: str | None = None
-    """The column of its predictions: the chance of the event, or the expected response."""
+    """The column of its predictions, which is then no predictor. They are expected values of the
+    response, or of a formula's left side: a chance of the event and not points, or a count with its
+    exposure."""
     coefficients: dict[str, float] | None = Field(None, min_length=1, max_length=5_000)
-    """Or its coefficients on the link's scale, named as the regression table names them."""
+    """Or its coefficients on the link's scale, named as the regression table names them:
+    `intercept`, `income`, `region=North`. Any reference level will do, and a level without a
+    coefficient has 0. A formula's terms that are made from the rows, such as `center` and `bs`, are
+    refused."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

@@ -31,7 +31,8 @@ class FanOptions(Section):
     lambdas: Annotated[list[Power], AfterValidator(_distinct)] = Field(
         [-1.0, -0.5, 0.0, 0.5, 1.0], min_length=1, max_length=25
     )
-    """The powers of the response to try. They apply to it as it is in the data."""
+    """The powers of the response to try. They apply to it as it is in the data, even beside
+    `transform`. For a long lower tail, add 1.5 and 2."""
     family: PowerFamily | None = None
     """By default Box-Cox, or Yeo-Johnson when the response has zero or negative values."""
     starts: list[Annotated[list[_Row], Field(min_length=1)]] | None = None

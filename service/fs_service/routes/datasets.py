@@ -83,6 +83,7 @@ def list_datasets(
 
 @router.get("/datasets/{dataset_id}", responses=problems(404))
 def get_dataset(database: TheDatabase, caller: TheCaller, dataset_id: str) -> Dataset:
+    """What was understood of the file."""
     with database.read() as connection:
         return datasets.describe(datasets.find(connection, caller.project, dataset_id))
 

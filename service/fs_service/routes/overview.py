@@ -86,7 +86,7 @@ class Overview(Record):
 
 @router.get("/searches/{search_id}/overview", response_model=Overview, **RESULT_ROUTE)
 async def get_overview(answer: TheAnswer) -> Response:
-    """The report's findings and tables, as text."""
+    """The report's findings and the first 250 rows of its tables, as rounded text."""
     return await answer.made_by(_overview)
 
 

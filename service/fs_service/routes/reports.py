@@ -61,6 +61,7 @@ def _report(stored: Stored) -> bytes:
 
 @router.get("/searches/{search_id}/charts", response_model=Exhibits, **RESULT_ROUTE)
 async def list_charts(answer: TheAnswer) -> Response:
+    """The key, title, caption and model of each."""
     return await answer.made_by(_chart_list)
 
 
@@ -88,6 +89,7 @@ def _chart_json(stored: Stored, key: str, selection: Selection, predictor: str |
 
 @router.get("/searches/{search_id}/charts/{key}.png", **answering("image/png"))
 async def get_chart_image(answer: TheAnswer, key: ChartKey) -> Response:
+    """The same chart as an image."""
     return await answer.made_by(_chart_png, key, media_type="image/png")
 
 
@@ -97,6 +99,7 @@ def _chart_png(stored: Stored, key: str) -> bytes:
 
 @router.get("/searches/{search_id}/tables", response_model=Exhibits, **RESULT_ROUTE)
 async def list_tables(answer: TheAnswer) -> Response:
+    """The key, title, caption and model of each."""
     return await answer.made_by(_table_list)
 
 
@@ -109,6 +112,7 @@ def _table_list(stored: Stored) -> bytes:
 
 @router.get("/searches/{search_id}/tables/{key}.json", response_model=TableContents, **RESULT_ROUTE)
 async def get_table(answer: TheAnswer, key: TableKey) -> Response:
+    """Its columns and rows, at full precision."""
     return await answer.made_by(_table_json, key)
 
 

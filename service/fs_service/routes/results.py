@@ -34,7 +34,7 @@ async def get_result(answer: TheAnswer) -> Response:
 
 @router.get("/searches/{search_id}/findings", response_model=results.Findings, **RESULT_ROUTE)
 async def get_findings(answer: TheAnswer) -> Response:
-    """The result without its long series."""
+    """The result without `points`, `population` and each model's long series and tables of rows."""
     return await answer.made_by(Stored.gzipped, results.FINDINGS, gzipped=True)
 
 
