@@ -101,10 +101,7 @@ class Plan:
             result_sha256="",
         )
         sample = self.design.sample
-        mains = (
-            own.family.as_reported(sample, outputs.of(own.main).screening) for own in self.models
-        )
-        residuals = [plain_residual(sample, own) for own in mains]
+        residuals = [plain_residual(sample, own.reported(outputs).screening) for own in self.models]
         result = Result(
             data=describe(self.design),
             points=shown,
@@ -136,13 +133,13 @@ class Plan:
         model = ModelResult(
             **dict(searched), **dict(found), **self.monitoring.fields(own.model, outputs)
         )
-        model.named_rows = named_rows(self.design, self.shares, outputs.of(own.model.main), model)
+        model.named_rows = named_rows(self.design, self.shares, own.model.reported(outputs), model)
         return model
 
     def _plotted_outliers(self, outputs: Outputs) -> Ints:
         worst = []
         for model in self.models:
-            main = outputs.of(model.main).screening
+            main = model.reported(outputs).screening
             order = np.argsort(-np.abs(main.residual[main.outliers]), kind="stable")
             # The worst alone would be drawn with a sharp edge that the data do not have.
             ranked, room = main.outliers[order], _PLOTTED_OUTLIERS // len(self.models)

@@ -107,6 +107,12 @@ class ModelSearches:
                 found[name].append(curve)
         return found
 
+    def reported(self, outputs: Outputs) -> MainSearch:
+        """With the residuals that a reader is shown, which for a fixed model are its own."""
+        main = outputs.of(self.main)
+        screening = self.family.as_reported(self.design.sample, main.screening)
+        return main.model_copy(update={"screening": screening})
+
     def result(
         self,
         outputs: Outputs,
@@ -115,13 +121,8 @@ class ModelSearches:
         regression: Regression | None,
     ) -> SearchResult:
         """`plotted` holds the positions of the result's `points`."""
-        main, design = outputs.of(self.main), self.design
-        rows = partial(
-            row_table,
-            design,
-            main.entry_step,
-            self.family.as_reported(design.sample, main.screening),
-        )
+        main, design = self.reported(outputs), self.design
+        rows = partial(row_table, design, main.entry_step, main.screening)
         return SearchResult(
             name=str(self.model.name),
             kind=self.model.kind,

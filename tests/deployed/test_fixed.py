@@ -332,3 +332,11 @@ def test_two_results_are_compared_on_the_models_own_predictions_and_holdouts():
     ]
     assert changes.models[0].holdout_bias.is_new
     assert "On the holdout: R²" in render_revalidation(changes)
+
+
+@pytest.mark.parametrize("distribution", ["normal", "gamma"])
+def test_a_named_rows_fitted_value_is_the_prediction_and_not_its_recalibration(distribution):
+    columns, score = {**HOUSES, "y": HOUSES["y"] + 40 * (np.arange(N) < 5)}, 8 + TRUTH / 2
+    named = judged(columns, score, distribution=distribution).models[0].named_rows
+    assert set(named.row) >= set(range(5))
+    assert named.fitted == pytest.approx(score[named.row])
