@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fs_engine.outliers.screening import Screening
+from fs_engine.design.sample import Sample
+from fs_engine.outliers.screening import Screening, plain_residual
 from fs_engine.result.search import Cluster
 
 _LEAST_GROUP = 10
@@ -10,7 +11,7 @@ _ALIKE_SPREAD = 2.0
 _ALIKE_SHARE = 0.8
 
 
-def cluster_of(main: Screening) -> Cluster | None:
+def cluster_of(sample: Sample, main: Screening) -> Cluster | None:
     if len(main.outliers) < _LEAST_GROUP:
         return None
     residual, reach = main.residual[main.outliers], _ALIKE_SPREAD * main.scale
@@ -20,4 +21,5 @@ def cluster_of(main: Screening) -> Cluster | None:
     edge = np.max(np.sign(centre) * main.residual[main.kept])
     if near.mean() < _ALIKE_SHARE or abs(centre) - edge <= reach:
         return None
-    return Cluster(rows=int(near.sum()), residual=centre)
+    plain = plain_residual(sample, main)[main.outliers]
+    return Cluster(rows=int(near.sum()), residual=float(np.median(plain)))

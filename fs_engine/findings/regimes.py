@@ -45,7 +45,11 @@ def regime_change(design: Design, main: Screening, has_coefficients: bool) -> Re
     first = int(np.searchsorted(periods, times[cut * stride]))
     (earlier, before), (_, after) = _fit(values[:first]), _fit(values[first:])
     carried = float(np.sqrt(np.mean((values[first:, -1] - terms[first:] @ earlier) ** 2)))
-    breaks, widens = carried >= _WORSE * after, max(before, after) >= _WIDER * min(before, after)
+    # Each side's scale is that of a row of its own average weight, since weights may drift too.
+    roots = [float(np.sqrt(np.mean(side**2))) for side in np.split(terms[:, 0], [first])]
+    plain = before / roots[0], after / roots[1]
+    breaks = carried >= _WORSE * after
+    widens = all(max(scales) >= _WIDER * min(scales) for scales in ((before, after), plain))
     if not (breaks or widens):
         return None
     of_coefficients, of_shocks = _chances(series, cut)
@@ -55,9 +59,9 @@ def regime_change(design: Design, main: Screening, has_coefficients: bool) -> Re
         kind="relation" if breaks else "spread",
         row=int(design.rows[rows[first]]),
         time=(design.times_at(rows[first : first + 1]) or [""])[0],
-        scale_before=before * main.scale,
-        scale_after=after * main.scale,
-        error_carried_over=carried * main.scale,
+        scale_before=plain[0] * main.scale,
+        scale_after=plain[1] * main.scale,
+        error_carried_over=carried / roots[1] * main.scale,
     )
 
 

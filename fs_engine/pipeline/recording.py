@@ -103,7 +103,7 @@ def outliers_record(design: Design, search: Search) -> Outliers:
         starts_agree=all(np.array_equal(search.outliers, own) for own in search.outliers_by_start),
         scale=number(scale),
         scale_consistent=number(consistent) if is_normal else None,
-        cluster=cluster_of(screening) if is_normal else None,
+        cluster=cluster_of(design.sample, screening) if is_normal else None,
     )
 
 

@@ -105,3 +105,19 @@ def test_clean_wide_data_stays_under_the_envelope_that_is_drawn():
         model = analyse(frame(*sample("normal", 300, 30, seed)), spec).models[0]
         steps, tested = model.steps, model.steps.m.index(model.outliers.test_from)
         assert np.less(steps.mdr[tested:-1], steps.mdr_envelopes["0.9999"][tested:-1]).all()
+
+
+def test_a_second_population_is_placed_in_the_responses_units_whatever_its_weights():
+    (a, noise), apart = np.random.default_rng(0).normal(size=(2, 400)), np.arange(400) % 13 == 0
+    columns = {"y": a + noise + 20 * apart, "a": a, "w": np.where(apart, 0.25, 1.0)}
+    cluster = run(columns, weights="w", time=None).models[0].outliers.cluster
+    assert cluster.residual == pytest.approx(20, abs=0.5)
+
+
+def test_weights_that_drift_neither_make_a_regime_nor_scale_its_errors():
+    (a, noise), is_late = np.random.default_rng(0).normal(size=(2, 800)), np.arange(800) >= 500
+    columns = {"a": a, "time": np.arange(800), "w": np.where(is_late, 9.0, 1.0)}
+    assert run(columns | {"y": a + noise}, weights="w").models[0].errors.regime is None
+    wider = a + noise * np.where(is_late, 3, 1)
+    regime = run(columns | {"y": wider}, weights="w").models[0].errors.regime
+    assert (regime.scale_before, regime.scale_after) == pytest.approx((1, 3), rel=0.15)
