@@ -187,15 +187,17 @@ def reduction_record(
 ) -> Reduction:
     design = validation.design
     new = np.setdiff1d(reduced.flagged, main.outliers, assume_unique=True)
+    accuracy = selection.accuracy
+    error = (accuracy.deviance or 0.0) ** 0.5 if validation.by_deviance else accuracy.rmse or 0.0
     return Reduction(
         tolerance=tolerance,
         dropped=selection.dropped,
         full=full.kept,
-        reduced=selection.accuracy,
+        reduced=accuracy,
         outliers_full=len(main.outliers),
         outliers_reduced=len(reduced.flagged),
         outliers_shared=len(reduced.flagged) - len(new),
         newly_flagged=np.sort(design.rows[new]).tolist(),
         doubtful=selection.doubtful,
-        exact_fit=(selection.accuracy.rmse or 0.0) <= validation.rounding,
+        exact_fit=error <= validation.rounding,
     )
