@@ -1,14 +1,18 @@
 """Residuals that are standard normal under a fitted law, however discrete or skewed that is."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
 from fs_engine.design.sample import Sample
 from fs_engine.distributions import Distribution, Working
 from fs_engine.numerics.arrays import Flags, Floats
+from fs_engine.numerics.sampling import spread_of
 
 _LEAST_ALPHA = 1e-6
 _LEAST_CHANCE = 1e-300
+_ROWS_FOR_ALPHA = 30_000
 
 
 def normal_residuals(
@@ -39,6 +43,18 @@ def normal_residuals(
     tail = np.minimum(below, above)
     z = special.ndtri(np.maximum(tail, _LEAST_CHANCE)) * np.where(below < above, 1, -1)
     return np.asarray(np.where(tail > _LEAST_CHANCE, z, z + signed))
+
+
+def with_own_shape(distribution: Distribution, sample: Sample, mean: Floats) -> Distribution:
+    """A family's negative binomial has an alpha of 1, so that models compare. A variance needs
+    that of these rows.
+    """
+    if distribution.name != "negative_binomial":
+        return distribution
+    some = spread_of(np.arange(len(sample)), _ROWS_FOR_ALPHA)
+    own = sample.take(some)
+    alpha = likeliest_alpha(own.y, distribution.inside(mean[some]), own.weights)
+    return replace(distribution, shape=alpha)
 
 
 def moment_alpha(y: Floats, mean: Floats) -> float:

@@ -5,6 +5,7 @@ from scipy import special
 
 from fs_engine.design.matrix import Design
 from fs_engine.distributions import Distribution
+from fs_engine.distributions.quantiles import with_own_shape
 from fs_engine.families.glm.fitting import linearised
 from fs_engine.families.glm.groups import bend_columns
 from fs_engine.findings.regimes import regime_change
@@ -96,7 +97,8 @@ def _missing_curve(design: Design, main: Screening, worth: float) -> MissingCurv
 def _bend(design: Design, main: Screening, fitted: Floats) -> MissingCurve | None:
     """The same for a generalised linear model, whose share is of the deviance."""
     rows = some_of(np.flatnonzero(main.kept), _ROWS_FOR_BEND, np.random.default_rng(0))
-    distribution, sample = Distribution.of(design.outcome), design.sample.take(rows)
+    sample = design.sample.take(rows)
+    distribution = with_own_shape(Distribution.of(design.outcome), sample, fitted[rows])
     working = linearised(sample, distribution, distribution.predictor(fitted[rows]))
     basis, deviance, found = (
         LeastSquares.of(working.columns()).basis(),

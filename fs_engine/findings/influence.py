@@ -49,7 +49,7 @@ def score_push(
     other, or hide it by opposing the clean rows' coefficients.
     """
     fitter, own = Fitter(family.distribution, sample), np.add(term.columns, 1)
-    fit = fitter.fit(clean, tolerance=CLOSE_FIT)
+    fit = fitter.fit_with_shape(clean, CLOSE_FIT)
     working = fitter.working(fit)
     weights, others = (
         working.root**2 * clean,

@@ -6,6 +6,7 @@ import numpy as np
 
 from fs_engine.design.sample import Sample
 from fs_engine.distributions import Distribution
+from fs_engine.distributions.quantiles import with_own_shape
 from fs_engine.families.glm.fitting import means_without_predictors
 from fs_engine.numerics.arrays import Flags, Floats, Ints, number, series
 from fs_engine.result.findings import Accuracy, Calibration
@@ -125,6 +126,7 @@ def _calibration(
 def _variance_of_totals(distribution: Distribution, sample: Sample, predicted: Floats) -> Floats:
     """Of each row's weight times its response, if the predictions are right."""
     weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+    distribution = with_own_shape(distribution, sample, predicted)
     at_zero = distribution.working(np.zeros(len(sample)), distribution.predictor(predicted))
     unit = (at_zero.mean / at_zero.pearson) ** 2
     if distribution.is_binary(sample):

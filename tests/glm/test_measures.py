@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from scipy import special
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
@@ -180,3 +181,35 @@ def test_the_auc_along_the_search_is_that_of_each_steps_coefficients(most, monke
         for found, rows in ((steps.auc, entry <= steps.m[step]), (steps.auc_all_rows, entry > 0)):
             expected = metrics.roc_auc_score(columns["y"][rows], score[rows])
             assert found[step] == pytest.approx(expected, abs=1e-9 if most > 2_000 else 0.03)
+
+
+def nearly_poisson(mean, random):
+    return random.negative_binomial(20, 20 / (20 + mean)).astype(float)
+
+
+def test_a_negative_binomials_grades_have_the_errors_of_its_own_alpha():
+    random = np.random.default_rng(0)
+    mean = np.sort(np.exp(random.normal(2, 1.2, 3_000)))
+    sample = Sample(np.empty((3_000, 0)), nearly_poisson(mean, random))
+    found = accuracy_of(Distribution("negative_binomial", "log"), sample, mean, mean > 0)
+    variances = (mean + mean**2 / 20).reshape(10, 300).sum(axis=1)
+    assert found.calibration.standard_error == pytest.approx(np.sqrt(variances) / 300, rel=0.1)
+
+
+def test_a_negative_binomials_bend_is_the_share_of_the_deviance_that_a_curve_removes():
+    random = np.random.default_rng(0)
+    x = random.uniform(-2, 2, 2_000)
+    y = nearly_poisson(np.exp(3 + 0.6 * x + 0.1 * x * x), random)
+    spec = {"response": "y", "distribution": "negative_binomial"}
+    model = analyse({"y": y, "x": x}, spec).models[0]
+    family = sm.families.NegativeBinomial(alpha=model.regression.all_rows.alpha)
+    line, curve = (sm.GLM(y, np.vander(x, k), family=family).fit().deviance for k in (2, 3))
+    assert model.errors.curve.share == pytest.approx(1 - curve / line, rel=0.1)
+
+
+def test_small_units_do_not_make_a_gamma_fit_exact():
+    random = np.random.default_rng(0)
+    x, z = random.normal(size=(2, 200))
+    columns = {"y": 1e-9 * random.gamma(4, np.exp(x)), "x": x, "z": z}
+    model = analyse(columns, {"response": "y", "distribution": "gamma"}).models[0]
+    assert not model.reduction.exact_fit
