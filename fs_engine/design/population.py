@@ -9,6 +9,7 @@ from fs_engine.design.description import categories, numeric_columns
 from fs_engine.design.levels import Encoding
 from fs_engine.design.matrix import Design
 from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.sampling import some_of
 from fs_engine.result.population import Population, Profile
 
 _MOST_ROWS = 100_000
@@ -69,12 +70,9 @@ class Profiler:
 def population(design: Design, residuals: Sequence[Floats]) -> Population:
     """`residuals` are each model's, in the response's units."""
     n, sample = len(design.y), design.sample
-    rows = np.arange(n)
-    if n > _MOST_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(n, _MOST_ROWS, replace=False))
+    rows = some_of(np.arange(n), _MOST_ROWS, np.random.default_rng(0))
     profiler = Profiler(
-        np.ones(len(rows)) if sample.weights is None else sample.weights[rows],
-        None if sample.clusters is None else sample.clusters[rows],
+        sample.row_weights[rows], None if sample.clusters is None else sample.clusters[rows]
     )
     return Population(
         variables={

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.arrays import Flags, Floats, Ints, at_rows
 from fs_engine.numerics.columns import Columns
 
 
@@ -54,11 +53,18 @@ class Sample:
     def in_time_order(self) -> bool:
         return self.periods is not None
 
+    @property
+    def row_weights(self) -> Floats:
+        """1 for each row, if there are none."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def row_offsets(self) -> Floats:
+        """0 for each row, if there are none."""
+        return np.zeros(len(self)) if self.offset is None else self.offset
+
     def take(self, rows: Flags | Ints | slice) -> "Sample":
-        by_row: dict[str, Any] = {
-            name: own[rows] for name, own in vars(self).items() if isinstance(own, np.ndarray)
-        }
-        return replace(self, **by_row)
+        return at_rows(self, rows)
 
     def columns(self, added: Floats | None = None) -> Columns:
         return Columns.of(self.X, self.y, added, self.weights)
@@ -67,9 +73,12 @@ class Sample:
         """Each row times the root of its weight, so that squares add up to the weighted loss."""
         return values if self.weights is None else np.asarray((values.T * np.sqrt(self.weights)).T)
 
-    def deviations(self) -> Floats:
-        """The weighted residuals of a model that has no predictor."""
-        return self.weighted(self.y - np.average(self.y, weights=self.weights))
+    def unweighted(self, values: Floats) -> Floats:
+        """Undoes `weighted`."""
+        return values if self.weights is None else np.asarray((values.T / np.sqrt(self.weights)).T)
+
+    def mean(self, values: Floats) -> float:
+        return float(np.average(values, weights=self.weights))
 
     def without(self, term: Term) -> "Sample":
         return replace(self, X=np.delete(self.X, term.columns, axis=1))

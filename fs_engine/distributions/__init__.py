@@ -49,6 +49,10 @@ class Working(NamedTuple):
         """The derivative of the log-likelihood in the linear predictor."""
         return self.root * self.pearson
 
+    def residual(self, y: Floats) -> Floats:
+        """The weighted deviance residual."""
+        return np.asarray(np.sign(y - self.mean) * np.sqrt(self.loss))
+
 
 @dataclass(frozen=True)
 class Distribution:

@@ -24,17 +24,13 @@ def normal_residuals(
     the deviance residual is close enough to normal.
     """
     y, mean, free = sample.y, working.mean, max(np.count_nonzero(kept) - df, 1.0)
-    signed = np.sign(y - mean) * np.sqrt(working.loss)
+    signed = working.residual(y)
     signed /= np.sqrt(max(working.loss[kept].sum() / free, _LEAST_CHANCE))
     if distribution.name == "gamma" or distribution.is_share:
         return np.asarray(signed)
     mean = distribution.inside(mean)
     if distribution.name == "tweedie":
-        dispersion = (
-            np.sum(working.pearson[kept] ** 2)
-            / free
-            / (1.0 if sample.weights is None else sample.weights)
-        )
+        dispersion = np.sum(working.pearson[kept] ** 2) / free / sample.row_weights
         below, at, above = _tweedie(y, mean, distribution.shape, dispersion)
     else:
         below, at, above = _counts(y, mean, moment_alpha(y[kept], mean[kept]))
@@ -65,11 +61,8 @@ def moment_alpha(y: Floats, mean: Floats) -> float:
 
 def likeliest_alpha(y: Floats, mean: Floats, weights: Floats | None) -> float:
     """The negative binomial's, by bisection of its score."""
-    (values, place), low, high = (
-        np.unique(y, return_inverse=True),
-        np.log(1e-3),
-        -np.log(_LEAST_ALPHA),
-    )
+    values, place = np.unique(y, return_inverse=True)
+    low, high = np.log(1e-3), -np.log(_LEAST_ALPHA)
     for _ in range(36):
         size = np.exp(middle := (low + high) / 2)
         score = (special.digamma(values + size) - special.digamma(size))[place]
@@ -92,7 +85,7 @@ def _counts(y: Floats, mean: Floats, alpha: float) -> tuple[Floats, Floats, Floa
 
 
 def _tweedie(
-    y: Floats, mean: Floats, power: float, dispersion: Floats | float
+    y: Floats, mean: Floats, power: float, dispersion: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """The chance of zero is exact. The other amounts are taken as gamma, with the right moments."""
     claims = mean ** (2 - power) / (dispersion * (2 - power))

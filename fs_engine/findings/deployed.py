@@ -38,16 +38,16 @@ def _level_p(
 ) -> float:
     """Of the test that the mean prediction is the mean response."""
     error = predicted - sample.y
-    means = np.array([np.average(own, weights=sample.weights) for own in (predicted, sample.y)])
+    means = np.array([sample.mean(predicted), sample.mean(sample.y)])
     if not distribution.is_normal and distribution.at_edge(means[1:]).all():
         # With no event there is no scatter to measure, but the model says how likely that is.
         if distribution.name not in ("binomial", "poisson"):
             return np.nan
-        trials = sample.weights if sample.has_trials and sample.weights is not None else 1.0
+        trials = sample.row_weights if sample.has_trials else 1.0
         return min(2 * float(np.exp(-np.sum(np.abs(error) * trials))), 1.0)
     if np.ptp(error) == 0:
         return float(not error.any())
-    t, df = gain_test(error * (1.0 if sample.weights is None else sample.weights), covariance)
+    t, df = gain_test(error * sample.row_weights, covariance)
     if not distribution.is_normal:
         # A sample that is short of events by chance is short of scatter too.
         expected, observed = means * (1 - means) if distribution.is_share else means
@@ -62,12 +62,8 @@ def bias_of(family: FixedFamily, sample: Sample, rows: Flags, alpha: float) -> B
         family.predicted(sample)[rows],
         family.distribution,
     )
-
-    def mean(values: Floats) -> float:
-        return float(np.average(values, weights=own.weights))
-
-    size = mean(np.abs(own.y)) or np.nan
-    share = mean(predicted - own.y) / size
+    size = own.mean(np.abs(own.y)) or np.nan
+    share = own.mean(predicted - own.y) / size
     p = _level_p(distribution, own, predicted, covariance.take(rows))
     slope = error = slope_p = np.nan
     systematic = abs(share)
@@ -82,7 +78,8 @@ def bias_of(family: FixedFamily, sample: Sample, rows: Flags, alpha: float) -> B
         )
         fit = family.linear.fit(own, 0, no_progress)
         systematic = (
-            mean(np.abs(predicted - distribution.shifted(fit.predict(own.X), own.offset))) / size
+            own.mean(np.abs(predicted - distribution.shifted(fit.predict(own.X), own.offset)))
+            / size
         )
         if effect.adjustment and effect.t:
             slope, error = effect.slope, abs(effect.slope / effect.t)
@@ -91,8 +88,8 @@ def bias_of(family: FixedFamily, sample: Sample, rows: Flags, alpha: float) -> B
             )
     return Bias(
         rows=len(own),
-        mean_observed=number(mean(own.y)),
-        mean_predicted=number(mean(predicted)),
+        mean_observed=number(own.mean(own.y)),
+        mean_predicted=number(own.mean(predicted)),
         share=number(share),
         p=number(p),
         slope=number(slope),

@@ -25,10 +25,7 @@ def auc_along(
         some = some_of(outcome, _ROWS_AN_OUTCOME, random)
         weights[some] = len(outcome) / max(len(some), 1)
     rows = np.flatnonzero(weights)
-    y, weights = (
-        sample.y[rows],
-        (weights * (1.0 if sample.weights is None else sample.weights))[rows],
-    )
+    y, weights = sample.y[rows], (weights * sample.row_weights)[rows]
     on_subset, on_all = np.full((2, len(m)), np.nan)
     for step in (steps if len(rows) == n else steps[::-2]).tolist():
         fitted, inside = fitted_at(step, rows), moves.subset(int(m[step]), n)[rows]

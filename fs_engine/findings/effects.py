@@ -117,10 +117,7 @@ class Tester:
         squares, shares = np.square(residual / largest), np.einsum("ij,ij->j", basis, basis)
         # The variance function is wrong, if the rows with most weight are the most dispersed.
         is_working = isinstance(self.partials, GlmPartials)
-        if (
-            is_working
-            and np.average(squares, weights=self.sample.weights) > _OVERDISPERSED * squares.mean()
-        ):
+        if is_working and self.sample.mean(squares) > _OVERDISPERSED * squares.mean():
             return True
         chance = squares.std() * shares.std() * np.sqrt(len(shares))
         excess = (squares - squares.mean()) @ shares
@@ -134,10 +131,7 @@ class Tester:
         assert periods is not None
         controls, response, columns = sample.without(term).X, sample.y, own.columns
         if not self._family.has_coefficients:
-            left = (
-                self.partial(term, added, progress).residuals
-                / sample.weighted(np.ones(len(sample)))[:, None]
-            )
+            left = sample.unweighted(self.partial(term, added, progress).residuals)
             controls, response = np.hstack([controls, columns - left[:, 1:]]), left[:, 0]
             # A flexible model traces wandering errors, which hides their persistence.
             coefficient = max(

@@ -74,7 +74,7 @@ def _missing_curve(design: Design, main: Screening, worth: float) -> MissingCurv
         if term.levels is None and len(term.columns) == 1 and not term.contains
     }
     if len(design.terms) > 1:
-        tried[None] = sample.y - main.residual[rows] / sample.weighted(np.ones(len(rows)))
+        tried[None] = sample.y - sample.unweighted(main.residual[rows])
     bends = {name: spline_basis(values)[:, 1:] for name, values in tried.items()}
     bends = {name: own for name, own in bends.items() if own.shape[1]}
     if not bends:

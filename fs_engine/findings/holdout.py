@@ -99,10 +99,7 @@ def holdout_findings(
 
 
 def _losses(family: Family, sample: Sample, predicted: Floats) -> Floats:
-    return np.asarray(
-        family.residual(sample, predicted) ** 2
-        / (1.0 if sample.weights is None else sample.weights.mean())
-    )
+    return np.asarray(family.residual(sample, predicted) ** 2 / sample.row_weights.mean())
 
 
 def _as_risky_as(held: Floats, others: Floats) -> Floats:

@@ -20,7 +20,7 @@ def accuracy_of(
     """On `rows`, weighted. `predicted` has the mean of every row of `sample`, with its offset."""
     sample, predicted = sample.only(()).take(rows), predicted[rows]
     y, weights, varies = sample.y, sample.weights, sample.y.min() < sample.y.max()
-    observed, expected = (float(np.average(own, weights=weights)) for own in (y, predicted))
+    observed, expected = sample.mean(y), sample.mean(predicted)
     plainest = means_without_predictors(distribution, sample) if varies else y
     error, spread = (_root_mean_square(y - own, weights) for own in (predicted, plainest))
     rates = _Rates.of(distribution, sample, predicted)
@@ -47,7 +47,7 @@ def accuracy_of(
         auc, ks = discrimination(y, predicted, weights)
         found.auc, found.gini, found.ks = number(auc), number(2 * auc - 1), number(ks)
         # A share of several trials stands for events and others, which scatter about it.
-        found.brier = number(error**2 + np.average(y * (1 - y), weights=weights))
+        found.brier = number(error**2 + sample.mean(y * (1 - y)))
     else:
         found.gini = number(2 * rga - 1)
     return found
@@ -86,7 +86,7 @@ class _Rates:
 
     @classmethod
     def of(cls, distribution: Distribution, sample: Sample, predicted: Floats) -> "_Rates":
-        weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+        weights = sample.row_weights
         if sample.offset is None or distribution.link != "log":
             return cls(sample.y, predicted, weights)
         exposure = np.exp(sample.offset)
@@ -125,7 +125,7 @@ def _calibration(
 
 def _variance_of_totals(distribution: Distribution, sample: Sample, predicted: Floats) -> Floats:
     """Of each row's weight times its response, if the predictions are right."""
-    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+    weights = sample.row_weights
     distribution = with_own_shape(distribution, sample, predicted)
     at_zero = distribution.working(np.zeros(len(sample)), distribution.predictor(predicted))
     unit = (at_zero.mean / at_zero.pearson) ** 2

@@ -6,16 +6,16 @@ through time, which is Newey and West's estimate.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from fs_engine.design.sample import Sample
 from fs_engine.inference.jackknife import LeftOut, left_out_clusters, left_out_rows
-from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.arrays import Flags, Floats, Ints, at_rows
 from fs_engine.result.base import CovarianceKind
 
 NORMAL_DF = 1e9
@@ -54,10 +54,7 @@ class Covariance:
         )
 
     def take(self, rows: Flags | Ints | slice) -> "Covariance":
-        by_row: dict[str, Any] = {
-            name: own[rows] for name, own in vars(self).items() if isinstance(own, np.ndarray)
-        }
-        return replace(self, **by_row)
+        return at_rows(self, rows)
 
 
 class Adjustment(NamedTuple):

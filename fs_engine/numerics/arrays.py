@@ -3,7 +3,8 @@
 import base64
 import io
 from collections.abc import Sequence
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from pydantic import PlainSerializer, PlainValidator
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+_Record = TypeVar("_Record")
 
 
 def mask_of(positions: Ints | Sequence[int], n: int) -> Flags:
@@ -19,6 +21,12 @@ def mask_of(positions: Ints | Sequence[int], n: int) -> Flags:
     mask = np.zeros(n, np.bool_)
     mask[np.asarray(positions, np.int64)] = True
     return mask
+
+
+def at_rows(record: _Record, rows: Flags | Ints | slice) -> _Record:
+    """A dataclass whose arrays have an entry for each row, with these rows alone."""
+    by_row = {name: own[rows] for name, own in vars(record).items() if isinstance(own, np.ndarray)}
+    return replace(record, **by_row)  # type: ignore[type-var]
 
 
 def number(value: float | np.floating[Any]) -> float | None:

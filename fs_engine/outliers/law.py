@@ -56,9 +56,8 @@ class Refit:
         cls, sample: Sample, residual: Floats, leverage: Floats | None, df: float, resolution: float
     ) -> "Refit":
         """From the response less its fitted value, times the root of any weight."""
-        plain = residual if sample.weights is None else residual / np.sqrt(sample.weights)
         # Equal fitted values must stay equal: their rounding errors tell the residual's size.
-        fitted = np.round((sample.y - plain) / resolution) * resolution
+        fitted = np.round((sample.y - sample.unweighted(residual)) / resolution) * resolution
         return cls(residual, fitted, leverage, df, resolution)
 
 
@@ -116,7 +115,7 @@ class ErrorLaw:
             kept = distinct & ~flagged
             fit = candidates.refit(kept, spread)
             if step is None:
-                root = self._root_weights
+                root = np.sqrt(self._sample.row_weights)
                 step = root * rounding_step(self._sample.y, (fit.residual / root)[flagged])
             errors = self._errors(fit, kept, flagged, step)
             # A clump stays one: the first of its rows to return would draw the fit to the rest.
@@ -155,11 +154,6 @@ class ErrorLaw:
         """Copies of a row bring no new error, so where there are many the first stands for all."""
         X, y = self._sample.X, self._sample.y
         return originals(X, y) if len(surplus_copies(X, y)) else np.arange(len(y))
-
-    @cached_property
-    def _root_weights(self) -> Floats:
-        weights = self._sample.weights
-        return np.ones(len(self._sample)) if weights is None else np.sqrt(weights)
 
     @cached_property
     def _clumps(self) -> Clumps:

@@ -89,4 +89,4 @@ def plain_residual(sample: Sample, found: Screening) -> Floats:
     """The response less its fitted value, with no weight."""
     if found.fitted is not None:
         return sample.y - found.fitted
-    return found.residual / sample.weighted(np.ones(len(sample)))
+    return sample.unweighted(found.residual)

@@ -43,15 +43,11 @@ class FixedFamily(Family):
 
     def recalibration(self, sample: Sample) -> Sample:
         mean = self.predicted(sample)
-        if (
-            not self.distribution.is_normal
-        ):  # A chance that was rounded to 0 is not infinitely far out.
-            mean = np.clip(
-                mean, _SUREST * mean.mean(), 1 - _SUREST if self.distribution.is_share else np.inf
-            )
-        predictor = self.distribution.predictor(mean) - (
-            0.0 if sample.offset is None else sample.offset
-        )
+        if not self.distribution.is_normal:
+            # A chance that was rounded to 0 is not infinitely far out.
+            highest = 1 - _SUREST if self.distribution.is_share else np.inf
+            mean = np.clip(mean, _SUREST * mean.mean(), highest)
+        predictor = self.distribution.predictor(mean) - sample.row_offsets
         varies = np.ptp(predictor) > 1e-9 * np.abs(predictor).max()
         return replace(sample, X=predictor[:, None][:, : int(varies)])
 
@@ -70,8 +66,8 @@ class FixedFamily(Family):
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
         """With coefficients it is the search of the same terms, which gives the data's own."""
         own = self.recalibration(sample) if self.terms is None else sample.only(self.terms)
-        trace, n = self.linear.search(own, start, seed, progress), len(sample)
-        predicted, weights = self.predicted(sample), sample.weighted(np.ones(n)) ** 2
+        trace = self.linear.search(own, start, seed, progress)
+        predicted, weights = self.predicted(sample), sample.row_weights
         residual, centred = self.residual(sample, predicted), sample.y - np.median(sample.y)
         loss, errors, mass, total, squares = (
             trace.moves.sums(each)[trace.m]

@@ -53,7 +53,7 @@ def given_coefficients(design: Design, given: Mapping[str, float]) -> tuple[Floa
 
 def scores_of(design: Design, model: FixedSpec, spec: Spec) -> Floats:
     """On the scale of `design.y`. Raises InputError for a value that no mean can have."""
-    distribution, offset = Distribution.of(design.outcome), design.outcome.offset
+    distribution = Distribution.of(design.outcome)
     if model.coefficients is not None:
         coefficients, terms = given_coefficients(design, model.coefficients)
         for name in (design.response, *(term.name for term in terms)):
@@ -66,7 +66,7 @@ def scores_of(design: Design, model: FixedSpec, spec: Spec) -> Floats:
                 )
         predictor = design.as_written.X @ coefficients[1:] + coefficients[0]
         scores, subject = (
-            distribution.mean(predictor + (0.0 if offset is None else offset)),
+            distribution.mean(predictor + design.sample.row_offsets),
             "The coefficients give",
         )
     elif spec.transform or (distribution.is_normal and spec.offset):
