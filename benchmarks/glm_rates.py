@@ -9,7 +9,7 @@ from benchmarks import corpus
 from benchmarks import glm_samples as samples
 from benchmarks.simulation import simulate
 from fs_engine import analyse, deletion_t, forward_search
-from fs_engine.outliers.envelopes import t_bound
+from fs_engine.numerics.student import t_bound
 
 FINDINGS = {"importance": False, "selection": False, "scorecard": False}
 CLEAN = (

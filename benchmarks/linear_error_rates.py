@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.simulation import simulate
 from fs_engine import deletion_t, forward_search
-from fs_engine.outliers.envelopes import t_bound
+from fs_engine.numerics.student import t_bound
 from tests.samples import sample
 
 FIRST_SEED = 1_000_000

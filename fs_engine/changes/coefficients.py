@@ -3,10 +3,9 @@
 import math
 from typing import NamedTuple
 
-from scipy import special
-
 from fs_engine.changes.multiplicity import holm
 from fs_engine.changes.pair import Pair
+from fs_engine.numerics.student import t_chance
 from fs_engine.result import ModelResult
 from fs_engine.result.changes import CoefficientChange, Difference, Obstacle
 from fs_engine.result.data import DataReport
@@ -109,7 +108,7 @@ def _difference(old: _Estimate | None, new: _Estimate | None, is_tested: bool) -
     if is_tested and (error := math.hypot(old.error, new.error)) > 0:
         found.standard_error, found.t = error, (new.value - old.value) / error
         found.df = 1 / sum((own.error / error) ** 4 / own.df for own in (old, new))
-        found.p = float(2 * special.stdtr(found.df, -abs(found.t)))
+        found.p = float(t_chance(found.t, found.df))
     return found
 
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import special
 
 from fs_engine.families.base import Family
 from fs_engine.findings.accuracy import MOST_TRAINING_ROWS, Validation, rmse
 from fs_engine.findings.overturn.records import overturn_gain
 from fs_engine.findings.time_order import periods
-from fs_engine.inference.covariance import Covariance, Sandwich
+from fs_engine.inference.covariance import Covariance, mean_test
 from fs_engine.numerics.arrays import Floats, Ints, number, series
 from fs_engine.numerics.progress import Progress, share_of, stages_of
+from fs_engine.numerics.student import t_chance
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import Comparison
 
@@ -42,15 +42,6 @@ def gains(validation: Validation, baseline: Floats, challenger: Floats) -> Float
     )
 
 
-def gain_test(gain: Floats, covariance: Covariance) -> tuple[float, float]:
-    """The t of the mean gain, and its degrees of freedom."""
-    centred, n = gain - gain.mean(), len(gain)
-    basis = np.full((1, n), n**-0.5)
-    own = Sandwich(covariance, centred, n - 1, lambda: basis).adjustment(basis)
-    variance = centred @ centred * n / (n - 1) * own.inflation
-    return (float(gain.sum() / np.sqrt(variance)) if variance else 0.0), own.df
-
-
 def compare(
     validation: Validation,
     baseline: Contestant,
@@ -74,8 +65,8 @@ def compare(
     gain, errors = gains(validation, *residuals), (rmse(residuals[0]), rmse(residuals[1]))
     covariance = Covariance.robust(design.sample)
     covariance = Covariance() if covariance.kind == "hc3" else covariance.take(rows)
-    t, df = gain_test(gain, covariance)
-    p = 2 * float(special.stdtr(df, -abs(t)))
+    t, df = mean_test(gain, covariance)
+    p = float(t_chance(t, df))
     better: Literal["baseline", "challenger", "neither"] = "neither"
     if p < 1 - level and (t > 0) == (errors[1] < errors[0]):
         better = "challenger" if t > 0 else "baseline"

@@ -10,6 +10,7 @@ from fs_engine.findings.evidence import Evidence
 from fs_engine.inference.added_variable import DeletionCurve
 from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import Flags, Floats, Ints, number
+from fs_engine.numerics.student import t_chance
 from fs_engine.outliers.envelopes import truncation_factor
 from fs_engine.result.findings import MAX_LISTED_ROWS, Jump
 
@@ -55,7 +56,7 @@ def significant_from(curve: DeletionCurve, level: float, uses_f: bool) -> int | 
         steps = np.flatnonzero(~np.isnan(f_df))
     if curve.t_hac is not None and curve.t_hac_df is not None:
         t, t_df, steps = curve.t_hac, curve.t_hac_df, np.flatnonzero(~np.isnan(curve.t_hac_df))
-    outside = 2 * special.stdtr(t_df[steps], -np.abs(t[steps])) < 1 - level
+    outside = t_chance(t[steps], t_df[steps]) < 1 - level
     if uses_f:
         outside |= special.fdtrc(columns[steps], f_df[steps], f[steps]) < 1 - level
     first = 0 if outside.all() else int(np.flatnonzero(~outside)[-1]) + 1

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
 
 from fs_engine.design.matrix import Design
 from fs_engine.design.sample import Sample, columns_of
@@ -12,13 +11,13 @@ from fs_engine.distributions import Distribution
 from fs_engine.families.fixed.family import SCORE, FixedFamily
 from fs_engine.families.fixed.scores import given_coefficients
 from fs_engine.families.linear.refits import LinearPartials
-from fs_engine.findings.comparison import gain_test
 from fs_engine.findings.effects import Tester
 from fs_engine.findings.regression import regression_table
 from fs_engine.inference.added_variable import Added
-from fs_engine.inference.covariance import Covariance
+from fs_engine.inference.covariance import Covariance, mean_test
 from fs_engine.numerics.arrays import Flags, Floats, number
 from fs_engine.numerics.progress import Progress, no_progress
+from fs_engine.numerics.student import t_chance
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.deployed import Bias, CoefficientCheck, Deployed
 
@@ -47,12 +46,12 @@ def _level_p(
         return min(2 * float(np.exp(-np.sum(np.abs(error) * trials))), 1.0)
     if np.ptp(error) == 0:
         return float(not error.any())
-    t, df = gain_test(error * sample.row_weights, covariance)
+    t, df = mean_test(error * sample.row_weights, covariance)
     if not distribution.is_normal:
         # A sample that is short of events by chance is short of scatter too.
         expected, observed = means * (1 - means) if distribution.is_share else means
         t /= np.sqrt(max(expected / observed, 1.0))
-    return 2 * float(special.stdtr(df, -abs(t)))
+    return float(t_chance(t, df))
 
 
 def bias_of(family: FixedFamily, sample: Sample, rows: Flags, alpha: float) -> Bias:
@@ -138,7 +137,7 @@ def _checks(
         t = np.nan
         if own.coefficient is not None and own.standard_error is not None:
             t = (own.coefficient - value) / max(own.standard_error, 1e-9 * abs(value), 1e-300)
-        chance = 2 * special.stdtr(own.df or np.nan, -abs(t))
+        chance = float(t_chance(t, own.df or np.nan))
         checks[name] = CoefficientCheck(
             given=value,
             estimate=own.coefficient,

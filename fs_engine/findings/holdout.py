@@ -12,10 +12,9 @@ from fs_engine.families.base import Family
 from fs_engine.families.fixed.family import FixedFamily
 from fs_engine.families.searching import run_search
 from fs_engine.findings.accuracy import Judged
-from fs_engine.findings.comparison import gain_test
 from fs_engine.findings.deployed import bias_of, can_recalibrate
 from fs_engine.findings.measures import accuracy_of
-from fs_engine.inference.covariance import Covariance
+from fs_engine.inference.covariance import Covariance, mean_test
 from fs_engine.numerics.arrays import Floats, number
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.numerics.sampling import seed_for
@@ -123,7 +122,7 @@ def _rise(
     """The first mean over the second if it is larger beyond chance, and else 1."""
     variances, dfs = [], []
     for values, sample in ((one, its_sample), (other, others_sample)):
-        t, df = gain_test(values, Covariance.robust(sample))
+        t, df = mean_test(values, Covariance.robust(sample))
         variances.append((values.mean() / t) ** 2 if t else 0.0)
         dfs.append(df)
     margin = -special.stdtrit(min(dfs), alpha) * np.sqrt(sum(variances))

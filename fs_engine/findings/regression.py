@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from fs_engine.design import Design
 from fs_engine.families.glm.refits import GlmPartials
 from fs_engine.families.linear.refits import LinearPartials
 from fs_engine.inference.covariance import NORMAL_DF, Adjustment, Covariance, lags_for
 from fs_engine.numerics.arrays import number, series
+from fs_engine.numerics.student import t_chance
 from fs_engine.result.search import RegressionTable, Term
 
 
@@ -55,7 +55,7 @@ def regression_table(
         "coefficient": series(coefficients),
         "standard_error": series(errors),
         "t": series(t),
-        "p": series(2 * special.stdtr(df, -np.abs(t))),
+        "p": series(t_chance(t, df)),
         "df": series(df),
         "standardised": series(coefficients * to_standard + 0.0),
         "standardised_error": series(standard_errors),

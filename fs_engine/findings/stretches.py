@@ -14,11 +14,11 @@ import numpy as np
 from fs_engine.design.sample import Sample
 from fs_engine.families.base import Family
 from fs_engine.findings.accuracy import Validation, rmse
-from fs_engine.findings.comparison import Contestant, gain_test, gains
-from fs_engine.inference.covariance import Covariance
+from fs_engine.findings.comparison import Contestant, gains
+from fs_engine.inference.covariance import Covariance, mean_test
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.progress import Progress, stages_of
-from fs_engine.outliers.envelopes import t_bound
+from fs_engine.numerics.student import t_bound
 
 _MOST_PIECES = 7
 _CUTS_TRIED = 500
@@ -51,7 +51,7 @@ def find_stretches(
         # On a short piece a flexible model overfits. Halfway to the baseline it does so far less,
         # and still gains nothing where the baseline is right.
         _, challenger = best(local[1], other.predicted[piece][rows], (means + local[1]) / 2)
-        t, df = gain_test(
+        t, df = mean_test(
             gains(validation, baseline, challenger), covariance.take(piece).take(rows)
         )
         if t > t_bound(2 * level - 1, df) and rmse(challenger) < rmse(baseline):

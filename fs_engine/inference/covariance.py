@@ -199,3 +199,12 @@ def orthonormal(columns: Floats) -> Floats:
     sizes, directions = np.linalg.eigh(unit @ unit.T)
     present = sizes > _DEPENDENT * sizes[-1]
     return np.asarray((directions[:, present] / np.sqrt(sizes[present])).T @ unit)
+
+
+def mean_test(values: Floats, covariance: Covariance) -> tuple[float, float]:
+    """The t of their mean, and its degrees of freedom."""
+    centred, n = values - values.mean(), len(values)
+    basis = np.full((1, n), n**-0.5)
+    own = Sandwich(covariance, centred, n - 1, lambda: basis).adjustment(basis)
+    variance = centred @ centred * n / (n - 1) * own.inflation
+    return (float(values.sum() / np.sqrt(variance)) if variance else 0.0), own.df

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.student import t_chance
 
 MDR_LEVELS = (0.01, 0.5, 0.99, 0.999, 0.9999, 0.99999)
 _NODES = 64
@@ -29,7 +30,7 @@ def truncation_factor(m: ArrayLike, n: ArrayLike) -> Floats:
 
 def exceedance(mdr: Floats, m: ArrayLike, n: ArrayLike, p: float) -> Floats:
     """The chance of a larger minimum deletion residual at step m of n clean rows."""
-    beyond = 2 * special.stdtr(np.subtract(m, p), -mdr * np.sqrt(truncation_factor(m, n)))
+    beyond = t_chance(mdr * np.sqrt(truncation_factor(m, n)), np.subtract(m, p))
     return np.asarray(special.betainc(np.subtract(n, m), np.add(m, 1), beyond))
 
 
@@ -62,11 +63,6 @@ def _smooth(function: Callable[[Floats], Floats], points: Floats) -> Floats:
     terms[:, 0] /= 2
     blocks = np.array_split((points - middle) / radius, 1 + len(points) // 4096)
     return np.hstack([terms @ chebyshev.chebvander(x, _NODES - 1).T for x in blocks]) * (2 / _NODES)
-
-
-def t_bound(level: float, df: ArrayLike) -> Floats:
-    """A t statistic stays between this and its negative with probability `level`."""
-    return np.asarray(-special.stdtrit(df, (1 - level) / 2))
 
 
 def bonferroni_bound(n: int, df: float) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from fs_engine.numerics.arrays import Floats
+from fs_engine.numerics.student import t_chance
 
 NORMAL_DF = 1e6
 # With fewer than 4 degrees of freedom, a tail would swallow a far cluster.
@@ -46,7 +47,7 @@ class Tail:
 
     def chance(self, sizes: Floats, residual_df: float) -> Floats:
         """Of a larger size. A scale from few rows is uncertain, which also lengthens the tail."""
-        return np.asarray(2 * special.stdtr(min(self.df, residual_df), -sizes / self.scale))
+        return t_chance(sizes / self.scale, min(self.df, residual_df))
 
 
 def _grouped(squares: Floats) -> tuple[Floats, Floats]:

@@ -12,7 +12,8 @@ from fs_engine.findings.discrimination import auc_along
 from fs_engine.findings.groups import cluster_of
 from fs_engine.inference.added_variable import DeletionCurve
 from fs_engine.numerics.arrays import Floats, Ints, number, series
-from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, t_bound, truncation_factor
+from fs_engine.numerics.student import t_bound
+from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, truncation_factor
 from fs_engine.outliers.screening import Screening, plain_residual
 from fs_engine.outliers.sequential import overfit
 from fs_engine.result.base import Series

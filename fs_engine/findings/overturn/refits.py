@@ -14,6 +14,7 @@ from fs_engine.inference.covariance import NORMAL_DF, Adjustment, Covariance, Sa
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.progress import Progress
+from fs_engine.numerics.student import t_chance
 
 _TOLERANCE = 1e-8
 """In squared standard errors of a fit's last step."""
@@ -142,7 +143,7 @@ class Tested:
 
     @property
     def p(self) -> float:
-        return float(2 * special.stdtr(self.adjustment.df, -abs(self.t)))
+        return float(t_chance(self.t, self.adjustment.df))
 
     def critical(self, alpha: float) -> float:
         """The t that is just significant. At an `alpha` of 1 it is 0, and only the sign counts."""

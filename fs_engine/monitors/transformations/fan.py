@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from pydantic import BaseModel
-from scipy import special
 
 from fs_engine.design import Design
 from fs_engine.design.positions import positions_of
@@ -27,7 +26,7 @@ from fs_engine.numerics.arrays import (
 )
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.numerics.sampling import seed_for
-from fs_engine.outliers.envelopes import t_bound
+from fs_engine.numerics.student import t_bound, t_chance
 from fs_engine.result.fan import Fan
 from fs_engine.search.steps import stored_steps
 from fs_engine.spec import Spec, Start
@@ -155,7 +154,7 @@ def _steps(design: Design) -> tuple[Ints, Ints]:
 
 
 def _rejected_from(score: Floats, m: Ints, df: Ints, level: float) -> int | None:
-    outside = 2 * special.stdtr(df, -np.abs(score)) < 1 - level
+    outside = t_chance(score, df) < 1 - level
     return int(m[~outside].max(initial=m[0] - 1)) + 1 if outside[-1] else None
 
 

@@ -20,7 +20,7 @@ from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.progress import Progress
-from fs_engine.outliers.envelopes import t_bound
+from fs_engine.numerics.student import t_bound
 from fs_engine.search.moves import Moves
 
 
