@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -14,7 +13,6 @@ from fs_engine.design.roles import find_column
 from fs_engine.design.variables import response_values
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Floats
-from fs_engine.result.data import ColumnProfile
 from fs_engine.spec import Spec
 from fs_engine.tables import Table
 from fs_engine.tables.names import matches
@@ -41,15 +39,7 @@ def with_fitted_models(
         entries.append({"kind": "fixed", "name": label, **fields, "prediction": name})
     if not columns:
         return table, spec
-    added = [
-        ColumnProfile(name=own.name, type="number", missing=own.null_count()) for own in columns
-    ]
-    profile = table.profile.model_copy(update={"columns": [*table.profile.columns, *added]})
-    reading = table.reading.model_copy(update={"profile": profile})
-    return replace(table, frame=table.frame.with_columns(columns), reading=reading), {
-        **spec,
-        "models": entries,
-    }
+    return table.with_columns(columns), {**spec, "models": entries}
 
 
 def _predictions(fitted: Any, table: Table, spec: Mapping[str, Any]) -> Floats:

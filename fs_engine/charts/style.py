@@ -6,7 +6,7 @@ WIDTH = 680
 """Of a whole chart with its axes and labels, in pixels: it fits across A4 paper."""
 AXIS_WIDTH = 56
 
-BLUE, VERMILION, INK, GREY, PALE = "#0072B2", "#D55E00", "#1f2933", "#7b8794", "#e4e7eb"
+BLUE, VERMILION, INK, GREY = "#0072B2", "#D55E00", "#1f2933", "#7b8794"
 PALETTE = (BLUE, VERMILION, "#009E73", "#CC79A7", INK, "#56B4E9", "#E69F00")
 SELECTION = "#F0E442"
 

@@ -22,13 +22,14 @@ from fs_engine.design.outline import Shape
 from fs_engine.design.response import pile_notes
 from fs_engine.design.roles import assign_roles
 from fs_engine.design.spare import checked_columns, spare_predictors, without_gaps
-from fs_engine.design.variables import id_values, predictor_values, response_values, time_values
-from fs_engine.design.weighting import (
-    checked_clusters,
+from fs_engine.design.variables import (
+    id_values,
     number_values,
-    unused_role_notes,
-    weight_values,
+    predictor_values,
+    response_values,
+    time_values,
 )
+from fs_engine.design.weighting import checked_clusters, unused_role_notes, weight_values
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.spec import Spec

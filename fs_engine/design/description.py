@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from fs_engine.design.levels import Encoding
 from fs_engine.design.matrix import Design
 from fs_engine.numerics.arrays import Floats, Ints, number, series
+from fs_engine.numerics.sampling import spread_of
 from fs_engine.result.data import ColumnSummary, DataReport, Points, TermReport
 
 MAX_POINTS = 5_000
@@ -94,7 +95,7 @@ def points(design: Design, must_include: ArrayLike = ()) -> Points:
     if n <= MAX_POINTS:
         positions = np.arange(n)
     else:
-        sample = np.linspace(0, n - 1, SAMPLED_POINTS).astype(np.int64)
+        sample = spread_of(np.arange(n), SAMPLED_POINTS)
         positions = np.union1d(sample, np.asarray(must_include, np.int64))
     return Points(
         row=design.rows[positions].tolist(),

@@ -67,6 +67,16 @@ def time_values(table: Table, name: str, date_format: str | None) -> pl.Series:
     return parse_dates(values.cast(pl.String), date_format)
 
 
+def number_values(table: Table, name: str, field: str) -> pl.Series:
+    values = _readable(table, name, field)
+    if not values.dtype.is_numeric():
+        raise InputError(
+            f"The {field} {quoted(name)} must be numbers.",
+            "models" if field == "prediction" else field,
+        )
+    return values.cast(pl.Float64)
+
+
 def id_values(table: Table, name: str) -> pl.Series:
     values = table.frame[name]
     if _holds_dates(table, name) and values.dtype == pl.String:

@@ -5,23 +5,13 @@ from collections.abc import Iterator
 import polars as pl
 
 from fs_engine.design.roles import IS_ID, IS_WEIGHTS, Roles
+from fs_engine.design.variables import number_values
 from fs_engine.errors import InputError
 from fs_engine.result.base import Note
 from fs_engine.tables import Table
 from fs_engine.text import quoted
 
 _LARGEST_RATIO = 1e12
-
-
-def number_values(table: Table, name: str, field: str) -> pl.Series:
-    if fault := table.reading.faults.get(name):
-        raise InputError(fault, field)
-    if not table.frame[name].dtype.is_numeric():
-        raise InputError(
-            f"The {field} {quoted(name)} must be numbers.",
-            "models" if field == "prediction" else field,
-        )
-    return table.frame[name].cast(pl.Float64)
 
 
 def weight_values(table: Table, name: str) -> pl.Series:

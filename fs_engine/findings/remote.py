@@ -6,6 +6,7 @@ from fs_engine.design.sample import Term
 from fs_engine.findings.effects import Effect, Tester, verdict_of
 from fs_engine.inference.added_variable import Added
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
+from fs_engine.numerics.odd_rows import has_two_values
 from fs_engine.numerics.progress import Progress
 from fs_engine.numerics.scaling import centre_and_spread
 from fs_engine.result.display import FRAGILE
@@ -41,7 +42,7 @@ def remote_rows(
 
     if term.levels is None and own.shape[1] > 1:
         return positions[:0]  # A spline or a set of slopes has no one axis to be remote on.
-    if term.levels is not None or _has_two_values(own[:, 0]):
+    if term.levels is not None or has_two_values(own)[0]:
         doubtful, certain = _thin_levels(own, kept.rows)
         return positions[
             doubtful if (without(doubtful).p < alpha) != (effect.p < alpha) else certain
@@ -60,10 +61,6 @@ def remote_rows(
         if widest.direction(alpha) * without(fewer).t >= _ENOUGH * abs(widest.t) > 0:
             return np.asarray(positions[fewer])
     return np.asarray(positions[remote])
-
-
-def _has_two_values(values: Floats) -> bool:
-    return bool(((values == values.min()) | (values == values.max())).all())
 
 
 def _thin_levels(columns: Floats, kept: Flags) -> tuple[Flags, Flags]:

@@ -46,10 +46,15 @@ class Columns:
         return int(self.values.shape[1])
 
     def to_data_units(self, coefficients: Floats) -> Floats:
-        """Rescale a change of coefficients, or one in each row. A fit also needs `centres[p]`."""
+        """Rescale a change of coefficients, or one in each row."""
         slopes = coefficients * (self.scales[self.p] / self.scales[: self.p])
         slopes[..., 0] -= slopes @ self.centres[: self.p]
         return np.asarray(slopes)
+
+    def fit_in_data_units(self, coefficients: Floats) -> Floats:
+        fit = self.to_data_units(coefficients)
+        fit[0] += self.centres[self.p]
+        return fit
 
     @property
     def finest_scale(self) -> float:

@@ -79,9 +79,7 @@ class LeastSquares:
         return np.ascontiguousarray((self.inverse @ self.factor[: self.rank, self.rank :]).T)
 
     def coefficients(self) -> Floats:
-        coefficients = self.columns.to_data_units(self.scaled_coefficients[0])
-        coefficients[0] += self.columns.centres[self.columns.p]
-        return coefficients
+        return self.columns.fit_in_data_units(self.scaled_coefficients[0])
 
     def scale(self) -> float:
         if self.rows <= self.rank:

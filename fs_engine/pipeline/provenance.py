@@ -10,18 +10,9 @@ from pydantic import BaseModel
 
 _PACKAGES = ("fwdsearch", "numba", "numpy", "polars", "scikit-learn", "scipy")
 _NOT_STATISTICS = frozenset(
-    {"from_", "id", "ids", "notes", "points", "provenance", "sentence", "time", "times", "to"}
-    | {
-        "columns_left_out",
-        "point_rows",
-        "reason",
-        "movers_sentence",
-        "labels",
-        "name",
-        "model",
-        "baseline",
-        "challenger",
-    }
+    {"id", "ids", "from_", "time", "times", "to", "name", "model", "baseline", "challenger"}
+    | {"labels", "notes", "reason", "sentence", "movers_sentence", "columns_left_out"}
+    | {"points", "point_rows", "provenance"}
 )
 
 

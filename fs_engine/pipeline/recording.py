@@ -12,6 +12,7 @@ from fs_engine.findings.discrimination import auc_along
 from fs_engine.findings.groups import cluster_of
 from fs_engine.inference.added_variable import DeletionCurve
 from fs_engine.numerics.arrays import Floats, Ints, number, series
+from fs_engine.numerics.sampling import some_of
 from fs_engine.numerics.student import t_bound
 from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, truncation_factor
 from fs_engine.outliers.screening import Screening, plain_residual
@@ -119,8 +120,8 @@ def trajectories_record(design: Design, search: Search) -> Trajectories:
     if n > _ALL_TRAJECTORIES_UP_TO:
         size = np.abs(search.screening.residual)
         positions = np.argpartition(size, -_WORST_TRAJECTORIES)[-_WORST_TRAJECTORIES:]
-        sample = np.random.default_rng(0).choice(n, min(n, _ROWS_FOR_BANDS), replace=False)
-        quantiles = np.quantile(np.sort(scaled(np.sort(sample))), _BAND_LEVELS, axis=1).round(3)
+        sample = some_of(np.arange(n), _ROWS_FOR_BANDS, np.random.default_rng(0))
+        quantiles = np.quantile(np.sort(scaled(sample)), _BAND_LEVELS, axis=1).round(3)
         bands = dict(zip(map(str, _BAND_LEVELS), map(series, quantiles), strict=True))
     positions = design.in_file_order(positions)
     flat, count = series(scaled(positions).T.round(3).ravel()), len(steps)

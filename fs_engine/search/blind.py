@@ -8,6 +8,7 @@ order every subset is a valid sample of y given x, so estimates and tests keep t
 import numpy as np
 
 from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.odd_rows import has_two_values
 from fs_engine.numerics.scaling import centre_and_spread
 from fs_engine.numerics.vectors import smallest
 
@@ -26,9 +27,7 @@ def blind_order(X: Floats, seed: int) -> Ints:
     """
     n, random = len(X), np.random.default_rng(seed)
     shuffle = random.permutation(n)
-    numeric = ~((X.min(axis=0, initial=np.inf) == X) | (X.max(axis=0, initial=-np.inf) == X)).all(
-        axis=0
-    )
+    numeric = ~has_two_values(X)
     columns = (X.T[numeric] if numeric.any() else X.T).take(shuffle, axis=1)
     centres, spreads = centre_and_spread(columns)
     columns = ((columns - centres[:, None]) / np.where(spreads > 0, spreads, 1.0)[:, None]).clip(

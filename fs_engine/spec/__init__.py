@@ -1,7 +1,7 @@
 """What to analyse, and how."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import (
     Field,
@@ -17,7 +17,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from fs_engine.errors import InputError
-from fs_engine.spec.base import Label, Section
+from fs_engine.spec.base import Label, Row, Section
 from fs_engine.spec.distributions import DistributionChoice, Link
 from fs_engine.spec.findings import Findings, Gate
 from fs_engine.spec.holdout import Holdout
@@ -35,7 +35,7 @@ class Start(Section):
 
     method: Literal["lts", "lms"] = "lts"
     """Least trimmed squares or least median of squares. Only a linear model heeds it."""
-    rows: list[Annotated[int, Field(ge=0, lt=2**31)]] | None = Field(None, min_length=1)
+    rows: list[Row] | None = Field(None, min_length=1)
     """Rows to start the main search from. Searches without a predictor find their own start, and an
     estimator makes these up to half the rows."""
     count: int | None = Field(None, ge=1, le=50)
@@ -80,7 +80,7 @@ class Spec(Section):
     """The first linear model, or else the first, is the baseline that the others challenge."""
     holdout: Holdout | None = None
     """Rows that no model is fitted to, and on which each is judged."""
-    leave_out: list[Annotated[int, Field(ge=0, lt=2**31)]] | None = None
+    leave_out: list[Row] | None = None
     """Rows to set aside, by their numbers from 0. The result lists them with that reason."""
     start: Start = Start()
     level: float = Field(0.99, gt=0.5, lt=1)

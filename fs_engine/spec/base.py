@@ -5,6 +5,8 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 Label = Annotated[str, Field(max_length=250, pattern=r"^[^\x00]*$")]
+Row = Annotated[int, Field(ge=0, lt=2**31)]
+"""Its position among the file's data rows."""
 
 
 class Section(BaseModel):

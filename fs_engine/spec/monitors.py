@@ -4,11 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
-from fs_engine.spec.base import Section
+from fs_engine.spec.base import Row, Section
 
 PowerFamily = Literal["box_cox", "yeo_johnson"]
 Power = Annotated[float, Field(ge=-3, le=3, strict=True)]
-_Row = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 def _distinct(values: list[float]) -> list[float]:
@@ -35,7 +34,7 @@ class FanOptions(Section):
     `transform`. For a long lower tail, add 1.5 and 2."""
     family: PowerFamily | None = None
     """By default Box-Cox, or Yeo-Johnson when the response has zero or negative values."""
-    starts: list[Annotated[list[_Row], Field(min_length=1)]] | None = None
+    starts: list[Annotated[list[Row], Field(min_length=1)]] | None = None
     """For each lambda, the rows that its search begins with. By default a robust start."""
 
     @model_validator(mode="after")

@@ -2,14 +2,15 @@
 
 import io
 import struct
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
 
 from fs_engine.errors import InputError
 from fs_engine.result.base import Note, Record
-from fs_engine.result.data import TableProfile
+from fs_engine.result.data import ColumnProfile, TableProfile
 
 _SIGNATURE = b"FSTABLE"
 _VERSION = 1
@@ -53,6 +54,23 @@ class Table:
     @property
     def profile(self) -> TableProfile:
         return self.reading.profile
+
+    def with_columns(
+        self, columns: Sequence[pl.Series], notes: Mapping[str, list[Note]] | None = None
+    ) -> Self:
+        """With numbers or text that the file does not have, and any notes on them."""
+        added = [
+            ColumnProfile(
+                name=own.name,
+                type="number" if own.dtype.is_numeric() else "text",
+                missing=own.null_count(),
+            )
+            for own in columns
+        ]
+        profile = self.profile.model_copy(update={"columns": [*self.profile.columns, *added]})
+        known = {"profile": profile, "column_notes": {**self.reading.column_notes, **(notes or {})}}
+        reading = self.reading.model_copy(update=known)
+        return replace(self, frame=self.frame.with_columns(columns), reading=reading)
 
     def to_bytes(self) -> bytes:
         """A signature, a version, the length of a JSON header, that header, an Arrow IPC file."""

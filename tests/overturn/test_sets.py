@@ -8,7 +8,6 @@ import statsmodels.api as sm
 import fs_engine
 from benchmarks.overturn_peers import Plain, target_of
 from fs_engine.findings import effects
-from fs_engine.findings.overturn.records import positions_in
 from fs_engine.findings.overturn.search import SIGN
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
@@ -104,7 +103,7 @@ def test_the_verdicts_own_test_confirms_each_set(spec, covariance):
         return tester.effect(design.terms[0], Added(design.X[:, :1], True), no_progress)
 
     for found in (own.significance, own.sign):
-        effect = tested(mask_of(positions_in(design, found), 600))
+        effect = tested(mask_of(design.positions_at(found.rows), 600))
         assert len(set(found.rows)) == found.count <= 60
         assert (found.t, found.p) == pytest.approx((effect.t, effect.p), abs=1e-4)
         assert found.path.estimate[:: len(found.path.removed) - 1] == pytest.approx(

@@ -20,7 +20,7 @@ from fs_engine.design.matrix import Design, Written
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Ints
 from fs_engine.result.base import Note
-from fs_engine.result.data import ColumnProfile, DroppedRow
+from fs_engine.result.data import DroppedRow
 from fs_engine.result.display import average_effect_of
 from fs_engine.spec import Spec
 from fs_engine.tables import Table
@@ -58,7 +58,7 @@ def formula_design(
 
 
 def _with_columns(table: Table, expressions: list[Expression], evaluator: Evaluator) -> Table:
-    columns, profiles, notes = {}, {}, dict(table.reading.column_notes)
+    columns, notes, of_sources = {}, {}, table.reading.column_notes
     for own in expressions:
         if own.operation == "column":
             continue
@@ -71,20 +71,8 @@ def _with_columns(table: Table, expressions: list[Expression], evaluator: Evalua
         else:
             values = evaluator.values(own)
         columns[own.name] = values.alias(own.name)
-        profiles[own.name] = ColumnProfile(
-            name=own.name,
-            type="number" if values.dtype.is_numeric() else "text",
-            missing=values.null_count(),
-        )
-        notes[own.name] = [note for name in own.columns() for note in notes.get(name, [])]
-    profile = table.profile.model_copy(
-        update={"columns": [*table.profile.columns, *profiles.values()]}
-    )
-    return replace(
-        table,
-        frame=table.frame.hstack(list(columns.values())),
-        reading=table.reading.model_copy(update={"profile": profile, "column_notes": notes}),
-    )
+        notes[own.name] = [note for name in own.columns() for note in of_sources.get(name, [])]
+    return table.with_columns(list(columns.values()), notes)
 
 
 def _as_written(design: Design, formula: Formula, expansion: Expansion) -> Design:

@@ -35,13 +35,6 @@ class Overturns(BaseModel):
     """For each term that has one coefficient, and a t on all rows."""
 
 
-def positions_in(design: Design, removal: Removal) -> Ints:
-    """A set's rows as positions in the design, in the set's order."""
-    positions = np.empty(design.rows.max() + 1, np.int64)
-    positions[design.rows] = np.arange(len(design.rows))
-    return positions[removal.rows]
-
-
 def overturn_coefficients(
     distribution: Distribution,
     design: Design,

@@ -60,18 +60,14 @@ class Describer:
         design, menu, sample = self.design, self._menu, self.design.sample
         assert menu
         random = np.random.default_rng(seed_for(self.seed, "rows of a set"))
-        own, is_other = (
-            some_of(np.flatnonzero(in_set), _MOST_OF_SET, random),
-            ~in_set[self._sampled],
-        )
-        positions = np.append(own, self._sampled[is_other])
-        is_own = in_set[positions]
+        own = some_of(np.flatnonzero(in_set), _MOST_OF_SET, random)
+        positions = np.append(own, self._sampled[~in_set[self._sampled]])
+        is_own, rows = in_set[positions], design.rows[positions]
         given = [] if fitted is None else [fitted[positions]]
         if term is not None:
             given += list(self._leverage(term, positions).T)
             given += [] if sample.weights is None else [sample.weights[positions]]
-        codes = np.concatenate([menu.codes(design.rows[own]), self._codes[is_other]])
-        pool = Pool(design.rows[positions], codes, is_own, _chance(is_own, given), len(own))
+        pool = Pool(rows, menu.codes(rows), is_own, _chance(is_own, given), len(own))
         barred = () if term is None else term.sources
         if sample.clusters is None:
             return best_rule(menu.without(barred), pool)
@@ -92,11 +88,6 @@ class Describer:
     def _menu(self) -> Menu | None:
         traits = traits_of(self.table, self.design, self._sampled)
         return Menu(traits) if traits else None
-
-    @cached_property
-    def _codes(self) -> Ints:
-        assert self._menu
-        return self._menu.codes(self.design.rows[self._sampled])
 
     @cached_property
     def _contrasts(self) -> Floats:

@@ -9,9 +9,9 @@ from fs_engine.monitors.robust.problem import Problem
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.outliers.screening import Screening
+from fs_engine.result.findings import MAX_LISTED_ROWS
 from fs_engine.result.robust_trace import Agreement
 
-NAMED_ROWS = 100
 _SUSPICIOUS = 2.0
 
 
@@ -53,7 +53,7 @@ def agreement(
     only_robust, only_forward = flagged & ~forward, forward & ~flagged
 
     def worst(rows: Flags, sizes: Floats) -> list[int]:
-        order = np.argsort(-sizes[rows], kind="stable")[:NAMED_ROWS]
+        order = np.argsort(-sizes[rows], kind="stable")[:MAX_LISTED_ROWS]
         listed: list[int] = design.rows[rows][order].tolist()
         return listed
 

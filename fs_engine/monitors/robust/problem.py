@@ -58,9 +58,7 @@ class Problem:
 
     def coefficients(self, fit: Floats) -> Floats:
         """In the data's units."""
-        coefficients = self.columns.to_data_units(self.basis @ fit)
-        coefficients[0] += self.columns.centres[self.columns.p]
-        return coefficients
+        return self.columns.fit_in_data_units(self.basis @ fit)
 
     def unit_errors(self, weights: Floats) -> Floats:
         """The standard errors of a weighted fit of scale 1. Huge where the rows cannot tell."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fs_engine.design import Design
-from fs_engine.monitors.robust.comparison import NAMED_ROWS, Pull, agreement
+from fs_engine.monitors.robust.comparison import Pull, agreement
 from fs_engine.monitors.robust.estimates import (
     Estimates,
     cutoff,
@@ -11,7 +11,9 @@ from fs_engine.monitors.robust.estimates import (
 )
 from fs_engine.monitors.robust.problem import Problem
 from fs_engine.numerics.arrays import Floats, Ints, number, series
+from fs_engine.numerics.sampling import spread_of
 from fs_engine.outliers.screening import Screening
+from fs_engine.result.findings import MAX_LISTED_ROWS
 from fs_engine.result.robust_trace import RobustFit, RobustTrace, Switches
 
 _REMOTE = 3.0
@@ -43,10 +45,10 @@ def robust_trace(
 
 
 def _rows_to_show(size: Floats) -> Ints:
-    if len(size) <= 2 * NAMED_ROWS:
+    if len(size) <= 2 * MAX_LISTED_ROWS:
         return np.arange(len(size))
-    spread = np.linspace(0, len(size) - 1, NAMED_ROWS).astype(np.int64)
-    return np.union1d(spread, np.argpartition(size, -NAMED_ROWS)[-NAMED_ROWS:])
+    spread = spread_of(np.arange(len(size)), MAX_LISTED_ROWS)
+    return np.union1d(spread, np.argpartition(size, -MAX_LISTED_ROWS)[-MAX_LISTED_ROWS:])
 
 
 def _records(design: Design, problem: Problem, found: Estimates, shown: Ints) -> list[RobustFit]:

@@ -28,12 +28,12 @@ from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.numerics.sampling import seed_for
 from fs_engine.numerics.student import t_bound, t_chance
 from fs_engine.result.fan import Fan
+from fs_engine.result.findings import MAX_LISTED_ROWS
 from fs_engine.search.steps import stored_steps
 from fs_engine.spec import Spec, Start
 from fs_engine.spec.monitors import FanOptions, PowerFamily
 
 _LAST_ROWS = 10
-_NAMED_ROWS = 100
 _FEW_SHARE = 0.1
 
 
@@ -132,8 +132,8 @@ class FanSearches:
             best_on_all_rows=lambdas[best_on_all],
             alternative=None if rival is None else lambdas[rival],
             influential_count=len(influential),
-            influential_rows=design.rows[influential[:_NAMED_ROWS]].tolist(),
-            influential_ids=design.ids_at(influential[:_NAMED_ROWS]),
+            influential_rows=design.rows[influential[:MAX_LISTED_ROWS]].tolist(),
+            influential_ids=design.ids_at(influential[:MAX_LISTED_ROWS]),
             recommended_score=number(on_kept[best].score),
         )
 
