@@ -3,7 +3,7 @@
 from typing import Literal
 
 from fs_engine.result.changes import ChangeGateOutcome, ChangeRule, Changes, Drift
-from fs_engine.result.findings import Outcome
+from fs_engine.result.findings import Outcome, worst_of
 from fs_engine.spec.findings import ChangeGate
 
 
@@ -17,7 +17,7 @@ def gate_outcome(
         rules.append(_no_worse_verdict(changes, unmatched))
     if not rules:
         return None
-    outcome = _outcome(any(own.failing for own in rules), any(own.undecided for own in rules))
+    outcome = worst_of(own.outcome for own in rules)
     return ChangeGateOutcome(outcome=outcome, asked=gate, rules=rules)
 
 
@@ -47,9 +47,5 @@ def _no_worse_verdict(changes: Changes, unmatched: list[str]) -> ChangeRule:
 def _rule(
     rule: Literal["max_drift", "no_worse_verdict"], failing: list[str], undecided: list[str]
 ) -> ChangeRule:
-    outcome = _outcome(bool(failing), bool(undecided))
+    outcome: Outcome = "fail" if failing else "inconclusive" if undecided else "pass"
     return ChangeRule(rule=rule, outcome=outcome, failing=failing, undecided=undecided)
-
-
-def _outcome(fails: bool, is_undecided: bool) -> Outcome:
-    return "fail" if fails else "inconclusive" if is_undecided else "pass"

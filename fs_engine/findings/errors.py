@@ -1,32 +1,18 @@
 """What is wrong with a model's errors: their spread, tails and skew, a curve, a regime."""
 
 import numpy as np
-from scipy import special
 
 from fs_engine.design.matrix import Design
-from fs_engine.distributions import Distribution
-from fs_engine.distributions.quantiles import with_own_shape
-from fs_engine.families.glm.fitting import linearised
-from fs_engine.families.glm.groups import bend_columns
+from fs_engine.findings.missing_curves import missing_bend, missing_curve
 from fs_engine.findings.regimes import regime_change
-from fs_engine.inference.covariance import Covariance, orthonormal
-from fs_engine.inference.partials import Partial
 from fs_engine.inference.serial import autocorrelation
-from fs_engine.numerics.arrays import Floats
-from fs_engine.numerics.least_squares import LeastSquares
-from fs_engine.numerics.sampling import some_of
-from fs_engine.numerics.splines import spline_basis
 from fs_engine.outliers.screening import Driver, Screening, TailShape
-from fs_engine.result.errors import ErrorFindings, ErrorTail, MissingCurve, SpreadDriver
+from fs_engine.result.errors import ErrorFindings, ErrorTail, SpreadDriver
 from fs_engine.spec import Errors
 
 # Each fault must be beyond chance, and large enough to matter however many rows there are.
 _HEAVY_GAIN, _HEAVY_DF = 5.0, 8.0
 _SKEW_Z, _SKEW = 3.5, 0.15
-_CURVE_CHANCE, _CURVE_SHARE = 1e-3, 0.05
-_ROWS_FOR_CURVE = 3_000
-_BEND_CHANCE, _BEND_SHARE = 5e-3, 0.002
-_ROWS_FOR_BEND = 30_000
 
 
 def error_findings(
@@ -34,7 +20,7 @@ def error_findings(
 ) -> ErrorFindings:
     found, shape = ErrorFindings(law=law, normal_outliers=len(main.candidates)), main.errors
     if main.fitted is not None and has_coefficients:
-        found.curve = _bend(design, main, main.fitted)
+        found.curve = missing_bend(design, main, main.fitted)
     if shape is None:
         return found
     # Persistent errors are worth fewer rows.
@@ -52,7 +38,7 @@ def error_findings(
     found.lower_tail, found.upper_tail = tail(shape.lower), tail(shape.upper)
     # In normal errors this measure of skew has a standard error of 1 over the root of the rows.
     found.skewed = abs(shape.skew) >= max(_SKEW, _SKEW_Z / float(np.sqrt(worth * main.kept.sum())))
-    found.curve = _missing_curve(design, main, worth) if has_coefficients else None
+    found.curve = missing_curve(design, main, worth) if has_coefficients else None
     found.regime = regime_change(design, main, has_coefficients)
     return found
 
@@ -62,68 +48,3 @@ def _named(design: Design, driver: Driver) -> SpreadDriver:
         return SpreadDriver(kind=driver)
     name = next(term.name for term in design.terms if driver in term.columns)
     return SpreadDriver(kind="predictor", predictor=name)
-
-
-def _missing_curve(design: Design, main: Screening, worth: float) -> MissingCurve | None:
-    """The spline that explains most of the residual, among those that a robust score test backs."""
-    rows = some_of(np.flatnonzero(main.kept), _ROWS_FOR_CURVE, np.random.default_rng(0))
-    sample = design.sample.take(rows)
-    tried: dict[str | None, Floats] = {
-        term.name: sample.X[:, term.columns[0]]
-        for term in design.terms
-        if term.levels is None and len(term.columns) == 1 and not term.contains
-    }
-    if len(design.terms) > 1:
-        tried[None] = sample.y - sample.unweighted(main.residual[rows])
-    bends = {name: spline_basis(values)[:, 1:] for name, values in tried.items()}
-    bends = {name: own for name, own in bends.items() if own.shape[1]}
-    if not bends:
-        return None
-    fit = LeastSquares.of(sample.columns(np.hstack(list(bends.values()))))
-    residual, *left = fit.residuals()
-    ends, found = np.cumsum([own.shape[1] for own in bends.values()]), []
-    for (name, own), columns in zip(bends.items(), np.split(np.array(left), ends), strict=False):
-        # A bend that the model already holds leaves only rounding, which the ridge silences.
-        ridge, scores = 1e-9 * np.sum(own * own) * np.eye(len(columns)), columns * residual
-        total, squares = scores.sum(axis=1), residual @ residual
-        share = total @ np.linalg.solve(columns @ columns.T + ridge, total) / squares
-        statistic = total @ np.linalg.solve(scores @ scores.T + ridge * squares / len(rows), total)
-        chance = special.chdtrc(len(columns), worth * statistic) * len(bends)
-        if share >= _CURVE_SHARE and chance < _CURVE_CHANCE:
-            found.append(MissingCurve(predictor=name, share=share))
-    return max(found, key=lambda curve: curve.share, default=None)
-
-
-def _bend(design: Design, main: Screening, fitted: Floats) -> MissingCurve | None:
-    """The same for a generalised linear model, whose share is of the deviance."""
-    rows = some_of(np.flatnonzero(main.kept), _ROWS_FOR_BEND, np.random.default_rng(0))
-    sample = design.sample.take(rows)
-    distribution = with_own_shape(Distribution.of(design.outcome), sample, fitted[rows])
-    working = linearised(sample, distribution, distribution.predictor(fitted[rows]))
-    basis, deviance, found = (
-        LeastSquares.of(working.columns()).basis(),
-        np.sum(main.residual[rows] ** 2),
-        [],
-    )
-    residual = working.weighted(working.y)
-    residual -= (basis @ residual) @ basis
-    numeric = [own for own in design.terms if own.levels is None and len(own.columns) == 1]
-    for term in numeric:
-        bends = working.weighted(bend_columns(sample.X[:, term.columns[0]])).T
-        left = bends - (bends @ basis.T) @ basis
-        left = left[np.sum(left * left, axis=1) > 1e-9 * np.sum(bends * bends, axis=1)]
-        if not len(left):
-            continue
-        columns = orthonormal(left)
-        gain, free = float(np.sum((columns @ residual) ** 2)), len(rows) - len(basis) - len(columns)
-        test = Partial(np.vstack([residual, columns]).T, len(basis)).adjustment(
-            Covariance.robust(sample), slice(None)
-        )
-        chance = (
-            test.p(gain / len(columns) / (float(residual @ residual - gain) / free))
-            if free > 0
-            else 1.0
-        )
-        if gain >= _BEND_SHARE * deviance and chance * len(numeric) < _BEND_CHANCE:
-            found.append(MissingCurve(predictor=term.name, share=min(gain / deviance, 1.0)))
-    return max(found, key=lambda curve: curve.share, default=None)

@@ -1,11 +1,13 @@
-"""Cubic splines, all made of one kind of column."""
+"""Columns that let an effect bend."""
 
 import numpy as np
 
 from fs_engine.numerics.arrays import Floats
+from fs_engine.numerics.scaling import centre_and_spread
 
 _KNOTS = (0.05, 0.35, 0.65, 0.95)
 _ROWS_FOR_KNOTS = 20_000
+_POWERS_OF_RANK = 4
 
 
 def cubes_past(values: Floats, knots: Floats) -> Floats:
@@ -27,3 +29,13 @@ def spline_basis(values: Floats) -> Floats:
     cubes = cubes_past(np.clip(scaled, -1.0, 2.0), knots)
     bends = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
     return np.column_stack([scaled, bends[:, :-1] - bends[:, -1:]])
+
+
+def bend_columns(values: Floats) -> Floats:
+    """Powers of the rank, which no remote value can own, and a logarithm for either tail."""
+    ordered = np.sort(values)
+    ends = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
+    rank = ends / len(values) - 1
+    centre, spread = centre_and_spread(values[None])
+    powers = np.polynomial.legendre.legvander(rank, _POWERS_OF_RANK)[:, 1:]
+    return np.column_stack([powers, np.arcsinh((values - centre) / (spread if spread else 1.0))])

@@ -1,103 +1,19 @@
-"""The user's own rules for accepting the models."""
+"""Whether the models pass the user's own rules."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from fs_engine.design import Design, Term
-from fs_engine.design.roles import find_column
-from fs_engine.errors import InputError
 from fs_engine.result import ModelResult
 from fs_engine.result.deployed import Bias
-from fs_engine.result.findings import GateOutcome, Outcome, PredictorFinding, RuleOutcome, Score
-from fs_engine.spec import Spec
+from fs_engine.result.findings import (
+    GateOutcome,
+    Outcome,
+    PredictorFinding,
+    RuleOutcome,
+    Score,
+    worst_of,
+)
 from fs_engine.spec.findings import Gate, Sign
-from fs_engine.tables.names import matches
-from fs_engine.text import listed, quoted
-
-
-def checked_gate(spec: Spec, design: Design) -> Gate | None:
-    """The gate with its names as the data and the named models have them. Raises InputError."""
-    if (gate := spec.gate) is None:
-        return None
-    if (gate.stable or gate.signs) and not spec.findings.verdicts:
-        message = "The gate has rules on predictors, which need the verdicts: switch them on."
-        raise InputError(message, "findings.verdicts")
-    models = [str(model.name) for model in spec.models]
-    for name in gate.models or ():
-        if name not in models:
-            message = f"The gate names the model {quoted(name)}. The models are {listed(models)}."
-            raise InputError(message, "gate.models")
-    judged = [model for model in spec.models if model.name in (gate.models or models)]
-    if (gate.stable or gate.signs) and all(model.kind == "fixed" for model in judged):
-        message = 'Rules on predictors need a model that is fitted. Add {"kind": "linear"}.'
-        raise InputError(message, "gate")
-    if not spec.findings.scorecard and {gate.min_r2, gate.min_auc, gate.max_bias} != {None}:
-        raise InputError(
-            "Rules on accuracy need the scorecard: switch it on.", "findings.scorecard"
-        )
-    if gate.min_auc is not None and design.outcome.distribution != "binomial":
-        raise InputError("Only a binomial response has an AUC.", "gate.min_auc")
-    signs: dict[str, Sign] = {}
-    for asked, sign in gate.signs.items():
-        name, sign = _signed_rule(design, asked, sign)
-        if signs.setdefault(name, sign) != sign:
-            raise InputError(f"The gate gives {quoted(name)} both signs.", "gate.signs")
-    stable = list(dict.fromkeys(_term(design, name, "gate.stable")[0].name for name in gate.stable))
-    rules = {
-        "stable": stable,
-        "signs": signs,
-        "min_rows_to_overturn": _overturn_rules(gate, spec, design),
-    }
-    return gate.model_copy(update=rules | {"models": gate.models or models})
-
-
-def _overturn_rules(gate: Gate, spec: Spec, design: Design) -> dict[str, int]:
-    field, rules = "gate.min_rows_to_overturn", dict[str, int]()
-    kinds = {own.kind for own in spec.models if gate.models is None or own.name in gate.models}
-    for asked, least in gate.min_rows_to_overturn.items():
-        if not spec.findings.overturn:
-            raise InputError(
-                "The gate has a rule on overturning sets: switch them on.", "findings.overturn"
-            )
-        if "linear" not in kinds:
-            raise InputError('Overturning sets need coefficients. Add {"kind": "linear"}.', field)
-        if len((term := _term(design, asked, field)[0]).columns) > 1:
-            message = f"{quoted(term.name)} has several coefficients. Require it stable instead."
-            raise InputError(message, field)
-        rules[term.name] = max(least, rules.get(term.name, 0))
-    return rules
-
-
-def _term(design: Design, asked: str, field: str) -> tuple[Term, str]:
-    """The term that a rule names, by itself or by one of two levels, and the name that matched."""
-    terms = {term.name: term for term in design.terms}
-    by_name = terms
-    for term in design.terms:
-        if contrast := design.contrast(term):
-            reference = [f"{term.name}={term.levels[0]}"] if term.levels else []
-            by_name = dict.fromkeys([contrast, *reference], term) | by_name
-    for spelling in (asked, asked.replace('"', "'").replace("^", "**")):
-        if matches(spelling, list(by_name)):
-            name = find_column(spelling, list(by_name), field)
-            return by_name[name], name
-    message = f"The gate names {quoted(asked)}, which is not a predictor."
-    raise InputError(f"{message} The predictors are {listed(list(terms), 250)}.", field)
-
-
-def _signed_rule(design: Design, asked: str, sign: Sign) -> tuple[str, Sign]:
-    """The same rule, about a coefficient: one on a reference level is turned round."""
-    term, name = _term(design, asked, "gate.signs")
-    contrast = design.contrast(term)
-    if len(term.columns) > 1:
-        has = "levels" if term.levels else "several columns"
-        message = f"{quoted(name)} has {has}, and so no one sign. Require it stable instead."
-        raise InputError(message, "gate.signs")
-    if contrast and name == term.name:
-        message = f"{quoted(name)} has levels, so a sign does not say which should be higher."
-        raise InputError(f"{message} Name the level, as in {quoted(contrast)}.", "gate.signs")
-    if contrast and name != contrast:
-        sign = "negative" if sign == "positive" else "positive"
-    return contrast or name, sign
 
 
 def gate_outcome(
@@ -108,16 +24,12 @@ def gate_outcome(
     biases: Sequence[Bias] = (),
 ) -> GateOutcome:
     """`scores` and `biases` have one entry a model, if the gate has rules on them."""
-    judged = [model for model in models if gate.models is None or model.name in gate.models]
-    rules = [rule for model in judged for rule in _rules(gate, model, rows)]
-    for index, model in enumerate(models):
-        if gate.models is None or model.name in gate.models:
-            rules += _accuracy_rules(
-                gate, model, scores[index : index + 1], biases[index : index + 1]
-            )
-    ranking: list[Outcome] = ["pass", "inconclusive", "fail"]
-    worst = max(ranking.index(rule.outcome) for rule in rules)
-    return GateOutcome(outcome=ranking[worst], rules=rules)
+    judged = {at: own for at, own in enumerate(models) if own.name in (gate.models or [own.name])}
+    rules = [rule for model in judged.values() for rule in _rules(gate, model, rows)]
+    for at, model in judged.items():
+        rules += _accuracy_rules(gate, model, scores[at]) if scores else []
+        rules += [_bias_rule(gate.max_bias or 0.0, model, biases[at])] if biases else []
+    return GateOutcome(outcome=worst_of(rule.outcome for rule in rules), rules=rules)
 
 
 def _rules(gate: Gate, model: ModelResult, rows: int) -> Iterator[RuleOutcome]:
@@ -137,40 +49,23 @@ def _rules(gate: Gate, model: ModelResult, rows: int) -> Iterator[RuleOutcome]:
         yield rule(rule="min_rows_to_overturn", predictor=name, outcome=outcome)
 
 
-def _accuracy_rules(
-    gate: Gate, model: ModelResult, score: Sequence[Score], bias: Sequence[Bias]
-) -> Iterator[RuleOutcome]:
+def _accuracy_rules(gate: Gate, model: ModelResult, score: Score) -> Iterator[RuleOutcome]:
     rule = partial(RuleOutcome, model=model.name)
-    for own in score:
-        found = model.holdout.accuracy if model.holdout else own.accuracy_all_rows
-        for name, least, value in (
-            ("min_r2", gate.min_r2, found.r2),
-            ("min_auc", gate.min_auc, found.auc),
-        ):
-            if least is not None:
-                yield rule(
-                    rule=name,
-                    value=value,
-                    outcome="inconclusive"
-                    if value is None
-                    else "pass"
-                    if value >= least
-                    else "fail",
-                )
-    for each in bias:
-        # A wrong slope can leave the mean right. It counts only once it is beyond chance.
-        shares = [
-            own
-            for own in (each.share, each.miscalibrated and each.systematic_share)
-            if own is not None
-        ]
-        value = max(map(abs, shares)) if each.share is not None else None
-        outcome = (
-            "inconclusive" if value is None else "pass" if value <= (gate.max_bias or 0) else "fail"
-        )
-        if value is None and each.biased:  # Events were predicted, and there were none.
-            outcome = "fail"
-        yield rule(rule="max_bias", value=value, outcome=outcome)
+    found = model.holdout.accuracy if model.holdout else score.accuracy_all_rows
+    limits = ("min_r2", gate.min_r2, found.r2), ("min_auc", gate.min_auc, found.auc)
+    for name, least, value in limits:
+        if least is not None:
+            outcome = "inconclusive" if value is None else "pass" if value >= least else "fail"
+            yield rule(rule=name, value=value, outcome=outcome)
+
+
+def _bias_rule(limit: float, model: ModelResult, bias: Bias) -> RuleOutcome:
+    rule = partial(RuleOutcome, rule="max_bias", model=model.name)
+    if bias.share is None:  # If it is biased, events were predicted and there were none.
+        return rule(outcome="fail" if bias.biased else "inconclusive")
+    # A wrong slope can leave the mean right. It counts only once it is beyond chance.
+    value = max(abs(bias.share), (bias.systematic_share or 0.0) * bias.miscalibrated)
+    return rule(value=value, outcome="pass" if value <= limit else "fail")
 
 
 def _share(limit: float, model: ModelResult, rows: int) -> Outcome:

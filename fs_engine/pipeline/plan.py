@@ -26,7 +26,8 @@ from fs_engine.pipeline.conclusions import Conclusions
 from fs_engine.pipeline.contests import Contest, score
 from fs_engine.pipeline.costs import Estimate, least_estimate
 from fs_engine.pipeline.deployment import Deployment, families_for, with_scores
-from fs_engine.pipeline.gate import checked_gate, gate_outcome
+from fs_engine.pipeline.gate import gate_outcome
+from fs_engine.pipeline.gate_rules import checked_gate
 from fs_engine.pipeline.monitoring import Monitoring
 from fs_engine.pipeline.naming import named_rows, shares_of_total
 from fs_engine.pipeline.parts import Outputs, Part

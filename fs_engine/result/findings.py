@@ -1,5 +1,6 @@
 """The conclusions drawn from the searches. An analysis that the spec switched off is null."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import ConfigDict, Field
@@ -16,6 +17,10 @@ Verdict = Literal[
     "stable", "not_significant", "outlier_driven", "masked", "sign_change", "inconclusive"
 ]
 Outcome = Literal["pass", "fail", "inconclusive"]
+
+
+def worst_of(outcomes: Iterable[Outcome]) -> Outcome:
+    return max(outcomes, key=("pass", "inconclusive", "fail").index)
 
 
 class EffectTest(Record):

@@ -16,9 +16,9 @@ from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter, GlmFit, linearised
 from fs_engine.families.linear.refits import LinearPartials, linear_partial
 from fs_engine.inference.added_variable import Added, deletion_tests
 from fs_engine.inference.covariance import Covariance
-from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.arrays import Flags, Ints
 from fs_engine.numerics.progress import Progress, share_of, stages_of
-from fs_engine.numerics.scaling import centre_and_spread
+from fs_engine.numerics.splines import bend_columns
 
 _SIZES = 20
 _FEWEST_ROWS = 3
@@ -27,7 +27,6 @@ _RIDGE = 0.1
 """For each coefficient. Free slopes would separate a few dozen rows in a third of clean samples."""
 _LONG_TAIL = 1.4
 """The reach from the median to the 5th or 95th percentile, over that of a normal predictor."""
-_POWERS_OF_RANK = 4
 _MATERIAL = 0.6
 _SLIGHT = 0.05
 _FAR = 4.0
@@ -99,17 +98,6 @@ def _dispersion(fitter: Fitter, fit: GlmFit, rows: Flags) -> float:
         linearised(sample, fit.distribution, fit.predictor).take(rows), covariance.take(rows)
     )
     return own.fit.scale() ** 2 * max(own.sandwich.adjustment(own.fit.basis()).inflation, 1.0)
-
-
-def bend_columns(values: Floats) -> Floats:
-    """Powers of the rank, which no remote value can own, and a logarithm for either tail."""
-    ordered = np.sort(values)
-    rank = (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / len(
-        values
-    ) - 1
-    centre, spread = centre_and_spread(values[None])
-    powers = np.polynomial.legendre.legvander(rank, _POWERS_OF_RANK)[:, 1:]
-    return np.column_stack([powers, np.arcsinh((values - centre) / (spread if spread else 1.0))])
 
 
 def _with_bends(distribution: Distribution, sample: Sample, inner: Flags) -> Sample:

@@ -1,0 +1,94 @@
+"""A gate's rules, checked against the data and the models before any work is done."""
+
+from fs_engine.design import Design, Term
+from fs_engine.design.roles import find_column
+from fs_engine.errors import InputError
+from fs_engine.spec import Spec
+from fs_engine.spec.findings import Gate, Sign
+from fs_engine.tables.names import matches
+from fs_engine.text import listed, quoted
+
+
+def checked_gate(spec: Spec, design: Design) -> Gate | None:
+    """The gate with its names as the data and the named models have them. Raises InputError."""
+    if (gate := spec.gate) is None:
+        return None
+    if (gate.stable or gate.signs) and not spec.findings.verdicts:
+        message = "The gate has rules on predictors, which need the verdicts: switch them on."
+        raise InputError(message, "findings.verdicts")
+    models = [str(model.name) for model in spec.models]
+    for name in gate.models or ():
+        if name not in models:
+            message = f"The gate names the model {quoted(name)}. The models are {listed(models)}."
+            raise InputError(message, "gate.models")
+    judged = [model for model in spec.models if model.name in (gate.models or models)]
+    if (gate.stable or gate.signs) and all(model.kind == "fixed" for model in judged):
+        message = 'Rules on predictors need a model that is fitted. Add {"kind": "linear"}.'
+        raise InputError(message, "gate")
+    if not spec.findings.scorecard and {gate.min_r2, gate.min_auc, gate.max_bias} != {None}:
+        raise InputError(
+            "Rules on accuracy need the scorecard: switch it on.", "findings.scorecard"
+        )
+    if gate.min_auc is not None and design.outcome.distribution != "binomial":
+        raise InputError("Only a binomial response has an AUC.", "gate.min_auc")
+    signs: dict[str, Sign] = {}
+    for asked, sign in gate.signs.items():
+        name, sign = _signed_rule(design, asked, sign)
+        if signs.setdefault(name, sign) != sign:
+            raise InputError(f"The gate gives {quoted(name)} both signs.", "gate.signs")
+    stable = list(dict.fromkeys(_term(design, name, "gate.stable")[0].name for name in gate.stable))
+    rules = {
+        "stable": stable,
+        "signs": signs,
+        "min_rows_to_overturn": _overturn_rules(gate, spec, design),
+    }
+    return gate.model_copy(update=rules | {"models": gate.models or models})
+
+
+def _overturn_rules(gate: Gate, spec: Spec, design: Design) -> dict[str, int]:
+    field, rules = "gate.min_rows_to_overturn", dict[str, int]()
+    kinds = {own.kind for own in spec.models if gate.models is None or own.name in gate.models}
+    for asked, least in gate.min_rows_to_overturn.items():
+        if not spec.findings.overturn:
+            raise InputError(
+                "The gate has a rule on overturning sets: switch them on.", "findings.overturn"
+            )
+        if "linear" not in kinds:
+            raise InputError('Overturning sets need coefficients. Add {"kind": "linear"}.', field)
+        if len((term := _term(design, asked, field)[0]).columns) > 1:
+            message = f"{quoted(term.name)} has several coefficients. Require it stable instead."
+            raise InputError(message, field)
+        rules[term.name] = max(least, rules.get(term.name, 0))
+    return rules
+
+
+def _term(design: Design, asked: str, field: str) -> tuple[Term, str]:
+    """The term that a rule names, by itself or by one of two levels, and the name that matched."""
+    terms = {term.name: term for term in design.terms}
+    by_name = terms
+    for term in design.terms:
+        if contrast := design.contrast(term):
+            reference = [f"{term.name}={term.levels[0]}"] if term.levels else []
+            by_name = dict.fromkeys([contrast, *reference], term) | by_name
+    for spelling in (asked, asked.replace('"', "'").replace("^", "**")):
+        if matches(spelling, list(by_name)):
+            name = find_column(spelling, list(by_name), field)
+            return by_name[name], name
+    message = f"The gate names {quoted(asked)}, which is not a predictor."
+    raise InputError(f"{message} The predictors are {listed(list(terms), 250)}.", field)
+
+
+def _signed_rule(design: Design, asked: str, sign: Sign) -> tuple[str, Sign]:
+    """The same rule, about a coefficient: one on a reference level is turned round."""
+    term, name = _term(design, asked, "gate.signs")
+    contrast = design.contrast(term)
+    if len(term.columns) > 1:
+        has = "levels" if term.levels else "several columns"
+        message = f"{quoted(name)} has {has}, and so no one sign. Require it stable instead."
+        raise InputError(message, "gate.signs")
+    if contrast and name == term.name:
+        message = f"{quoted(name)} has levels, so a sign does not say which should be higher."
+        raise InputError(f"{message} Name the level, as in {quoted(contrast)}.", "gate.signs")
+    if contrast and name != contrast:
+        sign = "negative" if sign == "positive" else "positive"
+    return contrast or name, sign
