@@ -1,7 +1,6 @@
 """How often the findings are right: `python -m benchmarks.findings_rates [STUDY ...]`."""
 
-import argparse
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -11,7 +10,7 @@ from scipy import special
 
 from benchmarks import corpus
 from benchmarks import findings_samples as samples
-from benchmarks.simulation import simulate
+from benchmarks.simulation import Cases, Figures, run_studies
 from fs_engine import analyse
 from fs_engine.numerics.progress import no_progress
 from fs_engine.pipeline.parts import Outputs, Part
@@ -19,9 +18,6 @@ from fs_engine.pipeline.plan import prepare
 from fs_engine.pipeline.running import run_part
 from fs_engine.result.display import FRAGILE
 from fs_engine.tables import as_table
-
-Figures = Mapping[str, float]
-Cases = Iterator[tuple[str, Callable[[int], Figures]]]
 
 _PANELS = {
     "wagepan": ("wagepan", "lwage", "nr", ("educ", "union", "married", "black")),
@@ -233,40 +229,6 @@ def periods() -> Cases:
     yield "linear changes", partial(case, ("noisy", "shifted", "steeper", "AR"))
 
 
-STUDIES = {
-    study.__name__: study
-    for study in (
-        verdicts,
-        hidden,
-        tails,
-        selection,
-        serial,
-        panels,
-        corpus_noise,
-        serial_network,
-        periods,
-    )
-}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("studies", nargs="*", help=f"of {', '.join(STUDIES)}; by default all")
-    parser.add_argument("--samples", type=int, default=200)
-    parser.add_argument("--first-seed", type=int, default=10_000)
-    parser.add_argument("--fresh", action="store_true", help="ignore the stored samples")
-    asked = parser.parse_args()
-    for study in asked.studies or STUDIES:
-        for name, case in STUDIES[study]():
-
-            def sample(seed: int, case: Callable[[int], Figures] = case) -> Figures:
-                return case(asked.first_seed + seed)
-
-            key = f"findings-{study}-{name}-{asked.first_seed}".replace(",", "").replace(" ", "-")
-            figures = simulate(key, sample, asked.samples, asked.fresh)
-            means = ", ".join(f"{what} {np.nanmean(own):.1%}" for what, own in figures.items())
-            print(f"{study}: {name}: {means}", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    of_linear = verdicts, hidden, tails, selection, serial, panels, corpus_noise
+    run_studies("findings", __doc__, *of_linear, serial_network, periods)

@@ -1,13 +1,12 @@
 """Error rates of generalised linear models: `python -m benchmarks.glm_rates [STUDY ...]`."""
 
-import argparse
 from functools import partial
 
 import numpy as np
 
 from benchmarks import corpus
 from benchmarks import glm_samples as samples
-from benchmarks.simulation import simulate
+from benchmarks.simulation import run_studies
 from fs_engine import analyse, deletion_t, forward_search
 from fs_engine.numerics.student import t_bound
 
@@ -79,31 +78,5 @@ def real():
     yield from ()
 
 
-STUDIES = {study.__name__: study for study in (clean, planted, real)}
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("studies", nargs="*", help=f"of {', '.join(STUDIES)}; by default all")
-    parser.add_argument("--samples", type=int, default=200)
-    parser.add_argument("--first-seed", type=int, default=10_000)
-    parser.add_argument("--fresh", action="store_true", help="ignore the stored samples")
-    asked = parser.parse_args()
-    for study in asked.studies or STUDIES:
-        for name, case in STUDIES[study]():
-            key = f"glm-{study}-{name}-{asked.first_seed}".replace(" ", "-")
-            figures = simulate(
-                key,
-                lambda seed, case=case: case(asked.first_seed + seed),
-                asked.samples,
-                asked.fresh,
-            )
-            means = (
-                f"{what} {(np.nanmedian if 'median' in what else np.nanmean)(own):.1%}"
-                for what, own in figures.items()
-            )
-            print(f"{study}: {name}: {', '.join(means)}", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    run_studies("glm", __doc__, clean, planted, real)
