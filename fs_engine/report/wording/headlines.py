@@ -92,9 +92,9 @@ def conclusion(result: Result, model: ModelResult) -> str:
         fault = "biased" if own.bias.biased else "miscalibrated" * own.bias.miscalibrated
         parts.append(f"The predictions are {fault}." if fault else "No bias is shown.")
     judged = [own for own in model.predictors.values() if own.verdict or own.overturn]
-    sets, rows = _gravest_sets(model), f"the {result.data.rows_used:,} rows"
-    fragile = [own for own in sets if own.of not in OF_SIZE]
-    moved = [own for own in sets if own.of in OF_SIZE]
+    sets, rows = _gravest_sets(result, model), f"the {result.data.rows_used:,} rows"
+    moved = [own for own in sets if _moves_only_the_size(result, model, own)]
+    fragile = [own for own in sets if own not in moved]
     effects = counted(len(judged), "effect") + " tested" + " beyond them" * bool(model.deployed)
 
     def on_rows(sets: list[DecidingSet]) -> str:
@@ -106,6 +106,11 @@ def conclusion(result: Result, model: ModelResult) -> str:
 
     if not judged:
         parts.append("No predictor's effect was tested.")
+    elif moved and not fragile:
+        parts.append(
+            f"Of {effects}, the size of {len(moved):,} depends on a handful of rows: "
+            f"{on_rows(moved)}. No effect's significance was found to be fragile."
+        )
     elif not fragile:
         parts.append(f"Of {effects}, none was found to be fragile.")
     else:
@@ -113,9 +118,8 @@ def conclusion(result: Result, model: ModelResult) -> str:
         parts.append(
             f"Of {effects}, {len(fragile):,} {verb} on part of {rows}: {on_rows(fragile)}."
         )
-    if moved:
-        some = f"{len(moved):,} more" if fragile else counted(len(moved), "effect")
-        parts.append(f"The size of {some} depends on a handful: {on_rows(moved)}.")
+        if moved:
+            parts.append(f"The size of {len(moved):,} more depends on a handful: {on_rows(moved)}.")
     parts += _recurring(sets)
     if unsure := sum(own.verdict == "inconclusive" for own in judged):
         parts.append(f"The tests are inconclusive for {unsure:,}.")
@@ -166,12 +170,12 @@ def _of_model(result: Result, model: ModelResult) -> Iterator[Headline]:
         yield headline(
             Rank.HOLDOUT, "Holdout", _holdout(result, model, held), is_worse_held_out(model)
         )
-    fragile = _gravest_sets(model)
+    fragile = _gravest_sets(result, model)
     for place, group in enumerate(by_same_rows(fragile)[:MOST_HEADLINES]):
         rank = Rank.REST_FRAGILE if place > 2 else Rank.MORE_FRAGILE if place else Rank.FRAGILE
         yield headline(
             rank,
-            "Effect size" if group[0].of in OF_SIZE else "Fragile",
+            "Effect size" if _moves_only_the_size(result, model, group[0]) else "Fragile",
             _rests_on(result, model, group[0]) + what_else_they_decide(model, group),
         )
     if text := _accuracy(result, model):
@@ -220,7 +224,15 @@ def _falls_with_few(result: Result, overturn: Overturn | None) -> bool:
     return bool(found and found.count <= max(_FEW_ROWS, _FEW_SHARE * result.data.rows_used))
 
 
-def _gravest_sets(model: ModelResult) -> list[DecidingSet]:
+def _moves_only_the_size(result: Result, model: ModelResult, own: DecidingSet) -> bool:
+    """Not so a handful without which an effect is significant, where on all rows it is not."""
+    if own.of not in OF_SIZE or not (overturn := model.predictors[own.predictor].overturn):
+        return False
+    p = overturn.sets()[own.of].p
+    return overturn.significant or p is None or p >= 1 - result.provenance.spec.level
+
+
+def _gravest_sets(result: Result, model: ModelResult) -> list[DecidingSet]:
     """For each effect that is fragile, or moved far, the set that shows it best. Gravest first."""
 
     def gravity(own: DecidingSet) -> tuple[int, float] | None:
@@ -230,7 +242,8 @@ def _gravest_sets(model: ModelResult) -> list[DecidingSet]:
         if own.of == "significance" and (found := overturn.significance):
             return (3, found.count) if overturn.is_fragile() else None
         movers = {"held_down_by": overturn.held_down_by, "held_up_by": overturn.held_up_by}
-        return (4, -abs(each.shift or 0.0)) if (each := movers.get(own.of)) else None
+        grade = 5 if _moves_only_the_size(result, model, own) else 4
+        return (grade, -abs(each.shift or 0.0)) if (each := movers.get(own.of)) else None
 
     graded = [(grade, own) for own in deciding_sets(model) if (grade := gravity(own))]
     best: dict[str, DecidingSet] = {}
@@ -245,7 +258,7 @@ def _rests_on(result: Result, model: ModelResult, own: DecidingSet) -> str:
     effect = f"effect of {_label(model, own.predictor)}{beyond}"
     rows, them = (
         f"{rows} ({_first_rows(own.rows, own.ids)})",
-        "it" if len(own.rows) == 1 else "them",
+        "that row" if len(own.rows) == 1 else "them",
     )
     if own.of == "responsible" or not (overturn := finding.overturn):
         assert finding.all_rows
@@ -272,8 +285,9 @@ def _rests_on(result: Result, model: ModelResult, own: DecidingSet) -> str:
         subject += ", which is not significant," * (not overturn.significant)
         text = (
             f"T{subject[1:]} is held {way} by {rows}. Without {them} it is "
-            f"{figure(overturn.sets()[own.of].estimate)} instead of {figure(overturn.estimate)}."
+            f"{figure(overturn.sets()[own.of].estimate)} instead of {figure(overturn.estimate)}"
         )
+        text += "." if _moves_only_the_size(result, model, own) else ", and significant."
     return text + _about(result, model, own.rows, segment_of(model, own.of, own.predictor))
 
 

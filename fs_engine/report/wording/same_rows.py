@@ -48,4 +48,11 @@ def what_else_they_decide(model: ModelResult, group: Sequence[DecidingSet]) -> s
     if more := len(others[_MOST_EFFECTS:]):
         deeds.append(f"bear on {more:,} more")
     is_same = all(set(own.rows) == set(leader.rows) for own in others)
+    if is_same and len(leader.rows) == 1:
+        return f" The same row {'; '.join(map(_in_the_singular, deeds))}."
     return f" {'The' if is_same else 'Much the'} same rows {'; '.join(deeds)}."
+
+
+def _in_the_singular(deed: str) -> str:
+    verb, rest = deed.split(" ", 1)
+    return f"{'carries' if verb == 'carry' else verb + 's'} {rest}"
