@@ -22,6 +22,27 @@ _LEAST_ROWS = 10
 
 
 def held_rows(table: Table, design: Design, spec: Spec) -> Flags:
+    held, holdout = rows_in_holdout(table, design, spec), spec.holdout
+    assert holdout is not None
+    if min(held.sum(), (~held).sum()) < _LEAST_ROWS:
+        since = span = ""
+        if holdout.column is None and (ends := first_and_last_time(design)):
+            since = f" from {quoted(as_text(holdout.from_))} on"
+            span = f" The times run from {ends[0]} to {ends[1]}."
+        raise InputError(
+            f"The holdout{since} has {held.sum():,} of the {len(held):,} rows used. It needs at "
+            f"least {_LEAST_ROWS}, and must leave rows to fit.{span}",
+            "holdout",
+        )
+    return held
+
+
+def first_and_last_time(design: Design) -> list[str] | None:
+    return design.times_at(np.array([0, len(design.rows) - 1]))
+
+
+def rows_in_holdout(table: Table, design: Design, spec: Spec) -> Flags:
+    """However few or many they are."""
     holdout = spec.holdout
     assert holdout is not None
     if holdout.column is None:
@@ -39,13 +60,6 @@ def held_rows(table: Table, design: Design, spec: Spec) -> Flags:
             )
             raise InputError(message, "holdout")
         held = values.is_in(chosen).fill_null(False).to_numpy()
-    if min(held.sum(), (~held).sum()) < _LEAST_ROWS:
-        since = "" if holdout.column else f" from {quoted(as_text(holdout.from_))} on"
-        raise InputError(
-            f"The holdout{since} has {held.sum():,} of the {len(held):,} rows used. It needs at "
-            f"least {_LEAST_ROWS}, and must leave rows to fit.",
-            "holdout",
-        )
     return held
 
 

@@ -2,6 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from pydantic import Field, TypeAdapter, WithJsonSchema, model_validator
 from pydantic_core import from_json
 
 from fs_engine.design import Design, build_design
+from fs_engine.design.holdout import rows_in_holdout
 from fs_engine.errors import InputError
 from fs_engine.pipeline.costs import Estimate, least_estimate
 from fs_engine.pipeline.plan import prepare
@@ -78,18 +80,22 @@ class Intake:
             return self._submit_stored(source.id, spec, None)
         return self._submit(self._inline_table(source), spec, None, None)
 
-    def design(self, content: bytes) -> Design:
-        """That of a search's body, within the same limits."""
+    def design(self, content: bytes) -> tuple[Design, int | None]:
+        """That of a search's body, within the same limits, and how many rows its holdout has."""
         source, spec = self._request(content)
         table = (
             self._inline_table(source) if source.id is None else self._stored_table(source.id, spec)
         )
         settings = self.database.settings
-        return build_design(
+        design = build_design(
             table,
             spec,
             check_shape=lambda shape: _check_cost(least_estimate(spec, shape), settings),
         )
+        if spec.holdout:
+            with suppress(InputError):  # A holdout that is half typed does not change the terms.
+                return design, int(rows_in_holdout(table, design, spec).sum())
+        return design, None
 
     def replay(self, original: Search) -> tuple[Search, int]:
         return self._submit_stored(original.dataset_id, self._spec_as_run(original), original)

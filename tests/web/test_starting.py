@@ -309,3 +309,22 @@ def test_a_scorecard_goes_from_upload_to_a_revalidation_report(visitor, api, tmp
     report = html.unescape(download.value.path().read_text())
     for text in ("Revalidation report", "q3.csv", "q4.csv", "Gate: ", "event: 'default'"):
         assert text in report
+
+
+def test_a_holdouts_date_is_shown_against_a_new_files_times_before_it_is_run(visitor, api):
+    def quarter(first):
+        days = np.datetime64(first) + np.arange(120)
+        return pl.read_csv(loans()).select("y", "x", day=days).write_csv().encode()
+
+    spec = {"response": "y", "time": "day", "holdout": {"from": "2025-04-01"}}
+    first = api.run(spec | {"dataset": {"id": api.upload(quarter("2025-01-01"))}})
+    visitor.open(f"#/searches/{first}", api.key)
+    visitor.follow("Run it on a new file")
+    visitor.drop("later.csv", quarter("2025-04-01"))
+    page, times = visitor.page, "The times run from 2025-04-01 to 2025-07-29."
+    expect(page.get_by_text("Its holdout began at 2025-04-01")).to_be_visible()
+    expect(page.get_by_text(f"This holds out 120 of the 120 rows. {times}")).to_be_visible()
+    visitor.field("Hold out from this time").fill("2025-07-01")
+    expect(page.get_by_text(f"This holds out 29 of the 120 rows. {times}")).to_be_visible()
+    later = {"dataset": {"id": api.upload(quarter("2025-04-01"))}}
+    assert api.post("/searches", json=spec | later).json()["detail"].endswith(times)

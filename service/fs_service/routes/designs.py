@@ -4,6 +4,7 @@ from functools import partial
 
 from fastapi import Request
 
+from fs_engine.design.holdout import first_and_last_time
 from fs_engine.result.base import Record
 from fs_engine.spec.distributions import DistributionName
 from fs_service.dependencies import TheCaller, project_router, runtime_of
@@ -26,6 +27,12 @@ class PlannedDesign(Record):
     values: list[str]
     """The two values of a binary response, the event first."""
     terms: list[PlannedTerm]
+    rows: int
+    """Those that are not set aside, with the holdout's."""
+    rows_held_out: int | None
+    """Null without a holdout, or where its rule cannot be applied."""
+    times: list[str] | None
+    """The first and the last."""
 
 
 @router.post(
@@ -40,7 +47,7 @@ async def describe_design(request: Request, caller: TheCaller) -> PlannedDesign:
 
 
 def _described(intake: Intake, content: bytes) -> PlannedDesign:
-    design = intake.design(content)
+    design, held = intake.design(content)
     names, outcome = design.as_written.column_names, design.outcome
     return PlannedDesign(
         distribution=outcome.distribution,
@@ -49,4 +56,7 @@ def _described(intake: Intake, content: bytes) -> PlannedDesign:
             PlannedTerm(name=term.name, coefficients=[names[at] for at in term.columns])
             for term in design.terms
         ],
+        rows=len(design.rows),
+        rows_held_out=held,
+        times=first_and_last_time(design),
     )

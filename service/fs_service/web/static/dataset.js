@@ -33,6 +33,7 @@ export async function datasetView({ id, query, signal, show, go }) {
     const draft = history.state && JSON.stringify(withoutRowNumbers(parseSpec(history.state)));
     if (!signal.aborted) go(addressOf(again, from), { draft, replace: true });
   };
+  const heldFrom = isSameData ? null : earlier?.spec.holdout?.from;
   const origin =
     earlier &&
     element(
@@ -44,6 +45,7 @@ export async function datasetView({ id, query, signal, show, go }) {
         `the search of ${moment(earlier.created_at)}`,
       ),
       isSameData ? "." : ", except those that name its rows.",
+      heldFrom != null && ` Its holdout began at ${heldFrom}: check that this suits the new data.`,
     );
   const both = element("div.setup", understood(dataset, onRead), form);
   show("New search", heading(file ?? "New search"), origin, both);

@@ -14,13 +14,14 @@ const DESIGN_FIELDS = (
   "trials exposure offset tweedie_power leave_out"
 ).split(" ");
 
-// What decides the terms. The event is left out, so that a wrong one can be put right from the list.
+// What decides the terms and the rows.
+// The event is left out, so that a wrong one can be put right from the list.
 function designPart(spec) {
   const predicted = spec.models.filter(({ prediction }) => prediction);
   return {
     ...Object.fromEntries(DESIGN_FIELDS.map((name) => [name, spec[name]])),
     ...(predicted.length && { models: predicted }),
-    ...(spec.holdout?.column && { holdout: spec.holdout }),
+    ...(spec.holdout && { holdout: spec.holdout }),
   };
 }
 

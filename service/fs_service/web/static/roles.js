@@ -1,6 +1,6 @@
 // The form's sections that give the columns their parts. Each begins with what `spec` has.
 import { Problem } from "./api.js";
-import { element, select } from "./dom.js";
+import { count, counted, element, select } from "./dom.js";
 import {
   checkboxes,
   choice,
@@ -119,6 +119,11 @@ export function roleFields(names, spec) {
   };
 }
 
+function holdoutExtent({ rows, rows_held_out: held, times }, { column }) {
+  const share = held == null ? "" : `This holds out ${count(held)} of the ${counted(rows, "row")}.\n`;
+  return share + (times && !column ? `The times run from ${times[0]} to ${times[1]}.` : "");
+}
+
 export function sampleFields(names, spec) {
   const distribution = select(DISTRIBUTIONS, {}, spec.distribution);
   const link = select([["", "The usual one"], ...LINKS.map((name) => [name, name])], {}, spec.link);
@@ -136,6 +141,7 @@ export function sampleFields(names, spec) {
   const powerField = field("tweedie_power", "Tweedie power", power, "Between 1 and 2.");
   const valueField = field("holdout.value", "Value held out", value);
   const fromField = field("holdout.from", "Hold out from this time", from);
+  const extent = element("p.lines", { role: "status" });
   const isGiven = [link, event, power, marker, from, ...columns].some((each) => each.value);
   const node = fold(
     { title: "Distribution, weights and holdout", open: isGiven || distribution.value !== "auto" },
@@ -152,6 +158,7 @@ export function sampleFields(names, spec) {
       "Holdout",
       element("p.hint", "No model is fitted to these rows, and each is judged on them."),
       element("div.pair", field("holdout.column", "Holdout column", marker), valueField, fromField),
+      extent,
     ),
   );
   return {
@@ -161,6 +168,7 @@ export function sampleFields(names, spec) {
       if (design) offerOptions(event, [USUAL_EVENT, ...design.values.map((own) => [own, own])]);
       eventField.hidden = event.length === 1;
       powerField.hidden = distribution.value !== "tweedie" && !power.value;
+      extent.textContent = spec.holdout && design ? holdoutExtent(design, spec.holdout) : "";
       valueField.hidden = !marker.value;
       fromField.hidden = Boolean(marker.value) || !(spec.time || from.value);
     },
