@@ -25,7 +25,7 @@ FilePath = str | os.PathLike[str]
 _COLUMNS_WHEN_EMPTY = {
     "outliers": ["Row", "Id", "Time", "Scaled residual", "Entry step"],
     "responsible": ["Predictor", "Row", "Id", "Time", "Actual", "Fitted", "Share of total"],
-    "rows-set-aside": ["Row", "Reason"],
+    "rows-set-aside": ["Row", "Id", "Reason"],
     "columns-left-out": ["Column", "Reason"],
 }
 

@@ -17,7 +17,7 @@ from fs_engine.design.gaps import complete_rows
 from fs_engine.design.layout import LayOut, check_cells, check_names, side_by_side
 from fs_engine.design.levels import Encoding, encode
 from fs_engine.design.matrix import Design
-from fs_engine.design.outcome import outcome_of
+from fs_engine.design.outcome import outcome_of, percentage_notes
 from fs_engine.design.outline import Shape
 from fs_engine.design.response import pile_notes
 from fs_engine.design.roles import assign_roles
@@ -85,8 +85,13 @@ def _build(
     in_use += [(field, values) for field, values in given.items() if values is not None]
     predictions = [number_values(table, name, "prediction") for name in roles.predictions]
     in_use += [("models", values) for values in predictions]
+    ids = None if roles.id is None else id_values(table, roles.id)
     rows, dropped, notes = complete_rows(
-        table, in_use, are_named=spec.predictors is not None, leave_out=spec.leave_out or ()
+        table,
+        in_use,
+        are_named=spec.predictors is not None,
+        leave_out=spec.leave_out or (),
+        ids=ids,
     )
     check_rows(len(rows), len(variables), rows_needed, len(dropped))
     in_file_order = not dropped
@@ -122,7 +127,8 @@ def _build(
     if is_normal and "offset" in of_response:
         name += f" - {of_response['offset'].name}"
     notes += [n for each in sources.values() if isinstance(each, Encoding) for n in each.notes]
-    notes += [*(pile_notes(outcome.y, name) if is_normal else ()), *unused_role_notes(table, roles)]
+    notes += pile_notes(outcome.y, name) if is_normal else percentage_notes(outcome, name)
+    notes += unused_role_notes(table, roles)
     return Design(
         response=name,
         y=outcome.y,
@@ -132,7 +138,7 @@ def _build(
         column_names=tuple(column_names),
         terms=tuple(predictors),
         rows=rows,
-        ids=None if roles.id is None else used(id_values(table, roles.id)),
+        ids=None if ids is None else used(ids),
         times=None if times is None else used(times),
         weights=None if weights is None else used(weights),
         clusters=None if clusters is None else checked_clusters(used(clusters)),

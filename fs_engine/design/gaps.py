@@ -26,6 +26,7 @@ def complete_rows(
     *,
     are_named: bool,
     leave_out: Sequence[int] = (),
+    ids: pl.Series | None = None,
 ) -> tuple[Ints, tuple[DroppedRow, ...], list[Note]]:
     """The rows to use, those set aside, and notes on the columns, each given with its spec field.
 
@@ -78,7 +79,12 @@ def complete_rows(
                     reasons[row] = f"{earlier}; {reason}"
     kept[list(leave_out)] = False
     reasons |= dict.fromkeys(leave_out, "left out at the user's request") | not_observations
-    dropped = tuple(DroppedRow(row=row, reason=reasons[row]) for row in sorted(reasons))
+    aside = sorted(reasons)
+    labels = [None] * len(aside) if ids is None else ids.gather(aside).cast(pl.String).to_list()
+    dropped = tuple(
+        DroppedRow(row=row, id=label, reason=reasons[row])
+        for row, label in zip(aside, labels, strict=True)
+    )
     return np.flatnonzero(kept), dropped, notes
 
 

@@ -10,6 +10,7 @@ from fs_engine.design.response import check_response, check_varies, has_two_clas
 from fs_engine.design.sample import Sample
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.result.base import Note
 from fs_engine.spec import Spec
 from fs_engine.spec.distributions import LINKS_OF, DistributionName, Link
 from fs_engine.text import counted, quoted
@@ -107,6 +108,20 @@ def outcome_of(
 def is_count(y: Floats) -> bool:
     """Whole numbers from 0 among which 1 is usual, and not amounts rounded to a unit."""
     return bool(y.min() >= 0 and (y == np.round(y)).all() and 20 * np.sum(y == 1) >= np.sum(y == 0))
+
+
+def percentage_notes(outcome: Outcome, name: str) -> list[Note]:
+    """The values cannot tell a percentage from an amount, and only the user knows the unit."""
+    high = outcome.y.max()
+    nears_100 = high == 100 or (outcome.distribution == "tweedie" and 50 < high < 100)
+    if not nears_100 or outcome.offset is not None:
+        return []
+    text = (
+        f"The response {quoted(name)} lies between 0 and 100, and is modelled as if it had no "
+        "upper limit. If it is a percentage, such as a loss rate, predictions can pass 100: divide "
+        "it by 100, and use the distribution fractional."
+    )
+    return [Note(code="maybe_a_percentage", text=text)]
 
 
 def _chosen(X: Floats, y: Floats, spec: Spec) -> DistributionName:

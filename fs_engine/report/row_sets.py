@@ -33,7 +33,7 @@ def row_sets(model: ModelResult) -> dict[str, NamedSet]:
     if model.outliers.rows:
         sets["outliers"] = NamedSet("The outliers", "", model.outliers.rows)
     for index, segment in enumerate(model.segments):
-        title = printable(f"Where {rule_in_words(segment.conditions)}")
+        title = printable(f"Rows with {rule_in_words(segment.conditions)}")
         sets[f"segment-{index}"] = NamedSet(title, printable(segment.sentence), segment=segment)
     places = {name: index for index, name in enumerate(model.predictors)}
     for own in deciding_sets(model):

@@ -63,7 +63,7 @@ def tables_of(result: Result) -> dict[str, Table]:
             tables[f"model-{index}-{key}"] = replace(table, model=model.name)
     tables.update(_comparison_tables(result))
     tables.update(overturn_tables(result))
-    tables.update(_data_tables(result.data))
+    tables.update(_data_tables(result.data, result.points.id is not None))
     tables["provenance"] = Table(
         "Fingerprints and versions", partial(_provenance, result.provenance)
     )
@@ -150,7 +150,7 @@ def _gains(comparison: Comparison, points: Points) -> Columns:
     ]
 
 
-def _data_tables(data: DataReport) -> Iterator[tuple[str, Table]]:
+def _data_tables(data: DataReport, has_ids: bool) -> Iterator[tuple[str, Table]]:
     caption = "On all rows used. The coefficient of variation (CV) is sd over the size of the mean."
     yield "summary", Table("Summary statistics", partial(_summary, data), caption)
     yield "correlation", Table("Correlations", partial(_correlation, data))
@@ -158,7 +158,8 @@ def _data_tables(data: DataReport) -> Iterator[tuple[str, Table]]:
         caption = "Each coefficient of a category compares a level with the reference."
         yield "levels", Table("Categories", partial(_levels, data), caption)
     if data.rows_dropped:
-        rows = partial(_reasons, "Row", data.rows_dropped)
+        ids = [own.id for own in data.rows_dropped] if has_ids else None
+        rows = partial(_reasons, "Row", data.rows_dropped, ids)
         yield "rows-set-aside", Table("Rows set aside", rows)
     if data.columns_left_out:
         columns = partial(_reasons, "Column", data.columns_left_out)
@@ -194,9 +195,12 @@ def _levels(data: DataReport) -> Columns:
     ]
 
 
-def _reasons(subject: str, records: Sequence[object]) -> Columns:
+def _reasons(
+    subject: str, records: Sequence[object], ids: list[str | None] | None = None
+) -> Columns:
     return [
         Column(subject, picked(records, subject.lower())),
+        optional("Id", ids, cell.name),
         Column("Reason", picked(records, "reason")),
     ]
 

@@ -71,6 +71,7 @@ class TableProfile(Record):
 
 class DroppedRow(Record):
     row: int
+    id: str | None = None
     reason: str
 
 

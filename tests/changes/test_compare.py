@@ -98,6 +98,9 @@ def test_outliers_are_matched_by_id_and_not_by_row():
         ["L1", "L2"],
     )
     assert found.gone_from_the_data == 1
+    assert found.sentence.endswith(
+        "Of the former outliers, 1 is no longer among the rows analysed."
+    )
 
 
 def test_a_new_reference_level_is_no_shift(earlier):

@@ -150,3 +150,15 @@ def test_a_normal_model_names_a_better_distribution_only_if_there_is_one(name):
     assert (f'"distribution": "{name}"' in errors.sentence) == (name in DISTRIBUTIONS)
     if name == "gamma":
         assert model_of(columns, transform=0).errors.better_distribution is None
+
+
+@pytest.mark.parametrize(
+    ("unit", "cap", "is_hinted"), [(100, 1, 1), (100, 0.9, 1), (1, 1, 0), (5e4, 1, 0)]
+)
+def test_a_loss_rate_in_percent_gets_a_hint_and_a_share_or_an_amount_none(unit, cap, is_hinted):
+    x, noise = np.random.default_rng(0).normal(size=(2, 200))
+    loss = unit * np.clip(0.3 + 0.2 * x + 0.3 * noise, 0, cap)
+    data = analyse({"loss": loss, "x": x}, {"response": "loss"}).data
+    assert data.distribution == ("fractional" if unit == 1 else "tweedie")
+    hints = [note.text for note in data.notes if note.code == "maybe_a_percentage"]
+    assert ["divide it by 100" in text for text in hints] == [True] * is_hinted

@@ -79,3 +79,18 @@ def test_a_segment_by_date_selects_the_rows_that_its_sentence_counts(api):
     assert segment["conditions"][0]["column"] == "day"
     page = api.get(f"/searches/{search_id}/entries", params={"set": "segment-0"}).json()
     assert page["total"] == segment["matching"] + segment["others_matching"] >= 15
+    sets = api.get(f"/searches/{search_id}/overview").json()["models"][0]["row_sets"]
+    assert sets["segment-0"]["title"].startswith("Rows with 'day' on or after 2024-07-0")
+
+
+def test_entries_show_the_trials_and_the_offset_beside_the_response(api):
+    random = np.random.default_rng(0)
+    x, shift = random.normal(size=(2, 60)).round(2)
+    trials = random.integers(5, 50, 60)
+    table = {"y": random.binomial(trials, 0.3), "x": x, "loans": trials, "shift": shift}
+    table = {name: values.tolist() for name, values in table.items()}
+    search_id = api.run(samples.spec(table, trials="loans", offset="shift"))
+    page = api.get(f"/searches/{search_id}/entries").json()
+    assert [column["name"] for column in page["columns"][-4:]] == ["y", "loans", "shift", "x"]
+    for row in page["rows"]:
+        assert [float(own) for own in row[-3:-1]] == [trials[int(row[0])], shift[int(row[0])]]

@@ -121,7 +121,7 @@ def _with_causes(design: Design, expressions: list[Expression], evaluator: Evalu
         for cause, count in undefined.items()
     )
     dropped = (
-        DroppedRow(row=row, reason="; ".join(dict.fromkeys(own)))
-        for row, own in zip(rows.tolist(), reasons, strict=True)
+        DroppedRow(row=each.row, id=each.id, reason="; ".join(dict.fromkeys(own)))
+        for each, own in zip(design.rows_dropped, reasons, strict=True)
     )
     return replace(design, rows_dropped=tuple(dropped), notes=(*design.notes, *notes))

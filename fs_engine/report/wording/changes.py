@@ -103,8 +103,9 @@ def _outlier_sentence(own: OutlierChange, changes: Changes) -> str:
         return text
     groups = {"New": own.new, "Still there": own.still, "Gone": own.gone}
     text += "".join(f" {title}: {_ids(ids)}." for title, ids in groups.items())
-    if own.gone_from_the_data:
-        text += f" The later rows lack {own.gone_from_the_data:,} of those gone."
+    if absent := own.gone_from_the_data:
+        verb = "is" if absent == 1 else "are"
+        text += f" Of the former outliers, {absent:,} {verb} no longer among the rows analysed."
     return text
 
 

@@ -12,7 +12,8 @@ from fs_engine.report import Table, tables_of
 from fs_engine.report.findings import Finding, findings_of, scope_of
 from fs_engine.report.table import MEANINGS, Column
 from fs_engine.result import Result
-from fs_engine.text import printable
+from fs_engine.result.data import DroppedRow
+from fs_engine.text import printable, quoted
 
 _WIDEST = 100
 _TOPIC_WIDTH = 19
@@ -83,13 +84,18 @@ def _summary(console: Console, result: Result) -> None:
 def _about_the_data(result: Result) -> list[Finding]:
     data, remarks = result.data, []
     for topic, lines in (
-        ("Set aside", [f"Row {each.row}: {each.reason}" for each in data.rows_dropped]),
+        ("Set aside", list(map(_set_aside, data.rows_dropped))),
         ("Left out", [f"{each.column}: {each.reason}" for each in data.columns_left_out]),
     ):
         if len(lines) > _MOST_ROWS:
             lines[_MOST_ROWS:] = [f"{len(lines) - _MOST_ROWS:,} more, which --json lists."]
         remarks += [Finding("" if i else topic, line) for i, line in enumerate(lines)]
     return remarks + [Finding("Note", note.text) for note in data.notes]
+
+
+def _set_aside(own: DroppedRow) -> str:
+    label = "" if own.id is None else f" ({quoted(own.id)})"
+    return f"Row {own.row}{label}: {own.reason}"
 
 
 def _heading(console: Console, text: str, style: str = "bold") -> None:

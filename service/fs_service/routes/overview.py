@@ -151,8 +151,10 @@ def _entries(stored: Stored, selection: Selection, predictor: str | None, shown:
     sources = (
         name for own in terms for name in (data.terms[own].sources if own in data.terms else [own])
     )
-    response = data.response_sources or [str(selected.result.provenance.spec.response)]
-    names = [name for name in dict.fromkeys([*response, *sources]) if name in frame]
+    spec = selected.result.provenance.spec
+    response = data.response_sources or [str(spec.response)]
+    beside = filter(None, (spec.trials, spec.exposure, spec.offset, spec.weights))
+    names = [name for name in dict.fromkeys([*response, *beside, *sources]) if name in frame]
     columns = [
         Column("Row", rows.row),
         optional("Id", rows.id, cell.name),
