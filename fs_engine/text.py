@@ -16,13 +16,13 @@ def quoted(text: object) -> str:
 
 
 def listed(names: Sequence[str], most: int = 10) -> str:
-    shown = [quoted(name) for name in names[:most]]
-    if len(names) > most:
-        shown.append(f"{len(names) - most:,} more")
-    return joined(shown)
+    return joined([quoted(name) for name in names[:most]], len(names))
 
 
-def joined(items: Sequence[str]) -> str:
+def joined(items: Sequence[str], total: int = 0) -> str:
+    """`total` is how many there are, if these are only the first."""
+    if total > len(items):
+        items = [*items, f"{total - len(items):,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
@@ -37,6 +37,10 @@ def printable(text: str, most: int | None = None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def them(count: int) -> str:
+    return "it" if count == 1 else "them"
 
 
 def figure(value: float | None) -> str:

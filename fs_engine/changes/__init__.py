@@ -80,8 +80,8 @@ def _model(pair: Pair, old: ModelResult, new: ModelResult, score: Drift | None) 
 def _bias(pair: Pair, was: _Judged | None, now: _Judged | None) -> BiasChange | None:
     if pair.response_obstacle or not (was and now):
         return None
-    was_wrong, is_wrong = (own.bias.biased or own.bias.miscalibrated for own in (was, now))
-    return BiasChange(earlier=was.bias, later=now.bias, is_new=is_wrong and not was_wrong)
+    is_new = now.bias.is_shown and not was.bias.is_shown
+    return BiasChange(earlier=was.bias, later=now.bias, is_new=is_new)
 
 
 def _accuracy(pair: Pair, old: Accuracy, new: Accuracy) -> dict[str, Measure]:

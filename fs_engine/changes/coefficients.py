@@ -8,7 +8,6 @@ from fs_engine.changes.pair import Pair
 from fs_engine.numerics.student import t_chance
 from fs_engine.result import ModelResult
 from fs_engine.result.changes import CoefficientChange, Difference, Obstacle
-from fs_engine.result.data import DataReport
 from fs_engine.result.search import RegressionTable
 
 SHIFT_CHANCE = 0.02
@@ -36,7 +35,7 @@ def coefficient_changes(
         return {}
     data, found = pair.later.data, dict[str | None, dict[str, CoefficientChange]]()
     for term in (None, *data.predictors):
-        for column in _columns(data, term):
+        for column in ["intercept"] if term is None else data.coefficients_of(term):
             obstacle = pair.obstacle or _coding_obstacle(pair, term)
             recipe = {column: 1.0} if obstacle else _recipe(pair, term, column)
             all_rows, kept = (
@@ -61,14 +60,6 @@ def coefficient_changes(
     for change in changes:
         _judge(change, has_outliers=bool(old.outliers.rows or new.outliers.rows))
     return found
-
-
-def _columns(data: DataReport, term: str | None) -> list[str]:
-    if term is None:
-        return ["intercept"]
-    if term in data.terms:
-        return data.terms[term].columns
-    return [f"{term}={level}" for level in data.levels[term][1:]] if term in data.levels else [term]
 
 
 def _coding_obstacle(pair: Pair, term: str | None) -> Obstacle | None:

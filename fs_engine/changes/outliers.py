@@ -26,9 +26,7 @@ def outlier_change(pair: Pair, old: ModelResult, new: ModelResult) -> OutlierCha
 
 
 def _worst_first(outliers: Outliers) -> list[tuple[int, str | None]]:
-    count = len(outliers.rows)
-    sizes = [abs(own or 0.0) for own in outliers.residuals] or [0.0] * count
-    order = sorted(range(count), key=sizes.__getitem__, reverse=True)
+    order = outliers.furthest_first()
     return [(outliers.rows[at], outliers.ids[at] if outliers.ids else None) for at in order]
 
 

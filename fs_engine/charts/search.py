@@ -174,14 +174,9 @@ def _tested_by_f(result: Result, model: ModelResult) -> list[str]:
     return [
         name
         for name in for_display(model, MOST_PANELS)
-        if (model.kind != "linear" or _width(result, name) > 1)
+        if (model.kind != "linear" or len(result.data.coefficients_of(name)) > 1)
         and has_values(model.deletion_t[name].f)
     ]
-
-
-def _width(result: Result, name: str) -> int:
-    term = result.data.terms.get(name)
-    return len(term.columns) if term else len(result.data.levels.get(name, ())) - 1
 
 
 def _deletion_f(result: Result, model: ModelResult) -> Drawing:

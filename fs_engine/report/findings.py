@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fs_engine.report.model_tables import furthest_first
 from fs_engine.report.table import LISTED_ROWS, row_list, words
 from fs_engine.report.wording.accuracy import accuracy_sentence, distribution_sentence
 from fs_engine.report.wording.errors import normal_test_sentence
@@ -16,11 +15,13 @@ from fs_engine.result.display import (
     FRAGILE,
     OF_SIZE,
     DecidingSet,
-    by_concern,
+    allows_for_clusters,
     deciding_sets,
+    findings_by_concern,
     fits_exactly,
     remote_count,
     score_of,
+    with_verdict,
 )
 from fs_engine.result.findings import PredictorFinding
 from fs_engine.text import counted, listed, percent, printable
@@ -143,7 +144,7 @@ def sentence_of(result: Result, finding: PredictorFinding) -> str:
 
 def remarks_on(result: Result, model: ModelResult) -> list[str]:
     """The sentences that say more of a predictor than its line in the table does."""
-    found = (model.predictors[name] for name in by_concern(model) if name in model.predictors)
+    found = findings_by_concern(model).values()
     return [sentence_of(result, own) for own in found if own.sentence and is_remarkable(own)]
 
 
@@ -162,7 +163,7 @@ def _outliers(result: Result, model: ModelResult) -> str:
     count, exact = len(outliers.rows), fits_exactly(model)
     if not count:
         return "None: every row lies exactly on the fit." if exact else _none_flagged(model)
-    order = furthest_first(outliers)[:LISTED_ROWS]
+    order = outliers.furthest_first()[:LISTED_ROWS]
     rows, ids = [outliers.rows[i] for i in order], outliers.ids and [outliers.ids[i] for i in order]
     text, names = (
         f"{count:,} of {total:,} rows ({percent(count / total)})",
@@ -187,32 +188,23 @@ def _remote(model: ModelResult) -> Iterator[Finding]:
 def _verdicts(result: Result, model: ModelResult) -> list[Finding]:
     """A sentence for each fragile predictor, and the others by name."""
 
-    def having(*verdicts: str) -> list[str]:
-        return [
-            n for n in ranked if n in model.predictors and model.predictors[n].verdict in verdicts
-        ]
-
-    ranked, found = by_concern(model), []
-    fragile = having(*FRAGILE)
+    fragile, found = with_verdict(model, *FRAGILE), []
     for name in fragile[:_MOST_SENTENCES]:
         own = model.predictors[name]
         found.append(Finding(words(str(own.verdict)).capitalize(), sentence_of(result, own), True))
-    kinds = {own.all_rows.covariance for own in model.predictors.values() if own.all_rows}
     allowing = ", allowing for time order" * bool(result.points.time)
-    if kinds & {"cluster", "two_way"}:
+    if allows_for_clusters(model):
         allowing = ", allowing for clusters"
     for topic, names in (
         ("Also fragile", fragile[_MOST_SENTENCES:]),
-        ("Missed" if model.deployed else "Stable", having("stable")),
-        ("Inconclusive", having("inconclusive")),
-        ("Not missed" if model.deployed else "Not significant", having("not_significant")),
+        ("Missed" if model.deployed else "Stable", with_verdict(model, "stable")),
+        ("Inconclusive", with_verdict(model, "inconclusive")),
+        (
+            "Not missed" if model.deployed else "Not significant",
+            with_verdict(model, "not_significant"),
+        ),
     ):
         if names:
-            found.append(
-                Finding(
-                    topic,
-                    f"{printable(listed(names))}{allowing}.",
-                    names[0] in fragile or topic == "Missed",
-                )
-            )
+            is_warning = names[0] in fragile or topic == "Missed"
+            found.append(Finding(topic, f"{printable(listed(names))}{allowing}.", is_warning))
     return found

@@ -17,7 +17,7 @@ from fs_engine.result.display import (
 from fs_engine.result.fan import Fan
 from fs_engine.result.findings import Period, Reduction
 from fs_engine.result.robust_trace import RobustTrace
-from fs_engine.result.search import Outliers, Regression, RegressionTable, RowTable, Steps, Term
+from fs_engine.result.search import Regression, RegressionTable, RowTable, Steps, Term
 from fs_engine.text import counted
 
 KEPT, ALL = "Without outliers", "All rows"
@@ -146,16 +146,11 @@ def _verdicts(model: ModelResult) -> Columns:
     ]
 
 
-def furthest_first(outliers: Outliers) -> list[int]:
-    """Indices into its lists."""
-    return sorted(range(len(outliers.rows)), key=lambda index: -abs(outliers.residuals[index] or 0))
-
-
 def _outliers(model: ModelResult) -> Columns:
     outliers, entries = model.outliers, known_entry_steps(model)
     if model.rows and not entries.keys() >= set(outliers.rows):
         entries = dict(zip(model.rows.row, model.rows.entry_step, strict=True))
-    residuals, order = outliers.residuals, furthest_first(outliers)
+    residuals, order = outliers.residuals, outliers.furthest_first()
     rows = [outliers.rows[index] for index in order]
     return [
         Column("Row", rows),

@@ -105,7 +105,7 @@ def _population_findings(changes: Changes) -> Iterator[Finding]:
 
 def _model_findings(model: ModelChanges) -> Iterator[Finding]:
     for bias in model.biases:
-        yield Finding("Bias", bias.sentence, bias.later.biased or bias.later.miscalibrated)
+        yield Finding("Bias", bias.sentence, bias.later.is_shown)
     yield from _verdict_findings(model)
     yield from _coefficient_findings(model)
     if model.score:

@@ -123,6 +123,11 @@ class DataReport(Record):
     correlation: dict[str, dict[str, float | None]]
     notes: list[Note]
 
+    def coefficients_of(self, term: str) -> list[str]:
+        if term in self.terms:
+            return self.terms[term].columns
+        return [f"{term}={own}" for own in self.levels[term][1:]] if term in self.levels else [term]
+
 
 class Points(Record):
     """Rows of the data, for plots: all of a small table, a sample of a large one."""

@@ -27,6 +27,10 @@ class Bias(Record):
     miscalibrated: bool
     """The same for the slope."""
 
+    @property
+    def is_shown(self) -> bool:
+        return self.biased or self.miscalibrated
+
 
 class CoefficientCheck(Record):
     given: float

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fs_engine.result import ModelResult, Result
-from fs_engine.result.findings import Score
+from fs_engine.result.findings import PredictorFinding, Score
 from fs_engine.result.overturn import Overturn
 from fs_engine.result.segments import RowSet, Segment
 
@@ -29,6 +29,20 @@ def by_concern(model: ModelResult) -> list[str]:
         return 0 if verdict in FRAGILE else 1 if verdict == "stable" else 2, -strength
 
     return sorted(model.deletion_t, key=concern)
+
+
+def findings_by_concern(model: ModelResult) -> dict[str, PredictorFinding]:
+    return {name: model.predictors[name] for name in by_concern(model) if name in model.predictors}
+
+
+def with_verdict(model: ModelResult, *verdicts: str) -> list[str]:
+    """The predictors that have one of these, by concern."""
+    return [name for name, own in findings_by_concern(model).items() if own.verdict in verdicts]
+
+
+def allows_for_clusters(model: ModelResult) -> bool:
+    tests = (own.all_rows for own in model.predictors.values())
+    return any(test and test.covariance in ("cluster", "two_way") for test in tests)
 
 
 def for_display(model: ModelResult, room: int, lead: str | None = None) -> list[str]:
@@ -99,9 +113,7 @@ def average_effect_of(column: str) -> str:
 def overturns_of(result: Result) -> Iterator[tuple[str, str | None, dict[str, Overturn]]]:
     """For each model and comparison that has any: its key, its model, and its records by name."""
     for index, model in enumerate(result.models):
-        findings = (
-            (name, model.predictors[name]) for name in by_concern(model) if name in model.predictors
-        )
+        findings = findings_by_concern(model).items()
         if found := {own.contrast or name: own.overturn for name, own in findings if own.overturn}:
             yield f"model-{index}", model.name, found
     for index, each in enumerate(result.comparisons):
@@ -123,8 +135,7 @@ class DecidingSet(NamedTuple):
 
 def deciding_sets(model: ModelResult) -> list[DecidingSet]:
     sets = []
-    for name in filter(model.predictors.__contains__, by_concern(model)):
-        own = model.predictors[name]
+    for name, own in findings_by_concern(model).items():
         if own.rows:
             sets.append(DecidingSet(name, "responsible", own.rows, own.ids, True))
         if overturn := own.overturn:

@@ -106,6 +106,11 @@ class Outliers(Record):
     Null for other distributions, whose `scale` and `residuals` are of deviance residuals."""
     cluster: Cluster | None = None
 
+    def furthest_first(self) -> list[int]:
+        """Indices into its lists."""
+        sizes = [abs(own or 0.0) for own in self.residuals] or [0.0] * len(self.rows)
+        return sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
+
 
 class Term(Record):
     coefficient: float | None

@@ -2,24 +2,22 @@
 
 from fs_engine.result import Result
 from fs_engine.result.findings import Accuracy, Score
-from fs_engine.text import figure, percent, quoted
+from fs_engine.spec.distributions import DistributionName
+from fs_engine.text import figure, joined, percent, quoted
 
-_NAMES = {"poisson": "Poisson", "negative_binomial": "negative binomial", "tweedie": "Tweedie"}
+
+def distribution_in_words(name: DistributionName) -> str:
+    return name.capitalize() if name in ("poisson", "tweedie") else name.replace("_", " ")
 
 
 def distribution_sentence(result: Result) -> str:
     data, spec = result.data, result.provenance.spec
-    name = _NAMES.get(data.distribution, data.distribution)
+    name = distribution_in_words(data.distribution)
     if spec.tweedie_power:
         name += f" of power {spec.tweedie_power:g}"
     given = {"trials": spec.trials, "exposure": spec.exposure, "offset": spec.offset}
-    *others, last = [
-        f"the {data.link} link",
-        *(f"the {role} {quoted(column)}" for role, column in given.items() if column),
-    ]
-    text = (
-        f"The distribution is {name}, with {' and '.join(filter(None, [', '.join(others), last]))}."
-    )
+    columns = (f"the {role} {quoted(column)}" for role, column in given.items() if column)
+    text = f"The distribution is {name}, with {joined([f'the {data.link} link', *columns])}."
     if data.event is not None:
         share = percent(data.summary[data.response].mean or 0.0)
         text += f" The event is {quoted(data.event)}, in {share} of the rows."

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fs_engine.changes.pair import Pair
+from fs_engine.report.wording.accuracy import distribution_in_words
 from fs_engine.report.wording.deployed import bias_sentence
 from fs_engine.result.base import Note
 from fs_engine.result.changes import (
@@ -144,7 +145,9 @@ def _about_meaning(pair: Pair) -> Iterator[tuple[str, str]]:
         ending = ", but this link's coefficients cannot be." if pair.obstacle == "event" else "."
         yield "event_swapped", text + ending
     if pair.differs("distribution") or pair.differs("link"):
-        was, now = (f"{own.distribution.replace('_', ' ')} ({own.link} link)" for own in (old, new))
+        was, now = (
+            f"{distribution_in_words(own.distribution)} ({own.link} link)" for own in (old, new)
+        )
         effect = "are on different scales, and are not tested"
         effect = effect if pair.differs("link") else "keep their meaning"
         text = f"The distribution was {was} and is now {now}. Coefficients {effect}."

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, repeat
 
+from fs_engine.report.wording.accuracy import distribution_in_words
 from fs_engine.report.wording.fan import scale_in_words
 from fs_engine.result import ModelResult
 from fs_engine.result.base import Note
@@ -76,7 +77,7 @@ def _misfits(
     ):
         text = (
             f"The response varies {figure(table.dispersion)} times as much as a "
-            f"{data.distribution.replace('poisson', 'Poisson')} one would. The tests allow for "
+            f"{distribution_in_words(data.distribution)} one would. The tests allow for "
             "that, but prediction limits from that distribution are too narrow."
         )
         yield "dispersion", text

@@ -5,7 +5,7 @@ from itertools import repeat
 from fs_engine.result.fan import Fan
 from fs_engine.spec import Spec
 from fs_engine.spec.monitors import PowerFamily
-from fs_engine.text import quoted
+from fs_engine.text import joined, quoted, them
 
 _FAMILY_NAMES = {"box_cox": "Box-Cox", "yeo_johnson": "Yeo-Johnson"}
 _KNOWN = {-1.0: "reciprocal", -0.5: "reciprocal square root", 0.0: "logarithm", 0.5: "square root"}
@@ -45,7 +45,7 @@ def _finding(fan: Fan) -> str:
     else:
         found = f"The data support {scale}."
         if others:
-            found += f" They also accept lambda = {_joined([f'{x:g}' for x in others])}."
+            found += f" They also accept lambda = {joined([f'{x:g}' for x in others])}."
     return f"{found} {_influence(fan)}"
 
 
@@ -53,21 +53,15 @@ def _influence(fan: Fan) -> str:
     count = fan.influential_count
     if not count:
         return "No outlier changes this choice."
-    them = "it" if count == 1 else "them"
     if fan.alternative is not None:
         scale = scale_in_words(fan.family, fan.alternative)
-        effect = f"without {them}, {scale} is accepted and fits better"
+        effect = f"without {them(count)}, {scale} is accepted and fits better"
     elif fan.best_on_all_rows == fan.recommended:
-        effect = f"with {them}, this lambda is rejected"
+        effect = f"with {them(count)}, this lambda is rejected"
     else:
-        effect = f"with {them}, lambda = {fan.best_on_all_rows:g} seems best"
+        effect = f"with {them(count)}, lambda = {fan.best_on_all_rows:g} seems best"
     rows, ids = fan.influential_rows[:_ROWS_IN_WORDS], fan.influential_ids or repeat(None)
     named = [quoted(id) if id else str(row) for row, id in zip(rows, ids, strict=False)]
     if count == 1:
         return f"Row {named[0]} changes the choice: {effect}."
-    return f"Rows {_joined(named, count)} change the choice: {effect}."
-
-
-def _joined(words: list[str], total: int = 0) -> str:
-    *first, last = [*words, f"{total - len(words):,} more"] if total > len(words) else words
-    return f"{', '.join(first)} and {last}" if first else last
+    return f"Rows {joined(named, count)} change the choice: {effect}."

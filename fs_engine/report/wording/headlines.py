@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from fs_engine.report.wording.deployed import notable_mix
-from fs_engine.report.wording.overturn import estimate_of
+from fs_engine.report.wording.overturn import estimate_of, needed_if_clean
 from fs_engine.report.wording.same_rows import by_same_rows, what_else_they_decide
 from fs_engine.report.wording.segments import shared_by
 from fs_engine.result import ModelResult, Result
@@ -15,17 +15,17 @@ from fs_engine.result.display import (
     FRAGILE,
     OF_SIZE,
     DecidingSet,
-    by_concern,
     deciding_sets,
     remote_count,
     score_of,
     segment_of,
     share_of_total,
+    with_verdict,
 )
 from fs_engine.result.findings import Comparison
 from fs_engine.result.overturn import Overturn
 from fs_engine.result.segments import Segment
-from fs_engine.text import counted, figure, joined, listed, percent, printable, quoted
+from fs_engine.text import counted, figure, joined, listed, percent, printable, quoted, them
 
 MOST_HEADLINES = 5
 _FEW_ROWS = 5
@@ -102,7 +102,7 @@ def conclusion(result: Result, model: ModelResult) -> str:
         names = [
             f"{_label(model, own.predictor)} on {counted(len(own.rows), 'row')}" for own in sets
         ]
-        return joined(names[:most] + [f"{len(names) - most:,} more"] * (len(names) > most))
+        return joined(names[:most], len(names))
 
     if not judged:
         parts.append("No predictor's effect was tested.")
@@ -146,10 +146,10 @@ def remote_sentence(model: ModelResult) -> str:
     count = remote_count(model)
     if not count:
         return ""
-    them = "it" if count == 1 else "them"
     return (
         f"{counted(count, 'row')} {'is' if count == 1 else 'are'} remote: so unlike the rest in a "
-        f"predictor that the fit bends to {them}, which hides {them} from the outlier test."
+        f"predictor that the fit bends to {them(count)}, which hides {them(count)} from the "
+        "outlier test."
     )
 
 
@@ -157,13 +157,9 @@ def _of_model(result: Result, model: ModelResult) -> Iterator[Headline]:
     def headline(rank: Rank, topic: str, text: str, is_warning: bool = True) -> Headline:
         return Headline(rank, topic, text, is_warning, model.name)
 
-    def having(verdict: str) -> list[str]:
-        ranked = filter(model.predictors.__contains__, by_concern(model))
-        return [name for name in ranked if model.predictors[name].verdict == verdict]
-
     if own := model.deployed:
         yield headline(Rank.BIAS, "Bias", own.sentence, is_off(model))
-        if missed := having("stable"):
+        if missed := with_verdict(model, "stable"):
             text = f"The predictions would be better if they allowed for {_some(missed)}."
             yield headline(Rank.MISSED, "Missed", text)
     if held := model.holdout:
@@ -189,10 +185,10 @@ def _of_model(result: Result, model: ModelResult) -> Iterator[Headline]:
     if model.deployed:
         return
     shaky = {own.predictor for own in fragile}
-    stable = [name for name in having("stable") if name not in shaky]
+    stable = [name for name in with_verdict(model, "stable") if name not in shaky]
     weak = [name for name in stable if _falls_with_few(result, model.predictors[name].overturn)]
     sound = [name for name in stable if name not in weak]
-    idle = [name for name in having("not_significant") if name not in shaky]
+    idle = [name for name in with_verdict(model, "not_significant") if name not in shaky]
     parts = [f"The evidence holds for {_some(sound)}."] * bool(sound)
     if weak:
         parts.append(
@@ -200,7 +196,7 @@ def _of_model(result: Result, model: ModelResult) -> Iterator[Headline]:
             "of that size."
         )
     parts += [f"No effect is shown for {_some(idle)}."] * bool(idle)
-    if unsure := having("inconclusive"):
+    if unsure := with_verdict(model, "inconclusive"):
         parts.append(f"The tests are inconclusive for {_some(unsure)}.")
     if parts:
         yield headline(Rank.WEAK, "Other effects" if fragile else "Effects", " ".join(parts), False)
@@ -211,12 +207,12 @@ def is_off(model: ModelResult) -> bool:
     if not (own := model.deployed):
         return False
     differs = any(each.differs for each in (own.coefficients or {}).values())
-    return own.bias.biased or own.bias.miscalibrated or differs
+    return own.bias.is_shown or differs
 
 
 def is_worse_held_out(model: ModelResult) -> bool:
     held = model.holdout
-    return bool(held and (held.loss_from != "none" or held.bias.biased or held.bias.miscalibrated))
+    return bool(held and (held.loss_from != "none" or held.bias.is_shown))
 
 
 def _falls_with_few(result: Result, overturn: Overturn | None) -> bool:
@@ -256,10 +252,7 @@ def _rests_on(result: Result, model: ModelResult, own: DecidingSet) -> str:
     finding, rows = model.predictors[own.predictor], counted(len(own.rows), "row")
     beyond = " beyond the prediction" * bool(model.deployed)
     effect = f"effect of {_label(model, own.predictor)}{beyond}"
-    rows, them = (
-        f"{rows} ({_first_rows(own.rows, own.ids)})",
-        "that row" if len(own.rows) == 1 else "them",
-    )
+    rows += f" ({_first_rows(own.rows, own.ids)})"
     if own.of == "responsible" or not (overturn := finding.overturn):
         assert finding.all_rows
         assert finding.without_outliers
@@ -273,18 +266,18 @@ def _rests_on(result: Result, model: ModelResult, own: DecidingSet) -> str:
             "sign_change": f"The {effect} is turned the opposite way by {rows}.",
         }[str(finding.verdict)]
     elif own.of == "significance" and (found := overturn.significance):
-        usual = "over half" if found.clean_count is None else f"about {found.clean_count:,}"
         text = (
             f"The {effect} is no longer significant without {rows}. In well-behaved data that "
-            f"would take {usual}."
+            f"would take {needed_if_clean(found)}."
         )
     else:
         way = "down" if own.of == "held_down_by" else "up"
+        those = "that row" if len(own.rows) == 1 else "them"
         # Not "the effect": rows that hold a negative coefficient down make its effect stronger.
         subject = estimate_of(own.predictor, finding) + beyond
         subject += ", which is not significant," * (not overturn.significant)
         text = (
-            f"T{subject[1:]} is held {way} by {rows}. Without {them} it is "
+            f"T{subject[1:]} is held {way} by {rows}. Without {those} it is "
             f"{figure(overturn.sets()[own.of].estimate)} instead of {figure(overturn.estimate)}"
         )
         text += "." if _moves_only_the_size(result, model, own) else ", and significant."
@@ -304,8 +297,7 @@ def _about(result: Result, model: ModelResult, rows: list[int], segment: Segment
 def _first_rows(rows: list[int], ids: list[str | None] | None) -> str:
     pairs = zip(rows[:_MOST_NAMED_ROWS], ids or [None] * len(rows), strict=False)
     labels = [printable(own, 20) if own else f"{'row ' * bool(ids)}{row}" for row, own in pairs]
-    more = [f"{len(rows) - len(labels):,} more"] * (len(rows) > len(labels))
-    return ("" if ids else "number " if len(rows) == 1 else "numbers ") + joined(labels + more)
+    return ("" if ids else "number " if len(rows) == 1 else "numbers ") + joined(labels, len(rows))
 
 
 def _outliers(result: Result, model: ModelResult) -> str:

@@ -7,6 +7,7 @@ from math import sqrt
 from fs_engine.report.wording.fan import scale_in_words
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Note
+from fs_engine.result.display import allows_for_clusters
 from fs_engine.result.fan import SuggestedTransform
 from fs_engine.result.findings import TimeOrder
 from fs_engine.result.search import Cluster, Outliers
@@ -27,9 +28,10 @@ def _notes(result: Result, model: ModelResult) -> Iterator[tuple[str, str]]:
     if outliers.cluster:
         yield "second_population", _second_population(outliers.cluster, count)
     order = model.time_order
+    # In clusters, neighbouring rows are alike because they share one.
     if (
         order
-        and not _is_clustered(model)
+        and not allows_for_clusters(model)
         and (order.autocorrelation or 0) >= max(_STRONG_AUTOCORRELATION, 3 / sqrt(n))
     ):
         by_normal = bool(count and model.errors and model.errors.law == "normal")
@@ -82,9 +84,3 @@ def _suggestion(found: SuggestedTransform) -> str:
         f"{counted(left, 'row') if left else 'no row'}. "
         f'Check the choice with "fan": {fan}, and analyse that scale with "transform": {power:g}.'
     )
-
-
-def _is_clustered(model: ModelResult) -> bool:
-    """Then neighbouring rows are alike because they share a cluster, which the tests allow for."""
-    tests = (own.all_rows for own in model.predictors.values())
-    return any(test and test.covariance in ("cluster", "two_way") for test in tests)

@@ -6,7 +6,7 @@ from fs_engine.result.findings import PredictorFinding
 from fs_engine.result.overturn import GroupOverturn, Overturn, OverturningSet
 from fs_engine.result.segments import RowSet
 from fs_engine.spec.findings import Gate
-from fs_engine.text import counted, figure, listed, quoted
+from fs_engine.text import counted, figure, listed, quoted, them
 
 
 def word_the_overturns(result: Result) -> None:
@@ -54,9 +54,12 @@ def _sentence(subject: str, own: Overturn, rows: int) -> str:
     return " ".join([text, *groups])
 
 
+def needed_if_clean(found: OverturningSet) -> str:
+    return "over half" if found.clean_count is None else f"about {found.clean_count:,}"
+
+
 def _beside_clean(found: OverturningSet) -> str:
-    needed = "over half" if found.clean_count is None else f"about {found.clean_count:,}"
-    return f" (clean data with the same t would need {needed})"
+    return f" (clean data with the same t would need {needed_if_clean(found)})"
 
 
 def _by_groups(kind: str, own: GroupOverturn, significant: bool) -> str:
@@ -87,7 +90,7 @@ def handful_sentence(name: str, finding: PredictorFinding, of: RowSet) -> str:
     return (
         f"{counted(found.count, 'row')} {'holds' if is_one else 'hold'} {way} "
         f"{estimate_of(name, finding)}: {', '.join(names)}. "
-        f"Without {'it' if is_one else 'them'} the estimate is {figure(found.estimate)} instead of "
+        f"Without {them(found.count)} the estimate is {figure(found.estimate)} instead of "
         f"{figure(own.estimate)}, a move of {abs(movers.shift or 0.0):,.1f} standard errors."
     )
 

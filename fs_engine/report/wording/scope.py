@@ -1,12 +1,11 @@
 """What was examined, on which data, and what was not."""
 
+from fs_engine.report.wording.accuracy import distribution_in_words
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.data import Source
 from fs_engine.result.findings import GateOutcome
 from fs_engine.spec.models import EstimatorSpec
 from fs_engine.text import counted, joined, listed, quoted
-
-_REGRESSIONS = {"normal": "linear", "poisson": "Poisson", "tweedie": "Tweedie"}
 
 
 def models_in_words(result: Result) -> str:
@@ -15,11 +14,10 @@ def models_in_words(result: Result) -> str:
         f"{quoted(model.name)} ({_kind(result, model)})" if several else _kind(result, model)
         for model in result.models[:4]
     ]
-    kinds += [f"{len(result.models) - len(kinds)} more"] * (len(result.models) > len(kinds))
     response = quoted(data.response)
     if data.event is not None:
         response = f"the chance that {response} is {quoted(data.event)}"
-    text = f"{joined(kinds)} of {response}"
+    text = f"{joined(kinds, len(result.models))} of {response}"
     if data.predictors:
         how = "checked against" if all(own.deployed for own in result.models) else "on"
         text += f", {how} {listed(data.predictors, 8)}"
@@ -32,7 +30,7 @@ def _kind(result: Result, model: ModelResult) -> str:
         return f"a model by {spec.estimator}"
     if model.kind != "linear":
         return "a deployed model" if model.deployed else "a neural network"
-    name = _REGRESSIONS.get(data.distribution, data.distribution.replace("_", " "))
+    name = "linear" if data.distribution == "normal" else distribution_in_words(data.distribution)
     if data.distribution == "binomial":
         name = "logistic" if data.link == "logit" else data.link
     return f"a {name} regression"

@@ -2,7 +2,7 @@
 
 from fs_engine.result.display import FRAGILE
 from fs_engine.result.findings import EffectTest, PredictorFinding
-from fs_engine.text import counted, listed, percent, quoted
+from fs_engine.text import counted, listed, percent, quoted, them
 
 _NEAR_COPY = 0.95
 _LOOKS_SIGNIFICANT, _FEW_DF = 3.0, 30
@@ -65,8 +65,8 @@ def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
         outliers += f", chiefly {culprits:,} of them"
     figures = f"({_statistic(whole)})"
     if aside:
-        them = "it" if aside == 1 else "them"
-        figures = f"({_statistic(clean)} without {them}, {_statistic(whole)} with {them})"
+        figures = f"({_statistic(clean)} without {them(aside)}, "
+        figures += f"{_statistic(whole)} with {them(aside)})"
     match finding.verdict:
         case "inconclusive" if finding.filtered:
             return _disagreement(
@@ -88,7 +88,7 @@ def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
         return (
             f"is borderline: it is significant only {'with' if whole.significant else 'without'} "
             f"the {outliers}, but the two tests differ too little to blame "
-            f"{'it' if aside == 1 else 'them'} {figures}"
+            f"{them(aside)} {figures}"
         )
     either = f", with or without the {outliers}" if aside else ""
     if abs(clean.t or 0.0) >= _LOOKS_SIGNIFICANT and clean.p and clean.df and clean.df < _FEW_DF:
