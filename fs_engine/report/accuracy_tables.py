@@ -5,25 +5,10 @@ from functools import partial
 from itertools import zip_longest
 
 from fs_engine.report import table as cell
-from fs_engine.report.model_tables import ALL, KEPT, Columns
-from fs_engine.report.table import Column, Table
+from fs_engine.report.table import ALL, KEPT, MEASURES, Column, Columns, Table
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import graded_quantity, score_of
 from fs_engine.result.findings import Score
-
-_MEASURES = {
-    "auc": "AUC",
-    "gini": "Gini",
-    "ks": "KS",
-    "brier": "Brier score",
-    "deviance": "Mean deviance",
-    "deviance_explained": "Share of the deviance explained",
-    "rmse": "RMSE",
-    "r2": "R²",
-    "mean_observed": "Mean observed",
-    "mean_predicted": "Mean predicted",
-    "bias": "Bias: predicted less observed",
-}
 
 
 def accuracy_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Table]]:
@@ -50,9 +35,10 @@ def accuracy_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, T
 
 def _accuracy(score: Score) -> Columns:
     kept, whole = dict(score.accuracy), dict(score.accuracy_all_rows)
-    fields = [field for field in _MEASURES if whole[field] is not None]
+    # RGA would repeat the Gini.
+    fields = [field for field in MEASURES if field != "rga" and whole[field] is not None]
     return [
-        Column("Measure", [_MEASURES[field] for field in fields]),
+        Column("Measure", [MEASURES[field] for field in fields]),
         Column(KEPT, [kept[field] for field in fields], cell.number, detail=not score.outliers),
         Column(ALL, [whole[field] for field in fields], cell.number),
     ]

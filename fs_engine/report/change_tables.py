@@ -3,8 +3,11 @@
 from functools import partial
 
 from fs_engine.changes.coefficients import SHIFT_CHANCE
-from fs_engine.report.revalidation import MEASURES, coefficients_of, drifts_of
+from fs_engine.report.revalidation import coefficients_of, drifts_of
 from fs_engine.report.table import (
+    ALL,
+    KEPT,
+    MEASURES,
     Column,
     Table,
     chance,
@@ -83,7 +86,7 @@ def _coefficient_columns(model: ModelChanges) -> list[Column]:
         Column("Term", list(changes), name),
         *(
             Column(title, picked(found, f"{rows}.{field}"), format, group)
-            for rows, group in (("without_outliers", "Without outliers"), ("all_rows", "All rows"))
+            for rows, group in (("without_outliers", KEPT), ("all_rows", ALL))
             for title, field, format in (
                 ("Earlier", "earlier", number),
                 ("Later", "later", number),
@@ -99,8 +102,8 @@ def _coefficient_columns(model: ModelChanges) -> list[Column]:
 
 def _accuracies(model: ModelChanges) -> dict[str, dict[str, Measure]]:
     groups = {
-        "Without outliers": model.accuracy,
-        "All rows": model.accuracy_all_rows,
+        KEPT: model.accuracy,
+        ALL: model.accuracy_all_rows,
         "Holdout": model.holdout_accuracy,
     }
     return {title: own for title, own in groups.items() if own}
@@ -110,7 +113,7 @@ def _accuracy_columns(model: ModelChanges) -> list[Column]:
     groups = _accuracies(model)
     keys = list(model.accuracy_all_rows or model.holdout_accuracy)
     return [
-        Column("Measure", [MEASURES.get(key, words(key).capitalize()) for key in keys]),
+        Column("Measure", [MEASURES[key] for key in keys]),
         *(
             Column(when.capitalize(), picked([own.get(key) for key in keys], when), number, group)
             for group, own in groups.items()

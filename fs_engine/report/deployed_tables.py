@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from fs_engine.report import table as cell
-from fs_engine.report.table import Column, Table, optional, picked
+from fs_engine.report.table import Column, Columns, Table, optional, picked
 from fs_engine.result import ModelResult
 from fs_engine.result.deployed import Bias, CoefficientCheck, HoldoutFindings
 
@@ -12,14 +12,7 @@ _BIAS = (
     "Shares are of the response's mean size. The slope is that of the response on the prediction, "
     "on the link's scale, and should be 1."
 )
-_MEASURES = {
-    "rmse": "RMSE",
-    "r2": "R²",
-    "deviance": "Mean deviance",
-    "auc": "AUC",
-    "ks": "KS",
-    "brier": "Brier score",
-}
+_ON_A_HOLDOUT = ("rmse", "r2", "deviance", "auc", "ks", "brier")
 
 
 def deployed_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
@@ -54,9 +47,9 @@ def deployed_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
             )
 
 
-def _bias(*found: Bias) -> list[Column | None]:
+def _bias(*found: Bias) -> Columns:
     return [
-        Column("Rows", ["All", "Without outliers"]),
+        Column("Rows", ["All", cell.KEPT]),
         Column("Mean observed", picked(found, "mean_observed"), cell.number),
         Column("Mean predicted", picked(found, "mean_predicted"), cell.number),
         Column("Share", picked(found, "share"), cell.score, "Bias"),
@@ -66,7 +59,7 @@ def _bias(*found: Bias) -> list[Column | None]:
     ]
 
 
-def _coefficients(checks: dict[str, CoefficientCheck]) -> list[Column | None]:
+def _coefficients(checks: dict[str, CoefficientCheck]) -> Columns:
     found = list(checks.values())
     return [
         Column("Term", list(checks), cell.name),
@@ -78,11 +71,11 @@ def _coefficients(checks: dict[str, CoefficientCheck]) -> list[Column | None]:
     ]
 
 
-def _accuracy(held: HoldoutFindings) -> list[Column | None]:
+def _accuracy(held: HoldoutFindings) -> Columns:
     both = [held.accuracy, held.accuracy_without_outliers]
     measures = (
-        Column(title, picked(both, name), cell.number)
-        for name, title in _MEASURES.items()
+        Column(cell.MEASURES[name], picked(both, name), cell.number)
+        for name in _ON_A_HOLDOUT
         if getattr(held.accuracy, name) is not None
     )
-    return [Column("Rows", ["All", "Without outliers"]), *measures]
+    return [Column("Rows", ["All", cell.KEPT]), *measures]

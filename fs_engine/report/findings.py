@@ -1,6 +1,6 @@
 """What a reader is told first, in the report and in the terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from fs_engine.report.table import LISTED_ROWS, row_list, words
@@ -53,6 +53,11 @@ class Finding:
     topic: str
     text: str
     is_warning: bool = False
+
+
+def as_facts(texts: Mapping[str, str | None]) -> list[Finding]:
+    """What heads a report, by topic."""
+    return [Finding(topic, printable(text)) for topic, text in texts.items() if text]
 
 
 def scope_of(result: Result) -> str:

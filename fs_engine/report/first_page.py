@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fs_engine.report.findings import Finding, extent_of
+from fs_engine.report.findings import Finding, as_facts, extent_of
 from fs_engine.report.wording.headlines import conclusion, headlines, remote_sentence
 from fs_engine.report.wording.scope import gate_in_words, models_in_words, source_in_words, untested
 from fs_engine.result import Result
@@ -56,7 +56,7 @@ def first_page(result: Result) -> FirstPage:
     missing = "; ".join(untested(result))
     return FirstPage(
         title=printable(heading.title or f"Validation of a model of {result.data.response}", 250),
-        facts=[Finding(topic, printable(text)) for topic, text in facts.items() if text],
+        facts=as_facts(facts),
         gate=gate + " The next page has them all." * (len(rules) > _MOST_RULES),
         rules=[Finding(own.outcome, of(own.model, own.sentence)) for own in rules[:_MOST_RULES]],
         conclusions=conclusions,

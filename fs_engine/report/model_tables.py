@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from fs_engine.report import table as cell
-from fs_engine.report.table import Column, Table, optional, picked, row_list
+from fs_engine.report.table import ALL, KEPT, Column, Columns, Table, optional, picked, row_list
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import (
     average_effect_of,
@@ -20,7 +20,6 @@ from fs_engine.result.robust_trace import RobustTrace
 from fs_engine.result.search import Regression, RegressionTable, RowTable, Steps, Term
 from fs_engine.text import counted
 
-KEPT, ALL = "Without outliers", "All rows"
 _MOST_IN_A_CELL = 750
 """Of rows' names, since a spreadsheet's cell holds 32,767 characters."""
 _ROBUST = ("t_hac_envelope", "f_hac", "f_hac_envelope")
@@ -39,7 +38,6 @@ _READING_OF_TERMS = {
     "log": "Coefficients are in logarithms. A unit of a term multiplies the mean by its ratio.",
 }
 _RATIOS = {"logit": "Odds ratio", "log": "Ratio"}
-Columns = list[Column | None]
 
 
 def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Table]]:

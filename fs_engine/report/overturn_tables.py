@@ -5,7 +5,7 @@ from functools import partial
 
 from fs_engine.report import table as cell
 from fs_engine.report.row_tables import SET_NAMES, figures_caption, row_figures
-from fs_engine.report.table import Column, Table, optional, picked, row_list
+from fs_engine.report.table import Column, Columns, Table, optional, picked, row_list
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import overturns_of
 from fs_engine.result.named_rows import NamedRows
@@ -44,9 +44,9 @@ def overturn_tables(result: Result) -> Iterator[tuple[str, Table]]:
             yield f"{key}-movers", Table(title, partial(_movers, found), caption, model)
 
 
-def _summary(found: dict[str, Overturn]) -> list[Column | None]:
+def _summary(found: dict[str, Overturn]) -> Columns:
     records = list(found.values())
-    columns: list[Column | None] = [
+    columns: Columns = [
         Column("Result", list(found), cell.name),
         Column("Estimate", picked(records, "estimate"), cell.number),
         Column("t", picked(records, "t"), cell.statistic),
@@ -66,7 +66,7 @@ def _summary(found: dict[str, Overturn]) -> list[Column | None]:
 
 def _rows(
     found: dict[str, Overturn], model: ModelResult | None, known: NamedRows | RowTable | None
-) -> list[Column | None]:
+) -> Columns:
     sets = [(name, *each) for name, own in found.items() for each in own.sets().items()]
     rows = [row for _, _, own in sets for row in own.rows]
     ids = dict(zip(known.row, known.id or (), strict=False)) if known else {}
@@ -82,8 +82,8 @@ def _rows(
     ]
 
 
-def _movers(found: dict[str, Overturn]) -> list[Column | None]:
-    columns: list[Column | None] = [
+def _movers(found: dict[str, Overturn]) -> Columns:
+    columns: Columns = [
         Column("Predictor", list(found), cell.name),
         Column("Estimate", picked(list(found.values()), "estimate"), cell.number),
     ]

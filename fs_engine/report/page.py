@@ -36,7 +36,6 @@ def page_of(result: Result) -> str:
             charts=charts_of(result),
             tables=tables_of(result),
             spec=result.provenance.spec.model_dump(mode="json", exclude_none=True),
-            style=_file("report.css"),
             scripts=scripts,
             script_hashes=[b64encode(sha256(text.encode()).digest()).decode() for text in scripts],
         )
@@ -52,7 +51,6 @@ def revalidation_page_of(changes: Changes) -> str:
         sections=revalidation.sections_of(changes),
         drifts=revalidation.drifts_of(changes),
         tables=change_tables(changes),
-        style=_file("report.css"),
     )
 
 
@@ -98,6 +96,7 @@ def _environment() -> Environment:
         scope_of=scope_of,
         fit_sentence=fit_sentence,
         remarks_on=remarks_on,
+        style=_file("report.css"),
         zip=zip,
     )
     return environment

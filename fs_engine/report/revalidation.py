@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from fs_engine.report.findings import Finding
+from fs_engine.report.findings import Finding, as_facts
+from fs_engine.report.table import MEASURES
 from fs_engine.report.wording.changes import shift_sentence, verdict_sentence
 from fs_engine.report.wording.scope import source_in_words
 from fs_engine.result.changes import Changes, CoefficientChange, Compared, Drift, ModelChanges
 from fs_engine.text import counted, figure, listed, quoted
 
 _MOST_SENTENCES = 4
-MEASURES = {"auc": "AUC", "r2": "R²", "rmse": "RMSE", "rga": "RGA", "ks": "KS"}
 _HEADLINE_MEASURES = ("auc", "r2", "rmse")
 
 
@@ -38,7 +38,7 @@ def facts_of(changes: Changes) -> list[Finding]:
         "Later": _side(changes.later),
         "Author": heading.author,
     }
-    return [Finding(topic, text) for topic, text in facts.items() if text]
+    return as_facts(facts)
 
 
 def _side(own: Compared) -> str:

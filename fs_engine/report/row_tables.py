@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from fs_engine.report import table as cell
-from fs_engine.report.table import Column, Table, optional
+from fs_engine.report.table import Column, Columns, Table, optional
 from fs_engine.report.wording.segments import rule_in_words
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import DecidingSet, deciding_sets, segment_of, share_of_total
@@ -32,7 +32,7 @@ def row_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Table]
         yield "row-sets", Table("What the deciding rows carry and share", columns, caption)
 
 
-def _responsible(model: ModelResult, sets: Sequence[DecidingSet]) -> list[Column | None]:
+def _responsible(model: ModelResult, sets: Sequence[DecidingSet]) -> Columns:
     rows = [row for own in sets for row in own.rows]
     return [
         Column("Predictor", [own.predictor for own in sets for _ in own.rows], cell.name),
@@ -42,7 +42,7 @@ def _responsible(model: ModelResult, sets: Sequence[DecidingSet]) -> list[Column
     ]
 
 
-def row_figures(model: ModelResult, rows: Sequence[int]) -> list[Column | None]:
+def row_figures(model: ModelResult, rows: Sequence[int]) -> Columns:
     """Of rows that the model's findings name."""
     if (named := model.named_rows) is None:
         return []
@@ -71,9 +71,7 @@ def _share_caption(result: Result, model: ModelResult) -> str:
     return f" The total is that of {total} on all rows used."
 
 
-def _summary(
-    result: Result, model: ModelResult, sets: Sequence[DecidingSet]
-) -> list[Column | None]:
+def _summary(result: Result, model: ModelResult, sets: Sequence[DecidingSet]) -> Columns:
     segments = [segment_of(model, own.of, own.predictor) for own in sets]
     rules = [
         f"{rule_in_words(own.conditions)}: {own.matching:,} rows" if own else None

@@ -14,6 +14,22 @@ Cell = str | bool | int | float | None
 Format = Callable[[Any], str]
 
 LISTED_ROWS = 10
+KEPT, ALL = "Without outliers", "All rows"
+MEASURES = {
+    "auc": "AUC",
+    "gini": "Gini",
+    "ks": "KS",
+    "brier": "Brier score",
+    "deviance": "Mean deviance",
+    "deviance_explained": "Share of the deviance explained",
+    "rmse": "RMSE",
+    "r2": "R²",
+    "rga": "RGA",
+    "mean_observed": "Mean observed",
+    "mean_predicted": "Mean predicted",
+    "bias": "Bias: predicted less observed",
+}
+"""The name of each field of an `Accuracy`."""
 MEANINGS = {
     "From m": "From m is the number of rows in the search from which the effect stays significant.",
     "RGA": "RGA, rank graduation accuracy, is 1 when the predictions put the rows in their true "
@@ -90,6 +106,10 @@ class Column:
 
     def shown(self, most: int) -> list[str]:
         return ["" if value is None else self.format(value) for value in self.values[:most]]
+
+
+Columns = list[Column | None]
+"""None stands for a column that this table lacks."""
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,10 @@ from functools import partial
 from fs_engine.report import table as cell
 from fs_engine.report.accuracy_tables import accuracy_tables
 from fs_engine.report.deployed_tables import deployed_tables
-from fs_engine.report.model_tables import (
-    ALL,
-    KEPT,
-    Columns,
-    leading_measures,
-    model_tables,
-    period_columns,
-)
+from fs_engine.report.model_tables import leading_measures, model_tables, period_columns
 from fs_engine.report.overturn_tables import overturn_tables
 from fs_engine.report.row_tables import row_tables
-from fs_engine.report.table import Column, Table, optional, picked
+from fs_engine.report.table import ALL, KEPT, Column, Columns, Table, optional, picked
 from fs_engine.result import Provenance, Result
 from fs_engine.result.data import DataReport, Points
 from fs_engine.result.display import how_judged, loss_name
