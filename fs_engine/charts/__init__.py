@@ -5,6 +5,7 @@ from dataclasses import replace
 from fs_engine.charts.accuracy import accuracy_charts
 from fs_engine.charts.chart import Chart
 from fs_engine.charts.columns import correlation_chart, importance_chart
+from fs_engine.charts.deletion import deletion_charts
 from fs_engine.charts.focus import NO_FOCUS, Focus
 from fs_engine.charts.monitors import monitor_charts
 from fs_engine.charts.overturn import overturn_charts
@@ -21,9 +22,9 @@ def charts_of(result: Result, focus: Focus = NO_FOCUS) -> dict[str, Chart]:
     notebook, and has `vega_lite()` and `png()`."""
     charts = {}
     for index, model in enumerate(result.models):
-        own = dict(
-            [*search_charts(result, model, focus.predictor), *row_charts(result, model, focus)]
-        )
+        own = dict(deletion_charts(result, model, focus.predictor))
+        own.update(search_charts(result, model, focus.predictor))
+        own.update(row_charts(result, model, focus))
         if any(finding.importance is not None for finding in model.predictors.values()):
             own["importance"] = importance_chart(model, loss_name(result))
         for key, chart in (*own.items(), *accuracy_charts(result, model), *monitor_charts(model)):

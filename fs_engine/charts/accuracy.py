@@ -1,6 +1,6 @@
 """The charts of a distribution other than the normal: calibration, AUC and the link test."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -8,11 +8,10 @@ import altair as alt
 import numpy as np
 
 from fs_engine.charts import style
-from fs_engine.charts.chart import Chart, Drawing, Records, from_dataset
+from fs_engine.charts.chart import Chart, Drawing, Records, from_dataset, records_of
 from fs_engine.charts.curves import Band, Curve
 from fs_engine.charts.lines import overlaid, panels
-from fs_engine.charts.numbers import Span, floats
-from fs_engine.charts.search import defined, has_values, negated
+from fs_engine.charts.numbers import Span, defined, floats, has_values
 from fs_engine.numerics.arrays import series
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Series
@@ -66,20 +65,20 @@ def _link_test(result: Result, steps: Steps) -> Drawing:
         dispersion = floats(steps.s2)
         t = t / np.sqrt(np.where(dispersion > 0, dispersion, np.nan))
     bound: Series = [LINK_BOUND] * len(t)
-    band, curve = Band(steps.m, negated(bound), bound), Curve("link test", steps.m, series(t))
+    band, curve = Band.about_zero(steps.m, bound), Curve("link test", steps.m, series(t))
     return overlaid([curve], "t", Span(-4, 4), bands=[band], pixels=170)
 
 
 def _grades(own: Calibration) -> Records:
     expected, reach = floats(own.expected), _ERRORS * floats(own.standard_error)
-    columns = {
+    columns: dict[str, Iterable[Any]] = {
         "grade": range(1, len(expected) + 1),
         "expected": own.expected,
         "observed": own.observed,
         "low": series((expected - reach).clip(0)),
         "high": series(expected + reach),
     }
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return records_of(columns)
 
 
 def _calibration(score: Score) -> Drawing:

@@ -1,6 +1,6 @@
 """A chart: one definition for Vega-Lite JSON, a PNG, a notebook and a page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +12,7 @@ from fs_engine.charts.style import CONFIG
 from fs_engine.text import printable
 
 Records = list[dict[str, Any]]
+MOST_PANELS = 12
 
 
 @dataclass(frozen=True)
@@ -65,3 +66,15 @@ def png_of(spec: dict[str, Any], scale: float = 2) -> bytes:
 
 def from_dataset(name: str) -> alt.Chart:
     return alt.Chart(alt.NamedData(name=name))
+
+
+def shown_of(shown: int, count: int, things: str) -> str:
+    return f"{shown} of {count:,} {things}, the fragile and the strongest first." * (shown < count)
+
+
+def panels_across(count: int) -> int:
+    return 2 if count in (1, 2, 4) else 3
+
+
+def records_of(columns: Mapping[str, Iterable[Any]]) -> Records:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from fs_engine.charts import style
 from fs_engine.charts.numbers import Span, floats, rounded, thinned
-from fs_engine.numerics.arrays import Floats
+from fs_engine.numerics.arrays import Floats, series
 from fs_engine.result.base import Series
 from fs_engine.text import printable
 
@@ -64,6 +64,10 @@ class Band:
     low: Series
     high: Series
     colour: str = style.GREY
+
+    @classmethod
+    def about_zero(cls, x: Sequence[float], bound: Series) -> "Band":
+        return cls(x, series(-floats(bound)), bound)
 
     def record(self, along: Along, limits: Span) -> dict[str, Any]:
         x, low, high = floats(self.x), floats(self.low), floats(self.high)

@@ -9,7 +9,7 @@ import altair as alt
 import numpy as np
 
 from fs_engine.charts import style
-from fs_engine.charts.chart import Drawing, Records
+from fs_engine.charts.chart import Drawing, Records, records_of
 from fs_engine.charts.numbers import Span, covering, floats, off_axis, tame_span
 from fs_engine.numerics.arrays import Flags, Floats, Ints, series
 from fs_engine.numerics.sampling import spread_of
@@ -172,8 +172,7 @@ class Dots:
         return chart
 
     def drawing(self, marks: Any, remark: str = "", **datasets: Records) -> Drawing:
-        rows = zip(*self._columns.values(), strict=True)
-        records = [dict(zip(self._columns, row, strict=True)) for row in rows]
+        records = records_of(self._columns)
         marks.data = alt.NamedData(name="rows")
         beyond = "Values far off a scale are drawn at its edge, as triangles." * bool(self._beyond)
         remarks = [remark, *self._remarks, beyond]

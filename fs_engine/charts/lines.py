@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 
 from fs_engine.charts import style
-from fs_engine.charts.chart import Drawing, Records, from_dataset
+from fs_engine.charts.chart import Drawing, Records, from_dataset, panels_across
 from fs_engine.charts.curves import STEPS, Along, Band, Curve
 from fs_engine.charts.height import Height
 from fs_engine.charts.numbers import Span, covering, off_axis, tame_span
@@ -100,7 +100,7 @@ def panels(
         cut |= off_axis(np.concatenate(settled), span) is not None
         for curve in curves:
             records.append(curve.record(along, span, 100) | {"panel": panel, "curve": len(records)})
-    columns = 2 if len(groups) in (1, 2, 4) else 3
+    columns = panels_across(len(groups))
     x = _x_axis(along, [curves[0] for curves in groups], 3)
     is_shared = along is STEPS or not along.is_count  # Other counts differ by orders of magnitude.
     if not is_shared:

@@ -5,13 +5,12 @@ from functools import partial
 from itertools import cycle
 
 from fs_engine.charts import style
-from fs_engine.charts.chart import Chart, Drawing
+from fs_engine.charts.chart import Chart, Drawing, shown_of
 from fs_engine.charts.curves import Along, Band, Curve
 from fs_engine.charts.lines import overlaid, panels
 from fs_engine.charts.numbers import Span
-from fs_engine.charts.search import WORST_ROWS, leading_terms, negated, row_curves, shown_of
+from fs_engine.charts.search import WORST_ROWS, leading_terms, row_curves
 from fs_engine.result import ModelResult
-from fs_engine.result.base import Series
 from fs_engine.result.display import fits_exactly
 from fs_engine.result.fan import Fan
 from fs_engine.result.robust_trace import RobustFit, RobustTrace
@@ -50,7 +49,7 @@ def _fan(fan: Fan) -> Drawing:
         name = f"λ = {power:g}{', best' * chosen}"
         scores = [step[index] for step in fan.score]
         curves.append(Curve(name, fan.m, scores, colour, 2.5 if chosen else 1.5))
-    band = Band(fan.m, negated(fan.envelope), fan.envelope)
+    band = Band.about_zero(fan.m, fan.envelope)
     return overlaid(curves, "Score statistic", Span(-4, 4), bands=[band], pixels=280)
 
 
@@ -60,8 +59,7 @@ def _residuals(model: ModelResult, trace: RobustTrace, estimator: str) -> Drawin
     by_row = [list(values) for values in zip(*(fit.residuals for fit in fits), strict=True)]
     curves = row_curves(model, trace.rows, levels, by_row)
     is_sample = len(curves) < model.steps.m[-1]
-    cutoff: Series = [trace.cutoff] * len(levels)
-    band = Band(levels, negated(cutoff), cutoff)
+    band = Band.about_zero(levels, [trace.cutoff] * len(levels))
     return overlaid(
         [*band.edges(), *curves],
         "Scaled residual",

@@ -69,3 +69,12 @@ def rounded(values: Floats, span: Span | None = None) -> Series:
     if span:
         digits = 5 + max(0, int(np.log10(max(map(abs, span)) / (span.high - span.low))))
     return [float(f"{value:.{digits}g}") if value == value else None for value in values.tolist()]
+
+
+def has_values(values: Series | None) -> bool:
+    return any(value is not None for value in values or ())
+
+
+def defined(m: list[int], values: Series) -> tuple[list[int], Series]:
+    steps = [step for step, value in enumerate(values) if value is not None]
+    return [m[step] for step in steps], [values[step] for step in steps]

@@ -4,16 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from fs_engine.charts import style
-from fs_engine.charts.chart import Chart, Drawing
-from fs_engine.charts.curves import Along, Curve
+from fs_engine.charts.chart import MOST_PANELS, Chart, Drawing, shown_of
+from fs_engine.charts.curves import Along, Curve, guide
 from fs_engine.charts.lines import panels
-from fs_engine.charts.search import shown_of
 from fs_engine.result import Result
 from fs_engine.result.display import overturns_of
 from fs_engine.result.overturn import Overturn
 
 _REMOVED = Along("removed", "Rows removed", is_count=True)
-_MOST_PANELS = 12
 
 
 def overturn_charts(result: Result) -> Iterator[tuple[str, Chart]]:
@@ -36,11 +34,9 @@ def _paths(found: dict[str, Overturn]) -> Drawing:
             for each, colour, width in lines
             if each
         ]
-        groups.append(
-            [*curves, Curve("0", [0, curves[0].x[-1]], [0.0, 0.0], style.GREY, 1, dashed=True)]
-        )
+        groups.append([*curves, guide("0", [0, curves[0].x[-1]], [0.0, 0.0])])
     key = "An orange line ends where significance is lost, and a blue one where the sign reverses."
-    rest = shown_of(min(len(groups), _MOST_PANELS), len(groups), "results")
+    rest = shown_of(min(len(groups), MOST_PANELS), len(groups), "results")
     return panels(
-        groups[:_MOST_PANELS], along=_REMOVED, in_full=True, remark=f"{key} {rest}".strip()
+        groups[:MOST_PANELS], along=_REMOVED, in_full=True, remark=f"{key} {rest}".strip()
     )

@@ -6,11 +6,10 @@ from functools import partial
 import altair as alt
 
 from fs_engine.charts import style
-from fs_engine.charts.chart import Chart, Drawing, from_dataset
+from fs_engine.charts.chart import Chart, Drawing, from_dataset, panels_across, shown_of
 from fs_engine.charts.dots import Dots, Variable, column_of, moments, response_of, time_of
 from fs_engine.charts.focus import Focus
 from fs_engine.charts.numbers import covering, floats, tame_span
-from fs_engine.charts.search import shown_of
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import for_display
 from fs_engine.result.findings import Comparison
@@ -91,7 +90,7 @@ def _scatter(result: Result, model: ModelResult, focus: Focus) -> Drawing:
     names = [name for name in dict.fromkeys([*leading, *plotted]) if name in plotted]
     names.sort(key=lambda name: name != focus.predictor)
     names = names[:_MOST_SCATTERS]
-    dots, columns = Dots(result, model, len(names), focus.rows), 2 if len(names) in (1, 2, 4) else 3
+    dots, columns = Dots(result, model, len(names), focus.rows), panels_across(len(names))
     y = dots.encode("y", response_of(result))
     bare = y | {"axis": y["axis"] | {"title": None, "labels": False, "minExtent": 0}}
     size = {"width": _FULL_WIDTH // columns - 18, "height": 420 // columns}

@@ -1,33 +1,29 @@
-"""The charts that follow one model's searches step by step."""
+"""The charts that follow one model's main search step by step."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import cycle
 
 import numpy as np
 
 from fs_engine.charts import style
-from fs_engine.charts.chart import Chart, Drawing
+from fs_engine.charts.chart import MOST_PANELS, Chart, Drawing, shown_of
 from fs_engine.charts.curves import Band, Curve, guide
 from fs_engine.charts.lines import overlaid, panels
-from fs_engine.charts.numbers import Span, floats
+from fs_engine.charts.numbers import Span, defined, floats, has_values
 from fs_engine.numerics.arrays import series
+from fs_engine.numerics.sampling import spread_of
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Series
 from fs_engine.result.display import (
-    FRAGILE,
     average_effect_of,
     fits_exactly,
     for_display,
     known_entry_steps,
 )
-from fs_engine.result.search import DeletionSeries
 from fs_engine.text import counted
 
-MOST_PANELS = 12
 WORST_ROWS = 50
-_MOST_NAMED_CURVES = 16
 _LABELLED_ROWS = 4
 _CLOSE_UP_FROM_ROWS = 300
 _ENVELOPES = {"0.01": "1%", "0.5": "50%", "0.99": "99%", "0.9999": "99.99%"}
@@ -36,35 +32,8 @@ _ENVELOPES = {"0.01": "1%", "0.5": "50%", "0.99": "99%", "0.9999": "99.99%"}
 def search_charts(
     result: Result, model: ModelResult, lead: str | None
 ) -> Iterator[tuple[str, Chart]]:
-    curves, steps = model.deletion_t.values(), model.steps
-    level = f"{100 * result.provenance.spec.level:g}%"
+    steps = model.steps
     is_normal, is_blind = result.data.distribution == "normal", model.blind_order
-    search = "whose order ignores the response" if is_blind else "that was run without it"
-    if any(has_values(curve.t) for curve in curves):
-        ranges = " Shading spans the restarts." * any(curve.t_low for curve in curves)
-        caption = (
-            f"Each predictor's t, along a search {search}. Outside the grey band it "
-            f"is significant at {level}; a jump near the end shows rows that it rests on.{ranges}"
-        )
-        if any(has_values(curve.t_hac) for curve in curves):
-            caption += " These are ordinary t statistics: the verdicts use the robust ones."
-        yield (
-            "deletion-t",
-            Chart("Deletion t", caption, partial(_deletion_t, model, lead, hac=False)),
-        )
-    if any(has_values(curve.t_hac) for curve in curves):
-        caption = (
-            "The same curves at some steps, with the standard errors that the verdicts use. The "
-            "band is for a predictor with the usual degrees of freedom."
-        )
-        title = "Deletion t, with robust standard errors"
-        yield "deletion-t-hac", Chart(title, caption, partial(_deletion_t, model, lead, hac=True))
-    if _tested_by_f(result, model):
-        caption = (
-            "The test of a category's levels together, or of a curved effect that a t would miss. "
-            f"Above the dashed line it is significant at {level}."
-        )
-        yield "deletion-f", Chart("Deletion F", caption, partial(_deletion_f, result, model))
     if has_values(steps.mdr):
         caption = f"How far out the nearest row outside the subset lies. {_reading_of_mdr(model)}"
         title = "Minimum deletion residual"
@@ -96,95 +65,6 @@ def search_charts(
     )
     title = "Residuals along the search"
     yield "trajectories", Chart(title, caption, partial(_trajectories, model))
-
-
-def has_values(values: Series | None) -> bool:
-    return any(value is not None for value in values or ())
-
-
-def negated(values: Series) -> Series:
-    return series(-floats(values))
-
-
-def shown_of(shown: int, count: int, things: str) -> str:
-    return f"{shown} of {count:,} {things}, the fragile and the strongest first." * (shown < count)
-
-
-def defined(m: list[int], values: Series) -> tuple[list[int], Series]:
-    steps = [step for step, value in enumerate(values) if value is not None]
-    return [m[step] for step in steps], [values[step] for step in steps]
-
-
-def _robust_envelope(model: ModelResult) -> tuple[list[int], Series]:
-    """That of the predictor whose bound is the median at the end."""
-    bounds = [
-        defined(own.m, own.t_hac_envelope or own.envelope)
-        for own in model.deletion_t.values()
-        if has_values(own.t_hac)
-    ]
-    return sorted(bounds, key=lambda own: own[1][-1] or 0.0)[len(bounds) // 2]
-
-
-def _f_curves(name: str, own: DeletionSeries) -> list[Curve]:
-    """Under the covariance that the verdict uses."""
-    if own.f_hac and own.f_hac_envelope and has_values(own.f_hac):
-        return [
-            Curve(name, *defined(own.m, own.f_hac)),
-            guide("bound", *defined(own.m, own.f_hac_envelope)),
-        ]
-    return [Curve(name, own.m, own.f), guide("bound", own.m, own.f_envelope)]
-
-
-def _deletion_t(model: ModelResult, lead: str | None, hac: bool) -> Drawing:
-    ranked = for_display(model, len(style.PALETTE), lead)
-    names = [name for name in ranked if has_values(model.deletion_t[name].t)]
-    named = names[: len(style.PALETTE)]
-    verdicts = {name: own.verdict for name, own in model.predictors.items()}
-    named += [name for name in names[len(named) :] if verdicts.get(name) in FRAGILE]
-    named = named[:_MOST_NAMED_CURVES]
-    # In the data's order, so that with few predictors each keeps its colour from model to model.
-    colours = dict(
-        zip((n for n in model.deletion_t if n in named), cycle(style.PALETTE), strict=False)
-    )
-    first = model.deletion_t[names[0]]
-    steps, envelope = _robust_envelope(model) if hac else (first.m, first.envelope)
-    curves, bands = [], [Band(steps, negated(envelope), envelope)]
-    for name in names:
-        own = model.deletion_t[name]
-        m, t = own.m, own.t
-        if hac:
-            m, t = defined(m, own.t_hac) if own.t_hac else (m, t)
-        elif name in colours and own.t_low and own.t_high:
-            bands.append(Band(m, own.t_low, own.t_high, colours[name]))
-        if m and name in colours:
-            curves.append(Curve(name, m, t, colours[name]))
-        elif m:
-            curves.append(Curve(name, m, t, style.GREY, 0.5, labelled=False))
-    bound = 1.5 * (envelope[-1] or 3.0)
-    others = len(names) - len(named)
-    if others or len(bands) > 1:
-        curves = [*bands[0].edges(), *curves]
-    remark = f"The fragile and the strongest predictors are named. {others:,} more are grey."
-    return overlaid(
-        curves, "Deletion t", Span(-bound, bound), bands=bands, remark=remark * bool(others)
-    )
-
-
-def _tested_by_f(result: Result, model: ModelResult) -> list[str]:
-    return [
-        name
-        for name in for_display(model, MOST_PANELS)
-        if (model.kind != "linear" or len(result.data.coefficients_of(name)) > 1)
-        and has_values(model.deletion_t[name].f)
-    ]
-
-
-def _deletion_f(result: Result, model: ModelResult) -> Drawing:
-    names = _tested_by_f(result, model)
-    groups = [
-        _f_curves(name, own) for name in names[:MOST_PANELS] for own in [model.deletion_t[name]]
-    ]
-    return panels(groups, remark=shown_of(len(groups), len(names), "predictors"))
 
 
 def _reading_of_mdr(model: ModelResult) -> str:
@@ -293,8 +173,8 @@ def row_curves(
     size = np.median(np.abs(np.nan_to_num(np.array(residuals, np.float64))), axis=1)
     order = np.lexsort((-size, ~np.isin(rows, model.outliers.rows)))
     if len(order) > 2 * WORST_ROWS:
-        others = np.linspace(WORST_ROWS, len(order) - 1, WORST_ROWS).astype(np.int64)
-        order = np.r_[order[:WORST_ROWS], order[others]]
+        others = spread_of(order[WORST_ROWS:], WORST_ROWS)
+        order = np.r_[order[:WORST_ROWS], others]
     outliers, entries, table = set(model.outliers.rows), known_entry_steps(model), model.point_rows
     names = dict(zip(table.row, table.id or table.time or (), strict=False))
     curves = []

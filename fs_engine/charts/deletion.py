@@ -1,0 +1,121 @@
+"""The charts of each predictor's tests along the search."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import cycle
+
+from fs_engine.charts import style
+from fs_engine.charts.chart import MOST_PANELS, Chart, Drawing, shown_of
+from fs_engine.charts.curves import Band, Curve, guide
+from fs_engine.charts.lines import overlaid, panels
+from fs_engine.charts.numbers import Span, defined, has_values
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.base import Series
+from fs_engine.result.display import FRAGILE, for_display
+from fs_engine.result.search import DeletionSeries
+
+_MOST_NAMED_CURVES = 16
+
+
+def deletion_charts(
+    result: Result, model: ModelResult, lead: str | None
+) -> Iterator[tuple[str, Chart]]:
+    curves, level = model.deletion_t.values(), f"{100 * result.provenance.spec.level:g}%"
+    search = "whose order ignores the response" if model.blind_order else "that was run without it"
+    if any(has_values(curve.t) for curve in curves):
+        ranges = " Shading spans the restarts." * any(curve.t_low for curve in curves)
+        caption = (
+            f"Each predictor's t, along a search {search}. Outside the grey band it "
+            f"is significant at {level}; a jump near the end shows rows that it rests on.{ranges}"
+        )
+        if any(has_values(curve.t_hac) for curve in curves):
+            caption += " These are ordinary t statistics: the verdicts use the robust ones."
+        yield (
+            "deletion-t",
+            Chart("Deletion t", caption, partial(_deletion_t, model, lead, hac=False)),
+        )
+    if any(has_values(curve.t_hac) for curve in curves):
+        caption = (
+            "The same curves at some steps, with the standard errors that the verdicts use. The "
+            "band is for a predictor with the usual degrees of freedom."
+        )
+        title = "Deletion t, with robust standard errors"
+        yield "deletion-t-hac", Chart(title, caption, partial(_deletion_t, model, lead, hac=True))
+    if _tested_by_f(result, model):
+        caption = (
+            "The test of a category's levels together, or of a curved effect that a t would miss. "
+            f"Above the dashed line it is significant at {level}."
+        )
+        yield "deletion-f", Chart("Deletion F", caption, partial(_deletion_f, result, model))
+
+
+def _robust_envelope(model: ModelResult) -> tuple[list[int], Series]:
+    """That of the predictor whose bound is the median at the end."""
+    bounds = [
+        defined(own.m, own.t_hac_envelope or own.envelope)
+        for own in model.deletion_t.values()
+        if has_values(own.t_hac)
+    ]
+    return sorted(bounds, key=lambda own: own[1][-1] or 0.0)[len(bounds) // 2]
+
+
+def _f_curves(name: str, own: DeletionSeries) -> list[Curve]:
+    """Under the covariance that the verdict uses."""
+    if own.f_hac and own.f_hac_envelope and has_values(own.f_hac):
+        return [
+            Curve(name, *defined(own.m, own.f_hac)),
+            guide("bound", *defined(own.m, own.f_hac_envelope)),
+        ]
+    return [Curve(name, own.m, own.f), guide("bound", own.m, own.f_envelope)]
+
+
+def _deletion_t(model: ModelResult, lead: str | None, hac: bool) -> Drawing:
+    ranked = for_display(model, len(style.PALETTE), lead)
+    names = [name for name in ranked if has_values(model.deletion_t[name].t)]
+    named = names[: len(style.PALETTE)]
+    verdicts = {name: own.verdict for name, own in model.predictors.items()}
+    named += [name for name in names[len(named) :] if verdicts.get(name) in FRAGILE]
+    named = named[:_MOST_NAMED_CURVES]
+    # In the data's order, so that with few predictors each keeps its colour from model to model.
+    colours = dict(
+        zip((n for n in model.deletion_t if n in named), cycle(style.PALETTE), strict=False)
+    )
+    first = model.deletion_t[names[0]]
+    steps, envelope = _robust_envelope(model) if hac else (first.m, first.envelope)
+    curves, bands = [], [Band.about_zero(steps, envelope)]
+    for name in names:
+        own = model.deletion_t[name]
+        m, t = own.m, own.t
+        if hac:
+            m, t = defined(m, own.t_hac) if own.t_hac else (m, t)
+        elif name in colours and own.t_low and own.t_high:
+            bands.append(Band(m, own.t_low, own.t_high, colours[name]))
+        if m and name in colours:
+            curves.append(Curve(name, m, t, colours[name]))
+        elif m:
+            curves.append(Curve(name, m, t, style.GREY, 0.5, labelled=False))
+    bound = 1.5 * (envelope[-1] or 3.0)
+    others = len(names) - len(named)
+    if others or len(bands) > 1:
+        curves = [*bands[0].edges(), *curves]
+    remark = f"The fragile and the strongest predictors are named. {others:,} more are grey."
+    return overlaid(
+        curves, "Deletion t", Span(-bound, bound), bands=bands, remark=remark * bool(others)
+    )
+
+
+def _tested_by_f(result: Result, model: ModelResult) -> list[str]:
+    return [
+        name
+        for name in for_display(model, MOST_PANELS)
+        if (model.kind != "linear" or len(result.data.coefficients_of(name)) > 1)
+        and has_values(model.deletion_t[name].f)
+    ]
+
+
+def _deletion_f(result: Result, model: ModelResult) -> Drawing:
+    names = _tested_by_f(result, model)
+    groups = [
+        _f_curves(name, own) for name in names[:MOST_PANELS] for own in [model.deletion_t[name]]
+    ]
+    return panels(groups, remark=shown_of(len(groups), len(names), "predictors"))
