@@ -12,7 +12,7 @@ from fs_engine.tables.columns import Column, Settled, decimal_question, read_col
 from fs_engine.tables.gap_codes import Codes, Declared, find_codes, without_codes
 from fs_engine.tables.layout import EMPTY
 from fs_engine.tables.limits import ReadLimits
-from fs_engine.tables.names import distinct, tidy
+from fs_engine.tables.names import by_number, distinct, tidy
 from fs_engine.tables.table import Reading
 from fs_engine.tables.threads import map_columns
 from fs_engine.tables.totals import REPEATED_HEADER, rows_to_set_aside
@@ -113,9 +113,9 @@ def assemble(
 def _named(cells: Cells, columns: list[Column]) -> tuple[list[str], list[Column], dict[str, str]]:
     """Give each column a name of its own, and drop those with neither name nor values."""
     names, kept, reasons = [], [], []
-    for number, (raw, column) in enumerate(zip(cells.columns, columns, strict=True), 1):
+    for index, (raw, column) in enumerate(zip(cells.columns, columns, strict=True)):
         if (name := tidy(raw.name)) or column.written.count():
-            names.append(name or f"column {number}")
+            names.append(name or by_number(index))
             kept.append(column)
             reasons.append(raw.not_a_predictor if name else "it has no name")
     names = distinct(names)

@@ -99,6 +99,10 @@ def simplest(times: pl.Series) -> pl.Series:
     return times
 
 
+def in_days(durations: pl.Series) -> pl.Series:
+    return durations.dt.total_microseconds() / 86_400e6
+
+
 def parsed_as(text: pl.Series, date_format: str) -> pl.Series:
     """Null where a cell does not fit. %q is a quarter, and a period stands for its first day."""
     form = date_format.replace("%q", "%m")

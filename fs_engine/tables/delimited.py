@@ -15,7 +15,9 @@ from fs_engine.tables.cells import Cells, RawColumn
 from fs_engine.tables.content import Content, MappedFile
 from fs_engine.tables.layout import HEAD_LINES, Kind, Row, find_layout, kind_of
 from fs_engine.tables.limits import ReadLimits
+from fs_engine.tables.line_count import check_line_count
 from fs_engine.tables.lines import LINE_BYTES, Lines
+from fs_engine.tables.names import by_number
 from fs_engine.tables.numbers import MISSING_NUMBER_WORDS, is_number, marks_shown
 from fs_engine.tables.numeric_dates import MONTH_AND_YEAR
 from fs_engine.tables.stacks import choose_table, first_header
@@ -51,7 +53,7 @@ def read_delimited(content: Content, options: ReadingOptions, limits: ReadLimits
     sample: list[Row] = [*lines[layout.body :]]
     names = layout.names or []
     width = max(map(len, [names, *sample]))
-    limits.check_shape(end - top - 10 * HEAD_LINES, width - 1)
+    check_line_count(end - top, limits, width - 1)
 
     marks = marks_shown(cell for line in sample[:20] for cell in line)
     usual = "." if separator in ", " else None
@@ -64,7 +66,7 @@ def read_delimited(content: Content, options: ReadingOptions, limits: ReadLimits
         frame = _read_irregular(content, start, separator, width)
     has_row_names = _has_row_names(frame, names, text.text(start, start + 1), separator)
     if not names:
-        names = [f"column {index + 1}" for index in range(width)]
+        names = list(map(by_number, range(width)))
     elif has_row_names:
         names = ["row name", *names]
     _refuse_surplus(frame, len(names), start + 1, separator)

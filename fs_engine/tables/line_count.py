@@ -14,9 +14,9 @@ _DELIMITED_START = re.compile(rb"(?:\xef\xbb\xbf)?+\s*+[^\[{/`]")
 """Not JSON, which may give every value a line, and may open with a comment or a fence."""
 
 
-def check_line_count(lines: int, limits: ReadLimits) -> None:
+def check_line_count(lines: int, limits: ReadLimits, columns: int = 0) -> None:
     """Titles and notes take lines too, so the table's own rows are counted once it is read."""
-    limits.check_shape(lines - 10 * HEAD_LINES, 0)
+    limits.check_shape(lines - 10 * HEAD_LINES, columns)
 
 
 def counted_blocks(file: IO[bytes], limits: ReadLimits) -> Iterator[bytes]:

@@ -13,6 +13,7 @@ import polars as pl
 
 from fs_engine.errors import InputError
 from fs_engine.tables.cells import Cells, RawColumn
+from fs_engine.tables.dates import in_days
 from fs_engine.tables.limits import ReadLimits
 from fs_engine.text import quoted
 
@@ -141,7 +142,7 @@ def _from_polars(name: str, values: pl.Series) -> RawColumn:
     if dtype in (pl.Categorical, pl.Enum):
         return RawColumn(name, values.cast(pl.String), is_category=True)
     if dtype == pl.Duration:
-        return RawColumn(name, values.dt.total_microseconds() / 86_400e6)
+        return RawColumn(name, in_days(values))
     if dtype.is_float() or dtype.is_decimal():
         return RawColumn(name, values.cast(pl.Float64))
     if dtype.is_integer():

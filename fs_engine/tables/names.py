@@ -16,6 +16,11 @@ def tidy(name: str) -> str:
     return f"({name})" if re.fullmatch(r"\*|\^.*\$", name) else name
 
 
+def by_number(index: int) -> str:
+    """For a column that has no name."""
+    return f"column {index + 1}"
+
+
 def distinct(names: Sequence[str]) -> list[str]:
     """Number every copy of a repeated name, the first too, so that a spec has to choose."""
     counts, taken = Counter(names), set(names)

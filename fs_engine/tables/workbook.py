@@ -17,9 +17,10 @@ from fs_engine.errors import InputError
 from fs_engine.result.base import Note
 from fs_engine.result.data import ReadingOptions
 from fs_engine.tables.cells import Cells, RawColumn
+from fs_engine.tables.dates import in_days
 from fs_engine.tables.layout import HEAD_LINES, find_layout
 from fs_engine.tables.limits import ReadLimits
-from fs_engine.tables.names import matches
+from fs_engine.tables.names import by_number, matches
 from fs_engine.tables.numbers import is_number
 from fs_engine.tables.stacks import (
     MAX_BLOCKS,
@@ -120,9 +121,9 @@ def _extent(xml: bytes) -> tuple[int, int]:
 def _named_sheet(names: list[str], wanted: str) -> str:
     if found := matches(str(wanted), names):
         return found[0]
-    by_number = {str(number): name for number, name in enumerate(names, 1)}
-    if str(wanted) in by_number:
-        return by_number[str(wanted)]
+    numbered = {str(number): name for number, name in enumerate(names, 1)}
+    if str(wanted) in numbered:
+        return numbered[str(wanted)]
     raise InputError(f"There is no sheet {quoted(wanted)}. The sheets are {listed(names, 50)}.")
 
 
@@ -162,11 +163,11 @@ def _blocks(text: pl.DataFrame) -> list[Block]:
     return blocks_of(runs, headers, lambda start, end: _head(text[start:end]))
 
 
-def _in_days(values: pl.Series) -> pl.Series | None:
+def _durations(values: pl.Series) -> pl.Series | None:
     """Durations, and times of day, which the library puts on the calendar's day 0."""
     if values.dtype == pl.Datetime and values.count() and (values.dt.year() < 1900).all():
         values = values - dt.datetime(1899, 12, 31)
-    return values.dt.total_microseconds() / 86_400e6 if values.dtype == pl.Duration else None
+    return in_days(values) if values.dtype == pl.Duration else None
 
 
 def _read_sheet(
@@ -193,13 +194,13 @@ def _read_sheet(
             dtypes=dtypes,
         ).to_polars()
 
-    names = layout.names or [f"column {index + 1}" for index in range(text.width)]
+    names = layout.names or list(map(by_number, range(text.width)))
     columns = []
     for at, (title, written) in enumerate(zip(names, text[start:end], strict=True)):
         # As text a number is cut to nine decimals, so it is read again as what it is.
         column, typed = RawColumn(title, written), body(None).to_series(at)
         spells_number = written.cast(pl.Float64, strict=False).is_not_null()
-        if (days := _in_days(typed)) is not None:
+        if (days := _durations(typed)) is not None:
             column.values = days
         elif typed.dtype.is_numeric() and spells_number.sum() == written.count() == typed.count():
             column.values = typed
