@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 VALIDMIND := .venv-validmind
 KERNELS := $(shell grep -rl --include='*.py' 'kernel$$' fs_engine) fs_engine/numerics/compiled.py
 
-.PHONY: demo serve test test-firefox test-validmind lint openapi constraints
+.PHONY: demo serve test test-firefox test-validmind lint openapi docs constraints
 
 demo: $(VENV)/compiled
 	$(BIN)/python examples/demo.py
@@ -32,6 +32,9 @@ lint: $(VENV)/dev
 
 openapi: $(VENV)/installed
 	$(BIN)/python -m openapi.generate
+
+docs: openapi
+	$(BIN)/python -m docs.generate
 
 constraints: $(VENV)/dev
 	$(BIN)/pip list --format freeze --exclude-editable --exclude pip --exclude setuptools > constraints.txt

@@ -1,4 +1,4 @@
-# Needs two secrets in .env, and a key for each project: see docs/operations.md.
+# Needs two secrets in .env, and a key for each project: see docs/reference/operations.md.
 
 x-fwdsearch: &fwdsearch
   build: .
@@ -7,8 +7,8 @@ x-fwdsearch: &fwdsearch
   security_opt: ["no-new-privileges:true"]
   stop_grace_period: 30s
   environment:
-    FS_DATABASE_URL: postgresql://fwdsearch:${POSTGRES_PASSWORD:?see docs/operations.md}@postgres:5432/fwdsearch
-    FS_BROKER_URL: redis://:${REDIS_PASSWORD:?see docs/operations.md}@redis:6379/0
+    FS_DATABASE_URL: postgresql://fwdsearch:${POSTGRES_PASSWORD:?see docs/reference/operations.md}@postgres:5432/fwdsearch
+    FS_BROKER_URL: redis://:${REDIS_PASSWORD:?see docs/reference/operations.md}@redis:6379/0
     # These take their values from .env, where it has them.
     FS_LOG_LEVEL:
     FS_DATABASE_TIMEOUT_SECONDS:
@@ -72,7 +72,7 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: fwdsearch
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/operations.md}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/reference/operations.md}
     # Postgres's own error lines can quote a row.
     command: [postgres, -c, log_error_verbosity=terse, -c, max_connections=200]
     volumes: ["postgres:/var/lib/postgresql/data"]
@@ -87,9 +87,9 @@ services:
   redis:
     image: valkey/valkey:9
     restart: unless-stopped
-    command: [valkey-server, --save, "", --requirepass, "${REDIS_PASSWORD:?see docs/operations.md}"]
+    command: [valkey-server, --save, "", --requirepass, "${REDIS_PASSWORD:?see docs/reference/operations.md}"]
     environment:
-      REDISCLI_AUTH: ${REDIS_PASSWORD:?see docs/operations.md}
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?see docs/reference/operations.md}
     networks: [private]
     healthcheck:
       test: [CMD-SHELL, "valkey-cli ping | grep -q PONG"]

@@ -1,4 +1,4 @@
-"""The figures of docs/case-study.md: the Bitcoin data with and without the oil column's error."""
+"""The Bitcoin data with and without the oil column's error, for docs/measurements.md."""
 
 from collections import Counter
 from collections.abc import Iterator

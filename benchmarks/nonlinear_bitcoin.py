@@ -1,4 +1,4 @@
-"""The deletion t curves on the Bitcoin data, as the numbers that docs/bitcoin.md quotes.
+"""The deletion t curves on the Bitcoin data, as the numbers that docs/measurements.md quotes.
 
     python -m benchmarks.nonlinear_bitcoin [FILE]
 

@@ -48,7 +48,8 @@ def restore(settings: Settings, source: Path) -> None:
 def _store_of(settings: Settings) -> Path:
     if (file := sqlite_file(database_url(settings))) is None:
         raise InputError(
-            "The database is Postgres: use pg_dump and pg_restore, as docs/operations.md shows."
+            "The database is Postgres: use pg_dump and pg_restore, as "
+            "docs/reference/operations.md shows."
         )
     return file
 

@@ -13,7 +13,7 @@ REQUIRED = {each.name: each for each in map(Requirement, PROJECT["dependencies"]
 
 
 def test_each_dependencys_licence_is_listed():
-    page = (ROOT / "docs" / "licences.md").read_text()
+    page = (ROOT / "docs" / "reference" / "licences.md").read_text()
     assert [name for name in REQUIRED if f"`{name}`" not in page] == []
 
 

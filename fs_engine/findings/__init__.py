@@ -1,1 +1,1 @@
-"""From the searches' curves to conclusions. Each rule is written out in docs/findings.md."""
+"""From the searches' curves to conclusions. Each rule is written out in docs/methods.md."""

@@ -1,4 +1,4 @@
-"""A whole family in one file, as `docs/architecture.md` describes."""
+"""A whole family in one file, as `docs/reference/architecture.md` describes."""
 
 from dataclasses import dataclass
 

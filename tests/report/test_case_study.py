@@ -1,4 +1,4 @@
-"""What docs/case-study.md says of the linear model."""
+"""What docs/measurements.md says of the error in the Bitcoin data."""
 
 import pytest
 

@@ -1,14 +1,12 @@
 """The OpenAPI file says what the service does."""
 
 import json
-import re
 import subprocess
 import sys
 
 from fs_service.examples import OF_SCHEMAS, SEARCH_REQUESTS
 from fs_service.problems import Problem
 from openapi import generate
-from tests.reference import ROOT
 from tests.service.samples import spec
 
 CHECKS = [
@@ -22,16 +20,6 @@ CHECKS = [
 def test_the_file_is_the_applications():
     stale = generate.FILE.read_text(encoding="utf-8") != generate.document()
     assert not stale, "Run: python -m openapi.generate"
-
-
-def test_the_manual_lists_every_route():
-    manual = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    calls = [
-        f"`{method.upper()} {re.sub(r'{[a-z]+_id}', '{id}', path)}`"
-        for path, methods in json.loads(generate.document())["paths"].items()
-        for method in methods
-    ]
-    assert [call for call in calls if call not in manual] == []
 
 
 def test_the_examples_are_real(embedded):
