@@ -147,12 +147,14 @@ def test_an_exact_fit_has_no_scale_and_no_t():
 
 
 @pytest.mark.parametrize("n", [300, 8_000])
-def test_rare_levels_are_fitted_and_not_condemned(n):
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_rare_levels_are_fitted_and_not_condemned(n, weights):
     X, y = plane(6, n=n)
     groups = np.concatenate([np.repeat(np.arange(1, 9), 4), np.zeros(n - 32, int)])
     table = {**table_of(X, y + 10 * groups), "group": [f"g{group}" for group in groups]}
-    trace = analyse(table, {"response": "y", "robust_trace": FEW_LEVELS}).models[0].robust_trace
-    for fit in every_fit(trace):
+    table |= {"w": np.random.default_rng(0).uniform(0.5, 2, n)} if weights else {}
+    spec = {"response": "y", "weights": weights, "robust_trace": FEW_LEVELS}
+    for fit in every_fit(analyse(table, spec).models[0].robust_trace):
         np.testing.assert_allclose(coefficients(fit)[4:], 10 * np.arange(1, 9), atol=1)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from fs_engine.numerics.arrays import Floats, Ints, mask_of
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
-from fs_engine.numerics.odd_rows import minority_rows, wild_rows
+from fs_engine.numerics.odd_rows import has_two_values, minority_rows, wild_rows
 
 _NEARLY_DEPENDENT = 1e-3
 _ROWS_OF_EACH_LEVEL = 10
@@ -40,7 +40,8 @@ class Problem:
             basis = tame.inverse * np.sqrt(tame.rows)
             values = np.vstack([basis.T @ values[:p], values[p]])
         levels = []
-        for j, column in enumerate(columns.values[1:p], 1):
+        for j in 1 + np.flatnonzero(has_two_values(X)):
+            column = (X[:, j - 1] - columns.centres[j]) / columns.scales[j]  # Without the weights.
             for rows in minority_rows(column[:, None]):
                 rare = column[rows[0]]
                 usual = column.min() + column.max() - rare
@@ -80,7 +81,8 @@ class Problem:
     def recentred(self, fit: Floats, scale: float) -> Floats:
         """The fit, moved to the median of each level that it misses. No step would get it there."""
         for rows, lift in self.levels:
-            middle = np.partition(self.residuals(fit, rows), len(rows) // 2)[len(rows) // 2]
-            if abs(middle) > _MISSED * scale:
+            roots = self.columns.values[0, rows]
+            middle = np.partition(self.residuals(fit, rows) / roots, len(rows) // 2)[len(rows) // 2]
+            if abs(middle) * roots.mean() > _MISSED * scale:
                 fit = fit + middle * lift
         return fit
