@@ -60,10 +60,8 @@ def result_of(plan: Plan, outputs: Outputs) -> Result:
 def warm_up() -> None:
     """Compile every kernel, or load it from the cache. Safe before a fork: it starts no thread."""
     x, w, noise = np.random.default_rng(0).normal(size=(3, 200))
-    sample, added = (
-        Sample(x[:, None], x + noise),
-        Added.of(w[:, None], Covariance("cluster", np.arange(200) // 4)),
-    )
+    sample = Sample(x[:, None], x + noise)
+    added = Added.of(w[:, None], Covariance("cluster", np.arange(200) // 4))
     with one_blas_thread():
         for model in ({"kind": "linear"}, {"kind": "neural", "hidden": [2]}):
             family = family_of(model)
@@ -77,10 +75,8 @@ def warm_up() -> None:
         deletion_tests(np.eye(2), np.ones(2), 9.0)
         robust.warm_up()
         overturn.warm_up()
-        counts, poisson = (
-            replace(sample, y=np.exp(sample.y).round() + 1),
-            Distribution("poisson", "log"),
-        )
+        counts = replace(sample, y=np.exp(sample.y).round() + 1)
+        poisson = Distribution("poisson", "log")
         family = family_of(None, distribution=poisson)
         run_search(family, counts, [Start()], None, 0, no_progress)
         family.deletion_search(counts, added, Start(), 0, no_progress)

@@ -153,10 +153,8 @@ def leading_terms(model: ModelResult, terms: list[str], lead: str | None = None)
 def _coefficients(model: ModelResult, lead: str | None) -> Drawing:
     paths = model.steps.coefficients or {}
     paths, m = {term: own for term, own in paths.items() if has_values(own)}, model.steps.m
-    terms, given = (
-        leading_terms(model, list(paths), lead),
-        model.deployed and model.deployed.coefficients,
-    )
+    terms = leading_terms(model, list(paths), lead)
+    given = model.deployed and model.deployed.coefficients
     groups = [[Curve(term, m, paths[term])] for term in terms]
     for term, group in zip(terms, groups, strict=True):
         if given and term in given:

@@ -215,10 +215,8 @@ def is_same_value(one: str, other: str) -> bool:
 def check_events(y: Floats, name: str, trials: Floats | None, is_share: bool, columns: int) -> None:
     each = np.ones(len(y)) if trials is None else trials
     events = np.sum(np.ceil(y * each).clip(0, each) if is_share else y > 0)
-    fewest, needed = (
-        min(events, np.sum(np.ceil((1 - y) * each))) if is_share else events,
-        max(_LEAST_EVENTS, columns + 1),
-    )
+    fewest = min(events, np.sum(np.ceil((1 - y) * each))) if is_share else events
+    needed = max(_LEAST_EVENTS, columns + 1)
     if fewest < needed:
         raise InputError(
             f"The response {quoted(name)} has too few events: {fewest:g} of the rarer outcome, "

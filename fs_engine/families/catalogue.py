@@ -43,11 +43,9 @@ class Entry:
 
     def suited(self, params: Mapping[str, Any], distribution: DistributionName) -> Settings:
         """`checked`, and with the loss that the distribution calls for unless one was given."""
-        settings, name, losses = (
-            self.checked(params),
-            self.loss_parameter,
-            self.losses[distribution],
-        )
+        settings = self.checked(params)
+        name = self.loss_parameter
+        losses = self.losses[distribution]
         if name is None:
             return settings
         if settings[name] not in (None, *losses):

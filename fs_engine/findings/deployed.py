@@ -56,11 +56,9 @@ def _level_p(
 
 def bias_of(family: FixedFamily, sample: Sample, rows: Flags, alpha: float) -> Bias:
     whole, covariance = family.recalibration(sample), Covariance.robust(sample)
-    own, predicted, distribution = (
-        whole.take(rows),
-        family.predicted(sample)[rows],
-        family.distribution,
-    )
+    own = whole.take(rows)
+    predicted = family.predicted(sample)[rows]
+    distribution = family.distribution
     size = own.mean(np.abs(own.y)) or np.nan
     share = own.mean(predicted - own.y) / size
     p = _level_p(distribution, own, predicted, covariance.take(rows))
@@ -124,10 +122,8 @@ def _checks(
     values, terms = given_coefficients(design, given)
     written, used = design.as_written, columns_of(terms)
     names = tuple(written.column_names[j] for j in used)
-    sample, covariance = (
-        written.sample.only(terms).take(kept),
-        Covariance.robust(design.sample).take(kept),
-    )
+    sample = written.sample.only(terms).take(kept)
+    covariance = Covariance.robust(design.sample).take(kept)
     partials = family.linear.partials(sample, covariance, 0)
     assert isinstance(partials, LinearPartials)
     table, checks = regression_table(replace(written, column_names=names), partials, covariance), {}

@@ -53,10 +53,8 @@ def holdout_findings(
         kept = run_search(
             fixed, sample, [Start()], None, spec.seed, share_of(progress, 0.5, 1.0), spec.errors
         ).screening.kept
-    loss, before = (
-        _losses(family, sample, predicted),
-        _losses(family, fitted.sample, judged.predicted_all_rows),
-    )
+    loss = _losses(family, sample, predicted)
+    before = _losses(family, fitted.sample, judged.predicted_all_rows)
     outliers = np.flatnonzero(~kept)
     outliers = outliers[np.argsort(-loss[outliers], kind="stable")]
     share = max(_TRIMMED, float(np.mean(~kept)), float(np.mean(~main.kept)))
@@ -71,11 +69,9 @@ def holdout_findings(
         _rise(loss[kept], rest, (mix * before)[main.kept], other.take(main.kept), alpha / 2),
     )
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratio, expected, trimmed = (
-            loss.mean() / before.mean(),
-            np.mean(mix * before) / before.mean(),
-            _trimmed(loss, share) / _trimmed(before, share),
-        )
+        ratio = loss.mean() / before.mean()
+        expected = np.mean(mix * before) / before.mean()
+        trimmed = _trimmed(loss, share) / _trimmed(before, share)
     excess, of_the_rest = ratio / expected - 1, max(trimmed / expected, *rises) - 1
     source: Literal["none", "few_rows", "all_rows"] = "none"
     if len(outliers) and excess > _MATERIAL_LOSS - 1 and of_the_rest < _MOSTLY * excess:

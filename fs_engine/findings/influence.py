@@ -51,10 +51,8 @@ def score_push(
     fitter, own = Fitter(family.distribution, sample), np.add(term.columns, 1)
     fit = fitter.fit_with_shape(clean, CLOSE_FIT)
     working = fitter.working(fit)
-    weights, others = (
-        working.root**2 * clean,
-        fitter.columns.values[np.setdiff1d(np.arange(fitter.columns.p), own)],
-    )
+    weights = working.root**2 * clean
+    others = fitter.columns.values[np.setdiff1d(np.arange(fitter.columns.p), own)]
     slopes = np.linalg.lstsq((others * weights) @ others.T, (others * weights) @ added, rcond=None)[
         0
     ]

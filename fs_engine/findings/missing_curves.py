@@ -59,11 +59,9 @@ def missing_bend(design: Design, main: Screening, fitted: Floats) -> MissingCurv
     sample = design.sample.take(rows)
     distribution = with_own_shape(Distribution.of(design.outcome), sample, fitted[rows])
     working = linearised(sample, distribution, distribution.predictor(fitted[rows]))
-    basis, deviance, found = (
-        LeastSquares.of(working.columns()).basis(),
-        np.sum(main.residual[rows] ** 2),
-        [],
-    )
+    basis = LeastSquares.of(working.columns()).basis()
+    deviance = np.sum(main.residual[rows] ** 2)
+    found = []
     residual = working.weighted(working.y)
     residual -= (basis @ residual) @ basis
     numeric = [own for own in design.terms if own.levels is None and len(own.columns) == 1]

@@ -133,10 +133,8 @@ class Sandwich:
     def _jackknife(self, columns: Floats, by: str) -> _Sums:
         groups: Ints | None = getattr(self._covariance, by)
         if by not in self._left_out:
-            basis, errors = (
-                self._basis,
-                self._errors * ((len(self._errors) - len(self._basis)) / self._df),
-            )
+            basis = self._basis
+            errors = self._errors * ((len(self._errors) - len(self._basis)) / self._df)
             self._left_out[by] = (
                 left_out_rows(basis, errors)
                 if groups is None

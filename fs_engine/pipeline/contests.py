@@ -29,11 +29,9 @@ class Contest:
 
     @cached_property
     def part(self) -> Part[Comparison]:
-        one, other, validation = (
-            self.baseline.model,
-            self.challenger.model,
-            self.baseline.validation,
-        )
+        one = self.baseline.model
+        other = self.challenger.model
+        validation = self.baseline.validation
 
         def work(outputs: Outputs, progress: Progress) -> Comparison:
             baseline, challenger = (

@@ -81,10 +81,8 @@ def _fan(fan: FanSearches, seconds: float) -> Part[Fan]:
 def _robust_trace(linear: ModelSearches, options: RobustTraceOptions) -> Part[RobustTrace]:
     breakdowns, efficiencies = sorted(options.breakdown_points)[::-1], sorted(options.efficiencies)
     design, seed = linear.design, seed_for(linear.spec.seed, "robust trace")
-    problem, s_levels = (
-        partial(Problem.of, design.X, design.y, design.sample.weights),
-        sorted({0.5, *breakdowns})[::-1],
-    )
+    problem = partial(Problem.of, design.X, design.y, design.sample.weights)
+    s_levels = sorted({0.5, *breakdowns})[::-1]
 
     def estimates(
         name: str, count: int, work: Callable[..., Estimates], *needs: Part[Any]

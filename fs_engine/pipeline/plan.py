@@ -184,15 +184,11 @@ def prepare(
     design, held = with_scores(transformed(original, filled.transform), filled), None
     if asked.holdout:
         is_held = held_rows(table, design, asked)
-        original, (design, held) = (
-            original.take(np.flatnonzero(~is_held)),
-            split(design, is_held, rows_needed),
-        )
-    start, models, families = (
-        _start_in(design, filled.start),
-        [],
-        families_for(design, filled),
-    )
+        original = original.take(np.flatnonzero(~is_held))
+        design, held = split(design, is_held, rows_needed)
+    start = _start_in(design, filled.start)
+    models = []
+    families = families_for(design, filled)
     for index, (model, family) in enumerate(zip(filled.models, families, strict=True)):
         family.check_sample(design.sample, [own.name for own in design.terms for _ in own.columns])
         check_search(family, design.sample, start, filled.test_from)

@@ -170,10 +170,8 @@ def _outliers(result: Result, model: ModelResult) -> str:
         return "None: every row lies exactly on the fit." if exact else _none_flagged(model)
     order = outliers.furthest_first()[:LISTED_ROWS]
     rows, ids = [outliers.rows[i] for i in order], outliers.ids and [outliers.ids[i] for i in order]
-    text, names = (
-        f"{count:,} of {total:,} rows ({percent(count / total)})",
-        _named(result, rows, ids, count),
-    )
+    text = f"{count:,} of {total:,} rows ({percent(count / total)})"
+    names = _named(result, rows, ids, count)
     if exact:
         return f"{text}: {names}. The other rows lie exactly on the fit."
     return f"{text}{', the furthest out first' * (count > 1)}: {names}."

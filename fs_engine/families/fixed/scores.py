@@ -65,10 +65,8 @@ def scores_of(design: Design, model: FixedSpec, spec: Spec) -> Floats:
                     "models",
                 )
         predictor = design.as_written.X @ coefficients[1:] + coefficients[0]
-        scores, subject = (
-            distribution.mean(predictor + design.sample.row_offsets),
-            "The coefficients give",
-        )
+        scores = distribution.mean(predictor + design.sample.row_offsets)
+        subject = "The coefficients give"
     elif spec.transform or (distribution.is_normal and spec.offset):
         field = "transform" if spec.transform else "offset"
         raise InputError(

@@ -63,10 +63,8 @@ class TrimmedSquares:
             if not last - smallest.sum() > _NEGLIGIBLE_GAIN * smallest.mean():
                 break
             last = smallest.sum()
-            below, tied = (
-                np.flatnonzero(squares < smallest[-1]),
-                np.flatnonzero(squares == smallest[-1]),
-            )
+            below = np.flatnonzero(squares < smallest[-1])
+            tied = np.flatnonzero(squares == smallest[-1])
             fit = fit_subsets(values, np.append(below, tied)[None, :h], fit)[0][0]
         return fit, float(self.improve(values, fit[None], 0)[0])
 

@@ -66,10 +66,8 @@ class FanSearches:
     def search(self, index: int, progress: Progress) -> PowerSearch:
         design, spec, power = self.design, self.spec, self.lambdas[index]
         powers, n = Powers.of(design.y, self.family), len(design.y)
-        columns, searching = (
-            score_columns(design.sample, powers, power),
-            share_of(progress, 0.0, 0.6),
-        )
+        columns = score_columns(design.sample, powers, power)
+        searching = share_of(progress, 0.0, 0.6)
         seed = seed_for(spec.seed, "fan")
         rows = (
             np.array(self.starts[index])
@@ -90,10 +88,8 @@ class FanSearches:
 
     def choose(self, searches: Sequence[PowerSearch], progress: Progress) -> Fan:
         design, lambdas, powers = self.design, self.lambdas, Powers.of(self.design.y, self.family)
-        best, level = (
-            likeliest(lambdas, [search.log_likelihood for search in searches]),
-            self.spec.level,
-        )
+        best = likeliest(lambdas, [search.log_likelihood for search in searches])
+        level = self.spec.level
         strays, every = searches[best].strays, np.ones(len(design.y), np.bool_)
         kept = ~mask_of(strays, len(every))
         on_all, on_kept = [], []

@@ -61,10 +61,8 @@ def fit_mixture(
     share, centre, last, work = _FIRST_SHARE, 0.0, -np.inf, np.empty((p + 1, p + 1))
     for _ in range(_STEPS):
         progress(0.0)
-        scale, cauchy = (
-            max(scale, columns.finest_scale / unit),
-            1 / (1 + ((logs - centre) / width) ** 2),
-        )
+        scale = max(scale, columns.finest_scale / unit)
+        cauchy = 1 / (1 + ((logs - centre) / width) ** 2)
         modelled = np.log((1 - share) / scale) - 0.5 * (residuals / scale) ** 2 + model_terms
         either = np.logaddexp(modelled, np.log(share * cauchy) + stray_terms)
         weights = np.exp(modelled - either)
