@@ -110,6 +110,8 @@ def _comparison_tables(result: Result) -> Iterator[tuple[str, Table]]:
             yield f"comparison-{index}-periods", Table("Periods that need the challenger", periods)
         if comparison.rows:
             caption = f"The gain is the baseline's {error} less the challenger's."
+            if result.provenance.spec.weights or result.provenance.spec.trials:
+                caption += " It is weighted, as in the test."
             rows = partial(_gains, comparison, result.points)
             yield f"comparison-{index}-rows", Table("Rows that gain the most", rows, caption)
 
