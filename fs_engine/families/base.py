@@ -65,6 +65,10 @@ class Family(ABC):
         """Those of the main search, when a spec asks for this one."""
         return [start] * self.restarts
 
+    def among(self, terms: int) -> "Family":
+        """This family, in an analysis that runs a deletion search for each of so many terms."""
+        return self
+
     def check_sample(self, sample: Sample, names: Sequence[str]) -> None:  # noqa: B027
         """Raise InputError if the model cannot be fitted. `names` has each column's term."""
 

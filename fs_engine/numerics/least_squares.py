@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg.lapack import dgeqrf, dtrtri
+from scipy.linalg.blas import dsyrk, dtrmm, dtrsm
+from scipy.linalg.lapack import dgeqrt, dpotrf, dtrtri
 
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.columns import Columns
@@ -13,15 +14,18 @@ from fs_engine.numerics.vectors import fill_residuals
 
 _DEPENDENT = 1e-11
 _ROUNDING = 1e-6
-_BLOCK_ROWS = 8_192
+_BLOCK_ROWS = 2_048
+_PANEL = 16
+_LEAST_PIVOT = 1e-3
+"""Of a column's squares before cancelling. Below it an update loses digits that QR keeps."""
 
 
 def triangular_factor(blocks: Iterable[Floats], width: int) -> Floats:
     """The square R of a matrix's QR factors, folded in from blocks of rows that fit the cache."""
     upper, index = np.empty((0, width)), np.arange(width)
     for block in blocks:
-        # On small data, NumPy's wrapper would cost more than the factoring.
-        upper = dgeqrf(np.concatenate([upper.T, block.T], axis=1).T, 32 * width)[0][:width]
+        stacked = np.concatenate([upper.T, block.T], axis=1).T
+        upper = dgeqrt(min(_PANEL, *stacked.shape), stacked, overwrite_a=True)[0][:width]
         upper = np.where(index[: len(upper), None] <= index, upper, 0.0)
     square = np.zeros((width, width))
     square[: len(upper)] = upper
@@ -49,14 +53,41 @@ class LeastSquares:
     @classmethod
     def of(cls, columns: Columns, rows: Flags | None = None) -> "LeastSquares":
         chosen = np.arange(columns.n) if rows is None else np.flatnonzero(rows)
-        factor = factor_of(columns.values, chosen)
+        return cls._of_factor(columns, len(chosen), factor_of(columns.values, chosen))
+
+    def moved(self, before: Flags, after: Flags) -> "LeastSquares":
+        """The fit to the rows `after`, given this one to `before`, at the cost of the changes.
+
+        With Z the rows that enter and V those that leave, each times R^-1, the new R is the old
+        one times the Cholesky factor of I + Z'Z - V'V. Collinearity costs that no accuracy.
+        """
+        columns, count = self.columns, np.count_nonzero(after)
+        if self.rank < columns.p or 2 * np.count_nonzero(before != after) > count:
+            return self.of(columns, after)
+
+        def add(products: Floats, sign: float, rows: Flags) -> Floats:
+            if not rows.any():
+                return products
+            own = columns.values.take(np.flatnonzero(rows), axis=1).T
+            whitened = dtrsm(1.0, self.factor, own, side=1, overwrite_b=True)
+            return np.asarray(dsyrk(sign, whitened, 1.0, products, trans=1, overwrite_c=True))
+
+        grown = add(np.eye(len(self.factor), order="F"), 1.0, after & ~before)
+        least = np.sqrt(_LEAST_PIVOT * grown.diagonal())
+        change, failed = dpotrf(add(grown, -1.0, before & ~after), clean=False, overwrite_a=True)
+        if failed or not (change.diagonal() > least).all():
+            return self.of(columns, after)
+        return self._of_factor(columns, count, dtrmm(1.0, change, self.factor))
+
+    @classmethod
+    def _of_factor(cls, columns: Columns, rows: int, factor: Floats) -> "LeastSquares":
         used = np.ones(columns.p, np.bool_)
         while True:
             predictors = factor[:, : used.sum()]
             lengths = np.sqrt(np.einsum("ij,ij->j", predictors, predictors))
             independent = np.abs(predictors.diagonal()) > _DEPENDENT * lengths
             if independent.all():
-                return cls(columns, len(chosen), used, factor)
+                return cls(columns, rows, used, factor)
             dependent = independent.argmin()
             used[np.flatnonzero(used)[dependent]] = False
             factor = np.asarray(np.linalg.qr(np.delete(factor, dependent, axis=1), mode="r"))
@@ -76,7 +107,11 @@ class LeastSquares:
     @cached_property
     def scaled_coefficients(self) -> Floats:
         """One row for the response and one for each added column, in the units of `columns`."""
-        return np.ascontiguousarray((self.inverse @ self.factor[: self.rank, self.rank :]).T)
+        rank, upper = self.rank, self.factor[: self.rank]
+        coefficients = np.zeros((upper.shape[1] - rank, self.columns.p))
+        if rank:
+            coefficients[:, self.used] = dtrsm(1.0, upper[:, :rank], upper[:, rank:]).T
+        return coefficients
 
     def coefficients(self) -> Floats:
         return self.columns.fit_in_data_units(self.scaled_coefficients[0])
@@ -87,13 +122,14 @@ class LeastSquares:
         residual = abs(self.factor[self.rank, self.rank]) * self.columns.scales[self.columns.p]
         return float(residual / np.sqrt(self.rows - self.rank))
 
-    def residuals(self) -> Floats:
-        """Of all rows, in the data's units: a row for the response, then each added column."""
-        values, p = self.columns.values, self.columns.p
-        residuals = np.empty((len(values) - p, self.columns.n))
-        for j, coefficients in enumerate(self.scaled_coefficients):
+    def residuals(self, count: int | None = None) -> Floats:
+        """Of all rows, in the data's units: the response's, then each added column's."""
+        values, p, fits = self.columns.values, self.columns.p, self.scaled_coefficients[:count]
+        residuals = np.empty((len(fits), self.columns.n))
+        for j, coefficients in enumerate(fits):
             fill_residuals(residuals[j], values, 0, p + j, coefficients)
-        return np.asarray(residuals * self.columns.scales[p:, None])
+        residuals *= self.columns.scales[p : p + len(fits), None]
+        return residuals
 
     def determined(self) -> Flags:
         """Which coefficients the rows determine: none of a term whose reference level is lost."""

@@ -41,7 +41,7 @@ def families_for(design: Design, spec: Spec) -> list[Family]:
                     else given_coefficients(design, model.coefficients)[1]
                 )
             family, fixed = FixedFamily(family, fixed, terms), fixed + 1
-        families.append(family)
+        families.append(family.among(len(design.terms)))
     return families
 
 

@@ -25,6 +25,11 @@ class Moves:
         crossings = np.bincount(np.concatenate([self.start, self.row[:made]]), minlength=n)
         return np.asarray(crossings % 2 == 1)
 
+    def then(self, later: "Moves") -> "Moves":
+        """With those of a search that began where this one ended."""
+        pairs = (self.m, later.m), (self.row, later.row), (self.entered, later.entered)
+        return Moves(self.start, *map(np.concatenate, pairs))
+
     def last_entries(self) -> dict[str, Ints]:
         """The fields of a `DeletionCurve` that say which rows made it jump."""
         last = np.flatnonzero(self.entered)[-_LAST_ENTRIES:]

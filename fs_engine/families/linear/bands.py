@@ -67,7 +67,7 @@ class Bands(NamedTuple):
 def empty_bands(columns: Columns) -> Bands:
     (width, n), p = columns.values.shape, columns.p
     smallest = 64 + 8 * p
-    levels = max(0, round(np.log(n / smallest) / np.log(_LEVEL_RATIO) + 0.1))
+    levels = max(0, round(np.log(n / smallest) / np.log(_LEVEL_RATIO) + 0.3))
     room = np.geomspace(n, min(smallest, n), levels + 1).round().astype(np.int64)
     first = np.concatenate([[0], np.cumsum(room)])
     slots = int(first[-1])

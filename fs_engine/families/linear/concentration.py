@@ -6,29 +6,33 @@ accurate enough here, since a start only has to pick rows.
 
 import numpy as np
 
+from fs_engine.numerics.algebra import ONE, add_products
 from fs_engine.numerics.arrays import Floats, Ints
-from fs_engine.numerics.compiled import inner_kernel, inner_summing_kernel, kernel
+from fs_engine.numerics.compiled import inner_kernel, kernel, summing_kernel
 from fs_engine.numerics.vectors import fill_residuals, kth_smallest
 
 _DEPENDENT = 1e-12
 
 
-@inner_summing_kernel
+@summing_kernel
 def improve_fit(values: Floats, residuals: Floats, coefficients: Floats, work: Floats) -> bool:
     """Add to `coefficients` the least-squares fit of the residuals of the first rows of `values`.
 
     A coefficient that the rows do not determine stays as it was, and the answer is then False.
-    `work` has shape (p + 1, p + 1).
+    `work` has shape (p + 1, p).
     """
     p, count = len(coefficients), len(residuals)
-    determined = True
+    determined, flat = True, work.reshape(-1)
+    flat[:] = 0.0
+    add_products(flat, values[:p], values[:p], count, 1.0, ONE)
+    for k in range(p):
+        total = 0.0
+        for i in range(count):
+            total += residuals[i] * values[k, i]
+        work[p, k] = total
     for j in range(p + 1):
-        column = values[j] if j < p else residuals
         for k in range(min(j + 1, p)):
-            total = 0.0
-            for i in range(count):
-                total += column[i] * values[k, i]
-            size = total
+            total = size = work[j, k]
             for i in range(k):
                 total -= work[j, i] * work[k, i]
             # Cholesky's factor, with the reciprocal on its diagonal or 0 for a dependent column.
@@ -66,7 +70,7 @@ def fit_subsets(values: Floats, subsets: Ints, pilot: Floats) -> tuple[Floats, I
     """The fit to each subset of rows, and the subsets that determine theirs."""
     p, count = len(pilot), subsets.shape[1]
     fits, determined, found = np.empty((len(subsets), p)), np.empty(len(subsets), np.int64), 0
-    rows, residuals, work = np.empty((p + 1, count)), np.empty(count), np.empty((p + 1, p + 1))
+    rows, residuals, work = np.empty((p + 1, count)), np.empty(count), np.empty((p + 1, p))
     for index in range(len(subsets)):
         for j in range(p + 1):
             for i in range(count):
@@ -85,7 +89,7 @@ def concentrate(values: Floats, fits: Floats, h: int, is_lms: bool, steps: int) 
     p, n = fits.shape[1], values.shape[1]
     objectives, trial = np.empty(len(fits)), np.empty(p)
     residuals, squares, best = np.empty(n), np.empty(n), np.empty(n + 1, np.uint64)
-    rows, work = np.empty((p + 1, n if steps else 0)), np.empty((p + 1, p + 1))
+    rows, work = np.empty((p + 1, n if steps else 0)), np.empty((p + 1, p))
     for index in range(len(fits)):
         objective, cut = _score(values, fits[index], h, is_lms, residuals, squares)
         for _ in range(steps):

@@ -7,14 +7,16 @@ import numpy as np
 from fs_engine.design.sample import Sample
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family
+from fs_engine.families.linear.deletion import every_step, strided_curve
 from fs_engine.families.linear.refits import LinearHeldOut, LinearPartials, linear_partial
 from fs_engine.families.linear.screening import screened, tested
 from fs_engine.families.linear.search import LinearSearch
 from fs_engine.families.linear.start import start_rows
+from fs_engine.families.linear.strides import MOST_TERMS_AT_EVERY_STEP
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import HeldOut
-from fs_engine.inference.partials import Partial, RobustSteps
+from fs_engine.inference.partials import Partial
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
@@ -22,7 +24,6 @@ from fs_engine.numerics.progress import Progress
 from fs_engine.outliers.law import Candidates
 from fs_engine.outliers.screening import Screening
 from fs_engine.outliers.sequential import MIN_TESTED_STEPS
-from fs_engine.search.steps import robust_steps
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
 
@@ -41,6 +42,10 @@ class _Plane:
 
 class LinearFamily(Family):
     has_coefficients = shares_fits = takes_weights = True
+
+    def __init__(self, terms: int = 0) -> None:
+        super().__init__()
+        self._width = max(terms / MOST_TERMS_AT_EVERY_STEP, 1.0)
 
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
         columns = sample.columns()
@@ -90,22 +95,13 @@ class LinearFamily(Family):
         self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress
     ) -> DeletionCurve:
         columns = sample.columns(added.columns)
-        rows = _first_subset(columns, start, seed, progress)
-        m = np.arange(max(len(rows), columns.p + 2), columns.n + 1)
-        search, robust = (
-            LinearSearch(columns, rows),
-            RobustSteps(added, m, robust_steps(m), with_f=False),
+        curve = strided_curve(columns, added, seed, progress) if self._width > 1 else None
+        return curve or every_step(
+            columns, added, _first_subset(columns, start, seed, progress), progress
         )
-        count = 1 if added.signed else added.columns.shape[1]
-        search.run(
-            progress,
-            m[robust.steps].tolist(),
-            lambda size: robust.record(size - m[0], *search.partial(count)),
-        )
-        series = {name: values[m[0] :] for name, values in search.tests._asdict().items()}
-        series |= robust.series(series["t"], series["f"])
-        entries = search.moves.last_entries()
-        return DeletionCurve.of(added, m, entries, t_df=m - columns.p - 1.0, **series)
+
+    def among(self, terms: int) -> "LinearFamily":
+        return LinearFamily(terms)
 
     def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
         return linear_partial(sample, added)
@@ -124,7 +120,8 @@ class LinearFamily(Family):
         if start.rows is not None:
             return [start]
         other = Start(method="lms" if start.method == "lts" else "lts")
-        count = start.count or (_STARTS if rows <= _LARGE_DATA else _STARTS_ON_LARGE_DATA)
+        is_large = rows * self._width**2 > _LARGE_DATA
+        count = start.count or (_STARTS_ON_LARGE_DATA if is_large else _STARTS)
         return [other if index % 2 else start for index in range(count)]
 
     def check_start(self, sample: Sample, rows: list[int]) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from fs_engine.errors import InputError
 from fs_engine.families.linear.bands import empty_bands, whiten
+from fs_engine.families.linear.refits import partial_on
 from fs_engine.families.linear.stepping import Monitors, MoveLog, Tests, take_steps
 from fs_engine.families.linear.updates import RunningFit
 from fs_engine.inference.partials import Partial
@@ -33,13 +34,15 @@ class LinearSearch:
     of `columns`.
     """
 
-    def __init__(self, columns: Columns, start: Ints) -> None:
+    def __init__(self, columns: Columns, start: Ints, fit: LeastSquares | None = None) -> None:
+        """`fit` is that to the start, if the caller has it."""
         n, p = columns.n, columns.p
         self._columns, self._start = columns, start
         self._bands = empty_bands(columns)
         self._inside = self._bands.inside[:n]
         self._inside[start] = True
         self._m, self._depth, self._moves = len(start), -1, 0
+        self._first_fit = fit
         self._last_shift = np.zeros(p)
         self._log = _empty_log(5 * n)
         self._is_main = len(columns.values) == p + 1
@@ -75,13 +78,11 @@ class LinearSearch:
     def partial(self, count: int) -> tuple[Flags, Partial]:
         """The present subset, and what its fit leaves of the first `count` added columns."""
         n, p = self._columns.n, self._columns.p
-        residuals, rows = np.empty((1 + count, n)), np.flatnonzero(self._inside)
+        residuals = np.empty((1 + count, n))
         for j, own in enumerate(residuals):
             fill_residuals(own, self._bands.columns, 0, p + j, self._fit.shifts[j])
-        residuals = residuals.take(rows, axis=1) * self._columns.scales[p : p + 1 + count, None]
-        return self._inside, Partial(
-            residuals.T, p, controls=lambda: self._columns.values[:p].take(rows, axis=1)
-        )
+        residuals *= self._columns.scales[p : p + 1 + count, None]
+        return self._inside, partial_on(self._columns, self._inside, residuals)
 
     @property
     def moves(self) -> Moves:
@@ -119,7 +120,7 @@ class LinearSearch:
 
     def _refit(self) -> None:
         columns, p = self._columns, self._columns.p
-        refit = LeastSquares.of(columns, self._inside)
+        refit, self._first_fit = self._first_fit or LeastSquares.of(columns, self._inside), None
         if refit.rank < p:
             self._stride_to_full_rank()
             return
@@ -144,6 +145,8 @@ class LinearSearch:
             ),
             # A small subset would double every few steps, so it may grow further between refits.
             growth=np.array([-p * min(20.0, 400 / self._m)]),
+            ceilings=self._bands.length[: columns.n if self._is_main else 0] ** 2,
+            inflation=np.ones(1),
             z=np.empty(p),
             gain=np.empty(p),
             errors=np.empty(len(fits)),

@@ -33,7 +33,24 @@ def start_rows(columns: Columns, method: str, seed: int, progress: Progress = no
         fit = _best_of_all(values, fits[determined], is_lms) if len(determined) else np.zeros(p)
     else:
         fit = sampled_fit(values, is_lms, np.random.default_rng(seed), progress)
-    return np.sort(_closest_independent_rows(columns, _recentre_levels(columns, fit)))
+    return np.sort(closest_independent_rows(columns, _recentre_levels(columns, fit)))
+
+
+def central_misfits(columns: Columns, seed: int) -> Floats:
+    """The sizes of the residuals of a rough robust fit, for a search that begins with many rows."""
+    random, p = np.random.default_rng(seed), columns.p
+    rows = _some_rows(columns.values[: p + 1], max(250, 5 * p), random)
+    fits, h = candidate_fits(rows, 0, random), half(rows.shape[1], p)
+    best = fits[[concentrate(rows, fits, h, False, 0).argmin()]]
+    concentrate(rows, best, h, False, 2)
+    return _recentre_levels(columns, best[0])
+
+
+def _some_rows(values: Floats, size: int, random: np.random.Generator) -> Floats:
+    n = values.shape[1]
+    if size >= n:
+        return values
+    return values.take(np.sort(random.choice(n, size, replace=False)), axis=1)
 
 
 def _best_of_all(values: Floats, fits: Floats, is_lms: bool) -> Floats:
@@ -69,21 +86,16 @@ def sampled_fit(
     """Rousseeuw and Van Driessen's scheme: fewer candidates get more steps on more rows."""
     p, n = len(values) - 1, values.shape[1]
 
-    def sample(size: int) -> Floats:
-        if size >= n:
-            return values
-        return values.take(np.sort(random.choice(n, size, replace=False)), axis=1)
-
     def best(rows: Floats, fits: Floats, steps: int, count: int) -> Floats:
         progress(0.0)
         objectives = concentrate(rows, fits, half(rows.shape[1], p), is_lms, steps)
         return fits[np.argsort(objectives, kind="stable")[:count]]
 
-    rows = sample(max(250, 10 * p))
+    rows = _some_rows(values, max(250, 10 * p), random)
     fits = candidate_fits(rows, _RANDOM_SUBSETS if p <= 50 else 50, random)
     promising = best(rows, fits[4:], 0, min(max(30, n // 40), 1_000 // p))
     fits = best(rows, np.vstack([fits[:4], promising]), 3, _FINALISTS)
-    return np.asarray(best(sample(max(2_000, 50 * p)), fits, 10, 1)[0])
+    return np.asarray(best(_some_rows(values, max(2_000, 50 * p), random), fits, 10, 1)[0])
 
 
 def _recentre_levels(columns: Columns, fit: Floats) -> Floats:
@@ -102,7 +114,7 @@ def _recentre_levels(columns: Columns, fit: Floats) -> Floats:
     return np.asarray(np.abs(residuals))
 
 
-def _closest_independent_rows(columns: Columns, size: Floats) -> Ints:
+def closest_independent_rows(columns: Columns, size: Floats) -> Ints:
     """Pivoting picks the rows one by one, for a small residual and a direction not yet covered."""
     n, p = columns.n, columns.p
     count = min(n, 2 * p)

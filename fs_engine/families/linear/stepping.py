@@ -21,6 +21,7 @@ from fs_engine.numerics.vectors import copy_into
 
 _LARGEST_REACH = 100.0
 _UNIT_LEVERAGE = 1 - 1e-9
+_ROUNDING_ROOM = 1 + 1e-9
 
 
 class Monitors(NamedTuple):
@@ -56,16 +57,33 @@ def _extreme_residuals(
     bands: Bands, fit: RunningFit, near: Ints, reach: float
 ) -> tuple[float, float]:
     """The least |e| / sqrt(1 + h) outside the subset, and the largest |e| / sqrt(1 - h) inside."""
+    bounds, first_outside, first_inside = bands.scratch, 0, 0
     least, largest = np.inf, 0.0
-    for slot in near:
-        squared, bound = bands.size[slot] ** 2, reach * bands.length[slot] ** 2
+    for i in range(len(near)):
+        slot = near[i]
+        ceiling = fit.ceilings[bands.row[slot]] * fit.inflation[0] * _ROUNDING_ROOM
+        squared, hat = bands.size[slot] ** 2, min(reach * bands.length[slot] ** 2, ceiling)
+        if bands.inside[slot]:
+            bounds[i] = squared / max(1.0 - hat, 0.0)
+            if bounds[i] > largest:
+                largest, first_inside = bounds[i], i
+        else:
+            bounds[i] = squared / (1.0 + hat)
+            if bounds[i] < least:
+                least, first_outside = bounds[i], i
+    # A leverage costs O(p^2). The likeliest row of each side goes first, and rules most others out.
+    least, largest = np.inf, 0.0
+    for turn in range(len(near) + 2 if len(near) else 0):
+        i = first_outside if turn == 0 else first_inside if turn == 1 else turn - 2
+        slot = near[i]
+        if not (bounds[i] > largest if bands.inside[slot] else bounds[i] < least):
+            continue
+        hat, squared = leverage(fit, bands.columns, slot), bands.size[slot] ** 2
+        fit.ceilings[bands.row[slot]], bounds[i] = hat / fit.inflation[0], np.nan
         if not bands.inside[slot]:
-            if squared < least * (1.0 + bound):
-                least = min(least, squared / (1.0 + leverage(fit, bands.columns, slot)))
-        elif squared > largest * (1.0 - bound):
-            hat = leverage(fit, bands.columns, slot)
-            if hat < _UNIT_LEVERAGE:
-                largest = max(largest, squared / (1.0 - hat))
+            least = min(least, squared / (1.0 + hat))
+        elif hat < _UNIT_LEVERAGE:
+            largest = max(largest, squared / (1.0 - hat))
     return np.sqrt(least), np.sqrt(largest)
 
 

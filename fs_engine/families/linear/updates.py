@@ -18,6 +18,7 @@ from fs_engine.numerics.compiled import inner_summing_kernel
 
 _LEAST_REMAINDER = 1e-3
 _LARGEST_FALL = 1e-4
+_LARGEST_INFLATION = 1e250
 
 
 class RunningFit(NamedTuple):
@@ -39,6 +40,10 @@ class RunningFit(NamedTuple):
     """The response's mean, its sum of squares about that, and the sum of the weights."""
     growth: Floats
     """One number: the rise in the trace of the whitened cross-products."""
+    ceilings: Floats
+    """For each row, a leverage that it once had over the `inflation` of that time."""
+    inflation: Floats
+    """One number: the product of 1 / (1 - h) over the rows that left. No leverage rose by more."""
     z: Floats
     gain: Floats
     errors: Floats
@@ -73,6 +78,7 @@ def move_row(fit: RunningFit, columns: Floats, slot: int, sign: float) -> bool:
     if not remainder > _LEAST_REMAINDER:
         return False
     weight = sign / remainder
+    fit.inflation[0] /= min(remainder, 1.0)
     gain, errors, inverse = fit.gain, fit.errors, fit.inverse
     p = len(gain)
     for j in range(p):
@@ -86,7 +92,7 @@ def move_row(fit: RunningFit, columns: Floats, slot: int, sign: float) -> bool:
             change += fit.to_data_units[j, k] * gain[k]
         fit.coefficients[j] += weight * change * errors[0]
         fit.variances[j] -= weight * change * change
-    accurate = fit.growth[0] < p + 1.0
+    accurate = fit.growth[0] < p + 1.0 and fit.inflation[0] < _LARGEST_INFLATION
     for j in range(len(errors)):
         scaled = weight * errors[j]
         for k in range(p):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fs_engine.numerics.algebra import ONE, ZERO, add_combination
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.compiled import inner_summing_kernel, kernel
 from fs_engine.numerics.vectors import add_multiple, copy_into, kth_smallest
@@ -115,8 +116,7 @@ def _calibrate(problem: Problem, state: State) -> None:
 def _combine(target: Floats, basis: Floats, weights: Floats) -> None:
     for i in range(len(target)):
         target[i] = 0.0
-    for j in range(len(weights)):
-        add_multiple(target, weights[j], basis[j])
+    add_combination(target, basis[: len(weights)], weights, ZERO, ONE, len(target))
 
 
 @inner_summing_kernel
@@ -141,8 +141,7 @@ def _move(problem: Problem, state: State, row: int, with_leverages: bool) -> boo
     for j in range(p):
         state.shift[j] -= factor * residual * u[j]
         state.pull[j] += factor * pull * u[j]
-        for k in range(p):
-            inverse[j, k] += factor * u[j] * u[k]
+        add_multiple(inverse[j], factor * u[j], u)
     change = -factor * pull * residual
     sums[_ESTIMATE] += change
     sums[_UNIT_VARIANCE] += factor * pull * pull
@@ -163,10 +162,15 @@ def _move(problem: Problem, state: State, row: int, with_leverages: bool) -> boo
 
 @inner_summing_kernel
 def _renew_leverages(problem: Problem, state: State) -> None:
-    """After a batch. They only rank the rows, so slight ones may stay as they were."""
-    leverage, part, large = state.leverage, state.by_row[0], 0
+    """After a batch. They only rank the rows, so slight ones may stay as they were.
+
+    So may those of many rows among which none stands out, since they all change alike.
+    """
+    leverage, part, large, slight = state.leverage, state.by_row[0], 0, _SLIGHT_LEVERAGE
+    if len(leverage) < problem.free:
+        slight = max(slight, 2 * len(state.shift) / problem.free)
     for i in range(len(leverage)):
-        large += leverage[i] > _SLIGHT_LEVERAGE
+        large += leverage[i] > slight
     if not large:
         return
     for i in range(len(leverage)):

@@ -45,7 +45,7 @@ def of_rows(at: Tested, rows: Ints, sign: float, critical: float) -> Problem:
                 np.unique(group[rows], return_inverse=True),
             )
             groups = own, totals[present], float(np.sum(np.delete(totals, present) ** 2))
-    basis = refit.fit.inverse.T @ refit.fit.columns.values[:-1].take(rows, axis=1)
+    basis = refit.basis_of(rows)
     return Problem(
         basis,
         refit.residual[rows],

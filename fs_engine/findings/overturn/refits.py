@@ -33,7 +33,7 @@ class Refitter:
         )
         self._fitter = None if self.is_linear else Fitter(distribution, sample)
         self._columns = self._fitter.columns if self._fitter else sample.columns()
-        self.whole = self.without(np.empty(0, np.int64))
+        self.whole: Refit = self.without(np.empty(0, np.int64))
 
     @cached_property
     def clean_errors(self) -> Errors:
@@ -55,6 +55,8 @@ class Refitter:
             values = columns.values * root
             values[-1] = working.y * root
             columns = replace(columns, values=values)
+        elif len(removed):
+            return Refit(self, kept, self.whole.fit.moved(self.whole.kept, kept))
         return Refit(self, kept, LeastSquares.of(columns, kept))
 
 
@@ -74,6 +76,12 @@ class Refit:
     @cached_property
     def basis(self) -> Floats:
         return self.fit.basis()
+
+    def basis_of(self, rows: Ints) -> Floats:
+        """The fit to all rows is asked by every coefficient, and the others only once."""
+        if self is self.source.whole:
+            return self.basis.take(rows, axis=1)
+        return np.asarray(self.fit.inverse.T @ self.fit.columns.values[:-1].take(rows, axis=1))
 
     @cached_property
     def leverage(self) -> Floats:

@@ -88,7 +88,7 @@ class Target:
 
         nearer = [] if linear else self._approach(alpha)
         for first in (*nearer, Found(_NOTHING, self.whole), *self._without_pivots):
-            best = self._prove(first, propose, lambda rows: rows, alpha, is_exact, best)
+            best = self._prove(first, propose, lambda rows: rows, alpha, is_exact, self.limit, best)
         if best and not linear and alpha != SIGN:
             best = self._trimmed(best, alpha)
         return best if best and len(best.units) <= self.limit else None
@@ -105,7 +105,7 @@ class Target:
         def rows_of(groups: Ints) -> Ints:
             return np.flatnonzero(mask_of(groups, count)[group])
 
-        best = self._prove(Found(_NOTHING, self.whole), propose, rows_of, alpha, False, None)
+        best = self._prove(Found(_NOTHING, self.whole), propose, rows_of, alpha, False, count, None)
         return best if best and len(best.units) <= limit_of(count) else None
 
     def clean_count(self, alpha: float) -> int | None:
@@ -161,6 +161,7 @@ class Target:
         rows_of: Callable[[Ints], Ints],
         alpha: float,
         is_exact: bool,
+        limit: int,
         best: Found | None,
     ) -> Found | None:
         """Refit without each proposal, and propose again from there, until none is smaller."""
@@ -174,6 +175,8 @@ class Target:
             size = proposal.size + (2**failures // 4) * (1 + proposal.size // 500)
             if best and size >= len(best.units) - len(best.units) // 2_000:
                 break
+            if best and size - _MOST_REFITS * (len(best.units) - size) > limit:
+                break  # At this pace the set will never be small enough to report.
             units = proposal.order[:size]
             if (proof := self.without(rows_of(units))) is None:
                 break

@@ -133,7 +133,7 @@ def descend(
     fixed: an M estimate.
     """
     p, n = fits.shape[1], values.shape[1]
-    rows, work, step = np.empty((p + 2, n)), np.empty((p + 1, p + 1)), np.empty(p)
+    rows, work, step = np.empty((p + 2, n)), np.empty((p + 1, p)), np.empty(p)
     residuals, longest = rows[p + 1], 0.0
     for index in range(len(fits)):
         fit, reach, size = fits[index], reaches[index], np.inf

@@ -58,7 +58,7 @@ def fit_mixture(
     fit = LeastSquares.of(columns, subset).scaled_coefficients[0]
     residuals = response - fit @ design
     scale = _MEDIAN_TO_SD * np.partition(np.abs(residuals), h - 1)[h - 1]
-    share, centre, last, work = _FIRST_SHARE, 0.0, -np.inf, np.empty((p + 1, p + 1))
+    share, centre, last, work = _FIRST_SHARE, 0.0, -np.inf, np.empty((p + 1, p))
     for _ in range(_STEPS):
         progress(0.0)
         scale = max(scale, columns.finest_scale / unit)

@@ -1,0 +1,73 @@
+"""The curve of a linear deletion search: at every step, or in strides and then at every step."""
+
+import numpy as np
+
+from fs_engine.families.linear.refits import partial_on
+from fs_engine.families.linear.search import LinearSearch
+from fs_engine.families.linear.strides import stride_sizes, strides
+from fs_engine.inference.added_variable import Added, DeletionCurve, deletion_tests
+from fs_engine.inference.partials import RobustSteps
+from fs_engine.numerics.arrays import Ints
+from fs_engine.numerics.columns import Columns
+from fs_engine.numerics.progress import Progress, share_of
+from fs_engine.search.moves import Moves, moves_of
+from fs_engine.search.steps import robust_steps
+
+_STRIDING = 0.8
+
+
+def every_step(columns: Columns, added: Added, start: Ints, progress: Progress) -> DeletionCurve:
+    curve = _Curve(columns, added, np.arange(max(len(start), columns.p + 2), columns.n + 1))
+    search = LinearSearch(columns, start)
+    curve.finish(search, 0, progress)
+    return curve.of(search.moves)
+
+
+def strided_curve(
+    columns: Columns, added: Added, seed: int, progress: Progress
+) -> DeletionCurve | None:
+    """None where strides cannot be taken: on few rows, or through an exact fit."""
+    n, p, sizes = columns.n, columns.p, stride_sizes(columns.n, columns.p)
+    if not len(sizes):
+        return None
+    curve = _Curve(columns, added, np.append(sizes[:-1], np.arange(sizes[-1], n + 1)))
+    members, count = [], 1 + curve.columns_tested
+    for step, (inside, fit, residuals) in enumerate(strides(columns, sizes, seed, count)):
+        members.append(inside)
+        if step == len(sizes) - 1:
+            search = LinearSearch(columns, np.flatnonzero(inside), fit)
+            curve.finish(search, step, share_of(progress, _STRIDING, 1.0))
+            return curve.of(moves_of(sizes, np.array(members)).then(search.moves))
+        whole, left = fit.factor[:, p:], fit.factor[p:, p:]
+        curve.tests[:, step] = deletion_tests(
+            left.T @ left, np.einsum("ij,ij->j", whole, whole), float(fit.rows - p)
+        )
+        if step in curve.robust.steps:
+            curve.robust.record(step, inside, partial_on(columns, inside, residuals))
+        progress(_STRIDING * (step + 1) / len(sizes))
+    return None
+
+
+class _Curve:
+    def __init__(self, columns: Columns, added: Added, m: Ints) -> None:
+        self._p, self._added, self._m = columns.p, added, m
+        self.tests = np.full((3, len(m)), np.nan)
+        """The t, the F and the F's columns."""
+        self.robust = RobustSteps(added, m, robust_steps(m), with_f=False)
+        self.columns_tested = 1 if added.signed else added.columns.shape[1]
+
+    def finish(self, search: LinearSearch, first: int, progress: Progress) -> None:
+        """Record the steps from `first` on, which are a row apart."""
+        m, robust = self._m, self.robust
+
+        def visit(size: int) -> None:
+            robust.record(first + size - m[first], *search.partial(self.columns_tested))
+
+        search.run(progress, m[robust.steps[robust.steps >= first]].tolist(), visit)
+        self.tests[:, first:] = [values[m[first] :] for values in search.tests[:3]]
+
+    def of(self, moves: Moves) -> DeletionCurve:
+        t, f, f_columns = self.tests
+        series = {"t": t, "f": f, "f_columns": f_columns, **self.robust.series(t, f)}
+        t_df = self._m - self._p - 1.0
+        return DeletionCurve.of(self._added, self._m, moves.last_entries(), t_df=t_df, **series)
