@@ -30,16 +30,26 @@ def left_out_rows(basis: Floats, residual: Floats) -> LeftOut:
 
 
 def left_out_clusters(basis: Floats, residual: Floats, clusters: Ints) -> LeftOut:
-    alone = [np.empty((0, len(basis)))]
-    for heavy in np.flatnonzero(
-        np.bincount(clusters, np.einsum("ij,ij->j", basis, basis)) > _ALONE
-    ):
-        directions, sizes, _ = np.linalg.svd(basis[:, clusters == heavy], full_matrices=False)
-        alone.append(directions.T[sizes * sizes > _ALONE])
-    order, ends = np.argsort(clusters, kind="stable"), np.cumsum(np.bincount(clusters))
+    sizes = np.bincount(clusters)
+    order, ends = np.argsort(clusters, kind="stable"), np.cumsum(sizes)
+    rows = np.ascontiguousarray(basis.T[order])
+    leverage = np.bincount(clusters, np.einsum("ij,ij->j", basis, basis))
+    alone = [
+        _determined_by(rows[ends[heavy] - sizes[heavy] : ends[heavy]])
+        for heavy in np.flatnonzero(leverage > _ALONE)
+    ]
     adjusted = np.empty(len(residual))
-    adjusted[order] = _by_cluster(np.ascontiguousarray(basis.T[order]), residual[order], ends)
-    return LeftOut(adjusted, np.vstack(alone))
+    adjusted[order] = _by_cluster(rows, residual[order], ends)
+    return LeftOut(adjusted, np.vstack([rows[:0], *alone]))
+
+
+def _determined_by(rows: Floats) -> Floats:
+    """The directions of the basis that lie wholly in these rows, from the smaller Gram matrix."""
+    if len(rows) > rows.shape[1]:
+        shares, directions = np.linalg.eigh(rows.T @ rows)
+        return directions.T[shares > _ALONE]
+    shares, mixtures = np.linalg.eigh(rows @ rows.T)
+    return np.asarray(mixtures.T[shares > _ALONE] @ rows)
 
 
 @summing_kernel
