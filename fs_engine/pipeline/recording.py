@@ -1,9 +1,11 @@
 """Turns searches into the records of a result, in the user's rows and names."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Literal, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from fs_engine.design import Design
@@ -144,6 +146,21 @@ def row_table(design: Design, entry_step: Ints, screening: Screening, positions:
     )
 
 
+def _key(values: ArrayLike) -> bytes:
+    return np.asarray(values, np.float64).tobytes()
+
+
+# Quantiles at every step are costly, and most predictors have the same degrees of freedom.
+@lru_cache(maxsize=4)
+def _t_envelope(level: float, df: bytes) -> Series:
+    return series(t_bound(level, np.frombuffer(df)))
+
+
+@lru_cache(maxsize=4)
+def _f_envelope(level: float, columns: bytes, df: bytes) -> Series:
+    return series(special.fdtri(np.frombuffer(columns), np.frombuffer(df), level))
+
+
 def deletion_record(restarts: Sequence[DeletionCurve], level: float) -> DeletionSeries:
     curve = median_curve(restarts)
     each_t = np.array([restart.t for restart in restarts])
@@ -159,10 +176,12 @@ def deletion_record(restarts: Sequence[DeletionCurve], level: float) -> Deletion
     return DeletionSeries(
         m=curve.m.tolist(),
         t=series(curve.t),
-        envelope=series(t_bound(level, curve.t_df)),
+        envelope=list(_t_envelope(level, _key(curve.t_df))),
         **robust,
         f=series(curve.f),
-        f_envelope=series(special.fdtri(curve.f_columns, curve.t_df + 1 - curve.f_columns, level)),
+        f_envelope=list(
+            _f_envelope(level, _key(curve.f_columns), _key(curve.t_df + 1 - curve.f_columns))
+        ),
         t_low=series(np.fmin.reduce(each_t)) if len(restarts) > 1 else None,
         t_high=series(np.fmax.reduce(each_t)) if len(restarts) > 1 else None,
     )
