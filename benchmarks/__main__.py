@@ -5,6 +5,7 @@ Python and reading the file, and for the report the analysis too. HTTP is the em
 submission to the result's last byte. Memory is the command's peak on the large input, by GNU time.
 """
 
+import compileall
 import json
 import os
 import subprocess
@@ -13,6 +14,7 @@ import tempfile
 import time
 from contextlib import chdir
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.features import FEATURES, SEED
@@ -119,6 +121,8 @@ def main(names):
         sys.exit(f"Unknown: {', '.join(unknown)}. The features are {', '.join(FEATURES)}.")
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
     warm_up()
+    for package in ("fs_client", "fs_engine", "fs_service"):  # As an installation does.
+        compileall.compile_dir(Path(find_spec(package).origin).parent, quiet=1)
     print(f"| Feature | {SMALL} rows: Python / command / HTTP, s | Large: rows | s | MB |")
     print("|---|---|--:|---|--:|")
     with tempfile.TemporaryDirectory() as folder, chdir(folder), Stack(folder) as stack:

@@ -1,5 +1,7 @@
 """The `fwdsearch` command. Each subcommand imports what it needs only when it runs."""
 
+import atexit
+import gc
 import sys
 import traceback
 
@@ -23,6 +25,10 @@ app.add_typer(operate.app)
 
 
 def main() -> None:
+    # Walking the libraries' objects, as they load and again at exit, is a quarter of a short run.
+    atexit.register(gc.freeze)
+    if sys.argv[1:2] not in (["serve"], ["worker"]):
+        gc.set_threshold(50_000)
     try:
         app(prog_name="fwdsearch")
     except InputError as error:
