@@ -61,7 +61,7 @@ class LeastSquares:
         With Z the rows that enter and V those that leave, each times R^-1, the new R is the old
         one times the Cholesky factor of I + Z'Z - V'V. Collinearity costs that no accuracy.
         """
-        columns, count = self.columns, np.count_nonzero(after)
+        columns, count = self.columns, int(np.count_nonzero(after))
         if self.rank < columns.p or 2 * np.count_nonzero(before != after) > count:
             return self.of(columns, after)
 

@@ -27,8 +27,8 @@ class Moves:
 
     def then(self, later: "Moves") -> "Moves":
         """With those of a search that began where this one ended."""
-        pairs = (self.m, later.m), (self.row, later.row), (self.entered, later.entered)
-        return Moves(self.start, *map(np.concatenate, pairs))
+        m, row = np.append(self.m, later.m), np.append(self.row, later.row)
+        return Moves(self.start, m, row, np.append(self.entered, later.entered))
 
     def last_entries(self) -> dict[str, Ints]:
         """The fields of a `DeletionCurve` that say which rows made it jump."""
