@@ -43,7 +43,8 @@ class NamedModel(Section):
 
 
 class LinearSpec(NamedModel):
-    """Least squares with an intercept."""
+    """Least squares with an intercept or, under another distribution, a generalised linear
+    model."""
 
     kind: Literal["linear"] = "linear"
 
