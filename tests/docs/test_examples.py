@@ -1,8 +1,7 @@
 """Every example of the README and the guide runs, and prints what its page shows."""
 
 import re
-import subprocess
-import sys
+import runpy
 from contextlib import ExitStack
 
 import pytest
@@ -58,9 +57,9 @@ def test_statsmodels_agrees_with_the_readmes_finding():
     assert f"{len(nations)} nations" in said
 
 
-def test_the_demo_prints_findings_for_each_data_set():
-    demo = [sys.executable, ROOT / "examples" / "demo.py"]
-    printed = subprocess.run(demo, capture_output=True, text=True, check=True).stdout
+def test_the_demo_prints_findings_for_each_data_set(capsys):
+    runpy.run_path(str(ROOT / "examples" / "demo.py"), run_name="__main__")
+    printed = capsys.readouterr().out
     assert "442 rows" in printed
     assert "12 of 200 rows" in printed
     assert re.search(r"The event is 'default'.*Outlier driven +'fee'.*AUC 0\.", printed, re.DOTALL)
