@@ -16,7 +16,7 @@ from fs_engine.result.data import DroppedRow
 from fs_engine.text import printable, quoted
 
 _WIDEST = 100
-_TOPIC_WIDTH = 19
+_TOPIC_WIDTH = 20
 _MOST_ROWS = 15
 _LEAST_NAME_WIDTH = 14
 _GATE_STYLES = {"pass": "bold blue", "fail": "bold red", "inconclusive": "bold yellow"}
