@@ -42,7 +42,7 @@ def test_the_summary_fits_the_terminal_and_keeps_text_as_text(result, width, mon
     assert max(map(len, printed.splitlines())) <= min(width, 100)
     assert "\x1b" not in printed
     assert printed.index("Gate: fail") < printed.index("Outliers") < printed.index("Verdict")
-    for text in (SCRIPT, FORMULA, "Fan plot", "Robust trace", "Row 50: missing", "memo: "):
+    for text in (SCRIPT, FORMULA, "Fan plot", "Robust trace", "'loan 50'): missing", "memo: "):
         assert text in printed
 
 
