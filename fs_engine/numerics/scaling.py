@@ -22,8 +22,9 @@ def centre_and_spread(columns: Floats) -> tuple[Floats, Floats]:
     centres = sample[:, count // 2].copy()
     spreads = sample[:, 3 * count // 4] - sample[:, count // 4]
     for j in np.flatnonzero(spreads == 0):
-        if len(distances := np.abs(columns[j][columns[j] != centres[j]] - centres[j])):
-            spreads[j] = np.median(distances)
+        own = columns[j]
+        if len(distances := np.sort(np.abs(own[own != centres[j]] - centres[j]))):
+            spreads[j] = (distances[len(distances) // 2] + distances[~(len(distances) // 2)]) / 2
     return centres, spreads
 
 

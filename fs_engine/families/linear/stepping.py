@@ -64,7 +64,7 @@ def _extreme_residuals(
         ceiling = fit.ceilings[bands.row[slot]] * fit.inflation[0] * _ROUNDING_ROOM
         squared, hat = bands.size[slot] ** 2, min(reach * bands.length[slot] ** 2, ceiling)
         if bands.inside[slot]:
-            bounds[i] = squared / max(1.0 - hat, 0.0)
+            bounds[i] = squared / max(1.0 - hat, 1.0 - _UNIT_LEVERAGE)
             if bounds[i] > largest:
                 largest, first_inside = bounds[i], i
         else:
