@@ -1,6 +1,6 @@
 """One least-squares fit, to some of the rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,7 +17,7 @@ _ROUNDING = 1e-6
 _BLOCK_ROWS = 2_048
 _PANEL = 16
 _LEAST_PIVOT = 1e-3
-"""Of a column's squares before cancelling. Below it an update loses digits that QR keeps."""
+"""Of a column's squares before cancelling. Below it Cholesky loses digits that QR keeps."""
 
 
 def triangular_factor(blocks: Iterable[Floats], width: int) -> Floats:
@@ -33,10 +33,33 @@ def triangular_factor(blocks: Iterable[Floats], width: int) -> Floats:
 
 
 def factor_of(values: Floats, rows: Ints) -> Floats:
-    """Of some rows of the matrix whose columns are the rows of `values`."""
-    firsts = range(0, len(rows), _BLOCK_ROWS)
-    blocks = (values.take(rows[first : first + _BLOCK_ROWS], axis=1).T for first in firsts)
-    return triangular_factor(blocks, len(values))
+    """Of some rows of the matrix whose columns are the rows of `values`.
+
+    On many rows cross-products are three times as fast, and serve unless columns nearly cancel.
+    """
+
+    def blocks() -> Iterator[Floats]:
+        for first in range(0, len(rows), _BLOCK_ROWS):
+            yield values.take(rows[first : first + _BLOCK_ROWS], axis=1).T
+
+    if len(rows) > _BLOCK_ROWS:
+        products = np.zeros((len(values), len(values)), order="F")
+        for block in blocks():
+            products = _add_products(products, 1.0, block)
+        if (factor := _accurate_cholesky(products, products.diagonal())) is not None:
+            return factor
+    return triangular_factor(blocks(), len(values))
+
+
+def _add_products(products: Floats, sign: float, block: Floats) -> Floats:
+    """To the upper triangle."""
+    return np.asarray(dsyrk(sign, block, 1.0, products, trans=1, overwrite_c=True))
+
+
+def _accurate_cholesky(products: Floats, squares: Floats) -> Floats | None:
+    least = np.sqrt(_LEAST_PIVOT * squares)
+    factor, failed = dpotrf(products, clean=False, overwrite_a=True)
+    return None if failed or not (factor.diagonal() > least).all() else np.asarray(factor)
 
 
 @dataclass(frozen=True)
@@ -70,12 +93,11 @@ class LeastSquares:
                 return products
             own = columns.values.take(np.flatnonzero(rows), axis=1).T
             whitened = dtrsm(1.0, self.factor, own, side=1, overwrite_b=True)
-            return np.asarray(dsyrk(sign, whitened, 1.0, products, trans=1, overwrite_c=True))
+            return _add_products(products, sign, whitened)
 
         grown = add(np.eye(len(self.factor), order="F"), 1.0, after & ~before)
-        least = np.sqrt(_LEAST_PIVOT * grown.diagonal())
-        change, failed = dpotrf(add(grown, -1.0, before & ~after), clean=False, overwrite_a=True)
-        if failed or not (change.diagonal() > least).all():
+        squares = grown.diagonal().copy()
+        if (change := _accurate_cholesky(add(grown, -1.0, before & ~after), squares)) is None:
             return self.of(columns, after)
         return self._of_factor(columns, count, dtrmm(1.0, change, self.factor))
 

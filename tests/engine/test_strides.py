@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy.linalg import solve_triangular
 
 from fs_engine import analyse, deletion_t
 from fs_engine.design.sample import Sample
@@ -13,7 +14,7 @@ from fs_engine.families.linear.strides import SINGLE_STEPS, stride_sizes, stride
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.columns import Columns
-from fs_engine.numerics.least_squares import LeastSquares
+from fs_engine.numerics.least_squares import LeastSquares, factor_of
 from fs_engine.numerics.progress import no_progress
 from fs_engine.spec import Start
 from tests.plain import with_constant
@@ -119,3 +120,17 @@ def test_a_moved_fit_is_the_fit_to_its_rows(strain, leaving):
     assert (moved.rows, moved.rank) == (fresh.rows, fresh.rank)
     assert moved.coefficients() == pytest.approx(fresh.coefficients(), rel=1e-7, abs=1e-12)
     assert moved.scale() == pytest.approx(fresh.scale(), rel=1e-9, abs=1e-12)
+
+
+@pytest.mark.parametrize("gap", [1.0, 0.04, 0.02, 1e-3, 1e-7])
+@pytest.mark.parametrize("wild", [1.0, 1e9, 1e170])
+def test_a_fit_to_many_rows_is_as_accurate_as_qr(gap, wild):
+    X, y = sample("normal", 5_000, 6, 11)
+    X[:, 1:] = X[:, :1] + gap * X[:, 1:]
+    X[7, 5] *= wild
+    columns = Columns.of(X, y)
+    upper = np.linalg.qr(columns.values.T, mode="r")
+    factor = factor_of(columns.values, np.arange(5_000))
+    assert np.abs(factor.diagonal()) == pytest.approx(np.abs(upper.diagonal()), rel=1e-8)
+    fits = (solve_triangular(own[:-1, :-1], own[:-1, -1]) for own in (factor, upper))
+    assert next(fits) == pytest.approx(next(fits), rel=1e-9 if gap > 1e-7 else 1e-5)
