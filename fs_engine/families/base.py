@@ -6,6 +6,9 @@ out of fold, and which a family may override with something faster.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -14,13 +17,13 @@ from fs_engine.distributions import NORMAL, Distribution
 from fs_engine.inference.added_variable import Added, DeletionCurve, deletion_tests
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import Fit, HeldOut, random_folds
-from fs_engine.inference.partials import Controls, Partial, RobustSteps
+from fs_engine.inference.partials import Controls, Partial, RobustSteps, predicted_columns
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.outliers.confirmation import confirmed_candidates
 from fs_engine.outliers.law import Candidates
 from fs_engine.outliers.screening import EXACT, Screening
-from fs_engine.search.loop import grow
+from fs_engine.search.loop import Refits, first_order, grow, with_restated
 from fs_engine.search.steps import grid
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
@@ -28,7 +31,9 @@ from fs_engine.spec.models import RegressorOptions
 
 Partials = Callable[[Term, Added, Progress], Partial]
 
-_DEFAULTS = RegressorOptions()
+_DEFAULTS = RegressorOptions(folds=5)
+# In how many steps each fold is refitted. A deletion search's controls follow every step anyway.
+MAIN_REFITS, DELETION_REFITS, _NO_REFITS = 3, 9, 10**9
 
 
 class Family(ABC):
@@ -40,7 +45,8 @@ class Family(ABC):
     """Whether a term is straight in the model. If not, it is tested with a spline as well."""
     shares_fits = False
     """Whether fits with different terms share their work, and so cost little."""
-
+    tests_on_predictions = True
+    """Whether its deletion tests use the predictions that `Added` can bring."""
     takes_weights = False
     """Whether `fit` heeds the sample's weights. If not, a sample that has them is refused."""
 
@@ -48,6 +54,13 @@ class Family(ABC):
         self, options: RegressorOptions = _DEFAULTS, distribution: Distribution = NORMAL
     ) -> None:
         self.options, self.restarts, self.distribution = options, options.restarts, distribution
+        self._refits = Refits(MAIN_REFITS)
+
+    def for_outliers_alone(self) -> Self:
+        """A copy whose `search` refits no more than `screen` needs."""
+        brief = copy(self)
+        brief._refits = Refits(_NO_REFITS, at_the_end=False)
+        return brief
 
     @abstractmethod
     def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
@@ -94,13 +107,10 @@ class Family(ABC):
         """Raise InputError if a search cannot begin from these rows."""
 
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
-        return grow(
-            self._folds(sample, seed),
-            self.residual,
-            self._sizes(sample, start),
-            start.rows,
-            progress,
-        )
+        held = self._folds(sample, seed)
+        order = self._first_order(held, start, share_of(progress, 0.0, 0.15))
+        m, stepping = self._sizes(sample, start), share_of(progress, 0.15, 1.0)
+        return grow(held, self.residual, m, order, self._refits, stepping)
 
     def screen(
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
@@ -122,7 +132,7 @@ class Family(ABC):
     ) -> DeletionCurve:
         """Search on a sample that lacks a term, and test that term at each step."""
         held, steps = self._folds(sample, seed), list[tuple[float, ...]]()
-        controls = Controls(held, added, self.as_response, share_of(progress, 0.0, 0.1))
+        controls = self._controls(sample, added, seed, share_of(progress, 0.0, 0.1))
         m = self._sizes(sample, start)
         robust = RobustSteps(added, m, np.arange(len(m)), with_f=True)
 
@@ -132,21 +142,35 @@ class Family(ABC):
             cross[0, 0] *= cross[0, 0] > m * EXACT**2
             sizes = np.sum(controls.targets[subset] ** 2, axis=0)
             t, f, tested = deletion_tests(cross, sizes, float(m - left.df))
-            robust.record(len(steps), subset, left)
+            if len(steps) < len(robust.steps):
+                robust.record(len(steps), subset, left)
             steps.append((t, m - left.df - 1, f, tested))
 
-        stepping = share_of(progress, 0.1, 1.0)
-        trace = grow(held, self.residual, m, start.rows, stepping, test)
-        t, t_df, f, f_columns = np.array(steps).T.copy()
-        series = {"t": t, "t_df": t_df, "f": f, "f_columns": f_columns, **robust.series(t, f)}
+        starting, stepping = share_of(progress, 0.1, 0.15), share_of(progress, 0.15, 1.0)
+        order = first_order(sample, controls.smooth_residual, start.rows, starting)
+        trace = grow(held, self.residual, m, order, self._deletion_refits(added), stepping, test)
+        names = ("t", "t_df", "f", "f_columns")
+        series = with_restated(dict(zip(names, np.array(steps).T.copy(), strict=True)))
+        series |= robust.series(series["t"], series["f"])
         return DeletionCurve.of(added, m, trace.moves.last_entries(), **series)
+
+    def predict_response(self, sample: Sample, added: Added, seed: int, told: Progress) -> Floats:
+        """`added.response_predicted`, made now if it is missing."""
+        known = added.response_predicted
+        return self._folds(sample, seed).predict(told) if known is None else known
+
+    def predict_columns(self, sample: Sample, added: Added, seed: int, told: Progress) -> Floats:
+        """Likewise `added.columns_predicted`."""
+        if added.columns_predicted is not None:
+            return added.columns_predicted
+        return predicted_columns(self._folds(sample, seed), added, self.as_response, told)
 
     def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
         """What the deletion tests rest on when the subset is all these rows, with no search."""
-        held = self._folds(sample, seed)
-        controls = Controls(held, added, self.as_response, share_of(progress, 0.0, 0.5))
-        predicted = held.predict(share_of(progress, 0.5, 0.9))
-        left = controls.partial(held.training, predicted, share_of(progress, 0.9, 1.0))
+        controls = self._controls(sample, added, seed, share_of(progress, 0.0, 0.5))
+        predicted = self.predict_response(sample, added, seed, share_of(progress, 0.5, 0.9))
+        every = np.ones(len(sample), np.bool_)
+        left = controls.partial(every, predicted, share_of(progress, 0.9, 1.0))
         left.residuals[:, 0] *= controls.response.scale
         return left
 
@@ -164,6 +188,18 @@ class Family(ABC):
     def _sizes(self, sample: Sample, start: Start) -> Ints:
         """A learner cannot work from a handful of rows, so a start is made up to half of them."""
         return grid(max(len(sample) // 2, len(start.rows or ())), len(sample), self.options.steps)
+
+    def _controls(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Controls:
+        columns = self.predict_columns(sample, added, seed, progress)
+        return Controls(sample, replace(added, columns_predicted=columns), seed)
+
+    def _deletion_refits(self, added: Added) -> Refits:
+        return Refits(DELETION_REFITS, last=added.response_predicted)
+
+    def _first_order(self, held: HeldOut, start: Start, progress: Progress) -> Floats:
+        return first_order(
+            held.sample, lambda rows, stage: self._residual(held, rows, stage), start.rows, progress
+        )
 
     def _residual(self, held: HeldOut, subset: Flags, progress: Progress) -> Floats:
         return self.residual(held.sample, held.on(subset).predict(progress))

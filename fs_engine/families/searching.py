@@ -9,7 +9,7 @@ import numpy as np
 from fs_engine.design.sample import Sample
 from fs_engine.families.base import Family
 from fs_engine.numerics.arrays import Flags, Floats, Ints
-from fs_engine.numerics.progress import Progress, share_of
+from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.numerics.sampling import seed_for
 from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, truncation_factor
 from fs_engine.outliers.law import Candidates, ErrorLaw
@@ -78,7 +78,7 @@ def run_search(
     errors: Errors = "fitted",
 ) -> Search:
     """Search from each start, and return the one whose outliers agree best with the others'."""
-    judge = _Judge(family, sample, by_law=errors == "fitted" and test_from is None)
+    judge = _Judge(family, sample, errors, test_from)
     found: list[Screening] = []
     traces: dict[int, Trace] = {}
     for index, start in enumerate(starts):
@@ -105,6 +105,23 @@ def run_search(
     return Search(**vars(traces[best]), screening=found[best], outliers_by_start=outliers)
 
 
+def outliers_from(
+    family: Family,
+    sample: Sample,
+    start: Start,
+    test_from: int | None,
+    seed: int,
+    progress: Progress,
+    errors: Errors,
+) -> Ints:
+    """Those of one search, without the fits that only its other figures need."""
+    judge, seed = _Judge(family, sample, errors, test_from), seed_for(seed, 0)
+    searching, screening, judging = stages_of(progress, 3)
+    trace = family.for_outliers_alone().search(sample, start, seed, searching)
+    candidates = family.screen(sample, trace, test_from, seed, screening)
+    return np.flatnonzero(judge.outliers(candidates, judging))
+
+
 def with_error_shape(sample: Sample, found: Screening) -> Screening:
     shape = None if found.is_exact or found.fitted is not None else ErrorLaw(sample).shape(found)
     return found.model_copy(update={"errors": shape})
@@ -113,10 +130,20 @@ def with_error_shape(sample: Sample, found: Screening) -> Screening:
 class _Judge:
     """Turns each start's candidates into outliers, and only once for those that agree."""
 
-    def __init__(self, family: Family, sample: Sample, by_law: bool) -> None:
+    def __init__(
+        self, family: Family, sample: Sample, errors: Errors, test_from: int | None
+    ) -> None:
         self._family, self._sample = family, sample
         self._judged: list[tuple[Flags, Screening]] = []
-        self._law = ErrorLaw(sample) if by_law else None
+        self._law = ErrorLaw(sample) if errors == "fitted" and test_from is None else None
+
+    def outliers(self, candidates: Candidates, progress: Progress) -> Flags:
+        flagged = candidates.flagged
+        certain = flagged & False if candidates.certain is None else candidates.certain
+        if not (self._law and (flagged & ~certain).any()):
+            return flagged
+        law = ErrorLaw(candidates.law_sample) if candidates.law_sample else self._law
+        return certain | law.outliers(candidates, progress)
 
     def __call__(self, candidates: Candidates, seed: int, progress: Progress) -> Screening:
         flagged, found = candidates.flagged, None
@@ -129,11 +156,8 @@ class _Judge:
                     found = outcome
                     break
         if found is None:
-            certain = flagged & False if candidates.certain is None else candidates.certain
-            if self._law and (flagged & ~certain).any():
-                law = ErrorLaw(candidates.law_sample) if candidates.law_sample else self._law
-                left = replace(candidates, flagged=flagged)
-                flagged = certain | law.outliers(left, share_of(progress, 0.0, 0.3))
+            left = replace(candidates, flagged=flagged)
+            flagged = self.outliers(left, share_of(progress, 0.0, 0.3))
             found = self._family.without(self._sample, flagged, seed, share_of(progress, 0.3, 1.0))
             self._judged.append((candidates.flagged, found))
         own = {

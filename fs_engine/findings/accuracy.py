@@ -1,6 +1,6 @@
 """Accuracy out of fold, on folds that every model of an analysis shares."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,6 +56,20 @@ class Validation:
             )
             training = mask_of(some, len(sample))
         return family.held_out(sample, fold, [seed_for(self.seed, "refits")] * FOLDS, training)
+
+    def without(self, term: Term) -> list[Term]:
+        """The terms that are left when it goes, with those that contain it."""
+        return [own for own in self.design.terms if term.name not in (own.name, *own.contains)]
+
+    def serves_tests(self, family: Family, term: Term) -> bool:
+        """Whether its fits without a term are those that the term's deletion tests would make."""
+        design = self.design
+        return (
+            family.tests_on_predictions
+            and len(design.y) <= MOST_TRAINING_ROWS
+            and not design.sample.in_time_order
+            and len(self.without(term)) == len(design.terms) - 1
+        )
 
     def residual(self, family: Family, predicted: Floats, rows: Flags) -> Floats:
         """Of every row, scaled so that the mean square on `rows` is their weighted mean loss."""
@@ -119,6 +133,8 @@ def judge_full(
 class ErrorsWithout(BaseModel):
     of: dict[str, tuple[float | None, float | None]]
     """The RMSE or mean deviance without each term and those that contain it: kept, and all rows."""
+    predicted: dict[str, StoredFloats] = {}
+    """Of every row, under those fits to the rows kept, where they are costly to repeat."""
 
 
 def errors_without(
@@ -126,19 +142,26 @@ def errors_without(
     family: Family,
     terms: Sequence[Term],
     main: Screening,
+    on_all_rows: Mapping[str, Floats],
     progress: Progress,
 ) -> ErrorsWithout:
-    design, row_sets = validation.design, _row_sets(main.kept)
+    """`on_all_rows` has the predictions without some of the terms, where they are known."""
+    row_sets = _row_sets(main.kept)
     stages = stages_of(progress, len(row_sets) * len(terms))
     errors: dict[str, list[float | None]] = {term.name: [] for term in terms}
+    on_kept: dict[str, Floats] = {}
     for rows in row_sets:
         held = validation.held_out(family, rows)
         for term in terms:
-            rest = [own for own in design.terms if term.name not in (own.name, *own.contains)]
-            predicted = held.predict(next(stages), rest)
+            stage, predicted = next(stages), on_all_rows.get(term.name) if rows.all() else None
+            if predicted is None:
+                predicted = held.predict(stage, validation.without(term))
+            if not family.shares_fits:
+                on_kept.setdefault(term.name, predicted)
             error = rmse(validation.residual(family, predicted, rows)[rows])
             errors[term.name].append(number(error**2 if validation.by_deviance else error))
-    return ErrorsWithout(of={name: (own[0], own[-1]) for name, own in errors.items()})
+    of = {name: (own[0], own[-1]) for name, own in errors.items()}
+    return ErrorsWithout(of=of, predicted=on_kept)
 
 
 def importances(

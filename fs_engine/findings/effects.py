@@ -146,7 +146,7 @@ class Tester:
         return _effect(linear_partial(sample, own), sample, own, self.covariance, 0.0)
 
     def _own(self, added: Added) -> Added:
-        return replace(added, columns=added.columns.compress(self.rows, axis=0))
+        return added.take(self.rows)
 
 
 def _sizes(sample: Sample, added: Added) -> Floats:

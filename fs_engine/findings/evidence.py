@@ -1,6 +1,7 @@
 """Each term's tests with and without the outlying rows, and the rows that part them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from pydantic import BaseModel
@@ -21,7 +22,7 @@ from fs_engine.findings.remote import MOST_REMOTE, remote_rows
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.serial import PERSISTENT, autocorrelation, period_means, persistence
-from fs_engine.numerics.arrays import mask_of
+from fs_engine.numerics.arrays import Floats, mask_of
 from fs_engine.numerics.progress import Progress, no_progress, share_of, stages_of
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.display import FRAGILE
@@ -54,12 +55,22 @@ def weigh(
     seed: int,
     terms: Sequence[Term],
     main: Screening,
+    known: Mapping[str, Added],
+    on_kept_rows: Mapping[str, Floats],
     progress: Progress,
 ) -> Evidences:
-    """These terms share one covariance and one set of rows without outliers, as a table does."""
+    """These terms share one covariance and one set of rows without outliers, as a table does.
+
+    `known` has terms with their predictions from all rows, and `on_kept_rows` their
+    `response_predicted` from the rows kept. That also serves when remote rows are left out.
+    """
     alpha, sample, stages = 1 - level, design.sample, stages_of(progress, 3 * len(terms))
 
     def added(term: Term) -> Added:
+        if term.name in known:
+            overall = known[term.name]
+            instead = on_kept_rows.get(term.name)
+            return overall if main.kept.all() else replace(overall, response_predicted=instead)
         own = sample.X[:, term.columns]
         return Added(own, own.shape[1] == 1) if family.has_coefficients else Added.of(own)
 
@@ -93,11 +104,14 @@ def weigh(
         without = (
             on_kept[term] if clean is kept else clean.effect(term, own, share_of(stage, 0.0, 0.5))
         )
-        overall = without if whole is clean else whole.effect(term, own, share_of(stage, 0.5, 1.0))
+        overall = without
+        if whole is not clean:
+            overall = whole.effect(term, known.get(term.name, own), share_of(stage, 0.5, 1.0))
         verdict, filtered = verdict_of(without, overall, alpha), None
         tester, shown = (whole, overall) if verdict == "outlier_driven" else (clean, without)
         if coefficient is not None and np.isfinite(np.fmax(shown.t, shown.f)):
-            filtered = tester.filtered(term, own, coefficient, no_progress)
+            tested = known.get(term.name, own) if tester is whole else own
+            filtered = tester.filtered(term, tested, coefficient, no_progress)
             verdict = verdict if not filtered or _agree(shown, filtered, alpha) else "inconclusive"
         named = np.empty(0, np.int64)
         if verdict in FRAGILE:

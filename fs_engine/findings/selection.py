@@ -5,21 +5,27 @@ from dataclasses import dataclass
 
 import numpy as np
 from pydantic import BaseModel
+from scipy import special
 
 from fs_engine.design import Design
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family
-from fs_engine.families.searching import run_search
+from fs_engine.families.searching import outliers_from
 from fs_engine.findings.accuracy import Judged, Validation, rmse
+from fs_engine.inference.added_variable import Added, deletion_tests
+from fs_engine.inference.controls import less_controls
 from fs_engine.inference.serial import PERSISTENT, persistence
-from fs_engine.numerics.arrays import Floats, StoredInts
+from fs_engine.numerics.arrays import Flags, Floats, StoredInts
 from fs_engine.numerics.progress import Progress, stages_of
+from fs_engine.numerics.scaling import standardised
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import Accuracy, Drop, Reduction
 from fs_engine.spec import Spec, Start
 
 _ERRORS_TO_KEEP = 2.0
 _ERRORS_TO_RESTORE = 1.0
+_ERRORS_TO_KEEP_UNTRIED = 4.0
+_TRACE = 0.05
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,23 @@ class _Trial:
         return bool(excess.mean() > standard_errors * excess.std() / np.sqrt(len(excess)))
 
 
+def _shows_in(present: _Trial, names: set[str], design: Design, kept: Flags) -> bool:
+    """Whether a spline in one of these terms, if it is absent, explains some of the residual."""
+    sample = design.sample.take(kept)
+    inside = sample.only(term for term in design.terms if term.name in present.names)
+    line = sample.weighted(np.column_stack([np.ones(len(sample)), standardised(inside.X)]))
+    for term in design.terms:
+        if term.name in names - present.names:
+            columns = sample.weighted(Added.of(sample.X[:, term.columns]).columns)
+            targets = np.column_stack([present.residual / present.error, columns])
+            left, used = less_controls(line, targets)
+            free = len(left) - used
+            _, f, tested = deletion_tests(left.T @ left, np.sum(targets**2, axis=0), float(free))
+            if special.fdtrc(tested, free - tested, f) < _TRACE:
+                return True
+    return False
+
+
 class Selection(BaseModel):
     selected: list[str]
     dropped: list[Drop]
@@ -57,6 +80,7 @@ def select(
     main: Screening,
     full: Judged,
     importance: Mapping[str, float | None],
+    known: Mapping[str, Floats],
     tolerance: float,
     progress: Progress,
 ) -> Selection:
@@ -64,12 +88,15 @@ def select(
 
     Two near-copies both have no importance, but once one has gone the other cannot. The refits
     number at most five for each predictor. A term stays while one that contains it does.
+
+    Where refits are costly, `known` has the predictions without each term. A term that the full
+    model plainly needs is then not tried. Those that leave no trace are tried together, and once.
     """
     design, kept = validation.design, main.kept
     if validation.by_deviance:  # The tolerance is of the mean deviance, and a trial has its root.
         tolerance = (1 + tolerance) ** 0.5 - 1
     held, predictors = validation.held_out(family, kept), design.terms
-    stages = stages_of(progress, 5 * len(predictors))
+    stages = stages_of(progress, 5 * len(predictors) + 1)
     # Two folds have different fits, so their residuals say nothing of each other.
     follows = np.append(False, kept[:-1] & (np.diff(held.fold) == 0))[kept]
     rounding, coefficient = validation.rounding, 0.0
@@ -84,16 +111,48 @@ def select(
             names, residual, predicted, max(error, rounding), error <= rounding, surprises
         )
 
-    def tried(names: set[str]) -> _Trial:
-        chosen = [predictor for predictor in predictors if predictor.name in names]
-        predicted = held.predict(next(stages), chosen)
+    def scored(names: set[str], predicted: Floats) -> _Trial:
         return trial(names, validation.residual(family, predicted, kept)[kept], predicted)
 
+    without = {
+        term.name: scored({own.name for own in validation.without(term)}, known[term.name])
+        for term in predictors
+        if term.name in known
+    }
+    made = {frozenset(own.names): own for own in without.values()}
+
+    def tried(names: set[str]) -> _Trial:
+        stage, chosen = next(stages), [own for own in predictors if own.name in names]
+        found = made.get(frozenset(names)) or scored(names, held.predict(stage, chosen))
+        if known:
+            made[frozenset(names)] = found
+        return found
+
+    def gain(name: str) -> float:
+        names = present.names | {name} | inner[name]
+        if known and not _shows_in(present, names, design, kept):
+            return 0.0
+        return present.error - tried(names).error
+
     whole = trial(set(importance), full.residual[kept], None)
+    needed = {
+        name
+        for name, own in without.items()
+        if own.is_worse_than(whole, tolerance, _ERRORS_TO_KEEP_UNTRIED)
+    }
     present, errors, lost = whole, {}, {}
     inner = {term.name: set(term.contains) for term in predictors}
+    limit, outer = (1 + tolerance) * whole.error, set[str]().union(*inner.values())
+    idle = [
+        name
+        for name, own in without.items()
+        if name not in outer and own.error <= limit and not _shows_in(own, {name}, design, kept)
+    ]
+    if idle and (fewer := tried(whole.names.difference(idle))).error <= limit:
+        lost = {name: without[name].error - whole.error for name in idle}
+        present, errors = fewer, dict.fromkeys(idle, rmse(fewer.residual))
     for name in sorted(importance, key=lambda name: (-len(inner[name]), importance[name] or 0.0)):
-        if any(name in inner[other] for other in present.names):
+        if name in needed | errors.keys() or any(name in inner[own] for own in present.names):
             continue
         fewer = tried(present.names - {name})
         if not fewer.is_worse_than(present, tolerance, _ERRORS_TO_KEEP):
@@ -101,13 +160,9 @@ def select(
             present, errors[name] = fewer, rmse(fewer.residual)
 
     # An overfitted full model hides a real effect, and small losses add up beyond the tolerance.
-    limit = (1 + tolerance) * whole.error
     # What a term adds depends on the others. A proxy's gain vanishes once its original is back. A
     # term that only works beside another shows none until then, but its dropping cost something.
-    worth = {
-        name: max(present.error - tried(present.names | {name} | inner[name]).error, lost[name])
-        for name in errors
-    }
+    worth = {name: max(gain(name), lost[name]) for name in errors}
     doubtful, deferred, restored = [], set(), []
     while worth := {name: own for name, own in worth.items() if name not in present.names}:
         name = max(worth, key=worth.__getitem__)
@@ -173,8 +228,8 @@ def search_reduced(
         start = Start(method=spec.start.method)
     if family.orders_blindly(design.sample, Start()):  # The best rows would be of one outcome.
         start = Start(method=spec.start.method)
-    search = run_search(family, sample, [start], spec.test_from, spec.seed, progress, spec.errors)
-    return ReducedSearch(flagged=search.outliers)
+    found = outliers_from(family, sample, start, spec.test_from, spec.seed, progress, spec.errors)
+    return ReducedSearch(flagged=found)
 
 
 def reduction_record(

@@ -5,14 +5,14 @@ columns W each lose their fit on the model's controls, which uses up `df` degree
 The t of W's first column and the F of all its columns then follow from the cross-products.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
 from fs_engine.inference.covariance import Covariance
-from fs_engine.numerics.arrays import Floats, Ints, StoredFloats, StoredInts
+from fs_engine.numerics.arrays import Flags, Floats, Ints, StoredFloats, StoredInts
 from fs_engine.numerics.compiled import kernel
 from fs_engine.numerics.splines import spline_basis
 
@@ -30,6 +30,11 @@ class Added:
     """Whether the first column is the whole predictor, so that it has a t."""
     covariance: Covariance | None = None
     """Under which a search also tests it, at some steps."""
+    response_predicted: Floats | None = None
+    """Out of fold, by the model that lacks this predictor. A family that needs it and is not given
+    it fits all the rows that it has."""
+    columns_predicted: Floats | None = None
+    """Likewise of the first few `columns`, a row of the array each."""
 
     @classmethod
     def of(cls, columns: Floats, covariance: Covariance | None = None) -> "Added":
@@ -37,6 +42,15 @@ class Added:
         if columns.shape[1] > 1:
             return cls(columns, False, covariance)
         return cls(spline_basis(columns[:, 0]), True, covariance)
+
+    def take(self, rows: Flags) -> "Added":
+        response, own = self.response_predicted, self.columns_predicted
+        return replace(
+            self,
+            columns=self.columns.compress(rows, axis=0),
+            response_predicted=None if response is None else response[rows],
+            columns_predicted=None if own is None else own[:, rows],
+        )
 
 
 class DeletionCurve(BaseModel):

@@ -62,13 +62,19 @@ class HeldOut:
     def predict(self, progress: Progress, terms: Sequence[Term] | None = None) -> Floats:
         """Of every row: from these terms alone, or by default from all."""
         sample = self.sample if terms is None else self.sample.only(terms)
-        predicted = np.empty(len(sample))
-        for fold, stage in enumerate(stages_of(progress, len(self.seeds))):
+        folds = range(len(self.seeds))
+        return replace(self, sample=sample).renew(np.empty(len(sample)), folds, progress)
+
+    def renew(self, earlier: Floats, folds: Sequence[int], progress: Progress) -> Floats:
+        """Predict these folds afresh. The others keep their earlier predictions."""
+        sample, predicted = self.sample, earlier.copy()
+        for fold, stage in zip(folds, stages_of(progress, len(folds)), strict=True):
             if (held := self.fold == fold).any():
                 used = self.training & ~held
                 fit = self.fit(
                     sample.take(used if used.any() else self.training), self.seeds[fold], stage
                 )
-                predicted[held] = fit.predict(sample.X[held])
+                offset = None if sample.offset is None else sample.offset[held]
+                predicted[held] = self.distribution.shifted(fit.predict(sample.X[held]), offset)
                 stage(1.0)
-        return self.distribution.shifted(predicted, sample.offset)
+        return predicted

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fs_engine.design.sample import Sample
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.controls import (
     PREDICTED_COLUMNS,
@@ -19,7 +20,7 @@ from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.numerics.sampling import some_of
 from fs_engine.numerics.scaling import Scaling, standardised
-from fs_engine.numerics.smoother import ROWS_TO_FIT, Smoother
+from fs_engine.numerics.smoother import ROWS_TO_FIT, Smoother, left_out
 
 _DEPENDENT = 1e-10
 
@@ -70,8 +71,8 @@ class RobustSteps:
         self._found = np.full((5, len(m) if added.covariance else 0), np.nan)
 
     def record(self, step: int, subset: Flags, left: Partial) -> None:
-        added = self._added
-        if not added.covariance or len(left.residuals) - left.df - left.residuals.shape[1] < 1:
+        added, free = self._added, len(left.residuals) - left.df - left.residuals.shape[1]
+        if not added.covariance or free < 1:
             return
         covariance = added.covariance.take(subset)
         if added.signed and left.residuals[:, 1].any():
@@ -95,50 +96,67 @@ class RobustSteps:
         )
 
 
+def predicted_columns(
+    held: HeldOut, added: Added, goal_of: Callable[[Floats, Floats], Floats], progress: Progress
+) -> Floats:
+    """`goal_of` turns an added column, given the response, into one that the model can fit."""
+    X, y = held.sample.X, held.sample.y
+    modelled = added.columns.T[: (1 if added.signed else PREDICTED_COLUMNS) * bool(X.shape[1])]
+    found = np.empty(modelled.shape)
+    for index, stage in enumerate(stages_of(progress, len(modelled))):
+        # A mistyped cell would otherwise spoil the predictions of its neighbours.
+        tame, goal = ~is_wild(modelled[index][:, None]), np.zeros(len(y))
+        goal[tame] = goal_of(modelled[index][tame], y)
+        own = replace(held, sample=replace(held.sample, y=goal), training=tame)
+        found[index] = standardised(own.predict(stage))
+    return found
+
+
 class Controls:
     """The controls of a model that has no Jacobian, on any subset: see `controls.py`."""
 
-    def __init__(
-        self,
-        held: HeldOut,
-        added: Added,
-        goal_of: Callable[[Floats, Floats], Floats],
-        progress: Progress,
-    ) -> None:
-        """`goal_of` turns an added column, given the response, into one that the model can fit."""
-        X, y = held.sample.X, held.sample.y
-        self.response = Scaling.of(y)
-        target = self.response.apply(y)
-        self.targets, self._weighted = (
-            np.column_stack([target, added.columns]),
-            held.sample.weighted,
-        )
-        self._wild, self._random = is_wild(X), np.random.default_rng(held.seeds)
-        self._smoother = None
-        self._controls, self._added_predictions = fixed_controls(X), []
+    def __init__(self, sample: Sample, added: Added, seed: int) -> None:
+        assert added.columns_predicted is not None
+        X, self.response = sample.X, Scaling.of(sample.y)
+        target = self.response.apply(sample.y)
+        self.targets, self._weighted = np.column_stack([target, added.columns]), sample.weighted
+        self._wild, self._random = is_wild(X), np.random.default_rng(seed)
+        self._controls, self._added_predictions = fixed_controls(X), added.columns_predicted
+        self._smoother, self._smoothed, self._predicted = None, np.empty(0), np.empty(0)
         if X.shape[1]:
             self._smoother = Smoother(standardised(X), target, X.shape[1], ~self._wild)
-            modelled = added.columns.T[: 1 if added.signed else PREDICTED_COLUMNS]
-            for column, stage in zip(modelled, stages_of(progress, len(modelled)), strict=True):
-                # A mistyped cell would otherwise spoil the predictions of its neighbours.
-                tame = ~is_wild(column[:, None])
-                goal = np.zeros(len(y))
-                goal[tame] = goal_of(column[tame], y)
-                own = replace(held, sample=replace(held.sample, y=goal), training=tame)
-                self._added_predictions.append(standardised(own.predict(stage)))
+
+    def smooth_residual(self, subset: Flags, progress: Progress) -> Floats:
+        """Of every row, weighted, as if it had been left out of the smoother's fit to these."""
+        if not self._smoother:
+            return self._weighted(self.targets[:, 0] - self.targets[subset, 0].mean())
+        rows = self._smooth(subset, share_of(progress, 0.0, 0.5))
+        residual, leverage = self._smoother.residual_and_leverage(share_of(progress, 0.5, 1.0))
+        left_out(residual, leverage, rows)
+        return self._weighted(residual)
+
+    def _smooth(self, subset: Flags, progress: Progress) -> Ints:
+        assert self._smoother
+        rows = some_of(np.flatnonzero(subset & ~self._wild), ROWS_TO_FIT, self._random)
+        self._smoother.fit(rows, progress)
+        return rows
 
     def partial(self, subset: Flags, predicted: Floats, progress: Progress) -> Partial:
-        """In standardised units. `predicted` is the model's, out of fold, from this subset."""
+        """In standardised units. The smoother is refitted whenever the model has been.
+
+        `predicted` is the model's, out of fold: the same array as before if it has not.
+        """
 
         def weighted(values: Floats) -> Floats:
             return self._weighted(values)[subset]
 
         controls, targets = weighted(self._controls), weighted(self.targets)
         if self._smoother:
-            rows = some_of(np.flatnonzero(subset & ~self._wild), ROWS_TO_FIT, self._random)
-            self._smoother.fit(rows, share_of(progress, 0.0, 0.5))
-            residual, _ = self._smoother.residual_and_leverage(share_of(progress, 0.5, 1.0))
-            controls = np.column_stack([controls, weighted(self.targets[:, 0] - residual)])
+            if predicted is not self._predicted:
+                self._smooth(subset, share_of(progress, 0.0, 0.5))
+                self._smoothed = self._smoother.predicted(share_of(progress, 0.5, 1.0))
+                self._predicted = predicted
+            controls = np.column_stack([controls, weighted(self._smoothed)])
             own = weighted(
                 np.column_stack([self.response.apply(predicted), *self._added_predictions])
             )

@@ -5,7 +5,7 @@ freedom. Where the truth has few interactions this predicts better than a networ
 how little it can say beyond the rows that it has seen.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import combinations
 
 import numpy as np
@@ -167,14 +167,26 @@ class Smoother:
         self._used = dict(zip(terms, used.tolist(), strict=True))
         return float(used.sum())
 
+    def _slabs(self) -> Iterator[tuple[Ints, Floats]]:
+        """Every row and its design, a few at a time."""
+        for first in range(0, len(self._y), _SLAB):
+            rows = np.arange(first, min(first + _SLAB, len(self._y)))
+            yield rows, np.hstack(list(self._terms(rows)[0].values()))
+
+    def predicted(self, progress: Progress) -> Floats:
+        """Of every row."""
+        predicted = np.empty(len(self._y))
+        for rows, design in self._slabs():
+            predicted[rows] = design @ self._coefficients
+            progress((rows[-1] + 1) / len(predicted))
+        return predicted
+
     def residual_and_leverage(self, progress: Progress) -> tuple[Floats, Floats]:
         """Of every row."""
         n = len(self._y)
         residual, leverage = np.empty(n), np.empty(n)
-        for first in range(0, n, _SLAB):
-            rows = np.arange(first, min(first + _SLAB, n))
-            design = np.hstack(list(self._terms(rows)[0].values()))
+        for rows, design in self._slabs():
             residual[rows] = self._y[rows] - design @ self._coefficients
             leverage[rows] = np.sum((design @ self._whiten.T) ** 2, axis=1)
-            progress((first + len(rows)) / n)
+            progress((rows[-1] + 1) / n)
         return residual, leverage

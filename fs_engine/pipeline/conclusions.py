@@ -54,6 +54,8 @@ class Conclusions:
         spec, parts = self.model.spec, list[Part[Any]]()
         wanted = self._wanted
         without_each = wanted.importance or wanted.selection
+        if without_each or (self._evidence and self._shared):
+            parts += self._errors_without
         parts += self._evidence + self.overturns
         if (
             without_each
@@ -62,8 +64,6 @@ class Conclusions:
             or (wanted.comparisons and len(spec.models) > 1)
         ):
             parts.append(self.judged)
-        if without_each:
-            parts += self._errors_without
         if wanted.selection:
             parts += [self._selection, self._reduced]
         return parts
@@ -87,26 +87,45 @@ class Conclusions:
             key, output, lambda own, *rest: work(own.screening, *rest), seconds, main, *needs
         )
 
-    def _by_term(
-        self, name: str, output: type[Output], work: Callable[..., Output], seconds: float
-    ) -> list[Part[Output]]:
-        """One part for all terms where their fits share work, and else a part each."""
-        terms = self.model.design.terms
-        groups = [terms] if self.model.family.shares_fits else [(term,) for term in terms]
-        return [
-            self.after_main(f"{name}-{index}", output, partial(work, group), seconds * len(group))
-            for index, group in enumerate(groups)
-        ]
+    @cached_property
+    def _groups(self) -> list[tuple[Term, ...]]:
+        """All terms have one part where their fits share work, and else a part each."""
+        terms = tuple(self.model.design.terms)
+        return [terms] if self.model.family.shares_fits else [(term,) for term in terms]
+
+    @cached_property
+    def _shared(self) -> set[str]:
+        """The terms whose importance and deletion tests rest on the same fits."""
+        family, terms = self.model.family, self.model.design.terms
+        return {term.name for term in terms if self.validation.serves_tests(family, term)}
 
     @cached_property
     def _evidence(self) -> list[Part[Evidences]]:
-        model, seed = self.model, seed_for(self.model.spec.seed, "verdicts")
-        work = partial(weigh, model.family, model.design, model.covariance, model.level, seed)
+        model = self.model
         if not (
             model.design.terms and (model.spec.findings.verdicts or model.family.has_coefficients)
         ):
             return []
-        return self._by_term("verdicts", Evidences, work, 2 * model.cost.partial)
+        return list(map(self._evidence_part, range(len(self._groups))))
+
+    def _evidence_part(self, index: int) -> Part[Evidences]:
+        model, terms = self.model, self._groups[index]
+        seed, is_shared = seed_for(model.spec.seed, "verdicts"), terms[0].name in self._shared
+        errors = [self._errors_without[index]] if is_shared else []
+
+        def work(outputs: Outputs, progress: Progress) -> Evidences:
+            main = outputs.of(model.main).screening
+            known = {
+                own.name: model.added(own, outputs)
+                for own in terms
+                if own.name in model.predictions
+            }
+            on_kept = outputs.of(errors[0]).predicted if errors else {}
+            setting = model.family, model.design, model.covariance, model.level, seed
+            return weigh(*setting, terms, main, known, on_kept, progress)
+
+        key, needs = f"{model.key}/verdicts-{index}", (*model.predictions_of(terms), *errors)
+        return Part(key, Evidences, work, 2 * model.cost.partial * len(terms), (model.main, *needs))
 
     @cached_property
     def overturns(self) -> list[Part[Overturns]]:
@@ -133,8 +152,20 @@ class Conclusions:
 
     @cached_property
     def _errors_without(self) -> list[Part[ErrorsWithout]]:
-        work = partial(errors_without, self.validation, self.model.family)
-        return self._by_term("importance", ErrorsWithout, work, 2 * self.model.cost.held_out)
+        return list(map(self._errors_part, range(len(self._groups))))
+
+    def _errors_part(self, index: int) -> Part[ErrorsWithout]:
+        model, terms = self.model, self._groups[index]
+        shared = [term for term in terms if term.name in self._shared]
+
+        def work(main: Screening, *rest: Any) -> ErrorsWithout:
+            known = {term.name: own.response for term, own in zip(shared, rest, strict=False)}
+            return errors_without(self.validation, model.family, terms, main, known, rest[-1])
+
+        seconds = model.cost.held_out * (2 * len(terms) - len(shared))
+        return self.after_main(
+            f"importance-{index}", ErrorsWithout, work, seconds, *model.predictions_of(shared)
+        )
 
     @cached_property
     def _selection(self) -> Part[Selection]:
@@ -142,11 +173,13 @@ class Conclusions:
 
         def work(main: Screening, full: Judged, *rest: Any) -> Selection:
             importance = {name: own[0] for name, own in importances(full, rest[:-1]).items()}
+            known = {name: own for each in rest[:-1] for name, own in each.predicted.items()}
             return select(
-                self.validation, model.family, main, full, importance, tolerance, rest[-1]
+                self.validation, model.family, main, full, importance, known, tolerance, rest[-1]
             )
 
-        seconds = model.cost.held_out * (len(model.design.terms) + 1)
+        trials = len(model.design.terms) * (1 if model.family.shares_fits else 0.25) + 1
+        seconds = model.cost.held_out * trials
         return self.after_main(
             "selection", Selection, work, seconds, self.judged, *self._errors_without
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fs_engine.design.outline import Shape
 from fs_engine.families import family_of, refitted
+from fs_engine.families.base import DELETION_REFITS, MAIN_REFITS
 from fs_engine.families.glm.search import sizes_of
 from fs_engine.families.listing import entry_named
 from fs_engine.families.neural.family import MAX_ROWS_FOR_EVERY_STEP, NeuralFamily
@@ -29,6 +30,10 @@ class Cost:
     """Peak bytes of one search."""
     weights: int = 0
     """Of a network."""
+    deletion: float = 0.0
+    """Of `deletion_search`, where it is not that of `search`."""
+    predictions: float = 0.0
+    """Of `predict_response` and `predict_columns`, where the family's tests use them."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,8 @@ def least_estimate(spec: Spec, shape: Shape, is_normal: bool = True) -> Estimate
     rows, terms, columns, is_exact = shape
     costs = [cost_of(model, rows, columns, is_normal) for model in spec.models]
     seconds = sum(
-        cost.search * (len(family.starts(spec.start, rows)) + 1 + family.restarts * terms)
+        cost.search * (len(family.starts(spec.start, rows)) + 1)
+        + terms * (cost.predictions + family.restarts * (cost.deletion or cost.search))
         for cost, family in zip(costs, map(family_of, map(refitted, spec.models)), strict=True)
     )
     held = 2 * 8 * rows * columns + _BYTES_PER_RESULT_ROW * rows * len(costs)
@@ -133,11 +139,27 @@ def _of_refits(
     weights: int,
 ) -> Cost:
     """Of the generic search, out of fold."""
-    fits, controls = model.folds * fit(int(0.7 * rows)), control_count(rows, columns)
-    search = (model.steps + 2) * (fits + 0.01 + 2e-6 * rows + 1e-10 * rows * controls**2)
-    search += _screening(rows, columns, fits)
-    memory += 8 * rows * (4 * controls + 3 * model.steps)
-    return Cost(search, 0.02 + 2 * model.folds * fit(rows), _held_out(fit, rows), memory, weights)
+    controls, others = control_count(rows, columns), max(columns - 1, 1)
+    trained = rows * (model.folds - 1) // model.folds
+    on_subset, on_all = (model.folds * fit(own) for own in (int(0.7 * trained), trained))
+    step = 2e-3 + 1e-6 * rows + 1e-10 * rows * controls**2
+    smoother = 3e-3 + 8e-7 * min(rows, ROWS_TO_FIT) * min(others, 20) + 2e-6 * rows
+    # The main search counts as two: one of them is its screening.
+    search = ((2 + model.steps / MAIN_REFITS) * on_subset + on_all) / 2
+    search += (columns + 2) / 2 * _screening(rows, columns, on_subset)
+    rounds, held_out = model.steps / DELETION_REFITS, _held_out(fit, rows)
+    deletion = (0.7 + rounds) * on_subset + model.steps * step
+    deletion += min(3 + rounds * model.folds, model.steps) * smoother
+    is_shared = rows <= MOST_TRAINING_ROWS
+    return Cost(
+        search,
+        step + 2 * smoother + (0.0 if is_shared else on_all / 2),
+        held_out,
+        memory + 8 * rows * (4 * controls + 3 * model.steps + 3 * columns),
+        weights,
+        deletion,
+        predictions=(held_out if is_shared else on_all) + on_all,
+    )
 
 
 def _held_out(fit: Callable[[int], float], rows: int) -> float:

@@ -1,5 +1,6 @@
 """The searches of one model, as parts: the main search, and one without each term."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -12,10 +13,11 @@ from fs_engine.design.response import check_rows_kept
 from fs_engine.design.sample import Term
 from fs_engine.families.base import Family
 from fs_engine.families.searching import run_search, with_error_shape
+from fs_engine.findings.accuracy import Validation
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.covariance import Covariance
-from fs_engine.numerics.arrays import Ints, StoredInts
-from fs_engine.numerics.progress import Progress
+from fs_engine.numerics.arrays import Ints, StoredFloats, StoredInts
+from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.numerics.sampling import seed_for
 from fs_engine.outliers.screening import Screening
 from fs_engine.pipeline.costs import Cost, cost_of
@@ -46,6 +48,13 @@ class MainSearch(BaseModel):
 
 class Curves(BaseModel):
     of: dict[str, DeletionCurve]
+
+
+class Predictions(BaseModel):
+    """What the model that lacks a term predicts from all rows: see `Added`."""
+
+    response: StoredFloats
+    columns: StoredFloats
 
 
 @dataclass(frozen=True)
@@ -80,16 +89,46 @@ class ModelSearches:
         return part(f"{self.key}/main", MainSearch, partial(self._main, starts), seconds)
 
     @cached_property
+    def validation(self) -> Validation:
+        return Validation(self.design, self.spec.seed)
+
+    @cached_property
+    def predictions(self) -> dict[str, Part[Predictions]]:
+        """By term, if the family's tests use them. They serve its curve, verdict and importance."""
+        return {
+            term.name: part(
+                f"{self.key}/predictions-{index}",
+                Predictions,
+                partial(self._predictions, term),
+                self.cost.predictions,
+            )
+            for index, term in enumerate(self.design.terms)
+            if self.family.tests_on_predictions
+        }
+
+    def predictions_of(self, terms: Iterable[Term]) -> tuple[Part[Predictions], ...]:
+        return tuple(self.predictions[own.name] for own in terms if own.name in self.predictions)
+
+    def added(self, term: Term, outputs: Outputs) -> Added:
+        """`outputs` holds those of `predictions_of` the term."""
+        added = Added.of(self.design.sample.X[:, term.columns], self.covariance)
+        if term.name not in self.predictions:
+            return added
+        known = outputs.of(self.predictions[term.name])
+        return replace(added, response_predicted=known.response, columns_predicted=known.columns)
+
+    @cached_property
     def deletions(self) -> list[Part[Curves]]:
         """One for each term and restart, or one for all terms if the order is blind."""
         if self.family.orders_blindly(self.design.sample, Start()):
             return [part(f"{self.key}/without-each", Curves, self._blind, 2 * self.cost.search)]
         return [
-            part(
+            Part(
                 f"{self.key}/without-{index}/{restart}",
                 Curves,
                 partial(self._deletion, term, restart),
-                self.cost.search,
+                self.cost.deletion or self.cost.search,
+                self.predictions_of([term]),
             )
             for index, term in enumerate(self.design.terms)
             for restart in range(self.family.restarts)
@@ -97,7 +136,7 @@ class ModelSearches:
 
     @property
     def parts(self) -> list[Part[Any]]:
-        return [self.main, *self.deletions]
+        return [self.main, *self.predictions.values(), *self.deletions]
 
     def curves(self, outputs: Outputs) -> dict[str, list[DeletionCurve]]:
         """For each term, one a restart."""
@@ -155,9 +194,23 @@ class ModelSearches:
             trajectories=trajectories_record(design, search),
         )
 
-    def _deletion(self, term: Term, restart: int, progress: Progress) -> Curves:
+    def _predictions(self, term: Term, progress: Progress) -> Predictions:
+        family, sample, seed = self.family, self.design.sample, seed_for(self.spec.seed, 0)
+        others, added = sample.without(term), Added.of(sample.X[:, term.columns])
+        first, second = stages_of(progress, 2)
+        if self.validation.serves_tests(family, term):
+            held = self.validation.held_out(family, np.ones(len(sample), np.bool_))
+            response = held.predict(first, self.validation.without(term))
+        else:
+            response = family.predict_response(others, added, seed, first)
+        columns = family.predict_columns(others, added, seed, second)
+        return Predictions(response=response, columns=columns)
+
+    def _deletion(self, term: Term, restart: int, outputs: Outputs, progress: Progress) -> Curves:
         sample, start = self.design.sample, Start(method=self.start.method)
-        added = Added.of(sample.X[:, term.columns], self.covariance)
+        added = self.added(term, outputs)
+        if restart:  # It must be free to end elsewhere.
+            added = replace(added, response_predicted=None)
         seed = seed_for(self.spec.seed, restart)
         curve = self.family.deletion_search(sample.without(term), added, start, seed, progress)
         return Curves(of={term.name: curve.at(stored_steps(curve.m))})

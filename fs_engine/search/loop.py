@@ -1,7 +1,7 @@
 """The Forward Search for any model that can refit, on a grid of subset sizes."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,48 +18,74 @@ from fs_engine.search.trace import Trace, trace_of
 
 _START_SHARES = (0.85,)
 
+Visit = Callable[[Flags, Floats, Progress], None]
+
+
+@dataclass(frozen=True)
+class Refits:
+    """When a search refits. A prediction from an earlier subset is still one out of fold."""
+
+    every: int
+    """Each fold is refitted once in so many steps. The folds take turns, so no step stands out."""
+    at_the_end: bool = True
+    """Whether the last step refits every fold."""
+    last: Floats | None = None
+    """What that would predict, if it is known."""
+
+    def folds(self, step: int, steps: int, count: int) -> list[int]:
+        if step == 0 or (self.at_the_end and step == steps - 1):
+            return list(range(count))
+        due = range((step - 1) * count // self.every, step * count // self.every)
+        return [turn % count for turn in due]
+
+
+def first_order(
+    sample: Sample,
+    residual_from: Callable[[Flags, Progress], Floats],
+    start: list[int] | None,
+    progress: Progress,
+) -> Floats:
+    """It ranks the rows of `start` first, and then those nearest a robust fit."""
+    inputs, target = standardised(sample.X), standardised(sample.y)
+    order = robust_residuals(inputs, target, residual_from, _START_SHARES, progress)
+    return np.where(mask_of(start or [], len(sample)), 0.0, np.abs(order) + np.finfo(float).tiny)
+
 
 def grow(
     held: HeldOut,
     residual_of: Callable[[Sample, Floats], Floats],
     m: Ints,
-    start: list[int] | None,
+    order: Floats,
+    refits: Refits,
     progress: Progress,
-    visit: Callable[[Flags, Floats, Progress], None] | None = None,
-    blind: Ints | None = None,
+    visit: Visit | None = None,
+    is_blind: bool = False,
 ) -> Trace:
-    """Rows are ordered by residuals out of fold, or else enter in the order `blind`.
+    """The first rows are the least in `order`. Unless it is blind, residuals out of fold follow.
 
-    `visit` sees each subset and its predictions.
+    `visit` sees each subset and its predictions, and then the last but one with the last's.
     """
-
-    def residual_from(subset: Flags, stage: Progress) -> Floats:
-        return residual_of(sample, held.on(subset).predict(stage))
-
     sample = held.sample
-    n, inputs, given = len(sample), standardised(sample.X), mask_of(start or [], len(sample))
-    wild = is_wild(inputs)
+    n, wild = len(sample), is_wild(standardised(sample.X))
     members, residuals = np.empty((len(m), n), np.bool_), np.empty((len(m), n))
-    stages, means = stages_of(progress, len(m) + (blind is None)), []
-    if blind is None:
-        order = robust_residuals(
-            inputs, standardised(sample.y), residual_from, _START_SHARES, next(stages)
-        )
-        order = np.where(given, 0.0, np.abs(order) + np.finfo(float).tiny)
-    else:
-        order = np.argsort(blind).astype(np.float64)
-    for step, stage in enumerate(stages):
+    predicted, means = np.empty(n), []
+    for step, stage in enumerate(stages_of(progress, len(m))):
         members[step] = smallest(order, m[step])
-        predicted = held.on(members[step]).predict(share_of(stage, 0.0, 0.9))
+        if m[step] == n and refits.last is not None:
+            predicted = refits.last
+        elif folds := refits.folds(step, len(m), len(held.seeds)):
+            predicted = held.on(members[step]).renew(predicted, folds, share_of(stage, 0.0, 0.7))
         residuals[step] = residual_of(sample, predicted)
         if not held.distribution.is_normal:
             means.append(predicted)
         if visit:
-            visit(members[step], predicted, share_of(stage, 0.9, 1.0))
+            visit(members[step], predicted, share_of(stage, 0.7, 1.0))
         stage(1.0)
-        if blind is None:
+        if not is_blind:
             # A tree does not notice a wild predictor, so such rows are held to the end.
             order = np.where(wild, np.inf, residuals[step])
+    if visit:
+        visit(members[max(len(m) - 2, 0)], predicted, share_of(progress, 1.0, 1.0))
     losses = residuals**2
     squares = losses.sum(axis=1, where=members)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -70,13 +96,22 @@ def grow(
         squares=squares,
         squares_outside=losses.sum(axis=1, where=~members),
         spread=np.array([_spread(sample.take(subset), residual_of) for subset in members]),
-        mdr=mdr if blind is None else np.full(len(m), np.nan),
+        mdr=np.full(len(m), np.nan) if is_blind else mdr,
         residual_at=lambda step, rows: residuals[step][rows],
     )
     if not means:
         return trace
     series = trace.other_series | {"deviance": squares}
     return replace(trace, fitted_at=lambda step, rows: means[step][rows], other_series=series)
+
+
+def with_restated(visited: dict[str, Floats]) -> dict[str, Floats]:
+    """The series of a `DeletionCurve`, from those that have an entry for each visit."""
+    series = {name: values[:-1] for name, values in visited.items()}
+    for name in "tf":
+        series[f"{name}_restated"] = restated = series[name].copy()
+        restated[-2:-1] = visited[name][-1]
+    return series
 
 
 def _spread(sample: Sample, residual_of: Callable[[Sample, Floats], Floats]) -> float:

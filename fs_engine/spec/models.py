@@ -73,7 +73,7 @@ class NeuralSpec(NamedModel):
 class RegressorOptions(NamedModel):
     """How any regressor is searched."""
 
-    folds: int = Field(5, ge=2, le=20)
+    folds: int = Field(3, ge=2, le=20)
     """Rows are ordered by their residuals out of this many folds, since a forest fits its own rows
     almost exactly."""
     steps: int = Field(12, ge=5, le=200)

@@ -29,7 +29,7 @@ SCORE = Term("prediction", (0,))
 
 
 class FixedFamily(Family):
-    can_refit = False
+    can_refit = tests_on_predictions = False
     shares_fits = takes_weights = True
 
     def __init__(self, linear: Family, index: int, terms: Sequence[Term] | None = None) -> None:

@@ -13,13 +13,13 @@ from fs_engine.families.glm.family import GlmFamily
 from fs_engine.families.glm.stepping import score_tests
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.covariance import NORMAL_DF
-from fs_engine.inference.folds import Fit
+from fs_engine.inference.folds import Fit, HeldOut
 from fs_engine.inference.partials import Partial, RobustSteps
-from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.outliers.law import Candidates
 from fs_engine.outliers.screening import Screening
-from fs_engine.search.loop import grow
+from fs_engine.search.loop import Refits, Visit, grow, with_restated
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
 
@@ -47,9 +47,7 @@ class GeneralisedFamily(Family):
         return self._linear.orders_blindly(sample, start)
 
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
-        held, m = self._folds(sample, seed), self._sizes(sample, start)
-        order = self._blind_order(sample, start, seed, share_of(progress, 0.0, 0.05))
-        trace = grow(held, self.residual, m, start.rows, share_of(progress, 0.05, 1.0), None, order)
+        trace = self._grow(self._folds(sample, seed), sample, start, seed, self._refits, progress)
         if sample.offset is None:
             return trace
         plainest = deviance_about_the_offset(self.distribution, sample, trace.m, trace.moves)
@@ -95,37 +93,51 @@ class GeneralisedFamily(Family):
             left, sizes = surrogate.partial(
                 subset, surrogate.sample(subset, predicted, stage), added
             )
-            robust.record(len(steps), subset, left)
+            if len(steps) < len(robust.steps):
+                robust.record(len(steps), subset, left)
             steps.append((left.residuals.T @ left.residuals, sizes, float(subset.sum() - left.df)))
 
         # A blind order may see the term, and so brings in last the rows that are remote in it.
         whole = np.hstack([sample.X, added.columns[:, : 1 if added.signed else None]])
-        order = self._blind_order(
-            replace(sample, X=whole), start, seed, share_of(progress, 0, 0.05)
-        )
-        trace = grow(held, self.residual, m, start.rows, share_of(progress, 0.05, 1), test, order)
+        seen, refits = replace(sample, X=whole), self._deletion_refits(added)
+        trace = self._grow(held, seen, start, seed, refits, progress, test)
         cross, sizes, df = map(np.array, zip(*steps, strict=True))
         t, f, tested, of_t, of_f = score_tests(cross, sizes, df)
-        series = {"t": t, "t_df": df - 1, "f": f, "f_columns": tested, **robust.series(t, f)}
+        visited = {"t": t, "t_df": df - 1, "f": f, "f_columns": tested}
         if self.distribution.has_unit_dispersion(sample):
-            t_df = np.full(len(m), NORMAL_DF)
-            series |= {"t": t * np.sqrt(of_t.clip(0)), "f": f * of_f, "t_df": t_df}
+            t_df = np.full(len(t), NORMAL_DF)
+            visited |= {"t": t * np.sqrt(of_t.clip(0)), "f": f * of_f, "t_df": t_df}
+        series = with_restated(visited) | robust.series(t[:-1], f[:-1])
         return DeletionCurve.of(added, m, trace.moves.last_entries(), **series)
 
+    def predict_columns(self, sample: Sample, added: Added, seed: int, told: Progress) -> Floats:
+        """None, since the learner's loss does not suit them."""
+        return np.empty((0, len(sample)))
+
     def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
-        held, surrogate = self._folds(sample, seed), Surrogate(self.distribution, sample)
-        predicted = held.predict(share_of(progress, 0.0, 0.8))
-        rows = held.training
+        surrogate, rows = Surrogate(self.distribution, sample), np.ones(len(sample), np.bool_)
+        predicted = self.predict_response(sample, added, seed, share_of(progress, 0.0, 0.8))
         chosen = surrogate.sample(rows, predicted, share_of(progress, 0.8, 1.0))
         left = surrogate.partial(rows, chosen, added)[0]
         progress(1.0)
         return replace(left, straight=added.signed and surrogate.is_straight(rows, chosen, added))
 
-    def _blind_order(
-        self, sample: Sample, start: Start, seed: int, progress: Progress
-    ) -> Ints | None:
-        """The linear model's, where the response calls for one."""
-        if not self._linear.orders_blindly(sample, start):
-            return None
-        moves = self._linear.search(sample, start, seed, progress).moves
-        return np.append(moves.start, moves.row)
+    def _grow(
+        self,
+        held: HeldOut,
+        seen: Sample,
+        start: Start,
+        seed: int,
+        refits: Refits,
+        progress: Progress,
+        visit: Visit | None = None,
+    ) -> Trace:
+        """In the linear model's blind order of `seen`, where the response calls for one."""
+        starting, stepping = share_of(progress, 0.0, 0.1), share_of(progress, 0.1, 1.0)
+        if is_blind := self._linear.orders_blindly(seen, start):
+            moves = self._linear.search(seen, start, seed, starting).moves
+            order = np.argsort(np.append(moves.start, moves.row)).astype(np.float64)
+        else:
+            order = self._first_order(held, start, starting)
+        m = self._sizes(seen, start)
+        return grow(held, self.residual, m, order, refits, stepping, visit, is_blind)

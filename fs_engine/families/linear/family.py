@@ -42,6 +42,7 @@ class _Plane:
 
 class LinearFamily(Family):
     has_coefficients = shares_fits = takes_weights = True
+    tests_on_predictions = False
 
     def __init__(self, terms: int = 0) -> None:
         super().__init__()

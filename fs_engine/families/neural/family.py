@@ -45,6 +45,7 @@ class NeuralFit:
 
 class NeuralFamily(Family):
     takes_weights = True
+    tests_on_predictions = False
 
     def __init__(self, spec: NeuralSpec) -> None:
         super().__init__()

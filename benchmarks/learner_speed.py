@@ -1,0 +1,97 @@
+"""The CPU time of a default analysis with an ensemble of trees, in single fits of that ensemble.
+
+    python -m benchmarks.learner_speed [--release PYTHON] [--estimators NAME ...] [--clean]
+
+The data have 3,000 rows and six correlated predictors, of which three matter, and 2% of the rows
+are outliers. Everything runs on one thread. To save time, all the ensembles but the first have
+fewer trees than their default of 100. That raises the ratio, since the work between fits stays.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+
+import numpy as np
+from sklearn import ensemble
+from threadpoolctl import threadpool_limits
+
+import fs_engine
+
+ROWS, COLUMNS = 3_000, 6
+PARAMETERS = {
+    "HistGradientBoostingRegressor": {},
+    "RandomForestRegressor": {"n_estimators": 30},
+    "ExtraTreesRegressor": {"n_estimators": 60},
+    "GradientBoostingRegressor": {"n_estimators": 60},
+}
+
+
+def draw(is_clean):
+    random = np.random.default_rng(20)
+    X = 0.8 * random.normal(size=(ROWS, COLUMNS)) + 0.6 * random.normal(size=(ROWS, 1))
+    X[:, 0] = np.exp(0.5 * X[:, 0])
+    a, b, c = X.T[:3]
+    y = 2 * np.log(a) + np.sin(2 * b) + np.abs(c) * (1 + (b > 0)) + 0.5 * random.normal(size=ROWS)
+    if not is_clean:
+        y[random.choice(ROWS, ROWS // 50, replace=False)] += 6
+    return X, y
+
+
+def cpu_seconds(work):
+    began = time.process_time()
+    work()
+    return time.process_time() - began
+
+
+def measure(name, is_clean):
+    """The seconds of the analysis, and the median of single fits made before and after it."""
+    X, y = draw(is_clean)
+
+    def analyse(rows, **model):
+        table = {"y": y[:rows]} | {f"x{j}": X[:rows, j] for j in range(COLUMNS)}
+        spec = {"response": "y", "models": [{"kind": "estimator", **model}]}
+        fs_engine.analyse(table, spec, threads=1)
+
+    def fits():
+        estimator = getattr(ensemble, name)(**PARAMETERS[name])
+        return [cpu_seconds(lambda: estimator.fit(X, y)) for _ in range(4)]
+
+    with threadpool_limits(1):
+        analyse(100, estimator="Ridge", steps=5)  # Loads the kernels.
+        before = fits()
+        whole = cpu_seconds(lambda: analyse(ROWS, estimator=name, params=PARAMETERS[name]))
+        return whole, float(np.median(before + fits()))
+
+
+def measure_with(python, name, is_clean):
+    """This file imports nothing of the repository, so it runs on that Python's own engine."""
+    command = [python, "-P", __file__, "--json", "--estimators", name, *["--clean"] * is_clean]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--release", help="the Python of another installation, to time beside")
+    parser.add_argument("--estimators", nargs="+", choices=PARAMETERS, default=list(PARAMETERS))
+    parser.add_argument("--clean", action="store_true", help="plant no outliers")
+    parser.add_argument("--json", action="store_true", help=argparse.SUPPRESS)
+    asked = parser.parse_args()
+    if asked.json:
+        json.dump(measure(asked.estimators[0], asked.clean), sys.stdout)
+        return
+    for name in asked.estimators:
+        found = {"now": measure(name, asked.clean)}
+        if asked.release:
+            found["release"] = measure_with(asked.release, name, asked.clean)
+        figures = (
+            f"{label} {whole / one:.0f} fits ({whole:.1f} s, {one:.3f} s a fit)"
+            for label, (whole, one) in found.items()
+        )
+        trees = PARAMETERS[name].get("n_estimators", 100)
+        print(f"{name}, {trees} trees: {'; '.join(figures)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
