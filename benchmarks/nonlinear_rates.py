@@ -7,7 +7,6 @@ With `--rows`, only the false alarms are measured, on clean samples of that size
 
 import argparse
 from collections.abc import Callable
-from dataclasses import astuple
 from functools import partial
 
 import numpy as np
@@ -35,8 +34,8 @@ def last_step(
         t, f, columns, df = curve.t[-1], curve.f[-1], curve.f_columns[-1], curve.t_df[-1] + 1
     else:
         added = Added.of(w[:, None])
-        left, used = astuple(family_of(model).partial(Sample(X, y), added, seed, no_progress))
-        df = ROWS - used
+        found = family_of(model).partial(Sample(X, y), added, seed, no_progress)
+        left, df = found.residuals, float(ROWS - found.df)
         t, f, columns = deletion_tests(left.T @ left, np.sum(left**2, axis=0), df)
     return stats.t.sf(t, df - 1), stats.f.sf(f, columns, df - columns)
 

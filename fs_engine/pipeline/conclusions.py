@@ -124,8 +124,10 @@ class Conclusions:
             setting = model.family, model.design, model.covariance, model.level, seed
             return weigh(*setting, terms, main, known, on_kept, progress)
 
-        key, needs = f"{model.key}/verdicts-{index}", (*model.predictions_of(terms), *errors)
-        return Part(key, Evidences, work, 2 * model.cost.partial * len(terms), (model.main, *needs))
+        key, seconds = f"{model.key}/verdicts-{index}", 2 * model.cost.partial * len(terms)
+        return Part(
+            key, Evidences, work, seconds, (model.main, *model.predictions_of(terms), *errors)
+        )
 
     @cached_property
     def overturns(self) -> list[Part[Overturns]]:
