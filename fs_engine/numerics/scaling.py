@@ -28,9 +28,14 @@ def centre_and_spread(columns: Floats) -> tuple[Floats, Floats]:
     return centres, spreads
 
 
-def _trimmed_rms(sizes: Floats) -> float:
-    typical = np.quantile(sizes, 0.5, method="lower")
-    return float(typical * np.sqrt(np.mean((sizes[sizes <= _REACH * typical] / typical) ** 2)))
+def _trimmed_rms(sizes: Floats) -> Floats:
+    """Of each row's positive values, less those far above their median; 1 if it has none."""
+    sizes, count = np.sort(sizes, axis=1), sizes.shape[1]
+    positive = np.count_nonzero(sizes, axis=1)
+    typical = sizes[np.arange(len(sizes)), count - 1 - positive // 2, None]
+    near = np.where(sizes <= _REACH * typical, sizes, 0.0) / np.where(typical > 0, typical, 1.0)
+    means = np.einsum("ij,ij->i", near, near) / np.maximum(np.count_nonzero(near, axis=1), 1)
+    return np.where(positive > 0, typical[:, 0] * np.sqrt(means), 1.0)
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class Scaling:
         columns = np.atleast_2d(values.T)
         centres = -centre_and_spread(-columns)[0]  # The lower median centres a balanced dummy at 0.
         sizes = np.abs(columns[:, :: 1 + len(values) // _ROWS_FOR_SCALE] - centres[:, None])
-        scales = np.array([_trimmed_rms(own[own > 0]) if own.any() else 1.0 for own in sizes])
+        scales = _trimmed_rms(sizes)
         return cls(centres.reshape(values.shape[1:]), scales.reshape(values.shape[1:]))
 
     def apply(self, values: Floats, largest: float = _LARGEST) -> Floats:

@@ -1,6 +1,5 @@
 """One answer from the restarts of a search."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,8 +22,11 @@ def most_typical(outliers: Sequence[Ints]) -> int:
 
 
 def _median(curves: Sequence[Floats]) -> Floats:
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # All may be NaN.
-        return np.asarray(np.nanmedian(curves, axis=0))
+    """Of the numbers at each step. `np.nanmedian` takes twenty times as long on so few."""
+    ordered = np.sort(curves, axis=0)
+    count, steps = np.count_nonzero(~np.isnan(ordered), axis=0), np.arange(ordered.shape[1])
+    with np.errstate(invalid="ignore"):  # Infinities of both signs.
+        return np.asarray((ordered[(count - 1) // 2, steps] + ordered[count // 2, steps]) / 2)
 
 
 def median_curve(curves: Sequence[DeletionCurve]) -> DeletionCurve:
