@@ -16,6 +16,7 @@ CORE = 3.0
 _CORE_VARIANCE = 0.9733
 _NETWORKS = 3
 _UNITS = 12
+_ITERATIONS = 6
 _FIRST_DECAY = 0.03
 _DECAY_RANGE = (1e-4, 10.0)
 # A member whose scale is this many times the best has missed part of the surface, and has no say.
@@ -95,7 +96,7 @@ def _fit_network(network: Network, rows: Ints, progress: Progress) -> float:
     """With the decay that the data call for. Returns the degrees of freedom."""
     for stage in stages_of(progress, 2):
         network.set_decay(network.decay)
-        network.fit(rows, 25, stage)
+        network.fit(rows, _ITERATIONS, stage)
         df = network.project(rows)
         network.decay = float(np.clip(network.likeliest_decay(len(rows), df), *_DECAY_RANGE))
     return df

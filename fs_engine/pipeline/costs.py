@@ -8,9 +8,10 @@ from fs_engine.families import family_of, refitted
 from fs_engine.families.base import DELETION_REFITS, MAIN_REFITS
 from fs_engine.families.glm.search import sizes_of
 from fs_engine.families.listing import entry_named
-from fs_engine.families.neural.family import MAX_ROWS_FOR_EVERY_STEP, NeuralFamily
+from fs_engine.families.neural.family import NeuralFamily
 from fs_engine.findings.accuracy import FOLDS, MOST_TRAINING_ROWS
 from fs_engine.inference.controls import control_count
+from fs_engine.numerics.network.model import ROWS_FOR_COLD_FIT
 from fs_engine.numerics.smoother import ROWS_TO_FIT
 from fs_engine.spec import Spec
 from fs_engine.spec.models import EstimatorSpec, ModelSpec, NeuralSpec, RegressorOptions
@@ -93,7 +94,7 @@ def _of_generalised_linear(rows: int, columns: int, memory: int) -> Cost:
 
 def _of_network(model: NeuralSpec, rows: int, columns: int, memory: int, is_normal: bool) -> Cost:
     family = NeuralFamily(model)
-    architecture, steps = family.architecture(columns), len(family.sizes(rows, columns))
+    architecture = family.architecture(columns)
     weights = architecture.weights
 
     def iteration(rows: int) -> float:
@@ -102,15 +103,14 @@ def _of_network(model: NeuralSpec, rows: int, columns: int, memory: int, is_norm
         return 1e-5 + rows * weights * (1e-9 + 2e-11 * weights) + 1e-10 * weights**3
 
     def fit(rows: int) -> float:
-        return 70 * iteration(min(rows, MAX_ROWS_FOR_EVERY_STEP)) + 6 * iteration(rows)
+        return 30 * iteration(min(rows, ROWS_FOR_COLD_FIT)) + 4 * iteration(rows)
 
     if not is_normal:  # Under its heavier decay a fit ends sooner.
         memory += 8 * (250 * weights + 4 * architecture.controls(rows) ** 2)
         return _of_refits(lambda own: fit(own) / 3, family.options, rows, columns, memory, weights)
-    iterations = 2 if rows <= MAX_ROWS_FOR_EVERY_STEP else 4
-    search = (0.6 * steps * iterations + 300 / iterations) * iteration(rows)
+    search = 200 * iteration(rows)
     search += _screening(rows, columns, family.options.folds * fit(rows))
-    memory += 2 * steps * rows + 8 * (250 * weights + 4 * architecture.controls(rows) ** 2)
+    memory += 200 * rows + 8 * (250 * weights + 4 * architecture.controls(rows) ** 2)
     return Cost(search, fit(rows), _held_out(fit, rows), memory, weights)
 
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fs_engine.families.neural.search import Search
-from fs_engine.families.neural.stepping import Walk, choose
+from fs_engine.inference.added_variable import Added
+from fs_engine.inference.partials import RobustSteps
 from fs_engine.numerics.network.layers import BLOCK, add_gradient, fill_jacobian, forward
 from fs_engine.numerics.network.model import Architecture, Network
 from fs_engine.numerics.progress import no_progress
@@ -72,41 +73,71 @@ def test_tanh_is_accurate_over_its_whole_range():
     assert -residual == pytest.approx(np.tanh(x), rel=1e-13, abs=0)
 
 
-def test_a_step_gives_the_textbook_statistics_of_its_jacobian():
+def textbook_step(network, weights, w, guard, subset):
+    """The df, the t and the partial residuals under the Jacobian at these weights."""
+    X, y = network.data[:2]
+    J = np.hstack([plain_jacobian(network.architecture, weights, X), guard])[subset]
+    decay = np.append(network.tangent.decay, 0)
+    inverse = np.linalg.inv(J.T @ J + np.diag(decay))
+    hat = J @ inverse @ J.T
+    e = (y - plain_output(network.architecture, weights, X))[subset]
+    e -= J @ inverse @ (J.T @ e - decay * np.append(weights - network.tangent.anchor, 0))
+    added = w[subset, 0] - hat @ w[subset, 0]
+    slope = added @ e / (added @ added)
+    s2 = np.sum((e - slope * added) ** 2) / (len(e) - np.trace(hat) - 1)
+    return np.trace(hat), slope / np.sqrt(s2 / (added @ added)), np.c_[e, added]
+
+
+def test_every_step_gives_the_textbook_statistics_of_the_last_refits_jacobian(monkeypatch):
     X, y = curved(120)
     random = np.random.default_rng(2)
     w, guard = random.normal(size=(2, 120, 1))
     network = Network(Architecture(3, (3,)), 0.05, X, y, random, added=w, guards=guard)
-    network.fit(np.arange(120), 60, no_progress)
-    network.data.residual[:] = network.residual()
-    search = Search(network, np.array([89, 90]))
-    search.run(no_progress)
-    subset, series = search.members[1], search.series_from(1)
+    network.fit(np.arange(120), 20, no_progress)
+    search, fits, refit = Search(network, smallest(network.residual(), 50)), {}, Search._refit
 
-    weights = network.weights
-    J = np.hstack([plain_jacobian(network.architecture, weights, X), guard])
-    decay = np.append(network.tangent.decay, 0)
-    inverse = np.linalg.inv(J[subset].T @ J[subset] + np.diag(decay))
-    hat = J[subset] @ inverse @ J[subset].T
-    e = (y - plain_output(network.architecture, weights, X))[subset]
-    pull = decay * np.append(weights - network.tangent.anchor, 0)
-    e -= J[subset] @ inverse @ (J[subset].T @ e - pull)
-    added = w[subset, 0] - hat @ w[subset, 0]
-    slope = added @ e / (added @ added)
-    s2 = np.sum((e - slope * added) ** 2) / (90 - np.trace(hat) - 1)
-    assert series["df"][0] == pytest.approx(np.trace(hat), rel=1e-6)
-    assert series["t"][0] == pytest.approx(slope / np.sqrt(s2 / (added @ added)), rel=1e-5)
+    def watched(self, progress):
+        found = refit(self, progress)
+        fits[self._size] = network.weights.copy(), network.tangent.anchor.copy()
+        return found
+
+    monkeypatch.setattr(Search, "_refit", watched)
+    series = search.tests(RobustSteps(Added(w, True), search.m, search.m, True), no_progress)
+    assert 8 < len(fits) < len(search.m) / 2
+    for step, m in enumerate(search.m):
+        weights, network.tangent.anchor[:] = fits[max([50, *(own for own in fits if own < m)])]
+        df, t, _ = textbook_step(network, weights, w, guard, search.moves.subset(m, 120))
+        assert (series["df"][step], series["t"][step]) == pytest.approx((df, t), abs=1e-5)
+
+
+def test_a_projection_gives_the_textbook_leverage_and_partial_residuals():
+    X, y = curved(120)
+    random, rows = np.random.default_rng(2), np.arange(90)
+    w, guard = random.normal(size=(2, 120, 1))
+    network = Network(Architecture(3, (3,)), 0.05, X, y, random, added=w, guards=guard)
+    network.fit(np.arange(120), 20, no_progress)
+    df, _, left = textbook_step(network, network.weights, w, guard, rows)
+    J = np.hstack([plain_jacobian(network.architecture, network.weights, X), guard])
+    inverse = np.linalg.inv(J[rows].T @ J[rows] + np.diag(np.append(network.tangent.decay, 0)))
+    assert network.project(rows) == pytest.approx(df, rel=1e-6)
     assert network.leverage(no_progress) == pytest.approx(np.sum(J @ inverse * J, axis=1), rel=1e-5)
-    assert network.residuals(no_progress)[subset] == pytest.approx(np.c_[e, added], abs=1e-6)
+    assert network.residuals(no_progress, rows) == pytest.approx(left, abs=1e-6)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES[::4], ids=str)
+def test_a_descent_returns_the_penalised_loss_of_the_weights_that_it_leaves(architecture):
+    X, y = curved(150)
+    network = Network(architecture, 0.05, X, y, np.random.default_rng(3))
+    losses = [network.descend(np.arange(150), count, no_progress) for count in (0, 2, 20)]
+    shift = network.weights - network.tangent.anchor
+    squares = np.sum((y - plain_output(architecture, network.weights, X)) ** 2)
+    assert losses[2] == pytest.approx(squares + network.tangent.decay @ shift**2, rel=1e-3)
+    assert np.diff(losses).max() < 1e-6
 
 
 @given(st.lists(st.integers(-4, 4), min_size=1, max_size=40), st.data())
 def test_the_smallest_residuals_are_chosen_and_the_lower_row_wins_a_tie(values, data):
-    residual, n = np.array(values, float), len(values)
-    m = data.draw(st.integers(1, n))
+    residual = np.array(values, float)
+    m = data.draw(st.integers(1, len(values)))
     expected = np.sort(np.argsort(np.abs(residual), kind="stable")[:m])
-    members, rows, unused = np.zeros((1, n), bool), np.zeros((3, n), np.int64), np.zeros((1, 1))
-    choose(Walk(np.array([m]), members, rows, np.zeros(n), unused, unused), residual, 0)
-    assert rows[0, :m].tolist() == expected.tolist()
-    assert sorted(rows[0]) == list(range(n))
     assert np.flatnonzero(smallest(residual, m)).tolist() == expected.tolist()

@@ -136,13 +136,26 @@ def test_a_given_start_is_in_the_first_subset(model):
     assert {3, 5, 8, 13} <= set(forward_search(*curved(100), model, [3, 5, 8, 13]).start)
 
 
-def test_above_2000_rows_a_network_is_refitted_on_a_grid():
-    X, y = curved(2400)
+@pytest.mark.parametrize("rows", [600, 2000, 2001, 12_000])
+def test_a_network_takes_every_step_with_refits_that_do_not_grow_with_the_rows(rows):
+    X, y = curved(rows)
     y[:20] += 12 * NOISE
     search = forward_search(X, y, NETWORK)
-    assert len(search.m) < 70
-    assert {1200, 1800, 2399, 2400} <= set(search.m)
+    assert search.m.tolist() == list(range(search.m[0], rows + 1))
+    assert len(set(search.other_series["df"])) < 40
     assert search.outliers.tolist() == list(range(20))
+
+
+def test_the_order_of_a_deletion_search_owes_nothing_to_its_predictor():
+    X, y = curved(300)
+    noise, family = np.random.default_rng(1).normal(size=300), family_of(NETWORK)
+    first, *others = (
+        family.deletion_search(Sample(X, y), Added.of(w[:, None]), Start(), 0, no_progress)
+        for w in (noise, y + noise, np.where(np.arange(300) == 7, 1e12, X[:, 1] ** 2))
+    )
+    for other in others:
+        assert other.entered_row.tolist() == first.entered_row.tolist()
+        assert other.entered_m.tolist() == first.entered_m.tolist()
 
 
 def test_an_analysis_reports_the_restarts_range_and_the_networks_series():
@@ -190,13 +203,13 @@ def test_sp500_leads_the_networks_last_third_on_the_bitcoin_data(reference):
     assert np.argmax([abs(curve.t[-len(curve.t) // 3 :].mean()) for curve in curves]) == 0
 
 
-def test_a_gain_from_renewing_the_network_is_not_put_down_to_the_next_row():
+def test_a_gain_from_refitting_the_network_is_not_put_down_to_the_next_row():
     changes, restated_changes = [], []
     for seed in range(6):
         X, y = curved(seed=seed)
         curve = deletion_t(X, y + np.sin(2 * X[:, 0] * X[:, 1]), 2, NETWORK, seed=seed)
         renewed = np.flatnonzero(curve.t_restated != curve.t)
-        assert 1 <= len(renewed) <= 4
+        assert 1 <= len(renewed) < len(curve.m) / 3
         changes.extend(curve.t[renewed + 1] - curve.t[renewed])
         restated_changes.extend(curve.t[renewed + 1] - curve.t_restated[renewed])
     assert np.mean(np.abs(restated_changes)) < np.mean(np.abs(changes))

@@ -11,22 +11,22 @@ from fs_engine.families.neural.search import Search
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.controls import smooth_predictions
 from fs_engine.inference.partials import Partial, RobustSteps
-from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
+from fs_engine.numerics.arrays import Flags, Floats, mask_of
 from fs_engine.numerics.network.model import Architecture, Network
 from fs_engine.numerics.progress import Progress, no_progress, share_of
 from fs_engine.numerics.scaling import Scaling, standardised
+from fs_engine.numerics.vectors import smallest
 from fs_engine.outliers.screening import Screening
-from fs_engine.search.moves import moves_of
 from fs_engine.search.starts import robust_residuals
-from fs_engine.search.steps import grid, robust_steps, trajectory_steps
-from fs_engine.search.trace import Trace, trace_of
+from fs_engine.search.steps import robust_steps
+from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
 from fs_engine.spec.models import NeuralSpec
 
-MAX_ROWS_FOR_EVERY_STEP = 2_000
-_GRID_STEPS = 60
-_FIT_ITERATIONS = 60
-_START_ITERATIONS = 20
+_MOST_ROWS_AS_LINEAR = 2_000
+_BEGUN = 0.2
+_FIT_ITERATIONS = 20
+_START_ITERATIONS = 6
 _START_SHARES = (0.75, 0.75, 0.75, 0.6)
 # A fit that spends more than this share of its rows' degrees of freedom is judged out of fold.
 _MEMORISING = 0.25
@@ -53,31 +53,10 @@ class NeuralFamily(Family):
         self.restarts = spec.restarts if spec.hidden else 1
 
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
-        network = self._network(sample, seed)
-        m = self._begin(network, sample, start, seed, share_of(progress, 0.0, 0.1))
-        skipped = int(np.searchsorted(m, sample.X.shape[1] + 2))  # Steps that leave no residual.
-        search = Search(network, m, keep_weights_at=skipped + trajectory_steps(m[skipped:]))
-        search.run(share_of(progress, 0.1, 1.0))
-        unit, series = float(Scaling.of(sample.y).scale), search.series_from(skipped)
-        architecture, (inputs, target, roots, *_) = network.architecture, network.data
-        weights_at = search.weights_at
-
-        def residual_at(step: int, rows: Ints) -> Floats:
-            return unit * architecture.residual(
-                weights_at[skipped + step], inputs, target, rows, roots
-            )
-
-        return trace_of(
-            moves_of(m, search.members),
-            m[skipped:],
-            squares=series["squares"] * unit**2,
-            squares_outside=series["squares_outside"] * unit**2,
-            spread=series["spread"] * unit**2,
-            mdr=series["mdr"],
-            residual_at=residual_at,
-            df=series["df"],
-            converged=series["converged"] > 0,
-        )
+        search = self._begin(self._network(sample, seed), sample, start, seed, progress)
+        skipped = int(np.searchsorted(search.m, sample.X.shape[1] + 2))  # They leave no residual.
+        unit = float(Scaling.of(sample.y).scale)
+        return search.trace(unit, skipped, share_of(progress, _BEGUN, 1.0))
 
     def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
         network, kept, y = self._network(sample, seed), np.flatnonzero(~flagged), sample.y
@@ -92,13 +71,13 @@ class NeuralFamily(Family):
         self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress
     ) -> DeletionCurve:
         network = self._network(sample, seed, added, progress)
-        m = self._begin(network, sample, start, seed, share_of(progress, 0.0, 0.1))
-        search = Search(network, m, robust=RobustSteps(added, m, robust_steps(m), with_f=True))
-        search.run(share_of(progress, 0.1, 1.0))
-        entries = moves_of(m, search.members).last_entries()
-        skipped = int(np.searchsorted(m, sample.X.shape[1] + 3))
-        m, series = m[skipped:], search.series_from(skipped)
-        return DeletionCurve.of(added, m, entries, t_df=np.round(m - series["df"] - 1, 6), **series)
+        search = self._begin(network, sample, start, seed, progress)
+        m, skipped = search.m, int(np.searchsorted(search.m, sample.X.shape[1] + 3))
+        robust = RobustSteps(added, m, robust_steps(m), with_f=True)
+        series = search.tests(robust, share_of(progress, _BEGUN, 1.0))
+        series["t_df"] = np.round(m - series.pop("df") - 1, 6)
+        series = {name: values[skipped:] for name, values in series.items()}
+        return DeletionCurve.of(added, m[skipped:], search.moves.last_entries(), **series)
 
     def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
         network, rows = self._network(sample, seed, added, progress), np.arange(len(sample))
@@ -126,13 +105,6 @@ class NeuralFamily(Family):
         hidden = tuple(self._spec.hidden) if columns else ()
         return Architecture(columns, hidden, self._spec.activation)
 
-    def sizes(self, rows: int, columns: int, first: int | None = None) -> Ints:
-        """By default from well above the degrees of freedom, where there are rows enough."""
-        first = first or min(rows // 2, max(2 * self.architecture(columns).weights, rows // 10))
-        if rows <= MAX_ROWS_FOR_EVERY_STEP:
-            return np.arange(first, rows + 1)
-        return grid(first, rows, _GRID_STEPS)
-
     def _network(
         self,
         sample: Sample,
@@ -158,21 +130,21 @@ class NeuralFamily(Family):
 
     def _begin(
         self, network: Network, sample: Sample, start: Start, seed: int, progress: Progress
-    ) -> Ints:
-        """Leave a residual in the network that ranks the start first. Returns the subset sizes."""
-        (n, columns), (inputs, target, *_, residual) = sample.X.shape, network.data
+    ) -> Search:
+        """By default from well above the degrees of freedom, where there are rows enough."""
+        (n, columns), progress = sample.X.shape, share_of(progress, 0.0, _BEGUN)
 
         def refit(subset: Flags, stage: Progress) -> Floats:
             network.fit(np.flatnonzero(subset), _START_ITERATIONS, stage)
             return network.residual()
 
-        rows = start.rows
-        if rows is None and not self._spec.hidden and n <= MAX_ROWS_FOR_EVERY_STEP:
+        # With the linear search's start and a refit at every step, it is that search exactly.
+        rows, as_linear = start.rows, not self._spec.hidden and n <= _MOST_ROWS_AS_LINEAR
+        if rows is None and as_linear:
             rows = start_rows(sample.columns(), start.method, seed, progress).tolist()
-        if rows is None:
-            residual[:] = robust_residuals(inputs, target, refit, _START_SHARES, progress)
-            return self.sizes(n, columns)
-        given = mask_of(rows, n)
-        refit(given, progress)
-        residual[:] = ~given
-        return self.sizes(n, columns, len(rows))
+        if rows is not None:
+            refit(subset := mask_of(rows, n), progress)
+            return Search(network, subset, refits_always=as_linear)
+        residual = robust_residuals(*network.data[:2], refit, _START_SHARES, progress)
+        first = min(n // 2, max(2 * self.architecture(columns).weights, n // 10))
+        return Search(network, smallest(residual, first))

@@ -1,111 +1,180 @@
-"""Drives a network through the steps of a search."""
+"""Drives a network through the steps of a search, and refits it only where that matters.
 
-from itertools import pairwise
+Between two refits the rows enter in the order of their residuals under the first.
+"""
 
 import numpy as np
 
-from fs_engine.families.neural.stepping import SERIES, Walk, choose, take_steps
+from fs_engine.families.neural.stepping import (
+    SERIES,
+    Regression,
+    count_until_moved,
+    fill_tests,
+    regression_of,
+    take_steps,
+)
 from fs_engine.inference.partials import Partial, RobustSteps
-from fs_engine.numerics.arrays import Floats, Ints
-from fs_engine.numerics.network.model import Network
-from fs_engine.numerics.network.tangent import fill_partials
-from fs_engine.numerics.progress import Progress, run_steps, share_of
+from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
+from fs_engine.numerics.network.model import Network, slabs
+from fs_engine.numerics.progress import Progress, share_of
+from fs_engine.search.moves import Moves
+from fs_engine.search.steps import robust_steps
+from fs_engine.search.trace import Trace, trace_of
 
-_ITERATIONS = 2
-# The last rows to enter are the worst, and move the fit furthest.
-_LAST_ITERATIONS = 12
-# Units are renewed when these shares of the steps remain. The last rows begin at the second.
-_RENEWALS = (0.1, 0.02, 0.008, 0.001)
-_TRIES = 4
-_ITERATIONS_ON_A_GRID = 4
-_NO_STEPS = np.empty(0, np.int64)
+# Cook's distance of the rows that have entered since the last refit, at which the next is due.
+_MOVED = 4.0
+# However far they pull, this share of the rows outside enters first, which bounds the refits.
+_LEAST_ENTERING = 0.03
+_ITERATIONS = 4
+_TOLERANCE = 0.5
+# Units are renewed at the first refit that leaves out no more than each of these shares of
+# the rows, or one row.
+_RENEWALS = (0.1, 0.02, 0.0)
+_TRIES = 3
 
 
 class Search:
-    """The first subset is the `m[0]` rows with the smallest residual in the network's sample.
+    """From the subset `start`, one row a step. It belongs to one thread, and is run once."""
 
-    A network with added columns has them tested at each step. One without is the main search.
-    """
+    def __init__(self, network: Network, start: Flags, refits_always: bool = False) -> None:
+        n, first = len(start), int(start.sum())
+        self.m = np.arange(first, n + 1)
+        self._network, self._start = network, start
+        self._subset, self._size = start, first
+        self._due = self.m if refits_always else self.m[robust_steps(self.m)]
+        can_renew = network.architecture.hidden and not network.is_large
+        self._renewals = [n - max(share * n, 1) for share in _RENEWALS if can_renew]
+        self._moves = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.bool_))]
 
-    def __init__(
-        self,
-        network: Network,
-        m: Ints,
-        keep_weights_at: Ints = _NO_STEPS,
-        robust: RobustSteps | None = None,
-    ) -> None:
-        n, added = network.data.added.shape
-        self._network, self._robust = network, robust
-        self.members = np.zeros((len(m), n), np.bool_)
-        series = np.full((len(SERIES), len(m)), np.nan)
-        self._series = dict(zip(SERIES, series, strict=True))
-        cross, rows = np.zeros((added + 2, added + 1)), np.zeros((3, n), np.int64)
-        self._walk = Walk(m, self.members, rows, np.zeros(n), cross, series)
-        self._weights = np.zeros((len(keep_weights_at), 0 if added else len(network.weights)))
-        self.weights_at = dict(zip(keep_weights_at.tolist(), self._weights, strict=True))
-        self._slots = np.full(len(m), -1)
-        self._slots[keep_weights_at] = np.arange(len(keep_weights_at))
-        self._renewals: list[int] = []
-        self._restated: dict[int, dict[str, float]] = {}
-        every_step = len(m) > m[-1] - m[0]
-        self._iterations = np.full(len(m), _ITERATIONS if every_step else _ITERATIONS_ON_A_GRID)
-        if every_step and network.architecture.hidden:
-            self._renewals = sorted({int(len(m) * (1 - left)) for left in _RENEWALS})
-            self._iterations[self._renewals[:2][-1] :] = _LAST_ITERATIONS
+    @property
+    def moves(self) -> Moves:
+        m, row, entered = map(np.concatenate, zip(*self._moves, strict=True))
+        return Moves(np.flatnonzero(self._start), m, row, entered)
 
-    def run(self, progress: Progress) -> None:
-        count = len(self._walk.m)
+    def trace(self, unit: float, skipped: int, progress: Progress) -> Trace:
+        """The main search, less its first steps. A step's model is the network as last refitted."""
+        network, (X, y, roots, *_) = self._network, self._network.data
+        architecture, first, n = network.architecture, int(self.m[0]), len(y)
+        counts = roots**2 if len(roots) else np.ones(n)
+        values = np.array([np.zeros(n), counts, counts * y, counts * y * y])
+        inside, (outside, least, df) = np.empty((4, len(self.m))), np.empty((3, len(self.m)))
+        converged, fit_at = np.empty(len(self.m), np.bool_), np.empty_like(self.m)
+        weights: list[Floats] = []
+        while (m := self._size) <= n:
+            subset, step = self._subset, m - first
+            residual, order = self._refit(progress)
+            used = network.project(np.flatnonzero(subset))
+            steps = slice(step, self._advance(residual, order) - first)
+            count, values[0] = steps.stop - step, residual**2
+            squares, deleted = values[0], np.full(n, np.inf)
+            others = np.flatnonzero(~subset | mask_of(order[m:], n))
+            leverage = network.leverage(self._between(m + 1, self._size, progress), others)
+            deleted[others] = squares[others] / (1 + leverage)
+            inside[:, steps] = np.cumsum(values[:, order[: m + count - 1]], axis=1)[:, m - 1 :]
+            outside[steps] = _from_each(np.add, squares[order[m:]], 0.0)[:count]
+            least[steps] = _from_each(np.minimum, deleted[order[m:]], np.inf)[:count]
+            # The subset of the refit itself was chosen by the refit before.
+            inside[:, step], outside[step] = values[:, subset].sum(axis=1), squares[~subset].sum()
+            least[step] = deleted[~subset].min(initial=np.inf)
+            df[steps], converged[steps] = used, network.has_converged(m, _TOLERANCE)
+            fit_at[steps] = len(weights)
+            weights.append(network.weights.copy())
+        progress(1.0)
 
-        def advance(first: int, stop: int) -> None:
-            if not self._network.is_quick:
-                for step in range(first, stop):
-                    self._take_slowly(step, share_of(progress, step / count, (step + 1) / count))
-                return
-            breaks = [step for step in self._renewals if first < step < stop]
-            for begin, end in pairwise([first, *breaks, stop]):
-                if begin in self._renewals:
-                    self._renew(begin, share_of(progress, begin / count, begin / count))
-                self._take(begin, end, int(self._iterations[begin]))
+        def residual_at(step: int, rows: Ints) -> Floats:
+            return unit * architecture.residual(weights[fit_at[skipped + step]], X, y, rows, roots)
 
-        run_steps(advance, count, progress)
+        sizes, (squares, weight, total, total_squares) = self.m[skipped:], inside[:, skipped:]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            mdr = np.sqrt(least[skipped:] * (sizes - df[skipped:]) / squares)
+        return trace_of(
+            self.moves,
+            sizes,
+            squares=squares * unit**2,
+            squares_outside=outside[skipped:] * unit**2,
+            spread=(total_squares - total * total / weight) * unit**2,
+            mdr=mdr,
+            residual_at=residual_at,
+            df=df[skipped:],
+            converged=converged[skipped:],
+        )
 
-    def series_from(self, step: int) -> dict[str, Floats]:
-        series = self._series | {
-            f"{name}_restated": self._series[name].copy() for name in ("t", "f")
-        }
-        if self._robust:
-            series |= self._robust.series(series["t"], series["f"])
-        for last, tests in self._restated.items():
-            for name, value in tests.items():
-                series[f"{name}_restated"][last] = value
-        return {name: values[step:] for name, values in series.items()}
+    def tests(self, robust: RobustSteps, progress: Progress) -> dict[str, Floats]:
+        """Of the network's added columns at each step, with the Jacobian of the last refit."""
+        network, first, n = self._network, int(self.m[0]), int(self.m[-1])
+        state, guards = (network.layers, network.tangent, network.data), network.data.guards
+        found, restated = np.full((2, len(self.m), len(SERIES)), np.nan)
+        is_restated = np.zeros(len(self.m), np.bool_)
 
-    def _renew(self, step: int, progress: Progress) -> None:
-        """On the last step's subset, whose residual has already fixed this step's."""
-        network, walk, last = self._network, self._walk, step - 1
-        residual, figures = network.data.residual.copy(), walk.series[:, last].copy()
-        network.renew(walk.rows[0, : walk.m[last]], _TRIES, progress)
-        self._slots[last] = -1
-        self._take(last, step, 0, is_repeat=True)
-        self._restated[last] = {name: self._series[name][last] for name in ("t", "f")}
-        network.data.residual[:], walk.series[:, last] = residual, figures
+        def regression_on(rows: Ints, figures: Floats) -> Regression:
+            df = network.project(rows)
+            own = regression_of(network.weights, network.tangent, guards.shape[1], len(rows), df)
+            fill_tests(network.tangent, own, figures)
+            return own
 
-    def _take_slowly(self, step: int, progress: Progress) -> None:
-        """Refit outside the kernel, where the work can be stopped part way."""
-        network, walk = self._network, self._walk
-        choose(walk, network.data.residual, step)
-        subset = walk.rows[0, : walk.m[step]]
-        self._series["converged"][step] = network.fit(subset, _ITERATIONS_ON_A_GRID, progress)
-        self._take(step, step + 1, 0)
+        def record_robust(progress: Progress) -> None:
+            if (step := self._size - first) in robust.steps:
+                left = network.residuals(progress, np.flatnonzero(self._subset))
+                robust.record(step, self._subset, Partial(left, found[step, 0]))
 
-    def _take(self, first: int, stop: int, iterations: int, is_repeat: bool = False) -> None:
-        network, walk, robust = self._network, self._walk, None if is_repeat else self._robust
-        state = network.layers, network.tangent, network.data
-        while robust and len(due := robust.steps[(first <= robust.steps) & (robust.steps < stop)]):
-            step = int(due[0])
-            take_steps(*state, walk, first, step + 1, iterations, self._slots, self._weights)
-            first, subset = step + 1, self.members[step]
-            left = np.empty((len(network.tangent.solutions), len(subset)))
-            fill_partials(*state, walk.rows[0, : walk.m[step]], left)
-            robust.record(step, subset, Partial(left[:, subset].T, self._series["df"][step]))
-        take_steps(*state, walk, first, stop, iterations, self._slots, self._weights)
+        while (m := self._size) < n or m == first:
+            residual, order = self._refit(progress)
+            if (step := m - first) == 0:
+                regression_on(np.flatnonzero(self._start), found[0])
+                record_robust(self._between(m + 1, m + 1, progress))
+            if m == n:
+                break
+            regression, is_restated[step] = regression_on(order[:m], restated[step]), True
+            stop = self._advance(residual, order)
+            stepping = self._between(m + 1, stop, progress)
+            for rows in slabs(order[m:stop], 10 * regression.root.size, stepping):
+                take_steps(*state, regression, rows, found[step + 1 :])
+                step += len(rows)
+            record_robust(share_of(stepping, 1.0, 1.0))
+        progress(1.0)
+        series = dict(zip(SERIES, found.T.copy(), strict=True))
+        for name in ("t", "f"):
+            own = restated[:, SERIES.index(name)]
+            series[f"{name}_restated"] = np.where(is_restated, own, series[name])
+        return series | robust.series(series["t"], series["f"])
+
+    def _refit(self, progress: Progress) -> tuple[Floats, Ints]:
+        """To the present subset. Returns every row's residual, and the rows by its size."""
+        network, m, rows = self._network, self._size, np.flatnonzero(self._subset)
+        progress = self._between(m, m + 1, progress)
+        network.descend(rows, _ITERATIONS, share_of(progress, 0.0, 0.5), _TOLERANCE)
+        if self._renewals and m >= self._renewals[0]:
+            network.renew(rows, _TRIES, share_of(progress, 0.5, 1.0))
+            self._renewals = [size for size in self._renewals if size > m]
+        residual = network.residual()
+        return residual, np.argsort(np.abs(residual), kind="stable")
+
+    def _advance(self, residual: Floats, order: Ints) -> int:
+        """After `project`: take in rows until a refit is due. Returns the subset's new size."""
+        network, m, n = self._network, self._size, len(order)
+        if m == n:
+            self._size += 1
+            return self._size
+        waiting = order[m : self._due[np.searchsorted(self._due, m, side="right")]]
+        limit = _MOVED * network.own_controls * float(residual**2 @ self._subset) / m
+        count = count_until_moved(network.layers, network.tangent, network.data, waiting, limit)
+        entering = waiting[: max(count, int(_LEAST_ENTERING * (n - m)))]
+        subset, stop = mask_of(order[: m + 1], n), m + len(entering)
+        moved = np.flatnonzero(subset != self._subset)  # Rows leave only just after a refit.
+        self._moves += [
+            (np.full(len(moved), m + 1), moved, subset[moved]),
+            (np.arange(m + 2, stop + 1), entering[1:].copy(), np.ones(stop - m - 1, np.bool_)),
+        ]
+        subset[entering] = True
+        self._subset, self._size = subset, stop
+        return stop
+
+    def _between(self, first: int, stop: int, progress: Progress) -> Progress:
+        """The progress between two sizes. Refits come closer together as the rows run out."""
+        low, high = (((len(self._start) + 1 - m) / len(self.m)) ** (1 / 3) for m in (first, stop))
+        return share_of(progress, 1 - low, 1 - high)
+
+
+def _from_each(combine: np.ufunc, values: Floats, empty: float) -> Floats:
+    """Combined from each place to the end, and from beyond the end."""
+    return np.asarray(combine.accumulate(np.append(values, empty)[::-1])[::-1])

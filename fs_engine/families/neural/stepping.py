@@ -1,127 +1,157 @@
-"""The compiled steps of a network's search."""
+"""The steps between two refits, at which a network is a ridge regression on its Jacobian."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from fs_engine.inference.added_variable import deletion_tests
-from fs_engine.numerics.arrays import Flags, Floats, Ints
-from fs_engine.numerics.compiled import kernel
-from fs_engine.numerics.network.layers import Layers, fill_residual, root_of
-from fs_engine.numerics.network.tangent import (
-    Data,
-    Tangent,
-    add_rows,
-    fill_leverage,
-    linearise,
-    marquardt,
-    project,
-)
-from fs_engine.numerics.vectors import kth_smallest
+from fs_engine.numerics.algebra import ONE, ZERO, add_combination
+from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.compiled import inner_kernel, inner_summing_kernel, kernel
+from fs_engine.numerics.network.layers import Layers
+from fs_engine.numerics.network.tangent import Data, Tangent, fill_block
+from fs_engine.numerics.vectors import add_multiple
 
-SERIES = ("squares", "squares_outside", "spread", "df", "converged", "mdr", "t", "f", "f_columns")
-_SQUARES, _OUTSIDE, _SPREAD, _DF, _CONVERGED, _MDR, _T, _F, _F_COLUMNS = range(len(SERIES))
-_TOLERANCE = 0.5
+SERIES = ("df", "t", "f", "f_columns")
+_BLOCK = 32
 
 
-class Walk(NamedTuple):
-    m: Ints
-    members: Flags
-    """The subset of each step, a row each."""
-    rows: Ints
-    """Scratch in three rows: the subset and then the other rows; those entering; those leaving."""
-    scratch: Floats
-    """One entry a row."""
+class Regression(NamedTuple):
+    """Of e and W on the controls. Its coefficients are the tangent's `solutions`."""
+
+    root: Floats
+    """S, where S'S is the inverse of A."""
+    shift: Floats
+    """What the penalty adds to each coefficient of e before it squares it."""
     cross: Floats
-    """One row for each of e and W, and one more for their sums of squares."""
-    series: Floats
-    """One row for each of `SERIES`, one column a step."""
+    """The upper triangle of the residuals' cross-products, with the penalty's."""
+    sizes: Floats
+    """The sums of squares of e and W."""
+    counts: Floats
+    """The rows, and the degrees of freedom."""
 
 
 @kernel
-def choose(walk: Walk, residual: Floats, step: int) -> tuple[int, int]:
-    """Make a step's subset from the last step's residual. Returns how many rows enter and leave."""
-    m, rows, sizes = walk.m[step], walk.rows, walk.scratch
-    before, now = walk.members[max(step - 1, 0)], walk.members[step]
-    for row in range(len(residual)):
-        sizes[row] = abs(residual[row])
-    cut = kth_smallest(sizes, m - 1)
-    ties = m
-    for row in range(len(residual)):
-        ties -= abs(residual[row]) < cut
-    inside = entering = leaving = 0
-    for row in range(len(residual)):
-        member = abs(residual[row]) < cut
-        if abs(residual[row]) == cut and ties > 0:
-            member, ties = True, ties - 1
-        rows[0, inside if member else min(m + row - inside, len(residual) - 1)] = row
-        inside += member
-        if member and not before[row]:
-            rows[1, entering], entering = row, entering + 1
-        elif before[row] and not member:
-            rows[2, leaving], leaving = row, leaving + 1
-        now[row] = member
-    return entering, leaving
+def count_until_moved(
+    layers: Layers, tangent: Tangent, data: Data, rows: Ints, limit: float
+) -> int:
+    """After `project`: how many of these rows it takes to pull the fit further than `limit`.
+
+    Their pull is g'A^-1 g, with g = J'e: the numerator of Cook's distance. Each row's e is shrunk
+    for its leverage, so that alone it pulls by the fall in loss that a refit would bring. The
+    guards, which know the predictor under test, have no part in it.
+    """
+    controls, block = len(tangent.factor), tangent.block
+    gradient, whitened = np.zeros(controls - data.guards.shape[1]), np.empty((controls, _BLOCK))
+    for first in range(0, len(rows), _BLOCK):
+        some = rows[first : first + _BLOCK]
+        width = fill_block(layers, tangent, data, some)
+        for i in range(len(gradient)):
+            for r in range(width):
+                whitened[i, r] = 0.0
+            add_combination(whitened[i], block[: i + 1], tangent.inverse[i], ZERO, ONE, width)
+        for r in range(len(some)):
+            variance, pull = 1.0, 0.0
+            for i in range(len(gradient)):
+                variance += whitened[i, r] ** 2
+            residual = block[controls, r] / np.sqrt(variance)
+            for i in range(len(gradient)):
+                gradient[i] += whitened[i, r] * residual
+                pull += gradient[i] ** 2
+            if not pull <= limit:
+                return first + r + 1
+    return len(rows)
+
+
+@inner_summing_kernel
+def _dot(left: Floats, right: Floats) -> float:
+    """The one sum here that may be reordered. In a loop that also writes, the order would depend
+    on how near each other the arrays lie in memory."""
+    total = 0.0
+    for j in range(len(left)):
+        total += left[j] * right[j]
+    return total
 
 
 @kernel
-def _record(layers: Layers, tangent: Tangent, data: Data, walk: Walk, step: int) -> None:
-    m, series, cross, residual, y = walk.m[step], walk.series, walk.cross, data.residual, data.y
-    subset, others = walk.rows[0, :m], walk.rows[0, m:]
-    squares = series[_SQUARES, step] = fill_residual(
-        layers, data.X, y, data.roots, subset, residual
-    )
-    series[_OUTSIDE, step] = fill_residual(layers, data.X, y, data.roots, others, residual)
-    df = series[_DF, step] = project(layers.weights, tangent, data.guards.shape[1], cross)
-    if data.added.shape[1]:
-        controls = len(tangent.factor)
-        for j in range(len(cross) - 1):
-            cross[-1, j] = tangent.gram[controls + j, controls + j]
-        if cross[0, 0] > m * 1e-22:  # Else the fit is exact, and the residual is rounding.
-            t, f, tested = deletion_tests(cross[:-1], cross[-1], m - df + 1e-6)
-            series[_T, step], series[_F, step], series[_F_COLUMNS, step] = t, f, tested
-        return
-    count = total = total_squares = 0.0
-    for row in subset:
-        weight = root_of(data.roots, row) ** 2
-        count, total = count + weight, total + weight * y[row]
-        total_squares += weight * y[row] * y[row]
-    series[_SPREAD, step] = total_squares - total * total / count
-    fill_leverage(layers, tangent, data, others, walk.scratch)
-    least = np.inf
-    for row in others:
-        least = min(least, residual[row] ** 2 / (1.0 + walk.scratch[row]))
-    series[_MDR, step] = np.sqrt(least * (m - df) / squares)
+def _add_penalty(cross: Floats, tangent: Tangent, shift: Floats, sign: float) -> None:
+    shifted, weighted = tangent.solutions.copy(), np.empty(len(shift))
+    add_multiple(shifted[0], 1.0, shift)
+    for u in range(len(shifted)):
+        for j in range(len(shift)):
+            weighted[j] = tangent.vectors[0, j] * shifted[u, j]
+        for v in range(u, len(shifted)):
+            cross[u, v] += sign * _dot(weighted, shifted[v])
+
+
+@kernel
+def regression_of(
+    weights: Floats, tangent: Tangent, guards: int, rows: int, df: float
+) -> Regression:
+    """After `project`, which gave `df`."""
+    controls, shift = len(tangent.factor), np.zeros(len(tangent.factor))
+    own, cross, sizes = controls - guards, tangent.cross.copy(), np.empty(len(tangent.cross))
+    for j in range(own):
+        weight = len(weights) - own + j
+        pull = tangent.decay[weight] * (weights[weight] - tangent.anchor[weight])
+        shift[j] = pull / tangent.vectors[0, j]
+    for v in range(len(sizes)):
+        sizes[v] = tangent.gram[controls + v, controls + v]
+    _add_penalty(cross, tangent, shift, 1.0)
+    return Regression(tangent.inverse.copy(), shift, cross, sizes, np.array([rows, df]))
+
+
+@kernel
+def fill_tests(tangent: Tangent, regression: Regression, figures: Floats) -> None:
+    """One figure for each of `SERIES`."""
+    _, shift, cross, sizes, counts = regression
+    left, m, df = cross.copy(), counts[0], counts[1]
+    _add_penalty(left, tangent, shift, -1.0)
+    figures[0] = df
+    if left[0, 0] > m * 1e-22:  # Else the fit is exact, and the residual is rounding.
+        figures[1], figures[2], figures[3] = deletion_tests(left, sizes, m - df + 1e-6)
+
+
+@inner_kernel
+def _update_root(root: Floats, row: Floats, whitened: Floats, gain: Floats) -> float:
+    """Potter's update for one more row. Sets `gain` to A^-1 row, and returns 1 + its leverage."""
+    for i in range(len(root)):
+        whitened[i] = _dot(root[i], row)
+    for j in range(len(gain)):
+        gain[j] = 0.0
+    add_combination(gain, root, whitened, ZERO, ONE, len(gain))
+    variance = 1.0 + _dot(whitened, whitened)
+    scale = -1.0 / (variance + np.sqrt(variance))
+    for i in range(len(root)):
+        add_multiple(root[i], scale * whitened[i], gain)
+    return variance
 
 
 @kernel
 def take_steps(
-    layers: Layers,
-    tangent: Tangent,
-    data: Data,
-    walk: Walk,
-    first: int,
-    stop: int,
-    iterations: int,
-    slots: Ints,
-    weights: Floats,
+    layers: Layers, tangent: Tangent, data: Data, regression: Regression, rows: Ints, out: Floats
 ) -> None:
-    """Choose each step's subset, refit, and record. With no iterations, only record.
-
-    A step whose slot is not negative keeps its `weights` there.
-    """
-    for step in range(first, stop):
-        subset = walk.rows[0, : walk.m[step]]
-        entering, leaving = choose(walk, data.residual, step) if iterations else (len(subset), 0)
-        if step > 0 and 2 * (entering + leaving) < len(subset):
-            add_rows(layers, tangent, data, walk.rows[1, :entering], 1.0)
-            add_rows(layers, tangent, data, walk.rows[2, :leaving], -1.0)
-        else:
-            linearise(layers, tangent, data, subset)
-        if iterations:
-            converged = marquardt(layers, tangent, data, subset, iterations, _TOLERANCE)
-            walk.series[_CONVERGED, step] = converged
-        _record(layers, tangent, data, walk, step)
-        if slots[step] >= 0:
-            for j in range(weights.shape[1]):
-                weights[slots[step], j] = layers.weights[j]
+    """Add these rows one at a time, and fill a row of `out` with the tests after each."""
+    root, _, cross, sizes, counts = regression
+    block, solutions, ridge = tangent.block, tangent.solutions, tangent.vectors[0]
+    controls, width = root.shape
+    row, gain, scratch = np.zeros(width), np.empty(width), np.empty(controls)
+    left = np.empty(len(solutions))
+    for first in range(0, len(rows), _BLOCK):
+        some = rows[first : first + _BLOCK]
+        fill_block(layers, tangent, data, some)
+        for r in range(len(some)):
+            for j in range(controls):
+                row[j] = block[j, r]
+            variance = _update_root(root, row, scratch, gain)
+            for v in range(len(solutions)):
+                sizes[v] += block[controls + v, r] ** 2
+                left[v] = block[controls + v, r] - _dot(solutions[v], row)
+                add_multiple(solutions[v], left[v] / variance, gain)
+                for u in range(v + 1):
+                    cross[u, v] += left[u] * left[v] / variance
+            for j in range(controls):
+                scratch[j] = ridge[j] * gain[j]
+            counts[0] += 1.0
+            counts[1] += _dot(scratch, gain) / variance
+            fill_tests(tangent, regression, out[first + r])

@@ -16,17 +16,18 @@ from fs_engine.numerics.network.layers import (
     new_block,
 )
 from fs_engine.numerics.network.tangent import (
-    MOST_ROWS_FOR_TOLERANCE,
     Data,
     Tangent,
     fill_leverage,
     fill_partials,
+    gauss_newton,
     linearise,
     marquardt,
-    penalty,
+    penalised_loss,
     project,
+    solve_output,
 )
-from fs_engine.numerics.progress import Progress, run_steps, share_of, stages_of
+from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.numerics.sampling import some_of
 
 MAX_SMALL_WEIGHTS = 320
@@ -34,10 +35,15 @@ MAX_SMALL_WEIGHTS = 320
 _MAX_PRODUCTS = 2e9
 _LEAST_DECAY = 1e-8
 _TOLERANCE = 0.05
-_ROWS_FOR_COLD_FIT = 2_000
-_FIRST_ORDER_ITERATIONS = 5
+ROWS_FOR_COLD_FIT = 2_000
+_MOST_ROWS_FOR_TOLERANCE = 1_000
+_EXACT = 1e-24
+_BROAD_ITERATIONS = 3
+_FIRST_ORDER_ITERATIONS = 15
+_SCRATCH = ("factor", "solutions", "vectors")
 _BIAS_DECAY = 0.1
-_RENEWAL_ITERATIONS = 25
+_RENEWAL_ITERATIONS = 13
+_RENEWAL_DAMPING = 0.03
 _NO_ROOTS = np.empty(0)
 
 
@@ -100,11 +106,15 @@ class Architecture:
         return -self.residual(weights, X, np.zeros(len(X)), np.arange(len(X)))
 
 
-def _slabs(rows: Ints, products_a_row: int, progress: Progress) -> Iterator[Ints]:
+def slabs(rows: Ints, products_a_row: int, progress: Progress) -> Iterator[Ints]:
     size = BLOCK * int(1 + _MAX_PRODUCTS / 4 / BLOCK / products_a_row)
     for first in range(0, len(rows), size):
         yield rows[first : first + size]
         progress(min((first + size) / len(rows), 1.0))
+
+
+def _share(tolerance: float, rows: int) -> float:
+    return tolerance / min(rows, _MOST_ROWS_FOR_TOLERANCE)
 
 
 class Network:
@@ -127,9 +137,6 @@ class Network:
         fitted = min(n, most_rows or n)
         self.architecture, self.decay, self._random = architecture, decay, random
         self.is_large = architecture.is_large(fitted)
-        products = fitted * architecture.weights**2 / 2
-        self.is_quick = not self.is_large and products < _MAX_PRODUCTS / 2
-        """Whether several iterations may run without a look at the progress."""
         self.weights = architecture.initial_weights(random)
         self.layers = architecture.layers(self.weights)
         guards, added = (
@@ -137,97 +144,101 @@ class Network:
             for given in (guards, added)
         )
         roots = _NO_ROOTS if sample_weight is None else np.sqrt(sample_weight)
-        self.data = Data(X, y, roots, guards, added, np.zeros(n))
-        controls, tested = architecture.controls(fitted) + guards.shape[1], 1 + added.shape[1]
-        self.tangent = Tangent(
-            anchor=self.weights.copy(),
-            decay=np.zeros(len(self.weights)),
-            block=new_block(controls + tested + 1),
-            gram=np.zeros((controls + tested, controls + tested)),
-            factor=np.zeros((controls, controls)),
-            inverse=np.zeros((controls, (controls + 7) // 8 * 8)),
-            solutions=np.zeros((tested, controls)),
-            vectors=np.ones((3, controls)),
-        )
+        self.data = Data(X, y, roots, guards, added)
+        self.own_controls = architecture.controls(fitted)
+        anchor, decays = self.weights.copy(), np.zeros(len(self.weights))
+        block = new_block(self.own_controls + guards.shape[1] + added.shape[1] + 2)
+
+        def tangent(controls: int, tested: int = 1) -> Tangent:
+            return Tangent(
+                anchor,
+                decays,
+                block[: controls + tested + 1],
+                gram=np.zeros((controls + tested, controls + tested)),
+                factor=np.zeros((controls, controls)),
+                inverse=np.zeros((controls, (controls + 7) // 8 * 8)),
+                solutions=np.zeros((tested, controls)),
+                cross=np.zeros((tested, tested)),
+                vectors=np.ones((3, controls)),
+            )
+
+        self.tangent = tangent(self.own_controls + guards.shape[1], 1 + added.shape[1])
+        # A fit sees neither the guards nor the added columns.
+        self._fitted = Data(X, y, roots, np.empty((n, 0)), np.empty((n, 0)))
+        self._whole, self._output = tangent(self.own_controls), tangent(architecture.output_weights)
         self._is_cold, self._decay_shares = True, architecture.decay_shares()
         self.set_decay(decay)
 
     def set_decay(self, decay: float) -> None:
         self.tangent.decay[:] = max(decay, _LEAST_DECAY) * self._decay_shares
 
-    def fit(self, rows: Ints, iterations: int, progress: Progress) -> bool:
-        """Returns whether the fit converged.
-
-        The first fit begins under a heavier decay, which finds the broad shape before the detail
+    def fit(self, rows: Ints, iterations: int, progress: Progress) -> None:
+        """The first fit begins under a heavier decay, which finds the broad shape before the detail
         and so avoids most poor minima. That part needs only a sample of many rows.
         """
         if not self._is_cold:
-            return self.descend(rows, iterations, progress)
+            self.descend(rows, iterations, progress)
+            return
         self._is_cold = False
-        some = some_of(rows, max(_ROWS_FOR_COLD_FIT, 5 * len(self.weights)), self._random)
+        some = some_of(rows, max(ROWS_FOR_COLD_FIT, 5 * len(self.weights)), self._random)
         for stage, decay in enumerate((3.0, 0.3, 0.0)):
             self.set_decay(max(decay, self.decay))
             part = share_of(progress, stage / 4, (stage + 1) / 4)
-            converged = self.descend(some, iterations if stage == 2 else 10, part)
+            self.descend(some, iterations if stage == 2 else _BROAD_ITERATIONS, part)
         if len(some) < len(rows):
-            return self.descend(rows, 5, share_of(progress, 0.75, 1.0))
-        return converged
+            self.descend(rows, _BROAD_ITERATIONS, share_of(progress, 0.75, 1.0))
 
     def renew(self, rows: Ints, tries: int, progress: Progress) -> None:
         """Draw one of the least useful units afresh, refit, and keep it if the loss is lower.
 
         Warm starts alone would leave the units where an earlier, smaller subset needed them.
         """
-        weights, anchor = self.weights, self.tangent.anchor
+        weights, anchor, damping = self.weights, self.tangent.anchor, self._whole.vectors[2]
         *_, below, units = self.architecture.columns, *self.architecture.hidden
-        output = slice(len(weights) - self.architecture.output_weights, len(weights))
-        stages = stages_of(progress, tries + 1)
-        loss = self._refit(rows, next(stages))
-        for stage in stages:
-            before = weights.copy(), anchor.copy()
-            gram = self.tangent.gram[output, output]
-            gram = np.tril(gram) + np.tril(gram, -1).T + np.diag(1e-9 * np.diag(gram) + 1e-6)
-            inverse = np.linalg.inv(gram)
+        outputs = self.architecture.output_weights
+        for stage in stages_of(progress, tries):
+            loss = solve_output(self.layers, self._output, self._fitted, rows)
+            before = weights.copy(), anchor.copy(), damping.copy()
+            spreads = np.sum(np.linalg.inv(np.tril(self._output.factor)) ** 2, axis=0)
             # What the loss would rise by without each unit, once the other outputs make up for it.
-            use = weights[output][:units] ** 2 / np.diag(inverse)[:units]
+            use = (weights[-outputs:] ** 2 / spreads)[:units]
             unit = self._random.choice(np.argsort(use)[:2])
-            weights[output] -= inverse[unit] * weights[output][unit] / inverse[unit, unit]
-            first = output.start - (units - unit) * (below + 1)
+            first = len(weights) - outputs - (units - unit) * (below + 1)
             own = slice(first, first + below + 1)
             weights[own] = anchor[own] = self.architecture.initial_weights(self._random)[own]
-            if (renewed := self._refit(rows, stage)) < loss:
-                loss = renewed
-            else:
-                weights[:], anchor[:] = before
-                linearise(self.layers, self.tangent, self.data, rows)
+            damping[0] = _RENEWAL_DAMPING
+            if not self.descend(rows, _RENEWAL_ITERATIONS, stage) < loss:
+                weights[:], anchor[:], damping[:] = before
 
-    def _refit(self, rows: Ints, progress: Progress) -> float:
-        """Returns the penalised loss."""
-        state, controls = (self.layers, self.tangent, self.data), len(self.tangent.factor)
-        self.tangent.vectors[2, 0] = 0.1
-        linearise(*state, rows)
-        marquardt(*state, rows, _RENEWAL_ITERATIONS, _TOLERANCE / 2)
-        progress(1.0)
-        squares = float(self.tangent.gram[controls, controls])
-        return squares + penalty(self.weights, self.tangent.anchor, self.tangent.decay)
+    def descend(
+        self, rows: Ints, iterations: int, progress: Progress, tolerance: float = _TOLERANCE
+    ) -> float:
+        """From the present weights, under the present decay. Returns the penalised loss.
 
-    def descend(self, rows: Ints, iterations: int, progress: Progress) -> bool:
-        """From the present weights, under the present decay."""
+        It ends once an iteration has promised less than `tolerance` times a row's share of that.
+        """
         if self.is_large:
             return self._descend_by_gradient(rows, _FIRST_ORDER_ITERATIONS * iterations, progress)
-        converged, state = False, (self.layers, self.tangent, self.data)
+        loss = solve_output(self.layers, self._output, self._fitted, rows)
+        for done in range(iterations):
+            progress(done / iterations)
+            loss, promised = marquardt(
+                self.layers, self._whole, self._output, self._fitted, rows, loss
+            )
+            if promised <= _share(tolerance, len(rows)) * loss + _EXACT:
+                break
+        progress(1.0)
+        return loss
 
-        def advance(first: int, stop: int) -> None:
-            nonlocal converged
-            for _ in range(first, stop):
-                converged = converged or marquardt(*state, rows, batch, _TOLERANCE)
+    def has_converged(self, rows: int, tolerance: float) -> bool:
+        """After `project`: whether another iteration would promise too little for `descend`."""
+        tangent, size = self.tangent, self.own_controls
+        spare = tangent._replace(**{name: getattr(tangent, name).copy() for name in _SCRATCH})
+        promised = gauss_newton(self.weights, spare, size, size, self._whole.vectors[2, 0])
+        loss = penalised_loss(self.weights, tangent)
+        return bool(promised <= _share(tolerance, rows) * loss + _EXACT)
 
-        batch = min(iterations, 5) if self.is_quick else 1
-        linearise(*state, rows)
-        run_steps(advance, iterations // batch, progress)
-        return converged
-
-    def _descend_by_gradient(self, rows: Ints, iterations: int, progress: Progress) -> bool:
+    def _descend_by_gradient(self, rows: Ints, iterations: int, progress: Progress) -> float:
         from scipy.optimize import minimize
 
         X, y, decay = self.data.X, self.data.y, self.tangent.decay
@@ -239,27 +250,27 @@ class Network:
             self.weights[:] = weights
             shift = weights - self.tangent.anchor
             total, gradient = float(np.sum(decay * shift * shift)), 2.0 * decay * shift
-            for slab in _slabs(rows, len(weights), lambda _: progress(min(calls / iterations, 1))):
+            for slab in slabs(rows, len(weights), lambda _: progress(min(calls / iterations, 1))):
                 total += add_gradient(self.layers, X, y, self.data.roots, slab, gradient)
             return total, gradient
 
         # One such iteration does a fraction of the work of a Levenberg-Marquardt one.
-        share = _TOLERANCE / _FIRST_ORDER_ITERATIONS / min(len(rows), MOST_ROWS_FOR_TOLERANCE)
+        share = _share(_TOLERANCE / 5, len(rows))
         options = {"maxiter": iterations, "ftol": share, "gtol": 0.0}
         outcome = minimize(loss, self.weights.copy(), jac=True, method="L-BFGS-B", options=options)
         self.weights[:] = outcome.x
-        return bool(outcome.success)
+        return float(outcome.fun)
 
     def residual(self) -> Floats:
         """Of every row."""
-        X, y = self.data.X, self.data.y
-        return self.architecture.residual(self.weights, X, y, np.arange(len(y)), self.data.roots)
+        residual = np.empty(len(self.data.y))
+        fill_residual(self.layers, *self.data[:3], np.arange(len(residual)), residual)
+        return residual
 
     def project(self, rows: Ints) -> float:
         """Prepare `residuals` and `leverage` for a fit to these rows. Returns the fit's df."""
         linearise(self.layers, self.tangent, self.data, rows)
-        cross = np.empty((len(self.tangent.solutions),) * 2)
-        return project(self.weights, self.tangent, self.data.guards.shape[1], cross)
+        return project(self.weights, self.tangent, self.data.guards.shape[1])
 
     def likeliest_decay(self, rows: int, df: float) -> float:
         """After `project`: MacKay's estimate, the noise's variance over the weights'."""
@@ -270,16 +281,19 @@ class Network:
             noise * max(df - linear, 1.0) / (np.sum(self._decay_shares * shift**2) + _LEAST_DECAY)
         )
 
-    def residuals(self, progress: Progress) -> Floats:
+    def residuals(self, progress: Progress, rows: Ints | None = None) -> Floats:
         """The residual and the added columns less their fit on the controls, one to a column."""
         shape = len(self.tangent.solutions), len(self.data.y)
-        return self._fill(fill_partials, np.empty(shape), progress).T
+        return self._fill(fill_partials, np.empty(shape), rows, progress).T
 
-    def leverage(self, progress: Progress) -> Floats:
-        return self._fill(fill_leverage, np.empty(len(self.data.y)), progress)
+    def leverage(self, progress: Progress, rows: Ints | None = None) -> Floats:
+        return self._fill(fill_leverage, np.empty(len(self.data.y)), rows, progress)
 
-    def _fill(self, fill: Callable[..., None], target: Floats, progress: Progress) -> Floats:
-        cost = len(self.weights) + self.tangent.factor.size
-        for slab in _slabs(np.arange(len(self.data.y)), cost, progress):
+    def _fill(
+        self, fill: Callable[..., None], target: Floats, rows: Ints | None, progress: Progress
+    ) -> Floats:
+        """At these rows, or by default at all."""
+        rows = np.arange(len(self.data.y)) if rows is None else rows
+        for slab in slabs(rows, len(self.weights) + self.tangent.factor.size, progress):
             fill(self.layers, self.tangent, self.data, slab, target)
-        return target
+        return target[..., rows]

@@ -19,14 +19,15 @@ from fs_engine.numerics.algebra import (
 )
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.compiled import kernel, summing_kernel
-from fs_engine.numerics.network.layers import BLOCK, Layers, fill_jacobian, fill_residual, forward
+from fs_engine.numerics.network.layers import BLOCK, Layers, fill_jacobian, forward
+from fs_engine.numerics.vectors import add_multiple, copy_into
 
 # Keeps A positive where the subset does not determine a weight, as for a level that it lacks.
 _RELATIVE_RIDGE = 1e-12
 _LEAST_RIDGE = 1e-12
 _DAMPING_RANGE = (1e-4, 1e12)
 _TRIALS = 8
-MOST_ROWS_FOR_TOLERANCE = 1_000
+_ROUNDING = 1e-13
 
 
 class Data(NamedTuple):
@@ -38,8 +39,6 @@ class Data(NamedTuple):
     """Of the sample weights, or empty."""
     guards: Floats
     added: Floats
-    residual: Floats
-    """Scratch, one entry a row."""
 
 
 class Tangent(NamedTuple):
@@ -56,15 +55,18 @@ class Tangent(NamedTuple):
     """Of `factor`."""
     solutions: Floats
     """The coefficients on the controls of e and of each column of W."""
+    cross: Floats
+    """The upper triangle of the cross-products of what the controls leave of e and W."""
     vectors: Floats
     """Scratch: the ridge, the weights before a trial step, and the damping in its first cell."""
 
 
 @kernel
-def _fill_block(layers: Layers, tangent: Tangent, data: Data, rows: Ints) -> int:
+def fill_block(layers: Layers, tangent: Tangent, data: Data, rows: Ints) -> int:
+    """For at most `BLOCK` rows. Returns their number with the padding."""
     controls, block = len(tangent.factor), tangent.block
     width = forward(layers, data.X, rows)
-    (_, y, roots, guards, added, _), output = data, layers.units[-1]
+    (_, y, roots, guards, added), output = data, layers.units[-1]
     own = controls - guards.shape[1]
     fill_jacobian(layers, block[:own], width)
     for r in range(len(rows)):
@@ -83,30 +85,23 @@ def _fill_block(layers: Layers, tangent: Tangent, data: Data, rows: Ints) -> int
 
 
 @kernel
-def add_rows(layers: Layers, tangent: Tangent, data: Data, rows: Ints, sign: float) -> None:
-    """Add rows to the cross-products, or take them out."""
-    columns, gram = tangent.block[:-1], tangent.gram.reshape(-1)
-    for first in range(0, len(rows), BLOCK):
-        width = _fill_block(layers, tangent, data, rows[first : first + BLOCK])
-        add_products(gram, columns, columns, width, sign, ONE)
-
-
-@kernel
 def linearise(layers: Layers, tangent: Tangent, data: Data, rows: Ints) -> None:
     """Compute the cross-products of these rows at the present weights."""
-    gram = tangent.gram.reshape(-1)
+    columns, gram = tangent.block[:-1], tangent.gram.reshape(-1)
     for i in range(len(gram)):
         gram[i] = 0.0
-    add_rows(layers, tangent, data, rows, 1.0)
+    for first in range(0, len(rows), BLOCK):
+        width = fill_block(layers, tangent, data, rows[first : first + BLOCK])
+        add_products(gram, columns, columns, width, 1.0, ONE)
 
 
 @kernel
-def _gauss_newton(weights: Floats, tangent: Tangent, own: int, size: int, damping: float) -> float:
+def gauss_newton(weights: Floats, tangent: Tangent, own: int, size: int, damping: float) -> float:
     """Factor A, put the step in `solutions[0]`, and return the fall in loss that it promises.
 
     Uses the first `size` controls, of which `own` belong to the last so many weights.
     """
-    anchor, decay, _, gram, factor, _, solutions, vectors = tangent
+    anchor, decay, _, gram, factor, _, solutions, _, vectors = tangent
     for j in range(size):
         weight = len(weights) - own + j
         vectors[0, j] = _RELATIVE_RIDGE * abs(gram[j, j]) + _LEAST_RIDGE
@@ -127,57 +122,66 @@ def penalty(weights: Floats, anchor: Floats, decay: Floats) -> float:
 
 
 @kernel
-def marquardt(
-    layers: Layers, tangent: Tangent, data: Data, rows: Ints, iterations: int, tolerance: float
-) -> bool:
-    """Improve the weights. The cross-products are of these rows, both before and after.
+def penalised_loss(weights: Floats, tangent: Tangent) -> float:
+    """After `linearise`: the penalised sum of squares."""
+    controls = len(tangent.factor)
+    return float(tangent.gram[controls, controls] + penalty(weights, tangent.anchor, tangent.decay))
 
-    Returns whether the fit converged: a further step promises to lower the penalised sum of
-    squares by less than `tolerance` times one row's share of it, or a thousandth if that is more.
+
+@kernel
+def solve_output(layers: Layers, output: Tangent, data: Data, rows: Ints) -> float:
+    """Give the output its best weights, in which it is linear. Returns the penalised loss."""
+    weights, size = layers.weights, len(output.factor)
+    linearise(layers, output, data, rows)
+    loss = penalised_loss(weights, output) - gauss_newton(
+        weights, output, size, size, _DAMPING_RANGE[0]
+    )
+    for j in range(size):
+        weights[len(weights) - size + j] += output.solutions[0, j]
+    return loss
+
+
+@kernel
+def marquardt(
+    layers: Layers, whole: Tangent, output: Tangent, data: Data, rows: Ints, loss: float
+) -> tuple[float, float]:
+    """One iteration from weights with this loss. Returns the new loss, and the fall it promised.
+
+    Each trial step is judged with the output's weights solved anew (variable projection), which
+    takes about a third of the iterations.
     """
-    weights, anchor, decay = layers.weights, tangent.anchor, tangent.decay
-    step, before, damping = tangent.solutions[0], tangent.vectors[1], tangent.vectors[2]
-    size, controls = len(weights), len(tangent.factor)
-    share = tolerance / min(len(rows), MOST_ROWS_FOR_TOLERANCE)
-    for iteration in range(iterations + 1):
-        loss = tangent.gram[controls, controls] + penalty(weights, anchor, decay)
-        for j in range(size):
-            before[j] = weights[j]
-        for trial in range(_TRIALS + 1):
-            promised = _gauss_newton(weights, tangent, size, size, damping[0])
-            if iteration > 0 and trial == 0 and promised <= share * loss + 1e-24:
-                return True
-            if iteration == iterations or trial == _TRIALS:
-                if iteration > 0:
-                    return False
-                break
-            for j in range(size):
-                weights[j] += step[j]
-            squares = fill_residual(layers, data.X, data.y, data.roots, rows, data.residual)
-            gain = (loss - squares - penalty(weights, anchor, decay)) / promised
-            if gain > 0.0:
-                factor = 0.4 if gain > 0.6 else 1.0 if gain > 0.25 else 2.0
-                damping[0] = max(damping[0] * factor, _DAMPING_RANGE[0])
-                break
-            for j in range(size):
-                weights[j] = before[j]
-            damping[0] = min(damping[0] * 4.0, _DAMPING_RANGE[1])
-        linearise(layers, tangent, data, rows)
-    return False
+    weights, size = layers.weights, len(layers.weights)
+    step, before, damping = whole.solutions[0], whole.vectors[1], whole.vectors[2]
+    linearise(layers, whole, data, rows)
+    copy_into(before, weights)
+    for _ in range(_TRIALS):
+        promised = gauss_newton(weights, whole, size, size, damping[0])
+        if not promised > _ROUNDING * abs(loss):
+            break
+        add_multiple(weights, 1.0, step)
+        reached = solve_output(layers, output, data, rows)
+        gain = (loss - reached) / promised
+        if gain > 0.0:
+            factor = 0.4 if gain > 0.6 else 1.0 if gain > 0.25 else 2.0
+            damping[0] = max(damping[0] * factor, _DAMPING_RANGE[0])
+            return reached, promised
+        copy_into(weights, before)
+        damping[0] = min(damping[0] * 4.0, _DAMPING_RANGE[1])
+    return loss, 0.0
 
 
 @summing_kernel
-def project(weights: Floats, tangent: Tangent, guards: int, cross: Floats) -> float:
+def project(weights: Floats, tangent: Tangent, guards: int) -> float:
     """Regress e and W on the controls. Fills `cross` with what is left, and returns trace(H).
 
     For columns u and v with coefficients a and b, what is left is u'v - a'J'v - b'J'u + a'J'Jb.
     As Ab = J'v for a column of W, that is u'v - b'J'u - a'Db. The residual takes one more step,
     which makes the tests indifferent to how far the fit had converged.
     """
-    anchor, decay, _, gram, factor, inverse, solutions, vectors = tangent
+    anchor, decay, _, gram, factor, inverse, solutions, cross, vectors = tangent
     controls, ridge = len(factor), vectors[0]
     own = controls - guards
-    _gauss_newton(weights, tangent, own, controls, 0.0)
+    gauss_newton(weights, tangent, own, controls, 0.0)
     for v in range(len(solutions)):
         if v > 0:
             for j in range(controls):
@@ -207,7 +211,7 @@ def fill_partials(
     controls, block, fitted = len(tangent.factor), tangent.block, tangent.block[-1]
     for first in range(0, len(rows), BLOCK):
         some = rows[first : first + BLOCK]
-        width = _fill_block(layers, tangent, data, some)
+        width = fill_block(layers, tangent, data, some)
         for v in range(len(residuals)):
             for r in range(width):
                 fitted[r] = 0.0
@@ -224,7 +228,7 @@ def fill_leverage(
     controls, block, whitened = len(tangent.factor), tangent.block, tangent.block[-1]
     for first in range(0, len(rows), BLOCK):
         some = rows[first : first + BLOCK]
-        width = _fill_block(layers, tangent, data, some)
+        width = fill_block(layers, tangent, data, some)
         total = block[controls]
         for r in range(width):
             total[r] = whitened[r] = 0.0
