@@ -2,9 +2,9 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from polars.exceptions import PanicException
 from pydantic_core import to_json
@@ -13,7 +13,7 @@ from fs_engine.api.analysis import result_of
 from fs_engine.errors import InputError
 from fs_engine.numerics.blas import usable_cores
 from fs_engine.numerics.progress import share_of
-from fs_engine.pipeline.parts import Outputs
+from fs_engine.pipeline.parts import Outputs, Part
 from fs_engine.pipeline.plan import Plan, prepare
 from fs_engine.pipeline.running import run_part, run_parts
 from fs_engine.spec import Spec
@@ -99,45 +99,47 @@ class _Attempt:
 
     def _compute(self) -> None:
         database, claim = self.database, self.claim
-        plan = _recent.of(claim.search_id, self._plan)
+        plan, outputs = _recent.of(claim.search_id, self._plan)
         if claim.name == RESULT_TASK:
-            self._assemble(plan)
+            self._assemble(plan, outputs)
         else:
-            output = self._output_of_part(plan)
+            output = self._output_of_part(plan, outputs)
             seconds = self.lease.seconds_uncounted()
             ready = self._patiently(lambda: tasks.finish_part(database, claim, output, seconds))
-            _recent.keep(claim.search_id, plan)
+            _recent.keep(claim.search_id, plan, outputs)
             self.queue.send(ready)
 
     def _plan(self) -> Plan:
         table = self._patiently(lambda: datasets.load_table(self.database, self.claim.dataset_id))
         return prepare(table, Spec.model_validate_json(self.claim.spec))
 
-    def _output_of_part(self, plan: Plan) -> bytes | None:
+    def _output_of_part(self, plan: Plan, outputs: Outputs) -> bytes | None:
         """None if another release planned or began this search: the last task makes up for it."""
         part = next((part for part in plan.parts if part.key == self.claim.name), None)
         if part is None:
             return None
-        outputs = self._stored_outputs(plan, [need.key for need in part.needs])
-        if len(outputs) < len(part.needs):
+        self._fetch(part.needs, outputs)
+        if any(need.key not in outputs for need in part.needs):
             return None
-        return to_json(run_part(part, outputs, self.lease.progress))
+        outputs[part.key] = run_part(part, outputs, self.lease.progress)
+        return to_json(outputs[part.key])
 
-    def _assemble(self, plan: Plan) -> None:
-        outputs = self._stored_outputs(plan, [part.key for part in plan.parts])
+    def _assemble(self, plan: Plan, outputs: Outputs) -> None:
+        self._fetch(plan.parts, outputs)
         run_parts(plan, outputs, share_of(self.lease.progress, 0, 0.95), threads=usable_cores())
         result = result_of(plan, outputs)
         self.lease.check()
         sha256, pieces = result.provenance.result_sha256, results.documents_of(result)
         self._patiently(lambda: tasks.succeed(self.database, self.claim, sha256, pieces))
 
-    def _stored_outputs(self, plan: Plan, keys: list[str]) -> Outputs:
-        stored = self._patiently(lambda: tasks.outputs(self.database, self.claim.search_id, keys))
-        return Outputs(
-            (part.key, part.output.model_validate_json(stored.pop(part.key)))
-            for part in plan.parts
-            if part.key in stored
+    def _fetch(self, parts: Iterable[Part[Any]], outputs: Outputs) -> None:
+        """Add the stored outputs that this process does not hold already."""
+        wanted = {part.key: part for part in parts if part.key not in outputs}
+        stored = self._patiently(
+            lambda: tasks.outputs(self.database, self.claim.search_id, list(wanted))
         )
+        for key in list(stored):
+            outputs[key] = wanted[key].output.model_validate_json(stored.pop(key))
 
     def _fail(self, code: FailureCode, detail: str) -> str:
         self._patiently(lambda: tasks.fail(self.database, self.claim, code, detail))
