@@ -120,6 +120,7 @@ def main(names):
     if unknown := set(names) - FEATURES.keys():
         sys.exit(f"Unknown: {', '.join(unknown)}. The features are {', '.join(FEATURES)}.")
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    os.environ["MLFLOW_LOGGING_LEVEL"] = "WARNING"
     warm_up()
     for package in ("fs_client", "fs_engine", "fs_service"):  # As an installation does.
         compileall.compile_dir(Path(find_spec(package).origin).parent, quiet=1)
