@@ -8,6 +8,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from fs_engine.result.data import DroppedRow
+
 _PACKAGES = ("fwdsearch", "numba", "numpy", "polars", "scikit-learn", "scipy")
 _NOT_STATISTICS = frozenset(
     {"id", "ids", "from_", "time", "times", "to", "name", "model", "baseline", "challenger"}
@@ -33,6 +35,8 @@ def _left_out(value: object) -> dict[Any, Any]:
         inner = {name: name in _NOT_STATISTICS or _left_out(field) for name, field in value}
     elif isinstance(value, dict):
         inner = {key: _left_out(item) for key, item in value.items()}
+    elif isinstance(value, list) and value and isinstance(value[0], DroppedRow):
+        inner = {"__all__": _left_out(value[0])}  # They can be a million, and are all alike.
     elif isinstance(value, list) and value and isinstance(value[0], BaseModel):
         inner = {index: _left_out(item) for index, item in enumerate(value)}
     else:

@@ -246,3 +246,8 @@ def test_rows_set_aside_are_listed_with_their_ids(model, tmp_path):
     gappy.to_csv(file := tmp_path / "book.csv", index=False)
     printed = fwdsearch("run", file, "--response", "loss", "--id", "loan").out
     assert f"Row 7 ('{gappy['loan'][7]}'): missing value in 'size'" in printed
+    before = statistics_sha256(result)
+    result.data.rows_dropped[1].id = "another"
+    assert statistics_sha256(result) == before
+    result.data.rows_dropped[1].row += 1
+    assert statistics_sha256(result) != before
