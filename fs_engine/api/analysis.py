@@ -12,6 +12,7 @@ from fs_engine.distributions import Distribution
 from fs_engine.families import family_of
 from fs_engine.families.searching import run_search
 from fs_engine.findings.overturn import records as overturn
+from fs_engine.findings.segments import rules
 from fs_engine.inference.added_variable import Added, deletion_tests
 from fs_engine.inference.covariance import Covariance
 from fs_engine.monitors import robust
@@ -75,6 +76,7 @@ def warm_up() -> None:
         deletion_tests(np.eye(2), np.ones(2), 9.0)
         robust.warm_up()
         overturn.warm_up()
+        rules.warm_up()
         counts = replace(sample, y=np.exp(sample.y).round() + 1)
         poisson = Distribution("poisson", "log")
         family = family_of(None, distribution=poisson)

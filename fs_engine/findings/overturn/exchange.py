@@ -59,6 +59,10 @@ class State(NamedTuple):
     side: Floats
     """1 for a row in the fit, -1 for one that is out."""
     leverage: Floats
+    watched: Ints
+    """The rows whose leverage is kept up to date. It only ranks them, so among many rows one
+    that does not stand out may stay as it was."""
+    watched_basis: Floats
     margins: Floats
     """After each row alone changes side."""
     by_row: Floats
@@ -67,6 +71,8 @@ class State(NamedTuple):
 
 def state_of(problem: Problem) -> State:
     p, m = problem.basis.shape
+    slight = max(_SLIGHT_LEVERAGE, 2 * p / problem.free) if m < problem.free else -1.0
+    watched = np.flatnonzero(problem.leverage > slight)
     state = State(
         np.eye(p),
         np.zeros(p),
@@ -75,6 +81,8 @@ def state_of(problem: Problem) -> State:
         problem.group_rest.copy(),
         np.where(problem.is_out, -1.0, 1.0),
         problem.leverage.copy(),
+        watched,
+        problem.basis.take(watched, axis=1),
         np.empty(m),
         np.empty((3, m)),
         np.empty((2, p)),
@@ -153,33 +161,25 @@ def _move(problem: Problem, state: State, row: int, with_leverages: bool) -> boo
         state.totals[problem.group[row]] += change
     state.side[row] = -side
     if with_leverages:
-        links = state.by_row[0]
-        _combine(links, problem.basis, u)
+        links = state.by_row[0, : len(state.watched)]
+        _combine(links, state.watched_basis, u)
         for i in range(len(links)):
-            state.leverage[i] += factor * links[i] * links[i]
+            state.leverage[state.watched[i]] += factor * links[i] * links[i]
     return True
 
 
 @inner_summing_kernel
-def _renew_leverages(problem: Problem, state: State) -> None:
-    """After a batch. They only rank the rows, so slight ones may stay as they were.
-
-    So may those of many rows among which none stands out, since they all change alike.
-    """
-    leverage, part, large, slight = state.leverage, state.by_row[0], 0, _SLIGHT_LEVERAGE
-    if len(leverage) < problem.free:
-        slight = max(slight, 2 * len(state.shift) / problem.free)
-    for i in range(len(leverage)):
-        large += leverage[i] > slight
-    if not large:
-        return
+def _renew_leverages(state: State) -> None:
+    leverage, part = state.by_row[1, : len(state.watched)], state.by_row[0, : len(state.watched)]
     for i in range(len(leverage)):
         leverage[i] = 0.0
     for j in range(len(state.inverse)):
-        _combine(part, problem.basis, state.inverse[j, :j])
-        own, diagonal = problem.basis[j], state.inverse[j, j]
+        _combine(part, state.watched_basis, state.inverse[j, :j])
+        own, diagonal = state.watched_basis[j], state.inverse[j, j]
         for i in range(len(leverage)):
             leverage[i] += own[i] * (2 * part[i] + diagonal * own[i])
+    for i in range(len(leverage)):
+        state.leverage[state.watched[i]] = leverage[i]
 
 
 @inner_summing_kernel
@@ -260,7 +260,7 @@ def _move_all(problem: Problem, state: State, rows: Ints, watching: bool) -> int
                 moved -= _move(problem, state, row, is_few)
             break
     if not is_few:
-        _renew_leverages(problem, state)
+        _renew_leverages(state)
     _rank(problem, state)
     return moved
 
@@ -303,13 +303,13 @@ def fewest(problem: Problem, state: State, start: Ints, limit: int, best: Floats
     `best` receives each candidate's side and margin there. Once the margin is negative, some rows
     are returned and the best removed again, or the other way round, for as long as that helps.
     """
-    found = np.full(2, np.inf)
+    found, is_resumed = np.full(2, np.inf), state.sums[_COUNT] > 4 * _ONE_BY_ONE
     _move_all(problem, state, start, False)
     _descend(problem, state, limit + len(start))
     _put_back(problem, state, best, found)
     if found[0] > limit:
         return np.inf
-    batch = max(int(found[0]) // 4, 2)
+    batch = max(int(found[0]) // (16 if is_resumed else 4), 2)
     for _ in range(_MOST_EXCHANGES):
         count, margin = found[0], found[1]
         for side in (-1.0, 1.0):

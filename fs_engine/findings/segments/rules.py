@@ -17,6 +17,7 @@ from scipy.special import rel_entr
 
 from fs_engine.findings.segments.traits import Clause, Trait, rounded
 from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.compiled import kernel
 
 CHANCE = 0.01
 MARGIN = 1 / 3
@@ -28,6 +29,18 @@ _AS_GOOD = 2.0
 
 Rule = tuple[int, ...]
 """Indices into a menu."""
+
+
+@kernel
+def _add_to_bins(totals: Floats, codes: Ints, rows: Ints, weights: Floats) -> None:
+    for own in codes:
+        for row in rows:
+            totals[own[row]] += weights[row]
+
+
+def warm_up() -> None:
+    """Compile the kernel, or load it from the cache."""
+    _add_to_bins(np.zeros(1), np.zeros((1, 1), np.int64), np.zeros(1, np.int64), np.zeros(1))
 
 
 class Menu:
@@ -51,22 +64,23 @@ class Menu:
         return menu
 
     def codes(self, rows: Ints) -> Ints:
-        codes: Ints = np.column_stack([own.codes[rows] for own in self.traits]) + self.starts[:-1]
+        """A row for each trait, of the bins that these rows are in."""
+        codes: Ints = np.array([own.codes[rows] for own in self.traits]) + self.starts[:-1, None]
         return codes
 
-    def totals(self, codes: Ints, weights: Floats | None = None) -> Floats:
-        """For each condition, the weight of the rows that meet it."""
-        each = None if weights is None else np.repeat(weights, codes.shape[1])
-        by_bin = np.bincount(codes.ravel(), each, self.starts[-1])
+    def totals(self, codes: Ints, chosen: Flags, weights: Floats) -> Floats:
+        """For each condition, the weight of the chosen rows that meet it."""
+        by_bin, rows = np.zeros(self.starts[-1]), np.flatnonzero(chosen & (weights > 0))
+        _add_to_bins(by_bin, codes, rows, weights)
         below = np.append(0.0, by_bin.cumsum())
         return np.asarray(
             below[self._stop] - below[self._first] - self._has_hole * by_bin[self._hole]
         )
 
     def meets(self, codes: Ints, rule: Rule) -> Flags:
-        met = np.ones(len(codes), np.bool_)
+        met = np.ones(codes.shape[1], np.bool_)
         for index in rule:
-            own = codes[:, self.trait_of[index]]
+            own = codes[self.trait_of[index]]
             met &= (own >= self._first[index]) & (own < self._stop[index])
             met &= own != self._hole[index]
         return met
@@ -97,8 +111,10 @@ class Pool:
     def evidence(self, matching: ArrayLike, expected: ArrayLike) -> Floats:
         """From how many of the set meet a rule, and the share that would by chance."""
         share, chance = np.divide(matching, self.size), np.clip(expected, 1e-300, 1 - 1e-12)
-        divergence = rel_entr(share, chance) + rel_entr(1 - share, 1 - chance)
-        return np.where((share > chance) & (share >= MARGIN), self.draws * divergence, 0.0)
+        counts, terms = (share > chance) & (share >= MARGIN), np.zeros((2, *np.shape(share)))
+        rel_entr(share, chance, out=terms[0, ...], where=counts)
+        rel_entr(1 - share, 1 - chance, out=terms[1, ...], where=counts)
+        return np.asarray(self.draws * terms.sum(axis=0))
 
     def evidence_of(self, met: Flags) -> float:
         return float(self.evidence(np.count_nonzero(met & self.in_set), self.chance[met].sum()))
@@ -111,8 +127,8 @@ def best_rule(menu: Menu, pool: Pool) -> list[Clause]:
         """The best few with one more condition, each on another column, and their net evidence."""
         met = menu.meets(pool.codes, rule)
         evidence = pool.evidence(
-            menu.totals(pool.codes[met & pool.in_set]),
-            menu.totals(pool.codes[met], pool.chance[met]),
+            menu.totals(pool.codes, met, pool.in_set.astype(np.float64)),
+            menu.totals(pool.codes, met, pool.chance),
         )
         net = evidence - menu.cost - menu.cost[list(rule)].sum()
         # A condition must tell more than the rule without it, or it only takes up the beam.
