@@ -144,7 +144,8 @@ class Conclusions:
                 distribution, model.design, covariance, spec.level, entry, progress
             )
 
-        key, seconds = f"{model.key}/overturn", model.cost.search * len(model.design.terms) / 2
+        key, each = f"{model.key}/overturn", model.cost.deletion or model.cost.search
+        seconds = each * len(model.design.terms) / 2
         return [part(key, Overturns, work, seconds, model.main, self._evidence[0])]
 
     @cached_property

@@ -7,6 +7,7 @@ from fs_engine.design.outline import Shape
 from fs_engine.families import family_of, refitted
 from fs_engine.families.base import DELETION_REFITS, MAIN_REFITS
 from fs_engine.families.glm.search import sizes_of
+from fs_engine.families.linear.strides import MOST_TERMS_AT_EVERY_STEP
 from fs_engine.families.listing import entry_named
 from fs_engine.families.neural.family import NeuralFamily
 from fs_engine.findings.accuracy import FOLDS, MOST_TRAINING_ROWS
@@ -54,9 +55,9 @@ def least_estimate(spec: Spec, shape: Shape, is_normal: bool = True) -> Estimate
     Until the distribution is known it is taken as normal.
     """
     rows, terms, columns, is_exact = shape
-    costs = [cost_of(model, rows, columns, is_normal) for model in spec.models]
+    costs = [cost_of(model, rows, columns, is_normal, terms) for model in spec.models]
     seconds = sum(
-        cost.search * (len(family.starts(spec.start, rows)) + 1)
+        cost.search * (len(family.among(terms).starts(spec.start, rows)) + 1)
         + terms * (cost.predictions + family.restarts * (cost.deletion or cost.search))
         for cost, family in zip(costs, map(family_of, map(refitted, spec.models)), strict=True)
     )
@@ -68,7 +69,9 @@ def least_estimate(spec: Spec, shape: Shape, is_normal: bool = True) -> Estimate
     )
 
 
-def cost_of(model: ModelSpec, rows: int, columns: int, is_normal: bool = True) -> Cost:
+def cost_of(
+    model: ModelSpec, rows: int, columns: int, is_normal: bool = True, terms: int = 0
+) -> Cost:
     memory = 8 * rows * (7 * columns + 40)
     if isinstance(model, NeuralSpec) and (is_normal or model.hidden):
         return _of_network(model, rows, columns, memory, is_normal)
@@ -76,12 +79,14 @@ def cost_of(model: ModelSpec, rows: int, columns: int, is_normal: bool = True) -
         return _of_estimator(model, rows, columns, memory)
     if not is_normal:
         return _of_generalised_linear(rows, columns, memory)
-    search = 0.002 + rows * (2e-6 + 1e-8 * (columns + 5) ** 2)
+    search = 0.002 + rows * (2e-6 + 4e-9 * (columns + 5) ** 2)
+    strided = min(search, 3e-3 + 3e-8 * rows * columns + 3e-9 * columns**3)
     return Cost(
         search,
         3e-4 + 2e-9 * rows * (columns + 20),
         1e-4 + 3e-9 * rows * (columns + 10) + 1e-9 * columns**3,
         memory,
+        deletion=strided if terms > MOST_TERMS_AT_EVERY_STEP else search,
     )
 
 

@@ -70,7 +70,8 @@ class ModelSearches:
     @cached_property
     def cost(self) -> Cost:
         rows, columns = self.design.X.shape
-        return cost_of(self.model, rows, columns, self.family.distribution.is_normal)
+        is_normal, terms = self.family.distribution.is_normal, len(self.design.terms)
+        return cost_of(self.model, rows, columns, is_normal, terms)
 
     @property
     def level(self) -> float:
