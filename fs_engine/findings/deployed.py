@@ -65,11 +65,7 @@ def bias_of(family: FixedFamily, sample: Sample, rows: Flags, alpha: float) -> B
     slope = error = slope_p = np.nan
     systematic = abs(share)
     if whole.X.shape[1] and can_recalibrate(distribution, own):
-        used = (
-            Covariance()
-            if covariance.kind == "hc3" and distribution.has_unit_dispersion(own)
-            else covariance
-        )
+        used = covariance.needed(distribution.has_unit_dispersion(own))
         effect = Tester(family.linear, whole, used, rows, 0).effect(
             SCORE, Added(whole.X, True), no_progress
         )

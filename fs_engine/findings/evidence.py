@@ -77,16 +77,9 @@ def weigh(
     kept = Tester(family, sample, Covariance() if robust.kind == "hc3" else robust, main.kept, seed)
     looking = share_of(progress, 0.0, 1 / 3)
     # Sampling weights always need HC3, and precision weights lose little by it.
-    is_exact = family.distribution.has_unit_dispersion(sample)
-    if (
-        robust.kind == "hc3"
-        and not is_exact
-        and (
-            design.weights is not None
-            or any(
-                kept.spread_matters(own, added(own), len(design.terms), looking) for own in terms
-            )
-        )
+    if robust.needed(family.distribution.has_unit_dispersion(sample)).kind == "hc3" and (
+        design.weights is not None
+        or any(kept.spread_matters(own, added(own), len(design.terms), looking) for own in terms)
     ):
         kept = kept.under(robust)
     rows, least, on_kept = main.kept, family.rows_needed(sample.X.shape[1]), {}

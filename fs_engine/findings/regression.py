@@ -26,16 +26,14 @@ def regression_table(
         scale, free = 1.0, NORMAL_DF
     determined = fit.determined()
     coefficients = np.where(determined, fit.coefficients(), np.nan)
-    directions = columns.to_data_units(fit.inverse.T).T
-    unit_errors = np.linalg.norm(directions, axis=1)
+    unit_errors = np.full(columns.p, np.nan)
     adjustments = [Adjustment(1.0, 1, free, "classical")] * columns.p
-    if scale and covariance.kind != "classical":
-        for j in np.flatnonzero(determined):
-            own = (fit.inverse @ directions[j] / unit_errors[j]) @ columns.values[: columns.p]
-            adjustments[j] = found.sandwich.adjustment(own[None])
+    for j in np.flatnonzero(determined).tolist():
+        _, pull, unit_errors[j] = fit.contrast(j)
+        if scale and covariance.kind != "classical":
+            adjustments[j] = found.sandwich.adjustment(pull[None])
     inflation, _, df = np.array([own[:3] for own in adjustments]).T
     errors = unit_errors * scale / columns.scales[columns.p] * np.sqrt(inflation)
-    errors[~determined] = np.nan
     t = coefficients / errors if scale else np.full(columns.p, np.nan)
 
     # Below the constant's row, R holds each column's variation about its mean.

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
-from fs_engine.inference.covariance import Covariance
+from fs_engine.inference.covariance import NORMAL_DF, Covariance
 from fs_engine.numerics.arrays import Flags, Floats, Ints, StoredFloats, StoredInts
 from fs_engine.numerics.compiled import kernel
 from fs_engine.numerics.splines import spline_basis
@@ -92,6 +92,12 @@ class DeletionCurve(BaseModel):
         return self.model_copy(
             update={name: values[steps] for name, values in by_step.items() if values is not None}
         )
+
+
+def at_unit_dispersion(tests: dict[str, Floats], of_t: Floats, of_f: Floats) -> dict[str, Floats]:
+    """A curve's series, from those under the estimated dispersions `of_t` and `of_f`."""
+    t, t_df = tests["t"] * np.sqrt(of_t.clip(0)), np.full(len(of_t), NORMAL_DF)
+    return tests | {"t": t, "t_df": t_df, "f": tests["f"] * of_f}
 
 
 @kernel

@@ -53,6 +53,10 @@ class Covariance:
             "two_way", clusters, periods, cells if cells.max() + 1 < len(cells) else None, is_serial
         )
 
+    def needed(self, has_unit_dispersion: bool) -> "Covariance":
+        """A response whose mean fixes its variance has no need of HC3."""
+        return Covariance() if has_unit_dispersion and self.kind == "hc3" else self
+
     def take(self, rows: Flags | Ints | slice) -> "Covariance":
         return at_rows(self, rows)
 

@@ -168,6 +168,21 @@ class LeastSquares:
         """The regressors, one in each row, made orthonormal on the rows fitted."""
         return np.asarray(self.inverse.T @ self.columns.values[: self.columns.p])
 
+    def contrast(self, index: int) -> tuple[Floats, Floats, float]:
+        """A coefficient's direction in `basis`, each row's pull on it, and that length's worth.
+
+        The pull is the predictor less its fit on the others, of length 1 on the rows fitted.
+        """
+        direction = self._directions[:, index]
+        unit = np.abs(direction).max()  # Against overflow.
+        unit *= np.linalg.norm(direction / unit)
+        pull = (self.inverse @ (direction / unit)) @ self.columns.values[: self.columns.p]
+        return direction / unit, pull, float(unit)
+
+    @cached_property
+    def _directions(self) -> Floats:
+        return self.columns.to_data_units(self.inverse.T)
+
     def leverages(self, rows: Flags) -> Floats:
         whitened = self.inverse.T @ self.columns.values[: self.columns.p].compress(rows, axis=1)
         return np.asarray(np.einsum("ij,ij->j", whitened, whitened))

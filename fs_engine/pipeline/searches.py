@@ -217,10 +217,9 @@ class ModelSearches:
         return Curves(of={term.name: curve.at(stored_steps(curve.m))})
 
     def _blind(self, progress: Progress) -> Curves:
-        sample, terms, covariance = self.design.sample, self.design.terms, self.covariance
-        is_classical = covariance.kind == "hc3" and self.family.distribution.has_unit_dispersion(
-            sample
-        )
+        sample, terms = self.design.sample, self.design.terms
+        covariance = self.covariance.needed(self.family.distribution.has_unit_dispersion(sample))
+        is_classical = covariance.kind == "classical"
         found = self.family.blind_deletion_searches(
             sample, terms, None if is_classical else covariance, self.spec.seed, progress
         )

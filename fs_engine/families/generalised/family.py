@@ -11,8 +11,7 @@ from fs_engine.families.generalised.surrogate import Surrogate
 from fs_engine.families.glm.curves import deviance_about_the_offset
 from fs_engine.families.glm.family import GlmFamily
 from fs_engine.families.glm.stepping import score_tests
-from fs_engine.inference.added_variable import Added, DeletionCurve
-from fs_engine.inference.covariance import NORMAL_DF
+from fs_engine.inference.added_variable import Added, DeletionCurve, at_unit_dispersion
 from fs_engine.inference.folds import Fit, HeldOut
 from fs_engine.inference.partials import Partial, RobustSteps
 from fs_engine.numerics.arrays import Flags, Floats
@@ -105,8 +104,7 @@ class GeneralisedFamily(Family):
         t, f, tested, of_t, of_f = score_tests(cross, sizes, df)
         visited = {"t": t, "t_df": df - 1, "f": f, "f_columns": tested}
         if self.distribution.has_unit_dispersion(sample):
-            t_df = np.full(len(t), NORMAL_DF)
-            visited |= {"t": t * np.sqrt(of_t.clip(0)), "f": f * of_f, "t_df": t_df}
+            visited = at_unit_dispersion(visited, of_t, of_f)
         series = with_restated(visited) | robust.series(t[:-1], f[:-1])
         return DeletionCurve.of(added, m, trace.moves.last_entries(), **series)
 

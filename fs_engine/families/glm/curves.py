@@ -11,8 +11,8 @@ from fs_engine.families.glm.fitting import Fitter
 from fs_engine.families.glm.search import GlmSearch
 from fs_engine.families.glm.stepping import score_tests
 from fs_engine.families.linear.refits import LinearPartials, linear_partial
-from fs_engine.inference.added_variable import Added, DeletionCurve
-from fs_engine.inference.covariance import NORMAL_DF, Covariance
+from fs_engine.inference.added_variable import Added, DeletionCurve, at_unit_dispersion
+from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.partials import RobustSteps
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.progress import no_progress
@@ -54,7 +54,7 @@ def trace_from(search: GlmSearch) -> Trace:
     def residual_at(step: int, rows: Ints) -> Floats:
         weights = None if sample.weights is None else sample.weights[rows]
         own = distribution.working(sample.y[rows], search.predictor_at(step, rows), weights)
-        return np.asarray(np.sign(sample.y[rows] - own.mean) * np.sqrt(own.loss))
+        return own.residual(sample.y[rows])
 
     plainest = (
         _deviance_about_the_mean(search)
@@ -94,8 +94,8 @@ def deviance_about_the_offset(
 def _deviance_about_the_mean(search: GlmSearch) -> Floats:
     """A deviance about any value is that about the mean, plus the mean's about that value."""
     y, distribution, n = search.sample.y, search.distribution, len(search.sample)
-    weights = np.ones(n) if search.sample.weights is None else search.sample.weights
-    centre = distribution.predictor(np.array([np.average(y, weights=weights)]))[0]
+    weights = search.sample.row_weights
+    centre = distribution.predictor(np.array([search.sample.mean(y)]))[0]
     loss = distribution.working(y, np.full(n, centre), weights).loss
     total, mass, moment = (search.moves.sums(own)[search.m] for own in (loss, weights, weights * y))
     left = total - distribution.working(moment / mass, np.full(len(mass), centre), mass).loss
@@ -108,24 +108,24 @@ def score_curve(search: GlmSearch, added: Added) -> DeletionCurve:
     t, f, tested, of_t, of_f = score_tests(
         course.cross, course.totals, np.nan_to_num(search.residual_df)
     )
-    df = search.residual_df - 1
-    if search.distribution.has_unit_dispersion(search.sample):
-        with np.errstate(invalid="ignore"):
-            t, f, df = t * np.sqrt(of_t), f * of_f, np.full(len(m), NORMAL_DF)
-    inflation = 1.0 if search.distribution.has_unit_dispersion(search.sample) else search.inflation
     robust = RobustSteps(added, m, robust_steps(m), with_f=False)
     for step in robust.steps.tolist():
         subset, working = search.linearised_at(step)
         own = added.columns[subset, : 1 if added.signed else None]
         robust.record(step, subset, linear_partial(working, replace(added, columns=own)))
-    series = {
-        "t": t / np.sqrt(inflation),
-        "t_df": df,
-        "f": f / inflation,
-        "f_columns": tested,
-        **robust.series(t, f),
-    }
+    estimated = {"t": t, "t_df": search.residual_df - 1, "f": f, "f_columns": tested}
+    series = _shown(search, estimated, of_t, of_f) | robust.series(t, f)
     return DeletionCurve.of(added, m, search.moves.last_entries(), **series)
+
+
+def _shown(
+    search: GlmSearch, estimated: dict[str, Floats], of_t: Floats, of_f: Floats
+) -> dict[str, Floats]:
+    """From the tests under the dispersions `of_t` and `of_f`, to which a robust one is relative."""
+    if search.distribution.has_unit_dispersion(search.sample):
+        return at_unit_dispersion(estimated, of_t, of_f)
+    inflation = search.inflation
+    return estimated | {"t": estimated["t"] / np.sqrt(inflation), "f": estimated["f"] / inflation}
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -134,12 +134,6 @@ def wald_curves(
 ) -> list[DeletionCurve]:
     """Of one search in a blind order, which owes nothing to any term's effect."""
     course, m, sample = search.course, search.m, search.sample
-    is_unit = search.distribution.has_unit_dispersion(sample)
-    scale, df = (
-        (np.ones(len(m)), np.full(len(m), NORMAL_DF))
-        if is_unit
-        else (search.dispersion, search.residual_df)
-    )
     addeds = [Added(sample.X[:, own.columns], len(own.columns) == 1, covariance) for own in terms]
     robusts = [RobustSteps(added, m, robust_steps(m), with_f=False) for added in addeds]
     for step in robusts[0].steps.tolist():
@@ -148,7 +142,7 @@ def wald_curves(
         for term, added, robust in zip(terms, addeds, robusts, strict=True):
             left = partials(term, replace(added, columns=added.columns[subset]), no_progress)
             robust.record(step, subset, replace(left, sandwich=None))
-    inflation = 1.0 if is_unit else search.inflation
+    scale = search.dispersion
     curves, entries = [], search.moves.last_entries()
     for term, added, robust in zip(terms, addeds, robusts, strict=True):
         own = np.add(term.columns, 1)
@@ -164,13 +158,8 @@ def wald_curves(
         wald = np.einsum("ij,ij->i", z, np.linalg.solve(correlation, z[..., None])[..., 0])
         tested = known.sum(axis=1).astype(np.float64)
         t, f = np.where(known[:, 0], z[:, 0] / np.sqrt(scale), np.nan), wald / tested / scale
-        t_df = df + tested.clip(1) - 1
-        series = {
-            "t": t / np.sqrt(inflation),
-            "t_df": t_df,
-            "f": f / inflation,
-            "f_columns": tested,
-            **robust.series(t, f),
-        }
+        t_df = search.residual_df + tested.clip(1) - 1
+        estimated = {"t": t, "t_df": t_df, "f": f, "f_columns": tested}
+        series = _shown(search, estimated, scale, scale) | robust.series(t, f)
         curves.append(DeletionCurve.of(added, m, entries, **series))
     return curves

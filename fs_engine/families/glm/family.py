@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fs_engine.design.checks import fewest_rows
 from fs_engine.design.sample import Sample, Term
 from fs_engine.distributions import Distribution
 from fs_engine.families.base import Family
@@ -28,7 +29,6 @@ from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.outliers.law import Candidates
 from fs_engine.outliers.screening import Screening
-from fs_engine.outliers.sequential import MIN_TESTED_STEPS
 from fs_engine.search.blind import blind_order
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
@@ -48,7 +48,7 @@ class GlmFamily(Family):
         return Fitter(self.distribution, sample).fit_with_shape()
 
     def rows_needed(self, columns: int) -> int:
-        return columns + 2 + MIN_TESTED_STEPS
+        return fewest_rows(columns)
 
     def check_sample(self, sample: Sample, names: Sequence[str]) -> None:
         check_separation(self.distribution, sample, names)
@@ -111,7 +111,7 @@ class GlmFamily(Family):
     def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
         fitter = Fitter(self.distribution, sample)
         working = fitter.working(fitter.fit_with_shape(~flagged))
-        residual = np.sign(sample.y - working.mean) * np.sqrt(working.loss.clip(0, 1e200))
+        residual = working._replace(loss=working.loss.clip(0, 1e200)).residual(sample.y)
         scale = np.sqrt(working.loss[~flagged].sum() / max((~flagged).sum() - fitter.columns.p, 1))
         return Screening(
             outliers=np.flatnonzero(flagged),
@@ -135,11 +135,6 @@ class GlmFamily(Family):
         """Whether a single row can be too far out."""
         return sample.has_trials or not self.distribution.is_share
 
-    def _with_shape(self, sample: Sample, rows: Flags) -> Distribution:
-        if self.distribution.name != "negative_binomial":
-            return self.distribution
-        return Fitter(self.distribution, sample).fit_with_shape(rows, CLOSE_FIT).distribution
-
     def _run(
         self, sample: Sample, added: Floats | None, start: Start, seed: int, progress: Progress
     ) -> GlmSearch:
@@ -157,7 +152,9 @@ class GlmFamily(Family):
             order, first = self._robust_order(sample, start, seed), min(max(2 * p, n // 10), n - 1)
         distribution = self.distribution
         if distribution.name == "negative_binomial":
-            distribution = self._with_shape(sample, ~late)
+            distribution = (
+                Fitter(distribution, sample).fit_with_shape(~late, CLOSE_FIT).distribution
+            )
         search = GlmSearch(distribution, sample, order, first, not is_blind, added, added is None)
         search.run(share_of(progress, 0.2, 1.0))
         return search
@@ -166,15 +163,12 @@ class GlmFamily(Family):
         """By the deviance under a robust least-squares fit to the linked response."""
         distribution, y = self.distribution, sample.y
         nudge = 0.5 * (
-            y[y > 0].min()
-            if not distribution.is_share
-            else 1 / (1 + (1.0 if sample.weights is None else sample.weights))
+            y[y > 0].min() if not distribution.is_share else 1 / (1 + sample.row_weights)
         )
         linked = distribution.predictor(
             np.clip(y, nudge, 1 - nudge if distribution.is_share else np.inf)
         )
-        offset = 0.0 if sample.offset is None else sample.offset
-        columns = Columns.of(sample.X, linked - offset)
+        columns = Columns.of(sample.X, linked - sample.row_offsets)
         residual = LeastSquares.of(
             columns, mask_of(start_rows(columns, start.method, seed), len(y))
         ).residuals()[0]

@@ -30,16 +30,15 @@ def scoring_of(
     with_link_test: bool = False,
 ) -> Scoring:
     """For these rows of the sample, in this order. `columns` is unweighted."""
-    p, n, own = columns.p, len(sample), columns.values
-    weights = np.ones(n) if sample.weights is None else sample.weights
-    offset = np.zeros(n) if sample.offset is None else sample.offset
+    p, own = columns.p, columns.values
+    weights, offset = sample.row_weights, sample.row_offsets
     values = np.ascontiguousarray(
         np.vstack([own[:p], own[p + 1 :], sample.y, weights, offset])[:, rows]
     )
-    fallback, mean = np.zeros(p), np.average(sample.y, weights=weights)
+    fallback, mean = np.zeros(p), sample.mean(sample.y)
     shift = offset.min()
     if distribution.link != "inverse":  # A soft maximum, so that no row begins with a huge mean.
-        shift = offset.max() + np.log(np.average(np.exp(offset - offset.max()), weights=weights))
+        shift = offset.max() + np.log(sample.mean(np.exp(offset - offset.max())))
     fallback[0] = distribution.predictor(np.array([mean]))[0] - shift
     width = len(own) + with_link_test
     return Scoring(
@@ -160,7 +159,7 @@ class Fitter:
 def means_without_predictors(distribution: Distribution, sample: Sample) -> Floats:
     """Of a model that has only a constant and the offset, which a share explained is against."""
     if sample.offset is None:
-        return np.full(len(sample), np.average(sample.y, weights=sample.weights))
+        return np.full(len(sample), sample.mean(sample.y))
     return distribution.mean(Fitter(distribution, sample.only(())).fit().predictor)
 
 
@@ -182,7 +181,7 @@ def linearised(sample: Sample, distribution: Distribution, predictor: Floats) ->
         distribution.at_edge(sample.y) & (own.loss < _SEPARATED * own.loss.mean().clip(1e-3))
     ] = 0.0
     shift = np.divide(own.pearson, own.root, out=np.zeros(len(sample)), where=weights > 0)
-    response = predictor - (0.0 if sample.offset is None else sample.offset) + shift
+    response = predictor - sample.row_offsets + shift
     return replace(
         sample, y=np.where(weights > 0, response, np.median(response)), weights=weights, offset=None
     )

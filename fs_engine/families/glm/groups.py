@@ -91,8 +91,8 @@ def _signal(distribution: Distribution, sample: Sample, progress: Progress) -> i
 def _dispersion(fitter: Fitter, fit: GlmFit, rows: Flags) -> float:
     """With weights, clusters or time, times the mean design effect of the coefficients."""
     sample = fitter.sample
-    covariance = Covariance.robust(sample)
-    if fit.distribution.has_unit_dispersion(sample) and covariance.kind == "hc3":
+    covariance = Covariance.robust(sample).needed(fit.distribution.has_unit_dispersion(sample))
+    if covariance.kind == "classical":
         return 1.0
     own = LinearPartials(
         linearised(sample, fit.distribution, fit.predictor).take(rows), covariance.take(rows)

@@ -100,9 +100,7 @@ class GlmHeldOut(HeldOut):
             each[fold], start = fitter.scaled, fitter.scaled - departures[fold]
             stage(1.0)
         predictor = np.take_along_axis(each @ fitter.columns.values[:p], self.fold[None], 0)[0]
-        return self.distribution.mean(
-            predictor + (0.0 if self.sample.offset is None else self.sample.offset)
-        )
+        return self.distribution.mean(predictor + self.sample.row_offsets)
 
 
 def check_separation(distribution: Distribution, sample: Sample, names: Sequence[str]) -> None:

@@ -8,6 +8,7 @@ from fs_engine.design.sample import Sample
 from fs_engine.distributions import Distribution
 from fs_engine.distributions.quantiles import normal_residuals
 from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter
+from fs_engine.inference.controls import leverage_on
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, stages_of
@@ -29,10 +30,7 @@ class SingleRows:
         working = self._fitter.working(fit)
         z = normal_residuals(fit.distribution, self._sample, working, kept, p)
         values = self._fitter.columns.values[:p] * working.root.clip(-1e50, 1e50)
-        inside = values.compress(kept, axis=1)
-        leverage = np.einsum(
-            "ij,ij->j", np.linalg.pinv(inside @ inside.T, hermitian=True) @ values, values
-        )
+        leverage = leverage_on(values.T, kept)
         # A mean that is far too large gives its row a weight, and so a leverage, that excuses it.
         leverage = np.where(kept, leverage, np.minimum(leverage, 1.0)).clip(0.0)
         return Refit(

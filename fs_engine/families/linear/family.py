@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fs_engine.design.checks import fewest_rows
 from fs_engine.design.sample import Sample
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family
@@ -23,7 +24,6 @@ from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.progress import Progress
 from fs_engine.outliers.law import Candidates
 from fs_engine.outliers.screening import Screening
-from fs_engine.outliers.sequential import MIN_TESTED_STEPS
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
 
@@ -142,7 +142,7 @@ class LinearFamily(Family):
             )
 
     def rows_needed(self, columns: int) -> int:
-        return columns + 2 + MIN_TESTED_STEPS
+        return fewest_rows(columns)
 
 
 def _first_subset(columns: Columns, start: Start, seed: int, progress: Progress) -> Ints:

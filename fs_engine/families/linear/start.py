@@ -11,6 +11,7 @@ from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.odd_rows import minority_rows
 from fs_engine.numerics.progress import Progress, no_progress
+from fs_engine.numerics.sampling import some_of
 
 _EXHAUSTIVE_WORK = 2_500_000
 _RANDOM_SUBSETS = 500
@@ -47,10 +48,7 @@ def central_misfits(columns: Columns, seed: int) -> Floats:
 
 
 def _some_rows(values: Floats, size: int, random: np.random.Generator) -> Floats:
-    n = values.shape[1]
-    if size >= n:
-        return values
-    return values.take(np.sort(random.choice(n, size, replace=False)), axis=1)
+    return values.take(some_of(np.arange(values.shape[1]), size, random), axis=1)
 
 
 def _best_of_all(values: Floats, fits: Floats, is_lms: bool) -> Floats:

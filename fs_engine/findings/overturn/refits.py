@@ -118,11 +118,7 @@ class Refit:
         fit, source = self.fit, self.source
         if not (self._determined[index] and fit.scale() > fit.columns.finest_scale):
             return None
-        direction = fit.columns.to_data_units(fit.inverse.T)[:, index]
-        unit = np.abs(direction).max()
-        unit *= np.linalg.norm(direction / unit)
-        direction = direction / unit
-        pull = (fit.inverse @ direction) @ fit.columns.values[:-1]
+        direction, pull, unit = fit.contrast(index)
         variance, own = self.squares / self.free, Adjustment(1.0, 1, self.free, "classical")
         if source.has_known_scale:
             variance, own = 1.0, own._replace(df=NORMAL_DF)
