@@ -219,8 +219,8 @@ def search_reduced(
     if not selection.dropped:
         return ReducedSearch(flagged=main.outliers)
     sample = design.sample.only(term for term in design.terms if term.name in selection.selected)
-    third = len(design.y) // 3
-    best = np.sort(np.argpartition(np.abs(main.residual), third)[:third]).tolist()
+    count = len(design.y) // (2 if family.tests_on_predictions else 3)  # A learner begins at half.
+    best = np.sort(np.argpartition(np.abs(main.residual), count)[:count]).tolist()
     try:
         family.check_start(sample, best)
         start = Start.model_construct(rows=best)

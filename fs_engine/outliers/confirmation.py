@@ -36,6 +36,8 @@ _APPROXIMATION = 0.02
 _JUMP = 2.5
 _BESIDE = 5
 _CONFIRMING_ROUNDS = 4
+# The model is refitted for a panel if this share of the rows has moved in or out.
+_MOVED = 0.05
 
 
 def _step(y: Floats) -> float:
@@ -113,11 +115,14 @@ def confirmed_candidates(
     if (spread := kept & spread_out(inputs)).sum() > inputs.shape[1] + 5:
         kept = spread
 
+    fitted_to = ~kept
     for index, allowances in enumerate(_PANELS):
-        predicted = response.apply(held.on(kept[copy]).predict(next(stages))[distinct])
+        stage = next(stages)
+        if np.mean(kept != fitted_to) > _MOVED:
+            fitted_to, own = kept, response.apply(held.on(kept[copy]).predict(stage)[distinct])
         line = np.column_stack([np.ones(kept.sum()), inputs[kept]])
-        left, _ = less_controls(line, np.column_stack([predicted, target])[kept])
-        predicted *= informative(left[:, 0], left[:, 1])
+        left, _ = less_controls(line, np.column_stack([own, target])[kept])
+        predicted = own * informative(left[:, 0], left[:, 1])
         panel = Panel(inputs, target, predicted, wild, random, with_networks=index > 0)
         for most_leverage in allowances:
             assessment = panel.assess(kept, core, next(stages))

@@ -17,7 +17,7 @@ from fs_engine.numerics.smoother import ROWS_TO_FIT
 from fs_engine.spec import Spec
 from fs_engine.spec.models import EstimatorSpec, ModelSpec, NeuralSpec, RegressorOptions
 
-_PANEL_PREDICTIONS = 4
+_PANEL_PREDICTIONS = 3
 _BYTES_PER_RESULT_ROW = 200
 
 

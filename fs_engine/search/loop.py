@@ -46,9 +46,12 @@ def first_order(
     progress: Progress,
 ) -> Floats:
     """It ranks the rows of `start` first, and then those nearest a robust fit."""
+    given = mask_of(start or [], len(sample))
+    if given.sum() >= len(sample) // 2:  # They are the whole first subset.
+        return 1.0 - given
     inputs, target = standardised(sample.X), standardised(sample.y)
     order = robust_residuals(inputs, target, residual_from, _START_SHARES, progress)
-    return np.where(mask_of(start or [], len(sample)), 0.0, np.abs(order) + np.finfo(float).tiny)
+    return np.where(given, 0.0, np.abs(order) + np.finfo(float).tiny)
 
 
 def grow(

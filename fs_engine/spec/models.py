@@ -77,7 +77,8 @@ class RegressorOptions(NamedModel):
     """Rows are ordered by their residuals out of this many folds, since a forest fits its own rows
     almost exactly."""
     steps: int = Field(12, ge=5, le=200)
-    """The number of subset sizes, from half the rows to all, at which the model is refitted."""
+    """The number of subset sizes, from half the rows to all, at which the tests are made. The more
+    there are, the more often the model is refitted."""
     restarts: int = Field(1, ge=1, le=25)
     """How many times each search is run, with different folds and seeds."""
 
