@@ -17,7 +17,7 @@ from fs_engine.distributions import NORMAL, Distribution
 from fs_engine.inference.added_variable import Added, DeletionCurve, deletion_tests
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import Fit, HeldOut, random_folds
-from fs_engine.inference.partials import Controls, Partial, RobustSteps, predicted_columns
+from fs_engine.inference.partials import Controls, Partial, RobustSteps
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.outliers.confirmation import confirmed_candidates
@@ -33,7 +33,7 @@ Partials = Callable[[Term, Added, Progress], Partial]
 
 _DEFAULTS = RegressorOptions(folds=5)
 # In how many steps each fold is refitted. A deletion search's controls follow every step anyway.
-MAIN_REFITS, DELETION_REFITS, _NO_REFITS = 3, 9, 10**9
+MAIN_REFITS, DELETION_REFITS, _NO_REFITS = 3, 12, 10**9
 
 
 class Family(ABC):
@@ -163,7 +163,9 @@ class Family(ABC):
         """Likewise `added.columns_predicted`."""
         if added.columns_predicted is not None:
             return added.columns_predicted
-        return predicted_columns(self._folds(sample, seed), added, self.as_response, told)
+        from fs_engine.inference.imitation import predicted_columns  # It loads scikit-learn.
+
+        return predicted_columns(self._folds(sample, seed), added, told)
 
     def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
         """What the deletion tests rest on when the subset is all these rows, with no search."""
@@ -180,10 +182,6 @@ class Family(ABC):
 
     def held_out(self, sample: Sample, fold: Ints, seeds: list[int], training: Flags) -> HeldOut:
         return HeldOut(self.fit, sample, fold, seeds, training, self.distribution)
-
-    def as_response(self, column: Floats, y: Floats) -> Floats:
-        """A predictor in a form that this family can be fitted to, as it can to `y`."""
-        return column
 
     def _sizes(self, sample: Sample, start: Start) -> Ints:
         """A learner cannot work from a handful of rows, so a start is made up to half of them."""

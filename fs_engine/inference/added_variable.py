@@ -34,7 +34,7 @@ class Added:
     """Out of fold, by the model that lacks this predictor. A family that needs it and is not given
     it fits all the rows that it has."""
     columns_predicted: Floats | None = None
-    """Likewise of the first few `columns`, a row of the array each."""
+    """Of the first few `columns` from the other predictors, a row of the array each."""
 
     @classmethod
     def of(cls, columns: Floats, covariance: Covariance | None = None) -> "Added":

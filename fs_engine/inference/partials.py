@@ -1,23 +1,21 @@
 """What a test of a term rests on: the response and the term, each less its fit on the controls."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from fs_engine.design.sample import Sample
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.controls import (
-    PREDICTED_COLUMNS,
     fixed_controls,
     informative,
     less_controls,
 )
 from fs_engine.inference.covariance import Adjustment, Covariance, Sandwich, orthonormal
-from fs_engine.inference.folds import HeldOut
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.odd_rows import is_wild
-from fs_engine.numerics.progress import Progress, share_of, stages_of
+from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.numerics.sampling import some_of
 from fs_engine.numerics.scaling import Scaling, standardised
 from fs_engine.numerics.smoother import ROWS_TO_FIT, Smoother, left_out
@@ -94,22 +92,6 @@ class RobustSteps:
             if self._with_f
             else {}
         )
-
-
-def predicted_columns(
-    held: HeldOut, added: Added, goal_of: Callable[[Floats, Floats], Floats], progress: Progress
-) -> Floats:
-    """`goal_of` turns an added column, given the response, into one that the model can fit."""
-    X, y = held.sample.X, held.sample.y
-    modelled = added.columns.T[: (1 if added.signed else PREDICTED_COLUMNS) * bool(X.shape[1])]
-    found = np.empty(modelled.shape)
-    for index, stage in enumerate(stages_of(progress, len(modelled))):
-        # A mistyped cell would otherwise spoil the predictions of its neighbours.
-        tame, goal = ~is_wild(modelled[index][:, None]), np.zeros(len(y))
-        goal[tame] = goal_of(modelled[index][tame], y)
-        own = replace(held, sample=replace(held.sample, y=goal), training=tame)
-        found[index] = standardised(own.predict(stage))
-    return found
 
 
 class Controls:

@@ -153,8 +153,9 @@ def _of_refits(
     search = ((2 + model.steps / MAIN_REFITS) * on_subset + on_all) / 2
     search += (columns + 2) / 2 * _screening(rows, columns, on_subset)
     rounds, held_out = model.steps / DELETION_REFITS, _held_out(fit, rows)
-    deletion = (0.7 + rounds) * on_subset + model.steps * step
+    deletion = (2 / 3 + rounds) * on_subset + model.steps * step
     deletion += min(3 + rounds * model.folds, model.steps) * smoother
+    imitation = model.folds * (0.015 + 1e-3 * others + 1e-7 * min(rows, 30_000) * (others + 5))
     is_shared = rows <= MOST_TRAINING_ROWS
     return Cost(
         search,
@@ -163,7 +164,7 @@ def _of_refits(
         memory + 8 * rows * (4 * controls + 3 * model.steps + 3 * columns),
         weights,
         deletion,
-        predictions=(held_out if is_shared else on_all) + on_all,
+        predictions=(held_out if is_shared else on_all) + imitation,
     )
 
 

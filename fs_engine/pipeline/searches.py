@@ -51,7 +51,7 @@ class Curves(BaseModel):
 
 
 class Predictions(BaseModel):
-    """What the model that lacks a term predicts from all rows: see `Added`."""
+    """From all rows and the other terms: see `Added`."""
 
     response: StoredFloats
     columns: StoredFloats

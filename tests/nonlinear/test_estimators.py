@@ -19,8 +19,8 @@ from sklearn.utils.estimator_checks import check_estimator
 from fs_engine import ForwardSearchRegressor, InputError, deletion_t, forward_search
 from fs_engine.design.sample import Sample
 from fs_engine.families import catalogue, family_of, listing
-from fs_engine.families.estimator.quiet import quietly
 from fs_engine.numerics.progress import no_progress
+from fs_engine.numerics.quiet import quietly
 from fs_engine.spec.base import Section
 from tests.nonlinear.surfaces import NETWORK, NOISE, curved
 from tests.samples import sample

@@ -16,11 +16,11 @@ from fs_engine.distributions import LOGISTIC, NORMAL, Distribution
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family
 from fs_engine.families.catalogue import Entry, Settings
-from fs_engine.families.estimator.quiet import quietly
 from fs_engine.families.estimator.responses import Bounded, as_classes, as_rates
 from fs_engine.inference.folds import Fit
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.progress import Progress, no_progress, run_steps
+from fs_engine.numerics.quiet import quietly
 from fs_engine.numerics.scaling import Scaling
 from fs_engine.spec.models import RegressorOptions
 
@@ -161,15 +161,6 @@ class EstimatorFamily(Family):
     def rows_needed(self, columns: int) -> int:
         return max(super().rows_needed(columns), 6 * self.least_rows)
 
-    def as_response(self, column: Floats, y: Floats) -> Floats:
-        """A predictor moved among the response's values, since the regressor is made for those.
-
-        It may need them positive, or have a parameter in their units.
-        """
-        low, high = np.quantile(y, [0.1, 0.9])
-        ends = (low, high) if high > low else (y.min(), y.max())
-        return np.asarray(np.interp(column, (column.min(), column.max()), ends))
-
     def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
         if self.distribution.is_normal:
             return self._fit(sample, seed, progress)
@@ -209,9 +200,6 @@ class NamedFamily(EstimatorFamily):
             super().__init__(entry.build(**self._settings), options, distribution)
         except (TypeError, ValueError) as error:
             raise InputError(f"{entry.name} refuses its parameters: {error}", "models") from error
-
-    def as_response(self, column: Floats, y: Floats) -> Floats:
-        return column
 
     def rehearse(self) -> None:
         """Some combinations of parameters are refused only by a fit, so make a tiny one."""

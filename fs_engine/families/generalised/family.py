@@ -109,7 +109,7 @@ class GeneralisedFamily(Family):
         return DeletionCurve.of(added, m, trace.moves.last_entries(), **series)
 
     def predict_columns(self, sample: Sample, added: Added, seed: int, told: Progress) -> Floats:
-        """None, since the learner's loss does not suit them."""
+        """None: the surrogate's tests do not use them."""
         return np.empty((0, len(sample)))
 
     def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
