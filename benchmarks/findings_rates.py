@@ -28,7 +28,7 @@ _VERDICTS = "model-0/verdicts-0"
 _CLAIMS = ("stable", *FRAGILE)
 
 
-def _output(sample: samples.Sample, key: str, **spec: Any) -> Any:
+def output_of(sample: samples.Sample, key: str, **spec: Any) -> Any:
     """Of one part of the default analysis, running only what it needs. Positions are rows here."""
     plan, outputs = prepare(as_table(sample.columns), {"response": "y", **spec}), Outputs()
 
@@ -46,7 +46,7 @@ def verdicts() -> Cases:
     def case(verdict: str, kinds: tuple[str, ...], seed: int) -> Figures:
         kind = kinds[seed % len(kinds)]
         sample = samples.deserving(verdict, kind, seed)
-        found = _output(sample, _VERDICTS).of["w"]
+        found = output_of(sample, _VERDICTS).of["w"]
         right, rows = found.verdict == verdict, found.responsible
         figures = {"right": right, **{own: right if own == kind else np.nan for own in kinds}}
         if verdict not in ("stable", "not_significant"):
@@ -61,7 +61,7 @@ def verdicts() -> Cases:
 
 def hidden() -> Cases:
     def case(draw: Callable[[int], samples.Sample], model: Any, seed: int) -> Figures:
-        verdict = _output(draw(seed), _VERDICTS, models=[model]).of["w"].verdict
+        verdict = output_of(draw(seed), _VERDICTS, models=[model]).of["w"].verdict
         return {name: verdict == name for name in ("not_significant", "stable", "masked")}
 
     yield "wild cell", partial(case, samples.wild_cell, {"kind": "linear"})
@@ -82,7 +82,7 @@ def tails() -> Cases:
         error *= spread(noise)
         y = 0.4 * real / real.std() + error / error.std()
         sample = samples.Sample({"y": y, "real": real, "noise": noise}, np.empty(0, np.int64))
-        found = _output(sample, _VERDICTS).of
+        found = output_of(sample, _VERDICTS).of
         return {
             "noise claimed": found["noise"].verdict in _CLAIMS,
             "real stable": found["real"].verdict == "stable",
@@ -111,7 +111,7 @@ def selection() -> Cases:
     def case(kind: str, near_copy: bool, seed: int) -> Figures:
         sample = samples.three_of_ten(seed, kind, near_copy)
         chosen = {
-            "selected": set(_output(sample, "model-0/selection").selected),
+            "selected": set(output_of(sample, "model-0/selection").selected),
             "least squares 1%": backward_elimination(sample.columns, 0.01),
             "least squares 5%": backward_elimination(sample.columns, 0.05),
         }
@@ -135,7 +135,7 @@ def serial() -> Cases:
             "by the plain t": abs(curve.t[-1] or 0) > bound,
             "by the HAC t alone": bool(noise.all_rows and noise.all_rows.significant),
             "noise inconclusive": noise.verdict == "inconclusive",
-            "three times as strong stable": _output(
+            "three times as strong stable": output_of(
                 samples.persistent(seed, coefficient, slope=3), _VERDICTS, time="day"
             )
             .of["real"]
@@ -154,7 +154,7 @@ def serial() -> Cases:
 
 def panels() -> Cases:
     def case(shape: tuple[int, int, float], seed: int) -> Figures:
-        found = _output(samples.panel(seed, *shape), _VERDICTS, id="person", time="year").of
+        found = output_of(samples.panel(seed, *shape), _VERDICTS, id="person", time="year").of
         claimed = {
             f"noise {own} claimed": found[own].verdict in _CLAIMS
             for own in ("of_person", "of_year")
@@ -169,7 +169,7 @@ def panels() -> Cases:
             codes = np.unique(columns[group], return_inverse=True)[1]
             columns[noise] = random.normal(size=codes.max() + 1)[codes]
         sample = samples.Sample({"y": frame[response].to_numpy(), **columns}, np.empty(0, np.int64))
-        found = _output(sample, _VERDICTS, id=person, time="year", start={"count": 1}).of
+        found = output_of(sample, _VERDICTS, id=person, time="year", start={"count": 1}).of
         claimed = {
             f"noise {own} claimed": found[own].verdict in _CLAIMS
             for own in ("of_person", "of_year")
@@ -191,7 +191,7 @@ def corpus_noise() -> Cases:
         random = np.random.default_rng(seed)
         noise = {"normal": random.normal, "lognormal": random.lognormal}[draw](size=len(frame))
         sample = samples.Sample({**frame.to_dict("list"), "noise": noise}, np.empty(0, np.int64))
-        found = _output(
+        found = output_of(
             sample, _VERDICTS, response=spec["response"], predictors=[*spec["predictors"], "noise"]
         ).of
         return {"noise claimed": found["noise"].verdict in _CLAIMS}
@@ -203,7 +203,7 @@ def corpus_noise() -> Cases:
 def serial_network() -> Cases:
     def case(coefficient: float, seed: int) -> Figures:
         sample, spec = samples.persistent(seed, coefficient), {"time": "day", "models": [_NETWORK]}
-        noise = _output(sample, "model-0/verdicts-1", **spec).of["noise"]
+        noise = output_of(sample, "model-0/verdicts-1", **spec).of["noise"]
         return {"noise claimed": noise.verdict in _CLAIMS}
 
     for coefficient in (1.0, 0.97):
@@ -214,7 +214,7 @@ def periods() -> Cases:
     def case(kinds: tuple[str, ...], seed: int) -> Figures:
         kind, models = kinds[seed % len(kinds)], [{"kind": "linear"}, _NETWORK]
         sample = samples.persistent(seed, 0.97) if kind == "AR" else samples.stretch(seed, kind)
-        dated = _output(sample, "model-1/comparison", time="day", models=models).periods
+        dated = output_of(sample, "model-1/comparison", time="day", models=models).periods
         spans = [range(own.first_row, own.last_row + 1) for own in dated]
         found, planted = {row for span in spans for row in span}, set(sample.planted.tolist())
         overlap = len(found & planted) / max(len(found | planted), 1)
