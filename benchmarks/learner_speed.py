@@ -29,11 +29,10 @@ PARAMETERS = {
 
 
 def draw(is_clean):
-    random = np.random.default_rng(20)
-    X = 0.8 * random.normal(size=(ROWS, COLUMNS)) + 0.6 * random.normal(size=(ROWS, 1))
-    X[:, 0] = np.exp(0.5 * X[:, 0])
+    random = np.random.default_rng(2_001)
+    X = random.standard_t(8, (ROWS, COLUMNS)) + random.uniform(-1, 1, (ROWS, 1))
     a, b, c = X.T[:3]
-    y = 2 * np.log(a) + np.sin(2 * b) + np.abs(c) * (1 + (b > 0)) + 0.5 * random.normal(size=ROWS)
+    y = np.sqrt(1 + a * a) + 1.5 * (b > 0.4) + np.arctan(b + c) + 0.6 * random.normal(size=ROWS)
     if not is_clean:
         y[random.choice(ROWS, ROWS // 50, replace=False)] += 6
     return X, y

@@ -102,6 +102,8 @@ def select(
     rounding, coefficient = validation.rounding, 0.0
     if design.times is not None and design.sample.clusters is None and follows.any():
         coefficient = persistence(design.X[kept], main.residual[kept], np.flatnonzero(kept))
+    if coefficient > PERSISTENT:  # Wandering errors would hide a real term's trace.
+        known = {}
 
     def trial(names: set[str], residual: Floats, predicted: Floats | None) -> _Trial:
         error, surprises = rmse(residual), residual
