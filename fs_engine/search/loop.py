@@ -48,7 +48,7 @@ def first_order(
     """It ranks the rows of `start` first, and then those nearest a robust fit."""
     given = mask_of(start or [], len(sample))
     if given.sum() >= len(sample) // 2:  # They are the whole first subset.
-        return 1.0 - given
+        return np.where(given, 0.0, 1.0)
     inputs, target = standardised(sample.X), standardised(sample.y)
     order = robust_residuals(inputs, target, residual_from, _START_SHARES, progress)
     return np.where(given, 0.0, np.abs(order) + np.finfo(float).tiny)
