@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg.blas import dsyrk, dtrmm, dtrsm
+from scipy.linalg.blas import dsyrk, dtrmm, dtrsm, dtrsv
 from scipy.linalg.lapack import dgeqrt, dpotrf, dtrtri
 
 from fs_engine.numerics.arrays import Flags, Floats, Ints
@@ -16,8 +16,8 @@ _DEPENDENT = 1e-11
 _ROUNDING = 1e-6
 _BLOCK_ROWS = 2_048
 _PANEL = 16
-_LEAST_PIVOT = 1e-3
-"""Of a column's squares before cancelling. Below it Cholesky loses digits that QR keeps."""
+_LEAST_EIGENVALUE = 1e-4
+"""Relative to the columns' squares. Below it Cholesky loses digits that QR keeps."""
 
 
 def triangular_factor(blocks: Iterable[Floats], width: int) -> Floats:
@@ -57,9 +57,15 @@ def _add_products(products: Floats, sign: float, block: Floats) -> Floats:
 
 
 def _accurate_cholesky(products: Floats, squares: Floats) -> Floats | None:
-    least = np.sqrt(_LEAST_PIVOT * squares)
+    """Every pivot can be large in a chain of columns that is all but dependent, so the least
+    eigenvalue is estimated, by one solve: LAPACK's own estimate costs more than the factor."""
+    lengths = np.sqrt(squares)
     factor, failed = dpotrf(products, clean=False, overwrite_a=True)
-    return None if failed or not (factor.diagonal() > least).all() else np.asarray(factor)
+    if failed or not np.isfinite(lengths).all():
+        return None
+    probe = lengths * np.cos(np.arange(len(lengths)))
+    magnified = lengths * dtrsv(factor, dtrsv(factor, probe, trans=1))
+    return np.asarray(factor) if np.abs(magnified).max() < 1 / _LEAST_EIGENVALUE else None
 
 
 @dataclass(frozen=True)

@@ -134,3 +134,23 @@ def test_a_fit_to_many_rows_is_as_accurate_as_qr(gap, wild):
     assert np.abs(factor.diagonal()) == pytest.approx(np.abs(upper.diagonal()), rel=1e-8)
     fits = (solve_triangular(own[:-1, :-1], own[:-1, -1]) for own in (factor, upper))
     assert next(fits) == pytest.approx(next(fits), rel=1e-9 if gap > 1e-7 else 1e-5)
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+@pytest.mark.parametrize(("columns", "gap"), [(6, 0.04), (8, 0.1)])
+def test_a_chain_of_nearly_dependent_columns_has_the_standard_errors_of_qr(columns, gap, is_moved):
+    """No column is close to those before it, and yet the first all but follows from the rest."""
+    random = np.random.default_rng(12)
+    X = random.normal(size=(3_000, columns))
+    X[:, 1:] = X[:, :-1] + gap * X[:, 1:]
+    y = X.sum(axis=1) + random.normal(size=3_000)
+    broken = np.vstack([X, random.normal(size=(50, columns))])
+    every, rows = Columns.of(broken, np.append(y, np.zeros(50))), np.arange(3_050) < 3_000
+    fit = LeastSquares.of(every, rows)
+    if is_moved:
+        fit = LeastSquares.of(every).moved(np.ones(3_050, bool), rows)
+    plain = sm.OLS(y, with_constant(X)).fit(method="qr")
+    errors = np.linalg.norm(fit.columns.to_data_units(fit.inverse.T), axis=0)
+    expected = np.linalg.norm(np.linalg.inv(np.linalg.qr(with_constant(X), mode="r")), axis=1)
+    assert errors / fit.columns.scales[-1] == pytest.approx(expected, rel=1e-6)
+    assert fit.coefficients() == pytest.approx(plain.params, rel=1e-5)
