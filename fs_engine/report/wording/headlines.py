@@ -23,7 +23,7 @@ from fs_engine.result.display import (
     with_verdict,
 )
 from fs_engine.result.findings import Comparison
-from fs_engine.result.overturn import Overturn
+from fs_engine.result.overturn import Overturn, Removal
 from fs_engine.result.segments import Segment
 from fs_engine.text import counted, figure, joined, listed, percent, printable, quoted, them
 
@@ -221,11 +221,17 @@ def _falls_with_few(result: Result, overturn: Overturn | None) -> bool:
 
 
 def _moves_only_the_size(result: Result, model: ModelResult, own: DecidingSet) -> bool:
-    """Not so a handful without which an effect is significant, where on all rows it is not."""
+    """Not so a handful that hides an effect's significance, makes it, or turns it round."""
     if own.of not in OF_SIZE or not (overturn := model.predictors[own.predictor].overturn):
         return False
-    p = overturn.sets()[own.of].p
-    return overturn.significant or p is None or p >= 1 - result.provenance.spec.level
+    without = overturn.sets()[own.of]
+    if not _is_significant(result, without):
+        return not overturn.significant
+    return overturn.significant and (without.t or 0.0) * overturn.t > 0
+
+
+def _is_significant(result: Result, without: Removal) -> bool:
+    return without.p is not None and without.p < 1 - result.provenance.spec.level
 
 
 def _gravest_sets(result: Result, model: ModelResult) -> list[DecidingSet]:
@@ -280,7 +286,10 @@ def _rests_on(result: Result, model: ModelResult, own: DecidingSet) -> str:
             f"T{subject[1:]} is held {way} by {rows}. Without {those} it is "
             f"{figure(overturn.sets()[own.of].estimate)} instead of {figure(overturn.estimate)}"
         )
-        text += "." if _moves_only_the_size(result, model, own) else ", and significant."
+        if not _moves_only_the_size(result, model, own):
+            is_shown = _is_significant(result, overturn.sets()[own.of])
+            text += ", and significant" if is_shown else ", and no longer significant"
+        text += "."
     return text + _about(result, model, own.rows, segment_of(model, own.of, own.predictor))
 
 
