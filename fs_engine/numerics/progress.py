@@ -1,10 +1,12 @@
 """How long work reports its progress, and is stopped."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 
 _BLOCK_SECONDS = 0.1
 _SECONDS_BETWEEN_LINES = 10
@@ -25,8 +27,13 @@ def progress_lines(clock: Callable[[], float] = time.monotonic) -> Progress:
         nonlocal said
         if (now := clock()) - said >= _SECONDS_BETWEEN_LINES:
             said, elapsed = now, timedelta(seconds=round(now - began))
-            with suppress(OSError):  # A reader that has gone must not cost the result.
+            try:
                 print(f"Searching: {int(done * 100)}% after {elapsed}", file=sys.stderr, flush=True)
+            except OSError:
+                # A reader that has gone must cost neither the result nor the exit code, which
+                # Python makes 120 if it cannot flush the line in the end.
+                with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
+                    os.dup2(nowhere.fileno(), sys.stderr.fileno())
 
     return say
 

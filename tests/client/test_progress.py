@@ -1,7 +1,9 @@
 """Progress where standard error is a pipe or a log."""
 
 import json
+import os
 import re
+import subprocess
 import sys
 
 import polars as pl
@@ -35,17 +37,18 @@ def test_a_line_comes_every_ten_seconds_and_not_before(capsys):
     )
 
 
-def test_a_closed_pipe_does_not_stop_the_work(no_pause, monkeypatch):
-    tried = []
-
-    class Closed:
-        def write(self, text):
-            tried.append(text)
-            raise BrokenPipeError
-
-    monkeypatch.setattr("sys.stderr", Closed())
-    progress_lines()(0.5)
-    assert tried == ["Searching: 50% after 0:00:00"]
+def test_a_closed_pipe_changes_neither_the_work_nor_the_exit_code():
+    code = (
+        "from fs_engine.numerics.progress import progress_lines;"
+        "progress_lines(iter([0, 60]).__next__)(0.5); print('done')"
+    )
+    reading, writing = os.pipe()
+    os.close(reading)
+    ran = subprocess.run(
+        [sys.executable, "-E", "-c", code], stdout=subprocess.PIPE, stderr=writing, check=False
+    )
+    os.close(writing)
+    assert (ran.returncode, ran.stdout) == (0, b"done\n")
 
 
 def test_piped_commands_print_plain_lines_and_only_the_result_as_output(no_pause, file, access):
