@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from itertools import combinations
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.progress import Progress
@@ -28,6 +28,8 @@ _UPDATES = 8
 _FREE = 1e-8
 _PENALTY_RANGE = (1e-7, 1e7)
 _SLAB = 10_000
+
+_Terms = dict[object, Floats]
 
 
 def left_out(residual: Floats, leverage: Floats, rows: Ints) -> None:
@@ -84,9 +86,12 @@ class Smoother:
     """On standardised data. Only the first `curved` columns of `X` get more than a line.
 
     Further columns are other models' predictions. `tame` marks the rows that set the range.
+    `updates` is how often each fit revises the terms' sizes.
     """
 
-    def __init__(self, X: Floats, y: Floats, curved: int, tame: Flags) -> None:
+    def __init__(
+        self, X: Floats, y: Floats, curved: int, tame: Flags, updates: int = _UPDATES
+    ) -> None:
         self._X, self._y, some = X, y, X[tame]
         self._range = some.min(axis=0), some.max(axis=0)
         if len(some) > _SLAB:
@@ -95,39 +100,41 @@ class Smoother:
         bendable = [j for j, count in distinct.items() if count > 2]
         knots = min(_KNOTS, max(_SPLINE_COLUMNS // max(len(bendable), 1), 2))
         self._splines = {j: _Spline(some[:, j], min(knots, distinct[j] - 2)) for j in bendable}
-        self._curved = curved
+        self._curved, self._updates = curved, updates
         self._pairs: list[tuple[int, int]] = []
         self._penalties: dict[object, float] = {}
 
-    def _terms(self, rows: Ints) -> tuple[dict[object, Floats], list[Floats]]:
-        """The columns of each term, and for each predictor the shapes that pairs are made of."""
+    def _own_terms(self, rows: Ints) -> tuple[_Terms, list[Floats]]:
+        """The columns of each predictor's terms, and the shapes that its pairs are made of."""
         X = self._X[rows]
         tame = np.clip(X, *self._range)
-        terms: dict[object, Floats] = {
-            "line": np.column_stack([np.ones(len(X)), X[:, : self._curved]])
-        }
+        terms: _Terms = {"line": np.column_stack([np.ones(len(X)), X[:, : self._curved]])}
         if X.shape[1] > self._curved:
             terms["predicted"] = X[:, self._curved :]
         shapes = [tame[:, [j]] for j in range(self._curved)]
         for j, spline in self._splines.items():
             bends = spline.bends(tame[:, j])
             terms[j, "square"], terms[j, "spline"] = tame[:, [j]] ** 2, bends
-            first = (bends / spline.spreads)[:, : len(_PAIR_WEIGHTS) - 1]
+            first = bends[:, : len(_PAIR_WEIGHTS) - 1] / spline.spreads[: len(_PAIR_WEIGHTS) - 1]
             shapes[j] = np.hstack([shapes[j], first]) * _PAIR_WEIGHTS[: 1 + first.shape[1]]
+        return terms, shapes
+
+    def _with_pairs(self, own: _Terms, shapes: list[Floats]) -> _Terms:
+        terms = dict(own)
         for i, j in self._pairs:
-            products = (shapes[i][:, :, None] * shapes[j][:, None, :]).reshape(len(X), -1)
+            products = np.einsum("ri,rj->rij", shapes[i], shapes[j]).reshape(len(shapes[i]), -1)
             terms[i, j, "product"] = products[:, :1]
             if products.shape[1] > 1:
                 terms[i, j, "surface"] = products[:, 1:]
-        return terms, shapes
+        return terms
 
     def fit(self, rows: Ints, progress: Progress) -> float:
         """Returns the degrees of freedom. Pairs are chosen by what the terms so far leave."""
+        (own, shapes), y = self._own_terms(rows), self._y[rows]
         if not self._penalties:
-            self._solve(rows)
+            self._solve(own, y)
         progress(0.5)
-        terms, shapes = self._terms(rows)
-        residual = self._y[rows] - np.hstack(list(terms.values())) @ self._coefficients
+        residual = y - np.hstack(list(self._with_pairs(own, shapes).values())) @ self._coefficients
         sizes = np.array([shape.shape[1] for shape in shapes], np.int64)
         if len(shapes) > 1:
             stacked, starts = np.hstack(shapes), np.cumsum(sizes) - sizes
@@ -142,19 +149,18 @@ class Smoother:
             self._pairs = (
                 wanted + ranked[: min(_PAIRS - len(wanted) // 2, 2 * _PAIRS - len(wanted))]
             )
-        return self._solve(rows)
+        return self._solve(self._with_pairs(own, shapes), y)
 
     def _is_used(self, pair: tuple[int, int]) -> bool:
         return sum(self._used.get((*pair, part), 0.0) for part in ("product", "surface")) > 0.9
 
-    def _solve(self, rows: Ints) -> float:
+    def _solve(self, terms: _Terms, y: Floats) -> float:
         """MacKay's updates: a term's penalty is the noise's variance over its coefficients'."""
-        terms, _ = self._terms(rows)
-        design, y = np.hstack(list(terms.values())), self._y[rows]
+        design = np.hstack(list(terms.values()))
         term = np.repeat(np.arange(len(terms)), [columns.shape[1] for columns in terms.values()])
         gram, moments = design.T @ design, design.T @ y
         penalties = np.array([min(self._penalties.get(name, 1.0), 1e3) for name in terms])
-        for _ in range(_UPDATES):
+        for _ in range(self._updates):
             penalties[0] = _FREE
             ridge = penalties[term] + 1e-11 * np.diag(gram)
             self._whiten = lapack.dtrtri(np.linalg.cholesky(gram + np.diag(ridge)), lower=1)[0]
@@ -171,7 +177,7 @@ class Smoother:
         """Every row and its design, a few at a time."""
         for first in range(0, len(self._y), _SLAB):
             rows = np.arange(first, min(first + _SLAB, len(self._y)))
-            yield rows, np.hstack(list(self._terms(rows)[0].values()))
+            yield rows, np.hstack(list(self._with_pairs(*self._own_terms(rows)).values()))
 
     def predicted(self, progress: Progress) -> Floats:
         """Of every row."""
@@ -187,6 +193,7 @@ class Smoother:
         residual, leverage = np.empty(n), np.empty(n)
         for rows, design in self._slabs():
             residual[rows] = self._y[rows] - design @ self._coefficients
-            leverage[rows] = np.sum((design @ self._whiten.T) ** 2, axis=1)
+            whitened = blas.dtrmm(1.0, self._whiten, design.T, lower=1, overwrite_b=1)
+            leverage[rows] = np.einsum("ij,ij->j", whitened, whitened)
             progress((rows[-1] + 1) / n)
         return residual, leverage

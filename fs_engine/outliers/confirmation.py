@@ -116,14 +116,15 @@ def confirmed_candidates(
         kept = spread
 
     fitted_to = ~kept
-    for index, allowances in enumerate(_PANELS):
+    earlier = None
+    for allowances in _PANELS:
         stage = next(stages)
         if np.mean(kept != fitted_to) > _MOVED:
             fitted_to, own = kept, response.apply(held.on(kept[copy]).predict(stage)[distinct])
         line = np.column_stack([np.ones(kept.sum()), inputs[kept]])
         left, _ = less_controls(line, np.column_stack([own, target])[kept])
         predicted = own * informative(left[:, 0], left[:, 1])
-        panel = Panel(inputs, target, predicted, wild, random, with_networks=index > 0)
+        earlier = panel = Panel(inputs, target, predicted, wild, random, earlier)
         for most_leverage in allowances:
             assessment = panel.assess(kept, core, next(stages))
             distance = assessment.distance(most_leverage)

@@ -16,7 +16,8 @@ CORE = 3.0
 _CORE_VARIANCE = 0.9733
 _NETWORKS = 3
 _UNITS = 12
-_ITERATIONS = 6
+# Few, since each round goes on from the last.
+_ITERATIONS, _SMOOTHER_UPDATES = 6, 4
 _FIRST_DECAY = 0.03
 _DECAY_RANGE = (1e-4, 10.0)
 # A member whose scale is this many times the best has missed part of the surface, and has no say.
@@ -94,7 +95,7 @@ class Core:
 
 def _fit_network(network: Network, rows: Ints, progress: Progress) -> float:
     """With the decay that the data call for. Returns the degrees of freedom."""
-    for stage in stages_of(progress, 2):
+    for stage in stages_of(progress, 2 if network.is_cold else 1):
         network.set_decay(network.decay)
         network.fit(rows, _ITERATIONS, stage)
         df = network.project(rows)
@@ -119,19 +120,23 @@ class Panel:
         predicted: Floats,
         wild: Flags,
         random: np.random.Generator,
-        with_networks: bool,
+        earlier: "Panel | None",
     ) -> None:
+        """The first panel has no networks."""
         self._random, inputs = random, np.column_stack([X, predicted])
         architecture = _architecture(*inputs.shape)
-        self._networks = []
-        if architecture and with_networks and X.shape[1]:
+        self._networks: list[Network] = []
+        if architecture and earlier and X.shape[1]:
+            # Only half way to the earlier decay, or they grow too sure of remote rows.
+            found = np.median([own.decay for own in earlier._networks] or _FIRST_DECAY)
+            decay = float(np.sqrt(found * _FIRST_DECAY))
             self._networks = [
-                Network(architecture, _FIRST_DECAY, inputs, y, random, most_rows=ROWS_TO_FIT)
+                Network(architecture, decay, inputs, y, random, most_rows=ROWS_TO_FIT)
                 for _ in range(_NETWORKS)
             ]
         # The smoother trusts a prediction even on remote rows, so it gets none if it has help.
         smoothed = X if self._networks else inputs
-        self._smoother = Smoother(smoothed, y, X.shape[1], ~wild)
+        self._smoother = Smoother(smoothed, y, X.shape[1], ~wild, _SMOOTHER_UPDATES)
 
     def assess(self, kept: Flags, core: Core, progress: Progress) -> Assessment:
         """Fit every member to the rows kept."""

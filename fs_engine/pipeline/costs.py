@@ -104,19 +104,20 @@ def _of_network(model: NeuralSpec, rows: int, columns: int, memory: int, is_norm
 
     def iteration(rows: int) -> float:
         if architecture.is_large(rows):
-            return 5 * (1e-4 + 2e-10 * rows * weights)
-        return 1e-5 + rows * weights * (1e-9 + 2e-11 * weights) + 1e-10 * weights**3
+            return 15 * (1e-4 + 2e-10 * rows * weights)
+        return 2e-5 + rows * weights * (5e-10 + 1.2e-11 * weights) + 3e-11 * weights**3
 
     def fit(rows: int) -> float:
-        return 30 * iteration(min(rows, ROWS_FOR_COLD_FIT)) + 4 * iteration(rows)
+        return 1e-3 + 18 * iteration(min(rows, ROWS_FOR_COLD_FIT)) + 4 * iteration(rows)
 
-    if not is_normal:  # Under its heavier decay a fit ends sooner.
-        memory += 8 * (250 * weights + 4 * architecture.controls(rows) ** 2)
-        return _of_refits(lambda own: fit(own) / 3, family.options, rows, columns, memory, weights)
-    search = 200 * iteration(rows)
-    search += _screening(rows, columns, family.options.folds * fit(rows))
-    memory += 200 * rows + 8 * (250 * weights + 4 * architecture.controls(rows) ** 2)
-    return Cost(search, fit(rows), _held_out(fit, rows), memory, weights)
+    memory += 8 * (250 * weights + 10 * architecture.controls(rows) ** 2)
+    if not is_normal:
+        return _of_refits(fit, family.options, rows, columns, memory, weights)
+    # The refits number the same for any rows. A large network has no renewals.
+    steps = 5e-3 + (100 if architecture.is_large(rows) else 190) * iteration(rows)
+    screening = (columns + 2) / 4 * _screening(rows, columns, family.options.folds * fit(rows))
+    memory += 300 * rows
+    return Cost(steps + screening, 2 * fit(rows), _held_out(fit, rows), memory, weights, steps)
 
 
 def _of_estimator(model: EstimatorSpec, rows: int, columns: int, memory: int) -> Cost:

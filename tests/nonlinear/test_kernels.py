@@ -128,7 +128,7 @@ def test_a_projection_gives_the_textbook_leverage_and_partial_residuals():
 def test_a_descent_returns_the_penalised_loss_of_the_weights_that_it_leaves(architecture):
     X, y = curved(150)
     network = Network(architecture, 0.05, X, y, np.random.default_rng(3))
-    losses = [network.descend(np.arange(150), count, no_progress) for count in (0, 2, 20)]
+    losses = [network.descend(np.arange(150), count, no_progress) for count in (1, 2, 20)]
     shift = network.weights - network.tangent.anchor
     squares = np.sum((y - plain_output(architecture, network.weights, X)) ** 2)
     assert losses[2] == pytest.approx(squares + network.tangent.decay @ shift**2, rel=1e-3)

@@ -1,6 +1,9 @@
 """The Forward Search for a neural network, refitted from the last step's weights."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -14,8 +17,10 @@ from fs_engine.inference.partials import Partial, RobustSteps
 from fs_engine.numerics.arrays import Flags, Floats, mask_of
 from fs_engine.numerics.network.model import Architecture, Network
 from fs_engine.numerics.progress import Progress, no_progress, share_of
-from fs_engine.numerics.scaling import Scaling, standardised
+from fs_engine.numerics.scaling import Scaling
 from fs_engine.numerics.vectors import smallest
+from fs_engine.outliers.confirmation import confirmed_candidates
+from fs_engine.outliers.law import Candidates
 from fs_engine.outliers.screening import Screening
 from fs_engine.search.starts import robust_residuals
 from fs_engine.search.steps import robust_steps
@@ -26,7 +31,10 @@ from fs_engine.spec.models import NeuralSpec
 _MOST_ROWS_AS_LINEAR = 2_000
 _BEGUN = 0.2
 _FIT_ITERATIONS = 20
-_START_ITERATIONS = 6
+# For the few fits on which a verdict or the outliers' residuals rest.
+_CLOSE_ITERATIONS = 50
+# For a start, and for the predictions that the panel improves on.
+_ROUGH_ITERATIONS = 6
 _START_SHARES = (0.75, 0.75, 0.75, 0.6)
 # A fit that spends more than this share of its rows' degrees of freedom is judged out of fold.
 _MEMORISING = 0.25
@@ -51,6 +59,12 @@ class NeuralFamily(Family):
         super().__init__()
         self._spec = spec
         self.restarts = spec.restarts if spec.hidden else 1
+        self._renews = True
+
+    def for_outliers_alone(self) -> Self:
+        brief = copy(self)
+        brief._renews = False
+        return brief
 
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
         search = self._begin(self._network(sample, seed), sample, start, seed, progress)
@@ -58,10 +72,16 @@ class NeuralFamily(Family):
         unit = float(Scaling.of(sample.y).scale)
         return search.trace(unit, skipped, share_of(progress, _BEGUN, 1.0))
 
+    def screen(
+        self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
+    ) -> Candidates:
+        held = replace(self._folds(sample, seed), fit=partial(self._fit, _ROUGH_ITERATIONS))
+        return confirmed_candidates(held, trace, test_from, seed, progress)
+
     def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
         network, kept, y = self._network(sample, seed), np.flatnonzero(~flagged), sample.y
         if not network.is_large:
-            network.fit(kept, _FIT_ITERATIONS, share_of(progress, 0.0, 0.25))
+            network.fit(kept, _CLOSE_ITERATIONS, share_of(progress, 0.0, 0.25))
             df = network.project(kept)
             if df < _MEMORISING * len(kept) or not self._spec.hidden:
                 return Screening.of(y, flagged, network.residual() * Scaling.of(y).scale, df)
@@ -81,18 +101,14 @@ class NeuralFamily(Family):
 
     def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
         network, rows = self._network(sample, seed, added, progress), np.arange(len(sample))
-        network.fit(rows, _FIT_ITERATIONS, share_of(progress, 0.0, 0.9))
+        network.fit(rows, _CLOSE_ITERATIONS, share_of(progress, 0.0, 0.9))
         df = network.project(rows)
         residuals = network.residuals(share_of(progress, 0.9, 1.0))
         residuals[:, 0] *= Scaling.of(sample.y).scale
         return Partial(residuals, df)
 
     def fit(self, sample: Sample, seed: int, progress: Progress) -> NeuralFit:
-        network = self._network(sample, seed)
-        network.fit(np.arange(len(sample)), _FIT_ITERATIONS, progress)
-        return NeuralFit(
-            network.architecture, network.weights, Scaling.of(sample.X), Scaling.of(sample.y)
-        )
+        return self._fit(_FIT_ITERATIONS, sample, seed, progress)
 
     def rows_needed(self, columns: int) -> int:
         if not self._spec.hidden:
@@ -105,24 +121,31 @@ class NeuralFamily(Family):
         hidden = tuple(self._spec.hidden) if columns else ()
         return Architecture(columns, hidden, self._spec.activation)
 
+    def _fit(self, iterations: int, sample: Sample, seed: int, progress: Progress) -> NeuralFit:
+        scalings = Scaling.of(sample.X), Scaling.of(sample.y)
+        network = self._network(sample, seed, scalings=scalings)
+        network.fit(np.arange(len(sample)), iterations, progress)
+        return NeuralFit(network.architecture, network.weights, *scalings)
+
     def _network(
         self,
         sample: Sample,
         seed: int,
         added: Added | None = None,
         progress: Progress = no_progress,
+        scalings: tuple[Scaling, Scaling] | None = None,
     ) -> Network:
-        X, y, random = standardised(sample.X), standardised(sample.y), np.random.default_rng(seed)
-        architecture, tested, guards = self.architecture(X.shape[1]), None, None
+        inputs, response = scalings or (Scaling.of(sample.X), Scaling.of(sample.y))
+        architecture, tested, guards = self.architecture(sample.X.shape[1]), None, None
         if added:
             tested = added.columns
             guards = smooth_predictions(sample.X, tested, progress) if architecture.hidden else None
         return Network(
             architecture,
             self._spec.weight_decay,
-            X,
-            y,
-            random,
+            inputs.apply(sample.X),
+            response.apply(sample.y),
+            np.random.default_rng(seed),
             tested,
             guards,
             sample_weight=sample.weights,
@@ -135,7 +158,7 @@ class NeuralFamily(Family):
         (n, columns), progress = sample.X.shape, share_of(progress, 0.0, _BEGUN)
 
         def refit(subset: Flags, stage: Progress) -> Floats:
-            network.fit(np.flatnonzero(subset), _START_ITERATIONS, stage)
+            network.fit(np.flatnonzero(subset), _ROUGH_ITERATIONS, stage)
             return network.residual()
 
         # With the linear search's start and a refit at every step, it is that search exactly.
@@ -144,7 +167,7 @@ class NeuralFamily(Family):
             rows = start_rows(sample.columns(), start.method, seed, progress).tolist()
         if rows is not None:
             refit(subset := mask_of(rows, n), progress)
-            return Search(network, subset, refits_always=as_linear)
+            return Search(network, subset, self._renews, refits_always=as_linear)
         residual = robust_residuals(*network.data[:2], refit, _START_SHARES, progress)
         first = min(n // 2, max(2 * self.architecture(columns).weights, n // 10))
-        return Search(network, smallest(residual, first))
+        return Search(network, smallest(residual, first), self._renews)

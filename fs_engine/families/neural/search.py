@@ -30,19 +30,21 @@ _TOLERANCE = 0.5
 # Units are renewed at the first refit that leaves out no more than each of these shares of
 # the rows, or one row.
 _RENEWALS = (0.1, 0.02, 0.0)
-_TRIES = 3
+_TRIES = 4
 
 
 class Search:
     """From the subset `start`, one row a step. It belongs to one thread, and is run once."""
 
-    def __init__(self, network: Network, start: Flags, refits_always: bool = False) -> None:
+    def __init__(
+        self, network: Network, start: Flags, renews: bool = True, refits_always: bool = False
+    ) -> None:
         n, first = len(start), int(start.sum())
         self.m = np.arange(first, n + 1)
         self._network, self._start = network, start
         self._subset, self._size = start, first
         self._due = self.m if refits_always else self.m[robust_steps(self.m)]
-        can_renew = network.architecture.hidden and not network.is_large
+        can_renew = renews and network.architecture.hidden and not network.is_large
         self._renewals = [n - max(share * n, 1) for share in _RENEWALS if can_renew]
         self._moves = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.bool_))]
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from fs_engine.numerics.algebra import ONE, ZERO, add_combination, add_products
 from fs_engine.numerics.arrays import Floats, Ints
-from fs_engine.numerics.compiled import kernel
+from fs_engine.numerics.compiled import inner_kernel
 
 BLOCK = 256
 ACTIVATIONS = ("tanh", "logistic", "relu")
@@ -38,7 +38,7 @@ class Layers(NamedTuple):
     """For each unit, the output's derivative in that unit's input, times the last row."""
 
 
-@kernel
+@inner_kernel
 def _tanh(x: float) -> float:
     """A Padé form at x / 8, doubled three times. Unlike libm's, it can be vectorised."""
     u = min(max(x, -20.0), 20.0) * 0.125
@@ -50,7 +50,7 @@ def _tanh(x: float) -> float:
     return 2.0 * p * q / (p * p + q * q)
 
 
-@kernel
+@inner_kernel
 def forward(layers: Layers, X: Floats, rows: Ints) -> int:
     """Fill `units` for at most `BLOCK` rows. Returns their number with the padding."""
     edges, activation, weights, units, _ = layers
@@ -92,13 +92,13 @@ def forward(layers: Layers, X: Floats, rows: Ints) -> int:
     return width
 
 
-@kernel
+@inner_kernel
 def first_of_last_layer(edges: Ints) -> int:
     """The row of `units` where the hidden units that feed the output begin."""
     return int(edges[-2] + 1 if len(edges) > 2 else edges[-1])
 
 
-@kernel
+@inner_kernel
 def _backward(layers: Layers, width: int) -> None:
     """Fill `slopes` from its last row, after `forward`."""
     edges, activation, weights, units, slopes = layers
@@ -125,7 +125,7 @@ def _backward(layers: Layers, width: int) -> None:
         at += (layer == len(edges) - 2) - len(above) * (edges[layer] - edges[layer - 1])
 
 
-@kernel
+@inner_kernel
 def fill_jacobian(layers: Layers, jacobian: Floats, width: int) -> None:
     """After `forward`: the output's derivative in all the weights, or in the output's own."""
     edges, _, weights, units, slopes = layers
@@ -147,13 +147,13 @@ def fill_jacobian(layers: Layers, jacobian: Floats, width: int) -> None:
             at += 1
 
 
-@kernel
+@inner_kernel
 def root_of(roots: Floats, row: int) -> float:
     """Of a row's sample weight. With no weights, `roots` is empty."""
     return float(roots[row]) if len(roots) else 1.0
 
 
-@kernel
+@inner_kernel
 def fill_residual(
     layers: Layers, X: Floats, y: Floats, roots: Floats, rows: Ints, residual: Floats
 ) -> float:
@@ -168,7 +168,7 @@ def fill_residual(
     return squares
 
 
-@kernel
+@inner_kernel
 def add_gradient(
     layers: Layers, X: Floats, y: Floats, roots: Floats, rows: Ints, gradient: Floats
 ) -> float:

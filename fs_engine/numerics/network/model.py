@@ -13,9 +13,11 @@ from fs_engine.numerics.network.layers import (
     Layers,
     add_gradient,
     fill_residual,
+    forward,
     new_block,
 )
 from fs_engine.numerics.network.tangent import (
+    EXACT_LOSS,
     Data,
     Tangent,
     fill_leverage,
@@ -37,12 +39,12 @@ _LEAST_DECAY = 1e-8
 _TOLERANCE = 0.05
 ROWS_FOR_COLD_FIT = 2_000
 _MOST_ROWS_FOR_TOLERANCE = 1_000
-_EXACT = 1e-24
 _BROAD_ITERATIONS = 3
 _FIRST_ORDER_ITERATIONS = 15
 _SCRATCH = ("factor", "solutions", "vectors")
 _BIAS_DECAY = 0.1
-_RENEWAL_ITERATIONS = 13
+_RENEWAL_ITERATIONS = 8
+_RENEWAL_GAIN = 2.0
 _RENEWAL_DAMPING = 0.03
 _NO_ROOTS = np.empty(0)
 
@@ -166,7 +168,7 @@ class Network:
         # A fit sees neither the guards nor the added columns.
         self._fitted = Data(X, y, roots, np.empty((n, 0)), np.empty((n, 0)))
         self._whole, self._output = tangent(self.own_controls), tangent(architecture.output_weights)
-        self._is_cold, self._decay_shares = True, architecture.decay_shares()
+        self.is_cold, self._decay_shares = True, architecture.decay_shares()
         self.set_decay(decay)
 
     def set_decay(self, decay: float) -> None:
@@ -176,10 +178,10 @@ class Network:
         """The first fit begins under a heavier decay, which finds the broad shape before the detail
         and so avoids most poor minima. That part needs only a sample of many rows.
         """
-        if not self._is_cold:
+        if not self.is_cold:
             self.descend(rows, iterations, progress)
             return
-        self._is_cold = False
+        self.is_cold = False
         some = some_of(rows, max(ROWS_FOR_COLD_FIT, 5 * len(self.weights)), self._random)
         for stage, decay in enumerate((3.0, 0.3, 0.0)):
             self.set_decay(max(decay, self.decay))
@@ -189,7 +191,7 @@ class Network:
             self.descend(rows, _BROAD_ITERATIONS, share_of(progress, 0.75, 1.0))
 
     def renew(self, rows: Ints, tries: int, progress: Progress) -> None:
-        """Draw one of the least useful units afresh, refit, and keep it if the loss is lower.
+        """Draw the least useful unit afresh, refit, and keep it if the loss is lower.
 
         Warm starts alone would leave the units where an earlier, smaller subset needed them.
         """
@@ -201,14 +203,22 @@ class Network:
             before = weights.copy(), anchor.copy(), damping.copy()
             spreads = np.sum(np.linalg.inv(np.tril(self._output.factor)) ** 2, axis=0)
             # What the loss would rise by without each unit, once the other outputs make up for it.
-            use = (weights[-outputs:] ** 2 / spreads)[:units]
-            unit = self._random.choice(np.argsort(use)[:2])
+            unit = int(np.argmin((weights[-outputs:] ** 2 / spreads)[:units]))
             first = len(weights) - outputs - (units - unit) * (below + 1)
             own = slice(first, first + below + 1)
-            weights[own] = anchor[own] = self.architecture.initial_weights(self._random)[own]
+            weights[own] = anchor[own] = self._placed(rows, own)
             damping[0] = _RENEWAL_DAMPING
             if not self.descend(rows, _RENEWAL_ITERATIONS, stage) < loss:
                 weights[:], anchor[:], damping[:] = before
+
+    def _placed(self, rows: Ints, own: slice) -> Floats:
+        """Fresh weights for a unit of the last layer, which turns at a row that fits badly."""
+        drawn = _RENEWAL_GAIN * self.architecture.initial_weights(self._random)[own]
+        chances = self.residual()[rows] ** 2 + EXACT_LOSS
+        forward(self.layers, self.data.X, self._random.choice(rows, 1, p=chances / chances.sum()))
+        edges = self.layers.edges
+        drawn[0] = -drawn[1:] @ self.layers.units[edges[-3] + 1 : edges[-2], 0]
+        return drawn
 
     def descend(
         self, rows: Ints, iterations: int, progress: Progress, tolerance: float = _TOLERANCE
@@ -219,15 +229,14 @@ class Network:
         """
         if self.is_large:
             return self._descend_by_gradient(rows, _FIRST_ORDER_ITERATIONS * iterations, progress)
-        loss = solve_output(self.layers, self._output, self._fitted, rows)
-        for done in range(iterations):
-            progress(done / iterations)
-            loss, promised = marquardt(
-                self.layers, self._whole, self._output, self._fitted, rows, loss
-            )
-            if promised <= _share(tolerance, len(rows)) * loss + _EXACT:
+        state = self.layers, self._whole, self._output, self._fitted, rows
+        batch = 1 + int(_MAX_PRODUCTS / len(self.weights) ** 2 / max(len(rows), len(self.weights)))
+        for done in range(0, iterations, batch):
+            most = min(batch, iterations - done)
+            loss, converged = marquardt(*state, most, _share(tolerance, len(rows)))
+            progress(1.0 if converged else (done + most) / iterations)
+            if converged:
                 break
-        progress(1.0)
         return loss
 
     def has_converged(self, rows: int, tolerance: float) -> bool:
@@ -236,7 +245,7 @@ class Network:
         spare = tangent._replace(**{name: getattr(tangent, name).copy() for name in _SCRATCH})
         promised = gauss_newton(self.weights, spare, size, size, self._whole.vectors[2, 0])
         loss = penalised_loss(self.weights, tangent)
-        return bool(promised <= _share(tolerance, rows) * loss + _EXACT)
+        return bool(promised <= _share(tolerance, rows) * loss + EXACT_LOSS)
 
     def _descend_by_gradient(self, rows: Ints, iterations: int, progress: Progress) -> float:
         from scipy.optimize import minimize

@@ -18,7 +18,7 @@ from fs_engine.numerics.algebra import (
     solve,
 )
 from fs_engine.numerics.arrays import Floats, Ints
-from fs_engine.numerics.compiled import kernel, summing_kernel
+from fs_engine.numerics.compiled import inner_kernel, inner_summing_kernel
 from fs_engine.numerics.network.layers import BLOCK, Layers, fill_jacobian, forward
 from fs_engine.numerics.vectors import add_multiple, copy_into
 
@@ -28,6 +28,7 @@ _LEAST_RIDGE = 1e-12
 _DAMPING_RANGE = (1e-4, 1e12)
 _TRIALS = 8
 _ROUNDING = 1e-13
+EXACT_LOSS = 1e-24
 
 
 class Data(NamedTuple):
@@ -61,7 +62,7 @@ class Tangent(NamedTuple):
     """Scratch: the ridge, the weights before a trial step, and the damping in its first cell."""
 
 
-@kernel
+@inner_kernel
 def fill_block(layers: Layers, tangent: Tangent, data: Data, rows: Ints) -> int:
     """For at most `BLOCK` rows. Returns their number with the padding."""
     controls, block = len(tangent.factor), tangent.block
@@ -84,7 +85,7 @@ def fill_block(layers: Layers, tangent: Tangent, data: Data, rows: Ints) -> int:
     return width
 
 
-@kernel
+@inner_kernel
 def linearise(layers: Layers, tangent: Tangent, data: Data, rows: Ints) -> None:
     """Compute the cross-products of these rows at the present weights."""
     columns, gram = tangent.block[:-1], tangent.gram.reshape(-1)
@@ -95,7 +96,7 @@ def linearise(layers: Layers, tangent: Tangent, data: Data, rows: Ints) -> None:
         add_products(gram, columns, columns, width, 1.0, ONE)
 
 
-@kernel
+@inner_kernel
 def gauss_newton(weights: Floats, tangent: Tangent, own: int, size: int, damping: float) -> float:
     """Factor A, put the step in `solutions[0]`, and return the fall in loss that it promises.
 
@@ -113,7 +114,7 @@ def gauss_newton(weights: Floats, tangent: Tangent, own: int, size: int, damping
     return solve(factor[:size], solutions[0])
 
 
-@kernel
+@inner_kernel
 def penalty(weights: Floats, anchor: Floats, decay: Floats) -> float:
     total = 0.0
     for j in range(len(weights)):
@@ -121,28 +122,27 @@ def penalty(weights: Floats, anchor: Floats, decay: Floats) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def penalised_loss(weights: Floats, tangent: Tangent) -> float:
     """After `linearise`: the penalised sum of squares."""
     controls = len(tangent.factor)
     return float(tangent.gram[controls, controls] + penalty(weights, tangent.anchor, tangent.decay))
 
 
-@kernel
+@inner_kernel
 def solve_output(layers: Layers, output: Tangent, data: Data, rows: Ints) -> float:
     """Give the output its best weights, in which it is linear. Returns the penalised loss."""
     weights, size = layers.weights, len(output.factor)
     linearise(layers, output, data, rows)
-    loss = penalised_loss(weights, output) - gauss_newton(
-        weights, output, size, size, _DAMPING_RANGE[0]
-    )
+    fall = gauss_newton(weights, output, size, size, _DAMPING_RANGE[0])
+    loss = penalised_loss(weights, output) - fall
     for j in range(size):
         weights[len(weights) - size + j] += output.solutions[0, j]
     return loss
 
 
-@kernel
-def marquardt(
+@inner_kernel
+def _iterate(
     layers: Layers, whole: Tangent, output: Tangent, data: Data, rows: Ints, loss: float
 ) -> tuple[float, float]:
     """One iteration from weights with this loss. Returns the new loss, and the fall it promised.
@@ -170,7 +170,20 @@ def marquardt(
     return loss, 0.0
 
 
-@summing_kernel
+@inner_kernel
+def marquardt(
+    layers: Layers, whole: Tangent, output: Tangent, data: Data, rows: Ints, most: int, share: float
+) -> tuple[float, bool]:
+    """Returns the penalised loss, and whether an iteration promised less than this share of it."""
+    loss = solve_output(layers, output, data, rows)
+    for _ in range(most):
+        loss, promised = _iterate(layers, whole, output, data, rows, loss)
+        if promised <= share * loss + EXACT_LOSS:
+            return loss, True
+    return loss, False
+
+
+@inner_summing_kernel
 def project(weights: Floats, tangent: Tangent, guards: int) -> float:
     """Regress e and W on the controls. Fills `cross` with what is left, and returns trace(H).
 
@@ -203,7 +216,7 @@ def project(weights: Floats, tangent: Tangent, guards: int) -> float:
     return df
 
 
-@kernel
+@inner_kernel
 def fill_partials(
     layers: Layers, tangent: Tangent, data: Data, rows: Ints, residuals: Floats
 ) -> None:
@@ -220,7 +233,7 @@ def fill_partials(
                 residuals[v, some[r]] = block[controls + v, r] - fitted[r]
 
 
-@kernel
+@inner_kernel
 def fill_leverage(
     layers: Layers, tangent: Tangent, data: Data, rows: Ints, leverage: Floats
 ) -> None:
