@@ -1,37 +1,41 @@
-"""The network's speed against loops over scikit-learn's, and its growth with size.
+"""The network's speed against shap, an earlier release and loops over scikit-learn's network.
 
-    python -m benchmarks.nonlinear_speed [refits] [large] [rows]
+    python -m benchmarks.nonlinear_speed [analyses] [refits] [large] [rows] [--release PYTHON]
 
-Times are CPU seconds. `refits` needs the Bitcoin data in the folder of reference results.
+`analyses`, the default, times whole default analyses, and needs the `benchmarks` extra. PYTHON is
+the interpreter of an environment that holds the release. Times are CPU seconds on one thread.
+The Bitcoin data are read from the folder of reference results.
 """
 
 import argparse
+import json
 import resource
+import subprocess
+import sys
 import time
 import warnings
-from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from benchmarks.nonlinear_bitcoin import bitcoin
+from benchmarks.nonlinear_surfaces import table_of
+from benchmarks.shapley_peers import shap_importance
+from benchmarks.timing import timed
 from fs_engine import analyse, deletion_t, forward_search
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.blas import one_blas_thread
 
-_Value = TypeVar("_Value")
-
 ONE_RESTART = {"kind": "neural", "hidden": [8], "restarts": 1}
+DEFAULT_SPEC = {"response": "y", "models": [{"kind": "neural"}]}
 COLD_STRIDE = 10
-
-
-def timed(work: Callable[[], _Value]) -> tuple[float, _Value]:
-    began = time.process_time()
-    value = work()
-    return time.process_time() - began, value
+TURNS = 4
+_TIMER = Path(__file__).with_name("analysis_timer.py")
 
 
 def sklearn_loop(X: Floats, y: Floats, start: Ints, sizes: Ints, warm: bool, seed: int) -> float:
@@ -60,7 +64,7 @@ def refits() -> None:
     for column, name in enumerate(names):
         others = np.delete(X, column, axis=1)
         ours, curve = timed(partial(deletion_t, X, y, column, ONE_RESTART))
-        search = forward_search(others, y, ONE_RESTART)  # The same fits, with their losses.
+        search = forward_search(others, y, ONE_RESTART)  # Refitted alike, and has the losses.
         loop = partial(sklearn_loop, others, y, search.start, seed=column)
         warm, error = timed(partial(loop, curve.m, True))
         cold = COLD_STRIDE * timed(partial(loop, curve.m[::COLD_STRIDE], False))[0]
@@ -71,12 +75,53 @@ def refits() -> None:
         )
 
 
-def analysis(rows: int, model: dict[str, Any]) -> float:
+def curved(rows: int) -> tuple[Floats, Floats]:
     random = np.random.default_rng(0)
     X = random.normal(size=(rows, 10))
     y = np.cos(2 * X[:, 0]) + X[:, 1] * X[:, 2] + X[:, 3:6].sum(axis=1)
-    table = {f"x{j}": column for j, column in enumerate(X.T)}
-    table["y"] = y + 0.5 * random.normal(size=rows)
+    return X, y + 0.5 * random.normal(size=rows)
+
+
+def bitcoin_seconds(pythons: list[str]) -> Floats:
+    """Each interpreter's median. They take turns, after one that loads their kernels."""
+    _, X, y = bitcoin()
+    table = {name: own.tolist() for name, own in table_of(X, y).items()}
+    job = json.dumps([table | {"day": list(range(len(y)))}, DEFAULT_SPEC | {"time": "day"}])
+    with ExitStack() as stack:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        timers = [
+            stack.enter_context(subprocess.Popen([python, "-I", _TIMER], **pipes))
+            for python in pythons
+        ]
+
+        def seconds(timer: Any) -> float:
+            print(job, file=timer.stdin, flush=True)
+            return float(timer.stdout.readline())
+
+        turns = [list(map(seconds, timers)) for _ in range(TURNS)]
+    return np.median(turns[1:], axis=0)
+
+
+def analyses(release: str | None) -> None:
+    def seconds(rows: int) -> float:
+        return timed(partial(analyse, table_of(*curved(rows)), DEFAULT_SPEC, threads=1))[0]
+
+    print("| Default analysis with a network | Seconds | Beside | Seconds | Ratio |")
+    print("|---|---|---|---|---|")
+
+    def row(label: str, ours: float, beside: str, theirs: float) -> None:
+        print(f"| {label} | {ours:.2f} | {beside} | {theirs:.2f} | {ours / theirs:.2f} |")
+
+    seconds(200)
+    explaining = shap_importance(*curved(1_900)).seconds
+    row("1,900 x 10", seconds(1_900), "`shap.Explainer` on all rows", explaining)
+    row("2,000 x 10", seconds(2_000), "2,001 x 10", seconds(2_001))
+    ours, *theirs = bitcoin_seconds([sys.executable, *filter(None, [release])])
+    row("Bitcoin", ours, "The release", theirs[0] if theirs else np.nan)
+
+
+def analysis(rows: int, model: dict[str, Any]) -> float:
+    table = table_of(*curved(rows))
     reports = [time.perf_counter()]
     spec = {"response": "y", "models": [model]}
     seconds, result = timed(
@@ -100,10 +145,13 @@ def rows() -> None:
 
 
 def main() -> None:
-    parts = {"refits": refits, "large": large, "rows": rows}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="|".join(parts))
-    for name in parser.parse_args().parts or parts:
+    parser.add_argument("parts", nargs="*", metavar="analyses|refits|large|rows")
+    parser.add_argument("--release", metavar="PYTHON")
+    arguments = parser.parse_args()
+    whole = partial(analyses, arguments.release)
+    parts = {"analyses": whole, "refits": refits, "large": large, "rows": rows}
+    for name in arguments.parts or ["analyses"]:
         parts[name]()
 
 

@@ -64,3 +64,7 @@ SURFACES = (
 def surface_for(seed: int) -> Surface:
     """The samples take the surfaces in turn."""
     return SURFACES[seed % len(SURFACES)]
+
+
+def table_of(X: Floats, y: Floats) -> dict[str, Floats]:
+    return {f"x{j}": column for j, column in enumerate(X.T)} | {"y": y}

@@ -2,12 +2,22 @@
 
 import time
 from collections.abc import Callable
+from typing import TypeVar
 
 from fs_engine.families.linear.start import start_rows
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.blas import one_blas_thread
 from fs_engine.numerics.columns import Columns
 from tests.plain import plain_subsets
+
+_Value = TypeVar("_Value")
+
+
+def timed(work: Callable[[], _Value]) -> tuple[float, _Value]:
+    """The CPU seconds of one run, and its value."""
+    began = time.process_time()
+    value = work()
+    return time.process_time() - began, value
 
 
 def best_seconds(work: Callable[[], object], budget: float = 2.0) -> float:
