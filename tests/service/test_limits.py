@@ -160,7 +160,7 @@ def test_network_size(api):
 
 
 def test_estimated_cost(api):
-    costly = spec(samples.columns(2_000, 30), models=[{"kind": "neural", "restarts": 25}])
+    costly = spec(samples.columns(2_000, 30), models=[{"kind": "neural", "restarts": 25}] * 3)
     assert_refused(api.post("/searches", json=costly), 422, LIMITS["max_estimated_seconds"])
 
 
