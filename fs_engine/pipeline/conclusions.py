@@ -125,6 +125,7 @@ class Conclusions:
             return weigh(*setting, terms, main, known, on_kept, progress)
 
         key, seconds = f"{model.key}/verdicts-{index}", 2 * model.cost.partial * len(terms)
+        seconds += 0.0 if is_shared else model.cost.predictions  # It refits on the rows kept.
         return Part(
             key, Evidences, work, seconds, (model.main, *model.predictions_of(terms), *errors)
         )

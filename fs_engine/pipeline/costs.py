@@ -160,7 +160,7 @@ def _of_refits(
     is_shared = rows <= MOST_TRAINING_ROWS
     return Cost(
         search,
-        step + 2 * smoother + (0.0 if is_shared else on_all / 2),
+        step + 2 * smoother,
         held_out,
         memory + 8 * rows * (4 * controls + 3 * model.steps + 3 * columns),
         weights,
