@@ -32,7 +32,7 @@ _MOST_ROWS_AS_LINEAR = 2_000
 _BEGUN = 0.2
 _FIT_ITERATIONS = 20
 # For the few fits on which a verdict or the outliers' residuals rest.
-_CLOSE_ITERATIONS = 50
+_CLOSE_ITERATIONS = 30
 # For a start, and for the predictions that the panel improves on.
 _ROUGH_ITERATIONS = 6
 _START_SHARES = (0.75, 0.75, 0.75, 0.6)

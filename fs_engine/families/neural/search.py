@@ -30,7 +30,7 @@ _TOLERANCE = 0.5
 # Units are renewed at the first refit that leaves out no more than each of these shares of
 # the rows, or one row.
 _RENEWALS = (0.1, 0.02, 0.0)
-_TRIES = 4
+_TRIES = 5
 
 
 class Search:
