@@ -119,13 +119,11 @@ class Search:
                 left = network.residuals(progress, np.flatnonzero(self._subset))
                 robust.record(step, self._subset, Partial(left, found[step, 0]))
 
-        while (m := self._size) < n or m == first:
+        while (m := self._size) < n:
             residual, order = self._refit(progress)
             if (step := m - first) == 0:
                 regression_on(np.flatnonzero(self._start), found[0])
                 record_robust(self._between(m + 1, m + 1, progress))
-            if m == n:
-                break
             regression, is_restated[step] = regression_on(order[:m], restated[step]), True
             stop = self._advance(residual, order)
             stepping = self._between(m + 1, stop, progress)

@@ -175,8 +175,9 @@ class Network:
         self.tangent.decay[:] = max(decay, _LEAST_DECAY) * self._decay_shares
 
     def fit(self, rows: Ints, iterations: int, progress: Progress) -> None:
-        """The first fit begins under a heavier decay, which finds the broad shape before the detail
-        and so avoids most poor minima. That part needs only a sample of many rows.
+        """The first fit begins under a heavier decay, and on a sample of many rows.
+
+        That finds the broad shape before the detail, and so avoids most poor minima.
         """
         if not self.is_cold:
             self.descend(rows, iterations, progress)
