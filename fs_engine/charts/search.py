@@ -20,6 +20,7 @@ from fs_engine.result.display import (
     fits_exactly,
     for_display,
     known_entry_steps,
+    row_names,
 )
 from fs_engine.text import counted
 
@@ -174,7 +175,8 @@ def row_curves(
         others = spread_of(order[WORST_ROWS:], WORST_ROWS)
         order = np.r_[order[:WORST_ROWS], others]
     outliers, entries, table = set(model.outliers.rows), known_entry_steps(model), model.point_rows
-    names = dict(zip(table.row, table.id or table.time or (), strict=False))
+    labels = row_names(model, table.row, table.id) if table.id else table.time
+    names = dict(zip(table.row, labels or (), strict=False))
     curves = []
     for place, index in enumerate(order):
         row = rows[index]

@@ -19,6 +19,7 @@ from fs_engine.report.table import (
     words,
 )
 from fs_engine.result.changes import Changes, Drift, Measure, ModelChanges
+from fs_engine.result.display import verdict_in_words
 
 _ON_SHIFTS = (
     "t is the difference over its standard error. p allows for the number of coefficients, and a "
@@ -65,13 +66,14 @@ def _drift_columns(drifts: list[tuple[str, Drift]]) -> list[Column]:
 
 def _verdict_columns(model: ModelChanges) -> list[Column]:
     found = list(model.predictors.values())
+    in_words = partial(verdict_in_words, is_fixed=model.kind == "fixed")
     return [
         Column("Predictor", list(model.predictors), name),
         *(
             column
             for when in ("earlier", "later")
             for column in (
-                Column("Verdict", picked(found, when), words, when.capitalize()),
+                Column("Verdict", picked(found, when), in_words, when.capitalize()),
                 Column("Sign", picked(found, f"{when}_sign"), words, when.capitalize()),
             )
         ),

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from fs_engine.report.table import LISTED_ROWS, row_list, words
+from fs_engine.report.table import LISTED_ROWS, first_few, row_list, words
 from fs_engine.report.wording.accuracy import accuracy_sentence, distribution_sentence
 from fs_engine.report.wording.errors import normal_test_sentence
 from fs_engine.report.wording.headlines import is_off, is_worse_held_out, remote_sentence
 from fs_engine.report.wording.overturn import handful_sentence
 from fs_engine.report.wording.same_rows import by_same_rows, what_else_they_decide
-from fs_engine.report.wording.verdicts import is_remarkable, without_reminders
+from fs_engine.report.wording.verdicts import is_borderline, is_remarkable, without_reminders
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import (
     FRAGILE,
@@ -21,10 +21,11 @@ from fs_engine.result.display import (
     fits_exactly,
     remote_count,
     score_of,
+    verdict_in_words,
     with_verdict,
 )
 from fs_engine.result.findings import PredictorFinding
-from fs_engine.text import counted, listed, percent, printable
+from fs_engine.text import counted, listed, percent, printable, them
 
 _MOST_SENTENCES = 6
 _MOST_ALIKE = 3
@@ -118,7 +119,7 @@ def _few_rows(model: ModelResult) -> Iterator[Finding]:
 
     def sentence(own: DecidingSet) -> str:
         if own.of in OF_SIZE:
-            return handful_sentence(own.predictor, model.predictors[own.predictor], own.of)
+            return handful_sentence(model, own.predictor, own.of)
         return records[own.predictor].sentence
 
     for topic, groups in (
@@ -140,27 +141,30 @@ def _as_deployed(model: ModelResult) -> Iterator[Finding]:
         yield Finding("Holdout", printable(held.sentence), is_worse_held_out(model))
 
 
-def sentence_of(result: Result, finding: PredictorFinding) -> str:
+def sentence_of(result: Result, model: ModelResult, finding: PredictorFinding) -> str:
     text = printable(without_reminders(finding))
     if not finding.rows:
         return text
-    return f"{text} Responsible: {_named(result, finding.rows, finding.ids, finding.row_count)}."
+    names = _named(result, model, finding.rows, finding.ids, finding.row_count)
+    return f"{text} Responsible: {names}."
 
 
 def remarks_on(result: Result, model: ModelResult) -> list[str]:
     """The sentences that say more of a predictor than its line in the table does."""
     found = findings_by_concern(model).values()
-    return [sentence_of(result, own) for own in found if own.sentence and is_remarkable(own)]
+    return [sentence_of(result, model, own) for own in found if own.sentence and is_remarkable(own)]
 
 
-def _named(result: Result, rows: list[int], ids: list[str | None] | None, count: int) -> str:
+def _named(
+    result: Result, model: ModelResult, rows: list[int], ids: list[str | None] | None, count: int
+) -> str:
     """By their ids, or else by their numbers and any times."""
     if ids:
-        return row_list(rows, ids, count)
+        return row_list(model, rows, ids, count)
     times = dict(zip(result.points.row, result.points.time or (), strict=False))
-    rows = rows[: _MOST_DATED_ROWS if times else None]
+    rows = rows[: _MOST_DATED_ROWS if times else LISTED_ROWS]
     labels = [f"{row} ({times[row]})" if row in times else str(row) for row in rows]
-    return f"{'row' if count == 1 else 'rows'} {row_list(rows, labels, count)}"
+    return f"{'row' if count == 1 else 'rows'} {first_few(labels, count)}"
 
 
 def _outliers(result: Result, model: ModelResult) -> str:
@@ -171,7 +175,7 @@ def _outliers(result: Result, model: ModelResult) -> str:
     order = outliers.furthest_first()[:LISTED_ROWS]
     rows, ids = [outliers.rows[i] for i in order], outliers.ids and [outliers.ids[i] for i in order]
     text = f"{count:,} of {total:,} rows ({percent(count / total)})"
-    names = _named(result, rows, ids, count)
+    names = _named(result, model, rows, ids, count)
     if exact:
         return f"{text}: {names}. The other rows lie exactly on the fit."
     return f"{text}{', the furthest out first' * (count > 1)}: {names}."
@@ -185,29 +189,47 @@ def _none_flagged(model: ModelResult) -> str:
 
 def _remote(model: ModelResult) -> Iterator[Finding]:
     if text := remote_sentence(model):
-        yield Finding("Remote rows", f"{text} The verdicts treat remote rows as outliers.")
+        yield Finding(
+            "Remote rows", f"{text} Figures without the outliers leave out remote rows too."
+        )
 
 
 def _verdicts(result: Result, model: ModelResult) -> list[Finding]:
-    """A sentence for each fragile predictor, and the others by name."""
-
+    """A sentence for each fragile or borderline predictor, and the others by name."""
     fragile, found = with_verdict(model, *FRAGILE), []
     for name in fragile[:_MOST_SENTENCES]:
         own = model.predictors[name]
-        found.append(Finding(words(str(own.verdict)).capitalize(), sentence_of(result, own), True))
+        found.append(
+            Finding(words(str(own.verdict)).capitalize(), sentence_of(result, model, own), True)
+        )
     allowing = ", allowing for time order" * bool(result.points.time)
     if allows_for_clusters(model):
         allowing = ", allowing for clusters"
-    for topic, names in (
-        ("Also fragile", fragile[_MOST_SENTENCES:]),
-        ("Missed" if model.deployed else "Stable", with_verdict(model, "stable")),
-        ("Inconclusive", with_verdict(model, "inconclusive")),
-        (
-            "Not missed" if model.deployed else "Not significant",
-            with_verdict(model, "not_significant"),
-        ),
-    ):
+
+    def by_name(topic: str, names: list[str], ending: str, is_warning: bool = False) -> None:
         if names:
-            is_warning = names[0] in fragile or topic == "Missed"
-            found.append(Finding(topic, f"{printable(listed(names))}{allowing}.", is_warning))
+            found.append(
+                Finding(topic.capitalize(), printable(f"{listed(names)}{ending}."), is_warning)
+            )
+
+    is_fixed, idle = bool(model.deployed), with_verdict(model, "not_significant")
+    by_name("also fragile", fragile[_MOST_SENTENCES:], allowing, True)
+    by_name(verdict_in_words("stable", is_fixed), with_verdict(model, "stable"), allowing, is_fixed)
+    unsure = with_verdict(model, "inconclusive")
+    filtered = [name for name in unsure if model.predictors[name].filtered]
+    reason = ": the conclusion changes once the persistent errors are filtered out"
+    by_name("inconclusive", filtered, reason)
+    untested = [name for name in unsure if name not in filtered]
+    others = (
+        "the prediction all but determines"
+        if is_fixed
+        else "the other predictors all but determine"
+    )
+    by_name("inconclusive", untested, f" cannot be tested, since {others} {them(len(untested))}")
+    borderline = [name for name in idle if is_borderline(model.predictors[name])]
+    for name in borderline[:_MOST_ALIKE]:
+        found.append(Finding("Borderline", sentence_of(result, model, model.predictors[name])))
+    by_name("also borderline", borderline[_MOST_ALIKE:], allowing)
+    idle = [name for name in idle if name not in borderline]
+    by_name(verdict_in_words("not_significant", is_fixed), idle, allowing)
     return found

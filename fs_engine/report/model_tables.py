@@ -13,6 +13,7 @@ from fs_engine.result.display import (
     fits_exactly,
     known_entry_steps,
     loss_name,
+    verdict_in_words,
 )
 from fs_engine.result.fan import Fan
 from fs_engine.result.findings import Period, Reduction
@@ -118,9 +119,10 @@ def _verdicts(model: ModelResult) -> Columns:
     names = by_concern(model)
     found = [model.predictors.get(name) for name in names]
     labels = [(own and own.contrast) or name for name, own in zip(names, found, strict=True)]
+    in_words = partial(verdict_in_words, is_fixed=bool(model.deployed))
     columns: Columns = [
         Column("Predictor", labels, cell.name),
-        Column("Verdict", picked(found, "verdict"), cell.words),
+        Column("Verdict", picked(found, "verdict"), in_words),
     ]
     for test, group in (("without_outliers", KEPT), ("all_rows", ALL)):
         columns += [
@@ -129,7 +131,7 @@ def _verdicts(model: ModelResult) -> Columns:
             Column("p", picked(found, f"{test}.p"), cell.chance, group),
         ]
     responsible = [
-        row_list(f.rows, f.ids, f.row_count, _MOST_IN_A_CELL) if f and f.rows else None
+        row_list(model, f.rows, f.ids, f.row_count, _MOST_IN_A_CELL) if f and f.rows else None
         for f in found
     ]
     selected = None if model.selected is None else [name in model.selected for name in names]
@@ -247,8 +249,12 @@ def _row_lists(name: str, lists: list[list[int]], model: ModelResult) -> Column:
     tables = (model.point_rows, model.named_rows or model.point_rows)
     ids = {row: label for own in tables for row, label in zip(own.row, own.id or (), strict=False)}
     if all(row in ids for rows in lists for row in rows):
-        return Column(name, [row_list(rows, [ids[row] for row in rows]) or None for rows in lists])
-    return Column(f"{name}, by number" if ids else name, [row_list(rows) or None for rows in lists])
+        return Column(
+            name, [row_list(model, rows, [ids[row] for row in rows]) or None for rows in lists]
+        )
+    return Column(
+        f"{name}, by number" if ids else name, [row_list(model, rows) or None for rows in lists]
+    )
 
 
 def leading_measures(result: Result) -> list[tuple[str, str, cell.Format]]:

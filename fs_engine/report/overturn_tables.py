@@ -27,21 +27,21 @@ def overturn_tables(result: Result) -> Iterator[tuple[str, Table]]:
         )
         title = "The fewest rows that overturn each result"
         yield f"{key}-overturn", Table(title, partial(_summary, found), caption, model)
+        owner = next((own for own in result.models if own.name == model), None)
         if any(own.sets() for own in found.values()):
             caption = "Every row of each set, the most influential first."
-            owner = next((own for own in result.models if own.name == model), None)
             caption += f" {figures_caption(result, owner)}" if owner else ""
             rows = partial(_rows, found, owner, owner.named_rows if owner else every_row)
             yield (
                 f"{key}-overturn-rows",
                 Table("Rows of each overturning set", rows, caption, model),
             )
-        if any(own.held_down_by or own.held_up_by for own in found.values()):
+        if owner and any(own.held_down_by or own.held_up_by for own in found.values()):
             caption = (
                 "Outliers or not. The change is in the estimate, once these few rows have left."
             )
             title = "Rows that move each coefficient most"
-            yield f"{key}-movers", Table(title, partial(_movers, found), caption, model)
+            yield f"{key}-movers", Table(title, partial(_movers, found, owner), caption, model)
 
 
 def _summary(found: dict[str, Overturn]) -> Columns:
@@ -82,7 +82,7 @@ def _rows(
     ]
 
 
-def _movers(found: dict[str, Overturn]) -> Columns:
+def _movers(found: dict[str, Overturn], model: ModelResult) -> Columns:
     columns: Columns = [
         Column("Predictor", list(found), cell.name),
         Column("Estimate", picked(list(found.values()), "estimate"), cell.number),
@@ -90,7 +90,7 @@ def _movers(found: dict[str, Overturn]) -> Columns:
     for field, heading in (("held_down_by", "Held down by"), ("held_up_by", "Held up by")):
         each = picked(list(found.values()), field)
         columns += [
-            Column("Rows", [row_list(own.rows, own.ids) for own in each], group=heading),
+            Column("Rows", [row_list(model, own.rows, own.ids) for own in each], group=heading),
             Column(
                 "Change",
                 [sum(filter(None, own.changes), 0.0) for own in each],

@@ -16,7 +16,7 @@ from fs_engine.report.change_tables import change_tables
 from fs_engine.report.findings import findings_of, remarks_on, scope_of
 from fs_engine.report.first_page import first_page
 from fs_engine.report.model_tables import fit_sentence
-from fs_engine.report.table import Column, Table
+from fs_engine.report.table import Column, Table, row_list
 from fs_engine.report.tables import tables_of
 from fs_engine.result import Result
 from fs_engine.result.changes import Changes
@@ -96,6 +96,7 @@ def _environment() -> Environment:
         scope_of=scope_of,
         fit_sentence=fit_sentence,
         remarks_on=remarks_on,
+        row_list=row_list,
         style=_file("report.css"),
         zip=zip,
     )

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from fs_engine.result import ModelResult
+from fs_engine.result.display import row_names
 from fs_engine.result.findings import MAX_LISTED_ROWS
 from fs_engine.text import printable
 
@@ -52,8 +54,13 @@ def name(value: str) -> str:
     return printable(value, 100)
 
 
+def short_label(value: str) -> str:
+    """For one of a list."""
+    return printable(value, 40)
+
+
 def words(value: str) -> str:
-    """For a fixed code, such as a verdict."""
+    """For a fixed code, such as an outcome."""
     return value.replace("_", " ")
 
 
@@ -177,17 +184,23 @@ def picked(records: Sequence[Any], path: str) -> list[Any]:
     return values
 
 
+def first_few(labels: Sequence[str], total: int = 0) -> str:
+    more = total - len(labels)
+    return ", ".join(labels) + f" and {more:,} more" * (more > 0)
+
+
 def row_list(
+    model: ModelResult,
     rows: Sequence[int],
     ids: Sequence[str | None] | None = None,
     total: int = 0,
     most: int = LISTED_ROWS,
 ) -> str:
     """The first few rows, under their own ids if they have any."""
-    labels = [
-        str(row) if ids is None else ids[i] or f"row {row}" for i, row in enumerate(rows[:most])
-    ]
+    labels = [str(row) for row in rows[:most]]
+    if ids:
+        labels = row_names(model, rows[:most], ids, short_label)
     more = max(total, len(rows)) - len(labels)
     # A list that has reached the result's limit may have been longer.
     rest = f" and {'at least ' * (not total and len(rows) == MAX_LISTED_ROWS)}{more:,} more"
-    return ", ".join(printable(label, 40) for label in labels) + rest * (more > 0)
+    return ", ".join(labels) + rest * (more > 0)

@@ -13,7 +13,7 @@ from fs_engine.report.row_tables import row_tables
 from fs_engine.report.table import ALL, KEPT, Column, Columns, Table, optional, picked
 from fs_engine.result import Provenance, Result
 from fs_engine.result.data import DataReport, Points
-from fs_engine.result.display import how_judged, loss_name
+from fs_engine.result.display import how_judged, loss_name, verdict_in_words
 from fs_engine.result.findings import Comparison, GateOutcome
 
 
@@ -76,6 +76,7 @@ def _gate(gate: GateOutcome) -> Columns:
 def _scorecard(result: Result) -> Columns:
     scores, measures = result.scorecard, leading_measures(result)
     room = 3 if result.data.distribution == "normal" else 2
+    fixed = {model.name: bool(model.deployed) for model in result.models}
 
     def column(name: str, path: str, format: cell.Format, group: str) -> Column:
         return Column(name, picked(scores, path), format, group)
@@ -90,10 +91,22 @@ def _scorecard(result: Result) -> Columns:
         column("Selected", "selected", cell.count, "Explainability"),
         column("Concentration", "importance_concentration", cell.statistic, "Explainability"),
         column("Outliers", "outlier_share", cell.share, "Robustness"),
-        column("Stable", "stable", cell.count, "Robustness"),
+        *(
+            Column(
+                verdict_in_words("stable", is_fixed).capitalize(),
+                [own.stable if fixed[own.model] == is_fixed else None for own in scores],
+                cell.count,
+                "Robustness",
+            )
+            for is_fixed in sorted(set(fixed.values()))
+        ),
         column("Fragile", "fragile", cell.count, "Robustness"),
         column("Shift", "prediction_shift", cell.statistic, "Robustness"),
     ]
+
+
+def _other_levels(levels: list[str]) -> str:
+    return cell.first_few(list(map(cell.short_label, levels[: cell.LISTED_ROWS])), len(levels))
 
 
 def _comparison_tables(result: Result) -> Iterator[tuple[str, Table]]:
@@ -186,7 +199,7 @@ def _levels(data: DataReport) -> Columns:
         Column("Predictor", list(data.levels), cell.name),
         Column("Levels", [len(own) for own in levels], cell.count),
         Column("Reference", [own[0] for own in levels], cell.name),
-        Column("Others", [cell.row_list(range(len(own) - 1), own[1:]) for own in levels]),
+        Column("Others", [_other_levels(own[1:]) for own in levels]),
     ]
 
 

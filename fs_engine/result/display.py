@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from fs_engine.result import ModelResult, Result
@@ -103,6 +103,36 @@ def known_entry_steps(model: ModelResult) -> dict[int, int]:
         if table:
             known.update(zip(table.row, table.entry_step, strict=True))
     return known
+
+
+def row_names(
+    model: ModelResult,
+    rows: Sequence[int],
+    ids: Sequence[str | None] | None,
+    shown: Callable[[str], str] = str,
+) -> list[str]:
+    """By id. Where an id stands for many rows, as in a panel, its time or row follows it."""
+    if not ids:
+        return [f"row {row}" for row in rows]
+    plotted, named = model.point_rows, model.named_rows
+    times = dict(zip(plotted.row, plotted.time or (), strict=False))
+    if named and named.time:
+        places = (min(bisect_left(named.row, row), len(named.row) - 1) for row in rows)
+        times.update((named.row[at], named.time[at]) for at in places)
+    known = dict(zip(plotted.row, plotted.id or (), strict=False))
+    known.update(zip(rows, ids, strict=False))
+    labels = list(filter(None, known.values()))
+    may_repeat = len(set(labels)) < len(labels) or (bool(times) and allows_for_clusters(model))
+    return [
+        shown(own) + f" at {times.get(row, f'row {row}')}" * may_repeat if own else f"row {row}"
+        for row, own in zip(rows, ids, strict=False)
+    ]
+
+
+def verdict_in_words(verdict: str, is_fixed: bool) -> str:
+    """A fixed model's verdicts are on what it misses, so there "stable" would read as praise."""
+    turned = {"stable": "missed", "not_significant": "not missed"} if is_fixed else {}
+    return turned.get(verdict, verdict.replace("_", " "))
 
 
 def average_effect_of(column: str) -> str:

@@ -243,7 +243,7 @@ def test_for_a_fixed_model_a_stable_effect_is_the_worse_verdict(source):
     changes = compare(right, wrong)
     assert changes.models[0].predictors["age"].verdict_change == "worse"
     assert changes.models[0].score.drifted
-    assert "What the model misses of" in render_revalidation(changes)
+    assert "was not missed, and is now missed" in render_revalidation(changes)
     assert compare(wrong, right).models[0].predictors["age"].verdict_change == "better"
 
 

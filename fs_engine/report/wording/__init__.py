@@ -26,15 +26,15 @@ def put_into_words(result: Result) -> Result:
         if model.holdout:
             model.holdout.sentence = holdout_sentence(model.holdout, accuracies.get(model.name))
         if model.reduction:
-            model.reduction.sentence = reduction_sentence(model.reduction, model.selected or [])
+            model.reduction.sentence = reduction_sentence(model, model.reduction)
         if model.fan:
-            model.fan.sentence = fan_sentence(model.fan, spec)
+            model.fan.sentence = fan_sentence(model, model.fan, spec)
         if model.robust_trace:
             model.robust_trace.sentence = trace_sentence(model.robust_trace)
         if model.errors and result.data.distribution != "normal":
             word_the_misfit(model, model.errors, result.data, spec.weights is not None)
         elif model.errors:
-            word_the_errors(model, model.errors)
+            word_the_errors(result, model, model.errors)
         model.notes = model_notes(result, model)
     for own in result.comparisons:
         alike = models[own.baseline].outliers.rows == models[own.challenger].outliers.rows

@@ -16,9 +16,16 @@ from fs_engine.result.changes import (
     OutlierChange,
     PredictorChange,
 )
+from fs_engine.result.display import verdict_in_words
 from fs_engine.text import counted, figure, listed, percent, quoted
 
 _NAMED_IDS = 5
+_SET_ASIDE = "outlying or remote rows"
+_MISSES = {
+    "outlier_driven": f"missed only on {_SET_ASIDE}",
+    "masked": f"missed (though {_SET_ASIDE} hide that)",
+    "sign_change": f"missed (though {_SET_ASIDE} reverse its sign)",
+}
 
 
 def word_the_changes(changes: Changes, pair: Pair) -> Changes:
@@ -43,9 +50,10 @@ def word_the_changes(changes: Changes, pair: Pair) -> Changes:
 
 def verdict_sentence(name: str, change: PredictorChange, kind: str) -> str:
     """Empty if there is nothing to say."""
-    subject = f"What the model misses of {quoted(name)}" if kind == "fixed" else quoted(name)
+    subject = f"An effect of {quoted(name)}" if kind == "fixed" else quoted(name)
+    phrases = _MISSES if kind == "fixed" else {"sign_change": f"reversed by {_SET_ASIDE}"}
     was, now = (
-        own and own.replace("sign_change", "reversed by outliers").replace("_", " ")
+        own and phrases.get(own, verdict_in_words(own, kind == "fixed"))
         for own in (change.earlier, change.later)
     )
     if was and now and {change.earlier_sign, change.later_sign} == {"positive", "negative"}:
@@ -56,7 +64,10 @@ def verdict_sentence(name: str, change: PredictorChange, kind: str) -> str:
         return f"{subject} had no verdict, and is now {now}."
     if not now:
         return f"{subject} was {was}, and now has no verdict."
-    is_luck = change.shift == "none" and {was, now} == {"stable", "not significant"}
+    is_luck = change.shift == "none" and {change.earlier, change.later} == {
+        "stable",
+        "not_significant",
+    }
     remark = ", though its effect has not changed beyond chance" * is_luck
     return f"{subject} was {was}, and is now {now}{remark}."
 

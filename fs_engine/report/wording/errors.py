@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import chain, repeat
 
 from fs_engine.report.wording.accuracy import distribution_in_words
-from fs_engine.report.wording.fan import scale_in_words
-from fs_engine.result import ModelResult
+from fs_engine.report.wording.fan import fan_of, scale_in_words
+from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Note
 from fs_engine.result.data import DataReport
 from fs_engine.result.display import LINK_BOUND
@@ -27,8 +27,9 @@ _BETTER = {
 }
 
 
-def word_the_errors(model: ModelResult, errors: ErrorFindings) -> None:
-    errors.notes = [Note(code=code, text=text) for code, text in _faults(model, errors)]
+def word_the_errors(result: Result, model: ModelResult, errors: ErrorFindings) -> None:
+    faults = _faults(errors, _rescalings(result, model))
+    errors.notes = [Note(code=code, text=text) for code, text in faults]
     sentences = [note.text for note in errors.notes]
     if not sentences:
         sentences = [
@@ -104,11 +105,20 @@ def normal_test_sentence(model: ModelResult) -> str:
     )
 
 
-def _faults(model: ModelResult, errors: ErrorFindings) -> Iterator[tuple[str, str]]:
+def _rescalings(result: Result, model: ModelResult) -> Iterator[str]:
+    """The advice on a power of the response, for each fault in turn that one could mend."""
     rescale = 'a transformation of the response ("fan": true tests which)'
-    if own := model.suggested_transform:
+    if fan := fan_of(result):
+        transform = result.provenance.spec.transform
+        if fan.recommended is None or fan.recommended == (transform.power if transform else 1):
+            return repeat("The fan plot finds no better power of the response.")
+        rescale = f"{scale_in_words(fan.family, fan.recommended)}, which the fan plot finds best"
+    elif own := model.suggested_transform:
         rescale = f'{scale_in_words(own.family, own.power)}, with "transform": {own.power:g}'
-    rescaling = chain([f"Try {rescale}."], repeat("The same transformation may help."))
+    return chain([f"Try {rescale}."], repeat("The same transformation may help."))
+
+
+def _faults(errors: ErrorFindings, rescaling: Iterator[str]) -> Iterator[tuple[str, str]]:
     if errors.regime:
         yield "regime", _regime(errors.regime)
     if errors.curve:

@@ -1,7 +1,7 @@
 """What the fan found, in plain words."""
 
-from itertools import repeat
-
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.display import row_names
 from fs_engine.result.fan import Fan
 from fs_engine.spec import Spec
 from fs_engine.spec.monitors import PowerFamily
@@ -20,8 +20,13 @@ def scale_in_words(family: PowerFamily, power: float) -> str:
     return f"the {_FAMILY_NAMES[family]} transformation with lambda = {power:g}"
 
 
-def fan_sentence(fan: Fan, spec: Spec) -> str:
-    text = _finding(fan)
+def fan_of(result: Result) -> Fan | None:
+    """It is about the response, so it answers for models that have none of their own."""
+    return next((model.fan for model in result.models if model.fan), None)
+
+
+def fan_sentence(model: ModelResult, fan: Fan, spec: Spec) -> str:
+    text = _finding(model, fan)
     if spec.transform:
         response = spec.response or str(spec.formula).partition("~")[0].strip()
         text = f"The response here is {quoted(response)}, before the transformation. {text}"
@@ -30,7 +35,7 @@ def fan_sentence(fan: Fan, spec: Spec) -> str:
     return text
 
 
-def _finding(fan: Fan) -> str:
+def _finding(model: ModelResult, fan: Fan) -> str:
     if fan.recommended is None:
         return "The data cannot choose a lambda: several fit most of the rows exactly."
     scale = scale_in_words(fan.family, fan.recommended)
@@ -46,10 +51,10 @@ def _finding(fan: Fan) -> str:
         found = f"The data support {scale}."
         if others:
             found += f" They also accept lambda = {joined([f'{x:g}' for x in others])}."
-    return f"{found} {_influence(fan)}"
+    return f"{found} {_influence(model, fan)}"
 
 
-def _influence(fan: Fan) -> str:
+def _influence(model: ModelResult, fan: Fan) -> str:
     count = fan.influential_count
     if not count:
         return "No outlier changes this choice."
@@ -60,8 +65,8 @@ def _influence(fan: Fan) -> str:
         effect = f"with {them(count)}, this lambda is rejected"
     else:
         effect = f"with {them(count)}, lambda = {fan.best_on_all_rows:g} seems best"
-    rows, ids = fan.influential_rows[:_ROWS_IN_WORDS], fan.influential_ids or repeat(None)
-    named = [quoted(id) if id else str(row) for row, id in zip(rows, ids, strict=False)]
+    rows, ids = fan.influential_rows[:_ROWS_IN_WORDS], fan.influential_ids
+    named = [own.removeprefix("row ") for own in row_names(model, rows, ids, quoted)]
     if count == 1:
         return f"Row {named[0]} changes the choice: {effect}."
     return f"Rows {joined(named, count)} change the choice: {effect}."

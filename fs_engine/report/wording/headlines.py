@@ -9,6 +9,7 @@ from fs_engine.report.wording.deployed import notable_mix
 from fs_engine.report.wording.overturn import estimate_of, needed_if_clean
 from fs_engine.report.wording.same_rows import by_same_rows, what_else_they_decide
 from fs_engine.report.wording.segments import shared_by
+from fs_engine.report.wording.verdicts import is_borderline, rows_set_aside
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.deployed import HoldoutFindings
 from fs_engine.result.display import (
@@ -17,6 +18,7 @@ from fs_engine.result.display import (
     DecidingSet,
     deciding_sets,
     remote_count,
+    row_names,
     score_of,
     segment_of,
     share_of_total,
@@ -120,13 +122,13 @@ def conclusion(result: Result, model: ModelResult) -> str:
         )
         if moved:
             parts.append(f"The size of {len(moved):,} more depends on a handful: {on_rows(moved)}.")
-    parts += _recurring(sets)
+    parts += _recurring(model, sets)
     if unsure := sum(own.verdict == "inconclusive" for own in judged):
         parts.append(f"The tests are inconclusive for {unsure:,}.")
     return " ".join(parts)
 
 
-def _recurring(fragile: list[DecidingSet]) -> Iterator[str]:
+def _recurring(model: ModelResult, fragile: list[DecidingSet]) -> Iterator[str]:
     """The rows to look at first."""
     times = Counter(row for own in fragile for row in own.rows)
     most = max(times.values(), default=0)
@@ -135,7 +137,7 @@ def _recurring(fragile: list[DecidingSet]) -> Iterator[str]:
         ids = {
             row: name for own in fragile for row, name in zip(own.rows, own.ids or (), strict=False)
         }
-        names = _first_rows(rows, [ids[row] for row in rows] if ids else None)
+        names = _first_rows(model, rows, [ids.get(row) for row in rows] if ids else None)
         yield (
             f"{counted(len(rows), 'row')} ({names}) {'is' if len(rows) == 1 else 'are'} in "
             f"{'all' if most == len(fragile) else most} of these sets."
@@ -148,8 +150,8 @@ def remote_sentence(model: ModelResult) -> str:
         return ""
     return (
         f"{counted(count, 'row')} {'is' if count == 1 else 'are'} remote: so unlike the rest in a "
-        f"predictor that the fit bends to {them(count)}, which hides {them(count)} from the "
-        "outlier test."
+        f"predictor that the fit bends to {them(count)}. A remote row is not an outlier, and "
+        "may be sound."
     )
 
 
@@ -195,6 +197,9 @@ def _of_model(result: Result, model: ModelResult) -> Iterator[Headline]:
             f"It is weak for {_some(weak)}: a few rows would end it, as they would for any effect "
             "of that size."
         )
+    borderline = [name for name in idle if is_borderline(model.predictors[name])]
+    parts += [f"The evidence is borderline for {_some(borderline)}."] * bool(borderline)
+    idle = [name for name in idle if name not in borderline]
     parts += [f"No effect is shown for {_some(idle)}."] * bool(idle)
     if unsure := with_verdict(model, "inconclusive"):
         parts.append(f"The tests are inconclusive for {_some(unsure)}.")
@@ -258,14 +263,17 @@ def _rests_on(result: Result, model: ModelResult, own: DecidingSet) -> str:
     finding, rows = model.predictors[own.predictor], counted(len(own.rows), "row")
     beyond = " beyond the prediction" * bool(model.deployed)
     effect = f"effect of {_label(model, own.predictor)}{beyond}"
-    rows += f" ({_first_rows(own.rows, own.ids)})"
+    names = _first_rows(model, own.rows, own.ids)
+    rows += f" ({names})"
     if own.of == "responsible" or not (overturn := finding.overturn):
         assert finding.all_rows
         assert finding.without_outliers
         aside = finding.all_rows.rows - finding.without_outliers.rows
-        kind = "remote" if finding.remote_count == aside else "outlying"
-        kind += " or remote" * (0 < finding.remote_count < aside)
-        rows = rows if aside == len(own.rows) else f"{aside:,} {kind} rows, chiefly {rows}"
+        whole = rows_set_aside(aside, finding.remote_count)
+        if aside > len(own.rows):
+            rows = f"{whole}, chiefly {rows}"
+        elif finding.remote_count:
+            rows = f"{whole} ({names})"
         text = {
             "outlier_driven": f"The {effect} shows only because of {rows}.",
             "masked": f"The {effect} shows on the other rows, but is hidden by {rows}.",
@@ -303,10 +311,11 @@ def _about(result: Result, model: ModelResult, rows: list[int], segment: Segment
     return text + (f" {shared_by(segment, 'rows')}" if segment else "")
 
 
-def _first_rows(rows: list[int], ids: list[str | None] | None) -> str:
-    pairs = zip(rows[:_MOST_NAMED_ROWS], ids or [None] * len(rows), strict=False)
-    labels = [printable(own, 20) if own else f"{'row ' * bool(ids)}{row}" for row, own in pairs]
-    return ("" if ids else "number " if len(rows) == 1 else "numbers ") + joined(labels, len(rows))
+def _first_rows(model: ModelResult, rows: list[int], ids: list[str | None] | None) -> str:
+    first = rows[:_MOST_NAMED_ROWS]
+    if ids:
+        return joined(row_names(model, first, ids, lambda own: printable(own, 20)), len(rows))
+    return f"number{'s' * (len(rows) > 1)} {joined(list(map(str, first)), len(rows))}"
 
 
 def _outliers(result: Result, model: ModelResult) -> str:

@@ -4,12 +4,14 @@ from fs_engine.report.wording.deployed import accuracy_rule_sentence
 from fs_engine.report.wording.overturn import overturn_rule_sentence
 from fs_engine.report.wording.verdicts import without_reminders
 from fs_engine.result import ModelResult
+from fs_engine.result.display import with_verdict
 from fs_engine.result.findings import Comparison, GateOutcome, Reduction, RuleOutcome
 from fs_engine.spec.findings import Gate
 from fs_engine.text import counted, figure, listed, percent, quoted
 
 
-def reduction_sentence(reduction: Reduction, selected: list[str]) -> str:
+def reduction_sentence(model: ModelResult, reduction: Reduction) -> str:
+    selected = model.selected or []
     text = "No predictor can be dropped without losing accuracy."
     if reduction.dropped:
         chosen = listed(selected) if selected else "no predictor at all"
@@ -28,9 +30,11 @@ def reduction_sentence(reduction: Reduction, selected: list[str]) -> str:
             f"{'fits the rows kept exactly' if reduction.exact_fit else errors}, and flags "
             f"{counted(reduction.outliers_reduced, 'row')} against {reduction.outliers_full:,}."
         )
-    if reduction.doubtful:
+    # These are significant on the rows kept, by tests that allow for persistent errors.
+    shown = with_verdict(model, "stable", "masked", "sign_change")
+    if doubtful := [name for name in reduction.doubtful if name not in shown]:
         text += (
-            f" The gain from {listed(reduction.doubtful)} may be chance: with errors this "
+            f" The gain from {listed(doubtful)} may be chance: with errors this "
             "persistent, an unrelated series can lower the error too."
         )
     return text

@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from math import sqrt
 
-from fs_engine.report.wording.fan import scale_in_words
+from fs_engine.report.wording.fan import fan_of, scale_in_words
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Note
 from fs_engine.result.display import allows_for_clusters
-from fs_engine.result.fan import SuggestedTransform
+from fs_engine.result.fan import Fan, SuggestedTransform
 from fs_engine.result.findings import TimeOrder
 from fs_engine.result.search import Cluster, Outliers
 from fs_engine.spec.monitors import POWERS_TRIED, FanOptions
@@ -37,7 +37,7 @@ def _notes(result: Result, model: ModelResult) -> Iterator[tuple[str, str]]:
         by_normal = bool(count and model.errors and model.errors.law == "normal")
         yield _serial(order, result.provenance.spec.time is not None, by_normal)
     if model.suggested_transform:
-        yield "transformation_suggested", _suggestion(model.suggested_transform)
+        yield "transformation_suggested", _suggestion(model.suggested_transform, fan_of(result))
 
 
 def _dependence_on_start(outliers: Outliers) -> str:
@@ -75,12 +75,18 @@ def _serial(order: TimeOrder, has_time: bool, has_normal_outliers: bool) -> tupl
     return "autocorrelated", text
 
 
-def _suggestion(found: SuggestedTransform) -> str:
+def _suggestion(found: SuggestedTransform, tested: Fan | None) -> str:
     family, power, left = found.family, found.power, found.outliers
     fan = "true" if power in FanOptions().lambdas else json.dumps({"lambdas": POWERS_TRIED[family]})
+    advice = (
+        f'Check the choice with "fan": {fan}, and analyse that scale with "transform": {power:g}.'
+    )
+    if tested and power == tested.recommended:
+        advice = f'The fan plot agrees. Analyse that scale with "transform": {power:g}.'
+    elif tested and power in tested.lambdas:
+        advice = "The fan plot does not find that power best, and is the fuller test."
     return (
         "The errors may be mostly a matter of scale: with "
         f"{scale_in_words(family, power)}, the normal-theory test flags "
-        f"{counted(left, 'row') if left else 'no row'}. "
-        f'Check the choice with "fan": {fan}, and analyse that scale with "transform": {power:g}.'
+        f"{counted(left, 'row') if left else 'no row'}. {advice}"
     )

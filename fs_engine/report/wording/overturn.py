@@ -1,7 +1,7 @@
 """How few rows overturn a conclusion, in plain words."""
 
 from fs_engine.result import ModelResult, Result
-from fs_engine.result.display import OF_SIZE
+from fs_engine.result.display import OF_SIZE, row_names
 from fs_engine.result.findings import PredictorFinding
 from fs_engine.result.overturn import GroupOverturn, Overturn, OverturningSet
 from fs_engine.result.segments import RowSet
@@ -14,7 +14,7 @@ def word_the_overturns(result: Result) -> None:
         for name, finding in model.predictors.items():
             if own := finding.overturn:
                 own.sentence = _sentence(estimate_of(name, finding), own, result.data.rows_used)
-                handfuls = (handful_sentence(name, finding, of) for of in OF_SIZE)
+                handfuls = (handful_sentence(model, name, of) for of in OF_SIZE)
                 own.movers_sentence = " ".join(filter(None, handfuls))
     for comparison in result.comparisons:
         if own := comparison.overturn:
@@ -76,17 +76,14 @@ def _by_groups(kind: str, own: GroupOverturn, significant: bool) -> str:
     return f"Removing {', and removing '.join(found)}."
 
 
-def handful_sentence(name: str, finding: PredictorFinding, of: RowSet) -> str:
+def handful_sentence(model: ModelResult, name: str, of: RowSet) -> str:
     """On the rows that hold a coefficient down, or up. Empty if no handful does."""
+    finding = model.predictors[name]
     own, way = finding.overturn, "down" if of == "held_down_by" else "up"
     movers = own and (own.held_down_by if way == "down" else own.held_up_by)
     if not (own and movers and (found := movers.handful)):
         return ""
-    ids, is_one = found.ids or [None] * found.count, found.count == 1
-    names = [
-        f"row {row}" if label is None else quoted(label)
-        for row, label in zip(found.rows, ids, strict=True)
-    ]
+    names, is_one = row_names(model, found.rows, found.ids, quoted), found.count == 1
     return (
         f"{counted(found.count, 'row')} {'holds' if is_one else 'hold'} {way} "
         f"{estimate_of(name, finding)}: {', '.join(names)}. "

@@ -37,9 +37,14 @@ def without_reminders(finding: PredictorFinding) -> str:
 def is_remarkable(finding: PredictorFinding) -> bool:
     """Whether its sentence says more than "stable" or "not significant"."""
     if finding.verdict == "not_significant":
-        tests = (finding.all_rows, finding.without_outliers)
-        return _is_near_copy(finding) or any(own and own.significant for own in tests)
+        return _is_near_copy(finding) or is_borderline(finding)
     return finding.verdict != "stable"
+
+
+def is_borderline(finding: PredictorFinding) -> bool:
+    """Whether it is `not_significant` although one of its two tests is significant."""
+    tests = (finding.all_rows, finding.without_outliers)
+    return finding.verdict == "not_significant" and any(own and own.significant for own in tests)
 
 
 def _is_near_copy(finding: PredictorFinding) -> bool:
@@ -60,7 +65,7 @@ def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
     assert clean
     assert whole
     aside, effect = whole.rows - clean.rows, _effect(levels, clean)
-    outliers, culprits = _set_aside(aside, finding.remote_count), finding.row_count
+    outliers, culprits = rows_set_aside(aside, finding.remote_count), finding.row_count
     if 0 < culprits < aside:
         outliers += f", chiefly {culprits:,} of them"
     figures = f"({_statistic(whole)})"
@@ -96,7 +101,7 @@ def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
     return f"is not significant{either} {figures}"
 
 
-def _set_aside(count: int, remote: int) -> str:
+def rows_set_aside(count: int, remote: int) -> str:
     if 0 < remote < count:
         return f"{count - remote:,} outlying and {counted(remote, 'remote row')}"
     return counted(count, "remote row" if remote else "outlying row")

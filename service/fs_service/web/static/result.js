@@ -57,7 +57,8 @@ const GUIDE =
   "Each predictor is tested with the outliers and without them. Stable: significant both ways. " +
   "Outlier driven: significant only with them. Masked: significant only without them. " +
   "Sign change: they reverse its effect. Inconclusive: it cannot be tested, or its test changes " +
-  "once persistent errors are filtered out. Rows are numbered from 0, among the file’s data rows.";
+  "once persistent errors are filtered out. Missed: it adds to a fixed model’s predictions. " +
+  "Rows are numbered from 0, among the file’s data rows.";
 
 export async function resultView(search, actions, view) {
   const { signal, show } = view;
