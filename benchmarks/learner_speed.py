@@ -8,16 +8,15 @@ fewer trees than their default of 100. That raises the ratio, since the work bet
 """
 
 import argparse
-import json
-import subprocess
 import sys
-import time
 
 import numpy as np
 from sklearn import ensemble
 from threadpoolctl import threadpool_limits
 
-import fs_engine
+from benchmarks.beside import timer_in
+from benchmarks.nonlinear_surfaces import table_of
+from benchmarks.timing import timed
 
 ROWS, COLUMNS = 3_000, 6
 PARAMETERS = {
@@ -38,36 +37,22 @@ def draw(is_clean):
     return X, y
 
 
-def cpu_seconds(work):
-    began = time.process_time()
-    work()
-    return time.process_time() - began
-
-
-def measure(name, is_clean):
+def measure(python, name, is_clean):
     """The seconds of the analysis, and the median of single fits made before and after it."""
     X, y = draw(is_clean)
 
-    def analyse(rows, **model):
-        table = {"y": y[:rows]} | {f"x{j}": X[:rows, j] for j in range(COLUMNS)}
-        spec = {"response": "y", "models": [{"kind": "estimator", **model}]}
-        fs_engine.analyse(table, spec, threads=1)
+    def spec(**model):
+        return {"response": "y", "models": [{"kind": "estimator", **model}]}
 
     def fits():
         estimator = getattr(ensemble, name)(**PARAMETERS[name])
-        return [cpu_seconds(lambda: estimator.fit(X, y)) for _ in range(4)]
+        return [timed(lambda: estimator.fit(X, y))[0] for _ in range(4)]
 
-    with threadpool_limits(1):
-        analyse(100, estimator="Ridge", steps=5)  # Loads the kernels.
+    with threadpool_limits(1), timer_in(python) as seconds:
+        seconds(table_of(X[:100], y[:100]), spec(estimator="Ridge", steps=5))
         before = fits()
-        whole = cpu_seconds(lambda: analyse(ROWS, estimator=name, params=PARAMETERS[name]))
+        whole = seconds(table_of(X, y), spec(estimator=name, params=PARAMETERS[name]))
         return whole, float(np.median(before + fits()))
-
-
-def measure_with(python, name, is_clean):
-    """This file imports nothing of the repository, so it runs on that Python's own engine."""
-    command = [python, "-P", __file__, "--json", "--estimators", name, *["--clean"] * is_clean]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
 def main():
@@ -75,15 +60,11 @@ def main():
     parser.add_argument("--release", help="the Python of another installation, to time beside")
     parser.add_argument("--estimators", nargs="+", choices=PARAMETERS, default=list(PARAMETERS))
     parser.add_argument("--clean", action="store_true", help="plant no outliers")
-    parser.add_argument("--json", action="store_true", help=argparse.SUPPRESS)
     asked = parser.parse_args()
-    if asked.json:
-        json.dump(measure(asked.estimators[0], asked.clean), sys.stdout)
-        return
     for name in asked.estimators:
-        found = {"now": measure(name, asked.clean)}
+        found = {"now": measure(sys.executable, name, asked.clean)}
         if asked.release:
-            found["release"] = measure_with(asked.release, name, asked.clean)
+            found["release"] = measure(asked.release, name, asked.clean)
         figures = (
             f"{label} {whole / one:.0f} fits ({whole:.1f} s, {one:.3f} s a fit)"
             for label, (whole, one) in found.items()

@@ -8,21 +8,19 @@ The Bitcoin data are read from the folder of reference results.
 """
 
 import argparse
-import json
 import resource
-import subprocess
 import sys
 import time
 import warnings
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
+from benchmarks.beside import timer_in
 from benchmarks.nonlinear_bitcoin import bitcoin
 from benchmarks.nonlinear_surfaces import table_of
 from benchmarks.shapley_peers import shap_importance
@@ -35,7 +33,6 @@ ONE_RESTART = {"kind": "neural", "hidden": [8], "restarts": 1}
 DEFAULT_SPEC = {"response": "y", "models": [{"kind": "neural"}]}
 COLD_STRIDE = 10
 TURNS = 4
-_TIMER = Path(__file__).with_name("analysis_timer.py")
 
 
 def sklearn_loop(X: Floats, y: Floats, start: Ints, sizes: Ints, warm: bool, seed: int) -> float:
@@ -85,20 +82,10 @@ def curved(rows: int) -> tuple[Floats, Floats]:
 def bitcoin_seconds(pythons: list[str]) -> Floats:
     """Each interpreter's median. They take turns, after one that loads their kernels."""
     _, X, y = bitcoin()
-    table = {name: own.tolist() for name, own in table_of(X, y).items()}
-    job = json.dumps([table | {"day": list(range(len(y)))}, DEFAULT_SPEC | {"time": "day"}])
+    table, spec = table_of(X, y) | {"day": range(len(y))}, DEFAULT_SPEC | {"time": "day"}
     with ExitStack() as stack:
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        timers = [
-            stack.enter_context(subprocess.Popen([python, "-I", _TIMER], **pipes))
-            for python in pythons
-        ]
-
-        def seconds(timer: Any) -> float:
-            print(job, file=timer.stdin, flush=True)
-            return float(timer.stdout.readline())
-
-        turns = [list(map(seconds, timers)) for _ in range(TURNS)]
+        timers = [stack.enter_context(timer_in(python)) for python in pythons]
+        turns = [[seconds(table, spec) for seconds in timers] for _ in range(TURNS)]
     return np.median(turns[1:], axis=0)
 
 

@@ -8,17 +8,18 @@ and 3% outliers. The release is timed on the plain data alone.
 """
 
 import argparse
-import json
-import subprocess
 import sys
-import time
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-import fs_engine
+from benchmarks.beside import timer_in
+from benchmarks.nonlinear_surfaces import table_of
+from benchmarks.timing import timed
 
 SIZES = ((10_000, 100), (2_000, 200))
+SPEC = {"response": "y"}
 
 
 def draw(kind, n, k):
@@ -34,42 +35,29 @@ def draw(kind, n, k):
     return X, X @ slopes + errors
 
 
-def cpu_seconds(work):
-    began = time.process_time()
-    work()
-    return time.process_time() - began
+def analysis_seconds(python, X, y):
+    with timer_in(python) as seconds:
+        seconds(table_of(X[:300, :3], y[:300]), SPEC)
+        return seconds(table_of(X, y), SPEC)
 
 
-def measure(kind, n, k):
-    """The seconds of the default analysis, and of one `lstsq` call on the same data."""
-
-    def analyse(X, y):
-        table = {"y": y} | {f"x{j}": column for j, column in enumerate(X.T)}
-        fs_engine.analyse(table, {"response": "y"}, threads=1)
-
-    X, y = draw(kind, n, k)
-    A = np.column_stack([np.ones(n), X])
+def lstsq_seconds(X, y):
+    call = partial(np.linalg.lstsq, np.column_stack([np.ones(len(y)), X]), y, rcond=None)
     with threadpool_limits(1):
-        analyse(X[:300, :3], y[:300])  # Loads the kernels.
-        calls = [cpu_seconds(lambda: np.linalg.lstsq(A, y, rcond=None)) for _ in range(9)]
-        return cpu_seconds(lambda: analyse(X, y)), float(np.median(calls))
+        return np.median([timed(call)[0] for _ in range(9)])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--release", help="the Python of another installation, to time beside")
-    parser.add_argument("--json", nargs=2, type=int, help=argparse.SUPPRESS)
-    asked = parser.parse_args()
-    if asked.json:
-        json.dump(measure("plain", *asked.json), sys.stdout)
-        return
+    release = parser.parse_args().release
     for n, k in SIZES:
         for kind in ("plain", "weak", "rough"):
-            whole, call = measure(kind, n, k)
+            X, y = draw(kind, n, k)
+            whole, call = analysis_seconds(sys.executable, X, y), lstsq_seconds(X, y)
             line = f"{n:,} x {k}, {kind}: {whole:.1f} s, or {whole / call:.0f} calls"
-            if asked.release and kind == "plain":
-                command = [asked.release, "-P", __file__, "--json", str(n), str(k)]
-                before = json.loads(subprocess.check_output(command))[0]
+            if release and kind == "plain":
+                before = analysis_seconds(release, X, y)
                 line += f"; release {before:.1f} s, or {before / whole:.1f} times as long"
             print(line, flush=True)
 
