@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg.blas import dtrsv
 
 from fs_engine.design.sample import Sample, Term, columns_of
 from fs_engine.inference.added_variable import Added
@@ -81,9 +82,11 @@ class LinearHeldOut(HeldOut):
     def predict(self, progress: Progress, terms: Sequence[Term] | None = None) -> Floats:
         data = self._columns
         used = np.arange(data.p) if terms is None else np.append(0, columns_of(terms) + 1)
-        factors = np.asarray(np.linalg.qr(self._factors[:, :, np.append(used, data.p)], mode="r"))
+        factors, size = self._factors.take(np.append(used, data.p), axis=2), len(used)
+        first = np.count_nonzero(used == np.arange(size))  # Up to here they are still triangular.
+        factors[:, first : size + 1, first:] = np.linalg.qr(factors[:, first:, first:], mode="r")
         coefficients = np.zeros((len(self.seeds), data.p))
-        coefficients[:, used] = np.linalg.solve(factors[:, :-1, :-1], factors[:, :-1, -1:])[..., 0]
+        coefficients[:, used] = [dtrsv(own[:size, :size], own[:size, size]) for own in factors]
         fitted = np.take_along_axis(coefficients @ data.values[: data.p], self.fold[None], 0)[0]
         progress(1.0)
         return np.asarray(fitted / data.values[0] * data.scales[data.p] + data.centres[data.p])
