@@ -9,7 +9,12 @@ from fs_engine.report.wording.errors import normal_test_sentence
 from fs_engine.report.wording.headlines import is_off, is_worse_held_out, remote_sentence
 from fs_engine.report.wording.overturn import handful_sentence
 from fs_engine.report.wording.same_rows import by_same_rows, what_else_they_decide
-from fs_engine.report.wording.verdicts import is_borderline, is_remarkable, without_reminders
+from fs_engine.report.wording.verdicts import (
+    inconclusive_sentences,
+    is_borderline,
+    is_remarkable,
+    without_reminders,
+)
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import (
     FRAGILE,
@@ -25,7 +30,7 @@ from fs_engine.result.display import (
     with_verdict,
 )
 from fs_engine.result.findings import PredictorFinding
-from fs_engine.text import counted, listed, percent, printable, them
+from fs_engine.text import counted, listed, percent, printable
 
 _MOST_SENTENCES = 6
 _MOST_ALIKE = 3
@@ -215,17 +220,7 @@ def _verdicts(result: Result, model: ModelResult) -> list[Finding]:
     is_fixed, idle = bool(model.deployed), with_verdict(model, "not_significant")
     by_name("also fragile", fragile[_MOST_SENTENCES:], allowing, True)
     by_name(verdict_in_words("stable", is_fixed), with_verdict(model, "stable"), allowing, is_fixed)
-    unsure = with_verdict(model, "inconclusive")
-    filtered = [name for name in unsure if model.predictors[name].filtered]
-    reason = ": the conclusion changes once the persistent errors are filtered out"
-    by_name("inconclusive", filtered, reason)
-    untested = [name for name in unsure if name not in filtered]
-    others = (
-        "the prediction all but determines"
-        if is_fixed
-        else "the other predictors all but determine"
-    )
-    by_name("inconclusive", untested, f" cannot be tested, since {others} {them(len(untested))}")
+    found += [Finding("Inconclusive", printable(own)) for own in inconclusive_sentences(model)]
     borderline = [name for name in idle if is_borderline(model.predictors[name])]
     for name in borderline[:_MOST_ALIKE]:
         found.append(Finding("Borderline", sentence_of(result, model, model.predictors[name])))

@@ -39,7 +39,8 @@ class Start(Section):
     """Rows to start the main search from. Searches without a predictor find their own start, and an
     estimator makes these up to half the rows."""
     count: int | None = Field(None, ge=1, le=50)
-    """How many starts the main linear search tries. By default 5, or 3 above 20,000 rows."""
+    """How many starts the main linear search tries. By default 5, or 3 above 20,000 rows.
+    With more than 30 terms, that bound falls with the square of their number."""
 
 
 class Spec(Section):

@@ -114,7 +114,7 @@ def test_the_first_page_says_what_is_fragile_on_how_many_rows_and_the_gate(large
     page, count = first_page(large), large.models[0].predictors["fee"].row_count
     assert page.gate == "Of 2 rules, 1 failed and 1 passed."
     assert page.rules[0].text.startswith("'fee' must be stable. It is significant only because")
-    assert f"'fee' on {count} rows" in page.conclusions[0]
+    assert f"'fee' chiefly on {count} rows" in page.conclusions[0]
     assert "'size'" not in page.conclusions[0]
     assert page.findings[0].topic == "Fragile"
     assert "'branch' = 'Leeds'" in " ".join(own.text for own in page.findings)

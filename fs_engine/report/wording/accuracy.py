@@ -28,12 +28,13 @@ def accuracy_sentence(score: Score, is_refitted: bool) -> str:
     """For a distribution other than the normal."""
     whole = score.accuracy_all_rows
     text = f"{'Out of fold, on' if is_refitted else 'On'} all rows: {_measures(whole)}."
-    if score.outliers:
-        text += f" Without the outliers: {_measures(score.accuracy)}."
-    return (
-        f"{text} On all rows the mean prediction is {figure(whole.mean_predicted)}, against "
+    text += (
+        f" The mean prediction is {figure(whole.mean_predicted)}, against "
         f"{figure(whole.mean_observed)} observed."
     )
+    if score.outliers:
+        text += f" Without the outliers: {_measures(score.accuracy)}."
+    return text
 
 
 def _measures(own: Accuracy) -> str:

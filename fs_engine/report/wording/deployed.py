@@ -61,10 +61,11 @@ def deployed_sentence(found: Deployed) -> str:
     if not differing:
         return f"{text} The data agree with every coefficient."
     name, own = differing[0]
+    which = f"for {quoted(name)} " * (len(differing) > 1)
     return (
         f"{text} The data disagree with the "
         f"{'coefficients' if differing[1:] else 'coefficient'} of "
-        f"{listed([each for each, _ in differing])}: for {quoted(name)} they give "
+        f"{listed([each for each, _ in differing])}: {which}they give "
         f"{figure(own.estimate)}, not {figure(own.given)}."
     )
 

@@ -102,7 +102,9 @@ def conclusion(result: Result, model: ModelResult) -> str:
     def on_rows(sets: list[DecidingSet]) -> str:
         most = _MOST_NAMED_PREDICTORS * (2 if len(result.models) == 1 else 1)
         names = [
-            f"{_label(model, own.predictor)} on {counted(len(own.rows), 'row')}" for own in sets
+            f"{_label(model, own.predictor)} {'chiefly ' * _is_chief_part(model, own)}on "
+            f"{counted(len(own.rows), 'row')}"
+            for own in sets
         ]
         return joined(names[:most], len(names))
 
@@ -126,6 +128,15 @@ def conclusion(result: Result, model: ModelResult) -> str:
     if unsure := sum(own.verdict == "inconclusive" for own in judged):
         parts.append(f"The tests are inconclusive for {unsure:,}.")
     return " ".join(parts)
+
+
+def _is_chief_part(model: ModelResult, own: DecidingSet) -> bool:
+    """Whether the verdict was reached without more rows than these, which alone may not turn it."""
+    finding = model.predictors[own.predictor]
+    whole, kept = finding.all_rows, finding.without_outliers
+    return bool(
+        own.of == "responsible" and whole and kept and whole.rows - kept.rows > len(own.rows)
+    )
 
 
 def _recurring(model: ModelResult, fragile: list[DecidingSet]) -> Iterator[str]:

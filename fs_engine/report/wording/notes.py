@@ -42,7 +42,7 @@ def _notes(result: Result, model: ModelResult) -> Iterator[tuple[str, str]]:
 
 def _dependence_on_start(outliers: Outliers) -> str:
     low, high = min(outliers.counts_by_start), max(outliers.counts_by_start)
-    found = f"between {low:,} and {high:,} rows" if low < high else "different rows"
+    found = f"from {low:,} to {counted(high, 'row')}" if low < high else "different rows"
     return (
         f"The outliers depend on the start: {len(outliers.counts_by_start)} starts flagged "
         f"{found}. The result shows the best supported answer, "

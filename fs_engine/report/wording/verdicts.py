@@ -1,6 +1,9 @@
 """A predictor's verdict, in plain words."""
 
-from fs_engine.result.display import FRAGILE
+from collections.abc import Iterator
+
+from fs_engine.result import ModelResult
+from fs_engine.result.display import FRAGILE, with_verdict
 from fs_engine.result.findings import EffectTest, PredictorFinding
 from fs_engine.text import counted, listed, percent, quoted, them
 
@@ -47,6 +50,21 @@ def is_borderline(finding: PredictorFinding) -> bool:
     return finding.verdict == "not_significant" and any(own and own.significant for own in tests)
 
 
+def inconclusive_sentences(model: ModelResult) -> Iterator[str]:
+    """One for each reason, with the predictors that have it."""
+    unsure = with_verdict(model, "inconclusive")
+    if changed := [name for name in unsure if model.predictors[name].filtered]:
+        reason = "the conclusion changes once the persistent errors are filtered out"
+        yield f"{listed(changed)}: {reason}."
+    if untested := [name for name in unsure if name not in changed]:
+        yield f"{listed(untested)} {_untestable(len(untested), bool(model.deployed))}."
+
+
+def _untestable(count: int = 1, is_fixed: bool = False) -> str:
+    cause = "prediction all but determines" if is_fixed else "other predictors all but determine"
+    return f"cannot be tested, since the {cause} {them(count)}"
+
+
 def _is_near_copy(finding: PredictorFinding) -> bool:
     return finding.verdict == "not_significant" and (finding.explained_by_others or 0) >= _NEAR_COPY
 
@@ -66,11 +84,13 @@ def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
     assert whole
     aside, effect = whole.rows - clean.rows, _effect(levels, clean)
     outliers, culprits = rows_set_aside(aside, finding.remote_count), finding.row_count
+    those = them(aside)
     if 0 < culprits < aside:
         outliers += f", chiefly {culprits:,} of them"
+        those = "both" if aside == 2 else f"all {aside:,}"
     figures = f"({_statistic(whole)})"
     if aside:
-        figures = f"({_statistic(clean)} without {them(aside)}, "
+        figures = f"({_statistic(clean)} without {those}, "
         figures += f"{_statistic(whole)} with {them(aside)})"
     match finding.verdict:
         case "inconclusive" if finding.filtered:
@@ -78,7 +98,7 @@ def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
                 whole if finding.filtered.rows == whole.rows else clean, finding.filtered
             )
         case "inconclusive":
-            return "cannot be tested, since the other predictors all but determine it"
+            return _untestable()
         case "stable" if aside:
             return f"has {effect}, with or without the {outliers} {figures}"
         case "stable":
