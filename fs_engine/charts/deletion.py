@@ -11,7 +11,7 @@ from fs_engine.charts.lines import overlaid, panels
 from fs_engine.charts.numbers import Span, defined, has_values
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Series
-from fs_engine.result.display import FRAGILE, for_display
+from fs_engine.result.display import FRAGILE, for_display, moves_at_refits
 from fs_engine.result.search import DeletionSeries
 
 _MOST_NAMED_CURVES = 16
@@ -24,9 +24,12 @@ def deletion_charts(
     search = "whose order ignores the response" if model.blind_order else "that was run without it"
     if any(has_values(curve.t) for curve in curves):
         ranges = " Shading spans the restarts." * any(curve.t_low for curve in curves)
+        jump = "a jump near the end shows rows that it rests on"
+        if moves_at_refits(model):
+            jump = "a refit can make it jump, so only its verdict says if it rests on a few rows"
         caption = (
             f"Each predictor's t, along a search {search}. Outside the grey band it "
-            f"is significant at {level}; a jump near the end shows rows that it rests on.{ranges}"
+            f"is significant at {level}; {jump}.{ranges}"
         )
         if any(has_values(curve.t_hac) for curve in curves):
             caption += " These are ordinary t statistics: the verdicts use the robust ones."
@@ -98,7 +101,7 @@ def _deletion_t(model: ModelResult, lead: str | None, hac: bool) -> Drawing:
     others = len(names) - len(named)
     if others or len(bands) > 1:
         curves = [*bands[0].edges(), *curves]
-    remark = f"The fragile and the strongest predictors are named. {others:,} more are grey."
+    remark = f"The fragile and the strongest predictors are named, with {others:,} more in grey."
     return overlaid(
         curves, "Deletion t", Span(-bound, bound), bands=bands, remark=remark * bool(others)
     )

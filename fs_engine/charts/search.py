@@ -20,6 +20,7 @@ from fs_engine.result.display import (
     fits_exactly,
     for_display,
     known_entry_steps,
+    moves_at_refits,
     row_names,
 )
 from fs_engine.text import counted
@@ -43,10 +44,13 @@ def search_charts(
             caption = "The last steps of the same curve, where any outliers enter."
             close_up = partial(_minimum_deletion_residual, model, first, is_normal)
             yield "mdr-end", Chart(f"{title}: the end of the search", caption, close_up)
-    caption = "The fit on the subset worsens smoothly as it grows."
+    caption = "The fit on the subset worsens as it grows."
     if is_blind:
         caption = "Rows enter whatever their response, so the fit on the subset drifts slowly."
-    caption += " A kink marks rows of another kind."
+    if moves_at_refits(model):
+        caption += " Small kinks are refits. A steep turn at the end marks rows of another kind."
+    else:
+        caption += " A kink marks rows of another kind."
     title = "Fit along the search" if is_normal else "Deviance along the search"
     yield "fit", Chart(title, caption, partial(_fit, result, model))
     if steps.coefficients:
@@ -69,6 +73,11 @@ def search_charts(
 
 
 def _reading_of_mdr(model: ModelResult) -> str:
+    if moves_at_refits(model):
+        return (
+            "Its teeth and dips come from refitting the model only now and then. A rise far above "
+            "them marks the first row that the others do not explain."
+        )
     if not model.steps.mdr_envelopes:
         return "A sharp rise marks the first row that the others do not explain."
     return (

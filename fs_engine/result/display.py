@@ -55,6 +55,11 @@ def for_display(model: ModelResult, room: int, lead: str | None = None) -> list[
     return sorted(names, key=lambda name: name != lead)
 
 
+def moves_at_refits(model: ModelResult) -> bool:
+    """Whether it is refitted only now and then, so that its curves also move with no odd row."""
+    return model.kind in ("neural", "estimator")
+
+
 def fits_exactly(model: ModelResult) -> bool:
     return model.outliers.outcome == "exact_fit"
 

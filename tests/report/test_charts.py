@@ -38,6 +38,13 @@ def test_keys_are_safe_in_a_url_and_charts_name_their_model(result):
     assert charts["correlation"].model is None
 
 
+@pytest.mark.parametrize("key", ["deletion-t", "mdr", "fit"])
+def test_a_networks_captions_do_not_blame_rows_for_its_refits(result, key):
+    linear, network = (charts_of(result)[f"model-{index}-{key}"].caption for index in (0, 1))
+    assert "refit" in network
+    assert "refit" not in linear
+
+
 def test_users_text_is_in_no_field_name_and_no_expression(specs):
     def code(node, key=None):
         if isinstance(node, dict):
