@@ -11,6 +11,7 @@ import numpy as np
 from fs_engine.numerics.algebra import cholesky, solve
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.compiled import summing_kernel
+from fs_engine.numerics.vectors import dot
 
 _RIDGE = 1e-10
 _ALONE = 1 - 1e-7
@@ -67,8 +68,7 @@ def _by_cluster(rows: Floats, residual: Floats, ends: Ints) -> Floats:
         if len(own) <= k:
             for i in range(size):
                 for j in range(i + 1):
-                    for column in range(k):
-                        gram[i, j] -= own[i, column] * own[j, column]
+                    gram[i, j] -= dot(own[i], own[j])
             cholesky(factor[:size], gram, ridge)
             solve(factor[:size], errors)
             continue
@@ -80,6 +80,5 @@ def _by_cluster(rows: Floats, residual: Floats, ends: Ints) -> Floats:
         cholesky(factor, gram, ridge)
         solve(factor, shift)
         for row in range(len(own)):
-            for i in range(k):
-                errors[row] += own[row, i] * shift[i]
+            errors[row] += dot(own[row], shift)
     return residual

@@ -51,7 +51,11 @@ def kernel(function: _Function) -> _Function:
 
 
 def summing_kernel(function: _Function) -> _Function:
-    """Compile with leave to reorder sums, which is what lets them be vectorised."""
+    """Compile with leave to reorder sums, which is what lets them be vectorised.
+
+    A loop that sums must not also write to an array. It would be vectorised or not by where the
+    arrays happen to lie in memory, and the last digits would change from run to run.
+    """
     return _compile(function, {"contract", "reassoc", "nsz"})
 
 

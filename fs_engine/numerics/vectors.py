@@ -3,13 +3,21 @@
 import numpy as np
 
 from fs_engine.numerics.arrays import Flags, Floats
-from fs_engine.numerics.compiled import inner_kernel
+from fs_engine.numerics.compiled import inner_kernel, inner_summing_kernel
 
 
 @inner_kernel
 def add_multiple(target: Floats, factor: float, source: Floats) -> None:
     for i in range(len(target)):
         target[i] += factor * source[i]
+
+
+@inner_summing_kernel
+def dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for j in range(len(left)):
+        total += left[j] * right[j]
+    return total
 
 
 @inner_kernel

@@ -9,7 +9,7 @@ import numpy as np
 from fs_engine.numerics.algebra import ONE, add_products
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.compiled import inner_kernel, kernel, summing_kernel
-from fs_engine.numerics.vectors import fill_residuals, kth_smallest
+from fs_engine.numerics.vectors import dot, fill_residuals, kth_smallest
 
 _DEPENDENT = 1e-12
 
@@ -26,10 +26,7 @@ def improve_fit(values: Floats, residuals: Floats, coefficients: Floats, work: F
     flat[:] = 0.0
     add_products(flat, values[:p], values[:p], count, 1.0, ONE)
     for k in range(p):
-        total = 0.0
-        for i in range(count):
-            total += residuals[i] * values[k, i]
-        work[p, k] = total
+        work[p, k] = dot(residuals, values[k])
     for j in range(p + 1):
         for k in range(min(j + 1, p)):
             total = size = work[j, k]

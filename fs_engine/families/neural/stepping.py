@@ -7,10 +7,10 @@ import numpy as np
 from fs_engine.inference.added_variable import deletion_tests
 from fs_engine.numerics.algebra import ONE, ZERO, add_combination
 from fs_engine.numerics.arrays import Floats, Ints
-from fs_engine.numerics.compiled import inner_kernel, inner_summing_kernel, kernel
+from fs_engine.numerics.compiled import inner_kernel, kernel
 from fs_engine.numerics.network.layers import Layers
 from fs_engine.numerics.network.tangent import Data, Tangent, fill_block
-from fs_engine.numerics.vectors import add_multiple
+from fs_engine.numerics.vectors import add_multiple, dot
 
 SERIES = ("df", "t", "f", "f_columns")
 _BLOCK = 32
@@ -63,16 +63,6 @@ def count_until_moved(
     return len(rows)
 
 
-@inner_summing_kernel
-def _dot(left: Floats, right: Floats) -> float:
-    """The one sum here that may be reordered. In a loop that also writes, the order would depend
-    on how near each other the arrays lie in memory."""
-    total = 0.0
-    for j in range(len(left)):
-        total += left[j] * right[j]
-    return total
-
-
 @kernel
 def _add_penalty(cross: Floats, tangent: Tangent, shift: Floats, sign: float) -> None:
     shifted, weighted = tangent.solutions.copy(), np.empty(len(shift))
@@ -81,7 +71,7 @@ def _add_penalty(cross: Floats, tangent: Tangent, shift: Floats, sign: float) ->
         for j in range(len(shift)):
             weighted[j] = tangent.vectors[0, j] * shifted[u, j]
         for v in range(u, len(shifted)):
-            cross[u, v] += sign * _dot(weighted, shifted[v])
+            cross[u, v] += sign * dot(weighted, shifted[v])
 
 
 @kernel
@@ -116,11 +106,11 @@ def fill_tests(tangent: Tangent, regression: Regression, figures: Floats) -> Non
 def _update_root(root: Floats, row: Floats, whitened: Floats, gain: Floats) -> float:
     """Potter's update for one more row. Sets `gain` to A^-1 row, and returns 1 + its leverage."""
     for i in range(len(root)):
-        whitened[i] = _dot(root[i], row)
+        whitened[i] = dot(root[i], row)
     for j in range(len(gain)):
         gain[j] = 0.0
     add_combination(gain, root, whitened, ZERO, ONE, len(gain))
-    variance = 1.0 + _dot(whitened, whitened)
+    variance = 1.0 + dot(whitened, whitened)
     scale = -1.0 / (variance + np.sqrt(variance))
     for i in range(len(root)):
         add_multiple(root[i], scale * whitened[i], gain)
@@ -146,12 +136,12 @@ def take_steps(
             variance = _update_root(root, row, scratch, gain)
             for v in range(len(solutions)):
                 sizes[v] += block[controls + v, r] ** 2
-                left[v] = block[controls + v, r] - _dot(solutions[v], row)
+                left[v] = block[controls + v, r] - dot(solutions[v], row)
                 add_multiple(solutions[v], left[v] / variance, gain)
                 for u in range(v + 1):
                     cross[u, v] += left[u] * left[v] / variance
             for j in range(controls):
                 scratch[j] = ridge[j] * gain[j]
             counts[0] += 1.0
-            counts[1] += _dot(scratch, gain) / variance
+            counts[1] += dot(scratch, gain) / variance
             fill_tests(tangent, regression, out[first + r])

@@ -135,6 +135,7 @@ def _move(problem: Problem, state: State, row: int, with_leverages: bool) -> boo
     residual, pull, leverage = problem.residual[row], 0.0, 0.0
     for j in range(p):
         x[j] = problem.basis[j, row]
+    for j in range(p):
         residual -= x[j] * state.shift[j]
         pull += x[j] * state.pull[j]
     for j in range(p):

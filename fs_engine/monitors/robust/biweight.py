@@ -13,7 +13,7 @@ from scipy import special
 
 from fs_engine.families.linear.concentration import improve_fit
 from fs_engine.numerics.arrays import Floats
-from fs_engine.numerics.compiled import inner_summing_kernel, kernel
+from fs_engine.numerics.compiled import inner_kernel, inner_summing_kernel, kernel
 from fs_engine.numerics.vectors import add_multiple, fill_residuals
 
 _LONGEST_STRIDE = 4.0
@@ -103,7 +103,7 @@ def _stride(residuals: Floats, change: Floats, reach: float) -> tuple[float, flo
     return min(weighted / curved, _LONGEST_STRIDE), size
 
 
-@inner_summing_kernel
+@inner_kernel
 def _weigh(values: Floats, residuals: Floats, reach: float, rows: Floats) -> None:
     """Fill `rows` with the predictors and the residuals, times the roots of the weights."""
     p, factor = len(values) - 1, 1.0 / (reach * reach)

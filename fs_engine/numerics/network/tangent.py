@@ -205,9 +205,11 @@ def project(weights: Floats, tangent: Tangent, guards: int) -> float:
             for j in range(controls):
                 left -= solutions[v, j] * (gram[controls + u, j] + ridge[j] * solutions[u, j])
             cross[u, v] = left
+    pull = 0.0
     for j in range(own):
         weight = len(weights) - own + j
-        cross[0, 0] -= solutions[0, j] * decay[weight] * (weights[weight] - anchor[weight])
+        pull += solutions[0, j] * decay[weight] * (weights[weight] - anchor[weight])
+    cross[0, 0] -= pull
     invert(inverse, factor)
     df = float(controls)
     for i in range(controls):
