@@ -49,6 +49,12 @@ class Working(NamedTuple):
         """The derivative of the log-likelihood in the linear predictor."""
         return self.root * self.pearson
 
+    @property
+    def shift(self) -> Floats:
+        """The working response less the linear predictor. 0 for a row of no weight."""
+        zeros = np.zeros(len(self.root))
+        return np.divide(self.pearson, self.root, out=zeros, where=self.root**2 > 0)
+
     def residual(self, y: Floats) -> Floats:
         """The weighted deviance residual."""
         return np.asarray(np.sign(y - self.mean) * np.sqrt(self.loss))

@@ -119,5 +119,5 @@ def with_restated(visited: dict[str, Floats]) -> dict[str, Floats]:
 
 def _spread(sample: Sample, residual_of: Callable[[Sample, Floats], Floats]) -> float:
     """The loss of a model that predicts the mean."""
-    mean = np.full(len(sample), np.average(sample.y, weights=sample.weights))
+    mean = np.full(len(sample), sample.mean(sample.y))
     return float(np.sum(residual_of(sample, mean) ** 2))

@@ -19,7 +19,7 @@ def as_rates(distribution: Distribution, sample: Sample) -> Sample:
         return sample
     power = {"gamma": 2.0, "tweedie": distribution.shape}.get(distribution.name, 1.0)
     weights = np.exp((2 - power) * (sample.offset - sample.offset.max()))
-    weights *= (1.0 if sample.weights is None else sample.weights) / weights.mean()
+    weights *= sample.row_weights / weights.mean()
     return replace(sample, y=sample.y / np.exp(sample.offset), weights=weights, offset=None)
 
 
@@ -29,7 +29,7 @@ def as_classes(sample: Sample) -> Sample:
         return sample
     shares = np.column_stack([1 - sample.y, sample.y])
     rows, classes = np.nonzero(shares)
-    weights = shares[rows, classes] * (1.0 if sample.weights is None else sample.weights[rows])
+    weights = shares[rows, classes] * sample.row_weights[rows]
     return Sample(sample.X[rows], classes.astype(np.float64), weights)
 
 

@@ -42,7 +42,7 @@ class Surrogate:
         if not k:
             return sample
         own = self._distribution.predictor(predicted)
-        own = own - (0.0 if sample.offset is None else sample.offset)
+        own = own - sample.row_offsets
         own = own.clip(own[rows].min(), own[rows].max())
         some = some_of(
             np.flatnonzero(rows & ~self._wild), _ROWS_TO_CHOOSE, np.random.default_rng(0)
@@ -72,7 +72,7 @@ class Surrogate:
         sample, k = self._sample, self._sample.X.shape[1]
         fit = Fitter(self._distribution, chosen).fit(~self._wild, tolerance=CLOSE_FIT)
         bends = chosen.X[:, k:] @ fit.coefficients[1 + k :]
-        return replace(sample, offset=bends + (0.0 if sample.offset is None else sample.offset))
+        return replace(sample, offset=bends + sample.row_offsets)
 
     def beyond_doubt(self, found: Candidates) -> Candidates:
         """Less the single rows that any of the bends could explain, as at the predictors' edge."""
@@ -119,9 +119,7 @@ class Surrogate:
         """The working residual of a fit, and its least-squares problem."""
         fit = Fitter(self._distribution, sample).fit_with_shape(tolerance=tolerance)
         working = linearised(sample, fit.distribution, fit.predictor)
-        return working.y - fit.predictor + (
-            0.0 if sample.offset is None else sample.offset
-        ), working
+        return working.y - fit.predictor + (sample.row_offsets), working
 
     def _scores(self, sample: Sample, offered: Floats) -> Floats:
         """Each offered column's z, under a variance that one large residual cannot shrink."""

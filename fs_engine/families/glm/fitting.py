@@ -180,8 +180,7 @@ def linearised(sample: Sample, distribution: Distribution, predictor: Floats) ->
     weights[
         distribution.at_edge(sample.y) & (own.loss < _SEPARATED * own.loss.mean().clip(1e-3))
     ] = 0.0
-    shift = np.divide(own.pearson, own.root, out=np.zeros(len(sample)), where=weights > 0)
-    response = predictor - sample.row_offsets + shift
+    response = predictor - sample.row_offsets + np.where(weights > 0, own.shift, 0.0)
     return replace(
         sample, y=np.where(weights > 0, response, np.median(response)), weights=weights, offset=None
     )

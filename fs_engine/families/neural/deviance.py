@@ -82,11 +82,11 @@ class _Scoring:
     ) -> None:
         n, fitter = len(sample), Fitter(distribution, sample.only([]))
         self._distribution, self._sample = distribution, sample
-        self._offset = np.zeros(n) if sample.offset is None else sample.offset
+        self._offset = sample.row_offsets
         constant = fitter.fit(tolerance=CLOSE_FIT)
         # As a normal response is standardised, so that the decay owes nothing to its units.
         dispersion = max(float(np.mean(fitter.working(constant).pearson ** 2)), 1e-12)
-        self._weights = (np.ones(n) if sample.weights is None else sample.weights) / dispersion
+        self._weights = sample.row_weights / dispersion
         self.network = Network(
             architecture, _MOST_DECAY, sample.X, np.zeros(n), random, sample_weight=np.ones(n)
         )
@@ -124,7 +124,6 @@ class _Scoring:
     def _pose(self, rows: Ints) -> float:
         """Set the problem at the present weights, and return their penalised deviance."""
         network, (output, own) = self.network, self._working(rows)
-        shift = np.divide(own.pearson, own.root, out=np.zeros(len(rows)), where=own.root > 0)
-        network.data.y[rows], network.data.roots[rows] = output + shift, own.root
+        network.data.y[rows], network.data.roots[rows] = output + own.shift, own.root
         anchor, decay, *_ = network.tangent
         return float(own.loss.sum()) + penalty(network.weights, anchor, decay)

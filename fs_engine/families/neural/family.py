@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from fs_engine.design.checks import fewest_rows
 from fs_engine.design.sample import Sample
 from fs_engine.families.base import Family
 from fs_engine.families.linear.start import start_rows
@@ -112,7 +113,7 @@ class NeuralFamily(Family):
 
     def rows_needed(self, columns: int) -> int:
         if not self._spec.hidden:
-            return columns + 6
+            return fewest_rows(columns)
         architecture = self.architecture(columns)
         # With fewer rows than controls, no step would have a degree of freedom left for a test.
         return max(30, 2 * (architecture.output_weights + 4), architecture.controls(0) + 6)
