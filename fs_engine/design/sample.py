@@ -22,6 +22,8 @@ class Term:
     """The table's columns that it came from."""
     contains: tuple[str, ...] = ()
     """The model's other terms inside it: `a` and `b` for `a:b`, and `x` for `I(x ** 2)`."""
+    outer_columns: tuple[int, ...] = ()
+    """Those of the terms that contain it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -176,9 +176,14 @@ class Family(ABC):
         left.residuals[:, 0] *= controls.response.scale
         return left
 
+    def lacking(self, sample: Sample, term: Term) -> Sample:
+        """What a term is tested against. A learner could recover `a` from `a:b`, so both go."""
+        is_learner = self.can_refit and not self.has_coefficients
+        return sample.without(replace(term, columns=term.columns + term.outer_columns * is_learner))
+
     def partials(self, sample: Sample, covariance: Covariance, seed: int) -> Partials:
         """`partial` for each of this sample's own terms in turn."""
-        return lambda term, added, told: self.partial(sample.without(term), added, seed, told)
+        return lambda term, added, told: self.partial(self.lacking(sample, term), added, seed, told)
 
     def held_out(self, sample: Sample, fold: Ints, seeds: list[int], training: Flags) -> HeldOut:
         return HeldOut(self.fit, sample, fold, seeds, training, self.distribution)

@@ -61,14 +61,13 @@ class Validation:
         """The terms that are left when it goes, with those that contain it."""
         return [own for own in self.design.terms if term.name not in (own.name, *own.contains)]
 
-    def serves_tests(self, family: Family, term: Term) -> bool:
+    def serves_tests(self, family: Family) -> bool:
         """Whether its fits without a term are those that the term's deletion tests would make."""
         design = self.design
         return (
             family.tests_on_predictions
             and len(design.y) <= MOST_TRAINING_ROWS
             and not design.sample.in_time_order
-            and len(self.without(term)) == len(design.terms) - 1
         )
 
     def residual(self, family: Family, predicted: Floats, rows: Flags) -> Floats:

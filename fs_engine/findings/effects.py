@@ -129,7 +129,7 @@ class Tester:
         """With AR(1) errors filtered out. That undoes the controls, so they are applied again."""
         sample, periods, own = self.sample, self.sample.periods, self._own(added)
         assert periods is not None
-        controls, response, columns = sample.without(term).X, sample.y, own.columns
+        controls, response, columns = self._family.lacking(sample, term).X, sample.y, own.columns
         if not self._family.has_coefficients:
             left = sample.unweighted(self.partial(term, added, progress).residuals)
             controls, response = np.hstack([controls, columns - left[:, 1:]]), left[:, 0]

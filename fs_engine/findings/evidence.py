@@ -112,7 +112,7 @@ def weigh(
             if main.fitted is None:
                 left = kept.partial(term, own, no_progress)
                 plot = added_variable_plot(
-                    sample.without(term), own.columns, main.residual, left, rows
+                    family.lacking(sample, term), own.columns, main.residual, left, rows
                 )
                 push = change_in_correlation(plot[rows], plot[~rows], direction)
             else:

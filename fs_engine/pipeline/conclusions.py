@@ -54,7 +54,7 @@ class Conclusions:
         spec, parts = self.model.spec, list[Part[Any]]()
         wanted = self._wanted
         without_each = wanted.importance or wanted.selection
-        if without_each or (self._evidence and self._shared):
+        if without_each or (self._evidence and self._is_shared):
             parts += self._errors_without
         parts += self._evidence + self.overturns
         if (
@@ -94,10 +94,9 @@ class Conclusions:
         return [terms] if self.model.family.shares_fits else [(term,) for term in terms]
 
     @cached_property
-    def _shared(self) -> set[str]:
-        """The terms whose importance and deletion tests rest on the same fits."""
-        family, terms = self.model.family, self.model.design.terms
-        return {term.name for term in terms if self.validation.serves_tests(family, term)}
+    def _is_shared(self) -> bool:
+        """Whether importance and the deletion tests rest on the same fits."""
+        return self.validation.serves_tests(self.model.family)
 
     @cached_property
     def _evidence(self) -> list[Part[Evidences]]:
@@ -110,7 +109,7 @@ class Conclusions:
 
     def _evidence_part(self, index: int) -> Part[Evidences]:
         model, terms = self.model, self._groups[index]
-        seed, is_shared = seed_for(model.spec.seed, "verdicts"), terms[0].name in self._shared
+        seed, is_shared = seed_for(model.spec.seed, "verdicts"), self._is_shared
         errors = [self._errors_without[index]] if is_shared else []
 
         def work(outputs: Outputs, progress: Progress) -> Evidences:
@@ -160,7 +159,7 @@ class Conclusions:
 
     def _errors_part(self, index: int) -> Part[ErrorsWithout]:
         model, terms = self.model, self._groups[index]
-        shared = [term for term in terms if term.name in self._shared]
+        shared = terms if self._is_shared else ()
 
         def work(main: Screening, *rest: Any) -> ErrorsWithout:
             known = {term.name: own.response for term, own in zip(shared, rest, strict=False)}

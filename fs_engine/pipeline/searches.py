@@ -197,9 +197,9 @@ class ModelSearches:
 
     def _predictions(self, term: Term, progress: Progress) -> Predictions:
         family, sample, seed = self.family, self.design.sample, seed_for(self.spec.seed, 0)
-        others, added = sample.without(term), Added.of(sample.X[:, term.columns])
+        others, added = family.lacking(sample, term), Added.of(sample.X[:, term.columns])
         first, second = stages_of(progress, 2)
-        if self.validation.serves_tests(family, term):
+        if self.validation.serves_tests(family):
             held = self.validation.held_out(family, np.ones(len(sample), np.bool_))
             response = held.predict(first, self.validation.without(term))
         else:
@@ -213,7 +213,8 @@ class ModelSearches:
         if restart:  # It must be free to end elsewhere.
             added = replace(added, response_predicted=None)
         seed = seed_for(self.spec.seed, restart)
-        curve = self.family.deletion_search(sample.without(term), added, start, seed, progress)
+        others = self.family.lacking(sample, term)
+        curve = self.family.deletion_search(others, added, start, seed, progress)
         return Curves(of={term.name: curve.at(stored_steps(curve.m))})
 
     def _blind(self, progress: Progress) -> Curves:

@@ -62,7 +62,8 @@ class PredictorFinding(Record):
     contrast: str | None = None
     """With two levels, the one that the sign is about, as in `driveway=no`."""
     inside: list[str] = []
-    """The terms that contain this one. If there are any, the tests are of its average effect."""
+    """The terms that contain this one. A linear model then tests its average effect. A network
+    or an estimator tests it against the model that lacks those terms too."""
     rows: list[int] = []
     """For `outlier_driven`, `masked` and `sign_change`: the outliers that change the conclusion,
     the most influential first."""

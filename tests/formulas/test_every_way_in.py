@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from fs_client import Client, Refused
@@ -25,6 +26,25 @@ def test_the_network_and_an_estimator_take_a_formula():
         assert model.predictors["x"].all_rows.sign == "positive"
         assert model.predictors["poly(w, 2)"].verdict == "not_significant"
         assert {"x", "z"} <= set(model.selected)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"kind": "neural", "hidden": [4], "restarts": 1},
+        {"kind": "estimator", "estimator": "KNeighborsRegressor", "steps": 5},
+    ],
+)
+def test_a_product_does_not_stand_in_for_its_factor_in_a_learner(model):
+    random = np.random.default_rng(0)
+    (a, idle, errors), g = random.normal(size=(3, 400)), random.choice(["u", "v"], 400)
+    table = {"y": a + (g == "u") + errors, "a": a, "idle": idle, "g": g.tolist()}
+    found = analyse(table, {"formula": "y ~ (a + idle) * g", "models": [model]}).models[0]
+    assert found.predictors["a"].verdict == "stable"
+    assert found.predictors["a"].all_rows.t > 12
+    assert found.deletion_t["a"].t[-1] > 12
+    assert "tested without 'a:g'" in found.predictors["a"].sentence
+    assert found.predictors["idle"].verdict == "not_significant"
 
 
 def test_points_summaries_tables_and_charts_show_the_values_as_written():

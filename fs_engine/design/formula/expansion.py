@@ -6,6 +6,7 @@ effects. For a product of two numbers, that is the product of the centred number
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -66,6 +67,9 @@ class Expansion:
                     tuple(other.name for other in self._products if own.contains(other)),
                 )
             )
+        for place, term in enumerate(self.terms):
+            outer = (j for own in self.terms if term.name in own.contains for j in own.columns)
+            self.terms[place] = replace(term, outer_columns=tuple(outer))
 
     @cached_property
     def written(self) -> Floats:

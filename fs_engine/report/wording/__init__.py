@@ -1,5 +1,7 @@
 """Every sentence of a result, written from its figures alone."""
 
+from functools import partial
+
 from fs_engine.report.wording.deployed import deployed_sentence, holdout_sentence, miss_sentence
 from fs_engine.report.wording.errors import word_the_errors, word_the_misfit
 from fs_engine.report.wording.fan import fan_sentence
@@ -17,7 +19,8 @@ def put_into_words(result: Result) -> Result:
     spec, models = result.provenance.spec, {model.name: model for model in result.models}
     accuracies = {own.model: own.accuracy_all_rows for own in result.scorecard}
     for model in result.models:
-        sentence = miss_sentence if model.deployed else verdict_sentence
+        of_a_fit = partial(verdict_sentence, is_learner=model.kind in ("neural", "estimator"))
+        sentence = miss_sentence if model.deployed else of_a_fit
         for name, finding in model.predictors.items():
             if finding.verdict:
                 finding.sentence = sentence(name, finding, result.data.levels.get(name))

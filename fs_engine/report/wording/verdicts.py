@@ -17,9 +17,13 @@ COVARIANCES_IN_WORDS = {
 }
 
 
-def verdict_sentence(name: str, finding: PredictorFinding, levels: list[str] | None) -> str:
+def verdict_sentence(
+    name: str, finding: PredictorFinding, levels: list[str] | None, is_learner: bool = False
+) -> str:
     text = f"{quoted(finding.contrast or name)} {_claim(finding, levels)}."
-    if finding.inside:
+    if finding.inside and is_learner:
+        text += f" It was tested without {listed(finding.inside, 3)}, which could stand in for it."
+    elif finding.inside:
         text += (
             f" This is its effect on average, as it is also part of {listed(finding.inside, 3)}."
         )
