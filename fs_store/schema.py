@@ -115,9 +115,13 @@ def _head() -> str | None:
 def open_database(settings: Settings) -> Database:
     """SQLite is migrated as it is opened. Postgres waits for `fwdsearch migrate`."""
     database = Database(settings)
-    if database.is_sqlite:
-        migrate(database)
-    else:
-        with suppress(*UNAVAILABLE), database.read() as connection:  # It may come up later.
-            _check_encoding(connection)
+    try:
+        if database.is_sqlite:
+            migrate(database)
+        else:
+            with suppress(*UNAVAILABLE), database.read() as connection:  # It may come up later.
+                _check_encoding(connection)
+    except BaseException:
+        database.close()
+        raise
     return database
