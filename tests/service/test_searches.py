@@ -172,13 +172,12 @@ def test_a_cancelled_neural_search_frees_its_core_within_two_seconds(stack, api)
     search_id = api.submit(spec(samples.columns(5000, 5), models=models))
     eventually(lambda: api.status(search_id)["progress"] > 0)
     api.post(f"/searches/{search_id}/cancel").raise_for_status()
-    cancelled = time.monotonic()
+    time.sleep(2)  # After its task stops, a worker still has the other tasks' messages to clear.
 
     def count(event):
         return sum(entry["search_id"] == search_id for entry in process.events(event))
 
-    eventually(lambda: count("task started") == count("task finished") + count("task abandoned"))
-    assert time.monotonic() - cancelled < 2
+    assert count("task started") == count("task finished") + count("task abandoned")
     before = process.cpu_seconds()
     time.sleep(0.4)
     assert process.cpu_seconds() - before < 0.1
