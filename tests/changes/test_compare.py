@@ -103,6 +103,32 @@ def test_outliers_are_matched_by_id_and_not_by_row():
     )
 
 
+def test_in_a_panel_an_outlier_is_an_id_at_a_time():
+    panel = quarter(0, n=480) | {"year": np.repeat(np.arange(2001, 2013), 40)}
+    panel["loan"] = [f"L{row % 40}" for row in range(480)]
+    panel["loss"][[3, 85, 443]] += [15, 20, 25]
+
+    def years(rows):
+        return analysed({name: own[rows] for name, own in panel.items()}, time="year")
+
+    found = compare(years(slice(0, 440)), years(slice(40, 480))).models[0].outliers
+    assert (found.new.ids, found.still.ids, found.gone.ids) == (
+        ["L3 at 2012"],
+        ["L5 at 2003"],
+        ["L3 at 2001"],
+    )
+    assert (found.gone_from_the_data, found.worst_later) == (1, ["L3 at 2012", "L5 at 2003"])
+
+
+def test_a_loan_is_the_same_loan_in_a_later_snapshot():
+    def snapshot(seed):
+        columns = quarter(seed) | {"month": 3 * seed + np.arange(300) // 100}
+        columns["loss"][3] += 15
+        return analysed(columns, time="month")
+
+    assert compare(snapshot(0), snapshot(1)).models[0].outliers.still.ids == ["L3"]
+
+
 def test_a_new_reference_level_is_no_shift(earlier):
     changes = compare(earlier, analysed(quarter(1, regions=(0.2, 0.6, 0.2))))
     assert set(shifts(changes).values()) == {"none"}
