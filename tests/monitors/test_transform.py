@@ -76,6 +76,15 @@ def test_outliers_that_are_only_skewness_get_a_note():
     assert linear_result(X, np.exp(z), transform=0).outliers.rows == []
 
 
+@pytest.mark.parametrize("seed", [1, 9])
+def test_the_suggested_power_heeds_the_weights(seed):
+    X, z = plane(seed, n=500, noise=0)
+    spread = np.where(np.arange(500) % 2, 0.03, 0.8)
+    y = 1 / (z + 7 + spread * np.random.default_rng(seed).normal(size=500))
+    result = analyse(table_of(X, y) | {"w": spread**-2}, {"response": "y", "weights": "w"})
+    assert result.models[0].suggested_transform.power == -1
+
+
 @pytest.mark.parametrize("shift", [0.0, 3.0, -3.0])
 def test_true_outliers_and_clean_data_get_no_note(shift):
     X, z = plane(5, n=500)

@@ -6,11 +6,12 @@ import numpy as np
 from pydantic import BaseModel
 
 from fs_engine.design import Design
+from fs_engine.design.sample import Sample
 from fs_engine.families.linear.family import LinearFamily
 from fs_engine.families.searching import run_search
 from fs_engine.monitors.transformations.likelihood import fit_mixture, likeliest
 from fs_engine.monitors.transformations.powers import Powers, family_for
-from fs_engine.numerics.arrays import Flags, Floats, mask_of
+from fs_engine.numerics.arrays import Flags, mask_of
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.progress import Progress, no_progress
@@ -30,14 +31,13 @@ class Suggestion(BaseModel):
 
 
 def suggest(design: Design, spec: Spec, found: Screening, progress: Progress) -> Suggestion:
-    X, y = design.X, design.y
-    flagged = len(found.candidates)
+    y, flagged = design.y, len(found.candidates)
     if flagged < max(_MANY_ROWS, _MANY_SHARE * len(y)) or found.is_exact:
         return Suggestion()
     family = family_for(design, None, "transform")
     some = slice(0, None, 1 + len(y) // _ROWS_FOR_GUESS)
-    powers = Powers.of(y[some], family)
-    power = _guess(X[some], powers, POWERS_TRIED[family])
+    fewer, powers = design.sample.take(some), Powers.of(y[some], family)
+    power = _guess(fewer, powers, POWERS_TRIED[family])
     if power == 1:
         return Suggestion()
     z, starts = Powers.of(y, family).values(power), [Start(method=spec.start.method)]
@@ -52,29 +52,29 @@ def suggest(design: Design, spec: Spec, found: Screening, progress: Progress) ->
     )
     left, kept = len(search.outliers), ~mask_of(search.outliers, len(y))
     subsets = {1.0: ~mask_of(found.candidates, len(y))[some], power: kept[some]}
-    if 2 * left >= flagged or _likelier(X[some], powers, subsets) == 1:
+    if 2 * left >= flagged or _likelier(fewer, powers, subsets) == 1:
         return Suggestion()
     return Suggestion(
         suggested_transform=SuggestedTransform(family=family, power=power, outliers=left)
     )
 
 
-def _likelier(X: Floats, powers: Powers, subsets: dict[float, Flags]) -> float:
+def _likelier(sample: Sample, powers: Powers, subsets: dict[float, Flags]) -> float:
     """By the fan's likelihood: a wrong scale also flags fewer rows, when it hides true outliers."""
     log_likelihoods = [
         fit_mixture(
-            Columns.of(X, powers.values(power)), powers, power, kept, no_progress
+            replace(sample, y=powers.values(power)).columns(), powers, power, kept, no_progress
         ).log_likelihood
         for power, kept in subsets.items()
     ]
     return list(subsets)[likeliest(list(subsets), log_likelihoods)]
 
 
-def _guess(X: Floats, powers: Powers, lambdas: list[float]) -> float:
+def _guess(sample: Sample, powers: Powers, lambdas: list[float]) -> float:
     """Quick: the most likely power on all rows, then without its worst, and once again."""
     values = np.column_stack([powers.values(power) for power in lambdas])
     jacobians = np.array([powers.log_jacobians(power) for power in lambdas])
-    columns = Columns.of(X, values[:, 0], values[:, 1:])
+    columns = Columns.of(sample.X, values[:, 0], values[:, 1:], sample.weights)
     kept, count = np.ones(columns.n, np.bool_), int((1 - _TRIMMED_SHARE) * columns.n)
     for _ in range(3):
         residuals = LeastSquares.of(columns, kept).residuals()
