@@ -42,11 +42,11 @@ def output_of(sample: samples.Sample, key: str, **spec: Any) -> Any:
     return run(next(part for part in plan.parts if part.key == key))
 
 
-def verdicts() -> Cases:
+def verdicts(**spec: Any) -> Cases:
     def case(verdict: str, kinds: tuple[str, ...], seed: int) -> Figures:
         kind = kinds[seed % len(kinds)]
         sample = samples.deserving(verdict, kind, seed)
-        found = output_of(sample, _VERDICTS).of["w"]
+        found = output_of(sample, _VERDICTS, **spec).of["w"]
         right, rows = found.verdict == verdict, found.responsible
         figures = {"right": right, **{own: right if own == kind else np.nan for own in kinds}}
         if verdict not in ("stable", "not_significant"):

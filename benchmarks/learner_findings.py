@@ -5,6 +5,7 @@ python -m benchmarks.learner_findings [STUDY ...] [--samples N]
 
 from functools import partial
 
+from benchmarks import findings_rates
 from benchmarks import findings_samples as samples
 from benchmarks.findings_rates import output_of
 from benchmarks.simulation import run_studies
@@ -18,13 +19,7 @@ FOREST = {
 
 
 def verdicts():
-    def case(verdict, kinds, seed):
-        sample = samples.deserving(verdict, kinds[seed % len(kinds)], seed)
-        found = output_of(sample, "model-0/verdicts-0", models=[FOREST]).of["w"]
-        return {"right": found.verdict == verdict}
-
-    for verdict, kinds in samples.KINDS_OF_GROUP.items():
-        yield verdict, partial(case, verdict, kinds)
+    return findings_rates.verdicts(models=[FOREST])
 
 
 def selection():
