@@ -14,6 +14,7 @@ from fs_engine.numerics.sampling import seed_for
 from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, truncation_factor
 from fs_engine.outliers.law import Candidates, ErrorLaw
 from fs_engine.outliers.screening import Screening
+from fs_engine.outliers.sequential import overfit
 from fs_engine.search.consensus import most_typical
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Errors, Start
@@ -30,6 +31,8 @@ class Search(Trace):
 
     screening: Screening
     outliers_by_start: tuple[Ints, ...]
+    as_published: bool
+    """Whether the outlier test made no allowance for overfit."""
 
     @property
     def outliers(self) -> Ints:
@@ -58,10 +61,14 @@ class Search(Trace):
     @cached_property
     def envelopes(self) -> dict[float, Floats]:
         """Quantiles of `mdr` in clean data, by level. Empty for a model that has none."""
+        return self.envelopes_at(self.m)
+
+    def envelopes_at(self, m: Ints) -> dict[float, Floats]:
         if self.parameters is None:
             return {}
-        envelopes = mdr_envelopes(self.m, int(self.m[-1]), self.parameters)
-        return dict(zip(MDR_LEVELS, envelopes, strict=True))
+        n = int(self.m[-1])
+        raised = 1.0 if self.as_published else overfit(m, n, self.parameters)
+        return dict(zip(MDR_LEVELS, raised * mdr_envelopes(m, n, self.parameters), strict=True))
 
     def subset(self, m: int) -> Ints:
         """The rows in the subset of size m."""
@@ -102,7 +109,12 @@ def run_search(
     typical = outliers[most_typical(outliers)]
     agreeing = [index for index, own in enumerate(outliers) if np.array_equal(own, typical)]
     best = agreeing[most_typical([found[index].candidates for index in agreeing])]
-    return Search(**vars(traces[best]), screening=found[best], outliers_by_start=outliers)
+    return Search(
+        **vars(traces[best]),
+        screening=found[best],
+        outliers_by_start=outliers,
+        as_published=test_from is not None,
+    )
 
 
 def outliers_from(

@@ -16,9 +16,8 @@ from fs_engine.inference.added_variable import DeletionCurve
 from fs_engine.numerics.arrays import Floats, Ints, number, series
 from fs_engine.numerics.sampling import some_of
 from fs_engine.numerics.student import t_bound
-from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, truncation_factor
+from fs_engine.outliers.envelopes import truncation_factor
 from fs_engine.outliers.screening import Screening, plain_residual
-from fs_engine.outliers.sequential import overfit
 from fs_engine.result.base import Series
 from fs_engine.result.search import DeletionSeries, Outliers, RowTable, Steps, Trajectories
 from fs_engine.search.consensus import median_curve
@@ -32,7 +31,7 @@ _BAND_LEVELS = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 _ROWS_FOR_BANDS = 10_000
 
 
-def steps_record(design: Design, search: Search, as_published: bool) -> Steps:
+def steps_record(design: Design, search: Search) -> Steps:
     stored = stored_steps(search.m, search.signal_step)
     m, n, moves = search.m[stored], len(design.y), search.moves
     is_stored = np.zeros(n + 1, np.bool_)
@@ -59,10 +58,8 @@ def steps_record(design: Design, search: Search, as_published: bool) -> Steps:
     if design.outcome.distribution == "binomial" and search.fitted_at is not None:
         on_subset, on_all = auc_along(design.sample, search.m, search.moves, search.fitted_at)
         extras |= {"auc": series(on_subset[stored]), "auc_all_rows": series(on_all[stored])}
-    if search.parameters is not None:
-        raised = 1.0 if as_published else overfit(m, n, search.parameters)
-        envelopes = map(series, raised * mdr_envelopes(m, n, search.parameters))
-        extras["mdr_envelopes"] = dict(zip(map(str, MDR_LEVELS), envelopes, strict=True))
+    if envelopes := search.envelopes_at(m):
+        extras["mdr_envelopes"] = {str(level): series(own) for level, own in envelopes.items()}
     if search.cook_modified is not None:
         extras["cook_modified"] = by_step(entering, series(search.cook_modified[entering]))
     return Steps(

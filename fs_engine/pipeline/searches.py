@@ -190,7 +190,7 @@ class ModelSearches:
             screening=screening,
             entry_step=search.entry_step,
             start=np.sort(design.rows[search.start]).tolist(),
-            steps=steps_record(design, search, as_published=spec.test_from is not None),
+            steps=steps_record(design, search),
             outliers=outliers_record(design, search),
             trajectories=trajectories_record(design, search),
         )

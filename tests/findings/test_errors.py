@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fs_engine import analyse, read_table
+from fs_engine import analyse, forward_search, read_table
 from fs_engine.report.findings import findings_of
 from tests.samples import frame, sample, with_errors
 
@@ -105,6 +105,15 @@ def test_clean_wide_data_stays_under_the_envelope_that_is_drawn():
         model = analyse(frame(*sample("normal", 300, 30, seed)), spec).models[0]
         steps, tested = model.steps, model.steps.m.index(model.outliers.test_from)
         assert np.less(steps.mdr[tested:-1], steps.mdr_envelopes["0.9999"][tested:-1]).all()
+
+
+def test_a_search_in_python_has_the_envelopes_of_the_result():
+    X, y = sample("normal", 300, 30, 0)
+    steps = analyse(frame(X, y), {"response": "y", "findings": QUICK}).models[0].steps
+    drawn = np.array(steps.mdr_envelopes["0.99"], float)
+    np.testing.assert_allclose(forward_search(X, y).envelopes[0.99], drawn)
+    published = forward_search(X, y, test_from=165).envelopes[0.99]
+    assert np.all(published[:-1] < drawn[:-1])
 
 
 def test_a_second_population_is_placed_in_the_responses_units_whatever_its_weights():
