@@ -10,11 +10,12 @@ from fs_engine.families.base import Family
 from fs_engine.families.glm.refits import GlmPartials
 from fs_engine.families.linear.refits import LinearPartials, linear_partial
 from fs_engine.inference.added_variable import Added, deletion_tests
-from fs_engine.inference.covariance import NORMAL_DF, Adjustment, Covariance, orthonormal
+from fs_engine.inference.covariance import NORMAL_DF, Adjustment, Covariance
 from fs_engine.inference.partials import Partial
 from fs_engine.inference.serial import persistence, whitened
 from fs_engine.numerics.arrays import Flags, Floats, number
 from fs_engine.numerics.progress import Progress
+from fs_engine.numerics.whitening import orthonormal
 from fs_engine.result.findings import EffectTest, Verdict
 
 _DEPENDENT = 1e-10

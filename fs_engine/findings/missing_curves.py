@@ -7,12 +7,13 @@ from fs_engine.design import Design
 from fs_engine.distributions import Distribution
 from fs_engine.distributions.quantiles import with_own_shape
 from fs_engine.families.glm.fitting import linearised
-from fs_engine.inference.covariance import Covariance, orthonormal
+from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.partials import Partial
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.sampling import some_of
 from fs_engine.numerics.splines import bend_columns, spline_basis
+from fs_engine.numerics.whitening import orthonormal
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.errors import MissingCurve
 

@@ -15,6 +15,7 @@ from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress
 from fs_engine.numerics.scaling import standardised
 from fs_engine.numerics.splines import cubes_past
+from fs_engine.numerics.whitening import whitening
 
 PREDICTED_COLUMNS = 3
 
@@ -22,7 +23,6 @@ _ROWS_TO_FIT = 50_000
 _MOST_KNOTS = 7
 _MOST_COLUMNS = 200
 _ROWS_A_COLUMN = 6
-_DEPENDENT = 1e-11
 
 
 def control_count(rows: int, columns: int) -> int:
@@ -62,18 +62,9 @@ def _columns(X: Floats) -> Iterator[Floats]:
     yield from (a * b for a, b in pairs)
 
 
-def _whitening(controls: Floats) -> Floats:
-    """Combinations of the controls that are orthonormal, as many as their rank."""
-    gram = controls.T @ controls
-    sizes = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1.0))
-    values, vectors = np.linalg.eigh(gram / np.outer(sizes, sizes))
-    present = values > _DEPENDENT * values[-1]
-    return np.asarray(vectors[:, present] / np.sqrt(values[present]) / sizes[:, None])
-
-
 def less_controls(controls: Floats, targets: Floats) -> tuple[Floats, int]:
     """The targets less their least-squares fit on the controls, and the controls' rank."""
-    whiten = _whitening(controls)
+    whiten = whitening(controls)
     for _ in range(2):  # The second pass removes the rounding of the first.
         targets = targets - controls @ (whiten @ (whiten.T @ (controls.T @ targets)))
     return targets, whiten.shape[1]
@@ -81,7 +72,7 @@ def less_controls(controls: Floats, targets: Floats) -> tuple[Floats, int]:
 
 def leverage_on(controls: Floats, rows: Flags) -> Floats:
     """Every row's, under a least-squares fit to these rows."""
-    return np.asarray(np.sum((controls @ _whitening(controls[rows])) ** 2, axis=1))
+    return np.asarray(np.sum((controls @ whitening(controls[rows])) ** 2, axis=1))
 
 
 def informative(predictions: Floats, targets: Floats) -> Flags:
@@ -111,7 +102,7 @@ def smooth_predictions(X: Floats, added: Floats, progress: Progress) -> Floats:
             yield column
 
     controls = np.column_stack([column[rows] for column in columns()])
-    whiten = _whitening(controls)
+    whiten = whitening(controls)
     predicted = np.zeros(targets.T.shape)
     coefficients = whiten @ (whiten.T @ (controls.T @ targets[rows]))
     for column, slopes in zip(columns(), coefficients, strict=True):

@@ -23,7 +23,6 @@ NORMAL_DF = 1e9
 _BANDWIDTH = 1.3
 """Times the root of the number of periods (Lazarus, Lewis, Stock and Watson, 2018)."""
 _PERIODS_OF_A_SERIES = 30
-_DEPENDENT = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,16 +190,6 @@ def _sums(scores: Floats, groups: Ints) -> Floats:
     return np.array([np.bincount(groups, own) for own in scores], np.float64)[
         :, np.bincount(groups) > 0
     ]
-
-
-def orthonormal(columns: Floats) -> Floats:
-    """A basis of the rows of `columns`, less any direction that is only rounding."""
-    unit = columns / np.abs(columns).max(axis=1, keepdims=True).clip(1e-300)
-    if len(unit) == 1:
-        return np.asarray(unit / np.linalg.norm(unit))
-    sizes, directions = np.linalg.eigh(unit @ unit.T)
-    present = sizes > _DEPENDENT * sizes[-1]
-    return np.asarray((directions[:, present] / np.sqrt(sizes[present])).T @ unit)
 
 
 def mean_test(values: Floats, covariance: Covariance) -> tuple[float, float]:

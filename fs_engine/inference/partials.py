@@ -12,13 +12,14 @@ from fs_engine.inference.controls import (
     informative,
     less_controls,
 )
-from fs_engine.inference.covariance import Adjustment, Covariance, Sandwich, orthonormal
+from fs_engine.inference.covariance import Adjustment, Covariance, Sandwich
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.numerics.sampling import some_of
 from fs_engine.numerics.scaling import Scaling, standardised
 from fs_engine.numerics.smoother import ROWS_TO_FIT, Smoother, left_out
+from fs_engine.numerics.whitening import orthonormal
 
 _DEPENDENT = 1e-10
 
