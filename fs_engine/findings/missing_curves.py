@@ -1,14 +1,18 @@
 """The predictor whose effect bends, where a model has it straight."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
 from fs_engine.design import Design
+from fs_engine.design.sample import Sample
 from fs_engine.distributions import Distribution
 from fs_engine.distributions.quantiles import with_own_shape
-from fs_engine.families.glm.fitting import linearised
+from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter, linearised
+from fs_engine.families.linear.refits import linear_partial
+from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
-from fs_engine.inference.partials import Partial
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.sampling import some_of
@@ -67,21 +71,38 @@ def missing_bend(design: Design, main: Screening, fitted: Floats) -> MissingCurv
     residual -= (basis @ residual) @ basis
     numeric = [own for own in design.terms if own.levels is None and len(own.columns) == 1]
     for term in numeric:
-        bends = working.weighted(bend_columns(sample.X[:, term.columns[0]])).T
+        values = sample.X[:, term.columns[0]]
+        # Ranks follow a skewed predictor's bend, and the spline one that grows in the tails.
+        own = np.hstack([bend_columns(values), spline_basis(values)[:, 1:]])
+        bends = working.weighted(own).T
         left = bends - (bends @ basis.T) @ basis
-        left = left[np.sum(left * left, axis=1) > 1e-9 * np.sum(bends * bends, axis=1)]
-        if not len(left):
+        is_new = np.sum(left * left, axis=1) > 1e-9 * np.sum(bends * bends, axis=1)
+        if not is_new.any():
             continue
-        columns = orthonormal(left)
-        gain, free = float(np.sum((columns @ residual) ** 2)), len(rows) - len(basis) - len(columns)
-        test = Partial(np.vstack([residual, columns]).T, len(basis)).adjustment(
-            Covariance.robust(sample), slice(None)
-        )
-        chance = (
-            test.p(gain / len(columns) / (float(residual @ residual - gain) / free))
-            if free > 0
-            else 1.0
-        )
-        if gain >= _BEND_SHARE * deviance and chance * len(numeric) < _BEND_CHANCE:
-            found.append(MissingCurve(predictor=term.name, share=min(gain / deviance, 1.0)))
+        # The score test is cheap, and says which bends are worth a fit.
+        if np.sum((orthonormal(left[is_new]) @ residual) ** 2) >= _BEND_SHARE * deviance:
+            share, chance = _bend_test(distribution, sample, own[:, is_new])
+            if share >= _BEND_SHARE and chance * len(numeric) < _BEND_CHANCE:
+                found.append(MissingCurve(predictor=term.name, share=share))
     return max(found, key=lambda curve: curve.share, default=None)
+
+
+def _bend_test(distribution: Distribution, sample: Sample, bends: Floats) -> tuple[float, float]:
+    """The share of the deviance that these columns remove, and the chance of as much.
+
+    The variance is that of the bent model. Under the straight one, a strong bend's own misfit
+    would pass for noise, and hide it.
+    """
+    bent = replace(sample, X=np.hstack([sample.X, bends]))
+    fitter = Fitter(distribution, bent)
+    before = fitter.fit(used=np.arange(1 + sample.X.shape[1]), tolerance=CLOSE_FIT).deviance
+    after = fitter.fit(tolerance=CLOSE_FIT)
+    working = replace(linearised(bent, distribution, after.predictor), X=sample.X)
+    left = linear_partial(working, Added(bends, False))
+    residual, columns = left.residuals[:, 0], orthonormal(left.residuals[:, 1:].T)
+    residual = residual - (columns @ residual) @ columns
+    gain, free = before - after.deviance, len(sample) - left.df - len(columns)
+    if not (gain > 0 and free > 0 and residual.any()):
+        return 0.0, 1.0
+    test = left.adjustment(Covariance.robust(sample), slice(None))
+    return gain / before, test.p(gain / len(columns) / float(residual @ residual / free))

@@ -110,14 +110,6 @@ def known_entry_steps(model: ModelResult) -> dict[int, int]:
     return known
 
 
-def ids_repeat(model: ModelResult, rows: Sequence[int], ids: Sequence[str | None]) -> bool:
-    """Among these rows and those that are plotted."""
-    known = dict(zip(model.point_rows.row, model.point_rows.id or (), strict=False))
-    known.update(zip(rows, ids, strict=False))
-    labels = list(filter(None, known.values()))
-    return len(set(labels)) < len(labels)
-
-
 def row_names(
     model: ModelResult,
     rows: Sequence[int],
@@ -132,7 +124,10 @@ def row_names(
     if named and named.time:
         places = (min(bisect_left(named.row, row), len(named.row) - 1) for row in rows)
         times.update((named.row[at], named.time[at]) for at in places)
-    may_repeat = ids_repeat(model, rows, ids) or (bool(times) and allows_for_clusters(model))
+    known = dict(zip(plotted.row, plotted.id or (), strict=False))
+    known.update(zip(rows, ids, strict=False))
+    labels = list(filter(None, known.values()))
+    may_repeat = len(set(labels)) < len(labels) or (bool(times) and allows_for_clusters(model))
     return [
         shown(own) + f" at {times.get(row, f'row {row}')}" * may_repeat if own else f"row {row}"
         for row, own in zip(rows, ids, strict=False)

@@ -196,6 +196,17 @@ def test_a_negative_binomials_grades_have_the_errors_of_its_own_alpha():
     assert found.calibration.standard_error == pytest.approx(np.sqrt(variances) / 300, rel=0.1)
 
 
+@pytest.mark.parametrize("distribution", ["poisson", "gamma"])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_bend_that_is_strong_in_the_tails_is_named(distribution, seed):
+    random = np.random.default_rng(seed)
+    a, b = random.normal(size=(2, 1_500))
+    mean = np.exp(-0.8 + 0.4 * a + 0.3 * b * b)
+    y = random.poisson(mean) if distribution == "poisson" else random.gamma(3, mean / 3)
+    spec = {"response": "y", "distribution": distribution}
+    assert analyse({"y": y, "a": a, "b": b}, spec).models[0].errors.curve.predictor == "b"
+
+
 def test_a_negative_binomials_bend_is_the_share_of_the_deviance_that_a_curve_removes():
     random = np.random.default_rng(0)
     x = random.uniform(-2, 2, 2_000)
