@@ -1,13 +1,17 @@
 """Outliers that are new, gone or still there."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 from fs_engine.changes.pair import Pair
 from fs_engine.result import ModelResult
 from fs_engine.result.changes import MAX_LISTED_IDS, IdList, OutlierChange
-from fs_engine.result.display import ids_repeat, row_names
+from fs_engine.result.display import row_names
+from fs_engine.result.search import Outliers
 
 _WORST = 10
+
+_Key = tuple[str | None, str | None]
 
 
 def outlier_change(pair: Pair, old: ModelResult, new: ModelResult) -> OutlierChange:
@@ -19,32 +23,34 @@ def outlier_change(pair: Pair, old: ModelResult, new: ModelResult) -> OutlierCha
     )
     if pair.later.provenance.spec.id is None or pair.asked_otherwise("id"):
         return change
-    # In a panel a row is an id at a time. Elsewhere the time may be that of the snapshot.
-    is_panel = all(own.point_rows.time for own in (old, new)) and any(
-        ids_repeat(own, own.outliers.rows, own.outliers.ids or ()) for own in (old, new)
-    )
-    before, after = _furthest_first(old, is_panel), _furthest_first(new, is_panel)
+    # An id with one row may come back at a later time. One with several is known by its time too.
+    timed = {*old.outliers.repeated_ids, *new.outliers.repeated_ids}
+    timed = timed if old.point_rows.time and new.point_rows.time else set()
+    before, after = _furthest_first(old.outliers, timed), _furthest_first(new.outliers, timed)
     gone = [own for own in before if own not in after]
-    change.new = _listed([own for own in after if own not in before])
-    change.still = _listed([own for own in after if own in before])
-    change.gone = _listed(gone)
+    change.new = _listed([label for own, label in after.items() if own not in before])
+    change.still = _listed([label for own, label in after.items() if own in before])
+    change.gone = _listed([before[own] for own in gone])
     if new.rows and new.rows.id:
-        present = _keys(new.rows.id, new.rows.time if is_panel else None)
+        present = (key for key, _ in _keyed(new.rows.id, new.rows.time, timed))
         change.gone_from_the_data = len(set(gone).difference(present))
     return change
 
 
-def _keys(ids: Sequence[str | None], times: Sequence[str] | None) -> Sequence[str | None]:
-    if not times:
-        return ids
-    return [own and f"{own} at {time}" for own, time in zip(ids, times, strict=True)]
+def _keyed(
+    ids: Sequence[str | None], times: Sequence[str] | None, timed: set[str]
+) -> Iterator[tuple[_Key, str]]:
+    """What each row is matched by, and its name."""
+    for own, time in zip(ids, times or repeat(""), strict=False):
+        if own in timed:  # A time's text depends on its file: 2003 beside 2003.5 is 2003.0.
+            yield (own, time.removesuffix(".0").removesuffix(" 00:00:00")), f"{own} at {time}"
+        else:
+            yield (own, None), own or ""
 
 
-def _furthest_first(model: ModelResult, is_panel: bool) -> dict[str, None]:
-    """The outliers' keys, as an ordered set."""
-    outliers = model.outliers
-    keys = _keys(outliers.ids or (), outliers.times if is_panel else None)
-    return dict.fromkeys(key for at in outliers.furthest_first() if keys and (key := keys[at]))
+def _furthest_first(outliers: Outliers, timed: set[str]) -> dict[_Key, str]:
+    keyed = list(_keyed(outliers.ids or (), outliers.times, timed))
+    return dict(keyed[at] for at in outliers.furthest_first() if keyed and keyed[at][1])
 
 
 def _worst(model: ModelResult) -> list[str]:

@@ -96,6 +96,7 @@ def outliers_record(design: Design, search: Search) -> Outliers:
         rows=design.rows[positions].tolist(),
         ids=design.ids_at(positions),
         times=design.times_at(positions),
+        repeated_ids=_repeated_ids(design, positions),
         residuals=series(screening.residual[positions] / (scale or np.nan)),
         outcome="exact_fit" if scale == 0 else outcome,
         signal_step=screening.signal_step,
@@ -106,6 +107,13 @@ def outliers_record(design: Design, search: Search) -> Outliers:
         scale_consistent=number(consistent) if is_normal else None,
         cluster=cluster_of(design.sample, screening) if is_normal else None,
     )
+
+
+def _repeated_ids(design: Design, positions: Ints) -> list[str]:
+    if design.ids is None or not len(positions):
+        return []
+    repeats = design.ids.is_duplicated().to_numpy()[positions]
+    return list(dict.fromkeys(filter(None, design.ids_at(positions[repeats]) or ())))
 
 
 def trajectories_record(design: Design, search: Search) -> Trajectories:

@@ -63,7 +63,7 @@ class PredictorChange(Record):
 class IdList(Record):
     count: int
     ids: list[str]
-    """The furthest from the fit first: at most 1,000. In a panel, as in `ne at 1984`."""
+    """The furthest from the fit first: at most 1,000. One that repeats reads `ne at 1984`."""
 
 
 class OutlierChange(Record):

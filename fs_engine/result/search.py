@@ -88,6 +88,8 @@ class Outliers(Record):
     rows: list[int]
     ids: list[str | None] | None = None
     times: list[str] | None = None
+    repeated_ids: list[str] = []
+    """Those of `ids` that more than one of the rows used has, as in a panel."""
     residuals: Series = []
     """Each row's residual from the fit without the outliers, in units of `scale`."""
     outcome: Literal["none", "outliers", "exact_fit"]

@@ -120,10 +120,25 @@ def test_in_a_panel_an_outlier_is_an_id_at_a_time():
     assert (found.gone_from_the_data, found.worst_later) == (1, ["L3 at 2012", "L5 at 2003"])
 
 
+def test_a_large_panel_is_matched_by_time_however_the_times_are_written():
+    def analysed_with(outlying, last_year):
+        panel = quarter(0, n=20_000) | {"loan": [f"L{row // 2}" for row in range(20_000)]}
+        panel["loss"][outlying] += 25
+        return analysed(panel | {"year": [*[2000, 2001] * 9_999, 2000, last_year]}, time="year")
+
+    found = compare(analysed_with([0, 8], 2001), analysed_with([1, 8], 2001.5)).models[0].outliers
+    assert (found.new.ids, found.still.ids, found.gone.ids) == (
+        ["L0 at 2001.0"],
+        ["L4 at 2000.0"],
+        ["L0 at 2000"],
+    )
+
+
 def test_a_loan_is_the_same_loan_in_a_later_snapshot():
     def snapshot(seed):
         columns = quarter(seed) | {"month": 3 * seed + np.arange(300) // 100}
         columns["loss"][3] += 15
+        columns["loan"][-1] = "L298"
         return analysed(columns, time="month")
 
     assert compare(snapshot(0), snapshot(1)).models[0].outliers.still.ids == ["L3"]
