@@ -88,7 +88,8 @@ def extent_of(result: Result) -> str:
 
 
 def findings_of(result: Result, model: ModelResult) -> list[Finding]:
-    outliers = f"{_outliers(result, model)} {normal_test_sentence(model)}".strip()
+    strictly = normal_test_sentence(model, result.data.distribution == "normal")
+    outliers = f"{_outliers(result, model)} {strictly}".strip()
     found = [
         *_as_deployed(model),
         Finding("Outliers", outliers),
@@ -194,9 +195,8 @@ def _none_flagged(model: ModelResult) -> str:
 
 def _remote(model: ModelResult) -> Iterator[Finding]:
     if text := remote_sentence(model):
-        yield Finding(
-            "Remote rows", f"{text} Figures without the outliers leave out remote rows too."
-        )
+        text += " Tests without the outliers leave out remote rows too."
+        yield Finding("Remote rows", f"{text} Accuracy and importance keep them.")
 
 
 def _verdicts(result: Result, model: ModelResult) -> list[Finding]:

@@ -93,14 +93,15 @@ def _misfits(
         yield "separation", text
 
 
-def normal_test_sentence(model: ModelResult) -> str:
+def normal_test_sentence(model: ModelResult, is_normal: bool = True) -> str:
     """Empty unless the error law took rows back."""
     normal, count = model.errors.normal_outliers if model.errors else 0, len(model.outliers.rows)
     if normal <= count:
         return ""
     explained = f"all but {count:,}" if count else "it" if normal == 1 else "them all"
+    assumed = "independent normal errors of one size" if is_normal else "the fitted distribution"
     return (
-        f"A test that assumes independent normal errors of one size flags "
+        f"A test that assumes {assumed} flags "
         f"{counted(normal, 'row')}; the other rows' own errors explain {explained}."
     )
 
