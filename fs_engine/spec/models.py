@@ -61,7 +61,8 @@ class NeuralSpec(NamedModel):
     """The number of units in each hidden layer. With no layer, the model is linear."""
     activation: Literal["tanh", "logistic", "relu"] = "tanh"
     weight_decay: float = Field(0.01, ge=0, le=1e6)
-    """The penalty on the squared distance of the weights from their initial values."""
+    """The penalty on the squared distance of the weights from their initial values. A fit that
+    is judged by its predictions raises it as far as the data call for."""
     restarts: int = Field(3, ge=1, le=25)
     """How many times each search is run, from different initial weights."""
 

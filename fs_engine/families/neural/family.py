@@ -16,6 +16,7 @@ from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.controls import smooth_predictions
 from fs_engine.inference.partials import Partial, RobustSteps
 from fs_engine.numerics.arrays import Flags, Floats, mask_of
+from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.network.model import Architecture, Network
 from fs_engine.numerics.progress import Progress, no_progress, share_of
 from fs_engine.numerics.scaling import Scaling
@@ -52,6 +53,21 @@ class NeuralFit:
         return self.response.undo(self.architecture.output(self.weights, self.inputs.apply(X)))
 
 
+@dataclass(frozen=True)
+class StraightBeyond:
+    """Beyond its rows a network's units level off, and its linear path alone can be far out."""
+
+    fit: NeuralFit
+    low: Floats
+    high: Floats
+    slopes: Floats
+    """Of least squares."""
+
+    def predict(self, X: Floats) -> Floats:
+        inside = X.clip(self.low, self.high)
+        return np.asarray(self.fit.predict(inside) + (X - inside) @ self.slopes)
+
+
 class NeuralFamily(Family):
     takes_weights = True
     tests_on_predictions = False
@@ -76,7 +92,7 @@ class NeuralFamily(Family):
     def screen(
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
     ) -> Candidates:
-        held = replace(self._folds(sample, seed), fit=partial(self._fit, _ROUGH_ITERATIONS))
+        held = replace(self._folds(sample, seed), fit=partial(self._fit, _ROUGH_ITERATIONS, False))
         return confirmed_candidates(held, trace, test_from, seed, progress)
 
     def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
@@ -108,8 +124,11 @@ class NeuralFamily(Family):
         residuals[:, 0] *= Scaling.of(sample.y).scale
         return Partial(residuals, df)
 
-    def fit(self, sample: Sample, seed: int, progress: Progress) -> NeuralFit:
-        return self._fit(_FIT_ITERATIONS, sample, seed, progress)
+    def fit(self, sample: Sample, seed: int, progress: Progress) -> StraightBeyond:
+        """Under a fixed light decay, it predicts noisy data worse than a straight line does."""
+        fit = self._fit(_FIT_ITERATIONS, bool(self._spec.hidden), sample, seed, progress)
+        slopes = LeastSquares.of(sample.columns()).coefficients()[1:]
+        return StraightBeyond(fit, sample.X.min(axis=0), sample.X.max(axis=0), slopes)
 
     def rows_needed(self, columns: int) -> int:
         if not self._spec.hidden:
@@ -122,10 +141,12 @@ class NeuralFamily(Family):
         hidden = tuple(self._spec.hidden) if columns else ()
         return Architecture(columns, hidden, self._spec.activation)
 
-    def _fit(self, iterations: int, sample: Sample, seed: int, progress: Progress) -> NeuralFit:
+    def _fit(
+        self, iterations: int, adapts: bool, sample: Sample, seed: int, progress: Progress
+    ) -> NeuralFit:
         scalings = Scaling.of(sample.X), Scaling.of(sample.y)
         network = self._network(sample, seed, scalings=scalings)
-        network.fit(np.arange(len(sample)), iterations, progress)
+        network.fit(np.arange(len(sample)), iterations, progress, adapts)
         return NeuralFit(network.architecture, network.weights, *scalings)
 
     def _network(

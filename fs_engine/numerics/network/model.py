@@ -29,7 +29,7 @@ from fs_engine.numerics.network.tangent import (
     project,
     solve_output,
 )
-from fs_engine.numerics.progress import Progress, share_of, stages_of
+from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.numerics.sampling import some_of
 
 MAX_SMALL_WEIGHTS = 320
@@ -40,6 +40,7 @@ _TOLERANCE = 0.05
 ROWS_FOR_COLD_FIT = 2_000
 _MOST_ROWS_FOR_TOLERANCE = 1_000
 _BROAD_ITERATIONS = 3
+_FIRST_DECAY, _NEXT_DECAYS, _ADAPTING_ROUNDS = 3.0, (0.3, 0.0), 3
 _FIRST_ORDER_ITERATIONS = 15
 _SCRATCH = ("factor", "solutions", "vectors")
 _BIAS_DECAY = 0.1
@@ -174,22 +175,31 @@ class Network:
     def set_decay(self, decay: float) -> None:
         self.tangent.decay[:] = max(decay, _LEAST_DECAY) * self._decay_shares
 
-    def fit(self, rows: Ints, iterations: int, progress: Progress) -> None:
+    def fit(self, rows: Ints, iterations: int, progress: Progress, adapts: bool = False) -> None:
         """The first fit begins under a heavier decay, and on a sample of many rows.
 
-        That finds the broad shape before the detail, and so avoids most poor minima.
+        That finds the broad shape before the detail, and so avoids most poor minima. If it
+        `adapts`, the decay then falls no further than the data call for.
         """
         if not self.is_cold:
             self.descend(rows, iterations, progress)
             return
         self.is_cold = False
         some = some_of(rows, max(ROWS_FOR_COLD_FIT, 5 * len(self.weights)), self._random)
-        for stage, decay in enumerate((3.0, 0.3, 0.0)):
+        decay, rounds = _FIRST_DECAY, _ADAPTING_ROUNDS if adapts else len(_NEXT_DECAYS)
+        stages = stages_of(progress, rounds + 2)
+        for done in range(rounds):
             self.set_decay(max(decay, self.decay))
-            part = share_of(progress, stage / 4, (stage + 1) / 4)
-            self.descend(some, iterations if stage == 2 else _BROAD_ITERATIONS, part)
+            self.descend(some, _BROAD_ITERATIONS, next(stages))
+            decay = (
+                self.likeliest_decay(len(some), self.project(some))
+                if adapts
+                else _NEXT_DECAYS[done]
+            )
+        self.set_decay(max(decay, self.decay))
+        self.descend(some, iterations, next(stages))
         if len(some) < len(rows):
-            self.descend(rows, _BROAD_ITERATIONS, share_of(progress, 0.75, 1.0))
+            self.descend(rows, _BROAD_ITERATIONS, next(stages))
 
     def renew(self, rows: Ints, tries: int, progress: Progress) -> None:
         """Draw the least useful unit afresh, refit, and keep it if the loss is lower.
