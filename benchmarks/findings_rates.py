@@ -71,8 +71,10 @@ def hidden() -> Cases:
 def tails() -> Cases:
     """No group is planted, but the errors or the predictors are not normal."""
 
-    def case(errors: str, predictors: str, spread: Callable[[Any], Any], seed: int) -> Figures:
-        random, n = np.random.default_rng(seed), 400
+    def case(
+        errors: str, predictors: str, spread: Callable[[Any], Any], seed: int, n: int = 400
+    ) -> Figures:
+        random = np.random.default_rng(seed)
         draws: dict[str, Callable[[Any], Any]] = {
             "normal": random.standard_normal,
             "t3": partial(random.standard_t, 3),
@@ -94,6 +96,9 @@ def tails() -> Cases:
     yield "all normal", partial(case, "normal", "normal", np.ones_like)
     yield "spread grows both ways", partial(case, "normal", "normal", lambda w: 0.5 + np.abs(w))
     yield "spread grows one way", partial(case, "normal", "normal", lambda w: np.exp(0.6 * w))
+    for n in (50, 100, 200, 400):
+        skewed = partial(case, "normal", "lognormal", lambda w: 1 + 0.6 * w, n=n)
+        yield f"spread grows with a lognormal predictor, {n} rows", skewed
 
 
 def backward_elimination(columns: Mapping[str, Any], alpha: float) -> set[str]:

@@ -17,7 +17,7 @@ from fs_engine.distributions import NORMAL, Distribution
 from fs_engine.inference.added_variable import Added, DeletionCurve, deletion_tests
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import Fit, HeldOut, random_folds
-from fs_engine.inference.partials import Controls, Partial, RobustSteps
+from fs_engine.inference.partials import Controls, Partial, RobustSteps, linear_partial
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.outliers.confirmation import confirmed_candidates
@@ -42,7 +42,9 @@ class Family(ABC):
     can_refit = True
     """If not, there is no importance or selection, and a verdict is on what the model misses."""
     has_coefficients = False
-    """Whether a term is straight in the model. If not, it is tested with a spline as well."""
+    """Whether it has a regression table."""
+    is_straight = False
+    """Whether a term enters as it is. If not, it is tested with a spline, and against bends."""
     shares_fits = False
     """Whether fits with different terms share their work, and so cost little."""
     tests_on_predictions = True
@@ -169,6 +171,8 @@ class Family(ABC):
 
     def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
         """What the deletion tests rest on when the subset is all these rows, with no search."""
+        if self.is_straight:
+            return linear_partial(sample, added)
         controls = self._controls(sample, added, seed, share_of(progress, 0.0, 0.5))
         predicted = self.predict_response(sample, added, seed, share_of(progress, 0.5, 0.9))
         every = np.ones(len(sample), np.bool_)
@@ -178,7 +182,7 @@ class Family(ABC):
 
     def lacking(self, sample: Sample, term: Term) -> Sample:
         """What a term is tested against. A learner could recover `a` from `a:b`, so both go."""
-        is_learner = self.can_refit and not self.has_coefficients
+        is_learner = self.can_refit and not self.is_straight
         return sample.without(replace(term, columns=term.columns + term.outer_columns * is_learner))
 
     def partials(self, sample: Sample, covariance: Covariance, seed: int) -> Partials:
@@ -193,6 +197,8 @@ class Family(ABC):
         return grid(max(len(sample) // 2, len(start.rows or ())), len(sample), self.options.steps)
 
     def _controls(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Controls:
+        if self.is_straight:
+            return Controls(sample, added, seed, is_straight=True)
         columns = self.predict_columns(sample, added, seed, progress)
         return Controls(sample, replace(added, columns_predicted=columns), seed)
 

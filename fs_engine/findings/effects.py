@@ -8,10 +8,10 @@ from scipy import special
 from fs_engine.design.sample import Sample, Term
 from fs_engine.families.base import Family
 from fs_engine.families.glm.refits import GlmPartials
-from fs_engine.families.linear.refits import LinearPartials, linear_partial
+from fs_engine.families.linear.refits import LinearPartials
 from fs_engine.inference.added_variable import Added, deletion_tests
 from fs_engine.inference.covariance import NORMAL_DF, Adjustment, Covariance
-from fs_engine.inference.partials import Partial
+from fs_engine.inference.partials import Partial, linear_partial
 from fs_engine.inference.serial import persistence, whitened
 from fs_engine.numerics.arrays import Flags, Floats, number
 from fs_engine.numerics.progress import Progress
@@ -19,7 +19,6 @@ from fs_engine.numerics.whitening import orthonormal
 from fs_engine.result.findings import EffectTest, Verdict
 
 _DEPENDENT = 1e-10
-_FALSE_ALARMS = 0.01
 _OVERDISPERSED = 1.1
 AUTOCORRELATED = 0.5
 """Above this lag-1 autocorrelation of the errors, an effect must also show after filtering."""
@@ -105,24 +104,24 @@ class Tester:
         left, own = self.partial(term, added, progress), self._own(added)
         return _effect(left, self.sample, own, self.covariance, self._finest_scale)
 
-    def spread_matters(self, term: Term, added: Added, terms: int, progress: Progress) -> bool:
-        """Whether White's variance of the term differs from the classical one beyond chance."""
+    def spread_score(self, term: Term, added: Added, progress: Progress) -> float:
+        """By how many standard errors White's variance of the term exceeds the classical one."""
         left = self.partial(term, added, progress)
         testable = _testable(left, self.sample, self._own(added))
         if not testable.any():
-            return False
+            return 0.0
         basis, residual = orthonormal(left.residuals[:, 1:].T[testable]), left.residuals[:, 0]
         residual = residual - (basis @ residual) @ basis
         if (largest := np.abs(residual).max()) <= 10 * self._finest_scale:
-            return False
+            return 0.0
         squares, shares = np.square(residual / largest), np.einsum("ij,ij->j", basis, basis)
         # The variance function is wrong, if the rows with most weight are the most dispersed.
         is_working = isinstance(self.partials, GlmPartials)
         if is_working and self.sample.mean(squares) > _OVERDISPERSED * squares.mean():
-            return True
+            return np.inf
         chance = squares.std() * shares.std() * np.sqrt(len(shares))
         excess = (squares - squares.mean()) @ shares
-        return bool(abs(excess) > -special.ndtri(_FALSE_ALARMS / terms / 2) * chance > 0)
+        return float(excess / chance) if chance else 0.0
 
     def filtered(
         self, term: Term, added: Added, coefficient: float, progress: Progress
@@ -131,7 +130,7 @@ class Tester:
         sample, periods, own = self.sample, self.sample.periods, self._own(added)
         assert periods is not None
         controls, response, columns = self._family.lacking(sample, term).X, sample.y, own.columns
-        if not self._family.has_coefficients:
+        if not self._family.is_straight:
             left = sample.unweighted(self.partial(term, added, progress).residuals)
             controls, response = np.hstack([controls, columns - left[:, 1:]]), left[:, 0]
             # A flexible model traces wandering errors, which hides their persistence.

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 from pydantic import BaseModel
+from scipy import special
 
 from fs_engine.design.matrix import Design
 from fs_engine.design.sample import Sample, Term
@@ -28,6 +30,8 @@ from fs_engine.outliers.screening import Screening
 from fs_engine.result.display import FRAGILE
 from fs_engine.result.findings import EffectTest, Verdict
 from fs_engine.result.search import Regression, RegressionTable
+
+_FALSE_ALARMS, _HINT = 0.01, 1.0
 
 
 class Evidence(BaseModel):
@@ -72,16 +76,28 @@ def weigh(
             instead = on_kept_rows.get(term.name)
             return overall if main.kept.all() else replace(overall, response_predicted=instead)
         own = sample.X[:, term.columns]
-        return Added(own, own.shape[1] == 1) if family.has_coefficients else Added.of(own)
+        return Added(own, own.shape[1] == 1) if family.is_straight else Added.of(own)
 
     kept = Tester(family, sample, Covariance() if robust.kind == "hc3" else robust, main.kept, seed)
-    looking = share_of(progress, 0.0, 1 / 3)
+    looking, under_robust = share_of(progress, 0.0, 1 / 3), cache(partial(kept.under, robust))
+
+    def spread_matters(term: Term) -> bool:
+        """Few rows seldom prove that the spread varies. A hint will do, if a claim rests on it."""
+        own = added(term)
+        score = kept.spread_score(term, own, looking)
+        return abs(score) > -special.ndtri(_FALSE_ALARMS / len(design.terms) / 2) or (
+            (score > _HINT or bool(main.errors and main.errors.spread_follows))
+            and kept.effect(term, own, looking).p < alpha
+            and not under_robust().effect(term, own, looking).p < alpha
+        )
+
     # Sampling weights always need HC3, and precision weights lose little by it.
     if robust.needed(family.distribution.has_unit_dispersion(sample)).kind == "hc3" and (
         design.weights is not None
-        or any(kept.spread_matters(own, added(own), len(design.terms), looking) for own in terms)
+        or (main.errors and main.errors.spread_varies)
+        or any(spread_matters(own) for own in terms)
     ):
-        kept = kept.under(robust)
+        kept = under_robust()
     rows, least, on_kept = main.kept, family.rows_needed(sample.X.shape[1]), {}
     for term in terms:
         own, columns = added(term), sample.X[:, term.columns]
@@ -165,10 +181,7 @@ def _persistence(
     if coefficient > PERSISTENT:  # Then the outliers may be its excursions, and trimming hid some.
         coefficient = max(coefficient, persistence(sample.X, main.residual, sample.periods))
     # With a lagged response the residuals are white, and a filter would fit another model.
-    if (
-        family.has_coefficients
-        and not autocorrelation(period_means(residual, periods)) > AUTOCORRELATED
-    ):
+    if family.is_straight and not autocorrelation(period_means(residual, periods)) > AUTOCORRELATED:
         return None
     return coefficient
 

@@ -10,9 +10,9 @@ from fs_engine.design.sample import Sample
 from fs_engine.distributions import Distribution
 from fs_engine.distributions.quantiles import with_own_shape
 from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter, linearised
-from fs_engine.families.linear.refits import linear_partial
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
+from fs_engine.inference.partials import linear_partial
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.sampling import some_of

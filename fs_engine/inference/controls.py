@@ -6,7 +6,7 @@ predictors, a spline basis of each, and their products where there are rows enou
 """
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 
@@ -38,9 +38,9 @@ def _bends(values: Floats, count: int) -> list[Floats]:
     return [values**2, values**3, *outwards][:count]
 
 
-def fixed_controls(X: Floats) -> Floats:
-    """The controls that do not depend on the subset."""
-    return np.column_stack(list(_columns(X)))
+def fixed_controls(X: Floats, is_straight: bool = False) -> Floats:
+    """The controls that do not depend on the subset. A straight model's have no bends."""
+    return np.column_stack(list(islice(_columns(X), 1 + X.shape[1] if is_straight else None)))
 
 
 def _columns(X: Floats) -> Iterator[Floats]:

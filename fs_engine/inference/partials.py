@@ -14,6 +14,7 @@ from fs_engine.inference.controls import (
 )
 from fs_engine.inference.covariance import Adjustment, Covariance, Sandwich
 from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.numerics.sampling import some_of
@@ -61,6 +62,11 @@ class Partial:
         return Sandwich(covariance, residual, free, regressors).adjustment(basis)
 
 
+def linear_partial(sample: Sample, added: Added) -> Partial:
+    fit = LeastSquares.of(sample.columns(added.columns))
+    return Partial(fit.residuals().T, fit.rank)
+
+
 class RobustSteps:
     """A deletion search's adjustments, which cost a pass over the rows and so are made seldom."""
 
@@ -98,13 +104,13 @@ class RobustSteps:
 class Controls:
     """The controls of a model that has no Jacobian, on any subset: see `controls.py`."""
 
-    def __init__(self, sample: Sample, added: Added, seed: int) -> None:
-        assert added.columns_predicted is not None
+    def __init__(self, sample: Sample, added: Added, seed: int, is_straight: bool = False) -> None:
         X, self.response = sample.X, Scaling.of(sample.y)
         target = self.response.apply(sample.y)
         self.targets, self._weighted = np.column_stack([target, added.columns]), sample.weighted
         self._wild, self._random = is_wild(X), np.random.default_rng(seed)
-        self._controls, self._added_predictions = fixed_controls(X), added.columns_predicted
+        self._controls, self._is_straight = fixed_controls(X, is_straight), is_straight
+        self._added_predictions = added.columns_predicted
         self._smoother, self._smoothed, self._predicted = None, np.empty(0), np.empty(0)
         if X.shape[1]:
             self._smoother = Smoother(standardised(X), target, X.shape[1], ~self._wild)
@@ -134,7 +140,8 @@ class Controls:
             return self._weighted(values)[subset]
 
         controls, targets = weighted(self._controls), weighted(self.targets)
-        if self._smoother:
+        if self._smoother and not self._is_straight:
+            assert self._added_predictions is not None
             if predicted is not self._predicted:
                 self._smooth(subset, share_of(progress, 0.0, 0.5))
                 self._smoothed = self._smoother.predicted(share_of(progress, 0.5, 1.0))

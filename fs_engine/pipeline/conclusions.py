@@ -265,7 +265,7 @@ class Conclusions:
         if wanted.verdicts:
             evidence = self._evidence_of(outputs)
             for term in model.design.terms:
-                uses_f = not model.family.has_coefficients or len(term.columns) > 1
+                uses_f = not model.family.is_straight or len(term.columns) > 1
                 records[term.name] = verdict_record(
                     model.design,
                     term,

@@ -168,6 +168,7 @@ class ModelSearches:
             kind=self.model.kind,
             start=main.start,
             blind_order=self.family.searches_blindly(design.sample, self.start),
+            straight=self.family.is_straight,
             steps=main.steps,
             deletion_t={name: deletion_record(own, self.level) for name, own in curves.items()},
             outliers=main.outliers,

@@ -55,6 +55,10 @@ def for_display(model: ModelResult, room: int, lead: str | None = None) -> list[
     return sorted(names, key=lambda name: name != lead)
 
 
+def is_straight(model: ModelResult) -> bool:
+    return model.straight or model.kind == "linear"  # Release 0.1.0 did not record it.
+
+
 def moves_at_refits(model: ModelResult) -> bool:
     """Whether it is refitted only now and then, so that its curves also move with no odd row."""
     return model.kind in ("neural", "estimator")

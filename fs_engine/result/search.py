@@ -191,6 +191,8 @@ class SearchResult(Record):
     """The rows that the main search began with."""
     blind_order: bool = False
     """Whether rows entered by their predictors alone, and not by how well they fit."""
+    straight: bool = False
+    """Whether each term is tested as it is, with no spline: as in a linear model or `Ridge`."""
     steps: Steps
     deletion_t: dict[str, DeletionSeries]
     """By predictor."""

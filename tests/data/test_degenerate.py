@@ -17,7 +17,13 @@ from tests.data.degenerate import (
 MODELS = {
     "linear": {"kind": "linear"},
     "neural": {"kind": "neural", "hidden": [3], "restarts": 1},
-    "estimator": {"kind": "estimator", "estimator": "Ridge", "steps": 5, "folds": 3},
+    "estimator": {
+        "kind": "estimator",
+        "estimator": "SVR",
+        "params": {"kernel": "linear"},
+        "steps": 5,
+    },
+    "straight estimator": {"kind": "estimator", "estimator": "Ridge", "steps": 5},
 }
 every_family = pytest.mark.parametrize("family", MODELS)
 
@@ -47,7 +53,7 @@ def test_an_exact_line_has_no_outliers(family):
     outliers = found(exact_line(), family).outliers
     assert outliers.rows == []
     # Ridge shrinks, so its fit is not exact.
-    assert outliers.outcome == ("none" if family == "estimator" else "exact_fit")
+    assert outliers.outcome == ("none" if family.endswith("estimator") else "exact_fit")
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,13 @@ TOY = {"kind": "estimator", "estimator": "Quadratic", "steps": 6}
 MODELS = {
     "linear": {"kind": "linear"},
     "neural": {"kind": "neural", "hidden": [3], "restarts": 1},
-    "estimator": {"kind": "estimator", "estimator": "Ridge", "steps": 6, "folds": 3},
+    "estimator": {
+        "kind": "estimator",
+        "estimator": "SVR",
+        "params": {"kernel": "linear"},
+        "steps": 6,
+    },
+    "straight estimator": {"kind": "estimator", "estimator": "Ridge", "steps": 6},
     "toy": TOY,
 }
 N, PLANTED = 150, np.arange(6)

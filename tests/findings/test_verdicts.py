@@ -10,7 +10,13 @@ from fs_engine import analyse
 MODELS = {
     "linear": {"kind": "linear"},
     "neural": {"kind": "neural", "hidden": [3], "restarts": 1},
-    "estimator": {"kind": "estimator", "estimator": "Ridge", "steps": 5, "folds": 2},
+    "estimator": {
+        "kind": "estimator",
+        "estimator": "SVR",
+        "params": {"kernel": "linear"},
+        "steps": 5,
+    },
+    "straight estimator": {"kind": "estimator", "estimator": "Ridge", "steps": 5, "folds": 2},
 }
 VERDICTS_ONLY = {"importance": False, "selection": False, "scorecard": False}
 N = 120

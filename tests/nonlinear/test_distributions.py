@@ -183,7 +183,7 @@ def test_a_strong_line_in_the_log_odds_of_a_rare_event_has_a_sign():
     y = random.logistic(size=2_000) < -7 + 3 * line + 0.6 * bend**2
     spec = {
         "response": "y",
-        "models": [named("LogisticRegression") | {"steps": 5}],
+        "models": [named("HistGradientBoostingClassifier", max_iter=10) | {"steps": 5}],
         "findings": {"importance": False, "selection": False, "scorecard": False},
     }
     found = analyse({"y": y, "line": line, "bend": bend}, spec).models[0].predictors

@@ -19,6 +19,12 @@ Y = X[0] + 2 * X[1] - X[2] + 0.5 * NOISE + 9 * (np.arange(N) < 8)
 COLUMNS = {"y": Y} | {f"x{j}": column for j, column in enumerate(X)}
 
 
+@pytest.fixture(autouse=True)
+def ridge_as_a_flexible_model(monkeypatch):
+    """It is far quicker than one."""
+    monkeypatch.setattr("fs_engine.families.estimator.family._is_straight", lambda _: False)
+
+
 def analysed(columns=COLUMNS, **spec):
     return analyse(columns, {"response": "y", "models": [RIDGE], **spec}, threads=1).models[0]
 

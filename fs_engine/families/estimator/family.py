@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyRegressor
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
 from fs_engine.design.sample import Sample
@@ -27,6 +28,7 @@ from fs_engine.spec.models import RegressorOptions
 # Within single precision, which trees use, and within what iterative solvers survive.
 _LARGEST = 1e6
 _CELLS_WITHOUT_PROGRESS = 700_000
+_SCALERS = (MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler)
 
 
 def _refusal(model: Any, error: Exception) -> InputError:
@@ -38,6 +40,15 @@ def _weight_parameter(regressor: Any) -> str | None:
         name, last = regressor.steps[-1]
         return (inner := _weight_parameter(last)) and f"{name}__{inner}"
     return "sample_weight" if has_fit_parameter(regressor, "sample_weight") else None
+
+
+def _is_straight(regressor: Any) -> bool:
+    """Whether it is one of scikit-learn's linear models, with at most its inputs rescaled."""
+    if isinstance(regressor, Pipeline):
+        *before, last = (own for _, own in regressor.steps)
+        return all(isinstance(own, _SCALERS) for own in before) and _is_straight(last)
+    is_linear = type(regressor).__module__.startswith("sklearn.linear_model.")
+    return is_linear and getattr(regressor, "estimator", None) is None  # RANSAC wraps any model.
 
 
 @dataclass(frozen=True)
@@ -119,6 +130,8 @@ class EstimatorFamily(Family):
             )
         self._regressor, self._layout, self._name = regressor, layout, type(regressor).__name__
         self._check_kind()
+        self.is_straight = _is_straight(regressor)
+        self.tests_on_predictions = not self.is_straight
         settings = regressor.get_params() if hasattr(regressor, "get_params") else {}
         self._unseeded = [
             name

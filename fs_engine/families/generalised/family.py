@@ -32,6 +32,7 @@ class GeneralisedFamily(Family):
         super().__init__(learner.options, learner.distribution)
         self._learner, self._linear = learner, GlmFamily(learner.distribution)
         self.restarts, self.takes_weights = learner.restarts, learner.takes_weights
+        self.is_straight, self.tests_on_predictions = learner.is_straight, not learner.is_straight
 
     def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
         return self._learner.fit(sample, seed, progress)
@@ -84,7 +85,7 @@ class GeneralisedFamily(Family):
         self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress
     ) -> DeletionCurve:
         held, m = self._folds(sample, seed), self._sizes(sample, start)
-        surrogate = Surrogate(self.distribution, sample)
+        surrogate = Surrogate(self.distribution, sample, self.is_straight)
         steps: list[tuple[Floats, Floats, float]] = []
         robust = RobustSteps(added, m, np.arange(len(m)), with_f=True)
 
@@ -113,6 +114,8 @@ class GeneralisedFamily(Family):
         return np.empty((0, len(sample)))
 
     def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
+        if self.is_straight:
+            return self._linear.partial(sample, added, seed, progress)
         surrogate, rows = Surrogate(self.distribution, sample), np.ones(len(sample), np.bool_)
         predicted = self.predict_response(sample, added, seed, share_of(progress, 0.0, 0.8))
         chosen = surrogate.sample(rows, predicted, share_of(progress, 0.8, 1.0))

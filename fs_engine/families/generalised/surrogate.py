@@ -31,15 +31,17 @@ _MOST_LEVERAGE = 16.0
 class Surrogate:
     """Its methods take the learner's means out of fold, as fitted to the same `rows`."""
 
-    def __init__(self, distribution: Distribution, sample: Sample) -> None:
-        self._distribution, self._sample = distribution, sample
-        self._controls = fixed_controls(sample.X)
+    def __init__(
+        self, distribution: Distribution, sample: Sample, is_straight: bool = False
+    ) -> None:
+        self._distribution, self._sample, self._is_straight = distribution, sample, is_straight
+        self._controls = fixed_controls(sample.X, is_straight)
         self._wild = is_wild(sample.X)
 
     def sample(self, rows: Flags, predicted: Floats, progress: Progress) -> Sample:
         """Every row, with the columns that these rows choose after the predictors."""
         sample, k = self._sample, self._sample.X.shape[1]
-        if not k:
+        if self._is_straight or not k:
             return sample
         own = self._distribution.predictor(predicted)
         own = own - sample.row_offsets

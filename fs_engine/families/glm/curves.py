@@ -10,10 +10,10 @@ from fs_engine.distributions import Distribution
 from fs_engine.families.glm.fitting import Fitter
 from fs_engine.families.glm.search import GlmSearch
 from fs_engine.families.glm.stepping import score_tests
-from fs_engine.families.linear.refits import LinearPartials, linear_partial
+from fs_engine.families.linear.refits import LinearPartials
 from fs_engine.inference.added_variable import Added, DeletionCurve, at_unit_dispersion
 from fs_engine.inference.covariance import Covariance
-from fs_engine.inference.partials import RobustSteps
+from fs_engine.inference.partials import RobustSteps, linear_partial
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.progress import no_progress
 from fs_engine.search.moves import Moves

@@ -16,12 +16,11 @@ from fs_engine.families.glm.refits import GlmHeldOut, GlmPartials, check_separat
 from fs_engine.families.glm.search import GlmSearch
 from fs_engine.families.glm.single_rows import SingleRows
 from fs_engine.families.linear.family import LinearFamily
-from fs_engine.families.linear.refits import linear_partial
 from fs_engine.families.linear.start import start_rows
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import HeldOut
-from fs_engine.inference.partials import Partial
+from fs_engine.inference.partials import Partial, linear_partial
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
@@ -38,7 +37,7 @@ _KEPT_AT_FIRST = 0.75
 
 
 class GlmFamily(Family):
-    has_coefficients = shares_fits = takes_weights = True
+    has_coefficients = is_straight = shares_fits = takes_weights = True
     tests_on_predictions = False
 
     def __init__(self, distribution: Distribution) -> None:

@@ -13,9 +13,10 @@ from scipy import special
 from fs_engine.design.sample import Sample
 from fs_engine.distributions import Distribution
 from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter, GlmFit, linearised
-from fs_engine.families.linear.refits import LinearPartials, linear_partial
+from fs_engine.families.linear.refits import LinearPartials
 from fs_engine.inference.added_variable import Added, deletion_tests
 from fs_engine.inference.covariance import Covariance
+from fs_engine.inference.partials import linear_partial
 from fs_engine.numerics.arrays import Flags, Ints
 from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.numerics.splines import bend_columns

@@ -10,11 +10,11 @@ from fs_engine.design.sample import Sample, Term, columns_of
 from fs_engine.distributions import Distribution
 from fs_engine.errors import InputError
 from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter, linearised, means_without_predictors
-from fs_engine.families.linear.refits import LinearPartials, linear_partial
+from fs_engine.families.linear.refits import LinearPartials
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import HeldOut
-from fs_engine.inference.partials import Partial
+from fs_engine.inference.partials import Partial, linear_partial
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.progress import Progress, stages_of

@@ -9,7 +9,7 @@ from fs_engine.design.sample import Sample
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family
 from fs_engine.families.linear.deletion import every_step, strided_curve
-from fs_engine.families.linear.refits import LinearHeldOut, LinearPartials, linear_partial
+from fs_engine.families.linear.refits import LinearHeldOut, LinearPartials
 from fs_engine.families.linear.screening import screened, tested
 from fs_engine.families.linear.search import LinearSearch
 from fs_engine.families.linear.start import start_rows
@@ -17,7 +17,6 @@ from fs_engine.families.linear.strides import MOST_TERMS_AT_EVERY_STEP
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import HeldOut
-from fs_engine.inference.partials import Partial
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
@@ -41,7 +40,7 @@ class _Plane:
 
 
 class LinearFamily(Family):
-    has_coefficients = shares_fits = takes_weights = True
+    has_coefficients = is_straight = shares_fits = takes_weights = True
     tests_on_predictions = False
 
     def __init__(self, terms: int = 0) -> None:
@@ -103,9 +102,6 @@ class LinearFamily(Family):
 
     def among(self, terms: int) -> "LinearFamily":
         return LinearFamily(terms)
-
-    def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
-        return linear_partial(sample, added)
 
     def partials(self, sample: Sample, covariance: Covariance, seed: int) -> LinearPartials:
         return LinearPartials(sample, covariance)

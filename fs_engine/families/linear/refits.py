@@ -11,18 +11,13 @@ from fs_engine.design.sample import Sample, Term, columns_of
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance, Sandwich
 from fs_engine.inference.folds import HeldOut
-from fs_engine.inference.partials import Partial
+from fs_engine.inference.partials import Partial, linear_partial
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares, factor_of
 from fs_engine.numerics.progress import Progress
 
 _RIDGE = 1e-8
-
-
-def linear_partial(sample: Sample, added: Added) -> Partial:
-    fit = LeastSquares.of(sample.columns(added.columns))
-    return Partial(fit.residuals().T, fit.rank)
 
 
 def partial_on(columns: Columns, inside: Flags, residuals: Floats) -> Partial:

@@ -12,6 +12,7 @@ from fs_engine.report.wording.robust_trace import trace_sentence
 from fs_engine.report.wording.segments import word_the_segments
 from fs_engine.report.wording.verdicts import verdict_sentence
 from fs_engine.result import Result
+from fs_engine.result.display import is_straight
 
 
 def put_into_words(result: Result) -> Result:
@@ -19,7 +20,7 @@ def put_into_words(result: Result) -> Result:
     spec, models = result.provenance.spec, {model.name: model for model in result.models}
     accuracies = {own.model: own.accuracy_all_rows for own in result.scorecard}
     for model in result.models:
-        of_a_fit = partial(verdict_sentence, is_learner=model.kind in ("neural", "estimator"))
+        of_a_fit = partial(verdict_sentence, is_learner=not is_straight(model))
         sentence = miss_sentence if model.deployed else of_a_fit
         for name, finding in model.predictors.items():
             if finding.verdict:
