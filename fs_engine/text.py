@@ -49,5 +49,6 @@ def figure(value: float | None) -> str:
     return f"{value:,.0f}" if 1_000 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.3g}%"
+def percent(share: float, digits: int = 3) -> str:
+    rounded = float(f"{100 * share:.{digits}g}")  # Or 99.9 to two digits would read 1e+02.
+    return f"{rounded:g}%"

@@ -70,6 +70,7 @@ def missing_bend(design: Design, main: Screening, fitted: Floats) -> MissingCurv
     residual = working.weighted(working.y)
     residual -= (basis @ residual) @ basis
     numeric = [own for own in design.terms if own.levels is None and len(own.columns) == 1]
+    bar = _BEND_CHANCE / max(len(numeric), 1)
     for term in numeric:
         values = sample.X[:, term.columns[0]]
         # Ranks follow a skewed predictor's bend, and the spline one that grows in the tails.
@@ -79,19 +80,26 @@ def missing_bend(design: Design, main: Screening, fitted: Floats) -> MissingCurv
         is_new = np.sum(left * left, axis=1) > 1e-9 * np.sum(bends * bends, axis=1)
         if not is_new.any():
             continue
-        # The score test is cheap, and says which bends are worth a fit.
-        if np.sum((orthonormal(left[is_new]) @ residual) ** 2) >= _BEND_SHARE * deviance:
-            share, chance = _bend_test(distribution, sample, own[:, is_new])
-            if share >= _BEND_SHARE and chance * len(numeric) < _BEND_CHANCE:
+        columns = orthonormal(left[is_new])
+        gain, free = float(np.sum((columns @ residual) ** 2)), len(rows) - len(basis) - len(columns)
+        if free < 1 or gain < _BEND_SHARE * deviance:
+            continue
+        dispersion = float(residual @ residual) / (len(rows) - len(basis))
+        if special.chdtrc(len(columns), gain / dispersion) < bar:
+            share, chance = _bend_test(distribution, sample, own[:, is_new], dispersion)
+            if share >= _BEND_SHARE and chance < bar:
                 found.append(MissingCurve(predictor=term.name, share=share))
     return max(found, key=lambda curve: curve.share, default=None)
 
 
-def _bend_test(distribution: Distribution, sample: Sample, bends: Floats) -> tuple[float, float]:
+def _bend_test(
+    distribution: Distribution, sample: Sample, bends: Floats, least_dispersion: float
+) -> tuple[float, float]:
     """The share of the deviance that these columns remove, and the chance of as much.
 
     The variance is that of the bent model. Under the straight one, a strong bend's own misfit
-    would pass for noise, and hide it.
+    would pass for noise, and hide it. But a bend that separates some rows leaves them no variance,
+    so the gain must also be large beside the straight model's dispersion.
     """
     bent = replace(sample, X=np.hstack([sample.X, bends]))
     fitter = Fitter(distribution, bent)
@@ -104,5 +112,6 @@ def _bend_test(distribution: Distribution, sample: Sample, bends: Floats) -> tup
     gain, free = before - after.deviance, len(sample) - left.df - len(columns)
     if not (gain > 0 and free > 0 and residual.any()):
         return 0.0, 1.0
-    test = left.adjustment(Covariance.robust(sample), slice(None))
-    return gain / before, test.p(gain / len(columns) / float(residual @ residual / free))
+    test, each = left.adjustment(Covariance.robust(sample), slice(None)), gain / len(columns)
+    plain = float(special.chdtrc(len(columns), gain / least_dispersion))
+    return gain / before, max(test.p(each / float(residual @ residual / free)), plain)

@@ -59,7 +59,7 @@ def _misfits(
     if curve := errors.curve:
         text = (
             f"The effect of {quoted(curve.predictor)} bends: a curve in it would remove about "
-            f"{100 * curve.share:.2g}% of the deviance. Add its logarithm, a spline or bins."
+            f"{percent(curve.share, 2)} of the deviance. Add its logarithm, a spline or bins."
         )
         yield "curve", text
     if not model.regression:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fs_engine.result import Result
 from fs_engine.result.segments import Condition, Segment
-from fs_engine.text import quoted
+from fs_engine.text import percent, quoted
 
 
 def word_the_segments(result: Result) -> None:
@@ -29,8 +29,8 @@ def _sentence(found: Segment) -> str:
 
 def shared_by(found: Segment, rows: str) -> str:
     some = "All" if found.matching == found.row_count else f"{found.matching:,} of the"
-    share = 100 * found.others_matching / found.others
-    rest = f"{share:.2g}%" if share >= 1 else f"{found.others_matching:,}" if share else "none"
+    share, count = found.others_matching / found.others, f"{found.others_matching:,}"
+    rest = percent(share, 2) if share >= 0.01 else count if share else "none"
     return (
         f"{some} {found.row_count:,} {rows} have {rule_in_words(found.conditions)}, against "
         f"{rest} of the other {found.others:,} rows."
