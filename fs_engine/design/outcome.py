@@ -107,7 +107,8 @@ def outcome_of(
 
 def is_count(y: Floats) -> bool:
     """Whole numbers from 0 among which 1 is usual, and not amounts rounded to a unit."""
-    return bool(y.min() >= 0 and (y == np.round(y)).all() and 20 * np.sum(y == 1) >= np.sum(y == 0))
+    usual = min(np.sum(y == 0) / 20, np.sum(y > 1))
+    return bool(y.min() >= 0 and (y == np.round(y)).all() and np.sum(y == 1) >= usual)
 
 
 def percentage_notes(outcome: Outcome, name: str) -> list[Note]:

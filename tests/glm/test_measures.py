@@ -207,6 +207,27 @@ def test_a_bend_that_is_strong_in_the_tails_is_named(distribution, seed):
     assert analyse({"y": y, "a": a, "b": b}, spec).models[0].errors.curve.predictor == "b"
 
 
+def test_a_bend_that_only_separates_a_few_events_is_not_named():
+    def curve(seed):
+        random, n = np.random.default_rng(seed), 1_000
+        a, balance = random.normal(size=n), (random.random(n) < 0.1) * random.lognormal(size=n)
+        y = random.logistic(size=n) < -4.2 + 0.7 * a
+        columns = {"y": y, "a": a, "late": random.poisson(0.3, n), "balance": balance}
+        return analyse(columns, {"response": "y"}).models[0].errors.curve
+
+    assert not any(map(curve, range(8)))
+
+
+@pytest.mark.parametrize("seed", [1, 6, 14, 29, 35, 44])
+def test_rare_claims_are_counts_and_are_not_outliers_by_separation(seed):
+    random, n = np.random.default_rng(seed), 400
+    a, z = random.normal(size=n), (random.random(n) < 0.15) * random.lognormal(size=n)
+    exposure = random.uniform(0.05, 1, n)
+    columns = {"y": random.poisson(exposure * np.exp(-2.5 + 0.5 * a)), "a": a, "z": z}
+    result = analyse(columns | {"e": exposure}, {"response": "y", "exposure": "e"})
+    assert (result.data.distribution, result.models[0].outliers.rows) == ("poisson", [])
+
+
 def test_a_negative_binomials_bend_is_the_share_of_the_deviance_that_a_curve_removes():
     random = np.random.default_rng(0)
     x = random.uniform(-2, 2, 2_000)
