@@ -14,6 +14,7 @@ from fs_engine.families.linear.start import start_rows
 from fs_engine.families.neural.search import Search
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.controls import smooth_predictions
+from fs_engine.inference.folds import Fit
 from fs_engine.inference.partials import Partial, RobustSteps
 from fs_engine.numerics.arrays import Flags, Floats, mask_of
 from fs_engine.numerics.least_squares import LeastSquares
@@ -40,6 +41,8 @@ _ROUGH_ITERATIONS = 6
 _START_SHARES = (0.75, 0.75, 0.75, 0.6)
 # A fit that spends more than this share of its rows' degrees of freedom is judged out of fold.
 _MEMORISING = 0.25
+# An estimate of the decay that stays above this may have taken a fine pattern for noise.
+_HEAVY_DECAY = 0.3
 
 
 @dataclass(frozen=True)
@@ -54,18 +57,21 @@ class NeuralFit:
 
 
 @dataclass(frozen=True)
-class StraightBeyond:
-    """Beyond its rows a network's units level off, and its linear path alone can be far out."""
+class Restrained:
+    """Beyond its rows a network can be far out, so it moves no further than least squares would."""
 
     fit: NeuralFit
     low: Floats
     high: Floats
     slopes: Floats
-    """Of least squares."""
 
     def predict(self, X: Floats) -> Floats:
-        inside = X.clip(self.low, self.high)
-        return np.asarray(self.fit.predict(inside) + (X - inside) @ self.slopes)
+        inside, predicted = X.clip(self.low, self.high), self.fit.predict(X)
+        if (beyond := (inside != X).any(axis=1)).any():
+            edge = self.fit.predict(inside[beyond])
+            straight = edge + (X[beyond] - inside[beyond]) @ self.slopes
+            predicted[beyond] = np.median([edge, straight, predicted[beyond]], axis=0)
+        return predicted
 
 
 class NeuralFamily(Family):
@@ -92,7 +98,7 @@ class NeuralFamily(Family):
     def screen(
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
     ) -> Candidates:
-        held = replace(self._folds(sample, seed), fit=partial(self._fit, _ROUGH_ITERATIONS, False))
+        held = replace(self._folds(sample, seed), fit=partial(self._fit, _ROUGH_ITERATIONS))
         return confirmed_candidates(held, trace, test_from, seed, progress)
 
     def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
@@ -124,11 +130,20 @@ class NeuralFamily(Family):
         residuals[:, 0] *= Scaling.of(sample.y).scale
         return Partial(residuals, df)
 
-    def fit(self, sample: Sample, seed: int, progress: Progress) -> StraightBeyond:
-        """Under a fixed light decay, it predicts noisy data worse than a straight line does."""
-        fit = self._fit(_FIT_ITERATIONS, bool(self._spec.hidden), sample, seed, progress)
+    def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
+        """Under a fixed light decay, it would predict noisy data worse than a straight line."""
+        if not self._spec.hidden:
+            return self._fit(_FIT_ITERATIONS, sample, seed, progress)
+        scalings, rows = (Scaling.of(sample.X), Scaling.of(sample.y)), np.arange(len(sample))
+        network = self._network(sample, seed, scalings=scalings)
+        network.fit(rows, _FIT_ITERATIONS, share_of(progress, 0, 0.6), not network.is_large)
+        if network.present_decay > max(_HEAVY_DECAY, network.decay):
+            light = self._network(sample, seed, scalings=scalings)
+            light.fit(rows, _FIT_ITERATIONS, share_of(progress, 0.6, 1))
+            network = min(network, light, key=_expected_error)
+        fit = NeuralFit(network.architecture, network.weights, *scalings)
         slopes = LeastSquares.of(sample.columns()).coefficients()[1:]
-        return StraightBeyond(fit, sample.X.min(axis=0), sample.X.max(axis=0), slopes)
+        return Restrained(fit, sample.X.min(axis=0), sample.X.max(axis=0), slopes)
 
     def rows_needed(self, columns: int) -> int:
         if not self._spec.hidden:
@@ -141,12 +156,10 @@ class NeuralFamily(Family):
         hidden = tuple(self._spec.hidden) if columns else ()
         return Architecture(columns, hidden, self._spec.activation)
 
-    def _fit(
-        self, iterations: int, adapts: bool, sample: Sample, seed: int, progress: Progress
-    ) -> NeuralFit:
+    def _fit(self, iterations: int, sample: Sample, seed: int, progress: Progress) -> NeuralFit:
         scalings = Scaling.of(sample.X), Scaling.of(sample.y)
         network = self._network(sample, seed, scalings=scalings)
-        network.fit(np.arange(len(sample)), iterations, progress, adapts)
+        network.fit(np.arange(len(sample)), iterations, progress)
         return NeuralFit(network.architecture, network.weights, *scalings)
 
     def _network(
@@ -193,3 +206,10 @@ class NeuralFamily(Family):
         residual = robust_residuals(*network.data[:2], refit, _START_SHARES, progress)
         first = min(n // 2, max(2 * self.architecture(columns).weights, n // 10))
         return Search(network, smallest(residual, first), self._renews)
+
+
+def _expected_error(network: Network) -> float:
+    """By generalised cross-validation. The units' freedom counts twice, as they were placed too."""
+    residual, linear = network.residual(), 1 + network.architecture.columns
+    free = 1 - (2 * network.project(np.arange(len(residual))) - linear) / len(residual)
+    return float(residual @ residual / free**2) if free > 0 else np.inf

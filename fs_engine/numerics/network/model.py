@@ -173,6 +173,7 @@ class Network:
         self.set_decay(decay)
 
     def set_decay(self, decay: float) -> None:
+        self.present_decay = decay
         self.tangent.decay[:] = max(decay, _LEAST_DECAY) * self._decay_shares
 
     def fit(self, rows: Ints, iterations: int, progress: Progress, adapts: bool = False) -> None:
