@@ -25,7 +25,8 @@ def outlier_change(pair: Pair, old: ModelResult, new: ModelResult) -> OutlierCha
         return change
     # An id with one row may come back at a later time. One with several is known by its time too.
     timed = {*old.outliers.repeated_ids, *new.outliers.repeated_ids}
-    timed = timed if old.point_rows.time and new.point_rows.time else set()
+    if pair.later.provenance.spec.time is None or pair.asked_otherwise("time"):
+        timed = set()
     before, after = _furthest_first(old.outliers, timed), _furthest_first(new.outliers, timed)
     gone = [own for own in before if own not in after]
     change.new = _listed([label for own, label in after.items() if own not in before])

@@ -132,6 +132,7 @@ def row_names(
     known.update(zip(rows, ids, strict=False))
     labels = list(filter(None, known.values()))
     may_repeat = len(set(labels)) < len(labels) or (bool(times) and allows_for_clusters(model))
+    may_repeat |= bool(model.outliers.repeated_ids)
     return [
         shown(own) + f" at {times.get(row, f'row {row}')}" * may_repeat if own else f"row {row}"
         for row, own in zip(rows, ids, strict=False)

@@ -113,7 +113,11 @@ def holdout_sentence(found: HoldoutFindings, development: Accuracy | None) -> st
     if found.loss_from == "all_rows" and ratio < 1 < (found.trimmed_loss_ratio or 0.0):
         text += f", and {found.trimmed_loss_ratio:.2f} times without the worst rows of each"
     claim = {
-        "none": "That shows no loss beyond chance.",
+        "none": (
+            "That may be chance: these rows are too few or too alike to tell."
+            if ratio > 2 * (expected or 1.0)
+            else "That shows no loss beyond chance."
+        ),
         "few_rows": (
             f"That loss comes from {outliers}: on the rest it has "
             f"{' '.join(_measure(found.accuracy_without_outliers, own))}."
