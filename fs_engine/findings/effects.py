@@ -92,7 +92,7 @@ class Tester:
 
     def under(self, covariance: Covariance) -> "Tester":
         other = Tester(self._family, self._whole[0], covariance, self.rows, self._seed)
-        other._last = None if self._family.shares_fits else self._last
+        other._last = None if self._family.shares_fits or self._family.is_straight else self._last
         return other
 
     def partial(self, term: Term, added: Added, progress: Progress) -> Partial:

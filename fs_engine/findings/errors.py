@@ -16,10 +16,10 @@ _SKEW_Z, _SKEW = 3.5, 0.15
 
 
 def error_findings(
-    design: Design, main: Screening, law: Errors, has_coefficients: bool
+    design: Design, main: Screening, law: Errors, is_straight: bool
 ) -> ErrorFindings:
     found, shape = ErrorFindings(law=law, normal_outliers=len(main.candidates)), main.errors
-    if main.fitted is not None and has_coefficients:
+    if main.fitted is not None and is_straight:
         found.curve = missing_bend(design, main, main.fitted)
     if shape is None:
         return found
@@ -38,8 +38,8 @@ def error_findings(
     found.lower_tail, found.upper_tail = tail(shape.lower), tail(shape.upper)
     # In normal errors this measure of skew has a standard error of 1 over the root of the rows.
     found.skewed = abs(shape.skew) >= max(_SKEW, _SKEW_Z / float(np.sqrt(worth * main.kept.sum())))
-    found.curve = missing_curve(design, main, worth) if has_coefficients else None
-    found.regime = regime_change(design, main, has_coefficients)
+    found.curve = missing_curve(design, main, worth) if is_straight else None
+    found.regime = regime_change(design, main, is_straight)
     return found
 
 

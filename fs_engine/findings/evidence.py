@@ -32,6 +32,8 @@ from fs_engine.result.findings import EffectTest, Verdict
 from fs_engine.result.search import Regression, RegressionTable
 
 _FALSE_ALARMS, _HINT = 0.01, 1.0
+_LEAST_DF = 2
+"""An HC3 test that rests on so few rows fails whatever the effect."""
 
 
 class Evidence(BaseModel):
@@ -85,17 +87,18 @@ def weigh(
         """Few rows seldom prove that the spread varies. A hint will do, if a claim rests on it."""
         own = added(term)
         score = kept.spread_score(term, own, looking)
-        return abs(score) > -special.ndtri(_FALSE_ALARMS / len(design.terms) / 2) or (
-            (score > _HINT or bool(main.errors and main.errors.spread_follows))
-            and kept.effect(term, own, looking).p < alpha
-            and not under_robust().effect(term, own, looking).p < alpha
-        )
+        if abs(score) > -special.ndtri(_FALSE_ALARMS / len(design.terms) / 2):
+            return True
+        has_hint = score > _HINT or (main.errors and main.errors.spread_follows)
+        # Outliers inflate their own HC3 error, which would hide that an effect rests on them.
+        if not (has_hint and main.kept.all() and kept.effect(term, own, looking).p < alpha):
+            return False
+        test = under_robust().effect(term, own, looking)
+        return bool(test.adjustment and test.adjustment.df > _LEAST_DF and test.p >= alpha)
 
     # Sampling weights always need HC3, and precision weights lose little by it.
     if robust.needed(family.distribution.has_unit_dispersion(sample)).kind == "hc3" and (
-        design.weights is not None
-        or (main.errors and main.errors.spread_varies)
-        or any(spread_matters(own) for own in terms)
+        design.weights is not None or any(spread_matters(own) for own in terms)
     ):
         kept = under_robust()
     rows, least, on_kept = main.kept, family.rows_needed(sample.X.shape[1]), {}
@@ -147,7 +150,7 @@ def weigh(
             shared=on_kept[term].shared,
         )
         stage(1.0)
-    if isinstance(whole.partials, LinearPartials):
+    if family.has_coefficients and isinstance(whole.partials, LinearPartials):
         table = _table(design, whole)
         found.regression = Regression(
             all_rows=table,

@@ -25,7 +25,7 @@ _CHANCE = 1e-5
 _WORSE, _WIDER = 1.25, 2.0
 
 
-def regime_change(design: Design, main: Screening, has_coefficients: bool) -> RegimeChange | None:
+def regime_change(design: Design, main: Screening, is_straight: bool) -> RegimeChange | None:
     """Quandt's likeliest cut, if the coefficients or the size of the shocks differ across it."""
     sample = design.sample
     if sample.periods is None:
@@ -33,7 +33,7 @@ def regime_change(design: Design, main: Screening, has_coefficients: bool) -> Re
     rows = np.flatnonzero(main.kept | _in_long_runs(~main.kept))
     rows = rows[:: 1 + len(rows) // _MOST_ROWS]
     own, periods = sample.take(rows), sample.periods[rows]
-    X = standardised(own.X) if has_coefficients else own.X[:, :0]
+    X = standardised(own.X) if is_straight else own.X[:, :0]
     terms = own.weighted(np.column_stack([np.ones(len(rows)), X]))
     values = np.column_stack([terms, main.residual[rows] / main.scale])
     stride = 1 + len(times := np.unique(periods)) // _MOST_POINTS

@@ -89,9 +89,9 @@ class Conclusions:
 
     @cached_property
     def _groups(self) -> list[tuple[Term, ...]]:
-        """All terms have one part where their fits share work, and else a part each."""
-        terms = tuple(self.model.design.terms)
-        return [terms] if self.model.family.shares_fits else [(term,) for term in terms]
+        """All terms have one part where their fits or tests share work, and else a part each."""
+        terms, family = tuple(self.model.design.terms), self.model.family
+        return [terms] if family.shares_fits or family.is_straight else [(term,) for term in terms]
 
     @cached_property
     def _is_shared(self) -> bool:
@@ -230,7 +230,7 @@ class Conclusions:
                     own,
                     evidence.get(name),
                     model.covariance,
-                    model.family.has_coefficients,
+                    model.family.is_straight,
                 )
                 for own in parts
             ]
@@ -247,7 +247,7 @@ class Conclusions:
             found.reduction = reduction_record(
                 self.validation, main, full, selection, reduced, wanted.tolerance
             )
-        spec, straight = self.model.spec, self.model.family.has_coefficients
+        spec, straight = self.model.spec, self.model.family.is_straight
         found.errors = error_findings(
             design, main, "normal" if spec.test_from else spec.errors, straight
         )

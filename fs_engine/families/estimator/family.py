@@ -15,9 +15,11 @@ from sklearn.utils.validation import has_fit_parameter
 from fs_engine.design.sample import Sample
 from fs_engine.distributions import LOGISTIC, NORMAL, Distribution
 from fs_engine.errors import InputError
-from fs_engine.families.base import Family
+from fs_engine.families.base import Family, Partials
 from fs_engine.families.catalogue import Entry, Settings
 from fs_engine.families.estimator.responses import Bounded, as_classes, as_rates
+from fs_engine.families.linear.refits import LinearPartials
+from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import Fit
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.progress import Progress, no_progress, run_steps
@@ -173,6 +175,11 @@ class EstimatorFamily(Family):
 
     def rows_needed(self, columns: int) -> int:
         return max(super().rows_needed(columns), 6 * self.least_rows)
+
+    def partials(self, sample: Sample, covariance: Covariance, seed: int) -> Partials:
+        if self.is_straight:
+            return LinearPartials(sample, covariance)
+        return super().partials(sample, covariance, seed)
 
     def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
         if self.distribution.is_normal:

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from fs_engine.design.sample import Sample
-from fs_engine.families.base import Family
+from fs_engine.families.base import Family, Partials
 from fs_engine.families.generalised.surrogate import Surrogate
 from fs_engine.families.glm.curves import deviance_about_the_offset
 from fs_engine.families.glm.family import GlmFamily
 from fs_engine.families.glm.stepping import score_tests
 from fs_engine.inference.added_variable import Added, DeletionCurve, at_unit_dispersion
+from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import Fit, HeldOut
 from fs_engine.inference.partials import Partial, RobustSteps
 from fs_engine.numerics.arrays import Flags, Floats
@@ -122,6 +123,11 @@ class GeneralisedFamily(Family):
         left = surrogate.partial(rows, chosen, added)[0]
         progress(1.0)
         return replace(left, straight=added.signed and surrogate.is_straight(rows, chosen, added))
+
+    def partials(self, sample: Sample, covariance: Covariance, seed: int) -> Partials:
+        if self.is_straight:
+            return self._linear.partials(sample, covariance, seed)
+        return super().partials(sample, covariance, seed)
 
     def _grow(
         self,
