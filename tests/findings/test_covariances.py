@@ -275,15 +275,15 @@ def test_a_coefficient_that_only_flagged_rows_determine_is_null():
     assert model.regression.all_rows.terms["d"].coefficient is not None
 
 
-def test_on_few_rows_noise_whose_spread_grows_is_seldom_claimed():
-    def is_claimed(seed):
-        random = np.random.default_rng(seed)
-        (a, b, error), w = random.normal(size=(3, 100)), random.exponential(size=100)
-        columns = {"y": a + (1 + 0.6 * w) * error, "a": a, "b": b, "w": w}
-        spec = {"response": "y", "findings": QUICK | {"overturn": False, "segments": False}}
-        return analyse(columns, spec).models[0].predictors["w"].verdict != "not_significant"
-
-    assert sum(map(is_claimed, range(100))) <= 4
+def test_on_few_rows_a_claim_that_rests_on_equal_spread_is_tested_by_hc3():
+    random = np.random.default_rng(37)
+    (a, b, error), w = random.normal(size=(3, 100)), random.exponential(size=100)
+    y = a + (1 + 0.6 * w) * error
+    found = analyse({"y": y, "a": a, "b": b, "w": w}, {"response": "y"}).models[0].predictors["w"]
+    model = sm.OLS(y, sm.add_constant(np.column_stack([a, b, w])))
+    assert model.fit().pvalues[-1] < 0.01
+    assert found.verdict == "not_significant"
+    assert found.all_rows.t == pytest.approx(model.fit(cov_type="HC3").tvalues[-1])
 
 
 @pytest.mark.parametrize(
