@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
 
 import numpy as np
 from pydantic import BaseModel
-from scipy import special
 
 from fs_engine.design.matrix import Design
 from fs_engine.design.sample import Sample, Term
@@ -21,6 +19,7 @@ from fs_engine.findings.influence import (
 )
 from fs_engine.findings.regression import regression_table
 from fs_engine.findings.remote import MOST_REMOTE, remote_rows
+from fs_engine.findings.unequal_spread import SpreadCheck
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.serial import PERSISTENT, autocorrelation, period_means, persistence
@@ -30,10 +29,6 @@ from fs_engine.outliers.screening import Screening
 from fs_engine.result.display import FRAGILE
 from fs_engine.result.findings import EffectTest, Verdict
 from fs_engine.result.search import Regression, RegressionTable
-
-_FALSE_ALARMS, _HINT = 0.01, 1.0
-_LEAST_DF = 2
-"""An HC3 test that rests on so few rows fails whatever the effect."""
 
 
 class Evidence(BaseModel):
@@ -81,26 +76,13 @@ def weigh(
         return Added(own, own.shape[1] == 1) if family.is_straight else Added.of(own)
 
     kept = Tester(family, sample, Covariance() if robust.kind == "hc3" else robust, main.kept, seed)
-    looking, under_robust = share_of(progress, 0.0, 1 / 3), cache(partial(kept.under, robust))
-
-    def spread_matters(term: Term) -> bool:
-        """Few rows seldom prove that the spread varies. A hint will do, if a claim rests on it."""
-        own = added(term)
-        score = kept.spread_score(term, own, looking)
-        if abs(score) > -special.ndtri(_FALSE_ALARMS / len(design.terms) / 2):
-            return True
-        has_hint = score > _HINT or (main.errors and main.errors.spread_follows)
-        # Outliers inflate their own HC3 error, which would hide that an effect rests on them.
-        if not (has_hint and main.kept.all() and kept.effect(term, own, looking).p < alpha):
-            return False
-        test = under_robust().effect(term, own, looking)
-        return bool(test.adjustment and test.adjustment.df > _LEAST_DF and test.p >= alpha)
-
+    spread = SpreadCheck(kept, terms, added, alpha, share_of(progress, 0.0, 1 / 3))
     # Sampling weights always need HC3, and precision weights lose little by it.
     if robust.needed(family.distribution.has_unit_dispersion(sample)).kind == "hc3" and (
-        design.weights is not None or any(spread_matters(own) for own in terms)
+        design.weights is not None
+        or spread.matters(len(design.terms), bool(main.errors and main.errors.spread_follows))
     ):
-        kept = under_robust()
+        kept = spread.robust
     rows, least, on_kept = main.kept, family.rows_needed(sample.X.shape[1]), {}
     for term in terms:
         own, columns = added(term), sample.X[:, term.columns]
