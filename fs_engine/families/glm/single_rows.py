@@ -12,7 +12,6 @@ from fs_engine.inference.controls import leverage_on
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, stages_of
-from fs_engine.numerics.whitening import whitening
 from fs_engine.outliers.envelopes import bonferroni_bound
 from fs_engine.outliers.law import Refit
 
@@ -59,7 +58,7 @@ class SingleRows:
             fit = self.refit(~flagged)
             assert fit.leverage is not None
             size = np.abs(fit.residual) / np.sqrt(1 + fit.leverage * ~self._wild)
-            if (unknown := flagged & ~self._wild & self._separated(fit, ~flagged)).any():
+            if (unknown := ~self._wild & self._separated(fit, ~flagged)).any():
                 size[unknown] = np.abs(self.refit(~flagged | unknown).residual[unknown])
             still = flagged & (size > bonferroni_bound(n, max(n - flagged.sum() - fit.df, 1.0)))
             stage(1.0)
@@ -69,10 +68,11 @@ class SingleRows:
         return flagged
 
     def _separated(self, fit: Refit, kept: Flags) -> Flags:
-        """Where the mean is near 0 only because the rows kept have no event like these."""
+        """Rows left out whose mean is near 0 only because those kept have no event like them."""
         fitter, sample = self._fitter, self._sample
         roots = fitter.distribution.working(sample.y, fit.fitted, sample.weights).root
-        squares, values = roots.clip(-1e50, 1e50) ** 2, fitter.columns.values[: fitter.columns.p].T
-        whitened = values @ whitening(values[kept] * np.sqrt(squares[kept, None]))
+        squares = roots.clip(-1e50, 1e50) ** 2
         usual = squares[kept].mean()
-        return np.asarray((squares < usual / 2) & (usual * np.sum(whitened**2, axis=1) > 1))
+        # The leverage that a row left out would have at the usual weight.
+        values = fitter.columns.values[: fitter.columns.p] * np.sqrt(np.where(kept, squares, usual))
+        return np.asarray(~kept & (squares < usual / 2) & (leverage_on(values.T, kept) > 1))
