@@ -47,8 +47,6 @@ class Family(ABC):
     """Whether a term enters as it is. If not, it is tested with a spline, and against bends."""
     shares_fits = False
     """Whether fits with different terms share their work, and so cost little."""
-    tests_on_predictions = True
-    """Whether its deletion tests use the predictions that `Added` can bring."""
     takes_weights = False
     """Whether `fit` heeds the sample's weights. If not, a sample that has them is refused."""
 
@@ -57,6 +55,11 @@ class Family(ABC):
     ) -> None:
         self.options, self.restarts, self.distribution = options, options.restarts, distribution
         self._refits = Refits(MAIN_REFITS)
+
+    @property
+    def tests_on_predictions(self) -> bool:
+        """Whether its deletion tests use the predictions that `Added` can bring."""
+        return not self.is_straight
 
     def for_outliers_alone(self) -> Self:
         """A copy whose `search` refits no more than `screen` needs."""

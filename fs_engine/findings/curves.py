@@ -21,15 +21,15 @@ _RELATIVE = 0.05
 
 
 def as_judged(
-    curve: DeletionCurve, evidence: Evidence | None, covariance: Covariance, has_table: bool
+    curve: DeletionCurve, evidence: Evidence | None, covariance: Covariance, is_straight: bool
 ) -> DeletionCurve:
     """With robust tests only if the verdict has them.
 
-    A search knows only the average leverage of its controls, so its end is taken from the table.
+    A search knows only the average leverage of its controls, so its end is taken from the verdict.
     """
     if covariance.kind == "hc3" and not (evidence and evidence.is_robust):
         return curve.model_copy(update={name: None for name, _ in curve if "hac" in name})
-    if not (evidence and has_table):
+    if not (evidence and is_straight):
         return curve
     test = evidence.all_rows
     ends = {

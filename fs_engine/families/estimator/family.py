@@ -133,7 +133,6 @@ class EstimatorFamily(Family):
         self._regressor, self._layout, self._name = regressor, layout, type(regressor).__name__
         self._check_kind()
         self.is_straight = _is_straight(regressor)
-        self.tests_on_predictions = not self.is_straight
         settings = regressor.get_params() if hasattr(regressor, "get_params") else {}
         self._unseeded = [
             name

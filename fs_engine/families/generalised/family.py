@@ -33,7 +33,7 @@ class GeneralisedFamily(Family):
         super().__init__(learner.options, learner.distribution)
         self._learner, self._linear = learner, GlmFamily(learner.distribution)
         self.restarts, self.takes_weights = learner.restarts, learner.takes_weights
-        self.is_straight, self.tests_on_predictions = learner.is_straight, not learner.is_straight
+        self.is_straight = learner.is_straight
 
     def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
         return self._learner.fit(sample, seed, progress)

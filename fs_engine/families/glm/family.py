@@ -38,7 +38,6 @@ _KEPT_AT_FIRST = 0.75
 
 class GlmFamily(Family):
     has_coefficients = is_straight = shares_fits = takes_weights = True
-    tests_on_predictions = False
 
     def __init__(self, distribution: Distribution) -> None:
         super().__init__(distribution=distribution)

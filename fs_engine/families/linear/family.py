@@ -41,7 +41,6 @@ class _Plane:
 
 class LinearFamily(Family):
     has_coefficients = is_straight = shares_fits = takes_weights = True
-    tests_on_predictions = False
 
     def __init__(self, terms: int = 0) -> None:
         super().__init__()
