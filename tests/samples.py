@@ -3,6 +3,9 @@
 import numpy as np
 import polars as pl
 
+# It fits a plane, as Ridge does, but gets the tests of a flexible model.
+LINEAR_SVR = {"kind": "estimator", "estimator": "SVR", "params": {"kernel": "linear"}, "steps": 5}
+
 SHAPES = [
     "normal",
     "heavy_tails",

@@ -13,16 +13,12 @@ from tests.data.degenerate import (
     refused,
     with_one_outlier,
 )
+from tests.samples import LINEAR_SVR
 
 MODELS = {
     "linear": {"kind": "linear"},
     "neural": {"kind": "neural", "hidden": [3], "restarts": 1},
-    "estimator": {
-        "kind": "estimator",
-        "estimator": "SVR",
-        "params": {"kernel": "linear"},
-        "steps": 5,
-    },
+    "estimator": LINEAR_SVR,
     "straight estimator": {"kind": "estimator", "estimator": "Ridge", "steps": 5},
 }
 every_family = pytest.mark.parametrize("family", MODELS)

@@ -16,17 +16,13 @@ from fs_engine.numerics.progress import no_progress
 from fs_engine.report import render_report
 from fs_engine.spec import Start
 from tests.families.toy import QUADRATIC
+from tests.samples import LINEAR_SVR
 
 TOY = {"kind": "estimator", "estimator": "Quadratic", "steps": 6}
 MODELS = {
     "linear": {"kind": "linear"},
     "neural": {"kind": "neural", "hidden": [3], "restarts": 1},
-    "estimator": {
-        "kind": "estimator",
-        "estimator": "SVR",
-        "params": {"kernel": "linear"},
-        "steps": 6,
-    },
+    "estimator": LINEAR_SVR | {"steps": 6},
     "straight estimator": {"kind": "estimator", "estimator": "Ridge", "steps": 6},
     "toy": TOY,
 }

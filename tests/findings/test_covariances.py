@@ -14,6 +14,7 @@ from fs_engine.findings.accuracy import Validation
 from fs_engine.pipeline.plan import prepare
 from fs_engine.tables.reading import as_table
 from tests.reference import ROOT
+from tests.samples import LINEAR_SVR
 
 N = 240
 RANDOM = np.random.default_rng(3)
@@ -151,7 +152,7 @@ def test_a_cluster_stays_in_one_fold():
     [
         {"kind": "neural", "hidden": [2], "restarts": 1},
         {"kind": "estimator", "estimator": "Ridge", "steps": 5},
-        {"kind": "estimator", "estimator": "SVR", "params": {"kernel": "linear"}, "steps": 5},
+        LINEAR_SVR,
     ],
 )
 def test_weights_decide_between_two_populations_in_every_family(model):

@@ -6,16 +6,12 @@ from hypothesis import strategies as st
 
 from benchmarks import findings_samples as samples
 from fs_engine import analyse
+from tests.samples import LINEAR_SVR
 
 MODELS = {
     "linear": {"kind": "linear"},
     "neural": {"kind": "neural", "hidden": [3], "restarts": 1},
-    "estimator": {
-        "kind": "estimator",
-        "estimator": "SVR",
-        "params": {"kernel": "linear"},
-        "steps": 5,
-    },
+    "estimator": LINEAR_SVR,
     "straight estimator": {"kind": "estimator", "estimator": "Ridge", "steps": 5, "folds": 2},
 }
 VERDICTS_ONLY = {"importance": False, "selection": False, "scorecard": False}
