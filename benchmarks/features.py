@@ -8,7 +8,7 @@ import polars as pl
 from openpyxl import Workbook
 from scipy.special import expit
 
-from tests.glm.samples import response
+from tests.families.glm.samples import response
 from tests.samples import ERROR_LAWS, frame, sample
 
 SEED = 1789

@@ -9,7 +9,7 @@ from benchmarks import glm_samples as samples
 from benchmarks.simulation import run_studies
 from fs_engine import analyse, deletion_t, forward_search
 from fs_engine.numerics.student import t_bound
-from tests.glm.samples import response
+from tests.families.glm.samples import response
 
 FINDINGS = {"importance": False, "selection": False, "scorecard": False}
 CLEAN = (

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import optimize, special
 
 from benchmarks.findings_samples import Sample, correlated, named
-from tests.glm.samples import response
+from tests.families.glm.samples import response
 
 SLOPE = 0.9
 PLANTED = {

@@ -11,7 +11,7 @@ from scipy import special
 
 from fs_engine import analyse, forward_search
 from fs_engine.numerics.blas import one_blas_thread
-from tests.glm.samples import response
+from tests.families.glm.samples import response
 
 
 def sample(name, n, k, intercept):

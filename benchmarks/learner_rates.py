@@ -9,7 +9,7 @@ from scipy import special
 from benchmarks.glm_samples import intercept_for
 from benchmarks.simulation import simulate
 from fs_engine import deletion_t, forward_search
-from tests.glm.samples import response
+from tests.families.glm.samples import response
 
 ROWS = 1_000
 SURFACES = (

@@ -14,7 +14,7 @@ from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.progress import no_progress
 from fs_engine.spec import Start
 from fs_engine.spec.distributions import LINKS_OF
-from tests.glm.samples import DISTRIBUTIONS, response
+from tests.families.glm.samples import DISTRIBUTIONS, response
 
 N, PLANTED = 400, np.arange(8)
 X = np.random.default_rng(1).normal(size=(N, 3))
