@@ -14,7 +14,7 @@ import numpy as np
 
 from fs_engine.monitors.robust.biweight import breakdown_point, tuning
 from fs_engine.monitors.robust.estimates import lts_estimates, mm_estimates, s_estimates
-from fs_engine.monitors.robust.problem import Problem
+from fs_engine.monitors.robust.problem import RobustProblem
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.blas import one_blas_thread
 from fs_engine.numerics.progress import no_progress
@@ -55,13 +55,13 @@ def robustbase(X: Floats, y: Floats) -> tuple[float, Floats]:
 
 def compare(name: str, X: Floats, y: Floats) -> None:
     def s_scales(levels: list[float]) -> Floats:
-        problem = Problem.of(X, y)
+        problem = RobustProblem.of(X, y)
         return np.asarray(
             s_estimates(problem, levels, 0, no_progress).scales * problem.columns.scales[-1]
         )
 
     def all_three() -> None:
-        problem = Problem.of(X, y)
+        problem = RobustProblem.of(X, y)
         s = s_estimates(problem, OPTIONS.breakdown_points, 0, no_progress)
         mm_estimates(problem, OPTIONS.efficiencies, s.fits[0], float(s.scales[0]), no_progress)
         lts_estimates(problem, OPTIONS.breakdown_points, 0, no_progress)

@@ -25,7 +25,8 @@ def mask_of(positions: Ints | Sequence[int], n: int) -> Flags:
 
 def at_rows(record: _Record, rows: Flags | Ints | slice) -> _Record:
     """A dataclass whose arrays have an entry for each row, with these rows alone."""
-    by_row = {name: own[rows] for name, own in vars(record).items() if isinstance(own, np.ndarray)}
+    fields = vars(record).items()
+    by_row = {name: value[rows] for name, value in fields if isinstance(value, np.ndarray)}
     return replace(record, **by_row)  # type: ignore[type-var]
 
 

@@ -33,7 +33,7 @@ class Columns:
         values[0], values[1:p], values[p] = 1.0, X.T, y
         if added is not None:
             values[p + 1 :] = added.T
-        centres, spreads = (np.append(0.0, own) for own in centre_and_spread(values[1:]))
+        centres, spreads = (np.append(0.0, measure) for measure in centre_and_spread(values[1:]))
         scales = np.ldexp(0.5, np.frexp(np.where(spreads > 0, spreads, 1.0))[1])
         values -= centres[:, None]
         values /= scales[:, None]

@@ -4,7 +4,7 @@ import numpy as np
 
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 
-_HARMLESS_SHARE = 0.05
+_MOST_SHARE_OF_COPIES_IGNORED = 0.05  # So few add little to a test's count of rows.
 
 
 def _groups(rows: Floats) -> Ints:
@@ -25,9 +25,9 @@ def with_copies(X: Floats, y: Floats, flagged: Flags) -> Flags:
 
 
 def surplus_copies(X: Floats, y: Floats) -> Ints:
-    """Copies that bring no new observation, if there are enough to mislead a test."""
+    """Every copy of an earlier row, if there are enough of them to mislead a test."""
     surplus = np.flatnonzero(originals(X, y) != np.arange(len(y)))
-    return surplus if len(surplus) > _HARMLESS_SHARE * len(y) else surplus[:0]
+    return surplus if len(surplus) > _MOST_SHARE_OF_COPIES_IGNORED * len(y) else surplus[:0]
 
 
 def originals(X: Floats, y: Floats) -> Ints:

@@ -4,6 +4,7 @@ import numpy as np
 
 from fs_engine.numerics.compiled import inlined_kernel
 
+# log 2 in two parts. The first ends in zero bits, so its product with an exponent is exact.
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2.0**52
 """Adding this leaves a number's nearest integer in the low bits."""

@@ -12,10 +12,10 @@ from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.vectors import fill_residuals
 
-_DEPENDENT = 1e-11
-_ROUNDING = 1e-6
-_BLOCK_ROWS = 2_048
-_PANEL = 16
+_LEAST_INDEPENDENT_LENGTH = 1e-11  # Of a column's length. A smaller pivot of QR is rounding.
+_NULL_SPACE_TOLERANCE = 1e-6  # A coefficient with less part in any dependence is determined.
+_BLOCK_ROWS = 2_048  # Few enough that a block stays in the cache.
+_QR_PANEL_COLUMNS = 16  # LAPACK's block size, which bears on speed and rounding alone.
 _LEAST_EIGENVALUE = 1e-4
 """Relative to the columns' squares. Below it Cholesky loses digits that QR keeps."""
 
@@ -25,7 +25,7 @@ def triangular_factor(blocks: Iterable[Floats], width: int) -> Floats:
     upper, index = np.empty((0, width)), np.arange(width)
     for block in blocks:
         stacked = np.concatenate([upper.T, block.T], axis=1).T
-        upper = dgeqrt(min(_PANEL, *stacked.shape), stacked, overwrite_a=True)[0][:width]
+        upper = dgeqrt(min(_QR_PANEL_COLUMNS, *stacked.shape), stacked, overwrite_a=True)[0][:width]
         upper = np.where(index[: len(upper), None] <= index, upper, 0.0)
     square = np.zeros((width, width))
     square[: len(upper)] = upper
@@ -57,8 +57,8 @@ def _add_products(products: Floats, sign: float, block: Floats) -> Floats:
 
 
 def _accurate_cholesky(products: Floats, squares: Floats) -> Floats | None:
-    """Every pivot can be large in a chain of columns that is all but dependent, so the least
-    eigenvalue is estimated, by one solve: LAPACK's own estimate costs more than the factor."""
+    """None if the columns are nearly dependent. Pivots can hide that, so the least eigenvalue
+    is estimated by one solve: LAPACK's estimate would cost more than the factor."""
     lengths = np.sqrt(squares)
     factor, failed = dpotrf(products, clean=False, overwrite_a=True)
     if failed or not np.isfinite(lengths).all():
@@ -97,8 +97,8 @@ class LeastSquares:
         def add(products: Floats, sign: float, rows: Flags) -> Floats:
             if not rows.any():
                 return products
-            own = columns.values.take(np.flatnonzero(rows), axis=1).T
-            whitened = dtrsm(1.0, self.factor, own, side=1, overwrite_b=True)
+            block = columns.values.take(np.flatnonzero(rows), axis=1).T
+            whitened = dtrsm(1.0, self.factor, block, side=1, overwrite_b=True)
             return _add_products(products, sign, whitened)
 
         grown = add(np.eye(len(self.factor), order="F"), 1.0, after & ~before)
@@ -113,7 +113,7 @@ class LeastSquares:
         while True:
             predictors = factor[:, : used.sum()]
             lengths = np.sqrt(np.einsum("ij,ij->j", predictors, predictors))
-            independent = np.abs(predictors.diagonal()) > _DEPENDENT * lengths
+            independent = np.abs(predictors.diagonal()) > _LEAST_INDEPENDENT_LENGTH * lengths
             if independent.all():
                 return cls(columns, rows, used, factor)
             dependent = independent.argmin()
@@ -168,14 +168,14 @@ class LeastSquares:
             np.eye(p)[~self.used] - columns.values[:p][~self.used] @ self.basis().T @ self.inverse.T
         )
         free[:, 0] -= free @ (columns.centres / columns.scales)[:p]
-        return np.asarray(np.abs(free).max(axis=0) < _ROUNDING)
+        return np.asarray(np.abs(free).max(axis=0) < _NULL_SPACE_TOLERANCE)
 
     def basis(self) -> Floats:
         """The regressors, one in each row, made orthonormal on the rows fitted."""
         return np.asarray(self.inverse.T @ self.columns.values[: self.columns.p])
 
     def contrast(self, index: int) -> tuple[Floats, Floats, float]:
-        """A coefficient's direction in `basis`, each row's pull on it, and that length's worth.
+        """A coefficient's direction in `basis`, each row's pull on it, and sqrt((X'X)^-1_jj).
 
         The pull is the predictor less its fit on the others, of length 1 on the rows fitted.
         """

@@ -5,22 +5,22 @@ import numpy as np
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.scaling import centre_and_spread
 
-_FIRST_LOOK = 64
-_WILD_GAP = 100.0
-_WILD_SHARE = 0.05
-_WILD_IN_SMALL_DATA = 3
+_ROWS_TO_RULE_OUT = 64  # Most columns show a third value this soon, which spares reading them.
+_WILD_GAP = 100.0  # A ratio of distances from the median, as from a slip of two decimal places.
+# More wild rows than this are a population, such as the corporate loans in a retail book.
+_MOST_WILD_SHARE, _MOST_WILD_ROWS = 0.05, 3
 
 
 def has_two_values(X: Floats) -> Flags:
     """For each column: whether it has at most two, as a level's dummy has."""
 
-    def at_the_ends(own: Floats) -> Flags:
-        return np.asarray(((own == own.min(axis=0)) | (own == own.max(axis=0))).all(axis=0))
+    def at_the_ends(block: Floats) -> Flags:
+        return np.asarray(((block == block.min(axis=0)) | (block == block.max(axis=0))).all(axis=0))
 
-    found = at_the_ends(X[:_FIRST_LOOK])
-    if found.any():
-        found[found] = at_the_ends(X[:, found])
-    return found
+    is_binary = at_the_ends(X[:_ROWS_TO_RULE_OUT])
+    if is_binary.any():
+        is_binary[is_binary] = at_the_ends(X[:, is_binary])
+    return is_binary
 
 
 def minority_rows(X: Floats) -> list[Ints]:
@@ -35,8 +35,7 @@ def wild_rows(X: Floats) -> Ints:
     """Rows with a cell a hundred times further from its column's middle than all the usual ones."""
     n = len(X)
     middles, spreads = centre_and_spread(X.T)
-    # More than a few are a group of their own, such as the corporate loans in a retail book.
-    usual = n - 1 - max(1, min(_WILD_IN_SMALL_DATA, n // 4), int(_WILD_SHARE * n))
+    usual = n - 1 - max(1, min(_MOST_WILD_ROWS, n // 4), int(_MOST_WILD_SHARE * n))
     wild = np.zeros(n, np.bool_)
     for j in np.flatnonzero((np.abs(X - middles) > _WILD_GAP * spreads / 2).any(axis=0)):
         distance = np.abs(X[:, j] - middles[j])

@@ -8,8 +8,8 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
-_BLOCK_SECONDS = 0.1
-_SECONDS_BETWEEN_LINES = 10
+_BLOCK_SECONDS = 0.1  # The longest that a cancellation should wait.
+_SECONDS_BETWEEN_LINES = 10  # Shows that work is alive, without flooding a log.
 
 Progress = Callable[[float], None]
 """Told the share of the work that is done, from 0 to 1. It stops the work by raising."""
@@ -30,8 +30,8 @@ def progress_lines(clock: Callable[[], float] = time.monotonic) -> Progress:
             try:
                 print(f"Searching: {int(done * 100)}% after {elapsed}", file=sys.stderr, flush=True)
             except OSError:
-                # A reader that has gone must cost neither the result nor the exit code, which
-                # Python makes 120 if it cannot flush the line in the end.
+                # The pipe's reader has gone. Python would exit with 120 if it could not flush
+                # standard error, so that is pointed at the null device.
                 with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
                     os.dup2(nowhere.fileno(), sys.stderr.fileno())
 

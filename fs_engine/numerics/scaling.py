@@ -6,10 +6,10 @@ import numpy as np
 
 from fs_engine.numerics.arrays import Floats
 
-_ROWS_FOR_SPREAD = 2_000
-_ROWS_FOR_SCALE = 20_000
-_REACH = 10.0
-_LARGEST = 1e30
+_ROWS_FOR_SPREAD = 2_000  # Quartiles only centre and scale, so rough ones serve.
+_ROWS_FOR_SCALE = 20_000  # A root mean square from so many rows is within about 1%.
+_MOST_SIZE_OVER_MEDIAN = 10.0  # Nearly 7 standard deviations: no normal value is trimmed.
+_LARGEST_SCALED = 1e30  # Within float32, to which scikit-learn's trees convert their input.
 
 
 def centre_and_spread(columns: Floats) -> tuple[Floats, Floats]:
@@ -22,8 +22,8 @@ def centre_and_spread(columns: Floats) -> tuple[Floats, Floats]:
     centres = sample[:, count // 2].copy()
     spreads = sample[:, 3 * count // 4] - sample[:, count // 4]
     for j in np.flatnonzero(spreads == 0):
-        own = columns[j]
-        if len(distances := np.sort(np.abs(own[own != centres[j]] - centres[j]))):
+        column = columns[j]
+        if len(distances := np.sort(np.abs(column[column != centres[j]] - centres[j]))):
             spreads[j] = (distances[len(distances) // 2] + distances[~(len(distances) // 2)]) / 2
     return centres, spreads
 
@@ -33,7 +33,9 @@ def _trimmed_rms(sizes: Floats) -> Floats:
     sizes, count = np.sort(sizes, axis=1), sizes.shape[1]
     positive = np.count_nonzero(sizes, axis=1)
     typical = sizes[np.arange(len(sizes)), count - 1 - positive // 2, None]
-    near = np.where(sizes <= _REACH * typical, sizes, 0.0) / np.where(typical > 0, typical, 1.0)
+    near = np.where(sizes <= _MOST_SIZE_OVER_MEDIAN * typical, sizes, 0.0) / np.where(
+        typical > 0, typical, 1.0
+    )
     means = np.einsum("ij,ij->i", near, near) / np.maximum(np.count_nonzero(near, axis=1), 1)
     return np.where(positive > 0, typical[:, 0] * np.sqrt(means), 1.0)
 
@@ -53,7 +55,7 @@ class Scaling:
         scales = _trimmed_rms(sizes)
         return cls(centres.reshape(values.shape[1:]), scales.reshape(values.shape[1:]))
 
-    def apply(self, values: Floats, largest: float = _LARGEST) -> Floats:
+    def apply(self, values: Floats, largest: float = _LARGEST_SCALED) -> Floats:
         scaled = np.subtract(values, self.centre, order="C")
         scaled /= self.scale
         return np.asarray(np.clip(scaled, -largest, largest, out=scaled))

@@ -18,44 +18,45 @@ from fs_engine.numerics.splines import cubes_past
 ROWS_TO_FIT = 5_000
 """More rows than this add cost and little else."""
 
-_KNOTS = 16
-_SPLINE_COLUMNS = 200
-_SKEWED = 4.0
-_HEAVY_TAILED = 8.0
-_PAIRS = 6
-_PAIR_WEIGHTS = np.array([1.0, 0.6, 0.25, 0.1])
-_UPDATES = 8
-_FREE = 1e-8
-_PENALTY_RANGE = (1e-7, 1e7)
-_SLAB = 10_000
+_MOST_KNOTS = 16  # For one predictor. The penalty, not this, sets how smooth its curve is.
+_SPLINE_COLUMNS = 200  # Shared by all predictors, since a fit costs the cube of its columns.
+_SKEWED_TAIL_RATIO = 4.0  # Of the two ends' distances from the median. Above it, take logs.
+_HEAVY_TAIL_DISTANCE = 8.0  # In standard deviations: further than any normal sample reaches.
+_NEW_PAIRS = 6  # Interactions tried in one fit, which bounds its columns.
+_PAIR_WEIGHTS = np.array([1.0, 0.6, 0.25, 0.1])  # Prior spreads: wigglier shapes get less.
+_PENALTY_UPDATES = 8  # Rounds of MacKay's update in a fit. The next fit goes on from them.
+_NO_PENALTY = 1e-8  # On the linear terms: just enough to keep the system positive definite.
+_LEAST_ONE_MINUS_LEVERAGE = 1e-8  # A row fitted exactly would otherwise divide by 0.
+_PENALTY_RANGE = (1e-7, 1e7)  # From a term left free to one switched off.
+_SLAB_ROWS = 10_000  # Rows whose design is in memory at once.
 
 _Terms = dict[object, Floats]
 
 
 def left_out(residual: Floats, leverage: Floats, rows: Ints) -> None:
     """Change both, for the rows that were fitted, to what leaving each row out would give."""
-    free = np.maximum(1.0 - leverage[..., rows], _FREE)
+    free = np.maximum(1.0 - leverage[..., rows], _LEAST_ONE_MINUS_LEVERAGE)
     residual[..., rows] /= free
     leverage[..., rows] /= free
 
 
-def _evening(values: Floats) -> Callable[[Floats], Floats] | None:
+def _symmetrising(values: Floats) -> Callable[[Floats], Floats] | None:
     """For a skewed or heavy-tailed predictor, a scale on which its rows lie more evenly."""
     low, middle, high = np.quantile(values, [0.0, 0.5, 1.0])
     near, far = sorted([middle - low, high - middle])
-    if near > 0 and far > _SKEWED * near:
+    if near > 0 and far > _SKEWED_TAIL_RATIO * near:
         # The logarithm from this origin puts the median midway between the ends.
         side = 1.0 if high - middle == far else -1.0
         origin = near + near * near / (far - near)
         return lambda x: np.log(np.maximum(side * (x - middle) + origin, 1e-12 * origin))
-    return np.arcsinh if far > _HEAVY_TAILED else None
+    return np.arcsinh if far > _HEAVY_TAIL_DISTANCE else None
 
 
 class _Spline:
-    """The principal bends of a cubic spline, each scaled by its prior spread."""
+    """A cubic spline's nonlinear principal components, each scaled by its prior spread."""
 
     def __init__(self, values: Floats, count: int) -> None:
-        self._even, levels = _evening(values), np.linspace(0.0, 1.0, count + 2)
+        self._even, levels = _symmetrising(values), np.linspace(0.0, 1.0, count + 2)
         even = self._even(values) if self._even else values
         self._low, self._width = even.min(), np.ptp(even)
         # Between quantiles and even spacing, so that the tails have knots too.
@@ -85,26 +86,26 @@ class _Spline:
 class Smoother:
     """On standardised data. Only the first `curved` columns of `X` get more than a line.
 
-    Further columns are other models' predictions. `tame` marks the rows that set the range.
+    Further columns are other models' predictions. `tame` marks the rows with no wild cell.
     `updates` is how often each fit revises the terms' sizes.
     """
 
     def __init__(
-        self, X: Floats, y: Floats, curved: int, tame: Flags, updates: int = _UPDATES
+        self, X: Floats, y: Floats, curved: int, tame: Flags, updates: int = _PENALTY_UPDATES
     ) -> None:
         self._X, self._y, some = X, y, X[tame]
         self._range = some.min(axis=0), some.max(axis=0)
-        if len(some) > _SLAB:
-            some = np.vstack([np.random.default_rng(0).choice(some, _SLAB), *self._range])
+        if len(some) > _SLAB_ROWS:
+            some = np.vstack([np.random.default_rng(0).choice(some, _SLAB_ROWS), *self._range])
         distinct = {j: len(np.unique(some[:, j])) for j in range(curved)}
         bendable = [j for j, count in distinct.items() if count > 2]
-        knots = min(_KNOTS, max(_SPLINE_COLUMNS // max(len(bendable), 1), 2))
+        knots = min(_MOST_KNOTS, max(_SPLINE_COLUMNS // max(len(bendable), 1), 2))
         self._splines = {j: _Spline(some[:, j], min(knots, distinct[j] - 2)) for j in bendable}
         self._curved, self._updates = curved, updates
         self._pairs: list[tuple[int, int]] = []
         self._penalties: dict[object, float] = {}
 
-    def _own_terms(self, rows: Ints) -> tuple[_Terms, list[Floats]]:
+    def _main_effects(self, rows: Ints) -> tuple[_Terms, list[Floats]]:
         """The columns of each predictor's terms, and the shapes that its pairs are made of."""
         X = self._X[rows]
         tame = np.clip(X, *self._range)
@@ -119,8 +120,8 @@ class Smoother:
             shapes[j] = np.hstack([shapes[j], first]) * _PAIR_WEIGHTS[: 1 + first.shape[1]]
         return terms, shapes
 
-    def _with_pairs(self, own: _Terms, shapes: list[Floats]) -> _Terms:
-        terms = dict(own)
+    def _with_pairs(self, main_effects: _Terms, shapes: list[Floats]) -> _Terms:
+        terms = dict(main_effects)
         for i, j in self._pairs:
             products = np.einsum("ri,rj->rij", shapes[i], shapes[j]).reshape(len(shapes[i]), -1)
             terms[i, j, "product"] = products[:, :1]
@@ -130,11 +131,14 @@ class Smoother:
 
     def fit(self, rows: Ints, progress: Progress) -> float:
         """Returns the degrees of freedom. Pairs are chosen by what the terms so far leave."""
-        (own, shapes), y = self._own_terms(rows), self._y[rows]
+        (main_effects, shapes), y = self._main_effects(rows), self._y[rows]
         if not self._penalties:
-            self._solve(own, y)
+            self._solve(main_effects, y)
         progress(0.5)
-        residual = y - np.hstack(list(self._with_pairs(own, shapes).values())) @ self._coefficients
+        residual = (
+            y
+            - np.hstack(list(self._with_pairs(main_effects, shapes).values())) @ self._coefficients
+        )
         sizes = np.array([shape.shape[1] for shape in shapes], np.int64)
         if len(shapes) > 1:
             stacked, starts = np.hstack(shapes), np.cumsum(sizes) - sizes
@@ -147,9 +151,9 @@ class Smoother:
             others = set(combinations(range(len(shapes)), 2)) - set(wanted)
             ranked = sorted(others, key=lambda pair: (-best[pair], pair))
             self._pairs = (
-                wanted + ranked[: min(_PAIRS - len(wanted) // 2, 2 * _PAIRS - len(wanted))]
+                wanted + ranked[: min(_NEW_PAIRS - len(wanted) // 2, 2 * _NEW_PAIRS - len(wanted))]
             )
-        return self._solve(self._with_pairs(own, shapes), y)
+        return self._solve(self._with_pairs(main_effects, shapes), y)
 
     def _is_used(self, pair: tuple[int, int]) -> bool:
         return sum(self._used.get((*pair, part), 0.0) for part in ("product", "surface")) > 0.9
@@ -161,7 +165,7 @@ class Smoother:
         gram, moments = design.T @ design, design.T @ y
         penalties = np.array([min(self._penalties.get(name, 1.0), 1e3) for name in terms])
         for _ in range(self._updates):
-            penalties[0] = _FREE
+            penalties[0] = _NO_PENALTY
             ridge = penalties[term] + 1e-11 * np.diag(gram)
             self._whiten = lapack.dtrtri(np.linalg.cholesky(gram + np.diag(ridge)), lower=1)[0]
             self._coefficients = self._whiten.T @ (self._whiten @ moments)
@@ -175,9 +179,9 @@ class Smoother:
 
     def _slabs(self) -> Iterator[tuple[Ints, Floats]]:
         """Every row and its design, a few at a time."""
-        for first in range(0, len(self._y), _SLAB):
-            rows = np.arange(first, min(first + _SLAB, len(self._y)))
-            yield rows, np.hstack(list(self._with_pairs(*self._own_terms(rows)).values()))
+        for first in range(0, len(self._y), _SLAB_ROWS):
+            rows = np.arange(first, min(first + _SLAB_ROWS, len(self._y)))
+            yield rows, np.hstack(list(self._with_pairs(*self._main_effects(rows)).values()))
 
     def predicted(self, progress: Progress) -> Floats:
         """Of every row."""

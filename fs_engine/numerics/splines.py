@@ -1,13 +1,13 @@
-"""Columns that let an effect bend."""
+"""Columns that let an effect be nonlinear."""
 
 import numpy as np
 
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.scaling import centre_and_spread
 
-_KNOTS = (0.05, 0.35, 0.65, 0.95)
-_ROWS_FOR_KNOTS = 20_000
-_POWERS_OF_RANK = 4
+_KNOT_QUANTILES = (0.05, 0.35, 0.65, 0.95)  # Harrell's placing of four knots.
+_ROWS_FOR_KNOTS = 20_000  # Knots need only be near their quantiles.
+_POWERS_OF_RANK = 4  # Enough for a curve with three turns.
 
 
 def cubes_past(values: Floats, knots: Floats) -> Floats:
@@ -19,10 +19,10 @@ def cubes_past(values: Floats, knots: Floats) -> Floats:
 def spline_basis(values: Floats) -> Floats:
     """The values, centred and scaled, then up to two columns of a natural cubic spline in them.
 
-    The bends are level beyond the outer knots' reach, so one wild value cannot own them.
+    The nonlinear columns are constant far beyond the knots, so one wild value has little leverage.
     """
     sample = values[:: 1 + len(values) // _ROWS_FOR_KNOTS]
-    knots = np.unique(np.quantile(sample, _KNOTS, method="nearest"))
+    knots = np.unique(np.quantile(sample, _KNOT_QUANTILES, method="nearest"))
     width = knots[-1] - knots[0] or np.ptp(values) or 1.0
     scaled = (values - knots[0]) / width
     knots = (knots - knots[0]) / width
@@ -32,7 +32,7 @@ def spline_basis(values: Floats) -> Floats:
 
 
 def bend_columns(values: Floats) -> Floats:
-    """Powers of the rank, which no remote value can own, and a logarithm for either tail."""
+    """Polynomials in the rank, where no value is remote, and a logarithm for either tail."""
     ordered = np.sort(values)
     ends = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
     rank = ends / len(values) - 1

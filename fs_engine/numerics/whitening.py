@@ -4,7 +4,7 @@ import numpy as np
 
 from fs_engine.numerics.arrays import Floats
 
-_DEPENDENT = 1e-11
+_LEAST_EIGENVALUE_RATIO = 1e-11  # To the largest. A direction with less is the products' rounding.
 
 
 def whitening(columns: Floats) -> Floats:
@@ -12,7 +12,7 @@ def whitening(columns: Floats) -> Floats:
     gram = columns.T @ columns
     sizes = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1.0))
     values, vectors = np.linalg.eigh(gram / np.outer(sizes, sizes))
-    present = values > _DEPENDENT * values[-1]
+    present = values > _LEAST_EIGENVALUE_RATIO * values[-1]
     return np.asarray(vectors[:, present] / np.sqrt(values[present]) / sizes[:, None])
 
 

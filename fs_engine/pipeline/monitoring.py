@@ -9,7 +9,7 @@ from fs_engine.design import Design
 from fs_engine.errors import InputError
 from fs_engine.families.linear.family import LinearFamily
 from fs_engine.monitors.robust.estimates import Estimates, lts_estimates, mm_estimates, s_estimates
-from fs_engine.monitors.robust.problem import Problem
+from fs_engine.monitors.robust.problem import RobustProblem
 from fs_engine.monitors.robust.trace import robust_trace
 from fs_engine.monitors.transformations.fan import FanSearches, PowerSearch
 from fs_engine.monitors.transformations.suggestion import Suggestion, suggest
@@ -81,7 +81,7 @@ def _fan(fan: FanSearches, seconds: float) -> Part[Fan]:
 def _robust_trace(linear: ModelSearches, options: RobustTraceOptions) -> Part[RobustTrace]:
     breakdowns, efficiencies = sorted(options.breakdown_points)[::-1], sorted(options.efficiencies)
     design, seed = linear.design, seed_for(linear.spec.seed, "robust trace")
-    problem = partial(Problem.of, design.X, design.y, design.sample.weights)
+    problem = partial(RobustProblem.of, design.X, design.y, design.sample.weights)
     s_levels = sorted({0.5, *breakdowns})[::-1]
 
     def estimates(

@@ -1,8 +1,8 @@
-"""An order of the rows that owes nothing to the response: a multivariate Forward Search.
+"""An order of the rows that ignores the response: a multivariate Forward Search.
 
 The rows that a binary response fits best are perfectly separated, so they cannot lead a search.
 But such a response is bounded, and a row can only be influential through its predictors. In this
-order every subset is a valid sample of y given x, so estimates and tests keep their laws.
+order every subset is a valid sample of y given x, so tests keep their null distributions.
 """
 
 import numpy as np
@@ -12,11 +12,12 @@ from fs_engine.numerics.odd_rows import has_two_values
 from fs_engine.numerics.scaling import centre_and_spread
 from fs_engine.numerics.vectors import smallest
 
-_CONCENTRATIONS = 3
-_REFRESHES = (0.75, 0.9, 0.97)
-_ROWS_FOR_SCATTER = 20_000
-_LEAST_VARIANCE = 1e-3
-_LEAST_VARIANCE_OF_TIES = 0.25
+_CONCENTRATION_STEPS = 3  # As in FAST-MCD, whose first few steps do most of the work.
+_SHARES_AT_REFRESH = (0.75, 0.9, 0.97)  # Denser near the end, where the order matters most.
+_ROWS_FOR_SCATTER = 20_000  # The scatter only ranks rows, so a sample serves.
+# Added to variances, in squared spreads: to keep the scatter invertible, and for a column that is
+# mostly one value, whose central half has no variance.
+_LEAST_VARIANCE, _LEAST_VARIANCE_OF_TIES = 1e-3, 0.25
 
 
 def blind_order(X: Floats, seed: int) -> Ints:
@@ -33,26 +34,25 @@ def blind_order(X: Floats, seed: int) -> Ints:
     columns = ((columns - centres[:, None]) / np.where(spreads > 0, spreads, 1.0)[:, None]).clip(
         -1e100, 1e100
     )
-    # The central half of a column that is mostly one value has no variance.
     tied = np.mean(columns[:, :_ROWS_FOR_SCATTER] == 0, axis=1) > 0.25
     floor = np.diag(np.where(tied, _LEAST_VARIANCE_OF_TIES, _LEAST_VARIANCE))
 
     def distances(inside: Ints, rows: Ints | slice) -> Floats:
-        own = columns[:, inside[:: 1 + len(inside) // _ROWS_FOR_SCATTER]]
-        centre = own.mean(axis=1, keepdims=True)
-        scatter = (own - centre) @ (own - centre).T / own.shape[1]
+        subset = columns[:, inside[:: 1 + len(inside) // _ROWS_FOR_SCATTER]]
+        centre = subset.mean(axis=1, keepdims=True)
+        scatter = (subset - centre) @ (subset - centre).T / subset.shape[1]
         whitened = np.linalg.inv(
-            np.linalg.cholesky(scatter * (1 + 1e-9 * np.eye(len(own))) + floor)
+            np.linalg.cholesky(scatter * (1 + 1e-9 * np.eye(len(subset))) + floor)
         ) @ (columns[:, rows] - centre)
         return np.asarray(np.einsum("ij,ij->j", whitened, whitened))
 
     some = slice(min(n, 2 * _ROWS_FOR_SCATTER))
     distance = np.einsum("ij,ij->j", columns[:, some], columns[:, some])
-    for turn in range(_CONCENTRATIONS):
+    for turn in range(_CONCENTRATION_STEPS):
         inside = np.flatnonzero(smallest(distance, len(distance) // 2))
-        distance = distances(inside, slice(None) if turn == _CONCENTRATIONS - 1 else some)
+        distance = distances(inside, slice(None) if turn == _CONCENTRATION_STEPS - 1 else some)
     order = np.argsort(distance, kind="stable")
-    for share in _REFRESHES:
+    for share in _SHARES_AT_REFRESH:
         inside, others = np.split(order, [int(share * n)])
         others[:] = others[np.argsort(distances(inside, others), kind="stable")]
     return np.asarray(shuffle[order])

@@ -12,11 +12,11 @@ def most_typical(outliers: Sequence[Ints]) -> int:
     """The restart whose outliers differ least from the others'; the first of equals."""
     differences = [
         sum(
-            len(np.setxor1d(own, other, assume_unique=True))
+            len(np.setxor1d(rows, other, assume_unique=True))
             for other in outliers
-            if other is not own
+            if other is not rows
         )
-        for own in outliers
+        for rows in outliers
     ]
     return int(np.argmin(differences))
 

@@ -16,7 +16,7 @@ from fs_engine.search.moves import moves_of
 from fs_engine.search.starts import robust_residuals
 from fs_engine.search.trace import Trace, trace_of
 
-_START_SHARES = (0.85,)
+_START_SHARES = (0.85,)  # One fit, to all but the most remote rows: each costs a whole learner.
 
 Visit = Callable[[Flags, Floats, Progress], None]
 
@@ -45,7 +45,7 @@ def first_order(
     start: list[int] | None,
     progress: Progress,
 ) -> Floats:
-    """It ranks the rows of `start` first, and then those nearest a robust fit."""
+    """A score that ranks the rows of `start` first, and then those nearest a robust fit."""
     given = mask_of(start or [], len(sample))
     if given.sum() >= len(sample) // 2:  # They are the whole first subset.
         return np.where(given, 0.0, 1.0)

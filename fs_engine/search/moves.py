@@ -6,7 +6,7 @@ import numpy as np
 
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 
-_LAST_ENTRIES = 5_000
+_LAST_ENTRIES = 5_000  # Bounds a stored curve's size. Single rows matter near the end.
 
 
 @dataclass(frozen=True)

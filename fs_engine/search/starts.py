@@ -11,26 +11,26 @@ from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.numerics.sampling import some_of
 from fs_engine.numerics.vectors import smallest
 
-_ROWS_FOR_CLUMPS = 1_000
-_NEIGHBOUR = 5
-_TIGHT = 0.6
+_ROWS_FOR_CLUSTERS = 1_000  # A sample, since the distances cost the square of the rows.
+_NEIGHBOUR_RANK = 5  # A row's density is judged by this neighbour, so a chance pair is no cluster.
+_CLUSTER_DISTANCE_RATIO = 0.6  # Of that distance to its median. Closer rows are in a tight cluster.
 
 
 def spread_out(X: Floats) -> Flags:
-    """A sample of the rows of standardised predictors, less those in unusually tight clumps.
+    """A sample of the rows of standardised predictors, less those in unusually tight clusters.
 
-    A flexible model bends to a clump, whose rows then vouch for each other. Left out of the first
-    fit, they come in only if the other rows predict them. Exact ties are structure, not a clump.
+    A flexible model fits a tight cluster of outliers, which masks them. Left out of the first fit,
+    they enter only if the other rows predict them. Exact ties, as in discrete data, are kept.
     """
     n, columns = X.shape
-    size = min(max(_ROWS_FOR_CLUMPS, 20 * columns), 4 * _ROWS_FOR_CLUMPS)
+    size = min(max(_ROWS_FOR_CLUSTERS, 20 * columns), 4 * _ROWS_FOR_CLUSTERS)
     rows = some_of(np.flatnonzero(~is_wild(X)), size, np.random.default_rng(0))
     chosen = np.bincount(rows, minlength=n) > 0
-    if columns and len(rows) > 4 * _NEIGHBOUR:
+    if columns and len(rows) > 4 * _NEIGHBOUR_RANK:
         squares = cdist(X[rows], X[rows], "sqeuclidean")
-        squares.partition(_NEIGHBOUR, axis=1)
-        reach = np.sqrt(squares[:, _NEIGHBOUR])
-        tight = min(_TIGHT * np.median(reach), np.quantile(reach, 0.25))
+        squares.partition(_NEIGHBOUR_RANK, axis=1)
+        reach = np.sqrt(squares[:, _NEIGHBOUR_RANK])
+        tight = min(_CLUSTER_DISTANCE_RATIO * np.median(reach), np.quantile(reach, 0.25))
         chosen[rows[(reach > 0) & (reach < tight)]] = False
     return np.asarray(chosen)
 

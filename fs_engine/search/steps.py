@@ -4,11 +4,11 @@ import numpy as np
 
 from fs_engine.numerics.arrays import Ints
 
-MAX_STORED_STEPS = 10_000
-_LAST_STEPS = 1_000
-_STEPS_BESIDE_SIGNAL = 250
-_GRID_STEPS = 1_000
-_ROBUST_STEPS = 12
+MAX_STORED_STEPS = 10_000  # Bounds a result's size. A longer search keeps the steps below.
+_LAST_STEPS = 1_000  # All of these, since outliers enter last.
+_STEPS_BESIDE_SIGNAL = 250  # On each side, so that a chart can zoom in on the signal.
+_GRID_STEPS = 1_000  # Evenly spaced: about one for each pixel of a chart.
+_ROBUST_STEPS = 12  # Few, since a sandwich covariance costs a pass over all rows.
 
 
 def _spread(count: int, wanted: int) -> Ints:

@@ -12,7 +12,7 @@ from scipy import integrate, stats
 from fs_engine import analyse
 from fs_engine.monitors.robust.biweight import breakdown_point, efficiency, tuning
 from fs_engine.monitors.robust.estimates import s_estimates
-from fs_engine.monitors.robust.problem import Problem
+from fs_engine.monitors.robust.problem import RobustProblem
 from fs_engine.numerics.progress import no_progress
 from tests.monitors.samples import linear_result, plane, rho, table_of
 from tests.plain import with_constant
@@ -187,7 +187,7 @@ def test_levels_come_in_order_and_mm_still_starts_from_the_most_robust_fit():
 def test_an_s_estimate_solves_its_equations_in_any_units(seed, level, exponent):
     X, y = plane(seed, n=40, k=2)
     y[: seed % 10] += 5
-    problem, A = Problem.of(X, y * 10.0**exponent), with_constant(X)
+    problem, A = RobustProblem.of(X, y * 10.0**exponent), with_constant(X)
     found = s_estimates(problem, [level], seed, no_progress)
     residuals = y - A @ problem.coefficients(found.fits[0]) / 10.0**exponent
     reach = tuning(breakdown_point, [level])[0] * found.scales[0] * problem.columns.scales[-1]

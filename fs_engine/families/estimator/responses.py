@@ -10,7 +10,7 @@ from fs_engine.errors import InputError
 from fs_engine.inference.folds import Fit
 from fs_engine.numerics.arrays import Floats
 
-_ROUNDING = 1e-6
+_RANGE_TOLERANCE = 1e-6  # A prediction so little out of range is rounding, and is clipped.
 
 
 def as_rates(distribution: Distribution, sample: Sample) -> Sample:
@@ -45,7 +45,7 @@ class Bounded:
 
     @classmethod
     def of(cls, fit: Fit, name: str, distribution: Distribution, sample: Sample) -> "Bounded":
-        """No nearer to an end than half of one row's worth."""
+        """Predictions stay half an event in n rows away from 0 and, for a share, from 1."""
         mean, n = float(np.average(sample.y, weights=sample.weights)), len(sample)
         size = float(np.median(sample.y[sample.y > 0])) if mean else 1.0
         low = min(size / (2 * n), mean or 1.0)
@@ -53,8 +53,8 @@ class Bounded:
 
     def predict(self, X: Floats) -> Floats:
         mean = self.fit.predict(X)
-        outside = (mean < -_ROUNDING * self.low) | (
-            self.distribution.is_share & (mean > 1 + _ROUNDING)
+        outside = (mean < -_RANGE_TOLERANCE * self.low) | (
+            self.distribution.is_share & (mean > 1 + _RANGE_TOLERANCE)
         )
         if outside.any():
             raise InputError(

@@ -25,11 +25,11 @@ from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.compiled import inner_kernel, inner_summing_kernel
 from fs_engine.numerics.vectors import copy_into, fill_residuals
 
-_LEVEL_RATIO = 6
-_BLOCK = 512
-_WIDEST_MARGIN = 1e6
-_REACH_ROOM = 1.3
-_ROUNDING_ROOM = 1 - 1e-6
+_ROWS_OVER_NEXT_BAND = 6  # The ratio of two bands' sizes. It changes speed, never a subset.
+_BLOCK_ROWS = 512  # Few enough that a block of a column stays in the fastest cache.
+_WIDEST_MARGIN = 1e6  # Ends the search for a margin when all the rows fit in the band.
+_REACH_HEADROOM = 1.3  # A band is drawn for a larger `reach`, so that it outlasts a small rise.
+_SHRINK_FOR_ROUNDING = 1 - 1e-6  # Bounds are tightened by far more than their rounding error.
 _INFINITE_BITS = int(np.array(np.inf).view(np.int64))
 
 
@@ -67,7 +67,7 @@ class Bands(NamedTuple):
 def empty_bands(columns: Columns) -> Bands:
     (width, n), p = columns.values.shape, columns.p
     smallest = 64 + 8 * p
-    levels = max(0, round(np.log(n / smallest) / np.log(_LEVEL_RATIO) + 0.3))
+    levels = max(0, round(np.log(n / smallest) / np.log(_ROWS_OVER_NEXT_BAND) + 0.3))
     room = np.geomspace(n, min(smallest, n), levels + 1).round().astype(np.int64)
     first = np.concatenate([[0], np.cumsum(room)])
     slots = int(first[-1])
@@ -99,8 +99,8 @@ def empty_bands(columns: Columns) -> Bands:
 def whiten(bands: Bands, values: Floats, inverse: Floats, coefficients: Floats) -> None:
     """Fill level 0, given the subset's R^-1 transposed and each later column's coefficients."""
     p, n = len(inverse), values.shape[1]
-    for first in range(0, n, _BLOCK):
-        stop = min(first + _BLOCK, n)
+    for first in range(0, n, _BLOCK_ROWS):
+        stop = min(first + _BLOCK_ROWS, n)
         length = bands.length[first:stop]
         length[:] = 0.0
         for j in range(p):
@@ -151,8 +151,8 @@ def measure(bands: Bands, level: int, shift: Floats) -> tuple[float, float]:
     """Update a level's residuals. Returns the largest inside the subset and the least outside."""
     first = bands.first[level]
     stop = first + bands.filled[level]
-    for block in range(first, stop, _BLOCK):
-        out = bands.size[block : min(block + _BLOCK, stop)]
+    for block in range(first, stop, _BLOCK_ROWS):
+        out = bands.size[block : min(block + _BLOCK_ROWS, stop)]
         fill_residuals(out, bands.columns, block, len(shift), shift)
     bits, inside = bands.size_bits[first:stop], bands.inside[first:stop]
     largest, least = -1, _INFINITE_BITS
@@ -178,17 +178,17 @@ def list_near(bands: Bands, level: int, low: float, high: float, reach: float) -
     """List in `near` the rows that might be above `low` if inside, or below `high` if outside."""
     first, size, length, inside = _rows_at(bands, level)
     gap = bands.scratch[: len(size)]
-    low, high = max(low, 0.0) * _ROUNDING_ROOM, high / _ROUNDING_ROOM
+    low, high = max(low, 0.0) * _SHRINK_FOR_ROUNDING, high / _SHRINK_FOR_ROUNDING
     for i in range(len(size)):
         leverage = reach * length[i] * length[i]
         within = low * low * (1.0 - leverage) - size[i] * size[i]
         beyond = size[i] * size[i] - high * high * (1.0 + leverage)
         gap[i] = within if inside[i] else beyond
-    near, found = bands.near, 0
+    near, count = bands.near, 0
     for i in range(len(gap)):
-        near[np.uint64(found)] = first + i
-        found += gap[i] <= 0.0
-    return found
+        near[np.uint64(count)] = first + i
+        count += gap[i] <= 0.0
+    return count
 
 
 @inner_kernel
@@ -239,7 +239,7 @@ def draw_below(
     below = level + 1
     target = bands.first[below]
     room = bands.first[below + 1] - target
-    reach *= _REACH_ROOM
+    reach *= _REACH_HEADROOM
     pace = _next_pace(bands, below, shift, cut, np.sqrt(len(shift) / m))
     for i in range(len(size)):
         side = -1.0 if inside[i] else 1.0
@@ -267,7 +267,7 @@ def draw_below(
         slot, parent = np.uint64(target + i), np.uint64(above[i])
         bands.length[slot], bands.size[slot] = bands.length[parent], bands.size[parent]
         bands.inside[slot], bands.row[slot] = bands.inside[parent], bands.row[parent]
-    margin *= _ROUNDING_ROOM
+    margin *= _SHRINK_FOR_ROUNDING
     copy_into(bands.drawn_at[below], shift)
     bands.filled[below], bands.margin[below], bands.reach[below] = count, margin, reach
     bands.lowest_cut[below], bands.highest_cut[below] = cut - pace * margin, cut + pace * margin

@@ -11,7 +11,7 @@ from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.compiled import inner_kernel, kernel, summing_kernel
 from fs_engine.numerics.vectors import dot, fill_residuals, kth_smallest
 
-_DEPENDENT = 1e-12
+_LEAST_INDEPENDENT_SQUARES = 1e-12  # Of a column's sum of squares. A smaller pivot is rounding.
 
 
 @summing_kernel
@@ -35,7 +35,7 @@ def improve_fit(values: Floats, residuals: Floats, coefficients: Floats, work: F
             # Cholesky's factor, with the reciprocal on its diagonal or 0 for a dependent column.
             if k < j:
                 work[j, k] = total * work[k, k]
-            elif total > _DEPENDENT * size:
+            elif total > _LEAST_INDEPENDENT_SQUARES * size:
                 work[j, j] = 1.0 / np.sqrt(total)
             else:
                 work[j, j], determined = 0.0, False
@@ -66,7 +66,7 @@ def _score(
 def fit_subsets(values: Floats, subsets: Ints, pilot: Floats) -> tuple[Floats, Ints]:
     """The fit to each subset of rows, and the subsets that determine theirs."""
     p, count = len(pilot), subsets.shape[1]
-    fits, determined, found = np.empty((len(subsets), p)), np.empty(len(subsets), np.int64), 0
+    fits, determined, filled = np.empty((len(subsets), p)), np.empty(len(subsets), np.int64), 0
     rows, residuals, work = np.empty((p + 1, count)), np.empty(count), np.empty((p + 1, p))
     for index in range(len(subsets)):
         for j in range(p + 1):
@@ -75,9 +75,9 @@ def fit_subsets(values: Floats, subsets: Ints, pilot: Floats) -> tuple[Floats, I
         for j in range(p):
             fits[index, j] = pilot[j]
         fill_residuals(residuals, rows, 0, p, pilot)
-        determined[found] = index
-        found += improve_fit(rows, residuals, fits[index], work)
-    return fits, determined[:found]
+        determined[filled] = index
+        filled += improve_fit(rows, residuals, fits[index], work)
+    return fits, determined[:filled]
 
 
 @kernel

@@ -13,7 +13,7 @@ from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.search.moves import Moves, moves_of
 from fs_engine.search.steps import robust_steps
 
-_STRIDING = 0.8
+_STRIDES_SHARE_OF_PROGRESS = 0.8  # The single steps that follow take the rest.
 
 
 def every_step(columns: Columns, added: Added, start: Ints, progress: Progress) -> DeletionCurve:
@@ -36,7 +36,7 @@ def strided_curve(
         members.append(inside)
         if step == len(sizes) - 1:
             search = LinearSearch(columns, np.flatnonzero(inside), fit)
-            curve.finish(search, step, share_of(progress, _STRIDING, 1.0))
+            curve.finish(search, step, share_of(progress, _STRIDES_SHARE_OF_PROGRESS, 1.0))
             return curve.of(moves_of(sizes, np.array(members)).then(search.moves))
         whole, left = fit.factor[:, p:], fit.factor[p:, p:]
         curve.tests[:, step] = deletion_tests(
@@ -44,7 +44,7 @@ def strided_curve(
         )
         if step in curve.robust.steps:
             curve.robust.record(step, inside, partial_on(columns, inside, residuals))
-        progress(_STRIDING * (step + 1) / len(sizes))
+        progress(_STRIDES_SHARE_OF_PROGRESS * (step + 1) / len(sizes))
     return None
 
 

@@ -1,7 +1,7 @@
 """The linear search: refits from the rows, with compiled steps between them.
 
-The steps where least squares has nothing to say are taken here in one stride: an exact fit, and a
-subset that does not determine the coefficients.
+Two kinds of step cannot be ranked by least squares, and are taken here in one stride: those along
+an exact fit, and those whose subset does not determine the coefficients.
 """
 
 from bisect import bisect_left
@@ -23,8 +23,8 @@ from fs_engine.numerics.progress import Progress, no_progress, run_steps
 from fs_engine.numerics.vectors import fill_residuals
 from fs_engine.search.moves import Moves
 
-_ROUNDING = 32 * np.finfo(np.float64).eps
-_NEGLIGIBLE = 3e-11  # Of the response's spread. Smaller residuals have so few values that most tie.
+_RESIDUAL_ROUNDING = 32 * np.finfo(np.float64).eps  # Relative to the size of the terms summed.
+_NEGLIGIBLE_RESIDUAL = 3e-11  # Of the response's spread. Most smaller ones tie, by rounding.
 
 
 class LinearSearch:
@@ -79,8 +79,8 @@ class LinearSearch:
         """The present subset, and what its fit leaves of the first `count` added columns."""
         n, p = self._columns.n, self._columns.p
         residuals = np.empty((1 + count, n))
-        for j, own in enumerate(residuals):
-            fill_residuals(own, self._bands.columns, 0, p + j, self._fit.shifts[j])
+        for j, residual in enumerate(residuals):
+            fill_residuals(residual, self._bands.columns, 0, p + j, self._fit.shifts[j])
         residuals *= self._columns.scales[p : p + 1 + count, None]
         return self._inside, partial_on(self._columns, self._inside, residuals)
 
@@ -154,7 +154,9 @@ class LinearSearch:
         # Rounding in a residual follows the size of its terms as the data has them, uncentred.
         typical = np.sqrt(np.einsum("ij,ij->j", factor, factor) / self._m)
         terms = (typical + np.abs(columns.centres / columns.scales))[: p + 1]
-        rounding = max(_ROUNDING * (terms[p] + terms[:p] @ np.abs(fits[0])), _NEGLIGIBLE)
+        rounding = max(
+            _RESIDUAL_ROUNDING * (terms[p] + terms[:p] @ np.abs(fits[0])), _NEGLIGIBLE_RESIDUAL
+        )
         if self._m == p or cross[0, 0] <= rounding**2:
             self._stride_along_exact_fit(rounding)
         else:
@@ -166,7 +168,7 @@ class LinearSearch:
         size = np.abs(self._bands.columns[self._columns.p, :n])
         deletion = size / np.sqrt(1.0 + self._bands.length[:n] ** 2)
         on_fit = np.flatnonzero((deletion <= rounding) & ~self._inside)
-        on_fit = on_fit[size[on_fit] <= 1e4 * rounding]  # Not those that leverage alone excuses.
+        on_fit = on_fit[size[on_fit] <= 1e4 * rounding]  # Not distant rows of huge leverage.
         self._enter(on_fit)
         if self._is_main:
             steps = slice(m, self._m + 1)

@@ -13,10 +13,9 @@ from fs_engine.numerics.odd_rows import minority_rows
 from fs_engine.numerics.progress import Progress, no_progress
 from fs_engine.numerics.sampling import some_of
 
-_EXHAUSTIVE_WORK = 2_500_000
-_RANDOM_SUBSETS = 500
-_FINALISTS = 4
-_EXACT = 1e-11
+_MOST_WORK_FOR_ALL_SUBSETS = 2_500_000  # Subsets times the cost of one. Beyond it they are sampled.
+_FINALISTS = 4  # The candidates that go on to the larger sample, where steps cost more.
+_EXACT_RESIDUAL = 1e-11  # Of the response's spread. A smaller residual is rounding.
 
 
 def half(n: int, p: int) -> int:
@@ -24,10 +23,15 @@ def half(n: int, p: int) -> int:
     return (n + p + 1) // 2
 
 
+def random_subset_count(p: int) -> int:
+    """FAST-LTS's 500, but fewer for so many predictors that hardly any is free of outliers."""
+    return 500 if p <= 50 else 50
+
+
 def start_rows(columns: Columns, method: str, seed: int, progress: Progress = no_progress) -> Ints:
     n, p = columns.n, columns.p
     values, is_lms = columns.values[: p + 1], method == "lms"
-    if comb(n, p) * (n + p * p) <= _EXHAUSTIVE_WORK:
+    if comb(n, p) * (n + p * p) <= _MOST_WORK_FOR_ALL_SUBSETS:
         subsets = np.fromiter(chain.from_iterable(combinations(range(n), p)), np.int64)
         subsets = subsets.reshape(-1, p)
         fits, determined = fit_subsets(values, subsets, np.zeros(p))
@@ -55,10 +59,10 @@ def _best_of_all(values: Floats, fits: Floats, is_lms: bool) -> Floats:
     """Among tied rows several planes can fit half exactly. Then the one with most rows is best."""
     p, n = len(values) - 1, values.shape[1]
     objectives = concentrate(values, fits, half(n, p), is_lms, 0)
-    exact = fits[objectives < _EXACT**2]
+    exact = fits[objectives < _EXACT_RESIDUAL**2]
     if len(exact) < 2:
         return np.asarray(fits[objectives.argmin()])
-    on_plane = np.abs(values[p] - exact @ values[:p]) < _EXACT
+    on_plane = np.abs(values[p] - exact @ values[:p]) < _EXACT_RESIDUAL
     return np.asarray(exact[on_plane.sum(axis=1).argmax()])
 
 
@@ -90,7 +94,7 @@ def sampled_fit(
         return fits[np.argsort(objectives, kind="stable")[:count]]
 
     rows = _some_rows(values, max(250, 10 * p), random)
-    fits = candidate_fits(rows, _RANDOM_SUBSETS if p <= 50 else 50, random)
+    fits = candidate_fits(rows, random_subset_count(p), random)
     promising = best(rows, fits[4:], 0, min(max(30, n // 40), 1_000 // p))
     fits = best(rows, np.vstack([fits[:4], promising]), 3, _FINALISTS)
     return np.asarray(best(_some_rows(values, max(2_000, 50 * p), random), fits, 10, 1)[0])
@@ -99,7 +103,7 @@ def sampled_fit(
 def _recentre_levels(columns: Columns, fit: Floats) -> Floats:
     """The sizes of the fit's residuals, once each level that it misses is centred on its median.
 
-    Trimming can fit a rare level to its one outlier at no cost, and so condemn the level's rest.
+    A trimmed fit can pass through a rare level's one outlier, so that its good rows look outlying.
     """
     p, n, values = columns.p, columns.n, columns.values
     residuals = values[p] - fit @ values[:p]

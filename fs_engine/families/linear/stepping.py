@@ -19,9 +19,9 @@ from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.compiled import inner_kernel, kernel
 from fs_engine.numerics.vectors import copy_into
 
-_LARGEST_REACH = 100.0
-_UNIT_LEVERAGE = 1 - 1e-9
-_ROUNDING_ROOM = 1 + 1e-9
+_LARGEST_REACH = 100.0  # Beyond it the subset is far from the one whitened, and a refit is due.
+_UNIT_LEVERAGE = 1 - 1e-9  # From here 1 - h is rounding, and the row has no studentised residual.
+_WIDEN_FOR_ROUNDING = 1 + 1e-9  # Keeps a bound on a leverage true despite its rounding error.
 
 
 class Monitors(NamedTuple):
@@ -61,7 +61,7 @@ def _extreme_residuals(
     least, largest = np.inf, 0.0
     for i in range(len(near)):
         slot = near[i]
-        ceiling = fit.ceilings[bands.row[slot]] * fit.inflation[0] * _ROUNDING_ROOM
+        ceiling = fit.ceilings[bands.row[slot]] * fit.inflation[0] * _WIDEN_FOR_ROUNDING
         squared, hat = bands.size[slot] ** 2, min(reach * bands.length[slot] ** 2, ceiling)
         if bands.inside[slot]:
             bounds[i] = squared / max(1.0 - hat, 1.0 - _UNIT_LEVERAGE)

@@ -1,7 +1,7 @@
 """A deletion search that lets many rows in at a step, for models with many terms.
 
 Each step is still a least-squares fit to the rows that the last fit found closest, and the order
-still owes nothing to the term under test, so the t keeps its distribution.
+is still independent of the term under test, so the t keeps its distribution.
 """
 
 from collections.abc import Iterator
@@ -19,8 +19,8 @@ MOST_TERMS_AT_EVERY_STEP = 30
 """Searches that take every step cost the cube of the terms in all."""
 SINGLE_STEPS = 100
 """The last rows, which are those that can move a t alone, always enter one at a time."""
-_STRIDES = 20
-_NEARLY_EXACT = 1e3
+_STRIDES = 20  # Each costs a fit, and so many show the shape of the curve.
+_LEAST_SCALE_OVER_ROUNDING = 1e3  # Closer to an exact fit, rounding would rank the rows.
 
 
 def stride_sizes(n: int, p: int) -> Ints:
@@ -40,15 +40,18 @@ def strides(
     inside, fit = np.zeros(columns.n, np.bool_), None
     for size in sizes:
         chosen = smallest(misfit, size)
-        own = fit.moved(inside, chosen) if fit else LeastSquares.of(columns, chosen)
-        if own.rank < columns.p:  # Such as when a level has lost all its rows.
+        refit = fit.moved(inside, chosen) if fit else LeastSquares.of(columns, chosen)
+        if refit.rank < columns.p:  # Such as when a level has lost all its rows.
             misfit = np.abs(misfit)
             needed = closest_independent_rows(columns, misfit)
             misfit += 1.0
             misfit[needed] = 0.0
-            own = LeastSquares.of(columns, chosen := smallest(misfit, size))
-        if own.rank < columns.p or not own.scale() > _NEARLY_EXACT * columns.finest_scale:
+            refit = LeastSquares.of(columns, chosen := smallest(misfit, size))
+        if (
+            refit.rank < columns.p
+            or not refit.scale() > _LEAST_SCALE_OVER_ROUNDING * columns.finest_scale
+        ):
             return
-        inside, fit, residuals = chosen, own, own.residuals(count)
-        misfit = residuals[0] / own.scale()
+        inside, fit, residuals = chosen, refit, refit.residuals(count)
+        misfit = residuals[0] / refit.scale()
         yield inside, fit, residuals

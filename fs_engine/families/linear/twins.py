@@ -13,11 +13,11 @@ from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.compiled import inner_kernel
 from fs_engine.numerics.vectors import fill_residuals
 
-_HARMLESS = 16
+_MOST_TWINS_IGNORED = 16  # So few fit in the smallest band, which has room for over 64 rows.
 
 
 class Twins(NamedTuple):
-    """Empty unless some row has more than a harmless number."""
+    """Empty unless some row is repeated often enough to crowd a band."""
 
     order: Ints
     """The rows, kind by kind, and each kind in rising order."""
@@ -33,7 +33,7 @@ def find_twins(values: Floats) -> Twins:
     fingerprints = np.empty(n)
     fill_residuals(fingerprints, values, 0, p, np.sin(np.arange(1.0, p + 1)))
     ranked = np.sort(fingerprints)
-    if not (ranked[_HARMLESS:] == ranked[:-_HARMLESS]).any():
+    if not (ranked[_MOST_TWINS_IGNORED:] == ranked[:-_MOST_TWINS_IGNORED]).any():
         return Twins(*np.empty((3, 0), np.int64))
     order, place = np.argsort(fingerprints, kind="stable"), np.empty(n, np.int64)
     place[order] = np.arange(n)

@@ -16,9 +16,10 @@ import numpy as np
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.compiled import inner_summing_kernel
 
-_LEAST_REMAINDER = 1e-3
-_LARGEST_FALL = 1e-4
-_LARGEST_INFLATION = 1e250
+# Past any of these, an update has lost too many digits, and the fit is made afresh from the rows.
+_LEAST_REMAINDER = 1e-3  # Of 1 - h, by which an update divides: three digits lost.
+_LEAST_SQUARES_OVER_PEAK = 1e-4  # A sum of squares that has fallen so far has lost four digits.
+_LARGEST_INFLATION = 1e250  # Short of overflow.
 
 
 class RunningFit(NamedTuple):
@@ -101,7 +102,7 @@ def move_row(fit: RunningFit, columns: Floats, slot: int, sign: float) -> bool:
             fit.cross[j, k] += scaled * errors[k]
         fit.peaks[j] = max(fit.peaks[j], fit.cross[j, j])
         is_noise = j > 0 and fit.peaks[j] < 1e-26 * fit.sizes[j]  # The predictors determine it.
-        if fit.cross[j, j] < _LARGEST_FALL * fit.peaks[j] and not is_noise:
+        if fit.cross[j, j] < _LEAST_SQUARES_OVER_PEAK * fit.peaks[j] and not is_noise:
             accurate = False
     return bool(accurate)
 

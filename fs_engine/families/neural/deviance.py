@@ -12,19 +12,18 @@ from fs_engine.families.base import Family
 from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter
 from fs_engine.families.neural.family import NeuralFamily
 from fs_engine.numerics.arrays import Floats, Ints
-from fs_engine.numerics.network.model import Architecture, Network
+from fs_engine.numerics.network.model import ROWS_FOR_COLD_FIT, Architecture, Network
 from fs_engine.numerics.network.tangent import penalty
 from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.numerics.sampling import some_of
 from fs_engine.numerics.scaling import Scaling
 from fs_engine.spec.models import NeuralSpec
 
-# In spreads. Through a logarithmic link, the linear path would explode at a remote cell.
-_REACH = 10.0
-_MOST_DECAY = 10.0
-_ROWS_FOR_COLD_FIT = 2_000
-_ROUNDS, _ITERATIONS, _HALVINGS = 4, 2, 30
-_TOLERANCE = 0.5
+_LARGEST_INPUT = 10.0  # In spreads. Through a log link, a remote cell would overflow the mean.
+_MOST_DECAY = 10.0  # The first fit has this heavy decay, and the estimate is held below it.
+_SCORING_ROUNDS, _ITERATIONS_A_ROUND = 4, 2  # Few, since each round's problem is approximate.
+_HALVINGS = 30  # A step is then a billionth of its length, and is given up.
+_LEAST_GAIN_IN_ROWS = 0.5  # Scoring ends at a gain below half of one row's deviance.
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class LinkedFit:
     distribution: Distribution
 
     def predict(self, X: Floats) -> Floats:
-        output = self.architecture.output(self.weights, self.inputs.apply(X, _REACH))
+        output = self.architecture.output(self.weights, self.inputs.apply(X, _LARGEST_INPUT))
         return self.distribution.mean(output)
 
 
@@ -53,20 +52,20 @@ class DevianceNetwork(Family):
         return max(self._plain.rows_needed(columns), super().rows_needed(columns))
 
     def fit(self, sample: Sample, seed: int, progress: Progress) -> LinkedFit:
-        """An event says so little that a light decay would overfit, so the data may raise it."""
+        """A binary response overfits under a light decay, so the decay is estimated too."""
         inputs, random = Scaling.of(sample.X), np.random.default_rng(seed)
         architecture = self._plain.architecture(sample.X.shape[1])
-        scaled = replace(sample, X=inputs.apply(sample.X, _REACH))
-        own = _Scoring(self.distribution, scaled, architecture, random)
-        network, every = own.network, np.arange(len(sample))
-        some = some_of(every, max(_ROWS_FOR_COLD_FIT, 5 * architecture.weights), random)
+        scaled = replace(sample, X=inputs.apply(sample.X, _LARGEST_INPUT))
+        scoring = _Scoring(self.distribution, scaled, architecture, random)
+        network, every = scoring.network, np.arange(len(sample))
+        some = some_of(every, max(ROWS_FOR_COLD_FIT, 5 * architecture.weights), random)
         network.set_decay(max(_MOST_DECAY, self._spec.weight_decay))
-        own.descend(some, share_of(progress, 0.0, 0.5))
+        scoring.descend(some, share_of(progress, 0.0, 0.5))
         # Only once: each further estimate is from a fit that has learnt more of the noise.
         decay = min(network.likeliest_decay(len(some), network.project(some)), _MOST_DECAY)
-        own.update_shape()
+        scoring.update_shape()
         network.set_decay(max(decay, self._spec.weight_decay))
-        own.descend(every, share_of(progress, 0.5, 1.0))
+        scoring.descend(every, share_of(progress, 0.5, 1.0))
         return LinkedFit(architecture, network.weights, inputs, self.distribution)
 
 
@@ -84,7 +83,7 @@ class _Scoring:
         self._distribution, self._sample = distribution, sample
         self._offset = sample.row_offsets
         constant = fitter.fit(tolerance=CLOSE_FIT)
-        # As a normal response is standardised, so that the decay owes nothing to its units.
+        # As a normal response is standardised, so that the decay is free of its units.
         dispersion = max(float(np.mean(fitter.working(constant).pearson ** 2)), 1e-12)
         self._weights = sample.row_weights / dispersion
         self.network = Network(
@@ -102,16 +101,16 @@ class _Scoring:
     def descend(self, rows: Ints, progress: Progress) -> None:
         """A step that does not lower the penalised deviance is halved."""
         network, loss = self.network, self._pose(rows)
-        for stage in stages_of(progress, _ROUNDS):
+        for stage in stages_of(progress, _SCORING_ROUNDS):
             before, last = network.weights.copy(), loss
-            network.descend(rows, _ITERATIONS, stage)
+            network.descend(rows, _ITERATIONS_A_ROUND, stage)
             for halving in range(_HALVINGS + 1):
                 if (loss := self._pose(rows)) <= last:
                     break
                 network.weights[:] = (network.weights + before) / 2
                 if halving == _HALVINGS - 1:
                     network.weights[:] = before
-            if last - loss < _TOLERANCE * loss / len(rows):
+            if last - loss < _LEAST_GAIN_IN_ROWS * loss / len(rows):
                 break
         progress(1.0)
 
@@ -123,7 +122,7 @@ class _Scoring:
 
     def _pose(self, rows: Ints) -> float:
         """Set the problem at the present weights, and return their penalised deviance."""
-        network, (output, own) = self.network, self._working(rows)
-        network.data.y[rows], network.data.roots[rows] = output + own.shift, own.root
+        network, (output, working) = self.network, self._working(rows)
+        network.data.y[rows], network.data.roots[rows] = output + working.shift, working.root
         anchor, decay, *_ = network.tangent
-        return float(own.loss.sum()) + penalty(network.weights, anchor, decay)
+        return float(working.loss.sum()) + penalty(network.weights, anchor, decay)

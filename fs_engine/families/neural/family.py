@@ -11,7 +11,7 @@ from fs_engine.design.checks import fewest_rows
 from fs_engine.design.sample import Sample
 from fs_engine.families.base import Family
 from fs_engine.families.linear.start import start_rows
-from fs_engine.families.neural.search import Search
+from fs_engine.families.neural.search import NetworkSearch
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.controls import smooth_predictions
 from fs_engine.inference.folds import Fit
@@ -188,7 +188,7 @@ class NeuralFamily(Family):
 
     def _begin(
         self, network: Network, sample: Sample, start: Start, seed: int, progress: Progress
-    ) -> Search:
+    ) -> NetworkSearch:
         """By default from well above the degrees of freedom, where there are rows enough."""
         (n, columns), progress = sample.X.shape, share_of(progress, 0.0, _BEGUN)
 
@@ -202,10 +202,10 @@ class NeuralFamily(Family):
             rows = start_rows(sample.columns(), start.method, seed, progress).tolist()
         if rows is not None:
             refit(subset := mask_of(rows, n), progress)
-            return Search(network, subset, self._renews, refits_always=as_linear)
+            return NetworkSearch(network, subset, self._renews, refits_always=as_linear)
         residual = robust_residuals(*network.data[:2], refit, _START_SHARES, progress)
         first = min(n // 2, max(2 * self.architecture(columns).weights, n // 10))
-        return Search(network, smallest(residual, first), self._renews)
+        return NetworkSearch(network, smallest(residual, first), self._renews)
 
 
 def _expected_error(network: Network) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fs_engine.families.neural.stepping import (
     SERIES,
-    Regression,
+    RidgeState,
     count_until_moved,
     fill_tests,
     regression_of,
@@ -22,18 +22,18 @@ from fs_engine.search.steps import robust_steps
 from fs_engine.search.trace import Trace, trace_of
 
 # Cook's distance of the rows that have entered since the last refit, at which the next is due.
-_MOVED = 4.0
+_REFIT_DISTANCE = 4.0
 # However far they pull, this share of the rows outside enters first, which bounds the refits.
-_LEAST_ENTERING = 0.03
-_ITERATIONS = 4
-_TOLERANCE = 0.5
+_LEAST_SHARE_ENTERING = 0.03
+_ITERATIONS_A_REFIT = 4  # Few, since a refit starts from the last weights.
+_LEAST_GAIN_IN_ROWS = 0.5  # A refit has converged at a gain below half of one row's loss.
 # Units are renewed at the first refit that leaves out no more than each of these shares of
 # the rows, or one row.
-_RENEWALS = (0.1, 0.02, 0.0)
-_TRIES = 5
+_SHARES_OUT_AT_RENEWAL = (0.1, 0.02, 0.0)
+_UNITS_TRIED_A_RENEWAL = 5  # Each try costs a refit.
 
 
-class Search:
+class NetworkSearch:
     """From the subset `start`, one row a step. It belongs to one thread, and is run once."""
 
     def __init__(
@@ -45,7 +45,7 @@ class Search:
         self._subset, self._size = start, first
         self._due = self.m if refits_always else self.m[robust_steps(self.m)]
         can_renew = renews and network.architecture.hidden and not network.is_large
-        self._renewals = [n - max(share * n, 1) for share in _RENEWALS if can_renew]
+        self._renewals = [n - max(share * n, 1) for share in _SHARES_OUT_AT_RENEWAL if can_renew]
         self._moves = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.bool_))]
 
     @property
@@ -73,12 +73,12 @@ class Search:
             leverage = network.leverage(self._between(m + 1, self._size, progress), others)
             deleted[others] = squares[others] / (1 + leverage)
             inside[:, steps] = np.cumsum(values[:, order[: m + count - 1]], axis=1)[:, m - 1 :]
-            outside[steps] = _from_each(np.add, squares[order[m:]], 0.0)[:count]
-            least[steps] = _from_each(np.minimum, deleted[order[m:]], np.inf)[:count]
+            outside[steps] = _accumulated_from_end(np.add, squares[order[m:]], 0.0)[:count]
+            least[steps] = _accumulated_from_end(np.minimum, deleted[order[m:]], np.inf)[:count]
             # The subset of the refit itself was chosen by the refit before.
             inside[:, step], outside[step] = values[:, subset].sum(axis=1), squares[~subset].sum()
             least[step] = deleted[~subset].min(initial=np.inf)
-            df[steps], converged[steps] = used, network.has_converged(m, _TOLERANCE)
+            df[steps], converged[steps] = used, network.has_converged(m, _LEAST_GAIN_IN_ROWS)
             fit_at[steps] = len(weights)
             weights.append(network.weights.copy())
         progress(1.0)
@@ -105,46 +105,50 @@ class Search:
         """Of the network's added columns at each step, with the Jacobian of the last refit."""
         network, first, n = self._network, int(self.m[0]), int(self.m[-1])
         state, guards = (network.layers, network.tangent, network.data), network.data.guards
-        found, restated = np.full((2, len(self.m), len(SERIES)), np.nan)
+        stepped, restated = np.full((2, len(self.m), len(SERIES)), np.nan)
         is_restated = np.zeros(len(self.m), np.bool_)
 
-        def regression_on(rows: Ints, figures: Floats) -> Regression:
+        def regression_on(rows: Ints, figures: Floats) -> RidgeState:
             df = network.project(rows)
-            own = regression_of(network.weights, network.tangent, guards.shape[1], len(rows), df)
-            fill_tests(network.tangent, own, figures)
-            return own
+            regression = regression_of(
+                network.weights, network.tangent, guards.shape[1], len(rows), df
+            )
+            fill_tests(network.tangent, regression, figures)
+            return regression
 
         def record_robust(progress: Progress) -> None:
             if (step := self._size - first) in robust.steps:
                 left = network.residuals(progress, np.flatnonzero(self._subset))
-                robust.record(step, self._subset, Partial(left, found[step, 0]))
+                robust.record(step, self._subset, Partial(left, stepped[step, 0]))
 
         while (m := self._size) < n:
             residual, order = self._refit(progress)
             if (step := m - first) == 0:
-                regression_on(np.flatnonzero(self._start), found[0])
+                regression_on(np.flatnonzero(self._start), stepped[0])
                 record_robust(self._between(m + 1, m + 1, progress))
             regression, is_restated[step] = regression_on(order[:m], restated[step]), True
             stop = self._advance(residual, order)
             stepping = self._between(m + 1, stop, progress)
             for rows in slabs(order[m:stop], 10 * regression.root.size, stepping):
-                take_steps(*state, regression, rows, found[step + 1 :])
+                take_steps(*state, regression, rows, stepped[step + 1 :])
                 step += len(rows)
             record_robust(share_of(stepping, 1.0, 1.0))
         progress(1.0)
-        series = dict(zip(SERIES, found.T.copy(), strict=True))
+        series = dict(zip(SERIES, stepped.T.copy(), strict=True))
         for name in ("t", "f"):
-            own = restated[:, SERIES.index(name)]
-            series[f"{name}_restated"] = np.where(is_restated, own, series[name])
+            at_refits = restated[:, SERIES.index(name)]
+            series[f"{name}_restated"] = np.where(is_restated, at_refits, series[name])
         return series | robust.series(series["t"], series["f"])
 
     def _refit(self, progress: Progress) -> tuple[Floats, Ints]:
         """To the present subset. Returns every row's residual, and the rows by its size."""
         network, m, rows = self._network, self._size, np.flatnonzero(self._subset)
         progress = self._between(m, m + 1, progress)
-        network.descend(rows, _ITERATIONS, share_of(progress, 0.0, 0.5), _TOLERANCE)
+        network.descend(
+            rows, _ITERATIONS_A_REFIT, share_of(progress, 0.0, 0.5), _LEAST_GAIN_IN_ROWS
+        )
         if self._renewals and m >= self._renewals[0]:
-            network.renew(rows, _TRIES, share_of(progress, 0.5, 1.0))
+            network.renew(rows, _UNITS_TRIED_A_RENEWAL, share_of(progress, 0.5, 1.0))
             self._renewals = [size for size in self._renewals if size > m]
         residual = network.residual()
         return residual, np.argsort(np.abs(residual), kind="stable")
@@ -156,9 +160,9 @@ class Search:
             self._size += 1
             return self._size
         waiting = order[m : self._due[np.searchsorted(self._due, m, side="right")]]
-        limit = _MOVED * network.own_controls * float(residual**2 @ self._subset) / m
+        limit = _REFIT_DISTANCE * network.own_controls * float(residual**2 @ self._subset) / m
         count = count_until_moved(network.layers, network.tangent, network.data, waiting, limit)
-        entering = waiting[: max(count, int(_LEAST_ENTERING * (n - m)))]
+        entering = waiting[: max(count, int(_LEAST_SHARE_ENTERING * (n - m)))]
         subset, stop = mask_of(order[: m + 1], n), m + len(entering)
         moved = np.flatnonzero(subset != self._subset)  # Rows leave only just after a refit.
         self._moves += [
@@ -175,6 +179,6 @@ class Search:
         return share_of(progress, 1 - low, 1 - high)
 
 
-def _from_each(combine: np.ufunc, values: Floats, empty: float) -> Floats:
-    """Combined from each place to the end, and from beyond the end."""
+def _accumulated_from_end(combine: np.ufunc, values: Floats, empty: float) -> Floats:
+    """Entry i combines `values[i:]`. The last entry, which combines none, is `empty`."""
     return np.asarray(combine.accumulate(np.append(values, empty)[::-1])[::-1])

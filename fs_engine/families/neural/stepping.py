@@ -13,11 +13,12 @@ from fs_engine.numerics.network.tangent import Data, Tangent, fill_block
 from fs_engine.numerics.vectors import add_multiple, dot
 
 SERIES = ("df", "t", "f", "f_columns")
+# Rows whose Jacobian is computed together: the width to which `forward` pads a block anyway.
 _BLOCK = 32
 
 
-class Regression(NamedTuple):
-    """Of e and W on the controls. Its coefficients are the tangent's `solutions`."""
+class RidgeState(NamedTuple):
+    """The regression of e and W on the controls. Its coefficients are the tangent's `solutions`."""
 
     root: Floats
     """S, where S'S is the inverse of A."""
@@ -77,22 +78,22 @@ def _add_penalty(cross: Floats, tangent: Tangent, shift: Floats, sign: float) ->
 @kernel
 def regression_of(
     weights: Floats, tangent: Tangent, guards: int, rows: int, df: float
-) -> Regression:
+) -> RidgeState:
     """After `project`, which gave `df`."""
     controls, shift = len(tangent.factor), np.zeros(len(tangent.factor))
-    own, cross, sizes = controls - guards, tangent.cross.copy(), np.empty(len(tangent.cross))
-    for j in range(own):
-        weight = len(weights) - own + j
+    n_weights, cross, sizes = controls - guards, tangent.cross.copy(), np.empty(len(tangent.cross))
+    for j in range(n_weights):
+        weight = len(weights) - n_weights + j
         pull = tangent.decay[weight] * (weights[weight] - tangent.anchor[weight])
         shift[j] = pull / tangent.vectors[0, j]
     for v in range(len(sizes)):
         sizes[v] = tangent.gram[controls + v, controls + v]
     _add_penalty(cross, tangent, shift, 1.0)
-    return Regression(tangent.inverse.copy(), shift, cross, sizes, np.array([rows, df]))
+    return RidgeState(tangent.inverse.copy(), shift, cross, sizes, np.array([rows, df]))
 
 
 @kernel
-def fill_tests(tangent: Tangent, regression: Regression, figures: Floats) -> None:
+def fill_tests(tangent: Tangent, regression: RidgeState, figures: Floats) -> None:
     """One figure for each of `SERIES`."""
     _, shift, cross, sizes, counts = regression
     left, m, df = cross.copy(), counts[0], counts[1]
@@ -119,7 +120,7 @@ def _update_root(root: Floats, row: Floats, whitened: Floats, gain: Floats) -> f
 
 @kernel
 def take_steps(
-    layers: Layers, tangent: Tangent, data: Data, regression: Regression, rows: Ints, out: Floats
+    layers: Layers, tangent: Tangent, data: Data, regression: RidgeState, rows: Ints, out: Floats
 ) -> None:
     """Add these rows one at a time, and fill a row of `out` with the tests after each."""
     root, _, cross, sizes, counts = regression

@@ -16,9 +16,9 @@ from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.compiled import inner_kernel, inner_summing_kernel, kernel
 from fs_engine.numerics.vectors import add_multiple, fill_residuals
 
-_LONGEST_STRIDE = 4.0
-_CLOSE = 0.01
-"""A step that moves the residuals by less than this share of the reach stays in its own valley."""
+_LONGEST_STRIDE = 4.0  # In steps. Newton's length grows without limit as the curvature nears 0.
+_SMALL_STEP = 0.01
+"""A step that moves the residuals by less than this share of the reach keeps to one minimum."""
 
 
 def _moments(c: Floats) -> Floats:
@@ -98,7 +98,7 @@ def _stride(residuals: Floats, change: Floats, reach: float) -> tuple[float, flo
         weighted += moved * (1.0 - u)
         curved += moved * (1.0 - 5.0 * u)
     size = np.sqrt(weighted * factor / len(residuals))
-    if not (size < _CLOSE and curved > 0.0):
+    if not (size < _SMALL_STEP and curved > 0.0):
         return 1.0, size
     return min(weighted / curved, _LONGEST_STRIDE), size
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from fs_engine.design import Design
-from fs_engine.monitors.robust.problem import Problem
+from fs_engine.monitors.robust.problem import RobustProblem
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import MAX_LISTED_ROWS
 from fs_engine.result.robust_trace import Agreement
 
-_SUSPICIOUS = 2.0
+_LARGEST_GOOD_RESIDUAL = 2.0  # In scales. About 95% of normal errors are smaller.
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Pull:
     """Turns a departure from `clean` into the share of the way to least squares on all rows."""
 
     @classmethod
-    def of(cls, problem: Problem, kept: Flags) -> "Pull":
+    def of(cls, problem: RobustProblem, kept: Flags) -> "Pull":
         columns, p = problem.columns, problem.columns.p
         whole, part = LeastSquares.of(columns), LeastSquares.of(columns, kept)
         clean = np.linalg.solve(problem.basis, part.scaled_coefficients[0])
@@ -45,7 +45,7 @@ class Pull:
 
 
 def agreement(
-    design: Design, problem: Problem, main: Screening, size: Floats, flagged: Flags
+    design: Design, problem: RobustProblem, main: Screening, size: Floats, flagged: Flags
 ) -> Agreement:
     """Their bounds differ, so they disagree only where one flags a row that the other fits well."""
     scale = max(main.scale, problem.columns.finest_scale)
@@ -57,7 +57,9 @@ def agreement(
         listed: list[int] = design.rows[rows][order].tolist()
         return listed
 
-    disputed = (only_robust & (forward_size < _SUSPICIOUS)) | (only_forward & (size < _SUSPICIOUS))
+    disputed = (only_robust & (forward_size < _LARGEST_GOOD_RESIDUAL)) | (
+        only_forward & (size < _LARGEST_GOOD_RESIDUAL)
+    )
     return Agreement(
         agree=not disputed.any(),
         robust_count=int(flagged.sum()),

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from fs_engine.monitors.robust.biweight import breakdown_point, efficiency, tuning
 from fs_engine.monitors.robust.estimators import Biweight, Estimator, TrimmedSquares
 from fs_engine.monitors.robust.optima import best_fits
-from fs_engine.monitors.robust.problem import Problem
+from fs_engine.monitors.robust.problem import RobustProblem
 from fs_engine.numerics.arrays import Floats, StoredFloats, StoredInts
 from fs_engine.numerics.progress import Progress
 from fs_engine.outliers.envelopes import bonferroni_bound
@@ -25,13 +25,15 @@ class Estimates(BaseModel):
 
 
 def lts_estimates(
-    problem: Problem, levels: list[float], seed: int, progress: Progress
+    problem: RobustProblem, levels: list[float], seed: int, progress: Progress
 ) -> Estimates:
     estimators = [TrimmedSquares(level, problem.finest_scale) for level in levels]
     return _estimates(problem, estimators, best_fits(problem, estimators, seed, progress), progress)
 
 
-def s_estimates(problem: Problem, levels: list[float], seed: int, progress: Progress) -> Estimates:
+def s_estimates(
+    problem: RobustProblem, levels: list[float], seed: int, progress: Progress
+) -> Estimates:
     estimators = [
         Biweight(level, problem.finest_scale, constant)
         for level, constant in zip(levels, tuning(breakdown_point, levels).tolist(), strict=True)
@@ -40,7 +42,7 @@ def s_estimates(problem: Problem, levels: list[float], seed: int, progress: Prog
 
 
 def mm_estimates(
-    problem: Problem, levels: list[float], start: Floats, scale: float, progress: Progress
+    problem: RobustProblem, levels: list[float], start: Floats, scale: float, progress: Progress
 ) -> Estimates:
     """Each begins at the S estimate, as the definition asks, and not at the level before."""
     estimators = [
@@ -51,17 +53,17 @@ def mm_estimates(
     return _estimates(problem, estimators, fits, progress)
 
 
-def cutoff(problem: Problem) -> float:
+def cutoff(problem: RobustProblem) -> float:
     """The most robust S scale is about half as efficient as s, so it has half the freedom."""
     return bonferroni_bound(problem.columns.n, (problem.columns.n - problem.columns.p) / 2)
 
 
-def is_exact(problem: Problem, scale: float) -> bool:
+def is_exact(problem: RobustProblem, scale: float) -> bool:
     return scale < 1.001 * problem.finest_scale
 
 
 def _estimates(
-    problem: Problem,
+    problem: RobustProblem,
     estimators: Sequence[Estimator],
     optima: Iterable[tuple[Floats, float]],
     progress: Progress,

@@ -16,10 +16,10 @@ from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.progress import Progress
 from fs_engine.outliers.envelopes import truncation_factor
 
-_ROUGH = 1e-4
-_FINE = 1e-8
-_MOST_STEPS = 2_000
-_CELLS_BETWEEN_REPORTS = 10_000_000
+# Steps, as shares of the reach, at which a descent ends: to rank rival fits, and to report one.
+_RANKING_TOLERANCE, _FINAL_TOLERANCE = 1e-4, 1e-8
+_MOST_STEPS = 2_000  # Only a guard against a descent that never settles.
+_CELLS_BETWEEN_REPORTS = 10_000_000  # So that a kernel returns soon, and can be cancelled.
 _NEGLIGIBLE_GAIN = 0.01
 """In units of the residual variance, where 1 is about one standard error in the coefficients."""
 
@@ -85,7 +85,7 @@ class Biweight:
 
     def improve(self, values: Floats, fits: Floats, steps: int) -> Floats:
         reaches = np.full(len(fits), self.tuning * (self.scale or 1.0))
-        self._descend(values, fits, reaches, steps, _ROUGH)
+        self._descend(values, fits, reaches, steps, _RANKING_TOLERANCE)
         return np.asarray(reaches / self.tuning)
 
     def finish(self, values: Floats, fit: Floats, progress: Progress) -> tuple[Floats, float]:
@@ -94,7 +94,7 @@ class Biweight:
         # In an exact fit the steps are rounding noise, which the finest scale is not far above.
         for _ in range(_MOST_STEPS // steps):
             progress(0.0)
-            tolerance = max(_FINE, 1e-5 * self.finest_scale / reaches[0])
+            tolerance = max(_FINAL_TOLERANCE, 1e-5 * self.finest_scale / reaches[0])
             if not self._descend(values, fits, reaches, steps, tolerance) > tolerance:
                 break
         return fits[0], self.scale or float(reaches[0] / self.tuning)

@@ -12,24 +12,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from fs_engine.families.linear.concentration import fit_subsets
-from fs_engine.families.linear.start import candidate_fits
+from fs_engine.families.linear.start import candidate_fits, random_subset_count
 from fs_engine.monitors.robust.estimators import Estimator
-from fs_engine.monitors.robust.problem import Problem
+from fs_engine.monitors.robust.problem import RobustProblem
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.progress import Progress
 
-_RANDOM_STARTS = 500
-_FRESH_EVERY = 0.099
-_PROMISING = 12
-_FOLLOWED = 3
-_STEPS = 200
+_LEVEL_GAP_FOR_FRESH_STARTS = 0.099  # A tenth of breakdown point, less room for rounding.
+_STARTS_REFINED = 12  # After two steps the ranking is rough, so several go on.
+_OPTIMA_FOLLOWED = 3  # Few optima matter, and each costs a descent at every level.
+_MOST_STEPS = 200  # A guard: a descent ends at its tolerance.
 # Distances between fits: the root mean square of the change in the fitted values, in scales.
-_SAME = 0.1
-_FAR = 1.5
+_SAME_FIT_DISTANCE, _RIVAL_FIT_DISTANCE = 0.1, 1.5
 
 
 def best_fits(
-    problem: Problem, estimators: Sequence[Estimator], seed: int, progress: Progress
+    problem: RobustProblem, estimators: Sequence[Estimator], seed: int, progress: Progress
 ) -> Iterator[tuple[Floats, float]]:
     """The fit and scale of each of `estimators`, which come by falling breakdown point."""
     values, explorer = problem.values, _Explorer.of(problem, np.random.default_rng(seed))
@@ -48,7 +46,7 @@ def best_fits(
 
 @dataclass(frozen=True)
 class _Explorer:
-    problem: Problem
+    problem: RobustProblem
     values: Floats
     """The rows on which optima are followed."""
     random: np.random.Generator
@@ -56,7 +54,7 @@ class _Explorer:
     """Turns fits into points whose distances are those between their fitted values."""
 
     @classmethod
-    def of(cls, problem: Problem, random: np.random.Generator) -> "_Explorer":
+    def of(cls, problem: RobustProblem, random: np.random.Generator) -> "_Explorer":
         p = problem.columns.p
         values = problem.sample(max(5_000, 50 * p), random)
         metric = np.asarray(np.linalg.qr(values[:p].T, mode="r")).T / np.sqrt(values.shape[1])
@@ -65,15 +63,15 @@ class _Explorer:
     def local_optima(self, estimators: Sequence[Estimator], progress: Progress) -> list[Floats]:
         """For each level a few distinct fits, the best first."""
         p = self.problem.columns.p
-        found, newcomers, searched_at, fits = [], [], np.inf, np.empty((0, p))
+        optima, newcomers, searched_at, fits = [], [], np.inf, np.empty((0, p))
         for estimator in estimators:
             progress(0.0)
             fits, fresh = fits.copy(), fits[:0]
-            scales = estimator.improve(self.values, fits, _STEPS)
-            if searched_at - estimator.level > _FRESH_EVERY:
+            scales = estimator.improve(self.values, fits, _MOST_STEPS)
+            if searched_at - estimator.level > _LEVEL_GAP_FOR_FRESH_STARTS:
                 searched_at, fresh = estimator.level, self._fresh_fits(estimator, progress)
             fits, scales, new = self._joined(estimator, fits, scales, fresh)
-            found.append((fits, scales))
+            optima.append((fits, scales))
             newcomers.append(new)
 
         every_row = np.arange(self.values.shape[1])[None]
@@ -81,22 +79,22 @@ class _Explorer:
         for index in reversed(range(len(estimators))):
             progress(0.0)
             if len(rising):
-                fits, scales, rising = self._joined(estimators[index], *found[index], rising)
-                found[index] = fits, scales
+                fits, scales, rising = self._joined(estimators[index], *optima[index], rising)
+                optima[index] = fits, scales
             rising = np.vstack([rising, newcomers[index]])
-        return [fits for fits, _ in found]
+        return [fits for fits, _ in optima]
 
     def _fresh_fits(self, estimator: Estimator, progress: Progress) -> Floats:
         """Two steps from each start, then more from the best (Salibian-Barrera and Yohai, 2006)."""
         p = self.problem.columns.p
         few = self.problem.sample(max(300, 10 * p), self.random)
-        fits = candidate_fits(few, _RANDOM_STARTS if p <= 50 else 50, self.random)
+        fits = candidate_fits(few, random_subset_count(p), self.random)
         scales = estimator.improve(few, fits, 2)
         progress(0.0)
-        best = self._worth_keeping(fits, scales, _PROMISING)
+        best = self._worth_keeping(fits, scales, _STARTS_REFINED)
         fits = np.vstack([fits[best], self.problem.recentred(fits[best[0]], scales[best[0]])])
-        scales = estimator.improve(few, fits, _STEPS)
-        return fits[self._worth_keeping(fits, scales, _FOLLOWED)]
+        scales = estimator.improve(few, fits, _MOST_STEPS)
+        return fits[self._worth_keeping(fits, scales, _OPTIMA_FOLLOWED)]
 
     def _joined(
         self, estimator: Estimator, known: Floats, scales: Floats, others: Floats
@@ -104,13 +102,15 @@ class _Explorer:
         """The best of `known` and the optima that `others` lead to; their scales; the new ones."""
         fits = np.vstack([known, others])
         if len(others):
-            scales = np.append(scales, estimator.improve(self.values, fits[len(known) :], _STEPS))
-        best = self._worth_keeping(fits, scales, _FOLLOWED)
+            scales = np.append(
+                scales, estimator.improve(self.values, fits[len(known) :], _MOST_STEPS)
+            )
+        best = self._worth_keeping(fits, scales, _OPTIMA_FOLLOWED)
         new = [
             index
             for index in best
             if index >= len(known)
-            and (self._distances(known, fits[index]) > _SAME * scales[index]).all()
+            and (self._distances(known, fits[index]) > _SAME_FIT_DISTANCE * scales[index]).all()
         ]
         return fits[best], scales[best], fits[new]
 
@@ -120,7 +120,10 @@ class _Explorer:
         One optimum has many near copies. They must not crowd out a rival that wins at other levels.
         """
         order, kept = np.argsort(scales, kind="stable"), []
-        for apart in (_SAME * scales[order[0]], _FAR * scales[order[0]]):
+        for apart in (
+            _SAME_FIT_DISTANCE * scales[order[0]],
+            _RIVAL_FIT_DISTANCE * scales[order[0]],
+        ):
             left = order
             for _ in range(count):
                 kept.append(int(left[0]))

@@ -9,13 +9,13 @@ from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.odd_rows import has_two_values, minority_rows, wild_rows
 
-_NEARLY_DEPENDENT = 1e-3
-_ROWS_OF_EACH_LEVEL = 10
-_MISSED = 2.5
+_LEAST_PIVOT_UNROTATED = 1e-3  # Of a column's length. Normal equations then lose six digits.
+_ROWS_OF_EACH_LEVEL = 10  # Added to a sample, so that a rare level's coefficient is determined.
+_MISSED_LEVEL_RESIDUAL = 2.5  # In scales: the usual cutoff for a robust residual.
 
 
 @dataclass(frozen=True)
-class Problem:
+class RobustProblem:
     """A *fit* is a vector of coefficients for the predictors in `values`."""
 
     columns: Columns
@@ -27,7 +27,7 @@ class Problem:
     """For each dummy, the rows with its rarer value and the change of fit that lifts just them."""
 
     @classmethod
-    def of(cls, X: Floats, y: Floats, weights: Floats | None = None) -> "Problem":
+    def of(cls, X: Floats, y: Floats, weights: Floats | None = None) -> "RobustProblem":
         """The kernels solve normal equations, so nearly collinear predictors are made orthogonal.
 
         Others are left as they are, since mixing the columns would spread a wild cell over all.
@@ -36,7 +36,10 @@ class Problem:
         p, values, basis = columns.p, columns.values, np.eye(columns.p)
         tame = LeastSquares.of(columns, ~mask_of(wild_rows(X), len(y)))
         lengths = np.linalg.norm(tame.factor, axis=0)
-        if tame.rank == p and (abs(tame.factor.diagonal()) < _NEARLY_DEPENDENT * lengths)[:p].any():
+        if (
+            tame.rank == p
+            and (abs(tame.factor.diagonal()) < _LEAST_PIVOT_UNROTATED * lengths)[:p].any()
+        ):
             basis = tame.inverse * np.sqrt(tame.rows)
             values = np.vstack([basis.T @ values[:p], values[p]])
         levels = []
@@ -83,6 +86,6 @@ class Problem:
         for rows, lift in self.levels:
             roots = self.columns.values[0, rows]
             middle = np.partition(self.residuals(fit, rows) / roots, len(rows) // 2)[len(rows) // 2]
-            if abs(middle) * roots.mean() > _MISSED * scale:
+            if abs(middle) * roots.mean() > _MISSED_LEVEL_RESIDUAL * scale:
                 fit = fit + middle * lift
         return fit

@@ -9,24 +9,24 @@ from fs_engine.monitors.robust.estimates import (
     cutoff,
     is_exact,
 )
-from fs_engine.monitors.robust.problem import Problem
+from fs_engine.monitors.robust.problem import RobustProblem
 from fs_engine.numerics.arrays import Floats, Ints, number, series
 from fs_engine.numerics.sampling import spread_of
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import MAX_LISTED_ROWS
 from fs_engine.result.robust_trace import RobustFit, RobustTrace, Switches
 
-_REMOTE = 3.0
+_LARGEST_CLEAN_RESIDUAL = 3.0  # In scales. Only 0.3% of normal errors are larger.
 
 
 def robust_trace(
     design: Design, main: Screening, lts: Estimates, s: Estimates, mm: Estimates
 ) -> RobustTrace:
-    problem = Problem.of(design.X, design.y, design.sample.weights)
+    problem = RobustProblem.of(design.X, design.y, design.sample.weights)
     size = np.abs(problem.residuals(s.fits[0]) / s.scales[0])
     flagged, shown = size > cutoff(problem), design.in_file_order(_rows_to_show(size))
     asked = slice(len(s.levels) - len(lts.levels), None)  # MM's start may not have been asked for.
-    pull = Pull.of(problem, main.kept & (size < _REMOTE))
+    pull = Pull.of(problem, main.kept & (size < _LARGEST_CLEAN_RESIDUAL))
     return RobustTrace(
         lts=_records(design, problem, lts, shown),
         s=_records(design, problem, s, shown)[asked],
@@ -51,11 +51,18 @@ def _rows_to_show(size: Floats) -> Ints:
     return np.union1d(spread, np.argpartition(size, -MAX_LISTED_ROWS)[-MAX_LISTED_ROWS:])
 
 
-def _records(design: Design, problem: Problem, found: Estimates, shown: Ints) -> list[RobustFit]:
+def _records(
+    design: Design, problem: RobustProblem, estimates: Estimates, shown: Ints
+) -> list[RobustFit]:
     names, unit = design.coefficient_names, problem.columns.scales[-1]
     records = []
     for level, fit, scale, t, count in zip(
-        found.levels, found.fits, found.scales, found.t, found.outlier_counts, strict=True
+        estimates.levels,
+        estimates.fits,
+        estimates.scales,
+        estimates.t,
+        estimates.outlier_counts,
+        strict=True,
     ):
         scale = 0.0 if is_exact(problem, scale) else scale * unit
         residuals = problem.residuals(fit, shown) * (unit / (scale or 1.0))

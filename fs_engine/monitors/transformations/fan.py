@@ -33,8 +33,8 @@ from fs_engine.search.steps import stored_steps
 from fs_engine.spec import Spec, Start
 from fs_engine.spec.monitors import FanOptions, PowerFamily
 
-_LAST_ROWS = 10
-_FEW_SHARE = 0.1
+_LAST_ROWS = 10  # Listed for each power, since the last to enter are what turn its curve.
+_MOST_SHARE_OF_STRAYS = 0.1  # A rival power that must drop more rows than this is no rival.
 
 
 class PowerSearch(BaseModel):
@@ -168,11 +168,11 @@ def _rival(
     """
     n = len(design.y)
     for index, search in sorted(rejected.items(), key=lambda item: -item[1].log_likelihood):
-        if 0 < len(search.strays) <= _FEW_SHARE * n:
+        if 0 < len(search.strays) <= _MOST_SHARE_OF_STRAYS * n:
             rest = ~mask_of(search.strays, n)
-            own, other = (
+            rival, other = (
                 power_fit(design.sample, powers, x, rest) for x in (lambdas[index], recommended)
             )
-            if own.accepted(level) and own.log_likelihood > other.log_likelihood:
+            if rival.accepted(level) and rival.log_likelihood > other.log_likelihood:
                 return index
     return None

@@ -1,6 +1,6 @@
 """How likely a power of the response is, when some rows may be outliers.
 
-Each row either follows the model on that scale, or is a stray that owes nothing to the predictors:
+Each row either follows the model on that scale, or is a stray, unrelated to the predictors:
 its logarithm is a draw from a broad Cauchy distribution. Strays are described in the same way for
 every power, so the likelihoods can be compared although each power has its own strays. The ordinary
 likelihood would choose whichever scale hides the outliers best.
@@ -18,12 +18,12 @@ from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.progress import Progress
 
-_FIRST_SHARE = 0.05
-_STEPS = 40
-_SETTLED = 0.01
-_REMOTE = 3.0
-_MEDIAN_TO_SD = 1.4826
-_SLIGHT_GAIN = 0.25
+_FIRST_SHARE_OF_STRAYS = 0.05  # Only where EM starts: the share is then estimated.
+_MOST_EM_STEPS = 40  # Bounds the cost where EM is slow to settle.
+_LEAST_EM_GAIN = 0.01  # In log likelihood: small beside the gain that chooses a power.
+_LEAST_STRAY_RESIDUAL = 3.0  # In scales. Only 0.3% of normal errors are larger.
+_MEDIAN_TO_SD = 1.4826  # One over the normal's upper quartile.
+_GAIN_TO_TRANSFORM = 0.25  # In log likelihood: breaks near ties in favour of no transformation.
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Mixture:
 
 def likeliest(lambdas: list[float], log_likelihoods: list[float]) -> int:
     """A transformation has to gain something: over a narrow range, all powers are the same line."""
-    return int(np.argmax(log_likelihoods + _SLIGHT_GAIN * np.equal(lambdas, 1)))
+    return int(np.argmax(log_likelihoods + _GAIN_TO_TRANSFORM * np.equal(lambdas, 1)))
 
 
 def fit_mixture(
@@ -58,8 +58,8 @@ def fit_mixture(
     fit = LeastSquares.of(columns, subset).scaled_coefficients[0]
     residuals = response - fit @ design
     scale = _MEDIAN_TO_SD * np.partition(np.abs(residuals), h - 1)[h - 1]
-    share, centre, last, work = _FIRST_SHARE, 0.0, -np.inf, np.empty((p + 1, p))
-    for _ in range(_STEPS):
+    share, centre, last, work = _FIRST_SHARE_OF_STRAYS, 0.0, -np.inf, np.empty((p + 1, p))
+    for _ in range(_MOST_EM_STEPS):
         progress(0.0)
         scale = max(scale, columns.finest_scale / unit)
         cauchy = 1 / (1 + ((logs - centre) / width) ** 2)
@@ -68,12 +68,12 @@ def fit_mixture(
         weights = np.exp(modelled - either)
         total, log_likelihood = weights.sum(), either.sum()
         # On fewer than half the rows, a tight fit would be a matter of chance or of ties.
-        if log_likelihood - last < _SETTLED or total < max(h - 1, p + 1):
+        if log_likelihood - last < _LEAST_EM_GAIN or total < max(h - 1, p + 1):
             break
         last, share, roots = log_likelihood, max(1 - total / n, 0.5 / n), np.sqrt(weights)
         centre = np.average(logs, weights=(1 - weights + 1e-12) * cauchy)
         improve_fit(design * roots, residuals * roots, fit, work)
         residuals = response - fit @ design
         scale = np.linalg.norm(residuals * roots) / np.sqrt(total - p)
-    strays = np.flatnonzero((weights < 0.5) & (np.abs(residuals) > _REMOTE * scale))
+    strays = np.flatnonzero((weights < 0.5) & (np.abs(residuals) > _LEAST_STRAY_RESIDUAL * scale))
     return Mixture(log_likelihood, strays[np.argsort(-np.abs(residuals[strays]), kind="stable")])

@@ -20,7 +20,7 @@ from fs_engine.text import quoted
 
 SATURATED = 1e60
 """Powers are held below this, so that the fourth powers in a test statistic stay finite."""
-_LARGEST_EXPONENT = 300.0
+_LARGEST_EXPONENT = 300.0  # The product of two such powers is still finite.
 
 
 def family_for(design: Design, asked: PowerFamily | None, field: str) -> PowerFamily:

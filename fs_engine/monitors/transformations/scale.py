@@ -15,7 +15,7 @@ from fs_engine.result.base import Note
 from fs_engine.spec.monitors import PowerFamily, Transform
 from fs_engine.text import quoted
 
-_SWAMPED = np.log(1e-4)
+_LEAST_LOG_POWER = np.log(1e-4)
 """Where the power of the median is smaller than this, subtracting 1 would round its digits off."""
 
 
@@ -57,7 +57,7 @@ def _on_scale(y: Floats, family: PowerFamily, power: float) -> tuple[Floats, str
         )
     powers = Powers.of(y, family)
     k = powers.exponent(power)
-    if k * powers.centre > _SWAMPED:
+    if k * powers.centre > _LEAST_LOG_POWER:
         return values, formula
     centred, shift = powers.values(power), powers.side / k
     centred[np.abs(centred) >= SATURATED] = np.inf

@@ -20,19 +20,19 @@ from fs_engine.result.fan import SuggestedTransform
 from fs_engine.spec import Spec, Start
 from fs_engine.spec.monitors import POWERS_TRIED
 
-_MANY_ROWS = 5
-_MANY_SHARE = 0.01
-_ROWS_FOR_GUESS = 20_000
-_TRIMMED_SHARE = 0.1
+# Fewer flagged rows than this are taken as outliers, and are not worth a second search.
+_LEAST_FLAGGED_ROWS, _LEAST_FLAGGED_SHARE = 5, 0.01
+_ROWS_FOR_GUESS = 20_000  # A sample serves, since a search of all rows checks the guess.
+_TRIMMED_SHARE = 0.1  # Left out of the guess, so that outliers do not choose the power.
 
 
 class Suggestion(BaseModel):
     suggested_transform: SuggestedTransform | None = None
 
 
-def suggest(design: Design, spec: Spec, found: Screening, progress: Progress) -> Suggestion:
-    y, flagged = design.y, len(found.candidates)
-    if flagged < max(_MANY_ROWS, _MANY_SHARE * len(y)) or found.is_exact:
+def suggest(design: Design, spec: Spec, screening: Screening, progress: Progress) -> Suggestion:
+    y, flagged = design.y, len(screening.candidates)
+    if flagged < max(_LEAST_FLAGGED_ROWS, _LEAST_FLAGGED_SHARE * len(y)) or screening.is_exact:
         return Suggestion()
     family = family_for(design, None, "transform")
     some = slice(0, None, 1 + len(y) // _ROWS_FOR_GUESS)
@@ -51,7 +51,7 @@ def suggest(design: Design, spec: Spec, found: Screening, progress: Progress) ->
         "normal",
     )
     left, kept = len(search.outliers), ~mask_of(search.outliers, len(y))
-    subsets = {1.0: ~mask_of(found.candidates, len(y))[some], power: kept[some]}
+    subsets = {1.0: ~mask_of(screening.candidates, len(y))[some], power: kept[some]}
     if 2 * left >= flagged or _likelier(fewer, powers, subsets) == 1:
         return Suggestion()
     return Suggestion(

@@ -13,10 +13,10 @@ from fs_engine.numerics.algebra import ONE, ZERO, add_combination, add_products
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.compiled import inner_kernel
 
-BLOCK = 256
+BLOCK = 256  # Rows computed together: few enough that all units' values stay in the cache.
 ACTIVATIONS = ("tanh", "logistic", "relu")
-_TANH, _RELU = 0, 2
-_LANES = 32
+_TANH, _RELU = 0, 2  # Places in ACTIVATIONS, since a kernel compares numbers faster than text.
+_LANES = 32  # Blocks are padded to a multiple of this, so vectorised loops have no remainder.
 
 
 def new_block(rows: int) -> Floats:

@@ -32,21 +32,21 @@ from fs_engine.numerics.network.tangent import (
 from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.numerics.sampling import some_of
 
-MAX_SMALL_WEIGHTS = 320
+MAX_SMALL_WEIGHTS = 320  # With more, the fit is first-order: J'J costs their square for each row.
 # Multiplications in one call of a kernel: it must return within a fraction of a second.
 _MAX_PRODUCTS = 2e9
-_LEAST_DECAY = 1e-8
-_TOLERANCE = 0.05
-ROWS_FOR_COLD_FIT = 2_000
-_MOST_ROWS_FOR_TOLERANCE = 1_000
-_BROAD_ITERATIONS = 3
+_LEAST_DECAY = 1e-8  # Above 0, since a decay of exactly 0 marks a weight of the linear path.
+_LEAST_GAIN_IN_ROWS = 0.05  # A fit ends at a gain below a twentieth of one row's loss.
+ROWS_FOR_COLD_FIT = 2_000  # The first fit needs only the broad shape, which a sample shows.
+_MOST_ROWS_FOR_TOLERANCE = 1_000  # On more rows, one row's loss would be needlessly strict.
+_BROAD_ITERATIONS = 3  # Few, for a stage that only prepares or polishes the main descent.
+# The first fit's decay falls in stages: by this schedule, or by so many estimates from the data.
 _FIRST_DECAY, _NEXT_DECAYS, _ADAPTING_ROUNDS = 3.0, (0.3, 0.0), 3
-_FIRST_ORDER_ITERATIONS = 15
+_FIRST_ORDER_ITERATIONS = 15  # Of L-BFGS, allowed for each one of Levenberg-Marquardt.
 _SCRATCH = ("factor", "solutions", "vectors")
-_BIAS_DECAY = 0.1
-_RENEWAL_ITERATIONS = 8
-_RENEWAL_GAIN = 2.0
-_RENEWAL_DAMPING = 0.03
+_BIAS_SHARE_OF_DECAY = 0.1  # A bias only places a unit's turn, so it is left nearly free.
+# A renewed unit is drawn steeper than at first, to fit detail, and gets a short, bold descent.
+_RENEWAL_GAIN, _RENEWAL_ITERATIONS, _RENEWAL_DAMPING = 2.0, 8, 0.03
 _NO_ROOTS = np.empty(0)
 
 
@@ -85,9 +85,9 @@ class Architecture:
         return np.concatenate([*parts, np.zeros(self.output_weights)])
 
     def decay_shares(self) -> Floats:
-        """The share of the decay that each weight bears: little a bias, none the linear path."""
+        """Each weight's share of the decay: small for a bias, and 0 on the linear path."""
         units = (
-            np.tile([_BIAS_DECAY] + [1.0] * below, above)
+            np.tile([_BIAS_SHARE_OF_DECAY] + [1.0] * below, above)
             for below, above in pairwise((self.columns, *self.hidden))
         )
         return np.concatenate([*units, np.ones(sum(self.hidden[-1:])), np.zeros(1 + self.columns)])
@@ -217,15 +217,15 @@ class Network:
             # What the loss would rise by without each unit, once the other outputs make up for it.
             unit = int(np.argmin((weights[-outputs:] ** 2 / spreads)[:units]))
             first = len(weights) - outputs - (units - unit) * (below + 1)
-            own = slice(first, first + below + 1)
-            weights[own] = anchor[own] = self._placed(rows, own)
+            unit_weights = slice(first, first + below + 1)
+            weights[unit_weights] = anchor[unit_weights] = self._placed(rows, unit_weights)
             damping[0] = _RENEWAL_DAMPING
             if not self.descend(rows, _RENEWAL_ITERATIONS, stage) < loss:
                 weights[:], anchor[:], damping[:] = before
 
-    def _placed(self, rows: Ints, own: slice) -> Floats:
+    def _placed(self, rows: Ints, unit_weights: slice) -> Floats:
         """Fresh weights for a unit of the last layer, which turns at a row that fits badly."""
-        drawn = _RENEWAL_GAIN * self.architecture.initial_weights(self._random)[own]
+        drawn = _RENEWAL_GAIN * self.architecture.initial_weights(self._random)[unit_weights]
         chances = self.residual()[rows] ** 2 + EXACT_LOSS
         forward(self.layers, self.data.X, self._random.choice(rows, 1, p=chances / chances.sum()))
         edges = self.layers.edges
@@ -233,7 +233,11 @@ class Network:
         return drawn
 
     def descend(
-        self, rows: Ints, iterations: int, progress: Progress, tolerance: float = _TOLERANCE
+        self,
+        rows: Ints,
+        iterations: int,
+        progress: Progress,
+        tolerance: float = _LEAST_GAIN_IN_ROWS,
     ) -> float:
         """From the present weights, under the present decay. Returns the penalised loss.
 
@@ -276,7 +280,7 @@ class Network:
             return total, gradient
 
         # One such iteration does a fraction of the work of a Levenberg-Marquardt one.
-        share = _share(_TOLERANCE / 5, len(rows))
+        share = _share(_LEAST_GAIN_IN_ROWS / 5, len(rows))
         options = {"maxiter": iterations, "ftol": share, "gtol": 0.0}
         outcome = minimize(loss, self.weights.copy(), jac=True, method="L-BFGS-B", options=options)
         self.weights[:] = outcome.x

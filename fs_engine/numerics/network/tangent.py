@@ -23,12 +23,11 @@ from fs_engine.numerics.network.layers import BLOCK, Layers, fill_jacobian, forw
 from fs_engine.numerics.vectors import add_multiple, copy_into
 
 # Keeps A positive where the subset does not determine a weight, as for a level that it lacks.
-_RELATIVE_RIDGE = 1e-12
-_LEAST_RIDGE = 1e-12
-_DAMPING_RANGE = (1e-4, 1e12)
-_TRIALS = 8
-_ROUNDING = 1e-13
-EXACT_LOSS = 1e-24
+_RELATIVE_RIDGE, _LEAST_RIDGE = 1e-12, 1e-12
+_DAMPING_RANGE = (1e-4, 1e12)  # From almost a Gauss-Newton step to almost no step.
+_TRIALS_A_STEP = 8  # Each failure quadruples the damping, so the last is 16,384 times the first.
+_LOSS_ROUNDING = 1e-13  # Relative. A smaller promised fall could not be observed.
+EXACT_LOSS = 1e-24  # The square of a standardised residual that is only rounding.
 
 
 class Data(NamedTuple):
@@ -68,18 +67,18 @@ def fill_block(layers: Layers, tangent: Tangent, data: Data, rows: Ints) -> int:
     controls, block = len(tangent.factor), tangent.block
     width = forward(layers, data.X, rows)
     (_, y, roots, guards, added), output = data, layers.units[-1]
-    own = controls - guards.shape[1]
-    fill_jacobian(layers, block[:own], width)
+    n_weights = controls - guards.shape[1]
+    fill_jacobian(layers, block[:n_weights], width)
     for r in range(len(rows)):
         for j in range(guards.shape[1]):
-            block[own + j, r] = guards[rows[r], j]
+            block[n_weights + j, r] = guards[rows[r], j]
         block[controls, r] = y[rows[r]] - output[r]
         for j in range(added.shape[1]):
             block[controls + 1 + j, r] = added[rows[r], j]
     for j in range(len(block) - 1 if len(roots) else 0):
         for r in range(len(rows)):
             block[j, r] *= roots[rows[r]]
-    for j in range(own, len(block)):
+    for j in range(n_weights, len(block)):
         for r in range(len(rows), width):
             block[j, r] = 0.0
     return width
@@ -97,17 +96,19 @@ def linearise(layers: Layers, tangent: Tangent, data: Data, rows: Ints) -> None:
 
 
 @inner_kernel
-def gauss_newton(weights: Floats, tangent: Tangent, own: int, size: int, damping: float) -> float:
+def gauss_newton(
+    weights: Floats, tangent: Tangent, n_weights: int, size: int, damping: float
+) -> float:
     """Factor A, put the step in `solutions[0]`, and return the fall in loss that it promises.
 
-    Uses the first `size` controls, of which `own` belong to the last so many weights.
+    Uses the first `size` controls, whose first `n_weights` belong to the network's last weights.
     """
     anchor, decay, _, gram, factor, _, solutions, _, vectors = tangent
     for j in range(size):
-        weight = len(weights) - own + j
+        weight = len(weights) - n_weights + j
         vectors[0, j] = _RELATIVE_RIDGE * abs(gram[j, j]) + _LEAST_RIDGE
         solutions[0, j] = gram[len(factor), j]
-        if j < own and decay[weight] > 0.0:
+        if j < n_weights and decay[weight] > 0.0:
             vectors[0, j] += decay[weight] + damping
             solutions[0, j] -= decay[weight] * (weights[weight] - anchor[weight])
     cholesky(factor[:size], gram, vectors[0])
@@ -154,9 +155,9 @@ def _iterate(
     step, before, damping = whole.solutions[0], whole.vectors[1], whole.vectors[2]
     linearise(layers, whole, data, rows)
     copy_into(before, weights)
-    for _ in range(_TRIALS):
+    for _ in range(_TRIALS_A_STEP):
         promised = gauss_newton(weights, whole, size, size, damping[0])
-        if not promised > _ROUNDING * abs(loss):
+        if not promised > _LOSS_ROUNDING * abs(loss):
             break
         add_multiple(weights, 1.0, step)
         reached = solve_output(layers, output, data, rows)
@@ -193,8 +194,8 @@ def project(weights: Floats, tangent: Tangent, guards: int) -> float:
     """
     anchor, decay, _, gram, factor, inverse, solutions, cross, vectors = tangent
     controls, ridge = len(factor), vectors[0]
-    own = controls - guards
-    gauss_newton(weights, tangent, own, controls, 0.0)
+    n_weights = controls - guards
+    gauss_newton(weights, tangent, n_weights, controls, 0.0)
     for v in range(len(solutions)):
         if v > 0:
             for j in range(controls):
@@ -206,8 +207,8 @@ def project(weights: Floats, tangent: Tangent, guards: int) -> float:
                 left -= solutions[v, j] * (gram[controls + u, j] + ridge[j] * solutions[u, j])
             cross[u, v] = left
     pull = 0.0
-    for j in range(own):
-        weight = len(weights) - own + j
+    for j in range(n_weights):
+        weight = len(weights) - n_weights + j
         pull += solutions[0, j] * decay[weight] * (weights[weight] - anchor[weight])
     cross[0, 0] -= pull
     invert(inverse, factor)

@@ -69,7 +69,7 @@ def test_bands_that_leave_out_twins_change_nothing(kinds, monkeypatch):
     X, y = X[rows], y[rows]
     assert len(empty_bands(Columns.of(X, y)).twins.order) == 4_000
     banded = LinearFamily().search(Sample(X, y), Start(), 0, lambda done: None)
-    monkeypatch.setattr("fs_engine.families.linear.bands._LEVEL_RATIO", 1e30)
+    monkeypatch.setattr("fs_engine.families.linear.bands._ROWS_OVER_NEXT_BAND", 1e30)
     assert len(empty_bands(Columns.of(X, y)).filled) == 1
     whole = LinearFamily().search(Sample(X, y), Start(), 0, lambda done: None)
     assert np.array_equal(banded.moves.m, whole.moves.m)

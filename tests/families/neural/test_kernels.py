@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fs_engine.families.neural.search import Search
+from fs_engine.families.neural.search import NetworkSearch
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.partials import RobustSteps
 from fs_engine.numerics.network.layers import BLOCK, add_gradient, fill_jacobian, forward
@@ -94,14 +94,18 @@ def test_every_step_gives_the_textbook_statistics_of_the_last_refits_jacobian(mo
     w, guard = random.normal(size=(2, 120, 1))
     network = Network(Architecture(3, (3,)), 0.05, X, y, random, added=w, guards=guard)
     network.fit(np.arange(120), 20, no_progress)
-    search, fits, refit = Search(network, smallest(network.residual(), 50)), {}, Search._refit
+    search, fits, refit = (
+        NetworkSearch(network, smallest(network.residual(), 50)),
+        {},
+        NetworkSearch._refit,
+    )
 
     def watched(self, progress):
         found = refit(self, progress)
         fits[self._size] = network.weights.copy(), network.tangent.anchor.copy()
         return found
 
-    monkeypatch.setattr(Search, "_refit", watched)
+    monkeypatch.setattr(NetworkSearch, "_refit", watched)
     series = search.tests(RobustSteps(Added(w, True), search.m, search.m, True), no_progress)
     assert 8 < len(fits) < len(search.m) / 2
     for step, m in enumerate(search.m):
