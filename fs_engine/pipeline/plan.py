@@ -13,6 +13,7 @@ from fs_engine.design.holdout import held_rows, split, with_new_levels_set_aside
 from fs_engine.design.outline import Shape
 from fs_engine.design.population import population
 from fs_engine.design.positions import positions_of
+from fs_engine.design.roles import find_column
 from fs_engine.families import family_of, refitted
 from fs_engine.families.checks import check_search
 from fs_engine.findings.accuracy import Validation
@@ -180,7 +181,10 @@ def prepare(
         if fewer or original.written:
             original = built(fewer or table, original.rows[is_held])
     filled = resolved_spec(asked, original).model_copy(update={"models": asked.named_models()})
-    filled = filled.model_copy(update={"gate": checked_gate(filled, original)})
+    quotable = [find_column(name, table.frame.columns, "describe_by") for name in asked.describe_by]
+    filled = filled.model_copy(
+        update={"gate": checked_gate(filled, original), "describe_by": quotable}
+    )
     design, held = with_scores(transformed(original, filled.transform), filled), None
     if asked.holdout:
         is_held = held_rows(table, design, asked)
@@ -207,7 +211,7 @@ def prepare(
         contests,
         monitoring,
         [Deployment(own, held) for own in conclusions],
-        Sharing.plan(Describer(table, design, filled.seed), conclusions, contests)
+        Sharing.plan(Describer(table, design, filled.seed, quotable), conclusions, contests)
         if filled.findings.segments
         else Sharing(),
         shares_of_total(table, original),

@@ -15,7 +15,11 @@ class Condition(Record):
     column: str
     relation: Literal["=", "!=", ">=", "<", "missing"]
     value: float | str | None
-    """A number, a level, or an ISO 8601 date. Null for `missing`."""
+    """A number, a level, or an ISO 8601 date. Null for `missing`, and for a column outside the
+    model that `describe_by` does not list."""
+    value_row: int | None = None
+    """In place of such a column's value: a row of the data that holds the level, or the value
+    nearest to the threshold that meets it."""
 
 
 class Segment(Record):

@@ -83,6 +83,9 @@ class Spec(Section):
     """Rows that no model is fitted to, and on which each is judged."""
     leave_out: list[Row] | None = None
     """Rows to set aside, by their numbers from 0. The result lists them with that reason."""
+    describe_by: list[str] = Field([], max_length=1_000)
+    """Columns outside the model whose values a finding may quote. Of any other it gives the name
+    alone, as in "share one value of 'broker'"."""
     start: Start = Start()
     level: float = Field(0.99, gt=0.5, lt=1)
     """Confidence level of the deletion envelopes and the verdicts. The outlier test has its own."""

@@ -26,8 +26,8 @@ class Findings(Section):
     overturn: bool = True
     """The fewest rows that overturn each coefficient, and a challenger's win."""
     segments: bool = True
-    """What sets of rows share. It reads the columns outside the model too, so switch it off to keep
-    their names and levels out of the result."""
+    """What sets of rows share. It reads the columns outside the model too, and names them, but
+    quotes values only of those in `describe_by`."""
     time_order: bool = True
     """Durbin-Watson and runs of outliers. Verdicts and folds follow a time column regardless."""
     tolerance: float = Field(0.01, ge=0, le=10)

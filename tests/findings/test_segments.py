@@ -30,7 +30,7 @@ def rule_of(rows, columns, **spec):
     table = as_table({"y": X + NOISE, "x": X} | columns)
     design = build_design(table, parse_spec({"response": "y", "predictors": ["x"]} | spec))
     positions = design.positions_at(np.flatnonzero(rows))
-    found = Describer(table, design, 0).segments("outliers", positions, None)
+    found = Describer(table, design, 0, list(columns)).segments("outliers", positions, None)
     return rule_in_words(found[0].conditions) if found else None
 
 
@@ -47,7 +47,8 @@ def test_the_outliers_rule_uses_columns_outside_the_model_and_is_counted_on_ever
     frame = pl.DataFrame(loans(n, np.random.default_rng(1)))
     met = ((frame["region"] == "North") & (frame["opened"] >= date(2024, 3, 1))).to_numpy()
     frame = frame.with_columns(y=frame["y"] + 15 * (met & (np.arange(n) % 5 > 0)))
-    model = analyse(frame, {"response": "y", "predictors": ["x0"], "time": "opened"}).models[0]
+    spec = {"response": "y", "predictors": ["x0"], "time": "opened", "describe_by": ["region"]}
+    model = analyse(frame, spec).models[0]
     [found] = [own for own in model.segments if own.of == "outliers"]
     flagged = np.isin(np.arange(n), model.outliers.rows)
     assert "'opened' on or after 2024-03-01 and 'region' = 'North'" in found.sentence
@@ -119,7 +120,8 @@ def test_the_rows_that_end_a_challengers_win_are_described():
     columns = {"x": x, "desk": np.where(is_rates, "rates", "credit"), "y": x + noise + 2 * is_rates}
     columns |= {"old": x, "new": x + 2 * is_rates + 0.05 * draw}
     models = [{"kind": "fixed", "name": own, "prediction": own} for own in ("old", "new")]
-    result = analyse(columns, {"response": "y", "predictors": ["x"], "models": models})
+    spec = {"response": "y", "predictors": ["x"], "models": models, "describe_by": ["desk"]}
+    result = analyse(columns, spec)
     [comparison] = result.comparisons
     [found] = [own for own in comparison.segments if own.of == "significance"]
     rows = comparison.overturn.significance.rows
@@ -136,7 +138,8 @@ def test_an_overturning_set_is_not_described_by_what_makes_it_one():
 
 def test_an_effect_that_one_segment_makes_is_traced_to_it():
     columns = {"y": NOISE + 5 * X * SOME, "x": X, "desk": np.where(SOME, "rates", "credit")}
-    model = analyse(columns, {"response": "y", "predictors": ["x"]}).models[0]
+    spec = {"response": "y", "predictors": ["x"], "describe_by": ["desk"]}
+    model = analyse(columns, spec).models[0]
     [found] = [own for own in model.segments if own.of == "sign"] or [
         own for own in model.segments if own.of == "responsible"
     ]

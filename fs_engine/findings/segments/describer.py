@@ -1,13 +1,13 @@
 """Finds what a set of a design's rows shares, beyond what its own definition makes it share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from fs_engine.design import Design, Term
-from fs_engine.findings.segments.rules import MARGIN, Menu, Pool, best_rule
+from fs_engine.findings.segments.rules import LEAST_SHARE_GAP, Menu, Pool, best_rule
 from fs_engine.findings.segments.traits import Clause, traits_of
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.sampling import seed_for, some_of
@@ -15,9 +15,17 @@ from fs_engine.result.segments import RowSet, Segment
 from fs_engine.tables import Table
 
 _LEAST_ROWS = 3
-_MOST_OF_SET = 500
-_MOST_OTHERS = 5_000
-_SMALLEST_STRATUM = 10
+"""Any two rows have something in common."""
+_MOST_SAMPLED_OF_SET = 500
+"""These give a rule's share of the set to a standard error of about 2 points."""
+_MOST_SAMPLED_OTHERS = 5_000
+"""These put five rows beyond the outermost threshold, at 0.1%."""
+_ROWS_IN_END_STRATUM = 10
+"""With fewer, the set would fill the end strata and leave no rows to compare with."""
+_MOST_RAKING_PASSES = 3
+"""The margins need only match roughly. One pass settles a single margin."""
+_RIDGE = 1e-9
+"""Keeps the inverse finite where columns, scaled to a range of 1, are collinear in the sample."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +35,8 @@ class Describer:
     table: Table
     design: Design
     seed: int
+    describe_by: Sequence[str] = ()
+    """Columns outside the model whose values a rule may quote, as the table names them."""
 
     def segments(
         self, of: RowSet, positions: Ints, fitted: Floats | None, term: Term | None = None
@@ -39,16 +49,16 @@ class Describer:
         clauses = self._rule(in_set, fitted, term)
         if not clauses:
             return []
-        met = np.all([own.holds(self.design.rows) for own in clauses], axis=0)
+        met = np.all([clause.holds(self.design.rows) for clause in clauses], axis=0)
         matching, others = int(met[positions].sum()), n - len(positions)
         others_matching = int(met.sum()) - matching
-        if matching / len(positions) - others_matching / others < MARGIN:
+        if matching / len(positions) - others_matching / others < LEAST_SHARE_GAP:
             return []
         return [
             Segment(
                 of=of,
                 predictor=term and term.name,
-                conditions=[own.record() for own in clauses],
+                conditions=[clause.record(self._quotable) for clause in clauses],
                 row_count=len(positions),
                 matching=matching,
                 others=others,
@@ -60,29 +70,37 @@ class Describer:
         design, menu, sample = self.design, self._menu, self.design.sample
         assert menu
         random = np.random.default_rng(seed_for(self.seed, "rows of a set"))
-        own = some_of(np.flatnonzero(in_set), _MOST_OF_SET, random)
-        positions = np.append(own, self._sampled[~in_set[self._sampled]])
-        is_own, rows = in_set[positions], design.rows[positions]
+        members = some_of(np.flatnonzero(in_set), _MOST_SAMPLED_OF_SET, random)
+        positions = np.append(members, self._sampled[~in_set[self._sampled]])
+        is_member, rows = in_set[positions], design.rows[positions]
         given = [] if fitted is None else [fitted[positions]]
         if term is not None:
             given += list(self._leverage(term, positions).T)
             given += [] if sample.weights is None else [sample.weights[positions]]
-        pool = Pool(rows, menu.codes(rows), is_own, _chance(is_own, given), len(own))
+        pool = Pool(rows, menu.codes(rows), is_member, _chance(is_member, given), len(members))
         barred = () if term is None else term.sources
         if sample.clusters is None:
             return best_rule(menu.without(barred), pool)
         # One borrower's rows share all of that borrower's traits, so they count as one.
-        sizes = np.bincount(sample.clusters[own])
-        by_cluster = replace(pool, draws=float(len(own) ** 2 / (sizes @ sizes)))
-        but_cluster = {each.values.name for each in menu.traits} - {str(design.roles.cluster)}
+        sizes = np.bincount(sample.clusters[members])
+        by_cluster = replace(pool, draws=float(len(members) ** 2 / (sizes @ sizes)))
+        but_cluster = {trait.values.name for trait in menu.traits} - {str(design.roles.cluster)}
         return best_rule(menu.without(barred), by_cluster) or best_rule(
             menu.without({*barred, *but_cluster}), pool
         )
 
     @cached_property
+    def _quotable(self) -> Collection[str | None]:
+        """A result travels, so it holds values of no column that the user did not put in it."""
+        roles = self.design.roles
+        in_terms = {name for term in self.design.terms for name in term.sources}
+        with_roles = {roles.time, roles.cluster, roles.weights, *roles.of_response.values()}
+        return {*in_terms, *with_roles, *self.describe_by}
+
+    @cached_property
     def _sampled(self) -> Ints:
         random = np.random.default_rng(seed_for(self.seed, "segments"))
-        return some_of(np.arange(len(self.design.y)), _MOST_OTHERS, random)
+        return some_of(np.arange(len(self.design.y)), _MOST_SAMPLED_OTHERS, random)
 
     @cached_property
     def _menu(self) -> Menu | None:
@@ -96,7 +114,7 @@ class Describer:
         spread = np.ptp(X, axis=0)
         spread[spread == 0] = 1.0
         X = (X - X.mean(axis=0)) / spread
-        return np.asarray(np.linalg.inv(X.T @ X + 1e-9 * np.eye(len(spread))) / spread[:, None])
+        return np.asarray(np.linalg.inv(X.T @ X + _RIDGE * np.eye(len(spread))) / spread[:, None])
 
     def _leverage(self, term: Term, positions: Ints) -> Floats:
         """What, beside its residual, decides how far a row moves the term's coefficients."""
@@ -109,11 +127,11 @@ def _chance(in_set: Flags, given: Sequence[Floats]) -> Floats:
     The strata double in size from both ends, since such a set lies in the tails.
     """
     n = len(in_set)
-    ends = _SMALLEST_STRATUM * 2 ** np.arange(max(int(np.log2(n / _SMALLEST_STRATUM)), 0))
+    ends = _ROWS_IN_END_STRATUM * 2 ** np.arange(max(int(np.log2(n / _ROWS_IN_END_STRATUM)), 0))
     places = np.unique([*ends, n // 2, *(n - ends)])
-    strata = [np.searchsorted(np.sort(own)[places], own, "right") for own in given]
+    strata = [np.searchsorted(np.sort(values)[places], values, "right") for values in given]
     weights = np.ones(n)
-    for stratum in strata * min(len(strata), 3):  # Raking, which one pass settles for one.
+    for stratum in strata * min(len(strata), _MOST_RAKING_PASSES):
         totals = np.bincount(stratum, weights)
         weights *= (np.bincount(stratum, in_set) / np.where(totals > 0, totals, 1.0))[stratum]
     return np.asarray(weights / weights.sum())

@@ -2,8 +2,8 @@
 
 A rule's evidence is the exponent of Chernoff's bound on the chance that it fits so many of the set.
 Each condition is charged the logarithm of the number of conditions that it was chosen from, over
-`CHANCE`. By the union bound, rows drawn by chance then pay for any rule, of any length, less often
-than exp(CHANCE) - 1.
+`FALSE_RULE_RATE`. By the union bound, rows drawn by chance then pay for any rule, of any length,
+less often than exp(FALSE_RULE_RATE) - 1.
 """
 
 from collections.abc import Collection, Sequence
@@ -19,13 +19,19 @@ from fs_engine.findings.segments.traits import Clause, Trait, rounded
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.compiled import kernel
 
-CHANCE = 0.01
-MARGIN = 1 / 3
-"""By which the share of the set that meets a rule must exceed that of the other rows."""
+FALSE_RULE_RATE = 0.01
+"""How often a random set may get a rule: the level of the other tests."""
+LEAST_SHARE_GAP = 1 / 3
+"""By which the share of the set that meets a rule must exceed that of the other rows. On large
+data a far smaller gap is significant, but does not describe the set."""
 _MOST_CONDITIONS = 3
-_BEAM = 3
-_AS_GOOD = 2.0
+"""A longer rule does not read as one sentence."""
+_BEAM_WIDTH = 3
+"""The rules kept at each length, so that the best first condition need not be in the best rule."""
+_EVIDENCE_TOLERANCE = 2.0
 """The evidence that a rounder threshold may lose: a likelihood interval of about 95%."""
+_CHANCE_BOUNDS = 1e-300, 1 - 1e-12
+"""At a chance of 0 or 1 the divergence is infinite."""
 
 Rule = tuple[int, ...]
 """Indices into a menu."""
@@ -33,9 +39,9 @@ Rule = tuple[int, ...]
 
 @kernel
 def _add_to_bins(totals: Floats, codes: Ints, rows: Ints, weights: Floats) -> None:
-    for own in codes:
+    for bins in codes:
         for row in rows:
-            totals[own[row]] += weights[row]
+            totals[bins[row]] += weights[row]
 
 
 def warm_up() -> None:
@@ -48,25 +54,27 @@ class Menu:
 
     def __init__(self, traits: Sequence[Trait]) -> None:
         self.traits = traits
-        self.starts = np.cumsum([0, *(own.bins + 1 for own in traits)])
-        self.options = [(i, *option) for i, own in enumerate(traits) for option in own.options]
+        self.starts = np.cumsum([0, *(trait.bins + 1 for trait in traits)])
+        self.options = [(i, *option) for i, trait in enumerate(traits) for option in trait.options]
         self.trait_of = np.array([option[0] for option in self.options])
         spans = np.array([traits[i].span(relation, mark) for i, relation, mark in self.options])
         self._has_hole = spans[:, 2] >= 0
         self._first, self._stop, self._hole = spans.T + self.starts[self.trait_of]
-        self.cost = np.log(len(traits) * np.bincount(self.trait_of)[self.trait_of] / CHANCE)
+        self.cost = np.log(
+            len(traits) * np.bincount(self.trait_of)[self.trait_of] / FALSE_RULE_RATE
+        )
 
     def without(self, columns: Collection[str]) -> "Menu":
         """These columns' conditions cost more than any evidence."""
-        is_barred = np.array([own.values.name in columns for own in self.traits])
+        is_barred = np.array([trait.values.name in columns for trait in self.traits])
         menu = copy(self)
         menu.cost = np.where(is_barred[self.trait_of], np.inf, self.cost)
         return menu
 
     def codes(self, rows: Ints) -> Ints:
         """A row for each trait, of the bins that these rows are in."""
-        codes: Ints = np.array([own.codes[rows] for own in self.traits]) + self.starts[:-1, None]
-        return codes
+        codes = np.array([trait.codes[rows] for trait in self.traits])
+        return np.asarray(codes + self.starts[:-1, None])
 
     def totals(self, codes: Ints, chosen: Flags, weights: Floats) -> Floats:
         """For each condition, the weight of the chosen rows that meet it."""
@@ -80,15 +88,15 @@ class Menu:
     def meets(self, codes: Ints, rule: Rule) -> Flags:
         met = np.ones(codes.shape[1], np.bool_)
         for index in rule:
-            own = codes[self.trait_of[index]]
-            met &= (own >= self._first[index]) & (own < self._stop[index])
-            met &= own != self._hole[index]
+            bins = codes[self.trait_of[index]]
+            met &= (bins >= self._first[index]) & (bins < self._stop[index])
+            met &= bins != self._hole[index]
         return met
 
     def clause(self, index: int) -> Clause:
-        trait, relation, mark = self.options[index]
-        own = self.traits[trait]
-        return Clause(own, relation, None if relation == "missing" else own.marks[mark])
+        at, relation, mark = self.options[index]
+        trait = self.traits[at]
+        return Clause(trait, relation, None if relation == "missing" else trait.marks[mark])
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +118,11 @@ class Pool:
 
     def evidence(self, matching: ArrayLike, expected: ArrayLike) -> Floats:
         """From how many of the set meet a rule, and the share that would by chance."""
-        share, chance = np.divide(matching, self.size), np.clip(expected, 1e-300, 1 - 1e-12)
-        counts, terms = (share > chance) & (share >= MARGIN), np.zeros((2, *np.shape(share)))
+        share, chance = np.divide(matching, self.size), np.clip(expected, *_CHANCE_BOUNDS)
+        counts, terms = (
+            (share > chance) & (share >= LEAST_SHARE_GAP),
+            np.zeros((2, *np.shape(share))),
+        )
         rel_entr(share, chance, out=terms[0, ...], where=counts)
         rel_entr(1 - share, 1 - chance, out=terms[1, ...], where=counts)
         return np.asarray(self.draws * terms.sum(axis=0))
@@ -132,26 +143,28 @@ def best_rule(menu: Menu, pool: Pool) -> list[Clause]:
         )
         net = evidence - menu.cost - menu.cost[list(rule)].sum()
         # A condition must tell more than the rule without it, or it only takes up the beam.
-        order = np.flatnonzero((evidence > pool.evidence_of(met) + _AS_GOOD) & np.isfinite(net))
+        order = np.flatnonzero(
+            (evidence > pool.evidence_of(met) + _EVIDENCE_TOLERANCE) & np.isfinite(net)
+        )
         order = order[np.argsort(-net[order], kind="stable")]
-        firsts = np.sort(np.unique(menu.trait_of[order], return_index=True)[1])[:_BEAM]
-        return {tuple(sorted((*rule, int(own)))): float(net[own]) for own in order[firsts]}
+        firsts = np.sort(np.unique(menu.trait_of[order], return_index=True)[1])[:_BEAM_WIDTH]
+        return {tuple(sorted((*rule, int(added)))): float(net[added]) for added in order[firsts]}
 
-    found: dict[Rule, float] = {(): 0.0}
+    net_of: dict[Rule, float] = {(): 0.0}
     beam: list[Rule] = [()]
     for _ in range(_MOST_CONDITIONS):
         longer = {rule: net for shorter in beam for rule, net in extended(shorter).items()}
-        beam = sorted(longer, key=lambda rule: -longer[rule])[:_BEAM]
-        found |= longer
-    best = max(found, key=found.__getitem__)
+        beam = sorted(longer, key=lambda rule: -longer[rule])[:_BEAM_WIDTH]
+        net_of |= longer
+    best = max(net_of, key=net_of.__getitem__)
     for left_out in best:  # The first conditions were chosen before the later ones were known.
-        rest = tuple(own for own in best if own != left_out)
-        found[rest] = pool.evidence_of(menu.meets(pool.codes, rest)) - sum(menu.cost[list(rest)])
-        found |= extended(rest)
-    clauses = [menu.clause(index) for index in max(found, key=found.__getitem__)]
+        rest = tuple(index for index in best if index != left_out)
+        net_of[rest] = pool.evidence_of(menu.meets(pool.codes, rest)) - sum(menu.cost[list(rest)])
+        net_of |= extended(rest)
+    clauses = [menu.clause(index) for index in max(net_of, key=net_of.__getitem__)]
     for index, clause in enumerate(clauses):
         if clause.relation in (">=", "<"):
-            others = [own.holds(pool.rows) for own in clauses if own is not clause]
+            others = [other.holds(pool.rows) for other in clauses if other is not clause]
             clauses[index] = _polished(
                 clause, np.all([np.ones_like(pool.in_set), *others], 0), pool
             )
@@ -167,12 +180,17 @@ def _polished(clause: Clause, others: Flags, pool: Pool) -> Clause:
     places, cuts = places[order], np.flatnonzero(np.diff(ticks[order])) + 1
     if not len(cuts):
         return clause
-    below = [np.cumsum(own[places]) for own in (pool.in_set, pool.chance)]
-    sums = [own[cuts - 1] if clause.relation == "<" else own[-1] - own[cuts - 1] for own in below]
+    below = [np.cumsum(weights[places]) for weights in (pool.in_set, pool.chance)]
+    sums = [
+        total[cuts - 1] if clause.relation == "<" else total[-1] - total[cuts - 1]
+        for total in below
+    ]
     evidence = pool.evidence(*sums)
     tried = (
         replace(clause, value=value)
         for value in rounded(values[int(places[cuts[evidence.argmax()]])])
     )
-    good = evidence.max() - _AS_GOOD
-    return next(own for own in tried if pool.evidence_of(others & own.holds(pool.rows)) >= good)
+    good = evidence.max() - _EVIDENCE_TOLERANCE
+    return next(
+        rounder for rounder in tried if pool.evidence_of(others & rounder.holds(pool.rows)) >= good
+    )

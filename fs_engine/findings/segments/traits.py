@@ -1,6 +1,6 @@
 """The columns that a rule may use, and the conditions that each offers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -21,9 +21,13 @@ from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.result.segments import Condition
 from fs_engine.tables import Table
 
-_TAIL = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.035])
-_QUANTILES = np.concatenate([_TAIL, np.linspace(0.05, 0.95, 19), 1 - _TAIL[::-1]])
-_COPY_OF_RESPONSE = 0.99
+_TAIL_QUANTILES = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.035])
+_THRESHOLD_QUANTILES = np.r_[_TAIL_QUANTILES, np.arange(1, 20) / 20, 1 - _TAIL_QUANTILES[::-1]]
+"""Every 5%, and finer in the tails, since a set is often a small share of the rows."""
+_RANK_CORRELATION_OF_A_COPY = 0.99
+"""Short of 1, since rounding the response or its copy makes ties."""
+_MOST_THRESHOLD_DIGITS = 8
+"""A longer threshold reads no better than the value itself."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +52,8 @@ class Trait:
             distinct = levels
         if not is_ordered:
             return None
-        if len(distinct) > len(_QUANTILES) and len(seen):
-            cuts = seen.gather((_QUANTILES * len(seen)).astype(np.int64))
+        if len(distinct) > len(_THRESHOLD_QUANTILES) and len(seen):
+            cuts = seen.gather((_THRESHOLD_QUANTILES * len(seen)).astype(np.int64))
             # The second value too, lest a pile at the lowest hide every cut above it.
             distinct = pl.concat([distinct[:2], cuts]).unique().sort()
         return cls(values, distinct[1:], True)
@@ -69,7 +73,7 @@ class Trait:
     def options(self) -> list[tuple[str, int]]:
         """Each a relation and the index of its mark."""
         relations = (">=", "<") if self.is_ordered else ("=", "!=") if self.bins > 2 else ("=",)
-        on_marks = [(each, mark) for each in relations for mark in range(len(self.marks))]
+        on_marks = [(relation, mark) for relation in relations for mark in range(len(self.marks))]
         return on_marks + [("missing", 0)] * self.values.has_nulls()
 
     def span(self, relation: str, mark: int) -> tuple[int, int, int]:
@@ -92,17 +96,34 @@ class Clause:
     value: Any
 
     def holds(self, rows: Ints) -> Flags:
-        own = self.trait.values.gather(rows)
+        values = self.trait.values.gather(rows)
         if self.relation == "missing":
-            return own.is_null().to_numpy()
-        test = {"=": own.eq, "!=": own.ne, ">=": own.ge, "<": own.lt}[self.relation]
-        return np.asarray(test(self.value).fill_null(False).to_numpy())
+            return values.is_null().to_numpy()
+        test = {"=": values.eq, "!=": values.ne, ">=": values.ge, "<": values.lt, "<=": values.le}
+        return np.asarray(test[self.relation](self.value).fill_null(False).to_numpy())
 
-    def record(self) -> Condition:
-        value = self.value
-        if isinstance(value, date):
+    def record(self, quotable: Collection[str | None]) -> Condition:
+        """Of any other column it points to a row, so only those who hold the data learn a value."""
+        values, value, row = self.trait.values, self.value, None
+        if values.name not in quotable and self.relation != "missing":
+            if self.relation == ">=":
+                value = values.filter(values >= value).min()
+            elif self.relation == "<":
+                value = values.filter(values < value).max()
+            value, row = None, (values == value).arg_true()[0]
+        elif isinstance(value, date):
             value = str(value).removesuffix(" 00:00:00")
-        return Condition(column=self.trait.values.name, relation=self.relation, value=value)
+        return Condition(column=values.name, relation=self.relation, value=value, value_row=row)
+
+    @classmethod
+    def from_record(cls, trait: Trait, condition: Condition) -> "Clause":
+        relation, dtype = condition.relation, trait.values.dtype
+        value: Any = condition.value
+        if (row := condition.value_row) is not None:
+            return cls(trait, "<=" if relation == "<" else relation, trait.values[row])
+        if dtype.is_temporal() and value is not None:
+            value = (date if dtype == pl.Date else datetime).fromisoformat(value)
+        return cls(trait, relation, value)
 
 
 def rounded(value: float | date) -> Iterator[Any]:
@@ -116,7 +137,7 @@ def rounded(value: float | date) -> Iterator[Any]:
             yield datetime(value.year, value.month, value.day)
     else:
         exact = Decimal(repr(value))
-        for digits in range(8):
+        for digits in range(_MOST_THRESHOLD_DIGITS):
             step = Decimal(1).scaleb(exact.adjusted() - digits)
             yield from (float(exact.quantize(step, way)) for way in (ROUND_FLOOR, ROUND_CEILING))
     yield value
@@ -148,19 +169,15 @@ def traits_of(table: Table, design: Design, sampled: Ints) -> list[Trait]:
             traits.append(Trait.of(one_spelling(values.cast(pl.String)), rows, False))
         elif name in in_model or not _follows(values.gather(rows), design.y[sampled]):
             traits.append(Trait.of(_comparable(values), rows, True))
-    return [own for own in traits if own is not None]
+    return [trait for trait in traits if trait is not None]
 
 
 def rows_meeting(table: Table, design: Design, conditions: Sequence[Condition]) -> Ints:
     """The rows used for which a segment's rule holds."""
-    traits = {own.values.name: own for own in traits_of(table, design, np.arange(len(design.y)))}
-    rows = design.rows
+    every_position, rows = np.arange(len(design.y)), design.rows
+    traits = {trait.values.name: trait for trait in traits_of(table, design, every_position)}
     for condition in conditions:
-        trait = traits[condition.column]
-        value: Any = condition.value
-        if trait.values.dtype.is_temporal() and value is not None:
-            value = (date if trait.values.dtype == pl.Date else datetime).fromisoformat(value)
-        rows = rows[Clause(trait, condition.relation, value).holds(rows)]
+        rows = rows[Clause.from_record(traits[condition.column], condition).holds(rows)]
     return rows
 
 
@@ -174,6 +191,5 @@ def _comparable(values: pl.Series) -> pl.Series:
 def _follows(values: pl.Series, y: Floats) -> bool:
     """Whether it is the response in other units, such as its logarithm."""
     pair = pl.DataFrame({"x": values.to_physical(), "y": y}).drop_nulls()
-    return bool(
-        abs(pair.select(pl.corr("x", "y", method="spearman")).item() or 0) > _COPY_OF_RESPONSE
-    )
+    correlation = pair.select(pl.corr("x", "y", method="spearman")).item() or 0
+    return bool(abs(correlation) > _RANK_CORRELATION_OF_A_COPY)

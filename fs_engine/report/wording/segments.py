@@ -8,13 +8,16 @@ from fs_engine.text import percent, quoted
 
 
 def word_the_segments(result: Result) -> None:
-    of_models = [each for own in result.models for each in own.segments]
-    for found in (*of_models, *(each for own in result.comparisons for each in own.segments)):
-        found.sentence = _sentence(found)
+    for segments in (
+        *(model.segments for model in result.models),
+        *(comparison.segments for comparison in result.comparisons),
+    ):
+        for segment in segments:
+            segment.sentence = _sentence(segment)
 
 
-def _sentence(found: Segment) -> str:
-    name = "the challenger's gain" if found.predictor is None else quoted(found.predictor)
+def _sentence(segment: Segment) -> str:
+    name = "the challenger's gain" if segment.predictor is None else quoted(segment.predictor)
     rows = {
         "outliers": "outliers",
         "responsible": f"rows responsible for the verdict on {name}",
@@ -23,35 +26,48 @@ def _sentence(found: Segment) -> str:
         "held_down_by": f"rows that hold the coefficient of {name} down",
         "held_up_by": f"rows that hold the coefficient of {name} up",
         "gain": "rows that gain clearly from the challenger",
-    }[found.of]
-    return shared_by(found, rows)
+    }[segment.of]
+    return shared_by(segment, rows)
 
 
-def shared_by(found: Segment, rows: str) -> str:
-    some = "All" if found.matching == found.row_count else f"{found.matching:,} of the"
-    share, count = found.others_matching / found.others, f"{found.others_matching:,}"
+def shared_by(segment: Segment, rows: str) -> str:
+    some = "All" if segment.matching == segment.row_count else f"{segment.matching:,} of the"
+    share, count = segment.others_matching / segment.others, f"{segment.others_matching:,}"
     rest = percent(share, 2) if share >= 0.01 else count if share else "none"
+    verb = "have" if all(on.value_row is None for on in segment.conditions) else "share"
     return (
-        f"{some} {found.row_count:,} {rows} have {rule_in_words(found.conditions)}, against "
-        f"{rest} of the other {found.others:,} rows."
+        f"{some} {segment.row_count:,} {rows} {verb} {rule_in_words(segment.conditions)}, against "
+        f"{rest} of the other {segment.others:,} rows."
     )
 
 
 def rule_in_words(conditions: Sequence[Condition]) -> str:
-    return " and ".join(map(_condition, conditions))
+    phrases = (
+        _condition(condition)
+        if condition.value_row is None
+        else _without_value(condition.column, conditions)
+        for condition in conditions
+    )
+    return " and ".join(dict.fromkeys(phrases))
 
 
-def _condition(own: Condition) -> str:
-    name, value = quoted(own.column), own.value
-    if own.relation == "missing":
+def _without_value(column: str, conditions: Sequence[Condition]) -> str:
+    relation, *others = (on.relation for on in conditions if on.column == column)
+    values = {"=": "one value", ">=": "high values", "<": "low values"}.get(relation)
+    return f"{values if values and not others else 'some of the values'} of {quoted(column)}"
+
+
+def _condition(condition: Condition) -> str:
+    name, value, relation = quoted(condition.column), condition.value, condition.relation
+    if relation == "missing":
         return f"no value of {name}"
-    if isinstance(value, str) and own.relation in (">=", "<"):
-        return f"{name} {'before' if own.relation == '<' else 'on or after'} {value}"
+    if isinstance(value, str) and relation in (">=", "<"):
+        return f"{name} {'before' if relation == '<' else 'on or after'} {value}"
     # Years are written without a comma.
     shown = (
         quoted(value)
         if isinstance(value, str)
         else f"{value:z{',' * (abs(value or 0) >= 1e4)}.15g}"
     )
-    words = {"=": "=", "!=": "other than", ">=": "at least", "<": "below"}[own.relation]
+    words = {"=": "=", "!=": "other than", ">=": "at least", "<": "below"}[relation]
     return f"{name} {words} {shown}"

@@ -89,6 +89,9 @@ class Options:
     holdout_from: Annotated[
         _Text, Option(metavar="TIME", help="Hold out the rows from this time on.")
     ] = None
+    describe_by: Annotated[
+        _Text, Option(metavar="A,B", help="Columns outside the model whose values may be quoted.")
+    ] = None
     transform: Annotated[
         _Text,
         Option(metavar="LAMBDA", help="Analyse this power of the response: a number, or log."),
@@ -156,8 +159,8 @@ class Options:
         for field in _PLAIN_FIELDS:
             if (value := getattr(self, field)) is not None:
                 spec[field] = value
-        for field, names in (("predictors", self.predictors), ("categorical", self.categorical)):
-            if names is not None:
+        for field in ("predictors", "categorical", "describe_by"):
+            if (names := getattr(self, field)) is not None:
                 spec[field] = [name.strip() for name in names.split(",") if name.strip()]
         for field, is_on in (("fan", self.fan), ("robust_trace", self.robust_trace)):
             if is_on and not spec.get(field):  # The spec's own settings for it stay.

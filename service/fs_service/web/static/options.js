@@ -112,10 +112,15 @@ export function otherFields(columns, spec) {
   const numbers = columns.filter(({ type }) => type === "number").map(({ name }) => name);
   const categorical = checkboxes(numbers, spec.categorical);
   const codes = fieldset("categorical", "Numbers that are codes for categories", categorical.node);
+  const describeBy = checkboxes(
+    columns.map(({ name }) => name),
+    spec.describe_by,
+  );
+  const hasChoices = [lines, spec.categorical, spec.describe_by].some((list) => list?.length > 0);
   const isUsual = level.value === "0.99" && errors.value === "fitted" && seed.value === "0";
   return {
     node: fold(
-      { title: "More options", open: !isUsual || lines.length > 0 || spec.categorical?.length > 0 },
+      { title: "More options", open: !isUsual || hasChoices },
       element(
         "div.pair",
         field("level", "Level of the verdicts", level),
@@ -128,6 +133,12 @@ export function otherFields(columns, spec) {
         "Normal theory also flags heavy tails, skew and a spread that varies.",
       ),
       codes,
+      fieldset(
+        "describe_by",
+        "Columns outside the model whose values may be quoted",
+        element("p.hint", "Findings name any other such column, but give none of its values."),
+        describeBy.node,
+      ),
       element(
         "div.pair",
         report.map(([key, control]) =>
@@ -146,12 +157,14 @@ export function otherFields(columns, spec) {
         predictors?.includes(name) ?? ![response, time, id].includes(name);
       codes.hidden = formula != null;
       categorical.only((name) => formula == null && isPredictor(name));
+      describeBy.only((name) => ![response, time, id, ...(predictors ?? [])].includes(name));
     },
     read: () => ({
       level: Number(level.value),
       errors: errors.value,
       seed: typed(seed.value.trim() || "0"),
       categorical: categorical.chosen(),
+      describe_by: describeBy.chosen(),
       report: Object.fromEntries(report.map(([key, { value }]) => [key, value.trim() || null])),
       labels: Object.fromEntries(namedValues(labels.value, /^([^:]+):(.*)$/, "labels")),
     }),
