@@ -22,7 +22,7 @@ from tests.release.kept import FIXTURES
 from tests.release.samples import prices
 from tests.service.stack import Stack
 
-_TEXT = (FIXTURES / "programs.txt").read_text("utf-8")
+_TEXT = (FIXTURES / "0.1.0" / "programs.txt").read_text("utf-8")
 PROGRAMS = dict(re.findall(r"^## (\S+)\n```\w+\n(.*?)```", _TEXT, re.DOTALL | re.MULTILINE))
 NOT_RUN_HERE = {
     "make targets": ["README-1"],

@@ -1,4 +1,4 @@
-"""What users stored with release 0.1.0 opens whole. A new result need not equal an old one."""
+"""What users stored with a release opens whole. A new result need not equal an old one."""
 
 import json
 import subprocess
@@ -12,29 +12,30 @@ from fs_engine import Result
 from fs_engine.charts import charts_of
 from fs_engine.report import render_report, tables_of
 from tests.client.command import fwdsearch
-from tests.release.kept import losses, unpacked
+from tests.release.kept import RELEASES, losses, records, saved_results, unpacked
 from tests.service.conftest import skip_without_servers
 from tests.service.processes import Postgres, program
 from tests.service.stack import Stack
 
-RECORDS = json.loads(unpacked("records.json"))
-SEARCHES = list(RECORDS["sqlite"]["finished"])
+STORES = [(release, kind) for release in RELEASES for kind in ("sqlite", "postgres")]
+SAVED = saved_results()
 
 
-@pytest.fixture(scope="module", params=RECORDS)
+@pytest.fixture(scope="module", params=STORES, ids="-".join)
 def store(request, tmp_path_factory):
     """The backup, restored, upgraded and served."""
-    folder = tmp_path_factory.mktemp(request.param)
+    release, kind = request.param
+    folder = tmp_path_factory.mktemp(kind)
     with ExitStack() as running:
-        if request.param == "sqlite":
-            (folder / "fwdsearch.db").write_bytes(unpacked("fwdsearch.db"))
+        if kind == "sqlite":
+            (folder / "fwdsearch.db").write_bytes(unpacked("fwdsearch.db", release))
             name, place = "data_dir", folder
         else:
             skip_without_servers()
             postgres = running.enter_context(closing(Postgres(fsync=False)))
             name, place = "database_url", postgres.new_database()
             restore = [program("pg_restore"), "--exit-on-error", "--dbname", place]
-            subprocess.run(restore, input=unpacked("fwdsearch.dump"), check=True)
+            subprocess.run(restore, input=unpacked("fwdsearch.dump", release), check=True)
 
         def command(*arguments):
             with pytest.MonkeyPatch.context() as patch:
@@ -46,10 +47,12 @@ def store(request, tmp_path_factory):
 
         command("migrate")
         stack = running.enter_context(Stack(folder, **{name: place}))
-        record, api = RECORDS[request.param], stack.anonymous()
+        record, api = {"keyed": {}} | records(release)[kind], stack.anonymous()
         api.headers["Authorization"] = f"Bearer {record['key']}"
         client = fs_client.Client(stack.url, key=record["key"])
-        yield SimpleNamespace(**record, stack=stack, api=api, client=client, command=command)
+        yield SimpleNamespace(
+            **record, release=release, stack=stack, api=api, client=client, command=command
+        )
 
 
 def test_a_loss_is_seen_and_a_new_field_is_not_one():
@@ -61,9 +64,12 @@ def test_a_loss_is_seen_and_a_new_field_is_not_one():
 def test_the_key_still_opens_its_project_alone(store):
     assert store.stack.anonymous().get("/searches").status_code == 401
     listed = {search.id for search in store.client.searches()}
-    assert listed == {*store.finished.values(), *store.unfinished.values()}
+    keyed = {key: request["id"] for key, request in store.keyed.items() if key != "upload"}
+    assert listed == {*store.finished.values(), *store.unfinished.values(), *keyed.values()}
     labelled = {search.id for search in store.client.searches(labels={"model_id": "M-1"})}
-    assert labelled == {store.finished["linear"], *store.unfinished.values()}
+    searches = store.finished | store.unfinished | keyed
+    names = searches.keys() & {"linear", "queued", "part-way", "replay", "without"}
+    assert labelled == {searches[name] for name in names}
 
 
 def test_the_api_still_gives_every_value_that_it_gave(store):
@@ -71,36 +77,34 @@ def test_the_api_still_gives_every_value_that_it_gave(store):
     assert losses(store.answers, now) == []
 
 
-@pytest.mark.parametrize("name", SEARCHES)
-def test_the_client_reads_and_saves_every_value(store, name, tmp_path):
-    search = store.client.search(store.finished[name])
-    old = store.answers[f"/searches/{search.id}/result"]
-    assert losses(old, search.result().model_dump(mode="json")) == []
-    search.save_result(tmp_path / "result.json")
-    assert losses(old, json.loads((tmp_path / "result.json").read_bytes())) == []
-    verdicts = search.table("verdicts").set_index("Predictor")["Verdict"]
-    for predictor, finding in old["models"][0]["predictors"].items():
-        assert verdicts[predictor] == finding["verdict"].replace("_", " ")
+def test_the_client_reads_and_saves_every_value(store, tmp_path):
+    for search in map(store.client.search, store.finished.values()):
+        old = store.answers[f"/searches/{search.id}/result"]
+        assert losses(old, search.result().model_dump(mode="json")) == []
+        search.save_result(tmp_path / "result.json")
+        assert losses(old, json.loads((tmp_path / "result.json").read_bytes())) == []
+        verdicts = search.table("verdicts").set_index("Predictor")["Verdict"]
+        for predictor, finding in old["models"][0]["predictors"].items():
+            assert verdicts[predictor] == finding["verdict"].replace("_", " ")
 
 
-@pytest.mark.parametrize("name", SEARCHES)
-def test_the_report_and_every_chart_and_table_are_still_there(store, name):
-    search = store.client.search(store.finished[name])
-    path, result = f"/searches/{search.id}", search.result()
-    report = store.api.get(f"{path}/report").raise_for_status().text
-    assert store.answers[path]["result_sha256"] in report
-    assert store.api.get(f"{path}/overview").is_success
+def test_the_report_and_every_chart_and_table_are_still_there(store):
+    for search in map(store.client.search, store.finished.values()):
+        path, result = f"/searches/{search.id}", search.result()
+        report = store.api.get(f"{path}/report").raise_for_status().text
+        assert store.answers[path]["result_sha256"] in report
+        assert store.api.get(f"{path}/overview").is_success
 
-    keys = {
-        kind: [item["key"] for item in listing["items"]]
-        for kind, listing in store.listed[search.id].items()
-    }
-    charts, tables = charts_of(result), tables_of(result)
-    assert [key for key in keys["charts"] if f'id="chart-{key}"' in report] != []
-    assert [key for key in keys["charts"] if key not in charts] == []
-    assert [key for key in keys["tables"] if not tables[key].csv()] == []
-    assert store.api.get(f"{path}/charts/model-0-deletion-t.json").json()["datasets"]
-    assert "area" in store.api.get(f"{path}/tables/model-0-verdicts.csv").text
+        keys = {
+            kind: [item["key"] for item in listing["items"]]
+            for kind, listing in store.listed[search.id].items()
+        }
+        charts, tables = charts_of(result), tables_of(result)
+        assert [key for key in keys["charts"] if f'id="chart-{key}"' in report] != []
+        assert [key for key in keys["charts"] if key not in charts] == []
+        assert [key for key in keys["tables"] if not tables[key].csv()] == []
+        assert store.api.get(f"{path}/charts/model-0-deletion-t.json").json()["datasets"]
+        assert "area" in store.api.get(f"{path}/tables/model-0-verdicts.csv").text
 
 
 @pytest.mark.parametrize("name", ["queued", "part-way"])
@@ -125,13 +129,18 @@ def test_the_webhook_is_kept_and_is_not_told_again(store):
     assert '"event": "webhook' not in store.stack.logs()
 
 
-def test_a_saved_result_opens_whole_and_renders(tmp_path):
-    content, file = unpacked("result.json"), tmp_path / "result.json"
-    old = json.loads(content)
-    file.write_bytes(content)
+@pytest.mark.parametrize("name", SAVED)
+def test_a_saved_result_opens_whole(name, tmp_path):
+    file = tmp_path / "result.json"
+    file.write_bytes(SAVED[name])
     fs_client.Analysis(file).save_result(tmp_path / "again.json")
-    assert losses(old, json.loads((tmp_path / "again.json").read_bytes())) == []
+    assert losses(json.loads(SAVED[name]), json.loads((tmp_path / "again.json").read_bytes())) == []
 
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_saved_result_renders(release):
+    content = unpacked("result.json", release)
+    old = json.loads(content)
     result = Result.model_validate_json(content)
     assert old["provenance"]["result_sha256"] in render_report(result)
     assert all(chart.vega_lite()["datasets"] for chart in charts_of(result).values())

@@ -1,6 +1,7 @@
-"""Writes `fixtures/` with release 0.1.0 (commit 6e18d39), and runs under no other code.
+"""Writes a release's folder in `fixtures/`, and runs under that release's code alone.
 
-From outside this checkout, where RELEASE is a checkout of that commit with `make .venv/dev` done:
+Release 0.1.0 is commit 6e18d39, and 0.2.0 is 63099da. From outside this checkout, where RELEASE is
+a checkout of the commit with `make .venv/dev` done:
 
     PYTHONPATH=RELEASE RELEASE/.venv/bin/python THIS_FILE
 
@@ -16,36 +17,27 @@ import tempfile
 import threading
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 
-from samples import prices
+from samples import prices, sales
+from submitted import FINISHED, PART_WAY, PLAIN, QUEUED
 
 import fs_client
 from fs_store import audit, datasets, lifecycle, tasks
 from tests.reference import ROOT as RELEASE
 from tests.service.processes import Postgres, eventually, program
 from tests.service.stack import Stack
-from worker import embedded, job
 
-FIXTURES = Path(__file__).parent / "fixtures"
+VERSION = version("fwdsearch")
+IS_FIRST = VERSION == "0.1.0"
+FIXTURES = Path(__file__).parent / "fixtures" / VERSION
 
-PLAIN = {"response": "price", "predictors": ["area", "age"]}
-NETWORK = {"kind": "neural", "hidden": [2], "restarts": 1}
-LINEAR = PLAIN | {
-    "id": "house",
-    "time": "sold",
-    "fan": True,
-    "robust_trace": {"breakdown_points": [0.5, 0.25], "efficiencies": [0.95]},
-    "gate": {"max_outlier_share": 0.01, "stable": ["area"], "signs": {"age": "negative"}},
-    "labels": {"model_id": "M-1"},
-}
-COMPARISON = PLAIN | {"models": [{"kind": "linear"}, NETWORK | {"name": "challenger"}]}
-FINISHED = {
-    "linear": LINEAR,
-    "neural": PLAIN | {"models": [NETWORK]},
-    "estimator": PLAIN | {"models": [{"kind": "estimator", "estimator": "Ridge"}]},
-    "comparison": COMPARISON,
-}
+if IS_FIRST:
+    from worker import job
+else:
+    from fs_worker import job
 
 
 class Receiver(BaseHTTPRequestHandler):
@@ -74,7 +66,7 @@ def add_webhook(stack):
 
 
 def add_unfinished(database, dataset):
-    """With the server gone. One search is as a worker that died left it, and one has not begun."""
+    """With the server gone. One search is as a worker that died left it. The rest are queued."""
 
     def submit(fields, fan_out_seconds):
         spec = job.Spec.model_validate(fields)
@@ -84,20 +76,43 @@ def add_unfinished(database, dataset):
         submission = lifecycle.Submission(dataset, spec, plan.seconds, work)
         return lifecycle.submit(database, caller, submission)[0].id, [task.name for task in work]
 
-    begun, names = submit(LINEAR | COMPARISON, 0)
+    begun, names = submit(PART_WAY, 0)
     for _ in names[:-3]:
-        job.run_next_task(database, embedded.ThreadQueue(database), lambda: False)
+        job.run_next_task(database, SimpleNamespace(send=lambda count: None), lambda: False)
     assert len(tasks.outputs(database, begun, names)) == len(names) - 3
     assert tasks.claim_next(database)
-    return {"part-way": begun, "queued": submit(LINEAR, 1)[0]}
+    return {"part-way": begun} | {
+        name: submit(spec, 1_000)[0] for name, spec in QUEUED[VERSION].items()
+    }
+
+
+def add_keyed(api, dataset, search):
+    """A request of each kind that takes an `Idempotency-Key`, and the id that it was given."""
+    body = json.dumps(PLAIN | {"dataset": {"id": dataset}})
+    requests = {
+        "upload": ("/datasets?decimal=.", prices().decode()),
+        "search": ("/searches", body),
+        "replay": (f"/searches/{search}/replay", ""),
+        "without": (f"/searches/{search}/without?set=outliers", ""),
+    }
+    keyed = {}
+    for key, (path, content) in requests.items():
+        headers = {"Idempotency-Key": key}
+        sent = {"files": {"file": content}} if key == "upload" else {"content": content}
+        answer = api.post(path, headers=headers, **sent)
+        assert answer.is_success, answer.text
+        keyed[key] = {"path": path, "sent": sent, "id": answer.json()["id"]}
+        assert key == "upload" or api.wait(keyed[key]["id"])["status"] == "succeeded"
+    return keyed
 
 
 def fill(stack):
     """Returns the secrets, the ids and the release's own answers."""
     api = stack.client("risk")
-    dataset = api.upload(prices())
+    dataset = api.upload(prices() if IS_FIRST else sales())
     finished = {
-        name: api.run(spec | {"dataset": {"id": dataset}}) for name, spec in FINISHED.items()
+        name: api.run(spec | {"dataset": {"id": dataset}})
+        for name, spec in FINISHED[VERSION].items()
     }
     paths = [f"/datasets/{dataset}"]
     for search in finished.values():
@@ -113,15 +128,17 @@ def fill(stack):
         }
         for search in finished.values()
     }
-    both = api.run(LINEAR | COMPARISON | {"dataset": {"id": dataset}})
+    both = api.run(PART_WAY | {"dataset": {"id": dataset}})
     client = fs_client.Client(stack.url, key=api.key)
     client.search(both).save_result(stack.folder / "result.json")
     client.search(both).delete()
+    keyed = {} if IS_FIRST else add_keyed(api, dataset, finished["linear"])
     webhook = add_webhook(stack)
     stack.api.stop()
     return {
         "key": api.key,
         "webhook": webhook,
+        "keyed": keyed,
         "finished": finished,
         "unfinished": add_unfinished(stack.database, dataset),
         "answers": answers,
@@ -159,8 +176,20 @@ def write_programs():
     (FIXTURES / "programs.txt").write_text("\n".join(programs), "utf-8")
 
 
+def write_guide():
+    """From 0.2.0 on, the blocks of the README and the guide, in their order and without output."""
+    (FIXTURES / "guide").mkdir(exist_ok=True)
+    for page in [RELEASE / "README.md", *RELEASE.glob("docs/guide/*.md")]:
+        blocks = re.findall(r"^```.*?^```\n", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+        programs = [block for block in blocks if not block.startswith("```text")]
+        (FIXTURES / "guide" / f"{page.stem}.txt").write_text("\n".join(programs), "utf-8")
+
+
 if __name__ == "__main__":
     FIXTURES.mkdir(exist_ok=True)
-    write_programs()
+    if IS_FIRST:
+        write_programs()
+    else:
+        write_guide()
     with tempfile.TemporaryDirectory() as scratch:
         write_stores(Path(scratch))
