@@ -8,13 +8,13 @@ import numpy as np
 
 from fs_engine.api.fitted import with_fitted_models
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import Distribution
 from fs_engine.families import family_of
 from fs_engine.families.searching import run_search
 from fs_engine.findings.overturn import records as overturn
 from fs_engine.findings.segments import rules
 from fs_engine.inference.added_variable import Added, deletion_tests
 from fs_engine.inference.covariance import Covariance
+from fs_engine.likelihoods import likelihood_named
 from fs_engine.monitors import robust
 from fs_engine.numerics.blas import one_blas_thread, usable_cores
 from fs_engine.numerics.progress import Progress, no_progress
@@ -78,7 +78,7 @@ def warm_up() -> None:
         overturn.warm_up()
         rules.warm_up()
         counts = replace(sample, y=np.exp(sample.y).round() + 1)
-        poisson = Distribution("poisson", "log")
+        poisson = likelihood_named("poisson", "log")
         family = family_of(None, distribution=poisson)
         run_search(family, counts, [Start()], None, 0, no_progress)
         family.deletion_search(counts, added, Start(), 0, no_progress)

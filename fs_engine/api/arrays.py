@@ -12,12 +12,12 @@ from fs_engine.design import check_rows_kept, checked_arrays
 from fs_engine.design.checks import checked_column
 from fs_engine.design.outcome import outcome_of, sample_of
 from fs_engine.design.sample import Sample, Term
-from fs_engine.distributions import Distribution
 from fs_engine.errors import InputError
 from fs_engine.families import family_of
 from fs_engine.families.checks import check_search
 from fs_engine.families.searching import Search, run_search
 from fs_engine.inference.added_variable import Added, DeletionCurve
+from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Ints
 from fs_engine.numerics.blas import one_blas_thread
 from fs_engine.numerics.progress import no_progress
@@ -107,7 +107,7 @@ def deletion_t(
 
 def _sample(
     X: ArrayLike, y: ArrayLike, model: object, options: dict[str, Any]
-) -> tuple[Sample, Distribution]:
+) -> tuple[Sample, Likelihood]:
     predictors, response = checked_arrays(X, y, family_of(model).rows_needed)
     given = {
         field: pl.Series(field, checked_column(own, field, len(response)))
@@ -122,7 +122,7 @@ def _sample(
         pl.Series("y", response), spec, given, predictors, np.arange(len(response))
     )
     sample = sample_of(predictors, outcome, None if weights is None else weights.to_numpy())
-    distribution = Distribution.of(outcome)
+    distribution = outcome.likelihood
     if not distribution.is_normal:
         names = [f"X[:, {column}]" for column in range(predictors.shape[1])]
         family_of(model, X, None, distribution).check_sample(sample, names)

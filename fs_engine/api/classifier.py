@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fs_engine.api.arrays import StartLike, forward_search
 from fs_engine.api.regressor import seed_of
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import LOGISTIC
 from fs_engine.errors import InputError
 from fs_engine.families import family_of
+from fs_engine.likelihoods import LOGISTIC
 from fs_engine.numerics.arrays import Floats, Ints, mask_of
 from fs_engine.numerics.blas import one_blas_thread
 from fs_engine.numerics.progress import no_progress

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fs_engine.api.arrays import StartLike, forward_search
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import NORMAL
 from fs_engine.families import family_of
+from fs_engine.likelihoods import NORMAL
 from fs_engine.numerics.arrays import Floats, Ints, mask_of
 from fs_engine.numerics.blas import one_blas_thread
 from fs_engine.numerics.progress import no_progress

@@ -110,8 +110,8 @@ def split(design: Design, held: Flags, rows_needed: RowsNeeded) -> tuple[Design,
         if outcome.distribution == "normal":
             check_response(X, fitted.y, design.response)
         else:
-            is_share = outcome.distribution in ("binomial", "fractional")
-            check_events(fitted.y, design.response, outcome.trials, is_share, X.shape[1])
+            events = outcome.likelihood.events(fitted.y, outcome.trials)
+            check_events(events, design.response, X.shape[1])
     except InputError as error:
         raise InputError(f"Outside the holdout: {error}", "holdout") from None
     return fitted, design.take(np.flatnonzero(held))

@@ -9,6 +9,7 @@ import polars as pl
 from fs_engine.design.response import check_response, check_varies, has_two_classes, lies_on_a_plane
 from fs_engine.design.sample import Sample
 from fs_engine.errors import InputError
+from fs_engine.likelihoods import Likelihood, likelihood_named
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.result.base import Note
 from fs_engine.spec import Spec
@@ -38,6 +39,10 @@ class Outcome:
     """With the logarithm of any exposure."""
     non_event: str | None = None
 
+    @property
+    def likelihood(self) -> Likelihood:
+        return likelihood_named(self.distribution, self.link, self.tweedie_power)
+
 
 def outcome_of(
     values: pl.Series, spec: Spec, given: Mapping[str, pl.Series], X: Floats, rows: Ints
@@ -49,6 +54,8 @@ def outcome_of(
     if distribution == "auto":
         distribution = _chosen(X, y, spec) if is_number else "binomial"
     _check_options(spec, distribution)
+    power = (spec.tweedie_power or _TWEEDIE_POWER) if distribution == "tweedie" else None
+    likelihood = likelihood_named(distribution, spec.link, power)
     event = non_event = None
     if distribution == "binomial" and spec.trials is None:
         y, event = events_of(values, spec.event)
@@ -67,7 +74,7 @@ def outcome_of(
         require(columns[field] > 0, given[field], f"The {field} must be positive.", field)
     if "exposure" in columns:
         offset = np.log(columns["exposure"]) + (0.0 if offset is None else offset)
-    if distribution == "normal":
+    if likelihood.is_normal:
         y = y if offset is None else y - offset
         check_response(X, y, name)
         return Outcome(y)
@@ -90,19 +97,11 @@ def outcome_of(
             rule = "With `trials` it counts the successes: multiply a rate by the trials."
             require(y == np.round(y), values, rule)
         y = y / columns["trials"]
-    elif distribution == "fractional":
-        require((y >= 0) & (y <= 1), values, "A share is from 0 to 1: divide a percentage by 100.")
-    elif distribution == "gamma":
-        require(y > 0, values, "A gamma response must be positive. With zeros, use tweedie.")
-    else:
-        require(y >= 0, values, f"A {distribution} response cannot be negative.")
+    require(likelihood.is_valid(y), values, likelihood.rule)
     check_varies(y, name)
-    check_events(
-        y, name, columns.get("trials"), distribution in ("binomial", "fractional"), X.shape[1]
-    )
-    power = (spec.tweedie_power or _TWEEDIE_POWER) if distribution == "tweedie" else None
-    link = spec.link or LINKS_OF[distribution][0]
-    return Outcome(y, distribution, link, event, power, columns.get("trials"), offset, non_event)
+    trials = columns.get("trials")
+    check_events(likelihood.events(y, trials), name, X.shape[1])
+    return Outcome(y, distribution, likelihood.link, event, power, trials, offset, non_event)
 
 
 def is_count(y: Floats) -> bool:
@@ -213,10 +212,7 @@ def is_same_value(one: str, other: str) -> bool:
     return truths.get(one, one) == truths.get(other, other)
 
 
-def check_events(y: Floats, name: str, trials: Floats | None, is_share: bool, columns: int) -> None:
-    each = np.ones(len(y)) if trials is None else trials
-    events = np.sum(np.ceil(y * each).clip(0, each) if is_share else y > 0)
-    fewest = min(events, np.sum(np.ceil((1 - y) * each))) if is_share else events
+def check_events(fewest: float, name: str, columns: int) -> None:
     needed = max(_LEAST_EVENTS, columns + 1)
     if fewest < needed:
         raise InputError(

@@ -10,7 +10,6 @@ from pydantic import TypeAdapter
 
 from fs_engine.errors import InputError
 from fs_engine.spec import parse
-from fs_engine.spec.distributions import LINKS_OF
 from fs_engine.spec.models import (
     EstimatorSpec,
     FixedSpec,
@@ -21,15 +20,15 @@ from fs_engine.spec.models import (
 )
 
 if TYPE_CHECKING:
-    from fs_engine.distributions import Distribution
     from fs_engine.families.base import Family
+    from fs_engine.likelihoods import Likelihood
 
 
 def family_of(
     model: ModelSpec | object,
     X: Any = None,
     deleted: tuple[int, float] | None = None,
-    distribution: "Distribution | None" = None,
+    distribution: "Likelihood | None" = None,
 ) -> "Family":
     """The family for an entry of a spec's `models`, or for a scikit-learn estimator.
 
@@ -64,12 +63,12 @@ def family_of(
 
 
 def _estimator(
-    model: object, X: Any, deleted: tuple[int, float] | None, distribution: "Distribution | None"
+    model: object, X: Any, deleted: tuple[int, float] | None, distribution: "Likelihood | None"
 ) -> "Family":
-    from fs_engine.distributions import Distribution
     from fs_engine.families.base import Family
     from fs_engine.families.estimator.family import EstimatorFamily, Layout, NamedFamily
     from fs_engine.families.listing import entry_named
+    from fs_engine.likelihoods import likelihood_named
 
     if not isinstance(model, EstimatorSpec):
         layout = Layout(X.columns if hasattr(X, "iloc") and X.ndim == 2 else None, deleted)
@@ -81,7 +80,7 @@ def _estimator(
         return family
     if distribution is None:
         name = entry.usual_distribution(model.params)
-        distribution = Distribution(name, LINKS_OF[name][0])
+        distribution = likelihood_named(name)
     named = NamedFamily(entry, model.params, model, distribution)
     named.rehearse()
     return named

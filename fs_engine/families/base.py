@@ -13,11 +13,11 @@ from typing import Self
 import numpy as np
 
 from fs_engine.design.sample import Sample, Term
-from fs_engine.distributions import NORMAL, Distribution
 from fs_engine.inference.added_variable import Added, DeletionCurve, deletion_tests
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import Fit, HeldOut, random_folds
 from fs_engine.inference.partials import Controls, Partial, RobustSteps, linear_partial
+from fs_engine.likelihoods import NORMAL, Likelihood
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.outliers.confirmation import confirmed_candidates
@@ -51,7 +51,7 @@ class Family(ABC):
     """Whether `fit` heeds the sample's weights. If not, a sample that has them is refused."""
 
     def __init__(
-        self, options: RegressorOptions = _DEFAULTS, distribution: Distribution = NORMAL
+        self, options: RegressorOptions = _DEFAULTS, distribution: Likelihood = NORMAL
     ) -> None:
         self.options, self.restarts, self.distribution = options, options.restarts, distribution
         self._refits = Refits(MAIN_REFITS)

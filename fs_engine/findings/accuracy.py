@@ -31,7 +31,7 @@ class Validation:
     @property
     def by_deviance(self) -> bool:
         """Whether models are judged by their mean deviance, and not by their RMSE."""
-        return self.design.outcome.distribution != "normal"
+        return self.design.outcome.likelihood.by_deviance
 
     @cached_property
     def rounding(self) -> float:

@@ -7,7 +7,6 @@ import numpy as np
 
 from fs_engine.design.matrix import Design
 from fs_engine.design.sample import Sample, columns_of
-from fs_engine.distributions import Distribution
 from fs_engine.families.fixed.family import SCORE, FixedFamily
 from fs_engine.families.fixed.scores import given_coefficients
 from fs_engine.families.linear.refits import LinearPartials
@@ -15,6 +14,7 @@ from fs_engine.findings.effects import Tester
 from fs_engine.findings.regression import regression_table
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance, mean_test
+from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Flags, Floats, number
 from fs_engine.numerics.progress import Progress, no_progress
 from fs_engine.numerics.student import t_chance
@@ -25,7 +25,7 @@ _MATERIAL = 0.01
 _LEAST_EVENTS = 10
 
 
-def can_recalibrate(distribution: Distribution, sample: Sample) -> bool:
+def can_recalibrate(distribution: Likelihood, sample: Sample) -> bool:
     """Whether the response varies on enough rows to show a slope."""
     y = sample.y
     events = min(np.sum(y > 0), np.sum(y < 1)) if distribution.is_share else np.sum(y > 0)
@@ -33,21 +33,21 @@ def can_recalibrate(distribution: Distribution, sample: Sample) -> bool:
 
 
 def _level_p(
-    distribution: Distribution, sample: Sample, predicted: Floats, covariance: Covariance
+    distribution: Likelihood, sample: Sample, predicted: Floats, covariance: Covariance
 ) -> float:
     """Of the test that the mean prediction is the mean response."""
     error = predicted - sample.y
     means = np.array([sample.mean(predicted), sample.mean(sample.y)])
-    if not distribution.is_normal and distribution.at_edge(means[1:]).all():
+    if distribution.at_edge(means[1:]).all():
         # With no event there is no scatter to measure, but the model says how likely that is.
-        if distribution.name not in ("binomial", "poisson"):
+        if not distribution.counts_events:
             return np.nan
         trials = sample.row_weights if sample.has_trials else 1.0
         return min(2 * float(np.exp(-np.sum(np.abs(error) * trials))), 1.0)
     if np.ptp(error) == 0:
         return float(not error.any())
     t, df = mean_test(error * sample.row_weights, covariance)
-    if not distribution.is_normal:
+    if distribution.by_deviance:
         # A sample that is short of events by chance is short of scatter too.
         expected, observed = means * (1 - means) if distribution.is_share else means
         t /= np.sqrt(max(expected / observed, 1.0))

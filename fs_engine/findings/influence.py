@@ -4,7 +4,7 @@ import numpy as np
 
 from fs_engine.design.sample import Sample, Term
 from fs_engine.families.base import Family
-from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter
+from fs_engine.fits.scoring import CLOSE_FIT, Fitter
 from fs_engine.inference.partials import Partial
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.least_squares import LeastSquares

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import Distribution
-from fs_engine.distributions.quantiles import with_own_shape
-from fs_engine.families.glm.fitting import means_without_predictors
+from fs_engine.fits.scoring import means_without_predictors
+from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Flags, Floats, Ints, number, series
+from fs_engine.numerics.sampling import spread_of
 from fs_engine.result.findings import Accuracy, Calibration
 
-_GRADES = 10
+_GRADES = 10  # Deciles, as in Hosmer and Lemeshow's table.
+_ROWS_FOR_SHAPE = 30_000  # More would not change a negative binomial's alpha in its second digit.
 
 
 def accuracy_of(
-    distribution: Distribution, sample: Sample, predicted: Floats, rows: Flags | Ints
+    distribution: Likelihood, sample: Sample, predicted: Floats, rows: Flags | Ints
 ) -> Accuracy:
     """On `rows`, weighted. `predicted` has the mean of every row of `sample`, with its offset."""
     sample, predicted = sample.only(()).take(rows), predicted[rows]
@@ -35,7 +36,7 @@ def accuracy_of(
         mean_predicted=number(expected),
         bias=number(expected - observed),
     )
-    if distribution.is_normal:
+    if not distribution.by_deviance:
         return found
     deviance = _mean_deviance(distribution, sample, predicted)
     found.deviance = number(deviance)
@@ -85,7 +86,7 @@ class _Rates:
     weights: Floats
 
     @classmethod
-    def of(cls, distribution: Distribution, sample: Sample, predicted: Floats) -> "_Rates":
+    def of(cls, distribution: Likelihood, sample: Sample, predicted: Floats) -> "_Rates":
         weights = sample.row_weights
         if sample.offset is None or distribution.link != "log":
             return cls(sample.y, predicted, weights)
@@ -101,7 +102,7 @@ def _to_12_digits(values: Floats) -> Floats:
 
 
 def _calibration(
-    distribution: Distribution, sample: Sample, predicted: Floats, rates: _Rates
+    distribution: Likelihood, sample: Sample, predicted: Floats, rates: _Rates
 ) -> Calibration:
     """Grades of about equal weight. Rows with one prediction share a grade."""
     values, group = np.unique(rates.expected, return_inverse=True)
@@ -123,10 +124,11 @@ def _calibration(
     )
 
 
-def _variance_of_totals(distribution: Distribution, sample: Sample, predicted: Floats) -> Floats:
+def _variance_of_totals(distribution: Likelihood, sample: Sample, predicted: Floats) -> Floats:
     """Of each row's weight times its response, if the predictions are right."""
     weights = sample.row_weights
-    distribution = with_own_shape(distribution, sample, predicted)
+    some = spread_of(np.arange(len(sample)), _ROWS_FOR_SHAPE)
+    distribution = distribution.with_shape_of(sample.y[some], predicted[some], weights[some])
     at_zero = distribution.working(np.zeros(len(sample)), distribution.predictor(predicted))
     unit = (at_zero.mean / at_zero.pearson) ** 2
     if distribution.is_binary(sample):
@@ -135,7 +137,7 @@ def _variance_of_totals(distribution: Distribution, sample: Sample, predicted: F
     return np.asarray(dispersion * weights * unit)
 
 
-def _mean_deviance(distribution: Distribution, sample: Sample, predicted: Floats) -> float:
+def _mean_deviance(distribution: Likelihood, sample: Sample, predicted: Floats) -> float:
     return _root_mean_square(distribution.residual(sample.y, predicted), sample.weights) ** 2
 
 

@@ -7,12 +7,11 @@ from scipy import special
 
 from fs_engine.design import Design
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import Distribution
-from fs_engine.distributions.quantiles import with_own_shape
-from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter, linearised
+from fs_engine.fits.scoring import CLOSE_FIT, Fitter, linearised
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.partials import linear_partial
+from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.sampling import some_of
@@ -62,7 +61,7 @@ def missing_bend(design: Design, main: Screening, fitted: Floats) -> MissingCurv
     """The same for a generalised linear model, whose share is of the deviance."""
     rows = some_of(np.flatnonzero(main.kept), _ROWS_FOR_BEND, np.random.default_rng(0))
     sample = design.sample.take(rows)
-    distribution = with_own_shape(Distribution.of(design.outcome), sample, fitted[rows])
+    distribution = design.outcome.likelihood.with_shape_of(sample.y, fitted[rows], sample.weights)
     working = linearised(sample, distribution, distribution.predictor(fitted[rows]))
     basis = LeastSquares.of(working.columns()).basis()
     deviance = np.sum(main.residual[rows] ** 2)
@@ -93,7 +92,7 @@ def missing_bend(design: Design, main: Screening, fitted: Floats) -> MissingCurv
 
 
 def _bend_test(
-    distribution: Distribution, sample: Sample, bends: Floats, least_dispersion: float
+    distribution: Likelihood, sample: Sample, bends: Floats, least_dispersion: float
 ) -> tuple[float, float]:
     """The share of the deviance that these columns remove, and the chance of as much.
 

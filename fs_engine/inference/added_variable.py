@@ -16,8 +16,9 @@ from fs_engine.numerics.arrays import Flags, Floats, Ints, StoredFloats, StoredI
 from fs_engine.numerics.compiled import kernel
 from fs_engine.numerics.splines import spline_basis
 
-_DEPENDENT = 1e-10
-_ROUNDING = 1e-13
+UNTESTABLE_SHARE = 1e-10
+"""A column of which the controls leave less of the sum of squares is rounding: it has no test."""
+_EXACT_SHARE = 1e-13  # Of the residual's sum of squares: what subtraction leaves of an exact fit.
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,12 @@ class Added:
         return cls(spline_basis(columns[:, 0]), True, covariance)
 
     def take(self, rows: Flags) -> "Added":
-        response, own = self.response_predicted, self.columns_predicted
+        response, columns = self.response_predicted, self.columns_predicted
         return replace(
             self,
             columns=self.columns.compress(rows, axis=0),
             response_predicted=None if response is None else response[rows],
-            columns_predicted=None if own is None else own[:, rows],
+            columns_predicted=None if columns is None else columns[:, rows],
         )
 
 
@@ -115,11 +116,11 @@ def deletion_tests(cross: Floats, sizes: Floats, residual_df: float) -> tuple[fl
         return np.nan, np.nan, 0
     for j in range(1, len(cross)):
         pivot = cross[j, j]
-        if not pivot > _DEPENDENT * sizes[j] or residual_df - tested < 2:
+        if not pivot > UNTESTABLE_SHARE * sizes[j] or residual_df - tested < 2:
             continue
         tested += 1
         cross[0, 0] -= cross[0, j] ** 2 / pivot
-        if cross[0, 0] < _ROUNDING * total:
+        if cross[0, 0] < _EXACT_SHARE * total:
             cross[0, 0] = 0.0
         if j == 1:
             t = cross[0, 1] / np.sqrt(pivot * cross[0, 0] / (residual_df - 1))

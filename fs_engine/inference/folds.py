@@ -7,7 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from fs_engine.design.sample import Sample, Term
-from fs_engine.distributions import NORMAL, Distribution
+from fs_engine.likelihoods import NORMAL, Likelihood
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.copies import originals
 from fs_engine.numerics.progress import Progress, stages_of
@@ -54,7 +54,7 @@ class HeldOut:
     seeds: Sequence[int]
     """One for each fold."""
     training: Flags
-    distribution: Distribution = NORMAL
+    distribution: Likelihood = NORMAL
 
     def on(self, training: Flags) -> Self:
         return replace(self, training=training)

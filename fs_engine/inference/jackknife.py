@@ -13,8 +13,8 @@ from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.compiled import summing_kernel
 from fs_engine.numerics.vectors import dot
 
-_RIDGE = 1e-10
-_ALONE = 1 - 1e-7
+_RIDGE = 1e-10  # Keeps I - Q'Q factorable where one cluster alone fixes a coefficient.
+_ALONE = 1 - 1e-7  # A leverage above this is 1, but for rounding.
 
 
 class LeftOut(NamedTuple):
@@ -59,26 +59,26 @@ def _by_cluster(rows: Floats, residual: Floats, ends: Ints) -> Floats:
     k, first = rows.shape[1], 0
     gram, factor, ridge, shift = np.empty((k, k)), np.empty((k, k)), np.full(k, _RIDGE), np.empty(k)
     for stop in ends:
-        own, errors, first = rows[first:stop], residual[first:stop], stop
-        size = min(len(own), k)
+        block, errors, first = rows[first:stop], residual[first:stop], stop
+        size = min(len(block), k)
         for i in range(size):
             shift[i] = 0.0
             for j in range(i + 1):
                 gram[i, j] = 1.0 if i == j else 0.0
-        if len(own) <= k:
+        if len(block) <= k:
             for i in range(size):
                 for j in range(i + 1):
-                    gram[i, j] -= dot(own[i], own[j])
+                    gram[i, j] -= dot(block[i], block[j])
             cholesky(factor[:size], gram, ridge)
             solve(factor[:size], errors)
             continue
-        for row in range(len(own)):
+        for row in range(len(block)):
             for i in range(k):
-                shift[i] += own[row, i] * errors[row]
+                shift[i] += block[row, i] * errors[row]
                 for j in range(i + 1):
-                    gram[i, j] -= own[row, i] * own[row, j]
+                    gram[i, j] -= block[row, i] * block[row, j]
         cholesky(factor, gram, ridge)
         solve(factor, shift)
-        for row in range(len(own)):
-            errors[row] += dot(own[row], shift)
+        for row in range(len(block)):
+            errors[row] += dot(block[row], shift)
     return residual

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from fs_engine.design.matrix import Design
-from fs_engine.distributions import Distribution
 from fs_engine.families import family_of, refitted
 from fs_engine.families.base import Family
 from fs_engine.families.fixed.family import FixedFamily
@@ -29,7 +28,7 @@ def with_scores(design: Design, spec: Spec) -> Design:
 
 
 def families_for(design: Design, spec: Spec) -> list[Family]:
-    distribution, families, fixed = Distribution.of(design.outcome), [], 0
+    distribution, families, fixed = design.outcome.likelihood, [], 0
     for model in spec.models:
         family = family_of(refitted(model), distribution=distribution)
         if isinstance(model, FixedSpec):

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from fs_engine.design.sample import Sample, Term
-from fs_engine.distributions import Distribution
 from fs_engine.families import family_of
 from fs_engine.families.searching import run_search
 from fs_engine.inference.added_variable import Added, deletion_tests
 from fs_engine.inference.covariance import Covariance
+from fs_engine.likelihoods import likelihood_named
 from fs_engine.numerics.progress import no_progress
 from fs_engine.spec import Start
 from fs_engine.spec.distributions import LINKS_OF
@@ -23,7 +23,7 @@ PREDICTOR = 0.9 * X[:, 0] - 0.6 * X[:, 1] - 1
 
 @pytest.fixture(params=DISTRIBUTIONS)
 def distribution(request):
-    return Distribution(request.param, LINKS_OF[request.param][0], 1.5)
+    return likelihood_named(request.param, LINKS_OF[request.param][0], 1.5)
 
 
 @pytest.fixture

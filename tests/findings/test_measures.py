@@ -10,18 +10,18 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from fs_engine import analyse
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import NORMAL, Distribution
 from fs_engine.findings import discrimination
 from fs_engine.findings.accuracy import Validation
 from fs_engine.findings.comparison import gains
 from fs_engine.findings.measures import accuracy_of
+from fs_engine.likelihoods import NORMAL, likelihood_named
 from fs_engine.pipeline.plan import prepare
 from fs_engine.tables import as_table
 from tests.families.glm.samples import columns_of, model_of, response
 
 N = 600
 ALL = np.ones(N, bool)
-LOGISTIC, POISSON = Distribution("binomial", "logit"), Distribution("poisson", "log")
+LOGISTIC, POISSON = likelihood_named("binomial", "logit"), likelihood_named("poisson", "log")
 POWERS = {"poisson": 1, "tweedie": 1.5, "gamma": 2}
 
 
@@ -56,7 +56,7 @@ def test_a_binary_response_agrees_with_scikit_learn(weighted):
 @pytest.mark.parametrize("name", POWERS)
 def test_counts_and_amounts_agree_with_scikit_learn(name):
     sample, mean = drawn(name)
-    found = accuracy_of(Distribution(name, "log", 1.5), sample, mean, ALL)
+    found = accuracy_of(likelihood_named(name, "log", 1.5), sample, mean, ALL)
     given = {"y_true": sample.y, "y_pred": mean, "sample_weight": sample.weights}
     power = POWERS[name]
     assert found.deviance == pytest.approx(metrics.mean_tweedie_deviance(**given, power=power))
@@ -75,7 +75,7 @@ def test_counts_and_amounts_agree_with_scikit_learn(name):
 
 def test_every_distribution_has_a_bias():
     sample, mean = drawn("gamma")
-    for distribution in (NORMAL, Distribution("gamma", "log")):
+    for distribution in (NORMAL, likelihood_named("gamma", "log")):
         found = accuracy_of(distribution, sample, mean + 2, ALL)
         assert found.bias == pytest.approx(np.average(mean + 2 - sample.y, weights=sample.weights))
         assert found.mean_observed == pytest.approx(np.average(sample.y, weights=sample.weights))
@@ -122,7 +122,7 @@ def test_grades_hold_the_rows_between_their_bounds():
 
 @pytest.mark.parametrize("name", ["binomial", "fractional", *POWERS])
 def test_a_right_model_has_one_grade_in_twenty_beyond_two_standard_errors(name):
-    distribution, scores = Distribution(name, "log" if name in POWERS else "logit", 1.5), []
+    distribution, scores = likelihood_named(name, "log" if name in POWERS else "logit", 1.5), []
     for seed in range(200):
         sample, mean = drawn(name, seed, weighted=name == "binomial")
         if name == "poisson":
@@ -191,7 +191,7 @@ def test_a_negative_binomials_grades_have_the_errors_of_its_own_alpha():
     random = np.random.default_rng(0)
     mean = np.sort(np.exp(random.normal(2, 1.2, 3_000)))
     sample = Sample(np.empty((3_000, 0)), nearly_poisson(mean, random))
-    found = accuracy_of(Distribution("negative_binomial", "log"), sample, mean, mean > 0)
+    found = accuracy_of(likelihood_named("negative_binomial", "log"), sample, mean, mean > 0)
     variances = (mean + mean**2 / 20).reshape(10, 300).sum(axis=1)
     assert found.calibration.standard_error == pytest.approx(np.sqrt(variances) / 300, rel=0.1)
 

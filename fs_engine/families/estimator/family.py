@@ -13,7 +13,6 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from sklearn.utils.validation import has_fit_parameter
 
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import LOGISTIC, NORMAL, Distribution
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family, Partials
 from fs_engine.families.catalogue import Entry, Settings
@@ -21,6 +20,7 @@ from fs_engine.families.estimator.responses import Bounded, as_classes, as_rates
 from fs_engine.families.linear.refits import LinearPartials
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import Fit
+from fs_engine.likelihoods import LOGISTIC, NORMAL, Likelihood
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.progress import Progress, no_progress, run_steps
 from fs_engine.numerics.quiet import quietly
@@ -113,7 +113,7 @@ class EstimatorFamily(Family):
         self,
         regressor: Any,
         options: RegressorOptions,
-        distribution: Distribution | None,
+        distribution: Likelihood | None,
         layout: Layout = _PLAIN,
     ) -> None:
         self._classifies = hasattr(regressor, "predict_proba") or (
@@ -212,7 +212,7 @@ class NamedFamily(EstimatorFamily):
     """An estimator from the catalogue, which gets standardised data."""
 
     def __init__(
-        self, entry: Entry, params: Settings, options: RegressorOptions, distribution: Distribution
+        self, entry: Entry, params: Settings, options: RegressorOptions, distribution: Likelihood
     ) -> None:
         self._entry, self._settings = entry, entry.suited(params, distribution.name)
         try:

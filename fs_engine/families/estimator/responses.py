@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import Distribution
 from fs_engine.errors import InputError
 from fs_engine.inference.folds import Fit
+from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Floats
 
 _RANGE_TOLERANCE = 1e-6  # A prediction so little out of range is rounding, and is clipped.
 
 
-def as_rates(distribution: Distribution, sample: Sample) -> Sample:
+def as_rates(distribution: Likelihood, sample: Sample) -> Sample:
     """Under a logarithmic link, an offset is the same as fitting the rate with these weights."""
     if sample.offset is None:
         return sample
@@ -39,12 +39,12 @@ class Bounded:
 
     fit: Fit
     name: str
-    distribution: Distribution
+    distribution: Likelihood
     low: float
     high: float
 
     @classmethod
-    def of(cls, fit: Fit, name: str, distribution: Distribution, sample: Sample) -> "Bounded":
+    def of(cls, fit: Fit, name: str, distribution: Likelihood, sample: Sample) -> "Bounded":
         """Predictions stay half an event in n rows away from 0 and, for a share, from 1."""
         mean, n = float(np.average(sample.y, weights=sample.weights)), len(sample)
         size = float(np.median(sample.y[sample.y > 0])) if mean else 1.0

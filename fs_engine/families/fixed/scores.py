@@ -8,7 +8,6 @@ from fs_engine.design.checks import LARGEST
 from fs_engine.design.matrix import Design
 from fs_engine.design.roles import find_column
 from fs_engine.design.sample import Term
-from fs_engine.distributions import Distribution
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Floats
 from fs_engine.result.display import is_made_from_the_rows
@@ -53,7 +52,7 @@ def given_coefficients(design: Design, given: Mapping[str, float]) -> tuple[Floa
 
 def scores_of(design: Design, model: FixedSpec, spec: Spec) -> Floats:
     """On the scale of `design.y`. Raises InputError for a value that no mean can have."""
-    distribution = Distribution.of(design.outcome)
+    distribution = design.outcome.likelihood
     if model.coefficients is not None:
         coefficients, terms = given_coefficients(design, model.coefficients)
         for name in (design.response, *(term.name for term in terms)):

@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import Distribution
-from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter, linearised
+from fs_engine.fits.scoring import CLOSE_FIT, Fitter, linearised
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.controls import fixed_controls, less_controls, leverage_on
 from fs_engine.inference.partials import Partial
+from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, stages_of
@@ -31,9 +31,7 @@ _MOST_LEVERAGE = 16.0
 class Surrogate:
     """Its methods take the learner's means out of fold, as fitted to the same `rows`."""
 
-    def __init__(
-        self, distribution: Distribution, sample: Sample, is_straight: bool = False
-    ) -> None:
+    def __init__(self, distribution: Likelihood, sample: Sample, is_straight: bool = False) -> None:
         self._distribution, self._sample, self._is_straight = distribution, sample, is_straight
         self._controls = fixed_controls(sample.X, is_straight)
         self._wild = is_wild(sample.X)

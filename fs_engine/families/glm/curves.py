@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from fs_engine.design.sample import Sample, Term
-from fs_engine.distributions import Distribution
-from fs_engine.families.glm.fitting import Fitter
 from fs_engine.families.glm.search import GlmSearch
 from fs_engine.families.glm.stepping import score_tests
 from fs_engine.families.linear.refits import LinearPartials
+from fs_engine.fits.scoring import Fitter
 from fs_engine.inference.added_variable import Added, DeletionCurve, at_unit_dispersion
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.partials import RobustSteps, linear_partial
+from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.progress import no_progress
 from fs_engine.search.moves import Moves
@@ -32,11 +32,7 @@ def trace_from(search: GlmSearch) -> Trace:
         search.distribution,
         search.sample,
     )
-    scale = (
-        np.ones(len(search.m))
-        if distribution.name in ("binomial", "poisson")
-        else search.dispersion
-    )
+    scale = np.ones(len(search.m)) if distribution.counts_events else search.dispersion
     coefficients = columns.to_data_units(course.coefficients)
     t = course.coefficients / np.sqrt(course.variances * scale[:, None])
     # The intercept in the data's units is a combination of the centred coefficients.
@@ -82,7 +78,7 @@ def trace_from(search: GlmSearch) -> Trace:
 
 
 def deviance_about_the_offset(
-    distribution: Distribution, sample: Sample, m: Ints, moves: Moves
+    distribution: Likelihood, sample: Sample, m: Ints, moves: Moves
 ) -> Floats:
     """Of each subset under a constant and the offset. That takes a fit, so some steps have NaN."""
     fitter, found = Fitter(distribution, sample.only(())), np.full(len(m), np.nan)

@@ -7,20 +7,20 @@ import numpy as np
 
 from fs_engine.design.checks import fewest_rows
 from fs_engine.design.sample import Sample, Term
-from fs_engine.distributions import Distribution
 from fs_engine.families.base import Family
 from fs_engine.families.glm.curves import score_curve, trace_from, wald_curves
-from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter, GlmFit, linearised
 from fs_engine.families.glm.groups import Group, remote_group
 from fs_engine.families.glm.refits import GlmHeldOut, GlmPartials, check_separation
 from fs_engine.families.glm.search import GlmSearch
 from fs_engine.families.glm.single_rows import SingleRows
 from fs_engine.families.linear.family import LinearFamily
 from fs_engine.families.linear.start import start_rows
+from fs_engine.fits.scoring import CLOSE_FIT, Fitter, GlmFit, linearised
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import HeldOut
 from fs_engine.inference.partials import Partial, linear_partial
+from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
@@ -39,7 +39,7 @@ _KEPT_AT_FIRST = 0.75
 class GlmFamily(Family):
     has_coefficients = is_straight = shares_fits = takes_weights = True
 
-    def __init__(self, distribution: Distribution) -> None:
+    def __init__(self, distribution: Likelihood) -> None:
         super().__init__(distribution=distribution)
 
     def fit(self, sample: Sample, seed: int, progress: Progress) -> GlmFit:
@@ -149,7 +149,7 @@ class GlmFamily(Family):
         else:
             order, first = self._robust_order(sample, start, seed), min(max(2 * p, n // 10), n - 1)
         distribution = self.distribution
-        if distribution.name == "negative_binomial":
+        if distribution.has_free_shape:
             distribution = (
                 Fitter(distribution, sample).fit_with_shape(~late, CLOSE_FIT).distribution
             )

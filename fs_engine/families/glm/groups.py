@@ -11,12 +11,13 @@ import numpy as np
 from scipy import special
 
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import Distribution
-from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter, GlmFit, linearised
 from fs_engine.families.linear.refits import LinearPartials
+from fs_engine.fits.scoring import CLOSE_FIT, Fitter, GlmFit, linearised
 from fs_engine.inference.added_variable import Added, deletion_tests
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.partials import linear_partial
+from fs_engine.likelihoods import Likelihood
+from fs_engine.likelihoods.exponential import NegativeBinomial, Poisson
 from fs_engine.numerics.arrays import Flags, Ints
 from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.numerics.splines import bend_columns
@@ -42,13 +43,13 @@ class Group:
 
 
 def remote_group(
-    distribution: Distribution, sample: Sample, order: Ints, progress: Progress
+    distribution: Likelihood, sample: Sample, order: Ints, progress: Progress
 ) -> Group:
     """`order` may leave out rows that are already flagged."""
     own, flagged = sample.take(order), np.zeros(len(sample), np.bool_)
-    if distribution.name in ("poisson", "negative_binomial"):
+    if isinstance(distribution, Poisson):
         # Remote rows have the largest means, where real counts are most overdispersed.
-        counts = Fitter(replace(distribution, name="negative_binomial"), own)
+        counts = Fitter(NegativeBinomial(distribution.link), own)
         distribution = counts.fit_with_shape(tolerance=CLOSE_FIT).distribution
     count = _signal(distribution, own, share_of(progress, 0.0, 0.5))
     if count is None:
@@ -67,7 +68,7 @@ def remote_group(
     return Group(flagged, len(own) - count)
 
 
-def _signal(distribution: Distribution, sample: Sample, progress: Progress) -> int | None:
+def _signal(distribution: Likelihood, sample: Sample, progress: Progress) -> int | None:
     """The number of last rows whose likelihood ratio is most significant, if any is."""
     n, p = len(sample), sample.X.shape[1] + 1
     sizes = np.unique(
@@ -101,7 +102,7 @@ def _dispersion(fitter: Fitter, fit: GlmFit, rows: Flags) -> float:
     return own.fit.scale() ** 2 * max(own.sandwich.adjustment(own.fit.basis()).inflation, 1.0)
 
 
-def _with_bends(distribution: Distribution, sample: Sample, inner: Flags) -> Sample:
+def _with_bends(distribution: Likelihood, sample: Sample, inner: Flags) -> Sample:
     """Lets a predictor bend if it has a long tail, or bends already among the inner rows."""
     fit = Fitter(distribution, sample).fit(inner, tolerance=CLOSE_FIT)
     working, bends = linearised(sample, distribution, fit.predictor).take(inner), []

@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from fs_engine.design.sample import Sample, Term, columns_of
-from fs_engine.distributions import Distribution
 from fs_engine.errors import InputError
-from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter, linearised, means_without_predictors
 from fs_engine.families.linear.refits import LinearPartials
+from fs_engine.fits.scoring import CLOSE_FIT, Fitter, linearised, means_without_predictors
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import HeldOut
 from fs_engine.inference.partials import Partial, linear_partial
+from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.progress import Progress, stages_of
@@ -29,7 +29,7 @@ _FOLD_TOLERANCE, _FOLD_TOLERANCE_A_ROW = 0.5, 5e-6
 class GlmPartials(LinearPartials):
     """Wald tests, which are those of the working least-squares problem."""
 
-    def __init__(self, distribution: Distribution, sample: Sample, covariance: Covariance) -> None:
+    def __init__(self, distribution: Likelihood, sample: Sample, covariance: Covariance) -> None:
         self._fitter = Fitter(distribution, sample)
         self.glm = self._fitter.fit_with_shape()
         self.has_unit_dispersion = distribution.has_unit_dispersion(sample)
@@ -103,7 +103,7 @@ class GlmHeldOut(HeldOut):
         return self.distribution.mean(predictor + self.sample.row_offsets)
 
 
-def check_separation(distribution: Distribution, sample: Sample, names: Sequence[str]) -> None:
+def check_separation(distribution: Likelihood, sample: Sample, names: Sequence[str]) -> None:
     """Refuse data of which a fit can predict most rows exactly. `names` are of the columns."""
     if not distribution.at_edge(sample.y).any():
         return

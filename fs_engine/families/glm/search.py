@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import Distribution
-from fs_engine.families.glm.fitting import (
+from fs_engine.families.glm.stepping import Course, take_steps
+from fs_engine.fits.scoring import (
     CLOSE_FIT,
     EXACT_FIT,
     linearised,
@@ -14,7 +14,7 @@ from fs_engine.families.glm.fitting import (
     unit_columns,
     worst_deviance,
 )
-from fs_engine.families.glm.stepping import Course, take_steps
+from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.progress import Progress, run_steps
 from fs_engine.search.moves import Moves
@@ -42,7 +42,7 @@ class GlmSearch:
 
     def __init__(
         self,
-        distribution: Distribution,
+        distribution: Likelihood,
         sample: Sample,
         order: Ints,
         first: int,

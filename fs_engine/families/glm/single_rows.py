@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import Distribution
-from fs_engine.distributions.quantiles import normal_residuals
-from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter
+from fs_engine.fits.scoring import CLOSE_FIT, Fitter
 from fs_engine.inference.controls import leverage_on
+from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, stages_of
@@ -20,7 +19,7 @@ _MOST_ROUNDS = 12
 
 
 class SingleRows:
-    def __init__(self, distribution: Distribution, sample: Sample) -> None:
+    def __init__(self, distribution: Likelihood, sample: Sample) -> None:
         self._fitter, self._sample = Fitter(distribution, sample), sample
         self._wild = is_wild(sample.X)
 
@@ -28,7 +27,8 @@ class SingleRows:
         """For the error law. The distribution has already weighted each row by its spread."""
         fit, p = self._fitter.fit(kept, tolerance=CLOSE_FIT), self._fitter.columns.p
         working = self._fitter.working(fit)
-        z = normal_residuals(fit.distribution, self._sample, working, kept, p)
+        sample, df = self._sample, max(float(kept.sum() - p), 1.0)
+        z = fit.distribution.normal_residuals(sample.y, sample.row_weights, working, kept, df)
         values = self._fitter.columns.values[:p] * working.root.clip(-1e50, 1e50)
         leverage = leverage_on(values.T, kept)
         # A mean that is far too large gives its row a weight, and so a leverage, that excuses it.

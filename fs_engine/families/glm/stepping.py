@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fs_engine.families.glm.newton import Scoring, converge, measure, take_step
+from fs_engine.fits.newton import Scoring, converge, measure, take_step
 from fs_engine.inference.added_variable import deletion_tests
 from fs_engine.numerics.algebra import ZERO, invert
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.compiled import inner_kernel, kernel
 from fs_engine.numerics.vectors import add_multiple, copy_into, kth_smallest
 
-_FEW_MOVES = 16
+_FEW_MOVES = 16  # Up to here, updating the cross-products row by row beats a fresh pass.
 
 
 class Course(NamedTuple):
@@ -61,21 +61,21 @@ def _cut(scoring: Scoring, course: Course, before: int, m: int) -> tuple[float, 
     low, high = 0.0, np.inf
     if m == before + 1:
         worst, best = bits[0], bits[before]
-        for own in bits[:before]:
-            worst = max(worst, own)
-        for own in bits[before:]:
-            best = min(best, own)
+        for bit in bits[:before]:
+            worst = max(worst, bit)
+        for bit in bits[before:]:
+            best = min(best, bit)
         low, high = np.int64(best).view(np.float64), np.int64(max(worst, best)).view(np.float64)
     below = count = 0
-    for own in loss:
-        sizes[np.uint64(count)] = own
-        below += own < low
-        count += (own >= low) & (own <= high)
+    for size in loss:
+        sizes[np.uint64(count)] = size
+        below += size < low
+        count += (size >= low) & (size <= high)
     cut = kth_smallest(sizes[:count], m - 1 - below)
     places, ties = m - below, 0
-    for own in sizes[:count]:
-        places -= own < cut
-        ties += own == cut
+    for size in sizes[:count]:
+        places -= size < cut
+        ties += size == cut
     if ties == places:
         return cut, len(loss)
     ties = 0
@@ -157,11 +157,11 @@ def take_steps(
             else:
                 add_multiple(scoring.coefficients, 1.0, scoring.step)
         others = n - m if course.by_fit else ZERO
-        found = converge(scoring, m, others, course.tolerance[step], course.worst)
-        course.deviance[step], course.converged[step] = found
+        ending = converge(scoring, m, others, course.tolerance[step], course.worst)
+        course.deviance[step], course.converged[step] = ending
         nearest = np.inf
-        for own in scoring.loss[m : m + others]:
-            nearest = min(nearest, own)
+        for size in scoring.loss[m : m + others]:
+            nearest = min(nearest, size)
         course.nearest[step] = nearest
         _record(scoring, course, step, inverse, reach)
     return stop, made
@@ -170,12 +170,14 @@ def take_steps(
 @kernel
 def score_tests(cross: Floats, totals: Floats, residual_df: Floats) -> Floats:
     """For each step: the t, the F, the columns that it tests, and their two residual variances."""
-    found = np.empty((5, len(cross)))
+    tests = np.empty((5, len(cross)))
     for step in range(len(cross)):
-        own = cross[step].copy()
-        found[3, step] = (own[0, 0] - own[0, 1] ** 2 / own[1, 1]) / (residual_df[step] - 1)
-        found[0, step], found[1, step], tested = deletion_tests(
-            own, totals[step], residual_df[step]
+        products = cross[step].copy()
+        tests[3, step] = (products[0, 0] - products[0, 1] ** 2 / products[1, 1]) / (
+            residual_df[step] - 1
         )
-        found[2, step], found[4, step] = tested, own[0, 0] / (residual_df[step] - tested)
-    return found
+        tests[0, step], tests[1, step], tested = deletion_tests(
+            products, totals[step], residual_df[step]
+        )
+        tests[2, step], tests[4, step] = tested, products[0, 0] / (residual_df[step] - tested)
+    return tests

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import Distribution, Working
-from fs_engine.distributions.quantiles import moment_alpha
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family
-from fs_engine.families.glm.fitting import CLOSE_FIT, Fitter
 from fs_engine.families.neural.family import NeuralFamily
+from fs_engine.fits.scoring import CLOSE_FIT, Fitter
+from fs_engine.likelihoods import Likelihood, Working
+from fs_engine.likelihoods.quantiles import moment_alpha
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.network.model import ROWS_FOR_COLD_FIT, Architecture, Network
 from fs_engine.numerics.network.tangent import penalty
@@ -31,7 +31,7 @@ class LinkedFit:
     architecture: Architecture
     weights: Floats
     inputs: Scaling
-    distribution: Distribution
+    distribution: Likelihood
 
     def predict(self, X: Floats) -> Floats:
         output = self.architecture.output(self.weights, self.inputs.apply(X, _LARGEST_INPUT))
@@ -41,7 +41,7 @@ class LinkedFit:
 class DevianceNetwork(Family):
     takes_weights = True
 
-    def __init__(self, spec: NeuralSpec, distribution: Distribution) -> None:
+    def __init__(self, spec: NeuralSpec, distribution: Likelihood) -> None:
         super().__init__(distribution=distribution)
         if distribution.link == "inverse":
             message = "A network needs the link log. Only the linear model takes the link inverse."
@@ -74,7 +74,7 @@ class _Scoring:
 
     def __init__(
         self,
-        distribution: Distribution,
+        distribution: Likelihood,
         sample: Sample,
         architecture: Architecture,
         random: np.random.Generator,
@@ -92,7 +92,7 @@ class _Scoring:
         self.network.weights[-1 - architecture.columns] = constant.coefficients[0]
 
     def update_shape(self) -> None:
-        if self._distribution.name == "negative_binomial":
+        if self._distribution.has_free_shape:
             mean = self._working(np.arange(len(self._sample)))[1].mean
             self._distribution = replace(
                 self._distribution, shape=moment_alpha(self._sample.y, mean)

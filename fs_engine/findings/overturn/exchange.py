@@ -21,12 +21,12 @@ ALONE = 1e-9
 """A row whose leverage is this near to 1 cannot leave by an update."""
 
 _ESTIMATE, _UNIT_VARIANCE, _SQUARES, _FREE, _GROUP_SQUARES, _CALIBRATION, _COUNT = range(7)
-_ONE_BY_ONE = 32
-_SLIGHT_LEVERAGE = 0.01
-_MOST_EXCHANGES = 20
+_ONE_BY_ONE = 32  # Sets up to this size are built a row at a time, and larger ones in batches.
+_SLIGHT_LEVERAGE = 0.01  # Below it, a stale leverage changes a row's rank by about 1% at most.
+_MOST_EXCHANGES = 20  # A bound on time: the batch has shrunk to nothing long before.
 
 
-class Problem(NamedTuple):
+class Exchange(NamedTuple):
     """One fit, and the candidates: the rows that may leave it or return to it."""
 
     basis: Floats
@@ -69,7 +69,7 @@ class State(NamedTuple):
     by_column: Floats
 
 
-def state_of(problem: Problem) -> State:
+def state_of(problem: Exchange) -> State:
     p, m = problem.basis.shape
     slight = max(_SLIGHT_LEVERAGE, 2 * p / problem.free) if m < problem.free else -1.0
     watched = np.flatnonzero(problem.leverage > slight)
@@ -99,24 +99,24 @@ def _variance(form: int, unit: float, squares: float, free: float, by_group: flo
 
 
 @inner_summing_kernel
-def _present_variance(problem: Problem, sums: Floats) -> float:
+def _present_variance(problem: Exchange, sums: Floats) -> float:
     return _variance(
         problem.form, sums[_UNIT_VARIANCE], sums[_SQUARES], sums[_FREE], sums[_GROUP_SQUARES]
     )
 
 
 @inner_summing_kernel
-def _margin(problem: Problem, sums: Floats) -> float:
+def _margin(problem: Exchange, sums: Floats) -> float:
     error = np.sqrt(sums[_CALIBRATION] * _present_variance(problem, sums))
     return float(sums[_ESTIMATE] - problem.critical * error)
 
 
 @inner_summing_kernel
-def _calibrate(problem: Problem, state: State) -> None:
+def _calibrate(problem: Exchange, state: State) -> None:
     """So that the margin begins at that of the real test."""
     _rank(problem, state)
-    own = _present_variance(problem, state.sums)
-    state.sums[_CALIBRATION] = problem.variance / own if own > 0 else 0.0
+    imitated = _present_variance(problem, state.sums)
+    state.sums[_CALIBRATION] = problem.variance / imitated if imitated > 0 else 0.0
     _rank(problem, state)
 
 
@@ -128,7 +128,7 @@ def _combine(target: Floats, basis: Floats, weights: Floats) -> None:
 
 
 @inner_summing_kernel
-def _move(problem: Problem, state: State, row: int, with_leverages: bool) -> bool:
+def _move(problem: Exchange, state: State, row: int, with_leverages: bool) -> bool:
     """Put a row on the other side, unless the fit cannot do without it."""
     x, u, sums, side = state.by_column[0], state.by_column[1], state.sums, state.side[row]
     inverse, p = state.inverse, len(x)
@@ -176,15 +176,15 @@ def _renew_leverages(state: State) -> None:
         leverage[i] = 0.0
     for j in range(len(state.inverse)):
         _combine(part, state.watched_basis, state.inverse[j, :j])
-        own, diagonal = state.watched_basis[j], state.inverse[j, j]
+        column, diagonal = state.watched_basis[j], state.inverse[j, j]
         for i in range(len(leverage)):
-            leverage[i] += own[i] * (2 * part[i] + diagonal * own[i])
+            leverage[i] += column[i] * (2 * part[i] + diagonal * column[i])
     for i in range(len(leverage)):
         state.leverage[state.watched[i]] = leverage[i]
 
 
 @inner_summing_kernel
-def _rank(problem: Problem, state: State) -> None:
+def _rank(problem: Exchange, state: State) -> None:
     """Fill in `margins`."""
     sums, side, leverage, margins = state.sums, state.side, state.leverage, state.margins
     fitted, pull, totals = state.by_row[0], state.by_row[1], state.by_row[2]
@@ -248,7 +248,7 @@ def _lowest(state: State, side: float, count: int) -> Ints:
 
 
 @kernel
-def _move_all(problem: Problem, state: State, rows: Ints, watching: bool) -> int:
+def _move_all(problem: Exchange, state: State, rows: Ints, watching: bool) -> int:
     """If `watching`, removals stop once the margin is negative, and returns before it is not."""
     is_few, moved = 2 * len(rows) <= max(len(state.shift), 2), 0
     for row in rows:
@@ -267,7 +267,7 @@ def _move_all(problem: Problem, state: State, rows: Ints, watching: bool) -> int
 
 
 @kernel
-def _descend(problem: Problem, state: State, limit: int) -> None:
+def _descend(problem: Exchange, state: State, limit: int) -> None:
     """Remove the best rows until the margin is negative: in batches while it is far off."""
     while _margin(problem, state.sums) >= 0:
         margin = _margin(problem, state.sums)
@@ -282,12 +282,12 @@ def _descend(problem: Problem, state: State, limit: int) -> None:
 
 
 @kernel
-def _put_back(problem: Problem, state: State, best: Floats, found: Floats) -> None:
-    """Return the rows that are not needed. `found` has the best set's count and margin."""
+def _put_back(problem: Exchange, state: State, best: Floats, record: Floats) -> None:
+    """Return the rows that are not needed. `record` has the best set's count and margin."""
     while _margin(problem, state.sums) < 0:
         count, margin = state.sums[_COUNT], _margin(problem, state.sums)
-        if count < found[0] or (count == found[0] and margin < found[1] * (1 + 1e-6)):
-            found[0], found[1] = count, margin
+        if count < record[0] or (count == record[0] and margin < record[1] * (1 + 1e-6)):
+            record[0], record[1] = count, margin
             copy_into(best[0], state.side)
             copy_into(best[1], state.margins)
         rows = _lowest(state, -1.0, 1)
@@ -298,34 +298,34 @@ def _put_back(problem: Problem, state: State, best: Floats, found: Floats) -> No
 
 
 @kernel
-def fewest(problem: Problem, state: State, start: Ints, limit: int, best: Floats) -> float:
+def fewest(problem: Exchange, state: State, start: Ints, limit: int, best: Floats) -> float:
     """The size of the least set found after `start` has left, or infinity if there is none.
 
     `best` receives each candidate's side and margin there. Once the margin is negative, some rows
     are returned and the best removed again, or the other way round, for as long as that helps.
     """
-    found, is_resumed = np.full(2, np.inf), state.sums[_COUNT] > 4 * _ONE_BY_ONE
+    record, is_resumed = np.full(2, np.inf), state.sums[_COUNT] > 4 * _ONE_BY_ONE
     _move_all(problem, state, start, False)
     _descend(problem, state, limit + len(start))
-    _put_back(problem, state, best, found)
-    if found[0] > limit:
+    _put_back(problem, state, best, record)
+    if record[0] > limit:
         return np.inf
-    batch = max(int(found[0]) // (16 if is_resumed else 4), 2)
+    batch = max(int(record[0]) // (16 if is_resumed else 4), 2)
     for _ in range(_MOST_EXCHANGES):
-        count, margin = found[0], found[1]
+        count, margin = record[0], record[1]
         for side in (-1.0, 1.0):
             _move_all(problem, state, _lowest(state, side, batch), False)
             _descend(problem, state, limit)
-            _put_back(problem, state, best, found)
-        if found[0] == count and (found[1] == margin or count > 4 * _ONE_BY_ONE):
+            _put_back(problem, state, best, record)
+        if record[0] == count and (record[1] == margin or count > 4 * _ONE_BY_ONE):
             batch //= 4 if batch > 4 else 2
         if batch <= count // 500:
             break
-    return float(found[0])
+    return float(record[0])
 
 
 @kernel
-def follow(problem: Problem, state: State, rows: Ints) -> Floats:
+def follow(problem: Exchange, state: State, rows: Ints) -> Floats:
     """The estimate after each of these rows has left in turn."""
     estimates = np.empty(len(rows))
     for i in range(len(rows)):
@@ -335,7 +335,7 @@ def follow(problem: Problem, state: State, rows: Ints) -> Floats:
 
 
 @kernel
-def steepest(problem: Problem, state: State, count: int) -> tuple[Ints, Floats]:
+def steepest(problem: Exchange, state: State, count: int) -> tuple[Ints, Floats]:
     """Up to `count` rows that lower the estimate most, one after another, and each one's change."""
     rows, changes, taken = np.empty(count, np.int64), np.empty(count), 0
     while taken < count:

@@ -7,7 +7,7 @@ from fs_engine.findings.overturn.exchange import (
     BY_GROUP,
     ESTIMATED_SCALE,
     KNOWN_SCALE,
-    Problem,
+    Exchange,
 )
 from fs_engine.findings.overturn.refits import Tested
 from fs_engine.inference.covariance import Covariance, lags_for
@@ -28,7 +28,7 @@ def largest(values: Floats, count: int) -> Ints:
     return np.argpartition(-values, count)[:count]
 
 
-def of_rows(at: Tested, rows: Ints, sign: float, critical: float) -> Problem:
+def of_rows(at: Tested, rows: Ints, sign: float, critical: float) -> Exchange:
     """With these candidates. A robust variance is imitated, and exact only where it begins."""
     refit, form = at.refit, ESTIMATED_SCALE
     groups: tuple[Ints, Floats, float] = np.empty(0, np.int64), np.empty(0), 0.0
@@ -46,7 +46,7 @@ def of_rows(at: Tested, rows: Ints, sign: float, critical: float) -> Problem:
             )
             groups = own, totals[present], float(np.sum(np.delete(totals, present) ** 2))
     basis = refit.basis_of(rows)
-    return Problem(
+    return Exchange(
         basis,
         refit.residual[rows],
         np.einsum("ij,ij->j", basis, basis),
@@ -72,14 +72,14 @@ def _alike(covariance: Covariance) -> Ints | None:
 
 def of_groups(
     whole: Tested, at: Tested, group: Ints, is_out: Flags, sign: float, critical: float
-) -> Problem:
+) -> Exchange:
     """Each group is one row of a regression on the predictor less its fit on the others."""
     size = np.sqrt(np.bincount(group, whole.pull**2))
     products = np.bincount(group, whole.pull * whole.refit.residual)
     residual = np.divide(products, size, out=np.zeros(len(size)), where=size > 0)
     length = max(float(np.linalg.norm(size[~is_out])), ALONE)
     basis, unit = size / length, whole.unit / length
-    return Problem(
+    return Exchange(
         basis[None],
         residual - basis * (basis[~is_out] @ residual[~is_out]),
         basis**2,

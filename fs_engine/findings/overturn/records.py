@@ -8,11 +8,11 @@ import polars as pl
 from pydantic import BaseModel
 
 from fs_engine.design import Design, Sample
-from fs_engine.distributions import NORMAL, Distribution
 from fs_engine.findings.overturn.movers import movers
 from fs_engine.findings.overturn.refits import Refitter, Tested
 from fs_engine.findings.overturn.search import SIGN, Found, Target, limit_of
 from fs_engine.inference.covariance import Covariance
+from fs_engine.likelihoods import NORMAL, Likelihood
 from fs_engine.numerics.arrays import Floats, Ints, number, series
 from fs_engine.numerics.progress import Progress, no_progress, share_of, stages_of
 from fs_engine.result.overturn import (
@@ -36,7 +36,7 @@ class Overturns(BaseModel):
 
 
 def overturn_coefficients(
-    distribution: Distribution,
+    distribution: Likelihood,
     design: Design,
     covariance: Covariance,
     level: float,

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import special
 
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import Distribution
-from fs_engine.families.glm.fitting import Fitter, linearised
 from fs_engine.findings.overturn.clean import Errors
+from fs_engine.fits.scoring import Fitter, linearised
 from fs_engine.inference.covariance import NORMAL_DF, Adjustment, Covariance, Sandwich
+from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.progress import Progress
@@ -24,7 +24,7 @@ class Refitter:
     """What `Tester` does for one set of rows, arranged for many sets of one sample."""
 
     def __init__(
-        self, distribution: Distribution, sample: Sample, covariance: Covariance, alive: Progress
+        self, distribution: Likelihood, sample: Sample, covariance: Covariance, alive: Progress
     ) -> None:
         self.sample, self.covariance, self.alive = sample, covariance, alive
         self.is_linear = distribution.is_normal

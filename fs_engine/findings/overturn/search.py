@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fs_engine.findings.overturn.clean import clean_count
-from fs_engine.findings.overturn.exchange import ALONE, Problem, fewest, follow, state_of
+from fs_engine.findings.overturn.exchange import ALONE, Exchange, fewest, follow, state_of
 from fs_engine.findings.overturn.problems import changes, largest, of_groups, of_rows
 from fs_engine.findings.overturn.refits import Refitter, Tested
 from fs_engine.numerics.arrays import Floats, Ints, mask_of
@@ -189,7 +189,7 @@ class Target:
                 break
         return best
 
-    def _search(self, problem: Problem, starts: Sequence[Ints], limit: int) -> _Proposal | None:
+    def _search(self, problem: Exchange, starts: Sequence[Ints], limit: int) -> _Proposal | None:
         best, least = np.empty((2, 0)), np.inf
         for start in starts:
             self.refitter.alive(0.0)

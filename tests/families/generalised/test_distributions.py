@@ -13,9 +13,9 @@ from sklearn.utils.estimator_checks import check_estimator
 from benchmarks import learner_rates
 from fs_engine import ForwardSearchClassifier, InputError, analyse, deletion_t, forward_search
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import LOGISTIC, Distribution
 from fs_engine.families import family_of
 from fs_engine.families.estimator.entries import ENTRIES
+from fs_engine.likelihoods import LOGISTIC, likelihood_named
 from fs_engine.numerics.progress import no_progress
 from fs_engine.report import render_report
 from fs_engine.spec.distributions import LINKS_OF
@@ -26,7 +26,7 @@ X = np.random.default_rng(3).normal(size=(N, 3))
 STRAIGHT = 0.8 * X[:, 0] - 0.5 * X[:, 1]
 EXPOSURE = np.exp(X[:, 2])
 NETWORK = {"kind": "neural", "hidden": [3], "restarts": 1}
-POISSON = Distribution("poisson", "log")
+POISSON = likelihood_named("poisson", "log")
 
 
 def drawn(name, predictor=STRAIGHT):
@@ -49,7 +49,7 @@ def test_every_estimator_fits_a_distributions_mean_or_names_one_that_does(entry)
         {"solver": "lbfgs", "hidden_layer_sizes": [2], "max_iter": 30} if entry.weights else {}
     )
     for name in LINKS_OF.keys() - {"normal"}:
-        distribution, y = Distribution(name, LINKS_OF[name][0], 1.5), drawn(name)
+        distribution, y = likelihood_named(name, LINKS_OF[name][0], 1.5), drawn(name)
         setting = named(entry.name, **params), distribution, Sample(X, y)
         if name not in entry.losses:
             with pytest.raises(InputError, match=rf"is {name}\. Use \w+(Classifier|Regress)"):

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from benchmarks import glm_samples
 from fs_engine import InputError, analyse, forward_search
 from fs_engine.design.sample import Sample, Term
-from fs_engine.distributions import LOGISTIC
 from fs_engine.families.glm.family import GlmFamily
 from fs_engine.families.neural.deviance import DevianceNetwork
 from fs_engine.findings.accuracy import Validation
 from fs_engine.inference.covariance import Covariance
+from fs_engine.likelihoods import LOGISTIC
 from fs_engine.numerics.progress import no_progress
 from fs_engine.pipeline.plan import prepare
 from fs_engine.search.blind import blind_order

@@ -8,16 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fs_engine.distributions.kernels import LOSS, PEARSON, ROOT, Codes, fill_losses, fill_means
+from fs_engine.likelihoods.kernels import LOSS, PEARSON, ROOT, Codes, fill_losses, fill_means
 from fs_engine.numerics.algebra import ONE, ZERO, add_products, cholesky, solve
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.compiled import inner_summing_kernel, kernel
 from fs_engine.numerics.vectors import add_multiple, copy_into, fill_residuals
 
-BLOCK = 256
-_RIDGE = 1e-12
-_MOST_PASSES = 150
-_LEAST_DISPERSION = 1e-4
+BLOCK = 256  # Rows at a time, so that their scratch stays in the first-level cache.
+_RIDGE = 1e-12  # Of each diagonal entry: enough to factor collinear columns, too little to bias.
+_MOST_PASSES = (
+    150  # A separated fit gains about 1 in its predictor a pass, up to the link's cut-off.
+)
+_LEAST_DISPERSION = 1e-4  # Keeps the tolerance above rounding where a fit is all but exact.
 
 
 class Scoring(NamedTuple):

@@ -18,7 +18,7 @@ MEAN, REST, SLOPE, BEYOND, LOSS, ROOT, PEARSON = range(7)
 mean's derivative. `ROOT` is the root of the working weight, and `LOSS` the weighted deviance."""
 SCRATCH_ROWS = PEARSON + 1
 
-_TINY = 1e-300
+_TINY = 1e-300  # Keeps a logarithm finite at 0.
 # Where each link is cut off, to stay within floating point. The loss goes on in a straight line.
 _LOWEST = (-np.inf, -150.0, -150.0, -17.0, -150.0, -np.inf)
 _HIGHEST = (np.inf, 150.0, 150.0, 17.0, 5.0, np.inf)
@@ -98,8 +98,8 @@ def fill_losses(codes: Codes, y: Floats, weight: Floats, scratch: Floats) -> Non
     elif kind == TWEEDIE:
         for i in range(n):
             variance[i] = exp(shape * log(max(mean[i], _TINY)))
-            own = exp((2 - shape) * log(max(y[i], _TINY))) * (y[i] > 0) / (1 - shape) / (2 - shape)
-            half[i] = own + mean[i] / variance[i] * (mean[i] / (2 - shape) - y[i] / (1 - shape))
+            of_y = exp((2 - shape) * log(max(y[i], _TINY))) * (y[i] > 0) / (1 - shape) / (2 - shape)
+            half[i] = of_y + mean[i] / variance[i] * (mean[i] / (2 - shape) - y[i] / (1 - shape))
     else:
         for i in range(n):
             half[i], variance[i] = gap[i] * gap[i] / 2, 1.0

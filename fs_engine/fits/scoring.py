@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fs_engine.design.sample import Sample
-from fs_engine.distributions import Distribution, Working
-from fs_engine.distributions.kernels import SCRATCH_ROWS
-from fs_engine.distributions.quantiles import likeliest_alpha
-from fs_engine.families.glm.newton import BLOCK, Scoring, converge
+from fs_engine.fits.newton import BLOCK, Scoring, converge
+from fs_engine.likelihoods import Likelihood, Working
+from fs_engine.likelihoods.kernels import SCRATCH_ROWS
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.network.layers import new_block
@@ -23,7 +22,7 @@ _ALPHA_ROUNDS = 20
 
 
 def scoring_of(
-    distribution: Distribution,
+    distribution: Likelihood,
     sample: Sample,
     columns: Columns,
     rows: Ints | slice,
@@ -58,7 +57,7 @@ def scoring_of(
     )
 
 
-def worst_deviance(distribution: Distribution, scoring: Scoring) -> float:
+def worst_deviance(distribution: Likelihood, scoring: Scoring) -> float:
     """That of the fallback on all rows, which no subset's fit can exceed."""
     y, weights, offset = scoring.values[-3:]
     return float(distribution.working(y, offset + scoring.fallback[0], weights).loss.sum()) * (
@@ -68,7 +67,7 @@ def worst_deviance(distribution: Distribution, scoring: Scoring) -> float:
 
 @dataclass(frozen=True)
 class GlmFit:
-    distribution: Distribution
+    distribution: Likelihood
     """With the alpha that this fit estimates, for a negative binomial."""
     coefficients: Floats
     """In the data's units, the intercept first."""
@@ -83,7 +82,7 @@ class GlmFit:
 class Fitter:
     """Fits one sample many times, to any rows with any columns, each from the last fit."""
 
-    def __init__(self, distribution: Distribution, sample: Sample) -> None:
+    def __init__(self, distribution: Likelihood, sample: Sample) -> None:
         self.distribution, self.sample = distribution, sample
         self.columns = unit_columns(sample)
         self._scoring = scoring_of(distribution, sample, self.columns, slice(None))
@@ -130,23 +129,21 @@ class Fitter:
 
     def fit_with_shape(self, rows: Flags | None = None, tolerance: float = EXACT_FIT) -> GlmFit:
         """Also estimates a negative binomial's alpha, which later fits then keep."""
-        found = self.fit(rows, tolerance=tolerance)
-        if self.distribution.name != "negative_binomial":
-            return found
-        own = self.sample if rows is None else self.sample.take(rows)
+        estimate = self.fit(rows, tolerance=tolerance)
+        if not self.distribution.has_free_shape:
+            return estimate
+        chosen = slice(None) if rows is None else rows
+        fitted = self.sample.take(chosen)
         for _ in range(_ALPHA_ROUNDS):
-            mean = self.distribution.mean(
-                found.predictor if rows is None else found.predictor[rows]
-            )
-            before, alpha = self.distribution.shape, likeliest_alpha(own.y, mean, own.weights)
-            self.distribution = replace(self.distribution, shape=alpha)
+            before, mean = self.distribution, self.distribution.mean(estimate.predictor[chosen])
+            self.distribution = before.with_shape_of(fitted.y, mean, fitted.weights)
             self._scoring = self._scoring._replace(codes=self.distribution.codes)
             self._scoring.values[-2] = self._weights
             self._worst = worst_deviance(self.distribution, self._scoring)
-            found = self.fit(rows, tolerance=tolerance)
-            if abs(alpha / before - 1) ** 2 < max(tolerance, 1e-14):
+            estimate = self.fit(rows, tolerance=tolerance)
+            if abs(self.distribution.shape / before.shape - 1) ** 2 < max(tolerance, 1e-14):
                 break
-        return found
+        return estimate
 
     def working(self, fit: GlmFit) -> Working:
         return fit.distribution.working(self.sample.y, fit.predictor, self.sample.weights)
@@ -156,7 +153,7 @@ class Fitter:
         return converge(self._scoring, len(rows), 0, tolerance, self._worst)[0]
 
 
-def means_without_predictors(distribution: Distribution, sample: Sample) -> Floats:
+def means_without_predictors(distribution: Likelihood, sample: Sample) -> Floats:
     """Of a model that has only a constant and the offset, which a share explained is against."""
     if sample.offset is None:
         return np.full(len(sample), sample.mean(sample.y))
@@ -170,7 +167,7 @@ def unit_columns(sample: Sample, added: Floats | None = None) -> Columns:
     return own
 
 
-def linearised(sample: Sample, distribution: Distribution, predictor: Floats) -> Sample:
+def linearised(sample: Sample, distribution: Likelihood, predictor: Floats) -> Sample:
     """The weighted least-squares problem whose solution and covariance are this fit's.
 
     A row that the fit separates has no weight in the limit, and gets none.

@@ -1,56 +1,24 @@
-"""Residuals that are standard normal under a fitted law, however discrete or skewed that is."""
-
-from dataclasses import replace
+"""Dunn and Smyth's quantile residuals, which are normal however discrete the response is."""
 
 import numpy as np
 from scipy import special
 
-from fs_engine.design.sample import Sample
-from fs_engine.distributions import Distribution, Working
-from fs_engine.numerics.arrays import Flags, Floats
-from fs_engine.numerics.sampling import spread_of
+from fs_engine.likelihoods.base import TINY
+from fs_engine.numerics.arrays import Floats
 
-_LEAST_ALPHA = 1e-6
-_LEAST_CHANCE = 1e-300
-_ROWS_FOR_ALPHA = 30_000
+_LEAST_ALPHA = 1e-6  # Below it a negative binomial is a Poisson, to any sample's precision.
 
 
-def normal_residuals(
-    distribution: Distribution, sample: Sample, working: Working, kept: Flags, df: float
-) -> Floats:
-    """The dispersion is that of the rows kept.
+def randomised(below: Floats, at: Floats, above: Floats, deviance_residual: Floats) -> Floats:
+    """From the chances of less than, just, and more than each value.
 
-    Counts and amounts with zeros get Dunn and Smyth's randomised quantile residual. For the others
-    the deviance residual is close enough to normal.
+    Where a tail's chance underflows, the deviance residual still ranks the rows.
     """
-    y, mean, free = sample.y, working.mean, max(np.count_nonzero(kept) - df, 1.0)
-    signed = working.residual(y)
-    signed /= np.sqrt(max(working.loss[kept].sum() / free, _LEAST_CHANCE))
-    if distribution.name == "gamma" or distribution.is_share:
-        return np.asarray(signed)
-    mean = distribution.inside(mean)
-    if distribution.name == "tweedie":
-        dispersion = np.sum(working.pearson[kept] ** 2) / free / sample.row_weights
-        below, at, above = _tweedie(y, mean, distribution.shape, dispersion)
-    else:
-        below, at, above = _counts(y, mean, moment_alpha(y[kept], mean[kept]))
-    share = np.random.default_rng(0).uniform(0.02, 0.98, len(y))
+    share = np.random.default_rng(0).uniform(0.02, 0.98, len(at))
     below, above = below + share * at, above + (1 - share) * at
     tail = np.minimum(below, above)
-    z = special.ndtri(np.maximum(tail, _LEAST_CHANCE)) * np.where(below < above, 1, -1)
-    return np.asarray(np.where(tail > _LEAST_CHANCE, z, z + signed))
-
-
-def with_own_shape(distribution: Distribution, sample: Sample, mean: Floats) -> Distribution:
-    """A family's negative binomial has an alpha of 1, so that models compare. A variance needs
-    that of these rows.
-    """
-    if distribution.name != "negative_binomial":
-        return distribution
-    some = spread_of(np.arange(len(sample)), _ROWS_FOR_ALPHA)
-    own = sample.take(some)
-    alpha = likeliest_alpha(own.y, distribution.inside(mean[some]), own.weights)
-    return replace(distribution, shape=alpha)
+    z = special.ndtri(np.maximum(tail, TINY)) * np.where(below < above, 1, -1)
+    return np.asarray(np.where(tail > TINY, z, z + deviance_residual))
 
 
 def moment_alpha(y: Floats, mean: Floats) -> float:
@@ -71,7 +39,7 @@ def likeliest_alpha(y: Floats, mean: Floats, weights: Floats | None) -> float:
     return float(np.exp(-low))
 
 
-def _counts(y: Floats, mean: Floats, alpha: float) -> tuple[Floats, Floats, Floats]:
+def count_chances(y: Floats, mean: Floats, alpha: float) -> tuple[Floats, Floats, Floats]:
     """The chances of less than, just, and more than each count, under a negative binomial."""
     size, ratio = 1 / alpha, alpha * mean / (1 + alpha * mean)
     ways = special.gammaln(y + size) - special.gammaln(size) - special.gammaln(y + 1)
@@ -84,7 +52,7 @@ def _counts(y: Floats, mean: Floats, alpha: float) -> tuple[Floats, Floats, Floa
     return below, at, above
 
 
-def _tweedie(
+def tweedie_chances(
     y: Floats, mean: Floats, power: float, dispersion: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """The chance of zero is exact. The other amounts are taken as gamma, with the right moments."""

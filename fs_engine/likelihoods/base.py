@@ -1,0 +1,186 @@
+"""What the engine asks of a likelihood."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+from scipy import special
+
+from fs_engine.likelihoods import kernels
+from fs_engine.numerics.arrays import Flags, Floats
+from fs_engine.spec.distributions import DistributionName, Link
+
+TINY = 1e-300  # Stands in for a chance or a scale of 0, where one is divided by.
+_LINK_FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
+    "identity": np.asarray,
+    "log": np.log,
+    "logit": special.logit,
+    "probit": special.ndtri,
+    "cloglog": lambda mean: np.log(-np.log1p(-mean)),
+    "inverse": np.reciprocal,
+}
+
+
+class Observed(Protocol):
+    """The part of a `Sample` that a likelihood reads."""
+
+    @property
+    def X(self) -> Floats: ...
+    @property
+    def y(self) -> Floats: ...
+    @property
+    def weights(self) -> Floats | None: ...
+    @property
+    def has_trials(self) -> bool: ...
+
+    def weighted(self, values: Floats) -> Floats: ...
+
+
+class Working(NamedTuple):
+    """A model made linear about its present fit, with an entry for every row."""
+
+    mean: Floats
+    loss: Floats
+    """The weighted deviance."""
+    root: Floats
+    """Of the working weight, with the sign of the link's slope."""
+    pearson: Floats
+    """The weighted residual over its standard deviation."""
+
+    @property
+    def score(self) -> Floats:
+        """The derivative of the log-likelihood in the linear predictor."""
+        return self.root * self.pearson
+
+    @property
+    def shift(self) -> Floats:
+        """The working response less the linear predictor. 0 for a row of no weight."""
+        zeros = np.zeros(len(self.root))
+        return np.divide(self.pearson, self.root, out=zeros, where=self.root**2 > 0)
+
+    def residual(self, y: Floats) -> Floats:
+        """The weighted deviance residual."""
+        return np.asarray(np.sign(y - self.mean) * np.sqrt(self.loss))
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """The defaults are those of a response that may take any value, judged by squared error."""
+
+    link: Link = "identity"
+    shape: float = 1.0
+    """Tweedie's power, or the negative binomial's alpha."""
+
+    name: ClassVar[DistributionName]
+    variance: ClassVar[int] = kernels.NORMAL
+    """The kernels' code for its variance function and deviance."""
+    intercepts: ClassVar[tuple[str, ...]] = ("intercept",)
+    """The names of the parameters that come before the slopes."""
+    is_normal: ClassVar[bool] = False
+    """Least squares has its own search kernel and outlier test."""
+    by_deviance: ClassVar[bool] = False
+    """Whether predictions are judged by their mean deviance, and not by their RMSE."""
+    is_share: ClassVar[bool] = False
+    """Whether the response lies between 0 and 1."""
+    counts_events: ClassVar[bool] = False
+    """Whether the textbook model has a dispersion of 1."""
+    has_free_shape: ClassVar[bool] = False
+    """Whether a fit estimates `shape`."""
+    rule: ClassVar[str] = ""
+    """What to tell the user of a response that `is_valid` refuses."""
+
+    def is_valid(self, y: Floats) -> Flags:
+        return np.ones(len(y), np.bool_)
+
+    def events(self, y: Floats, trials: Floats | None = None) -> float:
+        """How many observations can inform a slope."""
+        return len(y)
+
+    def is_binary(self, sample: Observed) -> bool:
+        return False
+
+    def has_unit_dispersion(self, sample: Observed) -> bool:
+        """Only a single trial cannot be overdispersed, and weights would hide even its scale."""
+        return self.is_binary(sample) and sample.weights is None
+
+    def with_shape_of(self, y: Floats, mean: Floats, weights: Floats | None) -> Self:
+        """With `shape` estimated from these rows. Itself, if it has none to estimate."""
+        return self
+
+    def at_edge(self, y: Floats) -> Flags:
+        """The rows that only an infinite predictor fits exactly."""
+        return np.zeros(len(y), np.bool_)
+
+    def inside(self, mean: Floats) -> Floats:
+        """A learner's predictions, moved just inside the range."""
+        return mean
+
+    @property
+    def codes(self) -> kernels.Codes:
+        return kernels.Codes(self.variance, kernels.LINKS.index(self.link), float(self.shape))
+
+    def predictor(self, mean: Floats) -> Floats:
+        return _LINK_FUNCTIONS[self.link](self.inside(mean))
+
+    def mean(self, predictor: Floats) -> Floats:
+        return predictor if self.link == "identity" else self.working(predictor, predictor).mean
+
+    def predict(self, params: Floats, X: Floats) -> Floats:
+        """The mean at an offset of 0."""
+        return self.mean(X @ params[1:] + params[0])
+
+    def shifted(self, mean: Floats, offset: Floats | None) -> Floats:
+        """From the mean at an offset of 0."""
+        return mean if offset is None else self.mean(self.predictor(mean) + offset)
+
+    def working(self, y: Floats, predictor: Floats, weights: Floats | None = None) -> Working:
+        scratch, codes = np.empty((kernels.SCRATCH_ROWS, len(y))), self.codes
+        kernels.fill_means(codes.link, np.array(predictor, np.float64), scratch)
+        weights = np.ones(len(y)) if weights is None else np.array(weights, np.float64)
+        kernels.fill_losses(codes, np.array(y, np.float64), weights, scratch)
+        return Working(scratch[kernels.MEAN], *scratch[kernels.LOSS :])
+
+    def residual(self, y: Floats, mean: Floats) -> Floats:
+        """The deviance residual: its square is the row's loss, and its sign that of y - mean."""
+        return y - mean
+
+    def weighted_residual(self, sample: Observed, mean: Floats) -> Floats:
+        return sample.weighted(self.residual(sample.y, mean))
+
+    def normal_residuals(
+        self, y: Floats, weights: Floats, at: Working, kept: Flags, df: float
+    ) -> Floats:
+        """Standard normal if the model is right, with the dispersion of the rows kept."""
+        return np.asarray(at.residual(y) / np.sqrt(max(at.loss[kept].sum() / df, TINY)))
+
+
+class ScoredLikelihood(Likelihood, ABC):
+    """Any other model with slopes: it gives its own derivatives, and needs no link or kernel.
+
+    `params` holds the `intercepts`, and then a slope for each column of X.
+    """
+
+    def has_unit_dispersion(self, sample: Observed) -> bool:
+        return sample.weights is None
+
+    @abstractmethod
+    def first_intercepts(self, sample: Observed) -> Floats:
+        """Where a fit begins, with every slope at 0."""
+
+    @abstractmethod
+    def predict(self, params: Floats, X: Floats) -> Floats:
+        """The expected response."""
+
+    @abstractmethod
+    def row_loss(self, params: Floats, sample: Observed) -> Floats:
+        """Each row's weighted deviance. Not finite where the parameters are out of range."""
+
+    @abstractmethod
+    def scores(self, params: Floats, sample: Observed) -> Floats:
+        """Shape (parameters, rows): the derivatives of each row's weighted log-likelihood."""
+
+    @abstractmethod
+    def information(self, params: Floats, sample: Observed) -> Floats:
+        """Observed or expected, of all the rows together."""
