@@ -22,12 +22,12 @@ def charts_of(result: Result, focus: Focus = NO_FOCUS) -> dict[str, Chart]:
     notebook, and has `vega_lite()` and `png()`."""
     charts = {}
     for index, model in enumerate(result.models):
-        own = dict(deletion_charts(result, model, focus.predictor))
-        own.update(search_charts(result, model, focus.predictor))
-        own.update(row_charts(result, model, focus))
+        drawn = dict(deletion_charts(result, model, focus.predictor))
+        drawn.update(search_charts(result, model, focus.predictor))
+        drawn.update(row_charts(result, model, focus))
         if any(finding.importance is not None for finding in model.predictors.values()):
-            own["importance"] = importance_chart(model, loss_name(result))
-        for key, chart in (*own.items(), *accuracy_charts(result, model), *monitor_charts(model)):
+            drawn["importance"] = importance_chart(model, loss_name(result))
+        for key, chart in (*drawn.items(), *accuracy_charts(result, model), *monitor_charts(model)):
             charts[f"model-{index}-{key}"] = replace(chart, model=model.name)
     for index, comparison in enumerate(result.comparisons):
         for key, chart in comparison_charts(result, comparison):

@@ -19,8 +19,8 @@ from fs_engine.result.display import LINK_BOUND, graded_quantity, score_of
 from fs_engine.result.findings import Calibration, Score
 from fs_engine.result.search import Steps
 
-_ERRORS = 2.0
-_SIDE = 250
+_STANDARD_ERRORS = 2.0  # Each way, for a bar that covers about 95%.
+_PANEL_PIXELS = 250  # Square, and two fit across a chart.
 
 
 def accuracy_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, Chart]]:
@@ -53,7 +53,8 @@ def accuracy_charts(result: Result, model: ModelResult) -> Iterator[tuple[str, C
 def _auc(steps: Steps) -> Drawing:
     shown = {"On the subset": steps.auc, "On all rows": steps.auc_all_rows}
     return panels(
-        [[Curve(name, *defined(steps.m, own or []))] for name, own in shown.items()], in_full=True
+        [[Curve(name, *defined(steps.m, values or []))] for name, values in shown.items()],
+        in_full=True,
     )
 
 
@@ -69,12 +70,15 @@ def _link_test(result: Result, steps: Steps) -> Drawing:
     return overlaid([curve], "t", Span(-4, 4), bands=[band], pixels=170)
 
 
-def _grades(own: Calibration) -> Records:
-    expected, reach = floats(own.expected), _ERRORS * floats(own.standard_error)
+def _grades(calibration: Calibration) -> Records:
+    expected, reach = (
+        floats(calibration.expected),
+        _STANDARD_ERRORS * floats(calibration.standard_error),
+    )
     columns: dict[str, Iterable[Any]] = {
         "grade": range(1, len(expected) + 1),
-        "expected": own.expected,
-        "observed": own.observed,
+        "expected": calibration.expected,
+        "observed": calibration.observed,
         "low": series((expected - reach).clip(0)),
         "high": series(expected + reach),
     }
@@ -85,8 +89,8 @@ def _calibration(score: Score) -> Drawing:
     both = {"all": ("All rows", score.accuracy_all_rows.calibration)}
     if score.outliers:
         both = {"kept": ("Without outliers", score.accuracy.calibration), **both}
-    datasets = {key: _grades(own) for key, (_, own) in both.items() if own}
-    records = [record for own in datasets.values() for record in own]
+    datasets = {key: _grades(grades) for key, (_, grades) in both.items() if grades}
+    records = [record for grades in datasets.values() for record in grades]
     means = floats([record[field] for record in records for field in ("expected", "observed")])
     low, high = Span(float(np.nanmin(means)), float(np.nanmax(means))).padded(0.1)
     # Most grades of a rare event would crowd into one corner.
@@ -103,9 +107,9 @@ def _calibration(score: Score) -> Drawing:
 
     tooltip = [
         alt.Tooltip("grade:O"),
-        *(alt.Tooltip(f"{own}:Q", format=".4~g") for own in ("expected", "observed")),
+        *(alt.Tooltip(f"{name}:Q", format=".4~g") for name in ("expected", "observed")),
     ]
-    each = [
+    squares = [
         alt.layer(
             from_dataset("diagonal")
             .mark_line(color=style.GREY, strokeWidth=1)
@@ -117,11 +121,11 @@ def _calibration(score: Score) -> Drawing:
             .mark_circle(color=style.BLUE, size=40, opacity=1)
             .encode(x, y("observed"), tooltip=tooltip),
             title=alt.Title(both[key][0], anchor="middle", fontSize=11, fontWeight="normal"),
-            width=_SIDE,
-            height=_SIDE,
+            width=_PANEL_PIXELS,
+            height=_PANEL_PIXELS,
         )
         for key in datasets
     ]
     datasets["diagonal"] = [{"expected": end} for end in ends]
     remark = "Both axes are on a square-root scale." * is_skewed
-    return Drawing(alt.hconcat(*each, spacing=24), datasets, remarks=[remark])
+    return Drawing(alt.hconcat(*squares, spacing=24), datasets, remarks=[remark])

@@ -12,7 +12,7 @@ from fs_engine.charts.style import CONFIG
 from fs_engine.text import printable
 
 Records = list[dict[str, Any]]
-MOST_PANELS = 12
+MOST_PANELS = 12  # Four rows of three, which fit on a printed page.
 
 
 @dataclass(frozen=True)

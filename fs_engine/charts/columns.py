@@ -8,8 +8,8 @@ from fs_engine.result import ModelResult
 from fs_engine.result.data import DataReport
 from fs_engine.text import printable
 
-_MOST_CORRELATED = 12
-_MOST_BARS = 15
+_MOST_CORRELATED = 12  # With more columns, a cell has no room for its number.
+_MOST_BARS = 15  # The tables have the rest.
 _NAMES = "names[datum.value]"
 
 

@@ -12,7 +12,7 @@ from fs_engine.numerics.arrays import Floats, series
 from fs_engine.result.base import Series
 from fs_engine.text import printable
 
-_UNSETTLED_SHARE = 0.1
+_UNSETTLED_SHARE = 0.1  # Of a search's first steps. They swing wildly, so they do not set the axis.
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from fs_engine.result.base import Series
 from fs_engine.result.display import FRAGILE, for_display, is_straight, moves_at_refits
 from fs_engine.result.search import DeletionSeries
 
-_MOST_NAMED_CURVES = 16
+_MOST_NAMED_CURVES = 16  # More labels would crowd the right margin.
 
 
 def deletion_charts(
@@ -55,28 +55,28 @@ def deletion_charts(
 def _robust_envelope(model: ModelResult) -> tuple[list[int], Series]:
     """That of the predictor whose bound is the median at the end."""
     bounds = [
-        defined(own.m, own.t_hac_envelope or own.envelope)
-        for own in model.deletion_t.values()
-        if has_values(own.t_hac)
+        defined(tests.m, tests.t_hac_envelope or tests.envelope)
+        for tests in model.deletion_t.values()
+        if has_values(tests.t_hac)
     ]
-    return sorted(bounds, key=lambda own: own[1][-1] or 0.0)[len(bounds) // 2]
+    return sorted(bounds, key=lambda bound: bound[1][-1] or 0.0)[len(bounds) // 2]
 
 
-def _f_curves(name: str, own: DeletionSeries) -> list[Curve]:
+def _f_curves(name: str, tests: DeletionSeries) -> list[Curve]:
     """Under the covariance that the verdict uses."""
-    if own.f_hac and own.f_hac_envelope and has_values(own.f_hac):
+    if tests.f_hac and tests.f_hac_envelope and has_values(tests.f_hac):
         return [
-            Curve(name, *defined(own.m, own.f_hac)),
-            guide("bound", *defined(own.m, own.f_hac_envelope)),
+            Curve(name, *defined(tests.m, tests.f_hac)),
+            guide("bound", *defined(tests.m, tests.f_hac_envelope)),
         ]
-    return [Curve(name, own.m, own.f), guide("bound", own.m, own.f_envelope)]
+    return [Curve(name, tests.m, tests.f), guide("bound", tests.m, tests.f_envelope)]
 
 
 def _deletion_t(model: ModelResult, lead: str | None, hac: bool) -> Drawing:
     ranked = for_display(model, len(style.PALETTE), lead)
     names = [name for name in ranked if has_values(model.deletion_t[name].t)]
     named = names[: len(style.PALETTE)]
-    verdicts = {name: own.verdict for name, own in model.predictors.items()}
+    verdicts = {name: finding.verdict for name, finding in model.predictors.items()}
     named += [name for name in names[len(named) :] if verdicts.get(name) in FRAGILE]
     named = named[:_MOST_NAMED_CURVES]
     # In the data's order, so that with few predictors each keeps its colour from model to model.
@@ -87,12 +87,12 @@ def _deletion_t(model: ModelResult, lead: str | None, hac: bool) -> Drawing:
     steps, envelope = _robust_envelope(model) if hac else (first.m, first.envelope)
     curves, bands = [], [Band.about_zero(steps, envelope)]
     for name in names:
-        own = model.deletion_t[name]
-        m, t = own.m, own.t
+        tests = model.deletion_t[name]
+        m, t = tests.m, tests.t
         if hac:
-            m, t = defined(m, own.t_hac) if own.t_hac else (m, t)
-        elif name in colours and own.t_low and own.t_high:
-            bands.append(Band(m, own.t_low, own.t_high, colours[name]))
+            m, t = defined(m, tests.t_hac) if tests.t_hac else (m, t)
+        elif name in colours and tests.t_low and tests.t_high:
+            bands.append(Band(m, tests.t_low, tests.t_high, colours[name]))
         if m and name in colours:
             curves.append(Curve(name, m, t, colours[name]))
         elif m:
@@ -119,6 +119,6 @@ def _tested_by_f(result: Result, model: ModelResult) -> list[str]:
 def _deletion_f(result: Result, model: ModelResult) -> Drawing:
     names = _tested_by_f(result, model)
     groups = [
-        _f_curves(name, own) for name in names[:MOST_PANELS] for own in [model.deletion_t[name]]
+        _f_curves(name, tests) for name in names[:MOST_PANELS] for tests in [model.deletion_t[name]]
     ]
     return panels(groups, remark=shown_of(len(groups), len(names), "predictors"))

@@ -17,8 +17,8 @@ from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import fits_exactly
 from fs_engine.text import percent, printable
 
-_DOTS_A_CHART = 9_000
-_MOST_NAMED_LEVELS = 12
+_DOTS_A_CHART = 9_000  # Shared by its panels. It bounds the report's size and the time to draw.
+_MOST_NAMED_LEVELS = 12  # More names would overlap on an axis.
 _DATE_LABEL = (
     "utcFormat(datum.value, datum.value % 864e5 ? '%H:%M' : utcdate(datum.value) > 1"
     " ? '%-d %b %Y' : '%b %Y')"
@@ -57,10 +57,14 @@ def column_of(result: Result, name: str) -> Variable:
 
 
 def response_of(result: Result) -> Variable:
-    own, event = column_of(result, result.data.response), result.data.event
+    response, event = column_of(result, result.data.response), result.data.event
     other = (result.population and result.population.non_event) or "other"
     # A seed of its own, or the dots of a category would lie along diagonals.
-    return own if event is None else _jittered(own.title, own.values, [other, event], seed=1)
+    return (
+        response
+        if event is None
+        else _jittered(response.title, response.values, [other, event], seed=1)
+    )
 
 
 def _jittered(name: str, codes: Floats, levels: list[str], seed: int = 0) -> Variable:
@@ -69,7 +73,7 @@ def _jittered(name: str, codes: Floats, levels: list[str], seed: int = 0) -> Var
 
 
 class Dots:
-    """The points of one chart, with what one model found of each."""
+    """The points of one chart, with each row's entry step and flag under one model."""
 
     def __init__(
         self, result: Result, model: ModelResult, panels: int = 1, lit: Set[int] | None = None
@@ -180,7 +184,7 @@ class Dots:
 
 
 def _sample(entry: Ints, outlier: Flags, is_lit: Flags, most: int) -> Ints:
-    """Only outliers are favoured: more of the other late rows would look like a band of its own."""
+    """Only outliers are oversampled: oversampling other late rows would draw a false band."""
     if len(entry) <= most:
         return np.arange(len(entry))
     flagged = np.flatnonzero(outlier)

@@ -13,10 +13,10 @@ from fs_engine.charts.numbers import Span, covering, floats, tame_span
 from fs_engine.numerics.arrays import Floats
 from fs_engine.text import printable
 
-_COMPRESSED_FROM = 12
-_LINEAR_WITHIN = 3.0
-_LABEL_CHARACTERS = 20
-_LABEL_HEIGHT = 12
+_COMPRESSED_FROM_RATIO = 12  # Of the largest value to the usual range, which would look flat.
+_LINEAR_WITHIN = 3.0  # A compressed axis stays nearly linear where a t turns significant.
+_LABEL_CHARACTERS = 20  # About what fits in the right margin.
+_LABEL_HEIGHT = 12  # In pixels: one line of a label.
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Height:
             values = np.concatenate(rows)
             spans.append(tame_span(values[(values >= low) & (values <= high)], least))
         span = covering(spans)
-        if max(map(abs, span)) < _COMPRESSED_FROM * usual.high:
+        if max(map(abs, span)) < _COMPRESSED_FROM_RATIO * usual.high:
             return cls(span.padded(), pixels, compressed=False)
         ends = floats(Span(*_compress(floats(span))).padded())
         low, high = (np.sign(ends) * _LINEAR_WITHIN * np.expm1(np.abs(ends))).tolist()

@@ -13,9 +13,9 @@ from fs_engine.charts.numbers import Span, covering, off_axis, tame_span
 from fs_engine.numerics.arrays import Floats
 from fs_engine.text import printable
 
-_LABEL_WIDTH = 120
-_POINTS_A_CHART = 6_000
-_STRETCHES = 250
+_LABEL_WIDTH = 120  # In pixels: the right margin, for the curves' names.
+_POINTS_A_CHART = 6_000  # Shared by its unlabelled curves, to bound the report's size.
+_MOST_STRETCHES = 250  # Of a thinned curve: each is about two pixels wide.
 
 
 def overlaid(
@@ -33,12 +33,12 @@ def overlaid(
     height = Height.fitting(curves, along, usual, pixels)
     width, limits = style.WIDTH - style.AXIS_WIDTH - _LABEL_WIDTH, height.span.padded(10)
     x, y = _x_axis(along, [*curves, *bands], 8), height.channel(y_title)
-    few = min(_STRETCHES, max(12, _POINTS_A_CHART // (2 * len(curves))))
+    few = min(_MOST_STRETCHES, max(12, _POINTS_A_CHART // (2 * len(curves))))
     datasets = {
         "bands": [band.record(along, limits) for band in bands],
         # The first curve is drawn last, on top.
         "curves": [
-            curve.record(along, limits, _STRETCHES if curve.labelled or curve.dashed else few)
+            curve.record(along, limits, _MOST_STRETCHES if curve.labelled or curve.dashed else few)
             | {"curve": index}
             for index, curve in enumerate(reversed(curves))
         ],

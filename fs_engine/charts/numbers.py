@@ -8,8 +8,8 @@ import numpy as np
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.result.base import Series
 
-_WILD_SPREADS = 25
-_LAST_POINTS = 30
+_WILD_SPREADS = 25  # In ranges of the middle 80%. A value further out would flatten the rest.
+_LAST_POINTS = 30  # Never thinned, since single rows move a curve at its end.
 
 
 class Span(NamedTuple):

@@ -15,8 +15,12 @@ _REMOVED = Along("removed", "Rows removed", is_count=True)
 
 
 def overturn_charts(result: Result) -> Iterator[tuple[str, Chart]]:
-    for key, model, found in overturns_of(result):
-        if shown := {name: own for name, own in found.items() if own.significance or own.sign}:
+    for key, model, overturns in overturns_of(result):
+        if shown := {
+            name: overturn
+            for name, overturn in overturns.items()
+            if overturn.significance or overturn.sign
+        }:
             caption = (
                 "The estimate as the rows of each overturning set leave, the most influential "
                 "first. A steep start means that a few rows carry it."
@@ -25,14 +29,14 @@ def overturn_charts(result: Result) -> Iterator[tuple[str, Chart]]:
             yield f"{key}-overturn", Chart("Estimates against rows removed", caption, draw, model)
 
 
-def _paths(found: dict[str, Overturn]) -> Drawing:
+def _paths(overturns: dict[str, Overturn]) -> Drawing:
     groups = []
-    for name, own in sorted(found.items(), key=lambda item: not item[1].significant):
-        lines = (own.sign, style.BLUE, 1.5), (own.significance, style.VERMILION, 2.5)
+    for name, overturn in sorted(overturns.items(), key=lambda item: not item[1].significant):
+        lines = (overturn.sign, style.BLUE, 1.5), (overturn.significance, style.VERMILION, 2.5)
         curves = [
-            Curve(name, each.path.removed, each.path.estimate, colour, width)
-            for each, colour, width in lines
-            if each
+            Curve(name, rows.path.removed, rows.path.estimate, colour, width)
+            for rows, colour, width in lines
+            if rows
         ]
         groups.append([*curves, guide("0", [0, curves[0].x[-1]], [0.0, 0.0])])
     key = "An orange line ends where significance is lost, and a blue one where the sign reverses."

@@ -14,8 +14,8 @@ from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import for_display
 from fs_engine.result.findings import Comparison
 
-_MOST_SCATTERS = 9
-_MOST_SERIES = 8
+_MOST_SCATTERS = 9  # Three rows of three.
+_MOST_SERIES = 8  # Stacked, they fit on a printed page.
 _OUTLIERS = "Outliers are orange crosses."
 _FULL_WIDTH = style.WIDTH - style.AXIS_WIDTH - 8
 
@@ -94,13 +94,15 @@ def _scatter(result: Result, model: ModelResult, focus: Focus) -> Drawing:
     y = dots.encode("y", response_of(result))
     bare = y | {"axis": y["axis"] | {"title": None, "labels": False, "minExtent": 0}}
     size = {"width": _FULL_WIDTH // columns - 18, "height": 420 // columns}
-    each = [
+    panels = [
         dots.panel(
             dots.encode(f"x{index}", column_of(result, name)), bare if index % columns else y
         ).properties(**size)
         for index, name in enumerate(names)
     ]
-    lines = [alt.hconcat(*each[i : i + columns], spacing=12) for i in range(0, len(each), columns)]
+    lines = [
+        alt.hconcat(*panels[i : i + columns], spacing=12) for i in range(0, len(panels), columns)
+    ]
     remark = shown_of(len(names), len(plotted), "predictors")
     return dots.drawing(alt.vconcat(*lines, spacing=12), remark)
 
@@ -117,16 +119,16 @@ def _series(result: Result, model: ModelResult, focus: Focus) -> Drawing:
     names = names[:_MOST_SERIES]
     dots = Dots(result, model, len(names), focus.rows)
     x = dots.encode("order", time_of(result), ticks=8)
-    each = []
+    panels = []
     for index, name in enumerate(names):
         y = dots.encode(f"y{index}", column_of(result, name), ticks=3)
         y["axis"]["minExtent"] = 44
-        own_x = (
+        panel_x = (
             x if name == names[-1] else x | {"axis": x["axis"] | {"title": None, "labels": False}}
         )
-        each.append(dots.panel(own_x, y).properties(width=_FULL_WIDTH, height=80))
+        panels.append(dots.panel(panel_x, y).properties(width=_FULL_WIDTH, height=80))
     remark = shown_of(len(names), len(numeric), "series")
-    return dots.drawing(alt.vconcat(*each, spacing=8), remark)
+    return dots.drawing(alt.vconcat(*panels, spacing=8), remark)
 
 
 def _gaining(result: Result, comparison: Comparison, baseline: ModelResult, panels: int) -> Dots:
@@ -166,13 +168,13 @@ def _periods(
     }
     span = covering(tame_span(residuals.values) for residuals in both.values())
     shade = from_dataset("periods").mark_rect(color=style.BLUE, opacity=0.12)
-    each = []
+    panels = []
     for name, residuals in both.items():
         y = dots.encode(name, residuals, 4, span)
         layers = shade.encode(alt.X(**x), alt.X2("last")), dots.panel(x, y, "datum.gains")
-        each.append(alt.layer(*layers, width=_FULL_WIDTH, height=130))
+        panels.append(alt.layer(*layers, width=_FULL_WIDTH, height=130))
     periods = [
         dict(zip(("order", "last"), moments([period.from_, period.to])[0].tolist(), strict=True))
         for period in comparison.periods
     ]
-    return dots.drawing(alt.vconcat(*each, spacing=8), periods=periods)
+    return dots.drawing(alt.vconcat(*panels, spacing=8), periods=periods)

@@ -25,9 +25,9 @@ from fs_engine.result.display import (
 )
 from fs_engine.text import counted
 
-WORST_ROWS = 50
-_LABELLED_ROWS = 4
-_CLOSE_UP_FROM_ROWS = 300
+WORST_ROWS = 50  # Drawn with as many others. More lines could not be told apart.
+_LABELLED_ROWS = 4  # The worst outliers, whose names fit beside their lines.
+_CLOSE_UP_FROM_ROWS = 300  # With fewer, single steps can be seen without a close-up.
 _ENVELOPES = {"0.01": "1%", "0.5": "50%", "0.99": "99%", "0.9999": "99.99%"}
 
 
@@ -133,8 +133,8 @@ def _fit(result: Result, model: ModelResult) -> Drawing:
     shown = {"Residual standard deviation": series(np.sqrt(floats(steps.s2))), "R²": steps.r2}
     has_offset = result.data.distribution != "normal" and bool(spec.exposure or spec.offset)
     if result.data.distribution != "normal":
-        each = series(floats(steps.deviance) / steps.m) if steps.deviance else steps.loss_subset
-        shown = {"Deviance per row": each or steps.s2}
+        per_row = series(floats(steps.deviance) / steps.m) if steps.deviance else steps.loss_subset
+        shown = {"Deviance per row": per_row or steps.s2}
         shown["R²" if model.deployed and not has_offset else "Share explained"] = steps.r2
         if steps.deviance and result.data.event is None:
             shown["Pearson's dispersion"] = steps.s2
@@ -153,16 +153,16 @@ def leading_terms(model: ModelResult, terms: list[str], lead: str | None = None)
         return terms
     places = dict.fromkeys(terms, (len(terms), 0))
     for rank, name in enumerate(for_display(model, MOST_PANELS, lead)):
-        own = [term for term in (average_effect_of(name), name) if term in places]
-        own = own or [term for term in terms if term.startswith((f"{name}=", f"{name}["))]
+        matching = [term for term in (average_effect_of(name), name) if term in places]
+        matching = matching or [term for term in terms if term.startswith((f"{name}=", f"{name}["))]
         # Three levels at a time, so that one category does not take every panel.
-        places.update({term: (level // 3, rank) for level, term in enumerate(own)})
+        places.update({term: (level // 3, rank) for level, term in enumerate(matching)})
     return sorted(terms, key=places.__getitem__)[:MOST_PANELS]
 
 
 def _coefficients(model: ModelResult, lead: str | None) -> Drawing:
     paths = model.steps.coefficients or {}
-    paths, m = {term: own for term, own in paths.items() if has_values(own)}, model.steps.m
+    paths, m = {term: path for term, path in paths.items() if has_values(path)}, model.steps.m
     terms = leading_terms(model, list(paths), lead)
     given = model.deployed and model.deployed.coefficients
     groups = [[Curve(term, m, paths[term])] for term in terms]

@@ -4,9 +4,10 @@ from typing import Any
 
 WIDTH = 680
 """Of a whole chart with its axes and labels, in pixels: it fits across A4 paper."""
-AXIS_WIDTH = 56
+AXIS_WIDTH = 56  # In pixels: room for the labels and title of a y axis.
 
 BLUE, VERMILION, INK, GREY = "#0072B2", "#D55E00", "#1f2933", "#7b8794"
+# But for the ink, Okabe and Ito's colours, which suit colour-blind readers.
 PALETTE = (BLUE, VERMILION, "#009E73", "#CC79A7", INK, "#56B4E9", "#E69F00")
 SELECTION = "#F0E442"
 

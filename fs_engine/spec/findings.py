@@ -66,8 +66,8 @@ class Gate(Section):
 
     @model_validator(mode="after")
     def _has_a_rule(self) -> Self:
-        rules = {name: own for name, own in self if name != "models"}
-        if all(own in (None, [], {}) for own in rules.values()):
+        rules = {name: value for name, value in self if name != "models"}
+        if all(value in (None, [], {}) for value in rules.values()):
             raise ValueError(f"give at least one rule: {', '.join(rules)}")
         return self
 

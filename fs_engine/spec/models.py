@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt, 
 
 from fs_engine.spec.base import Section
 
-MAX_HIDDEN_WEIGHTS = 100_000
+MAX_HIDDEN_WEIGHTS = 100_000  # Bounds the memory and time that one request's network can take.
 
 
 def _bounded(hidden: list[int]) -> list[int]:
