@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from fs_engine.design import check_rows_kept, checked_arrays
 from fs_engine.design.checks import checked_column
 from fs_engine.design.outcome import outcome_of, sample_of
+from fs_engine.design.roles import find_column
 from fs_engine.design.sample import Sample, Term
 from fs_engine.errors import InputError
 from fs_engine.families import family_of
@@ -24,6 +25,7 @@ from fs_engine.numerics.progress import no_progress
 from fs_engine.numerics.sampling import seed_for
 from fs_engine.search.consensus import median_curve
 from fs_engine.spec import Errors, Start, parse, parse_spec
+from fs_engine.text import quoted
 
 _START = TypeAdapter(Start)
 _ERRORS: TypeAdapter[Errors] = TypeAdapter(Errors)
@@ -47,7 +49,7 @@ def forward_search(
 
     The search has every step, as the arrays `m`, `coefficients` (the intercept first), `t`, `s2`,
     `s2_rescaled`, `r2`, `mdr` and `msr`. It also has `envelopes`, `outliers`, `signal_step`,
-    `entry_step` and `subset(m)`. An undefined number is NaN.
+    `entry_step` and `subset(m)`. An undefined number is NaN. It can be pickled.
 
     Parameters
     ----------
@@ -58,17 +60,17 @@ def forward_search(
     start : the rows to begin with, or a spec's `start`. By default a robust fit.
     seed : of the start, and of any randomness in the model.
     test_from : the subset size where the outlier test begins. Given, the test is as published.
-    errors : "fitted" judges outliers by the law of the data's own errors, "normal" by the normal.
+    errors : "fitted" judges outliers by the errors' fitted distribution, "normal" by the normal.
     response : `distribution`, `link`, `event` and `tweedie_power` as in a spec, and `weights`,
         `trials`, `exposure` and `offset` as arrays of shape (rows,).
     """
-    begin, law = _start(start), parse(_ERRORS, errors)
+    begin, judged_by = parsed_start(start), parse(_ERRORS, errors)
     sample, distribution = _sample(X, y, model, response | {"test_from": test_from})
     family = family_of(model, X, None, distribution)
     check_search(family, sample, begin, test_from)
     starts = [begin] * family.restarts
     with one_blas_thread():
-        search = run_search(family, sample, starts, test_from, seed, no_progress, law)
+        search = run_search(family, sample, starts, test_from, seed, no_progress, judged_by)
     if distribution.is_normal:
         check_rows_kept(sample.X, sample.y, search.outliers, "y")
     return search
@@ -77,7 +79,7 @@ def forward_search(
 def deletion_t(
     X: ArrayLike,
     y: ArrayLike,
-    column: int,
+    column: int | str,
     model: object = None,
     start: StartLike = None,
     seed: int = 0,
@@ -85,13 +87,11 @@ def deletion_t(
 ) -> DeletionCurve:
     """Search without one column of `X`, and at each step test it as an addition to the model.
 
-    The curve has the arrays `m`, `t` and `f`. `column` counts from 0. The other parameters are
-    those of `forward_search`.
+    The curve has the arrays `m`, `t` and `f`. `column` is a position from 0, or the name of a
+    DataFrame's column. The other parameters are those of `forward_search`.
     """
-    begin, (sample, distribution) = _start(start), _sample(X, y, model, response)
-    predictors, count = sample.X, sample.X.shape[1]
-    if not isinstance(column, int | np.integer) or not 0 <= column < count:
-        raise InputError(f"`column` must be a number from 0 to {count - 1}, not {column!r}.")
+    begin, (sample, distribution) = parsed_start(start), _sample(X, y, model, response)
+    predictors, column = sample.X, _position(column, X, sample.X.shape[1])
     family = family_of(
         model, X, (column, np.quantile(predictors[:, column], 0.5, method="lower")), distribution
     )
@@ -105,14 +105,28 @@ def deletion_t(
         )
 
 
+def _position(column: int | str, X: ArrayLike, count: int) -> int:
+    if isinstance(column, str) and hasattr(X, "columns"):
+        names = [str(name) for name in X.columns]
+        if names.count(name := find_column(column, names, "column")) > 1:
+            raise InputError(f"Several columns are named {quoted(name)}.", "column")
+        return names.index(name)
+    if isinstance(column, int | np.integer) and 0 <= column < count:
+        return int(column)
+    raise InputError(
+        f"`column` must be a number from 0 to {count - 1}, or a name if X is a DataFrame, "
+        f"not {column!r}."
+    )
+
+
 def _sample(
     X: ArrayLike, y: ArrayLike, model: object, options: dict[str, Any]
 ) -> tuple[Sample, Likelihood]:
     predictors, response = checked_arrays(X, y, family_of(model).rows_needed)
     given = {
-        field: pl.Series(field, checked_column(own, field, len(response)))
+        field: pl.Series(field, checked_column(values, field, len(response)))
         for field in _COLUMNS
-        if (own := options.get(field)) is not None
+        if (values := options.get(field)) is not None
     }
     named = {field: field if field in given else None for field in _COLUMNS}
     spec, weights = parse_spec({**options, **named, "response": "y"}), given.pop("weights", None)
@@ -129,7 +143,7 @@ def _sample(
     return sample, distribution
 
 
-def _start(start: StartLike) -> Start:
+def parsed_start(start: StartLike) -> Start:
     if start is None or isinstance(start, Mapping):
         return parse(_START, start or {})
     return parse(_START, {"rows": np.asarray(start).tolist()})

@@ -10,21 +10,21 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fs_engine.api.arrays import StartLike, forward_search
-from fs_engine.api.regressor import seed_of
+from fs_engine.api.regressor import fit_without, seed_of
+from fs_engine.api.weights import WeightedRows
 from fs_engine.design.sample import Sample
 from fs_engine.errors import InputError
 from fs_engine.families import family_of
 from fs_engine.likelihoods import LOGISTIC
-from fs_engine.numerics.arrays import Floats, Ints, mask_of
-from fs_engine.numerics.blas import one_blas_thread
-from fs_engine.numerics.progress import no_progress
+from fs_engine.numerics.arrays import Floats, Ints
 
 
 class ForwardSearchClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A model of two classes, fitted to the rows that the Forward Search does not flag.
 
-    It passes scikit-learn's `check_estimator`. Those checks need separated classes and a handful
-    of events to be accepted, so there it warns and fits all rows, as with collinear predictors.
+    It passes scikit-learn's `check_estimator`, but for the check that a weight is the same as
+    repeating a row. Those checks need separated classes and a handful of events to be accepted,
+    so there it warns and fits all rows, as with collinear predictors.
 
     Parameters
     ----------
@@ -59,26 +59,36 @@ class ForwardSearchClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
         tags.classifier_tags.multi_class = False
         return tags
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """`sample_weight` is a spec's `weights`, for the search and for the fit. Only its ratios
+        matter, so a weight of 2 is not two rows. A row of weight 0 is left out."""
         inputs, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         check_classification_targets(labels)
-        classes, events = np.unique(labels, return_inverse=True)
+        used, seed = WeightedRows.of(sample_weight, len(labels)), seed_of(self.random_state)
+        classes, events = np.unique(labels[used.rows], return_inverse=True)
         if len(classes) != 2:
-            found = "one class" if len(classes) == 1 else f"{len(classes):,} classes"
-            raise InputError(f"Only binary classification is supported, and y has {found}.")
-        sample, seed = Sample(inputs, events.astype(np.float64)), seed_of(self.random_state)
+            count = "one class" if len(classes) == 1 else f"{len(classes):,} classes"
+            raise InputError(f"Only binary classification is supported, and y has {count}.")
+        sample = Sample(inputs[used.rows], events.astype(np.float64), used.weights)
         family = family_of(self.model, X, None, LOGISTIC)
-        self.outliers_ = self._outliers(X if hasattr(X, "iloc") else inputs, sample.y, seed)
-        self.classes_, self.inlier_mask_ = classes, ~mask_of(self.outliers_, len(sample))
-        with one_blas_thread():
-            self.fit_ = family.fit(sample.take(self.inlier_mask_), seed, no_progress)
+        flagged = self._outliers(used.predictors(X, inputs), sample, used.start(self.start), seed)
+        self.outliers_, self.inlier_mask_ = used.outliers_and_inliers(flagged)
+        self.classes_, self.fit_ = classes, fit_without(family, sample, flagged, seed)
         if (coefficients := getattr(self.fit_, "coefficients", None)) is not None:
             self.intercept_, self.coef_ = coefficients[:1], coefficients[None, 1:]
         return self
 
-    def _outliers(self, X: ArrayLike, y: Floats, seed: int) -> Ints:
+    def _outliers(self, X: ArrayLike, sample: Sample, start: StartLike, seed: int) -> Ints:
         try:
-            search = forward_search(X, y, self.model, self.start, seed, distribution="binomial")
+            search = forward_search(
+                X,
+                sample.y,
+                self.model,
+                start,
+                seed,
+                distribution="binomial",
+                weights=sample.weights,
+            )
         except InputError as error:
             # scikit-learn requires a classifier to accept separated classes, and a handful of rows.
             if error.field not in ("predictors", "response"):

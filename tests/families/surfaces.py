@@ -12,6 +12,9 @@ FOREST = {
 }
 MODELS = {"network": NETWORK, "forest": FOREST}
 NOISE = 0.3
+WEIGHTS_ARE_NO_COUNTS = {
+    "check_sample_weight_equivalence_on_dense_data": "To an outlier test a row is one observation."
+}
 
 
 def curved(n=200, seed=0):

@@ -22,7 +22,7 @@ from fs_engine.families import catalogue, family_of, listing
 from fs_engine.numerics.progress import no_progress
 from fs_engine.numerics.quiet import quietly
 from fs_engine.spec.base import Section
-from tests.families.surfaces import NETWORK, NOISE, curved
+from tests.families.surfaces import NETWORK, NOISE, WEIGHTS_ARE_NO_COUNTS, curved
 from tests.samples import sample
 
 QUICK = {
@@ -174,7 +174,9 @@ def test_only_estimators_import_scikit_learn():
 
 @pytest.mark.filterwarnings("ignore:y takes two values")
 def test_the_regressor_passes_scikit_learns_checks():
-    outcomes = check_estimator(ForwardSearchRegressor(), on_skip=None)
+    outcomes = check_estimator(
+        ForwardSearchRegressor(), expected_failed_checks=WEIGHTS_ARE_NO_COUNTS, on_skip=None
+    )
     assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
 
 

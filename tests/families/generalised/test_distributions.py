@@ -20,6 +20,7 @@ from fs_engine.numerics.progress import no_progress
 from fs_engine.report import render_report
 from fs_engine.spec.distributions import LINKS_OF
 from tests.families.glm.samples import response
+from tests.families.surfaces import WEIGHTS_ARE_NO_COUNTS
 
 N = 600
 X = np.random.default_rng(3).normal(size=(N, 3))
@@ -140,7 +141,12 @@ def test_the_classifier_leaves_out_a_clump_of_defaults(model):
 
 @pytest.mark.filterwarnings("ignore:No outliers were looked for")
 def test_the_classifier_passes_scikit_learns_checks():
-    outcomes = check_estimator(ForwardSearchClassifier(), on_skip=None, on_fail=None)
+    outcomes = check_estimator(
+        ForwardSearchClassifier(),
+        expected_failed_checks=WEIGHTS_ARE_NO_COUNTS,
+        on_skip=None,
+        on_fail=None,
+    )
     assert len(outcomes) > 40
     assert [
         (own["check_name"], own["exception"]) for own in outcomes if own["status"] == "failed"
