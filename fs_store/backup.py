@@ -3,15 +3,14 @@
 import os
 import sqlite3
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from fs_engine.errors import InputError
-from fs_store import keys, schema
-from fs_store.address import FILE_NAME, database_url, sqlite_file
+from fs_store import drafts, keys, schema
+from fs_store.address import database_url, sqlite_file
 from fs_store.database import Database
 from fs_store.settings import Settings
 
@@ -34,11 +33,12 @@ def restore(settings: Settings, source: Path) -> None:
     if source.exists() and store.exists() and source.samefile(store):
         raise InputError(f"{source} is the store itself, and not a backup of it.")
     file = store.resolve()  # A link to a larger disk stays a link.
-    with _checked_copy(source, file.parent, settings) as copy:
+    owner = file if file.exists() else file.parent
+    with _checked_copy(source, file.parent, settings, owner) as copy:
         with closing(_open(copy, settings)) as restored:
             schema.refuse_later_release(restored)
             keys.adopt(restored, _keys_of_stopped(store))
-        _give_to_owner_of(file if file.exists() else file.parent, copy)
+        _give_to_owner_of(owner, copy)
         # The old store's log would be played into the new one.
         for log in _logs_of(file):
             log.unlink(missing_ok=True)
@@ -55,15 +55,17 @@ def _store_of(settings: Settings) -> Path:
 
 
 @contextmanager
-def _checked_copy(source: Path, folder: Path, settings: Settings) -> Iterator[Path]:
+def _checked_copy(
+    source: Path, folder: Path, settings: Settings, owner: Path | None = None
+) -> Iterator[Path]:
     """A copy in `folder` that only its owner can read, whole and on disk."""
     if not source.is_file():
         raise InputError(f"There is no file {source}. Nothing was changed.")
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix="fwdsearch-draft-", dir=folder) as drafts:
-            copy = Path(drafts, FILE_NAME)
-            copy.touch(0o600)
+        with drafts.draft_in(folder) as copy:
+            if owner:  # Who can then remove it, if it is abandoned.
+                _give_to_owner_of(owner, copy.parent)
             with closing(_connect(source)) as original, closing(_connect(copy)) as copied:
                 original.backup(copied)
                 # SQLite pads a last page that was cut short with zeros, and may find no fault.
@@ -86,7 +88,7 @@ def _checked_copy(source: Path, folder: Path, settings: Settings) -> Iterator[Pa
 def _give_to_owner_of(model: Path, file: Path) -> None:
     """After `sudo fwdsearch restore`, the server's own user must be able to open the store."""
     if sys.platform != "win32" and os.geteuid() == 0:
-        os.chown(file, model.stat().st_uid, model.stat().st_gid)
+        os.chown(file, model.stat().st_uid, model.stat().st_gid, follow_symlinks=False)
 
 
 def _keys_of_stopped(store: Path) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from fs_store import audit, datasets, searches, tables
+from fs_store import audit, datasets, drafts, searches, tables
 from fs_store.audit import Caller
 from fs_store.database import Database
 from fs_store.errors import Conflict
@@ -65,7 +65,9 @@ def delete_dataset(database: Database, caller: Caller, dataset_id: str, *, casca
 
 
 def finish_deletions(database: Database) -> None:
-    """Those that a crash cut short, or that a reader kept in SQLite's log."""
+    """Those that a crash cut short, or that SQLite's log or an abandoned copy has kept."""
+    if database.file:
+        drafts.remove_abandoned(database.file.resolve().parent)
     with database.read() as connection:
         withdrawn = connection.scalars(select(_dataset.id).where(_dataset.deleted)).all()
     for dataset_id in withdrawn:

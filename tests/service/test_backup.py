@@ -1,20 +1,24 @@
 """`fwdsearch backup` and `restore`: nothing is replaced unchecked, and no server is reopened."""
 
 import os
+import signal
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 
 from fs_engine.tables import as_table
 from fs_service.authentication import Authenticator
-from fs_store import datasets, keys, schema
+from fs_store import datasets, deletion, drafts, keys, schema
 from fs_store.audit import Caller
 from fs_store.settings import Settings
 from fs_store.tables import project_turns
 from tests.client.command import fwdsearch
 from tests.release.kept import unpacked
 from tests.service import samples
+from tests.service.processes import eventually
 
 
 class Store:
@@ -178,6 +182,52 @@ def test_a_restored_store_keeps_its_place_and_its_owner(store, copy, tmp_path):
     succeeds("restore", copy)
     assert (store.file.resolve(), elsewhere.stat().st_uid) == (elsewhere, owner)
     assert store.datasets() == [kept]
+
+
+STALLING = """
+import sys, time
+from pathlib import Path
+from fs_store import backup, settings
+
+backup.os.fsync = lambda _: (print(flush=True), time.sleep(60))  # The copy is whole by then.
+getattr(backup, sys.argv[1])(settings.read_settings(), Path(sys.argv[2]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("action", "stop"),
+    [("restore", signal.SIGTERM), ("restore", signal.SIGKILL), ("back_up", signal.SIGKILL)],
+)
+def test_a_stopped_backup_or_restore_leaves_no_copy(store, copy, tmp_path, action, stop):
+    kept = store.add_dataset()
+    if action == "restore":
+        succeeds("backup", copy)
+    before = set(tmp_path.rglob("*.db"))
+    command = [sys.executable, "-c", STALLING, action, copy]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
+        try:
+            process.stdout.readline()
+            [draft] = set(tmp_path.rglob("*.db")) - before
+            drafts.remove_abandoned(draft.parent.parent)
+            assert draft.stat().st_size, "A draft that is in use is kept."
+        finally:
+            os.killpg(process.pid, stop)
+    eventually(lambda: not draft.parent.exists())
+    assert set(tmp_path.rglob("*.db")) == before
+    assert store.datasets() == [kept]
+
+
+def test_a_copy_that_a_power_cut_left_goes_with_the_next_server_or_backup(store, copy):
+    store.add_dataset()
+    abandoned = [folder / "fwdsearch-draft-x" for folder in (store.folder, copy.parent)]
+    for draft in abandoned:
+        draft.mkdir()
+        (draft / "fwdsearch.db").write_bytes(store.file.read_bytes())
+    with store.opened() as database:
+        deletion.finish_deletions(database)
+    assert [draft.exists() for draft in abandoned] == [False, True]
+    succeeds("backup", copy)
+    assert not abandoned[1].exists()
 
 
 def test_postgres_is_left_to_its_own_tools(store, copy, monkeypatch):
