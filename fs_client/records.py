@@ -25,6 +25,8 @@ class Replay(Record):
     of: str
     same: bool | None
     """Whether the statistics are identical. None until this search succeeds."""
+    note: str | None = None
+    """Says so, if another release computed the original."""
 
 
 class Status(Record):

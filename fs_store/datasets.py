@@ -2,7 +2,6 @@
 
 import io
 from datetime import datetime
-from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection, Row, Select, insert, select
@@ -15,7 +14,7 @@ from fs_store import audit
 from fs_store.audit import Caller
 from fs_store.database import NOW, Database
 from fs_store.errors import NotFound
-from fs_store.idempotency import made_before
+from fs_store.idempotency import KeyedUpload, made_before
 from fs_store.paging import Page, read_page
 from fs_store.settings import MEBIBYTE
 from fs_store.tables import dataset_chunks, datasets, is_id, new_id
@@ -56,11 +55,18 @@ def create(
     caller: Caller,
     table: Table,
     idempotency_key: str | None = None,
-    request_sha256: str | None = None,
+    request: KeyedUpload | None = None,
 ) -> Dataset:
+    def earlier(connection: Connection) -> Row[Any] | None:
+        return (
+            made_before(connection, caller.project, idempotency_key, request) if request else None
+        )
+
     packed = Packed(table)
-    once = {"idempotency_key": idempotency_key, "request_sha256": request_sha256}
-    earlier = partial(made_before, table=datasets, fields={"project": caller.project, **once})
+    once = {
+        "idempotency_key": idempotency_key,
+        "request_sha256": request and request.sha256(table.sha256),
+    }
     try:
         with database.write(adding=packed.size) as connection:
             row = earlier(connection) or add(connection, caller, packed, inline=False, **once)

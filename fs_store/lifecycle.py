@@ -10,12 +10,13 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
+from fs_engine.release import RELEASE
 from fs_engine.spec import Spec
 from fs_store import audit, datasets, searches, tables, webhooks
 from fs_store.audit import Caller
 from fs_store.database import NOW, Database
 from fs_store.errors import Conflict, QueueFull
-from fs_store.idempotency import made_before, request_sha256
+from fs_store.idempotency import KeyedSearch, made_before
 from fs_store.projects import lock_project
 from fs_store.searches import UNFINISHED, Search, Status
 
@@ -39,34 +40,38 @@ class Submission:
     tasks: list[NewTask]
     idempotency_key: str | None = None
     replay_of: Search | None = None
-
-    def sha256(self) -> str:
-        """The same for requests that differ only in key order, spacing or spelt-out defaults."""
-        data = self.dataset if isinstance(self.dataset, str) else self.dataset.fields["sha256"]
-        original = self.replay_of and self.replay_of.id
-        return request_sha256(data, self.spec.model_dump(mode="json"), original)
+    expected_release: str | None = None
+    """That which computed the result of `replay_of`."""
+    planned_spec: Spec | None = None
+    """With the defaults that the data decide."""
 
 
 def submit(database: Database, caller: Caller, submission: Submission) -> tuple[Search, int]:
     """The search, and how many tasks this call made ready."""
     spec, dataset, original = submission.spec, submission.dataset, submission.replay_of
+    data = dataset if isinstance(dataset, str) else str(dataset.fields["sha256"])
+    request = KeyedSearch(data, spec, original.id if original else None)
+    planned = submission.planned_spec
     fields: dict[str, Any] = {
         "id": tables.new_id(),
         "project": caller.project,
         "spec": spec.model_dump_json(),
+        "planned_spec": planned and planned.model_dump_json(),
+        "release": RELEASE,
         "labels": spec.labels,
         "idempotency_key": submission.idempotency_key,
-        "request_sha256": submission.sha256(),
+        "request_sha256": request.sha256(),
         "status": "queued",
         "progress": 0,
         "estimated_seconds": submission.estimated_seconds,
         "worked_seconds": 0,
         "replay_of": original and original.id,
         "expected_sha256": original and original.result_sha256,
+        "expected_release": submission.expected_release,
     }
     with database.write(adding=0 if isinstance(dataset, str) else dataset.size) as connection:
         lock_project(connection, caller.project)
-        if earlier := made_before(connection, tables.searches, fields):
+        if earlier := made_before(connection, caller.project, submission.idempotency_key, request):
             return searches.describe(earlier), 0
         _check_room(connection, caller.project, database.settings.max_queued)
         if isinstance(dataset, str):
@@ -97,6 +102,7 @@ def end(
     Announce the ending after the commit.
     """
     ending = update(tables.searches).where(_search.id == search_id, _search.status.in_(UNFINISHED))
+    fields["planned_spec"] = None
     project = connection.scalar(
         ending.values(status=status, finished_at=NOW, **fields).returning(_search.project)
     )

@@ -8,6 +8,7 @@ from pydantic_core import from_json
 from sqlalchemy import Connection, Row, bindparam, select
 
 from fs_engine.result.base import Record
+from fs_engine.spec import with_old_defaults
 from fs_store.database import Database
 from fs_store.errors import NotFound
 from fs_store.paging import Page, read_page
@@ -32,6 +33,8 @@ class Replay(Record):
     expected_sha256: str
     same: bool | None
     """Whether the statistics are identical. Null until this search succeeds."""
+    note: str | None
+    """Says so, once this search succeeds, if another release computed the original."""
 
 
 class Search(Record):
@@ -64,14 +67,26 @@ BY_IDS = select(searches).where(searches.c.id.in_(bindparam("keys")))
 
 def describe(row: Row[Any]) -> Search:
     fields = dict(zip(row._fields, row, strict=True))
-    fields["spec"] = from_json(row.spec)
+    fields["spec"] = with_old_defaults(from_json(row.spec))
     fields["error"] = fields["replay"] = None
     if fields["error_code"]:
         fields["error"] = Failure(code=row.error_code, detail=row.error_detail)
     if fields["replay_of"]:
         same = row.result_sha256 == row.expected_sha256 if row.result_sha256 else None
-        fields["replay"] = Replay(of=row.replay_of, expected_sha256=row.expected_sha256, same=same)
+        fields["replay"] = Replay(
+            of=row.replay_of, expected_sha256=row.expected_sha256, same=same, note=_releases(row)
+        )
     return Search.model_validate(fields)
+
+
+def _releases(replay: Row[Any]) -> str | None:
+    if replay.status != "succeeded" or replay.release == replay.expected_release:
+        return None
+    earlier = f"release {replay.expected_release}" if replay.expected_release else "an earlier one"
+    return (
+        f"Release {replay.release} computed this replay, and {earlier} the original. The model is "
+        "the same but the methods may not be, so a difference need not be a fault."
+    )
 
 
 def by_id(connection: Connection, search_id: str) -> Search | None:

@@ -128,6 +128,10 @@ searches = Table(
     _required("created_at", Double),
     Column("started_at", Double),
     Column("finished_at", Double),
+    # These three are null before schema 0003.
+    Column("release", Text),  # That which accepted the search, and then that which finished it.
+    Column("expected_release", Text),
+    Column("planned_spec", Text),  # Until the search ends, for a later release to run.
     CheckConstraint(
         "status IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')", name="status"
     ),

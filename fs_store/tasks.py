@@ -9,11 +9,11 @@ lease therefore cannot overwrite its successor.
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, case, func, insert, select, update
 
+from fs_engine.release import RELEASE
 from fs_store import lifecycle
 from fs_store.database import NOW, Database
 from fs_store.searches import UNFINISHED, FailureCode
@@ -21,8 +21,6 @@ from fs_store.tables import documents, project_turns, searches, tasks
 
 RESULT_TASK = "result"
 """Runs whichever parts have no output yet, and assembles the result. A cheap search's only task."""
-
-RELEASE = version("fwdsearch")
 
 # Projects share the workers: a free one goes to the project that has fewest, and among equals to
 # the one that was served longest ago. So the length of a project's queue gains it nothing.
@@ -59,7 +57,7 @@ _START_SEARCH = (
     update(searches)
     .where(searches.c.id == bindparam("search"), searches.c.status.in_(UNFINISHED))
     .values(status="running", turn=NOW, started_at=func.coalesce(searches.c.started_at, NOW))
-    .returning(searches.c.dataset_id, searches.c.spec)
+    .returning(searches.c.dataset_id, searches.c.spec, searches.c.planned_spec, searches.c.release)
 )
 _THE_TASK = tasks.c.search_id == bindparam("search"), tasks.c.name == bindparam("task")
 _START_TASK = (
@@ -87,6 +85,9 @@ class Claim:
     attempt: int
     dataset_id: str
     spec: str
+    planned_spec: str | None
+    release: str | None
+    """That which accepted the search."""
 
 
 class LeaseLost(Exception):
@@ -105,7 +106,7 @@ def claim_next(database: Database) -> Claim | None:
             )
             if search and attempt:
                 connection.execute(_SERVE_PROJECT, {"name": task.project})
-                return Claim(task.search_id, task.name, attempt, search.dataset_id, search.spec)
+                return Claim(task.search_id, task.name, attempt, *search)
 
 
 def beat(database: Database, claim: Claim, done: float, seconds: float) -> float:
@@ -142,9 +143,8 @@ def succeed(database: Database, claim: Claim, sha256: str, pieces: Mapping[str, 
         for name, content in pieces.items():
             piece = {"search_id": claim.search_id, "name": name, "content": content}
             connection.execute(insert(documents), piece)
-        lifecycle.end(
-            database, connection, claim.search_id, "succeeded", progress=1, result_sha256=sha256
-        )
+        fields = {"progress": 1, "result_sha256": sha256, "release": RELEASE}
+        lifecycle.end(database, connection, claim.search_id, "succeeded", **fields)
     database.endings.announce(claim.search_id)
 
 

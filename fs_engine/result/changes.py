@@ -1,11 +1,12 @@
 """What changed between two results."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from fs_engine.result.base import Note, Record
 from fs_engine.result.data import Source
 from fs_engine.result.deployed import Bias
 from fs_engine.result.findings import Outcome, Verdict
+from fs_engine.spec.base import echoed
 from fs_engine.spec.distributions import DistributionName
 from fs_engine.spec.findings import ChangeGate, Sign
 from fs_engine.spec.report import ReportHeading
@@ -147,7 +148,7 @@ class Compared(Record):
     """The file, and the options with which it was read."""
     date: str | None = None
     """Of the analysis, in UTC and ISO 8601."""
-    report: ReportHeading = ReportHeading()
+    report: Annotated[ReportHeading, echoed(ReportHeading)] = ReportHeading()
 
 
 class ChangeRule(Record):
@@ -160,7 +161,7 @@ class ChangeRule(Record):
 
 class ChangeGateOutcome(Record):
     outcome: Outcome
-    asked: ChangeGate
+    asked: Annotated[ChangeGate, echoed(ChangeGate)]
     rules: list[ChangeRule]
 
 

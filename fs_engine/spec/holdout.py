@@ -2,7 +2,15 @@
 
 from typing import Self
 
-from pydantic import ConfigDict, Field, StrictBool, StrictFloat, StrictInt, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    ValidationInfo,
+    model_validator,
+)
 
 from fs_engine.spec.base import Section
 
@@ -20,8 +28,8 @@ class Holdout(Section):
     column such as 2025Q1."""
 
     @model_validator(mode="after")
-    def _is_one_rule(self) -> Self:
+    def _is_one_rule(self, info: ValidationInfo) -> Self:
         given = self.column is not None, self.value is not None, self.from_ is not None
-        if given not in ((True, True, False), (False, False, True)):
+        if given not in ((True, True, False), (False, False, True)) and not info.context:
             raise ValueError("give `column` and `value`, or else `from`")
         return self

@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
+from fs_engine.release import RELEASE
 from fs_service import examples, web
 from fs_service.intake import SearchRequest
 from fs_service.middleware import AroundRequests
@@ -26,7 +27,6 @@ from fs_service.routes import (
 )
 from fs_service.runtime import Runtime, running
 from fs_store.settings import Settings
-from fs_store.tasks import RELEASE
 from fs_worker.webhooks import SearchEnded
 
 # Routes are matched in order, and polling is the first route of the first.

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from hashlib import sha256
 from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, WithJsonSchema, model_validator
 from pydantic_core import from_json
+from sqlalchemy import Row
 
 from fs_engine.design import Design, build_design
 from fs_engine.design.holdout import rows_in_holdout
@@ -16,15 +18,15 @@ from fs_engine.errors import InputError
 from fs_engine.pipeline.costs import Estimate, least_estimate
 from fs_engine.pipeline.plan import prepare
 from fs_engine.result.data import ReadingOptions
-from fs_engine.spec import Spec, parse, parse_spec
+from fs_engine.spec import Spec, parse, parse_spec, with_old_defaults
 from fs_engine.spec.base import Section
 from fs_engine.tables import ReadLimits, Table, as_table, read_table
 from fs_engine.tables.json_tables import check_structure
-from fs_store import datasets, lifecycle, results
+from fs_store import datasets, lifecycle, results, searches
 from fs_store.audit import Caller
 from fs_store.database import Database
 from fs_store.datasets import Dataset
-from fs_store.idempotency import request_sha256
+from fs_store.idempotency import Keyed, KeyedSearch, KeyedUpload, made_before
 from fs_store.lifecycle import Submission
 from fs_store.searches import Search
 from fs_store.settings import Settings
@@ -68,17 +70,19 @@ class Intake:
     def upload(
         self, content: bytes, options: ReadingOptions, file_name: str | None = None
     ) -> Dataset:
+        request = KeyedUpload(sha256(content).hexdigest(), options)
+        if earlier := self._made_before(request):
+            return datasets.describe(earlier)
         limits = read_limits(self.database.settings)
         table = read_table(content, **options.model_dump(), limits=limits, file_name=file_name)
-        request = request_sha256(table.sha256, options.model_dump_json())
         return datasets.create(self.database, self.caller, table, self.idempotency_key, request)
 
     def search(self, content: bytes) -> tuple[Search, int]:
         """The search, and how many of its tasks are ready."""
         source, spec = self._request(content)
         if source.id is not None:
-            return self._submit_stored(source.id, spec, None)
-        return self._submit(self._inline_table(source), spec, None, None)
+            return self._submit(source.id, spec)
+        return self._submit(self._inline_table(source), spec)
 
     def design(self, content: bytes) -> tuple[Design, int | None]:
         """That of a search's body, within the same limits, and how many rows its holdout has."""
@@ -98,18 +102,26 @@ class Intake:
         return design, None
 
     def replay(self, original: Search) -> tuple[Search, int]:
-        return self._submit_stored(original.dataset_id, self._spec_as_run(original), original)
+        spec, release = self._as_run(original)
+        return self._submit(original.dataset_id, spec, original, release)
 
     def rerun(self, original: Search, without: Sequence[int]) -> tuple[Search, int]:
-        spec = self._spec_as_run(original)
+        spec, _ = self._as_run(original)
         rows = sorted({*(spec.leave_out or ()), *without})
-        return self._submit_stored(
-            original.dataset_id, spec.model_copy(update={"leave_out": rows}), None
-        )
+        return self._submit(original.dataset_id, spec.model_copy(update={"leave_out": rows}))
 
-    def _spec_as_run(self, search: Search) -> Spec:
-        findings = results.parse(self.database, search.id, results.FINDINGS)
-        return parse_spec(findings["provenance"]["spec"])
+    def _as_run(self, search: Search) -> tuple[Spec, str]:
+        """The spec of its result, and the release that computed that."""
+        provenance = results.parse(self.database, search.id, results.FINDINGS)["provenance"]
+        spec = parse_spec(with_old_defaults(provenance["spec"]))
+        return spec, provenance["versions"]["fwdsearch"]
+
+    def _made_before(self, request: Keyed) -> Row[Any] | None:
+        """Asked first, since this release might refuse what an earlier one took."""
+        if self.idempotency_key is None:
+            return None
+        with self.database.read() as connection:
+            return made_before(connection, self.caller.project, self.idempotency_key, request)
 
     def _request(self, content: bytes) -> tuple[DatasetSource, Spec]:
         request = parse(_REQUEST, _read_json(content, read_limits(self.database.settings)))
@@ -122,11 +134,6 @@ class Intake:
         cells = source.rows if source.columns is None else source.columns
         return as_table(cells, limits=read_limits(self.database.settings))
 
-    def _submit_stored(
-        self, dataset_id: str, spec: Spec, replay_of: Search | None
-    ) -> tuple[Search, int]:
-        return self._submit(self._stored_table(dataset_id, spec), spec, dataset_id, replay_of)
-
     def _stored_table(self, dataset_id: str, spec: Spec) -> Table:
         with self.database.read() as connection:
             row = datasets.find(connection, self.caller.project, dataset_id)
@@ -135,18 +142,31 @@ class Intake:
         return datasets.load_table(self.database, dataset_id)
 
     def _submit(
-        self, table: Table, spec: Spec, dataset_id: str | None, replay_of: Search | None
+        self,
+        data: str | Table,
+        spec: Spec,
+        replay_of: Search | None = None,
+        expected_release: str | None = None,
     ) -> tuple[Search, int]:
+        """`data` is the id of a stored dataset, or a table that came inline."""
+        name = data if isinstance(data, str) else data.sha256
+        if earlier := self._made_before(
+            KeyedSearch(name, spec, replay_of.id if replay_of else None)
+        ):
+            return searches.describe(earlier), 0
         settings = self.database.settings
+        table = self._stored_table(data, spec) if isinstance(data, str) else data
         plan = prepare(table, spec, partial(_check_cost, settings=settings))
         _check_cost(plan.estimate, settings)
         submission = Submission(
-            dataset=dataset_id or datasets.Packed(table),
+            dataset=data if isinstance(data, str) else datasets.Packed(table),
             spec=spec,
             estimated_seconds=plan.seconds,
             tasks=tasks_of(plan, settings.fan_out_seconds),
             idempotency_key=self.idempotency_key,
             replay_of=replay_of,
+            expected_release=expected_release,
+            planned_spec=plan.spec,
         )
         return lifecycle.submit(self.database, self.caller, submission)
 

@@ -224,7 +224,7 @@ def test_a_replay_says_whether_the_result_is_the_same(stack, api):
         return api.wait(api.post(f"/searches/{original}/replay").json()["id"])["replay"]
 
     expected = api.status(original)["result_sha256"]
-    assert replay() == {"of": original, "expected_sha256": expected, "same": True}
+    assert replay() == {"of": original, "expected_sha256": expected, "same": True, "note": None}
     with stack.database.write() as connection:
         connection.exec_driver_sql(
             f"UPDATE searches SET result_sha256 = 'of another build' WHERE id = '{original}'"

@@ -16,13 +16,13 @@ from fs_engine.numerics.progress import share_of
 from fs_engine.pipeline.parts import Outputs, Part
 from fs_engine.pipeline.plan import Plan, prepare
 from fs_engine.pipeline.running import run_part, run_parts
-from fs_engine.spec import Spec
 from fs_store import datasets, results, tasks
 from fs_store.database import UNAVAILABLE, Database
 from fs_store.errors import StorageFull
 from fs_store.lifecycle import NewTask
 from fs_store.searches import FailureCode
 from fs_store.tasks import RESULT_TASK, Claim, LeaseLost
+from fs_worker.accepted_spec import spec_to_run
 from fs_worker.lease import Lease, Stopping
 from fs_worker.logs import log, log_outage
 from fs_worker.queue import Queue
@@ -111,7 +111,7 @@ class _Attempt:
 
     def _plan(self) -> Plan:
         table = self._patiently(lambda: datasets.load_table(self.database, self.claim.dataset_id))
-        return prepare(table, Spec.model_validate_json(self.claim.spec))
+        return prepare(table, spec_to_run(self.claim, table))
 
     def _output_of_part(self, plan: Plan, outputs: Outputs) -> bytes | None:
         """None if another release planned or began this search: the last task makes up for it."""

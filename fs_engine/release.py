@@ -1,0 +1,3 @@
+"""The version. It is kept in the code, since installed metadata lags behind an edited checkout."""
+
+RELEASE = "0.3.0"
