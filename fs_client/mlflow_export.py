@@ -84,15 +84,25 @@ def _experiment_id(tracker: Any, name: str) -> str:
 
 
 def _run_for(tracker: Any, experiment_id: str, result: Result, name: str | None) -> Any:
-    source = result.provenance.model_dump(mode="json", exclude={"versions"})
-    identity = sha256(json.dumps(source, sort_keys=True).encode()).hexdigest()
-    earlier = tracker.search_runs(
-        [experiment_id], f"tags.`{_IDENTITY_TAG}` = '{identity}'", order_by=["start_time ASC"]
-    )
-    if earlier:
-        return earlier[0]
+    identities = _identities(result)
+    for identity in identities:
+        if earlier := tracker.search_runs(
+            [experiment_id], f"tags.`{_IDENTITY_TAG}` = '{identity}'", order_by=["start_time ASC"]
+        ):
+            return earlier[0]
     name = name or f"Forward Search of {result.data.response[:100]}"
-    return tracker.create_run(experiment_id, tags={_IDENTITY_TAG: identity}, run_name=name)
+    return tracker.create_run(experiment_id, tags={_IDENTITY_TAG: identities[0]}, run_name=name)
+
+
+def _identities(result: Result) -> list[str]:
+    """This release's, which no date, file name or new option alters, and the earlier releases'."""
+    provenance = result.provenance
+    spec = provenance.spec.model_dump(mode="json", exclude_defaults=True)
+    as_stored = provenance.model_dump(mode="json", exclude={"versions"}, exclude_unset=True)
+    if provenance.date is None:  # Release 0.1.0, whose spec gains this field as it is loaded.
+        as_stored["spec"].pop("distribution", None)
+    sources = [provenance.data_sha256, spec, provenance.result_sha256], as_stored
+    return [sha256(json.dumps(source, sort_keys=True).encode()).hexdigest() for source in sources]
 
 
 def _fill(tracker: Any, run: Any, analysis: Analysis, all_steps: bool) -> None:

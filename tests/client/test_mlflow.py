@@ -1,6 +1,8 @@
 """What the export wrote, read back from a real SQLite store."""
 
+import json
 import sys
+from hashlib import sha256
 from itertools import pairwise
 
 import numpy as np
@@ -10,8 +12,9 @@ from hypothesis import strategies as st
 
 from fs_client import Analysis, InputError, log_to_mlflow
 from fs_client.mlflow_entries import curves_of, params_of, safe_names, tags_of
-from fs_engine import analyse
+from fs_engine import Result, analyse
 from tests.client.command import fwdsearch
+from tests.release.kept import RELEASES, unpacked
 from tests.service.samples import columns
 
 
@@ -131,6 +134,24 @@ def test_a_second_export_by_call_or_command_adds_nothing(
     assert history(store, run_id, "linear/s2") == before
     relabelled = client.analyse(columns(30, 1), response="y", labels={"model_id": "M-2"})
     assert log_to_mlflow(relabelled.result(), "twice") != run_id
+
+
+def test_the_same_analysis_on_another_day_makes_no_second_run(store, small, no_report):
+    later = small.model_copy(deep=True)
+    later.provenance.date = "2099-01-01"
+    assert log_to_mlflow(later, "days") == log_to_mlflow(small, "days")
+    assert len(runs_in(store, "days")) == 1
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_run_that_an_earlier_release_exported_is_found_again(store, release):
+    content = unpacked("result.json", release)
+    provenance = json.loads(content)["provenance"]
+    del provenance["versions"]
+    identity = sha256(json.dumps(provenance, sort_keys=True).encode()).hexdigest()
+    tags = {"fwdsearch.export_sha256": identity, "fwdsearch.export_complete": "true"}
+    run = store.create_run(store.create_experiment(release), tags=tags)
+    assert log_to_mlflow(Result.model_validate_json(content), release) == run.info.run_id
 
 
 def test_an_interrupted_export_is_completed_in_the_same_run(store, small, monkeypatch, no_report):
