@@ -10,7 +10,7 @@ from fs_engine.numerics.arrays import Ints
 from fs_engine.result.base import Note
 from fs_engine.text import listed, quoted
 
-MAX_LEVELS = 200
+MAX_LEVELS = 200  # Each takes a column, and a step of the search costs the columns' square.
 
 
 @dataclass(frozen=True)
@@ -50,28 +50,49 @@ def one_spelling(text: pl.Series) -> pl.Series:
 
 
 def _respellings(name: str, counts: pl.DataFrame) -> tuple[dict[str, str], list[Note]]:
-    """NORTH is North. But in a short code case may count: Aa and AA are two ratings."""
-    alike = counts.filter(pl.col("level").str.to_lowercase().is_duplicated())
-    spellings: dict[str, list[str]] = {}
-    for level in alike.sort("count", descending=True, maintain_order=True)["level"]:
-        spellings.setdefault(level.lower(), []).append(level)
-    respelt: dict[str, str] = {}
-    merged: list[str] = []
-    apart: list[str] = []
-    for lower, group in spellings.items():
-        is_word = len(set(filter(str.isalpha, lower))) > 2 or lower == "no"
-        (merged if is_word else apart).append(listed(group))
-        if is_word:
-            respelt |= dict.fromkeys(group[1:], group[0])
+    """NORTH is North, in letters of any width. But in a short code case may count: Aa and AA."""
+    plain = pl.col("level").str.normalize("NFKC").str.replace_all(r"\p{Cf}", "")
+    plain = plain.str.replace_all(r"\s+", " ")
+    lower = plain.str.to_lowercase()
+    is_word = (lower.str.extract_all(r"\p{L}").list.n_unique() > 2) | (lower == "no")
+    # Signs and the points of numbers tell levels apart: BB+ and BB-, 1.5 and 15.
+    letters = lower.str.normalize("NFD").str.replace_all(r"[\u0300-\u036f _']|\.$", "")
+    letters = letters.str.replace_all(r"[-./,](\p{L})", "$1")
+    levels = counts.sort("count", descending=True, maintain_order=True).select(
+        "level", same=pl.when(is_word).then(lower).otherwise(plain), lower=lower, letters=letters
+    )
+
+    def groups(key: str, apart: str) -> list[list[str]]:
+        """The levels that agree in one form, and not in a stricter one."""
+        distinct = levels.unique(apart, keep="first", maintain_order=True)
+        alike = distinct.filter(pl.col(key).is_duplicated())
+        return alike.group_by(key, maintain_order=True).agg("level")["level"].to_list()
+
+    merged = groups("same", "level")
     outcomes = {
-        "levels_merged": (merged, "They were read as one level, under the first spelling."),
-        "levels_differ_in_case": (apart, "They were kept apart, as in short codes case may count."),
+        "levels_merged": (
+            merged,
+            "case or in the form of their characters",
+            "They were read as one level, under the first spelling.",
+        ),
+        "levels_differ_in_case": (
+            groups("lower", "same"),
+            "case",
+            "They were kept apart, as in short codes case may count.",
+        ),
+        "levels_nearly_alike": (
+            groups("letters", "lower"),
+            "accents, spaces or punctuation",
+            "They were kept apart. If they are one level, spell them alike.",
+        ),
     }
-    return respelt, [
+    notes = [
         Note(
             code=code,
-            text=f"In {quoted(name)}, these differ only in case: {'; '.join(groups[:10])}. {what}",
+            text=f"In {quoted(name)}, these differ only in {difference}: "
+            f"{'; '.join(map(listed, alike[:10]))}. {outcome}",
         )
-        for code, (groups, what) in outcomes.items()
-        if groups
+        for code, (alike, difference, outcome) in outcomes.items()
+        if alike
     ]
+    return {other: group[0] for group in merged for other in group[1:]}, notes

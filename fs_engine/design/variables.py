@@ -6,6 +6,7 @@ from fs_engine.design.roles import USUAL_LEVELS
 from fs_engine.errors import InputError
 from fs_engine.tables import Table
 from fs_engine.tables.dates import parse_dates, simplest
+from fs_engine.tables.names import NAMES_A_CODE
 from fs_engine.tables.numeric_dates import numeric_times
 from fs_engine.text import quoted
 
@@ -37,7 +38,7 @@ def predictor_values(table: Table, name: str, is_categorical: bool) -> tuple[pl.
         message = "'intercept' is the name of the model's own constant. Rename that column."
         raise InputError(message, "predictors")
     if is_categorical:
-        return table.frame[name], True
+        return table.as_written(name), True
     values = _readable(table, name, "predictors")
     if values.dtype.is_numeric():
         return values, False
@@ -47,8 +48,8 @@ def predictor_values(table: Table, name: str, is_categorical: bool) -> tuple[pl.
             "time, or turn it into a number such as days since the start.",
             "predictors",
         )
-    # Digits with leading zeros: a few of them are codes, many are amounts.
-    numbers = _as_numbers(values)
+    # Long digits with leading zeros: a few of them are codes, many are amounts.
+    numbers = None if NAMES_A_CODE.search(name) else _as_numbers(values)
     if numbers is not None and numbers.n_unique() > min(USUAL_LEVELS, len(values) / 2):
         return numbers, False
     return values, True
@@ -78,7 +79,7 @@ def number_values(table: Table, name: str, field: str) -> pl.Series:
 
 
 def id_values(table: Table, name: str) -> pl.Series:
-    values = table.frame[name]
+    values = table.as_written(name)
     if _holds_dates(table, name) and values.dtype == pl.String:
         return values.str.strip_suffix(" 00:00:00")
     return simplest(values)

@@ -1,8 +1,9 @@
-"""A table that is packed with gzip or zip."""
+"""A table that is packed with gzip, zip or tar."""
 
 import gzip
 import io
 import re
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -17,10 +18,12 @@ from fs_engine.text import listed, quoted
 
 ZIP = b"PK\x03\x04"
 _GZIP = b"\x1f\x8b"
+_DAMAGED = zipfile.BadZipFile, tarfile.TarError, zlib.error
 _NO_TABLE = re.compile(
-    r"(?i)(?:^|/)(?:__MACOSX/|\.|read_?me|licen[cs]e|metadata|codebook)"
-    r"|(?:/|\.(?:pdf|md|html?|docx?|rtf|png|jpe?g|xml))$"
+    r"(?i)(?:^|/)(?:__MACOSX/|\.\w|read_?me|licen[cs]e(?:\.\w+)?$)"
+    r"|\.(?:pdf|md|html?|docx?|rtf|png|jpe?g|xml)$"
 )
+_ABOUT_A_TABLE = re.compile(r"(?i)(?:^|/)(?:licen[cs]e|metadata|codebook)(?![a-z])[^/]*$")
 
 
 def unpacked(content: Content, limits: ReadLimits) -> tuple[Content, list[Note]]:
@@ -28,38 +31,46 @@ def unpacked(content: Content, limits: ReadLimits) -> tuple[Content, list[Note]]
     try:
         if content[:2] == _GZIP:
             packed = content[:]
-            return _whole(lambda: cast(IO[bytes], gzip.open(io.BytesIO(packed))), limits), []
-        if content[:4] == ZIP:
+            content = _whole(
+                lambda: cast(IO[bytes], gzip.GzipFile(fileobj=io.BytesIO(packed))), limits
+            )
+        elif content[:4] == ZIP:
             with zipfile.ZipFile(io.BytesIO(content[:])) as archive:
                 if not any(name.lower().endswith("workbook.xml") for name in archive.namelist()):
-                    return _only_table(archive, limits)
+                    return _unzipped(archive, limits)
+        if content[257:263] in (b"ustar\0", b"ustar "):
+            with tarfile.open(fileobj=io.BytesIO(content[:]), mode="r:") as tar:
+                name, notes = _only_table([member.name for member in tar if member.isfile()])
+                return _whole(lambda: cast(IO[bytes], tar.extractfile(name)), limits), notes
     except InputError:
         raise
-    except (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error):
+    except (OSError, EOFError, RuntimeError, ValueError, *_DAMAGED):
         message = "The archive or workbook cannot be opened: it is damaged or has a password."
         raise InputError(message) from None
     return content, []
 
 
-def _only_table(archive: zipfile.ZipFile, limits: ReadLimits) -> tuple[bytes, list[Note]]:
-    files = [name for name in archive.namelist() if not name.endswith("/")]
-    if {"mimetype", "[Content_Types].xml"} & set(files):
-        raise InputError(
-            "The file is a document, but not an xlsx workbook. Save it as xlsx or CSV."
-        )
+def _only_table(files: list[str]) -> tuple[str, list[Note]]:
     tables = [name for name in files if not _NO_TABLE.search(name)]
+    tables = [name for name in tables if not _ABOUT_A_TABLE.search(name)] or tables
     if len(tables) != 1:
         raise InputError(
-            f"A zip archive must hold one table, and this holds {listed(files) or 'nothing'}. "
+            f"An archive must hold one table, and this holds {listed(files) or 'nothing'}. "
             "Unpack it, and give the file to read."
         )
-    member = archive.getinfo(tables[0])
+    text = f"Of the archive's files {listed(files)}, {quoted(tables[0])} was read."
+    return tables[0], [Note(code="file_chosen", text=text)] if len(files) > 1 else []
+
+
+def _unzipped(archive: zipfile.ZipFile, limits: ReadLimits) -> tuple[bytes, list[Note]]:
+    if {"mimetype", "[Content_Types].xml"} & set(archive.namelist()):
+        raise InputError("The file is a document, but no xlsx workbook. Save it as xlsx or CSV.")
+    name, notes = _only_table([name for name in archive.namelist() if not name.endswith("/")])
+    member = archive.getinfo(name)
     # Python unpacks the other methods without a bound on what one block turns into.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise InputError("The zip archive is packed by an unusual method. Unpack it first.")
     limits.check_unpacked(member.file_size)
-    text = f"Of the archive's files {listed(files)}, {quoted(member.filename)} was read."
-    notes = [Note(code="file_chosen", text=text)] if len(files) > 1 else []
     return _whole(lambda: archive.open(member), limits), notes
 
 

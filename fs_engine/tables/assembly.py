@@ -49,12 +49,12 @@ def assemble(
             return f"row {row}"
         return f"line {cells.first_line + source_rows[row]} (data row {row})"
 
-    def settled_with_codes(column: Column) -> tuple[Settled, Codes]:
-        settled = settle(column)
+    def settled_with_codes(at: int) -> tuple[Settled, Codes]:
+        settled = settle(names[at], columns[at])
         return settled, find_codes(settled.values, declared.numbers)
 
-    values, profiles, faults, column_notes = {}, [], {}, {}
-    all_settled = map_columns(settled_with_codes, columns, len(source_rows))
+    values, profiles, faults, column_notes, padded = {}, [], {}, {}, {}
+    all_settled = map_columns(settled_with_codes, range(len(columns)), len(source_rows))
     gap_codes = {code for _, codes in all_settled for code in codes.gaps}
     for name, column, (settled, codes) in zip(names, columns, all_settled, strict=True):
         values[name], notes = without_codes(name, settled.values, codes, gap_codes)
@@ -67,6 +67,10 @@ def assemble(
             values[name], faults[name] = column.written, decimal_question(name, column.open_cell)
         elif column.flagged and settled.type == "number":
             notes.append(_flags_note(name, *column.flagged))
+        elif settled.padded_width:
+            padded[name] = settled.padded_width
+            text = f"Column {quoted(name)} has leading zeros, and is taken for numbers unless it "
+            notes.append(Note(code="zero_padded", text=text + "is listed under `categorical`."))
         if notes and name not in faults:
             column_notes[name] = notes
         note = faults.get(name) or " ".join(note.text for note in notes) or None
@@ -107,6 +111,7 @@ def assemble(
         notes=cells.notes + _notes(skipped) + doubts,
         column_notes=column_notes,
         codes={tidy(raw.name): raw.codes for raw in cells.columns if raw.codes},
+        padded=padded,
     )
 
 

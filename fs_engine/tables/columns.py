@@ -1,6 +1,5 @@
 """Decides what each column holds."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +8,7 @@ import polars as pl
 from fs_engine.result.data import ColumnType
 from fs_engine.tables.cells import Cells, RawColumn
 from fs_engine.tables.dates import is_date
+from fs_engine.tables.names import NAMES_A_CODE
 from fs_engine.tables.numbers import (
     MISSING_NUMBER_WORDS,
     MISSING_WORDS,
@@ -24,8 +24,8 @@ from fs_engine.text import quoted
 _PADDING = " \t\r\n\0\xa0\u202f\u3000\u200b\ufeff\x1a"
 _COMBINING = r"[\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
 """Accents and parts of syllables that macOS stores apart from their letters."""
-_SAMPLE_CELLS = 60
-_LARGEST_EXACT = 2**53
+_SAMPLE_CELLS = 60  # Enough to show a column's usual spelling, and quick to match in Python.
+_LARGEST_EXACT_INTEGER = 2**53  # Of a float64.
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,7 @@ class Settled:
     missing: int
     stray_rows: pl.Series | None = None
     """Rows of a column of numbers that hold something else. `values` is then its text."""
+    padded_width: int = 0
 
 
 def read_columns(cells: Cells, decimal: str | None, gap_words: Sequence[str]) -> list[Column]:
@@ -87,7 +88,7 @@ def read_columns(cells: Cells, decimal: str | None, gap_words: Sequence[str]) ->
     marks: set[str | None] = set()
     for raw, text in zip(cells.columns, texts, strict=True):
         if text is None:
-            values = raw.values.fill_nan(None) if _has_nan(raw.values) else raw.values
+            values = raw.values.fill_nan(None) if raw.values.dtype.is_float() else raw.values
             columns.append(Column(None, values))
             continue
         columns.append(Column(text, None))
@@ -120,7 +121,7 @@ def read_columns(cells: Cells, decimal: str | None, gap_words: Sequence[str]) ->
     return columns
 
 
-def settle(column: Column) -> Settled:
+def settle(name: str, column: Column) -> Settled:
     """The column's type and values, once only rows of data are left."""
     text, values = column.text, column.values
     if column.written.null_count() == len(column.written):
@@ -131,9 +132,7 @@ def settle(column: Column) -> Settled:
         words = column.words()
         strays = None if words is None else _without(words, MISSING_NUMBER_WORDS)
         if strays is None or not strays.count():
-            if _are_codes(text, values):
-                return _typed(text.set(values.is_null(), None))
-            return _typed(values) if values.count() else settle(Column(None, values))
+            return _numbers(name, text, values)
         distinct = values.drop_nulls().n_unique(), strays.drop_nulls().n_unique()
         if values.count() > strays.count() or distinct[0] > 5 * distinct[1]:
             text = _without(text, MISSING_NUMBER_WORDS)
@@ -172,10 +171,6 @@ def _sample(text: pl.Series) -> list[str]:
     )
 
 
-def _has_nan(values: pl.Series) -> bool:
-    return values.dtype.is_float() and math.isnan(values.sum())
-
-
 def _plain_numbers(text: pl.Series, mark: str | None) -> pl.Series | None:
     """The values of a column that has only gaps and numbers without ornament, as most have."""
     if mark != "." and text.str.contains(".", literal=True).any():
@@ -198,24 +193,27 @@ def _merged(values: pl.Series, raw: RawColumn) -> pl.Series:
 
 
 def _without(text: pl.Series, words: frozenset[str]) -> pl.Series:
-    cases = (
-        str.lower,
-        str.upper,
-        str.capitalize,
-        lambda word: word[:-1].title() + word[-1:].upper(),
-    )
-    found = text.is_in([case(word) for word in words for case in cases])
-    return text.set(found.fill_null(False), None) if found.any() else text
+    spellings = thinned(text)
+    gaps = spellings.filter(spellings.str.to_lowercase().is_in(list(words))).unique()
+    return text.replace(gaps, None) if len(gaps) else text
 
 
-def _are_codes(text: pl.Series, values: pl.Series) -> bool:
-    """Digits that a number would not keep: leading zeros, or many in each of most cells."""
+def _numbers(name: str, text: pl.Series, values: pl.Series) -> Settled:
+    """Ids and codes stay text, as a number would lose their leading zeros or their last digits."""
+    if not values.count():
+        return Settled(values.cast(pl.String), "empty", len(values))
     if not _is_whole(values.head(20)):
-        return False
-    digits = text.filter(values.is_not_null())
-    too_long = 2 * (values.abs() > _LARGEST_EXACT).sum() > len(digits)
-    padded = (digits.str.starts_with("0") & (digits.str.len_bytes() > 1)).any()
-    return (too_long or padded) and not digits.str.contains("[^0-9]").any()
+        return _typed(values)
+    digits = text.set(values.is_null(), None)
+    are_long = 2 * (values.abs() > _LARGEST_EXACT_INTEGER).sum() > values.count()
+    are_padded = (digits.str.starts_with("0") & (values > 0)).any()
+    if not (are_long or are_padded) or digits.str.contains("[^0-9]").any():
+        return _typed(values)
+    # Postcodes and serial numbers have four digits or more, and are not all round.
+    if are_long or NAMES_A_CODE.search(name) or ((values >= 1_000) & (values % 10 > 0)).any():
+        return _typed(digits)
+    widths = digits.str.len_bytes().drop_nulls().unique()
+    return replace(_typed(values), padded_width=widths[0] if len(widths) == 1 else 0)
 
 
 def _is_whole(values: pl.Series) -> bool:

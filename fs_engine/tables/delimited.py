@@ -5,12 +5,13 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby, islice
+from itertools import groupby, islice, tee
 
 import polars as pl
 
 from fs_engine.errors import InputError
 from fs_engine.result.data import ReadingOptions
+from fs_engine.tables.aligned import Aligner, aligner
 from fs_engine.tables.cells import Cells, RawColumn
 from fs_engine.tables.content import Content, MappedFile
 from fs_engine.tables.layout import HEAD_LINES, Kind, Row, find_layout, kind_of
@@ -42,6 +43,9 @@ def read_delimited(content: Content, options: ReadingOptions, limits: ReadLimits
     if top >= len(text):
         raise InputError(f"There is no line {options.header}: the file has {len(text):,}.")
     head = _split_head(text.text(top, top + 2 * HEAD_LINES))
+    if head[0] == " " and content.find(b"\t") >= 0:
+        limits.check_unpacked(len(content) + 7 * content[:].count(b"\t"))
+        return read_delimited(content[:].expandtabs(), options, limits)
     header = first_header(head[1])
     header_line = None if header is None else top + [0, *head[2]][header]
     span = choose_table(text.blocks(head[0], header_line), options)
@@ -52,6 +56,8 @@ def read_delimited(content: Content, options: ReadingOptions, limits: ReadLimits
     layout = find_layout(lines, options.header, top)
     sample: list[Row] = [*lines[layout.body :]]
     names = layout.names or []
+    if separator == " " and names[:1] == ["#"] and all(len(row) < len(names) for row in sample):
+        names = names[1:]  # NumPy writes its header as a comment.
     width = max(map(len, [names, *sample]))
     check_line_count(end - top, limits, width - 1)
 
@@ -59,11 +65,13 @@ def read_delimited(content: Content, options: ReadingOptions, limits: ReadLimits
     usual = "." if separator in ", " else None
     mark = options.decimal or (marks.pop() if len(marks) == 1 else None if marks else usual)
     start, content = top + (ends[layout.body - 1] if layout.body else 0), text.until(end)
-    frame = None
-    if separator != " " and not any(f'{separator} "' in line for line in text_lines):
+    frame = aligned = None
+    if separator == " ":
+        aligned = aligner(text_lines[: start - top], text_lines[start - top :], names)
+    elif not any(f'{separator} "' in line for line in text_lines):
         frame = _read_regular(content, start, separator, mark, sample, width)
     if frame is None:
-        frame = _read_irregular(content, start, separator, width)
+        frame = _read_irregular(content, start, separator, width, aligned)
     has_row_names = _has_row_names(frame, names, text.text(start, start + 1), separator)
     if not names:
         names = list(map(by_number, range(width)))
@@ -194,15 +202,19 @@ def _plain_columns(
     return numeric, gap_words
 
 
-def _read_irregular(content: Content, start: int, separator: str, width: int) -> pl.DataFrame:
+def _read_irregular(
+    content: Content, start: int, separator: str, width: int, aligned: Aligner | None
+) -> pl.DataFrame:
     """Read a file with padding, bare quotes or uneven lines, or say which line is at fault."""
 
     def rows() -> Iterator[Row]:
-        lines = islice(io.TextIOWrapper(io.BytesIO(content[:]), "utf-8"), start, None)
+        lines, copy = tee(islice(io.TextIOWrapper(io.BytesIO(content[:]), "utf-8"), start, None))
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         line = start + 1
         try:
             for row in reader:
+                written = "".join(islice(copy, start + reader.line_num + 1 - line))
+                row = aligned(row, written, line) if aligned else row
                 if any(cell.strip() for cell in row[width:]):
                     raise _surplus(line, separator)
                 yield row[:width] + [""] * (width - len(row))

@@ -12,8 +12,9 @@ from fs_engine.numerics.arrays import Floats
 from fs_engine.result.base import Note
 from fs_engine.text import counted, quoted
 
-_SAMPLE_ROWS = 5_000
-_FEWEST_OTHERS = 5
+_SAMPLE_ROWS = 5_000  # Enough to show a column's range, and sorted in no time.
+_FEWEST_OTHER_VALUES = 5  # Fewer show no range for a code to be far from.
+_FEWEST_SMALL_CODES = 5  # The lowest few of a real change may well tie at -7.
 
 
 def _with_singles(values: Floats) -> Floats:
@@ -35,12 +36,13 @@ _NINES = [
     if digits + len(fraction) <= 15
 ]
 _REPEATED = [digit * digits for digit in "78" for digits in range(4, 12)]
-_CODES = _spelt([*_NINES, *_REPEATED, "999.25", "1e20", "1e30", "1e36", "9.99e20", "9.999e20"])
-_CODES = _CODES[(_CODES < 0) | (_CODES >= 99)]  # 9 and 9.99 are far likelier to be values.
-_COMPANIONS = _spelt(
-    ["9" * nines + last for nines in range(12) for last in "678"] + ["77", "88", "777", "888"]
-)
-"""Surveys give each reason for a gap a code of its own: 97, 98 and 99."""
+# Surveys and credit bureaus give each reason for a gap a code: 96 to 99, or -3 to -9.
+_REASONS = ["9" * nines + last for nines in range(12) for last in "678"] + ["3", "4"]
+_HUGE = ["1e20", "1e30", "1e36", "9.99e20", "9.999e20"]
+_CODES = _spelt([*_NINES, *_REPEATED, *_REASONS, *_HUGE, "999.25"])
+_CODES = _CODES[(_CODES < 0) | (_CODES >= 96)]  # 9 and 9.99 are far likelier to be values.
+_COMPANIONS = _spelt(["5", "77", "88", "95", "777", "888", "995", "9995"])
+"""These are codes only beside another."""
 
 
 @dataclass(frozen=True)
@@ -90,28 +92,35 @@ def _far_codes(numbers: Floats) -> Codes:
     is_codelike = is_code | np.isin(distinct, _COMPANIONS)
     gaps, doubtful = set(), []
     for code in distinct[is_code].tolist():
-        family = is_codelike & (np.abs(distinct - code) <= abs(code) / 4)
+        is_small = -9 < code < 0
+        # Within a quarter of its size, or for one digit from -3 to -9.
+        family = is_codelike & (np.abs(distinct - code) <= max(abs(code) / 4, 6))
+        family &= distinct * code > 0
         # Codes of another size, such as 99 beside 9999, are no measure of the column either.
         ordinary = ~family & ~(is_code & (np.abs(distinct) >= 99))
         others = np.repeat(distinct[ordinary], counts[ordinary])
-        if len(others) < _FEWEST_OTHERS or others[0] == others[-1]:
+        if len(others) < _FEWEST_OTHER_VALUES or others[0] == others[-1]:
             continue
-        if code > 0 and _are_prices(distinct[~family]):
+        if _is_on_the_scale(code, distinct[ordinary]):
             continue
         low, high = np.quantile(others, [0.05, 0.95])
         distance = np.abs(distinct[ordinary] - code).min() / max(high - low, abs(code) / 3)
-        is_far = distance > 1 or code < 0 <= others[0]
-        if is_far and counts[family].max() > 1:
+        # A real change would also have values between its lowest and zero. -1 may be a code too.
+        is_only_negative = code < 0 and others[0] >= max(-1, distinct[family].max() + 3)
+        is_far = is_only_negative or (distance > 1 and not is_small)
+        repeats = counts[distinct == code][0]
+        if is_far and repeats >= (_FEWEST_SMALL_CODES if is_small else 2):
             gaps.update(distinct[family].tolist())
-        elif is_far or (abs(code) >= 99 and distance > 0.25 and counts[distinct == code][0] > 2):
+        elif is_far or (abs(code) >= 96 and distance > 0.25 and repeats > 2):
             doubtful.append(code)
-    return Codes(sorted(gaps), doubtful)
+    return Codes(sorted(gaps), [code for code in doubtful if code not in gaps])
 
 
-def _are_prices(distinct: Floats) -> bool:
-    """Among 49, 199 and 499, 999 is one more price."""
-    ends_in_nine = (distinct % 10 == 9) | np.isclose(distinct % 0.1, 0.09, atol=1e-4)
-    return 2 * int(ends_in_nine.sum()) > len(distinct)
+def _is_on_the_scale(code: float, others: Floats) -> bool:
+    """999 is one more price after 499, 96 one more term after 24, and -7 one more week."""
+    are_prices = (others % 10 == 9) | np.isclose(others % 0.1, 0.09, atol=1e-4)
+    is_a_step = not (others % (12 if code == 96 else code)).any()
+    return bool(is_a_step or (code > 0 and are_prices.mean() > 0.5))
 
 
 def without_codes(
@@ -121,8 +130,8 @@ def without_codes(
     gaps = [*codes.gaps, *(code for code in codes.doubtful if code in elsewhere)]
     doubtful = [code for code in codes.doubtful if code not in elsewhere]
 
-    def tally(found: list[float]) -> str:
-        counts = {code: int((values == code).sum()) for code in found}
+    def tally(numbers: list[float]) -> str:
+        counts = {code: int((values == code).sum()) for code in numbers}
         return ", ".join(f"{_shown(code)} in {counted(n, 'row')}" for code, n in counts.items())
 
     notes = []

@@ -1,5 +1,6 @@
 """Data that is already in memory: columns, rows and data frames."""
 
+import io
 import math
 import numbers
 from collections.abc import Collection, Mapping, Sequence
@@ -19,12 +20,7 @@ from fs_engine.text import quoted
 
 INDEX = "it is the frame's index"
 _NESTED = "it holds lists or objects"
-_DTYPES: dict[type, type[pl.DataType]] = {
-    int: pl.Int64,
-    float: pl.Float64,
-    bool: pl.Boolean,
-    str: pl.String,
-}
+_DTYPES = {int: pl.Int64(), float: pl.Float64(), bool: pl.Boolean(), str: pl.String()}
 
 
 def memory_cells(data: object, limits: ReadLimits) -> Cells:
@@ -118,6 +114,8 @@ def _column(name: str, values: Any) -> RawColumn:
         if not isinstance(values.dtype, np.dtype) or values.dtype.kind == "O":
             is_gap = np.asarray(values.isna()).tolist()
             cells = [None if gap else cell for cell, gap in zip(values, is_gap, strict=True)]
+            if values.dtype.name.startswith("period"):  # A week is written as its two ends.
+                cells = [cell and str(cell).partition("/")[0] for cell in cells]
             column = _from_list(name, cells)
             if values.dtype.name == "category":
                 return RawColumn(name, column.values.cast(pl.String), is_category=True)
@@ -135,6 +133,11 @@ def _column(name: str, values: Any) -> RawColumn:
 
 def _from_polars(name: str, values: pl.Series) -> RawColumn:
     dtype = values.dtype
+    if isinstance(dtype, pl.BaseExtension):
+        import pandas as pd  # Its periods and intervals, which only its own reader restores.
+
+        values.to_frame("values").write_parquet(saved := io.BytesIO())
+        return _column(name, pd.read_parquet(saved)["values"])
     if dtype.is_nested() or dtype == pl.Binary:
         return _unusable(name, len(values))
     if dtype == pl.Object:
@@ -158,10 +161,8 @@ def _from_list(name: str, values: list[Any]) -> RawColumn:
     types = set(map(type, values)) - {type(None)}
     if any(issubclass(kind, Collection) and not issubclass(kind, str) for kind in types):
         return _unusable(name, len(values))
-    dtype: type[pl.DataType] | None = pl.Float64 if types == {int, float} else None
-    if len(types) == 1:
-        dtype = _DTYPES.get(next(iter(types)))
-    if dtype is not None:
+    types = {float} if types == {int, float} else types
+    if len(types) == 1 and (dtype := _DTYPES.get(types.pop())) is not None:
         with suppress(OverflowError, TypeError, UnicodeError):
             return RawColumn(name, pl.Series(values, dtype=dtype))
     text = pl.Series([_as_text(value) for value in values], dtype=pl.String)

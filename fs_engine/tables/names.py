@@ -5,6 +5,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
+NAMES_A_CODE = re.compile(
+    r"(?i)(?:^|[^a-z])(?:id|no|nr|cd|key|ref|zip|plz|fips|sic|naics|nace|mcc|state|county|region"
+    r"|district|branch|store|firm|customer|account|product|sector|industry|type|class|segment)\d*$"
+    r"|code$|^(?:id|zip|post|code)|(?-i:[a-z](?:Id|ID|No)$)"
+)
+
 
 def tidy(name: str) -> str:
     """On one line, without control characters or surrounding spaces."""

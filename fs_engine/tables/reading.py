@@ -16,6 +16,7 @@ from fs_engine.tables.content import Content, as_utf8, load
 from fs_engine.tables.delimited import read_delimited
 from fs_engine.tables.json_tables import read_json
 from fs_engine.tables.limits import DEFAULT_LIMITS, ReadLimits
+from fs_engine.tables.lines import LINE_BYTES
 from fs_engine.tables.memory import memory_cells
 from fs_engine.tables.options import Codes, checked_options
 from fs_engine.tables.statistical import read_statistical, statistical_format
@@ -30,6 +31,7 @@ _OTHER_FORMATS = {
     rb"%PDF|\x89PNG|\xff\xd8\xff|ARROW1|SQLite format": "not CSV, nor another format read here",
     rb"\*\*COMPRESSED\*\*": "from PROC CPORT, which only SAS reads. Export it with XPORT",
     rb"(?i)\s*<(?:\?xml|!doctype|html|table)": "HTML or XML. Save it as CSV or xlsx",
+    rb"(?i)(?:\xef\xbb\xbf)?(?:\s|%.*+)*+@relation\s": "Weka's ARFF. Save it as CSV",
 }
 
 
@@ -48,7 +50,7 @@ def read_table(
 
     Parameters
     ----------
-    source : a path or bytes, perhaps packed with gzip or zip. The content tells the format.
+    source : a path or bytes, perhaps packed with gzip, zip or tar. The content tells the format.
     sheet : of a workbook, by name or by number from 1. By default the first with a table.
     decimal : "." or ",", for a file that leaves it open.
     missing : numbers and words that stand for a gap. With `[]`, no number does.
@@ -114,7 +116,7 @@ def _cells(content: Content, options: ReadingOptions, limits: ReadLimits) -> Cel
 
 
 def _binary_cells(content: Content, limits: ReadLimits) -> Cells | None:
-    head = content[:200]
+    head = content[:LINE_BYTES]
     if head.startswith(b"PAR1") and (content[-4:] == b"PAR1" or b"\0" in head):
         from fs_engine.tables.parquet import read_parquet
 

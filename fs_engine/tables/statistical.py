@@ -3,52 +3,56 @@
 import datetime as dt
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import polars as pl
 
 from fs_engine.errors import InputError
 from fs_engine.tables.cells import Cells, RawColumn
+from fs_engine.tables.content import as_utf8
 from fs_engine.tables.dates import simplest
 from fs_engine.tables.limits import ReadLimits
 
-_SIGNATURES = {
-    "sas7bdat": rb"\0{12}\xc2\xea\x81\x60",
-    "xport": rb"HEADER RECORD\*{7}LIB",
-    "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01[\0\x01]",
-    "sav": rb"\$FL[23]@\(#\)",
+_DAY_SECONDS = 86_400  # SAS and SPSS count no leap seconds.
+_CELL_BYTES = 40  # The library hands over each value as a Python object, of about this size.
+_FORMATS = {
+    "sas7bdat": ("SAS", rb"\0{12}\xc2\xea\x81\x60"),
+    "xport": ("SAS", rb"HEADER RECORD\*{7}LIB"),
+    "dta": ("Stata", rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01[\0\x01]"),
+    "sav": ("SPSS", rb"\$FL[23]@\(#\)"),
+    "por": ("SPSS", rb"(?s).{456,480}SPSSPORT"),
 }
-_MAKERS = {"sas7bdat": "SAS", "xport": "SAS transport", "dta": "Stata", "sav": "SPSS"}
-_CELL_BYTES = 40
-"""The library hands over each value as a Python object."""
-_DAY_SECONDS = 86_400
-_SAS_EPOCH, _SPSS_EPOCH = dt.datetime(1960, 1, 1), dt.datetime(1582, 10, 14)
 # A date is a number, and only its display format tells the unit. Here in seconds.
-_SAS_UNITS = {
-    r"DATETIME|DATEAMPM|DT|MDYAMPM|NLDATM|EURDFDT|(?:[BE]|IS)8601D[NTZ]": 1,
-    r"DATE|DDMMYY|MMDDYY|MMYY|MONYY|YY(?:MM|MON|Q)|WEEKDAT|WORDDAT|JULIAN|NLDATE|EURDF"
-    r"|(?:[BE]|IS)8601DA": _DAY_SECONDS,
-}
 _UNITS: dict[str, Mapping[str, float]] = {
-    "sas7bdat": _SAS_UNITS,
-    "xport": _SAS_UNITS,
-    "dta": {"%-?t[cC]": 1e-3, "%-?t?d": _DAY_SECONDS},
-    "sav": {"[AEJS]?DATE|QYR|MOYR|WKYR|YMDHMS": 1},
+    "SAS": {
+        r"DATETIME|(?:DATE|MDY)AMPM|DT(?:DATE|MONYY|WKDATX|YEAR|YYQC|WEEKV)|NLDATM\w*|\w{3}DFDT"
+        r"|(?:[BE]|IS)8601(?:D[NTXZ]|LX)": 1,
+        r"DATE|DAY|(?:DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPSZ]?|MONYY|YYMON|(?:DOW|MON)NAME"
+        r"|(?:WEEK|WORD)DAT[EX]|WEEKDAY|(?:YY)?WEEK[UVW]|MONTH|QTRR?|YEAR|JULIAN|JULDAY|PDJUL[GI]"
+        r"|NENGO|MINGUO|H(?:EB)?DATE|NLDATE\w*|\w{3}DF(?:D[DEN]|DWN|M[NY]|W[DK]X)"
+        r"|(?:[BE]|IS)8601DA": _DAY_SECONDS,
+    },
+    "Stata": {"%-?t[cC].*": 1e-3, "%-?t?d.*": _DAY_SECONDS},
+    "SPSS": {"[AEJS]?DATE|DATETIME|QYR|MOYR|WKYR|YMDHMS": 1},
 }
 _STATA_PERIODS_A_YEAR = {"h": 2, "q": 4, "m": 12, "w": 52}
-_DURATION = re.compile(r"[DM]?TIME|HHMM|MMSS|TOD|(?:[BE]|IS)8601TM")
+_DURATION = r"[DM]?TIME|TIMEAMPM|NLTIM(?:E|AP)|HHMM|MMSS|HOUR|TOD|(?:[BE]|IS)8601(?:T[MXZ]|LZ)"
 
 
 def statistical_format(head: bytes) -> str | None:
-    return next((kind for kind, start in _SIGNATURES.items() if re.match(start, head)), None)
+    return next((kind for kind, (_, start) in _FORMATS.items() if re.match(start, head)), None)
 
 
 def read_statistical(content: bytes, kind: str, limits: ReadLimits) -> Cells:
     """The library turns special gaps, such as Stata's .a and SPSS's declared ones, into gaps."""
     import pyreadstat
 
+    maker, is_transport = _FORMATS[kind][0], kind == "xport"
+
     def read(**options: Any) -> Any:
+        # A transport file names no encoding, and Latin-1 hands over its bytes as they are.
+        options |= {"encoding": "ISO-8859-1"} if is_transport else {}
         try:
             return getattr(pyreadstat, f"read_{kind}")(
                 io.BytesIO(content),
@@ -57,13 +61,13 @@ def read_statistical(content: bytes, kind: str, limits: ReadLimits) -> Cells:
                 **options,
             )
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
-            raise InputError(f"The {_MAKERS[kind]} file cannot be read: {error}.") from None
+            raise InputError(f"The {maker} file cannot be read: {error}.") from None
 
     _, about = read(metadataonly=True)
     # Stata stores a long text once, however many rows have it, so its size is not known.
     widths = {name: width for name, width in about.variable_storage_width.items() if width}
     if not widths:
-        raise InputError(f"The {_MAKERS[kind]} file has no columns that can be read.")
+        raise InputError(f"The {maker} file has no columns that can be read.")
     row_bytes = sum(
         _CELL_BYTES + (_CELL_BYTES + width) * (about.readstat_variable_types[name] == "string")
         for name, width in widths.items()
@@ -74,10 +78,8 @@ def read_statistical(content: bytes, kind: str, limits: ReadLimits) -> Cells:
         limits.check_unpacked(rows * row_bytes)
 
     # A transport file does not state its rows, but they have one length.
-    is_transport = kind == "xport"
-    check(
-        _transport_rows(content, sum(widths.values())) if is_transport else about.number_rows or 0
-    )
+    rows = _transport_rows(content, sum(widths.values())) if is_transport else about.number_rows
+    check(rows or 0)
     most = min(limits.max_rows, limits.max_unpacked_bytes // row_bytes)
     data, about = read(usecols=list(widths), row_limit=0 if about.number_rows else most + 1)
     columns = []
@@ -86,9 +88,18 @@ def read_statistical(content: bytes, kind: str, limits: ReadLimits) -> Cells:
         values = pl.Series(data.pop(name), dtype=pl.String if is_text else pl.Float64, strict=False)
         check(len(values))
         if not is_text:
-            values = _in_its_unit(values.fill_nan(None), kind, about.original_variable_types[name])
+            values = _in_its_unit(values.fill_nan(None), maker, about.original_variable_types[name])
+        elif is_transport:
+            values = values.replace(_decoded(values.drop_nulls().unique()))
         columns.append(_labelled(name, values, about.variable_value_labels.get(name, {})))
     return Cells(columns, point_is_usual=True)
+
+
+def _decoded(texts: Iterable[str]) -> dict[str, str]:
+    """What was read as Latin-1, and what it spells in the encoding that it turns out to have."""
+    foreign = sorted(text for text in texts if not text.isascii())
+    lines = "\n".join(text.replace("\n", " ") for text in foreign).encode("latin-1")
+    return dict(zip(foreign, as_utf8(lines)[:].decode().split("\n"), strict=False))
 
 
 def _transport_rows(content: bytes, row_bytes: int) -> int:
@@ -100,8 +111,8 @@ def _transport_rows(content: bytes, row_bytes: int) -> int:
     return max(len(content) - start - 79, 0) // row_bytes
 
 
-def _in_its_unit(values: pl.Series, kind: str, display: str | None) -> pl.Series:
-    display = display or ""
+def _in_its_unit(values: pl.Series, maker: str, display: str | None) -> pl.Series:
+    display = (display or "").rstrip("0123456789.")  # Without its width.
     if period := re.match("%-?t([hqmw])", display):
         a_year = _STATA_PERIODS_A_YEAR[period[1]]
         count = pl.lit(values.set(values.abs() > 1_000 * a_year, None)).cast(pl.Int32)
@@ -109,13 +120,13 @@ def _in_its_unit(values: pl.Series, kind: str, display: str | None) -> pl.Series
         if period[1] == "w":
             return pl.select(pl.date(year, 1, 1) + pl.duration(weeks=part)).to_series()
         return pl.select(pl.date(year, 1 + part * (12 // a_year), 1)).to_series()
-    for pattern, seconds in _UNITS[kind].items():
-        if re.match(pattern, display):
+    for pattern, seconds in _UNITS[maker].items():
+        if re.fullmatch(pattern, display):
             since = (values * seconds * 1e6).round()
             since = since.set(since.abs() > 2.6e17, None).cast(pl.Int64)  # Past the year 9999.
-            epoch = _SPSS_EPOCH if kind == "sav" else _SAS_EPOCH
+            epoch = dt.datetime(1582, 10, 14) if maker == "SPSS" else dt.datetime(1960, 1, 1)
             return simplest(pl.select(pl.lit(epoch) + since.cast(pl.Duration("us"))).to_series())
-    return values / _DAY_SECONDS if _DURATION.match(display) else values
+    return values / _DAY_SECONDS if re.fullmatch(_DURATION, display) else values
 
 
 def _labelled(name: str, values: pl.Series, labels: Mapping[Any, str]) -> RawColumn:

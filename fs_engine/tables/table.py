@@ -32,6 +32,8 @@ class Reading(Record):
     """For the results that use the column."""
     codes: dict[str, dict[str, float]] = {}
     """The numbers behind the labels of a column from Stata or SPSS."""
+    padded: dict[str, int] = {}
+    """The width of each column of numbers that was written with leading zeros."""
 
 
 class _Header(Record):
@@ -55,17 +57,22 @@ class Table:
     def profile(self) -> TableProfile:
         return self.reading.profile
 
+    def as_written(self, name: str) -> pl.Series:
+        """A column that serves as a label, in which 007 is not 7."""
+        width = self.reading.padded.get(name)
+        return self.frame[name].cast(pl.String).str.zfill(width) if width else self.frame[name]
+
     def with_columns(
         self, columns: Sequence[pl.Series], notes: Mapping[str, list[Note]] | None = None
     ) -> Self:
         """With numbers or text that the file does not have, and any notes on them."""
         added = [
             ColumnProfile(
-                name=own.name,
-                type="number" if own.dtype.is_numeric() else "text",
-                missing=own.null_count(),
+                name=column.name,
+                type="number" if column.dtype.is_numeric() else "text",
+                missing=column.null_count(),
             )
-            for own in columns
+            for column in columns
         ]
         profile = self.profile.model_copy(update={"columns": [*self.profile.columns, *added]})
         known = {"profile": profile, "column_notes": {**self.reading.column_notes, **(notes or {})}}
