@@ -18,7 +18,7 @@ from fs_engine.text import listed, quoted
 
 ZIP = b"PK\x03\x04"
 _GZIP = b"\x1f\x8b"
-_DAMAGED = zipfile.BadZipFile, tarfile.TarError, zlib.error
+DAMAGED_ARCHIVE = zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError
 _NO_TABLE = re.compile(
     r"(?i)(?:^|/)(?:__MACOSX/|\.\w|read_?me|licen[cs]e(?:\.\w+)?$)"
     r"|\.(?:pdf|md|html?|docx?|rtf|png|jpe?g|xml)$"
@@ -44,7 +44,7 @@ def unpacked(content: Content, limits: ReadLimits) -> tuple[Content, list[Note]]
                 return _whole(lambda: cast(IO[bytes], tar.extractfile(name)), limits), notes
     except InputError:
         raise
-    except (OSError, EOFError, RuntimeError, ValueError, *_DAMAGED):
+    except (*DAMAGED_ARCHIVE, OSError, ValueError):
         message = "The archive or workbook cannot be opened: it is damaged or has a password."
         raise InputError(message) from None
     return content, []

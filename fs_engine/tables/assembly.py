@@ -9,7 +9,7 @@ from fs_engine.result.base import Note
 from fs_engine.result.data import ColumnProfile, ReadingOptions, SkippedLine, TableProfile
 from fs_engine.tables.cells import Cells
 from fs_engine.tables.columns import Column, Settled, decimal_question, read_columns, settle
-from fs_engine.tables.gap_codes import Codes, Declared, find_codes, without_codes
+from fs_engine.tables.gap_codes import Codes, declared_codes, find_codes, without_codes
 from fs_engine.tables.layout import EMPTY
 from fs_engine.tables.limits import ReadLimits
 from fs_engine.tables.names import by_number, distinct, tidy
@@ -24,11 +24,10 @@ _LINES_LISTED = 100
 def assemble(
     cells: Cells, options: ReadingOptions, limits: ReadLimits
 ) -> tuple[pl.DataFrame, Reading]:
-    declared = Declared.of(options.missing)
-    names, columns, not_predictors = _named(
-        cells, read_columns(cells, options.decimal, declared.words)
-    )
-    is_empty = _empty_rows(columns)
+    gap_words, gap_numbers = declared_codes(options.missing)
+    columns = read_columns(cells, options.decimal, gap_words)
+    names, columns, not_predictors = _named(cells, columns)
+    is_empty = np.all([column.written.is_null().to_numpy() for column in columns], axis=0)
     if is_empty.all():
         raise InputError("The table has no rows of data.")
     laid_out = cells.first_line is not None
@@ -51,7 +50,7 @@ def assemble(
 
     def settled_with_codes(at: int) -> tuple[Settled, Codes]:
         settled = settle(names[at], columns[at])
-        return settled, find_codes(settled.values, declared.numbers)
+        return settled, find_codes(settled.values, gap_numbers)
 
     values, profiles, faults, column_notes, padded = {}, [], {}, {}, {}
     all_settled = map_columns(settled_with_codes, range(len(columns)), len(source_rows))
@@ -60,9 +59,8 @@ def assemble(
         values[name], notes = without_codes(name, settled.values, codes, gap_codes)
         missing = settled.missing + values[name].null_count() - settled.values.null_count()
         if settled.stray_rows is not None:
-            faults[name] = _stray_message(
-                name, settled.values, settled.stray_rows, place(settled.stray_rows[0])
-            )
+            strays = settled.values.gather(settled.stray_rows)
+            faults[name] = _stray_message(name, strays, place(settled.stray_rows[0]))
         elif column.open_cell and settled.type == "number":
             values[name], faults[name] = column.written, decimal_question(name, column.open_cell)
         elif column.flagged and settled.type == "number":
@@ -101,14 +99,14 @@ def assemble(
         lines_skipped=skipped[:_LINES_LISTED],
         sheet=cells.sheet,
         sheets=cells.sheets,
-        tables=cells.tables,
+        tables=cells.span.tables,
     )
     return pl.DataFrame(values), Reading(
         profile=profile,
         faults=faults,
         not_predictors=not_predictors,
         not_observations={position(row): what for row, what in aside.items() if kept[row]},
-        notes=cells.notes + _notes(skipped) + doubts,
+        notes=cells.span.notes + _notes(skipped) + doubts,
         column_notes=column_notes,
         codes={tidy(raw.name): raw.codes for raw in cells.columns if raw.codes},
         padded=padded,
@@ -127,18 +125,10 @@ def _named(cells: Cells, columns: list[Column]) -> tuple[list[str], list[Column]
     return names, kept, {name: why for name, why in zip(names, reasons, strict=True) if why}
 
 
-def _empty_rows(columns: list[Column]) -> Flags:
-    is_empty = np.ones(len(columns[0].written) if columns else 0, bool)
-    for column in columns:
-        if is_empty.any():
-            is_empty &= column.written.is_null().to_numpy()
-    return is_empty
-
-
-def _stray_message(name: str, text: pl.Series, rows: pl.Series, place: str) -> str:
-    more = f", and {len(rows) - 1:,} more of its cells are like it" if len(rows) > 1 else ""
+def _stray_message(name: str, strays: pl.Series, place: str) -> str:
+    more = f", and {len(strays) - 1:,} more of its cells are like it" if len(strays) > 1 else ""
     return (
-        f"Column {quoted(name)} holds numbers, but {place} has {quoted(text[rows[0]])}{more}. "
+        f"Column {quoted(name)} holds numbers, but {place} has {quoted(strays[0])}{more}. "
         "Correct or empty the cell, or list the column under `categorical` if it holds levels."
     )
 

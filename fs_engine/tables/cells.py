@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from fs_engine.result.base import Note
 from fs_engine.result.data import SkippedLine
+from fs_engine.tables.stacks import Span
 
 
 @dataclass
@@ -34,7 +34,4 @@ class Cells:
     """Failing all else, "1.234" is a fraction."""
     sheet: str | None = None
     sheets: list[str] = field(default_factory=list)
-    tables: int = 1
-    part: str = ""
-    """The sheet and the table, unless they are those that the file gives by default."""
-    notes: list[Note] = field(default_factory=list)
+    span: Span = field(default_factory=Span)

@@ -22,8 +22,6 @@ from fs_engine.tables.threads import map_columns
 from fs_engine.text import quoted
 
 _PADDING = " \t\r\n\0\xa0\u202f\u3000\u200b\ufeff\x1a"
-_COMBINING = r"[\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
-"""Accents and parts of syllables that macOS stores apart from their letters."""
 _SAMPLE_CELLS = 60  # Enough to show a column's usual spelling, and quick to match in Python.
 _LARGEST_EXACT_INTEGER = 2**53  # Of a float64.
 
@@ -124,9 +122,7 @@ def read_columns(cells: Cells, decimal: str | None, gap_words: Sequence[str]) ->
 def settle(name: str, column: Column) -> Settled:
     """The column's type and values, once only rows of data are left."""
     text, values = column.text, column.values
-    if column.written.null_count() == len(column.written):
-        return Settled(column.written.cast(pl.String), "empty", len(column.written))
-    if text is None:
+    if text is None or not text.count():
         return _typed(column.written)
     if values is not None:
         words = column.words()
@@ -177,11 +173,7 @@ def _plain_numbers(text: pl.Series, mark: str | None) -> pl.Series | None:
         return None
     pointed = text.str.replace(",", ".", literal=True) if mark == "," else text
     values = pointed.cast(pl.Float64, strict=False)
-    if values.null_count() > text.null_count():
-        unread = text.filter(values.is_null())
-        if _without(unread, MISSING_NUMBER_WORDS).count():
-            return None
-    return values
+    return None if _without(text.filter(values.is_null()), MISSING_NUMBER_WORDS).count() else values
 
 
 def _mostly_numbers(spelling: Spelling) -> bool:
@@ -200,8 +192,6 @@ def _without(text: pl.Series, words: frozenset[str]) -> pl.Series:
 
 def _numbers(name: str, text: pl.Series, values: pl.Series) -> Settled:
     """Ids and codes stay text, as a number would lose their leading zeros or their last digits."""
-    if not values.count():
-        return Settled(values.cast(pl.String), "empty", len(values))
     if not _is_whole(values.head(20)):
         return _typed(values)
     digits = text.set(values.is_null(), None)
@@ -221,6 +211,8 @@ def _is_whole(values: pl.Series) -> bool:
 
 
 def _typed(values: pl.Series) -> Settled:
+    if not values.count():
+        return Settled(values.cast(pl.String), "empty", len(values))
     dtype = values.dtype
     if dtype.is_float() and _is_whole(values.head(20)):
         whole = values.cast(pl.Int64, strict=False)
@@ -234,7 +226,7 @@ def _words(written: pl.Series) -> Settled:
     text = _without(written, MISSING_WORDS)
     sample = _sample(text)
     if not text.count():
-        return Settled(text, "empty", len(text))
+        return _typed(text)
     if 2 * sum(map(is_date, sample)) > len(sample) or are_months(sample):
         text = _without(text, MISSING_NUMBER_WORDS)
         return Settled(text, "date", text.null_count())
@@ -248,6 +240,6 @@ def _words(written: pl.Series) -> Settled:
     ):
         # Among codes such as EU and APAC, NA is North America or Namibia.
         text = _without(written, MISSING_WORDS - {"na"})
-    if thinned(text).str.contains(_COMBINING).any():
-        text = text.str.normalize("NFC")
-    return _typed(text)
+    # macOS stores accents apart from their letters.
+    is_ascii = text.str.len_bytes().equals(text.str.len_chars())
+    return _typed(text if is_ascii else text.str.normalize("NFC"))

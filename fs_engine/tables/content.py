@@ -47,9 +47,7 @@ def as_utf8(content: Content) -> Content:
     characters = np.frombuffer(content, np.uint8)
     starts = range(0, len(content), _MAPPED_BYTES)
     start = next((at for at in starts if characters[at : at + _MAPPED_BYTES].max() > 127), 0)
-    found = chardet.detect(
-        content[start : start + _MAPPED_BYTES],
-        max_bytes=_MAPPED_BYTES,
-        include_encodings=_ENCODINGS,
-    )["encoding"]
-    return content if found in (None, "ascii", "utf-8") else str(content, str(found)).encode()
+    sample = content[start : start + _MAPPED_BYTES]
+    detected = chardet.detect(sample, max_bytes=_MAPPED_BYTES, include_encodings=_ENCODINGS)
+    name = detected["encoding"]
+    return content if name in (None, "ascii", "utf-8") else str(content, str(name)).encode()

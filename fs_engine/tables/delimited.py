@@ -29,7 +29,6 @@ _SURELY_SEPARATED = re.compile(r'[;|]|,"|",')
 """In such lines a space is padding, as around the amounts of Excel's accounting format."""
 _NAMES_ROWS = re.compile(r"(?i)(?:.*[ _.])?(?:id|name|date|year)|")
 _SMALL_FILE_BYTES = 2**22
-_BATCH_ROWS = 10_000
 # Leading zeros and long runs of digits belong to ids, which have to stay as they are written.
 _PLAIN_NUMBER = re.compile(r"-?(?:(?:0|[1-9]\d{0,13})|\d*[.,]\d+)(?:[eE][-+]?\d+)?")
 
@@ -82,16 +81,7 @@ def read_delimited(content: Content, options: ReadingOptions, limits: ReadLimits
     columns = [RawColumn(name, values) for name, values in zip(names, frame, strict=True)]
     if has_row_names:
         columns[0].not_a_predictor = "it holds the rows' names"
-    first_line = top + layout.body + 1
-    return Cells(
-        columns,
-        first_line,
-        layout.skipped,
-        mark,
-        tables=span.tables,
-        part=span.part,
-        notes=span.notes,
-    )
+    return Cells(columns, top + layout.body + 1, layout.skipped, mark, span=span)
 
 
 def _has_row_names(frame: pl.DataFrame, names: Row, first: list[str], separator: str) -> bool:
@@ -222,11 +212,7 @@ def _read_irregular(
         except csv.Error:
             raise _bad_quotes(line) from None
 
-    schema = {str(index): pl.String() for index in range(width)}
-    remaining, batches = rows(), [pl.DataFrame(schema=schema)]
-    while batch := list(islice(remaining, _BATCH_ROWS)):
-        batches.append(pl.DataFrame(batch, schema, orient="row"))
-    return pl.concat(batches)
+    return pl.DataFrame(rows(), dict.fromkeys(map(str, range(width)), pl.String), orient="row")
 
 
 def _refuse_surplus(frame: pl.DataFrame, named: int, first_line: int, separator: str) -> None:

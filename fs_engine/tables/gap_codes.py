@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import polars as pl
@@ -23,49 +22,33 @@ def _with_singles(values: Floats) -> Floats:
     return np.union1d(values, singles[singles % 10 != 0])
 
 
-def _spelt(spellings: list[str]) -> Floats:
-    """With both signs."""
-    values = np.array([sign * float(text) for text in spellings for sign in (1, -1)])
-    return _with_singles(values)
+def _with_both_signs(spellings: list[str]) -> Floats:
+    return _with_singles(np.array([sign * float(text) for text in spellings for sign in (1, -1)]))
 
 
-_NINES = [
-    "9" * digits + fraction
-    for digits in range(1, 16)
-    for fraction in ("", ".9", ".99", ".999", ".9999", ".99999")
-    if digits + len(fraction) <= 15
-]
+_FRACTIONS = ["", ".9", ".99", ".999", ".9999", ".99999"]
+_NINES = ["9" * n + fraction for fraction in _FRACTIONS for n in range(1, 16 - len(fraction))]
 _REPEATED = [digit * digits for digit in "78" for digits in range(4, 12)]
 # Surveys and credit bureaus give each reason for a gap a code: 96 to 99, or -3 to -9.
 _REASONS = ["9" * nines + last for nines in range(12) for last in "678"] + ["3", "4"]
 _HUGE = ["1e20", "1e30", "1e36", "9.99e20", "9.999e20"]
-_CODES = _spelt([*_NINES, *_REPEATED, *_REASONS, *_HUGE, "999.25"])
+_CODES = _with_both_signs([*_NINES, *_REPEATED, *_REASONS, *_HUGE, "999.25"])
 _CODES = _CODES[(_CODES < 0) | (_CODES >= 96)]  # 9 and 9.99 are far likelier to be values.
-_COMPANIONS = _spelt(["5", "77", "88", "95", "777", "888", "995", "9995"])
+_COMPANIONS = _with_both_signs(["5", "77", "88", "95", "777", "888", "995", "9995"])
 """These are codes only beside another."""
 
 
 @dataclass(frozen=True)
-class Declared:
-    """What the option `missing` says."""
-
-    words: list[str]
-    numbers: list[float] | None
-    """None leaves the codes to be told from the data."""
-
-    @classmethod
-    def of(cls, missing: Sequence[str] | None) -> Self:
-        words = [c for c in missing or [] if not re.fullmatch(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?", c)]
-        numbers = [float(code) for code in missing or [] if code not in words]
-        return cls(words, numbers if numbers or missing == [] else None)
-
-
-@dataclass(frozen=True)
 class Codes:
-    """Those of one column."""
-
     gaps: list[float]
     doubtful: list[float]
+
+
+def declared_codes(missing: Sequence[str] | None) -> tuple[list[str], list[float] | None]:
+    """The words and numbers of the option `missing`. None leaves the numbers to the data."""
+    words = [c for c in missing or [] if not re.fullmatch(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?", c)]
+    numbers = [float(code) for code in missing or [] if code not in words]
+    return words, numbers if numbers or missing == [] else None
 
 
 def find_codes(values: pl.Series, declared: list[float] | None) -> Codes:
@@ -79,16 +62,12 @@ def find_codes(values: pl.Series, declared: list[float] | None) -> Codes:
     # A sample rules out nearly every column, at a small part of the cost.
     sample = values.gather_every(len(values) // _SAMPLE_ROWS + 1).to_numpy()
     codes = _far_codes(np.append(sample, np.array([values.min(), values.max()])))
-    if len(sample) < len(values) and (codes.gaps or codes.doubtful):
-        return _far_codes(values.to_numpy())
-    return _far_codes(sample) if codes.gaps or codes.doubtful else codes
+    return _far_codes(values.to_numpy()) if codes.gaps or codes.doubtful else codes
 
 
 def _far_codes(numbers: Floats) -> Codes:
     distinct, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
     is_code = np.isin(distinct, _CODES)
-    if not is_code.any():
-        return Codes([], [])
     is_codelike = is_code | np.isin(distinct, _COMPANIONS)
     gaps, doubtful = set(), []
     for code in distinct[is_code].tolist():

@@ -49,16 +49,13 @@ def check_structure(content: bytes, limits: ReadLimits) -> None:
 
 def _parse(text: str) -> Any:
     """One document, or a list of the documents that follow each other."""
-    decoder = json.JSONDecoder(strict=False, parse_int=_whole_number)
+    # Longer whole numbers do not fit 64 bits.
+    decoder = json.JSONDecoder(strict=False, parse_int=lambda n: int(n) if len(n) < 19 else n)
     documents, position = [], 0
     while start := _NOT_SPACE.search(text, position):
         document, position = decoder.raw_decode(text, start.start())
         documents.append(document)
     return documents[0] if len(documents) == 1 else documents
-
-
-def _whole_number(digits: str) -> int | str:
-    return int(digits) if len(digits) < 19 else digits
 
 
 def _cells(document: Any, limits: ReadLimits) -> Cells:

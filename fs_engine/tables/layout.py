@@ -149,6 +149,7 @@ class _Head:
         is_remark |= line[0].lower() in _EXPORT_DETAILS and self.filled(index) <= 2
         # Above a table of two columns, only an empty line tells "Desk, Rates" from the header.
         opens_block = index > 0 and index - 1 not in self.kinds and line not in self.lines[:index]
+        opens_block &= self.width <= 2
         names = set(self.over_values(index, Kind.WORD))
         if self._has_labels(index):
             names.update(self.over_values(index, Kind.VALUE))
@@ -163,22 +164,13 @@ class _Head:
             )
         ) or self._has_labels(index)
         names_time = 0 in self.value_columns and bool(_NAMES_A_TIME.fullmatch(line[0]))
-        return (
-            not is_remark,
-            adjoins_data,
-            len(names),
-            self.filled(index),
-            names_time,
-            opens_block and self.width <= 2,
-        )
+        return not is_remark, adjoins_data, len(names), self.filled(index), names_time, opens_block
 
     def refuse_prose(self) -> None:
         """Lines of uneven length with no column of numbers, or sentences, are no table."""
         lines = [self.lines[index] for index in self.middle]
         for at in self.value_columns:
-            if 2 * sum(self.kinds[index].get(at) is Kind.VALUE for index in self.middle) > len(
-                lines
-            ):
+            if 2 * sum(self.kinds[row].get(at) is Kind.VALUE for row in self.middle) > len(lines):
                 return
         width, even = Counter(map(len, lines)).most_common(1)[0]
         cells = [cell for line in lines for cell in line if cell]
@@ -193,9 +185,9 @@ class _Head:
     def joined_names(self, header: int) -> tuple[list[str], range]:
         """Names that repeat are joined with those of the next level, as in "Close AAA"."""
         names = list(self.lines[header])
-        for levels in sorted(
-            _ranges_around(header), key=lambda lines: not self._names_index(lines.stop)
-        ):
+        # A header of two or three levels may have any of these lines.
+        around = [range(at, at + n) for n in (2, 3) for at in range(header - n + 1, header + 1)]
+        for levels in sorted(around, key=lambda lines: not self._names_index(lines.stop)):
             rows = [self.lines[at] for at in levels if at in self.kinds and self._is_level(at)]
             if len(rows) < len(levels):
                 continue
@@ -208,7 +200,7 @@ class _Head:
             width = max(map(len, rows))
             cells = [[*row, *[""] * (width - len(row))] for row in rows]
             # A merged cell is written once, above the first of its columns.
-            upper = [list(accumulate(row, _own_or_left)) for row in cells[:-1]]
+            upper = [list(accumulate(row, lambda left, cell: cell or left)) for row in cells[:-1]]
             parts = zip(*upper, cells[-1], strict=True)
             joined = [" ".join(dict.fromkeys(filter(None, each))) for each in parts]
             if self._tells_apart(joined):
@@ -273,17 +265,6 @@ class _Head:
     def _holds_times(self, column: int) -> bool:
         lines = [self.lines[at] for at in self.middle if self.kinds[at].get(column) is Kind.VALUE]
         return all(is_date(line[column]) or _PERIOD.fullmatch(line[column]) for line in lines[:10])
-
-
-def _own_or_left(left: str, own: str) -> str:
-    return own or left
-
-
-def _ranges_around(header: int) -> list[range]:
-    """The lines that a header of two or three levels may have."""
-    return [
-        range(header - up, header - up + size) for size in (2, 3) for up in reversed(range(size))
-    ]
 
 
 def are_labels(values: Row, below: Row) -> bool:

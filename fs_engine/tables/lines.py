@@ -16,7 +16,7 @@ from fs_engine.tables.stacks import MAX_BLOCKS, Block, blocks_of
 LINE_BYTES = 2**20
 _SCAN_BYTES = 2**18
 _OPENING_BYTES = 100
-_FILLER = b'\r\n\t ,;|"'
+_FILLER = list(b'\r\n\t ,;|"')
 _EMPTY_LINES = re.compile(rb'(?m)^(?:(?:[\r\t ,;|]|"")*+\n)++')
 
 
@@ -25,18 +25,11 @@ class Lines:
         self.content = content
         characters = np.frombuffer(content, np.uint8)
         starts, count = [np.zeros(1, np.int64)], 0
-        self._has_empty = False
-        is_filler = np.isin(np.arange(256), list(_FILLER))
         for at in range(0, len(characters), _SCAN_BYTES):
             found = np.flatnonzero(characters[at : at + _SCAN_BYTES] == ord("\n")) + (at + 1)
             count += len(found)
             check_line_count(count, limits)
             starts.append(found)
-            # Two bytes rule out nearly every line, far sooner than a pattern would.
-            first = characters.take(found, mode="clip")
-            if not self._has_empty and (maybe := is_filler[first] & (found < len(content))).any():
-                second = characters.take(found[maybe] + 1, mode="clip")
-                self._has_empty = bool((is_filler[second] | (first[maybe] == ord("\n"))).any())
         if content[-1:] != b"\n":
             starts.append(np.array([len(content)]))
         self.starts = np.concatenate(starts)
@@ -66,7 +59,11 @@ class Lines:
     def blocks(self, separator: str, header: int | None) -> list[Block]:
         headers = [] if header is None else self._repeats(header)
         edges, counted_to, quotes = [0], 0, 0
-        for empty in _EMPTY_LINES.finditer(self.content) if self._has_empty else []:
+        # Two bytes rule out nearly every line, far sooner than a pattern would.
+        characters = np.frombuffer(self.content, np.uint8)
+        first, second = (characters.take(self.starts[1:-1] + at, mode="clip") for at in (0, 1))
+        has_empty = (first == ord("\n")) | np.isin(first, _FILLER) & np.isin(second, _FILLER)
+        for empty in _EMPTY_LINES.finditer(self.content) if has_empty.any() else []:
             quotes += self.content[counted_to : empty.start()].count(b'"')
             counted_to = empty.start()
             if quotes % 2 == 0:  # Or else the empty line is part of a value.

@@ -19,15 +19,13 @@ from fs_engine.tables.limits import ReadLimits
 from fs_engine.text import quoted
 
 INDEX = "it is the frame's index"
-_NESTED = "it holds lists or objects"
+_NATIVE_DTYPES = {"f": "f8", "i": "i8", "u": "u8", "b": "?", "M": "M8[us]", "m": "m8[us]"}
 _DTYPES = {int: pl.Int64(), float: pl.Float64(), bool: pl.Boolean(), str: pl.String()}
 
 
 def memory_cells(data: object, limits: ReadLimits) -> Cells:
-    if isinstance(data, pl.LazyFrame):
-        data = data.collect()
-    if isinstance(data, pl.DataFrame):
-        return polars_cells(data, limits)
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return polars_cells(data.lazy().collect(), limits)
     if _is_pandas(data) and hasattr(data, "columns"):
         return _pandas_cells(data, limits)
     if isinstance(data, Mapping):
@@ -121,13 +119,8 @@ def _column(name: str, values: Any) -> RawColumn:
                 return RawColumn(name, column.values.cast(pl.String), is_category=True)
             return column
         values = values.to_numpy()
-    if type(values) is np.ndarray:
-        if values.dtype.kind == "f":
-            return RawColumn(name, pl.Series(values.astype(np.float64)))
-        if values.dtype.kind in "iub":
-            return _from_polars(name, pl.Series(values.astype(values.dtype.newbyteorder("="))))
-        if values.dtype.kind in "Mm":
-            return _from_polars(name, pl.Series(values.astype(f"{values.dtype.kind}8[us]")))
+    if type(values) is np.ndarray and (native := _NATIVE_DTYPES.get(values.dtype.kind)):
+        return _from_polars(name, pl.Series(values.astype(native)))
     return _from_list(name, values.tolist() if isinstance(values, np.ndarray) else list(values))
 
 
@@ -152,9 +145,8 @@ def _from_polars(name: str, values: pl.Series) -> RawColumn:
         whole = values.cast(pl.Int64, strict=False)
         fits = whole.null_count() == values.null_count()
         return RawColumn(name, whole if fits else values.cast(pl.String))
-    if dtype in (pl.Boolean, pl.Date, pl.Datetime):
-        return RawColumn(name, values)
-    return RawColumn(name, values.cast(pl.String))
+    is_kept = dtype in (pl.Boolean, pl.Date, pl.Datetime)
+    return RawColumn(name, values if is_kept else values.cast(pl.String))
 
 
 def _from_list(name: str, values: list[Any]) -> RawColumn:
@@ -166,12 +158,8 @@ def _from_list(name: str, values: list[Any]) -> RawColumn:
         with suppress(OverflowError, TypeError, UnicodeError):
             return RawColumn(name, pl.Series(values, dtype=dtype))
     text = pl.Series([_as_text(value) for value in values], dtype=pl.String)
-    stored = pl.Series([_is_number(value) for value in values], dtype=pl.Boolean)
+    stored = pl.Series([isinstance(v, numbers.Real | Decimal) for v in values], dtype=pl.Boolean)
     return RawColumn(name, text, text.cast(pl.Float64, strict=False).set(~stored, None))
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool)
 
 
 def _as_text(value: object) -> str | None:
@@ -182,4 +170,4 @@ def _as_text(value: object) -> str | None:
 
 def _unusable(name: str, length: int) -> RawColumn:
     nothing = pl.repeat(None, length, dtype=pl.String, eager=True)
-    return RawColumn(name, nothing, not_a_predictor=_NESTED)
+    return RawColumn(name, nothing, not_a_predictor="it holds lists or objects")

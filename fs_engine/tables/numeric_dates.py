@@ -71,11 +71,11 @@ def _readings(values: pl.Series, formats: list[str]) -> dict[str, pl.Series]:
         return times if times.null_count() == text.null_count() else None
 
     head = values.drop_nulls().head(1)
-    found = {form: reading(values, form) for form in formats if reading(head, form) is not None}
+    fits = {form: reading(values, form) for form in formats if reading(head, form) is not None}
     # One month would fit the day numbers 42001 to 42099, and one year the times 1.2, 2.2, 3.2.
     return {
         form: times
-        for form, times in found.items()
+        for form, times in fits.items()
         if times is not None
         and (form not in ("%m%Y", "%m.%Y", "%Y%m") or times.dt.month().drop_nulls().n_unique() > 1)
         and (form != "%m.%Y" or not (times.dt.year() == 2000).all())
@@ -96,10 +96,8 @@ def _as_written(values: pl.Series, form: str) -> pl.Series:
     if re.fullmatch("(?:%[YymdHMSV])+", form):
         return text.zip_with(text.str.len_bytes() != widths[0] - 1, "0" + text).alias(values.name)
     if re.fullmatch(r"(?:%[YymdV])+\.(?:%[YymdV])+", form):
-        parts = text.str.split_exact(".", 1).struct.unnest().get_columns()
-        return (parts[0] + "." + parts[1].fill_null("").str.pad_end(widths[1], "0")).alias(
-            values.name
-        )
+        whole, fraction = text.str.split_exact(".", 1).struct.unnest()
+        return (whole + "." + fraction.fill_null("").str.pad_end(widths[1], "0")).alias(values.name)
     return text
 
 
@@ -115,11 +113,8 @@ def _with_october(text: pl.Series) -> pl.Series:
     if not months & {"11", "12"}:
         return text
     # January is 2015.1 as well, so only the rows on either side tell which it is.
-    beside = month.set(is_one, None)
-    before, after = beside.fill_null(strategy="forward"), beside.fill_null(strategy="backward")
-    is_october = before.is_in(["9", "11"]).fill_null(True) & after.is_in(["9", "11"]).fill_null(
-        True
-    )
+    adjoins = month.set(is_one, None).is_in(["9", "11"])
+    is_october = adjoins.forward_fill().fill_null(True) & adjoins.backward_fill().fill_null(True)
     restored = text.zip_with(~(is_one & is_october), text + "0")
     times = parsed_as(restored, "%Y.%m")
     steps = (12 * times.dt.year() + times.dt.month()).diff().abs()

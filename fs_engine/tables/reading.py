@@ -71,15 +71,15 @@ def read_table(
         digest = beside.submit(hashlib.sha256, content)
         inner, notes = unpacked(content, limits)
         cells = _cells(inner, options, limits)
-        cells.notes[:0] = notes
+        cells.span.notes[:0] = notes
         frame, reading = assemble(cells, options, limits)
     sha256 = digest.result().hexdigest()
     as_read = options.model_dump() | {"sheet": cells.sheet}
     reading.profile.source = Source(
         **as_read, file_name=file_name and printable(file_name, 250), file_sha256=sha256
     )
-    if cells.part:
-        sha256 = hashlib.sha256(f"{sha256}\n{cells.part}".encode()).hexdigest()
+    if cells.span.part:
+        sha256 = hashlib.sha256(f"{sha256}\n{cells.span.part}".encode()).hexdigest()
     return Table(frame, sha256, reading)
 
 

@@ -30,16 +30,16 @@ class Block:
     last: Row
 
 
-@dataclass(frozen=True)
+@dataclass
 class Span:
-    """The lines of the table to read."""
+    """The lines of the table to read, and how it was chosen."""
 
-    start: int
-    end: int | None
-    tables: int
-    part: str
-    """Names the table, unless it is the one read by default."""
-    notes: list[Note]
+    start: int = 0
+    end: int | None = None
+    tables: int = 1
+    part: str = ""
+    """The sheet and the table, unless they are those that the file gives by default."""
+    notes: list[Note] = field(default_factory=list)
 
 
 @dataclass
@@ -114,8 +114,7 @@ def _tables(blocks: Sequence[Block]) -> list[_Table]:
     for at, block in enumerate(blocks):
         table = tables[-1]
         if table.rows >= 3 or (table.rows and len(tables) > 1):
-            lines = chain.from_iterable(each.head for each in blocks[at : at + BLOCK_LINES])
-            below = _opening(block.start, lines, table)
+            below = _opening(block.start, _heads(blocks[at : at + BLOCK_LINES]), table)
             if below and not _continues(table, below):
                 tables.append(table := below)
         data = (index for index, line in enumerate(block.head) if _is_data(line))
@@ -123,7 +122,8 @@ def _tables(blocks: Sequence[Block]) -> list[_Table]:
             continue
         if len(tables) == 1 and not table.rows and _are_details(block, blocks[at + 1 :]):
             continue
-        if table.header is None and (opening := _opening(0, _heads(blocks[: at + 1]), table)):
+        above = _heads(blocks[: at + 1][-BLOCK_LINES:])
+        if table.header is None and (opening := _opening(0, above, table)):
             table.titles, table.header, table.first = opening.titles, opening.header, opening.first
         table.rows += block.end - block.start - first
         table.last = block.last
@@ -131,7 +131,7 @@ def _tables(blocks: Sequence[Block]) -> list[_Table]:
 
 
 def _heads(blocks: Sequence[Block]) -> Iterator[Row]:
-    return chain.from_iterable(block.head for block in blocks[-BLOCK_LINES:])
+    return chain.from_iterable(block.head for block in blocks)
 
 
 def _filled(line: Row) -> int:
@@ -196,7 +196,8 @@ def _continues(table: _Table, below: _Table) -> bool:
         return {re.sub(r"\d", "0", row[0]) for row in rows}
 
     key, last_key = below.first[0][0], table.last[0]
-    columns = list(zip(_columns(table.first), _columns(below.first), strict=False))
+    upper, lower = (zip(*part.first, strict=False) for part in (table, below))
+    columns = list(zip(upper, lower, strict=False))
     # Past the first column, a run of equal values may come again by chance.
     starts_again = any(
         old[: len(new)] == new[: len(old)] and (len(set(new)) > 3 if at else key != last_key)
@@ -218,7 +219,3 @@ def _continues(table: _Table, below: _Table) -> bool:
     has_title = bool(unnumbered(below.titles) - unnumbered(table.titles) - {""})
     is_other = has_title or other_keys or (starts_again and not other_group)
     return below.header == table.header and not is_other
-
-
-def _columns(rows: list[Row]) -> Iterator[Row]:
-    return zip(*rows, strict=False)

@@ -131,9 +131,7 @@ def _in_its_unit(values: pl.Series, maker: str, display: str | None) -> pl.Serie
 
 def _labelled(name: str, values: pl.Series, labels: Mapping[Any, str]) -> RawColumn:
     """Levels, if each value has a label of its own. Labels of a few values leave a quantity."""
-    if not labels or values.dtype.is_temporal():
-        return RawColumn(name, values)
-    present = values.drop_nulls().unique().to_list()
+    present = values.drop_nulls().unique() if labels and not values.dtype.is_temporal() else []
     codes = {labels.get(value, "").strip(): value for value in present}
     if "" in codes or len(codes) < len(present) or not codes:
         return RawColumn(name, values)

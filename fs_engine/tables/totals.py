@@ -158,13 +158,8 @@ def _labelled_totals(
         sums = np.array([above, below, running[rows], np.full(len(rows), running[-1])])
         agreeing += (np.abs(sums - stated) < 1e-3 * np.abs(stated)).any(axis=0)
         filled += stated != 0
-    labels = pl.DataFrame(
-        {
-            "row": rows,
-            "label": cells.gather(rows),
-            "adds_up": (agreeing > 0) & (2 * agreeing >= filled),
-        }
-    )
+    adds_up = (agreeing > 0) & (2 * agreeing >= filled)
+    labels = pl.DataFrame({"row": rows, "label": cells.gather(rows), "adds_up": adds_up})
     label = pl.col("label")
     at_an_edge = (pl.col("row") == edges[0]) | (pl.col("row") >= edges[1])
     alone = label.is_unique() & label.str.contains(_IS_TOTAL) & at_an_edge

@@ -5,7 +5,6 @@ import io
 import logging
 import re
 import zipfile
-import zlib
 from functools import cache
 from typing import Literal
 
@@ -16,6 +15,7 @@ import polars as pl
 from fs_engine.errors import InputError
 from fs_engine.result.base import Note
 from fs_engine.result.data import ReadingOptions
+from fs_engine.tables.archives import DAMAGED_ARCHIVE
 from fs_engine.tables.cells import Cells, RawColumn
 from fs_engine.tables.dates import in_days
 from fs_engine.tables.layout import HEAD_LINES, find_layout
@@ -48,22 +48,15 @@ def read_workbook(content: bytes, options: ReadingOptions, limits: ReadLimits) -
         book = fastexcel.read_excel(content)
         name = _first_table(book) if sheet is None else _named_sheet(book.sheet_names, sheet)
         cells = _read_sheet(book, name, options, limits)
-    except (
-        fastexcel.FastExcelError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-        pl.exceptions.PolarsError,
-    ):
+    except (*DAMAGED_ARCHIVE, fastexcel.FastExcelError, pl.exceptions.PolarsError):
         message = "The workbook cannot be opened: it is damaged or has a password."
         raise InputError(message) from None
     cells.sheets = book.sheet_names
     if sheet is None and len(book.sheet_names) > 1:
         text = f"Of the sheets {listed(book.sheet_names)}, {quoted(name)} was read."
-        cells.notes.append(Note(code="sheet_chosen", text=text))
+        cells.span.notes.append(Note(code="sheet_chosen", text=text))
     elif len(book.sheet_names) > 1:
-        cells.part = f"sheet {name}\n{cells.part}"
+        cells.span.part = f"sheet {name}\n{cells.span.part}"
     return cells
 
 
@@ -119,11 +112,9 @@ def _extent(xml: bytes) -> tuple[int, int]:
 
 
 def _named_sheet(names: list[str], wanted: str) -> str:
-    if found := matches(str(wanted), names):
-        return found[0]
-    numbered = {str(number): name for number, name in enumerate(names, 1)}
-    if str(wanted) in numbered:
-        return numbered[str(wanted)]
+    numbered = [name for number, name in enumerate(names, 1) if str(number) == wanted]
+    if sheets := matches(wanted, names) or numbered:
+        return sheets[0]
     raise InputError(f"There is no sheet {quoted(wanted)}. The sheets are {listed(names, 50)}.")
 
 
@@ -209,13 +200,4 @@ def _read_sheet(
             is_stored = spells_number & body("boolean").to_series(at).is_not_null()
             column.numbers = body("float").to_series(at).set(~is_stored, None)
         columns.append(column)
-    return Cells(
-        columns,
-        start + 1,
-        layout.skipped,
-        point_is_usual=True,
-        sheet=name,
-        tables=span.tables,
-        part=span.part,
-        notes=span.notes,
-    )
+    return Cells(columns, start + 1, layout.skipped, point_is_usual=True, sheet=name, span=span)
