@@ -18,7 +18,7 @@ from fs_engine.tables.threads import map_columns
 from fs_engine.tables.totals import REPEATED_HEADER, rows_to_set_aside
 from fs_engine.text import counted, quoted
 
-_LINES_LISTED = 100
+_MAX_LINES_LISTED = 100  # Keeps the profile short, however many lines are empty.
 
 
 def assemble(
@@ -96,7 +96,7 @@ def assemble(
     profile = TableProfile(
         rows=len(source_rows),
         columns=profiles,
-        lines_skipped=skipped[:_LINES_LISTED],
+        lines_skipped=skipped[:_MAX_LINES_LISTED],
         sheet=cells.sheet,
         sheets=cells.sheets,
         tables=cells.span.tables,
@@ -142,7 +142,7 @@ def _flags_note(name: str, cell: str, count: int) -> Note:
 
 
 def _skipped_below(first_line: int, kept: Flags, aside: dict[int, str]) -> list[SkippedLine]:
-    rows = {*np.flatnonzero(~kept)[: _LINES_LISTED // 2].tolist(), *aside}
+    rows = {*np.flatnonzero(~kept)[: _MAX_LINES_LISTED // 2].tolist(), *aside}
     return [
         SkippedLine(line=first_line + row, reason=aside.get(row, EMPTY))
         for row in sorted(rows)

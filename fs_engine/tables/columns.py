@@ -22,7 +22,7 @@ from fs_engine.tables.threads import map_columns
 from fs_engine.text import quoted
 
 _PADDING = " \t\r\n\0\xa0\u202f\u3000\u200b\ufeff\x1a"
-_SAMPLE_CELLS = 60  # Enough to show a column's usual spelling, and quick to match in Python.
+_CELLS_SAMPLED = 60  # Enough to show a column's usual spelling, and quick to match in Python.
 _LARGEST_EXACT_INTEGER = 2**53  # Of a float64.
 
 
@@ -161,9 +161,9 @@ def _trimmed(text: pl.Series) -> pl.Series | None:
 
 def _sample(text: pl.Series) -> list[str]:
     filled = text.drop_nulls()
-    cells = filled.gather_every(len(filled) // _SAMPLE_CELLS + 1).to_list()
+    cells = filled.gather_every(len(filled) // _CELLS_SAMPLED + 1).to_list()
     return [cell for cell in cells if cell.lower() not in MISSING_NUMBER_WORDS] or (
-        _without(filled, MISSING_NUMBER_WORDS).drop_nulls().head(_SAMPLE_CELLS).to_list()
+        _without(filled, MISSING_NUMBER_WORDS).drop_nulls().head(_CELLS_SAMPLED).to_list()
     )
 
 

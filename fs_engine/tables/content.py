@@ -8,7 +8,7 @@ import numpy as np
 
 from fs_engine.errors import InputError
 
-_MAPPED_BYTES = 2**24
+_LARGE_FILE_BYTES = 2**24  # Below 16 MiB a copy costs too little to avoid.
 # What Windows and Excel write. With every encoding allowed, a few accents are too little to go
 # on, and Zürich comes out as Thai.
 _ENCODINGS = [
@@ -30,7 +30,7 @@ def load(source: str | os.PathLike[str]) -> Content:
     path = Path(source)
     try:
         with path.open("rb") as file:
-            if os.fstat(file.fileno()).st_size < _MAPPED_BYTES:
+            if os.fstat(file.fileno()).st_size < _LARGE_FILE_BYTES:
                 return file.read()
             mapped = MappedFile(file.fileno(), 0, access=mmap.ACCESS_READ)
     except OSError as error:
@@ -45,9 +45,9 @@ def as_utf8(content: Content) -> Content:
 
     # ASCII says nothing of the encoding, however much of it comes first.
     characters = np.frombuffer(content, np.uint8)
-    starts = range(0, len(content), _MAPPED_BYTES)
-    start = next((at for at in starts if characters[at : at + _MAPPED_BYTES].max() > 127), 0)
-    sample = content[start : start + _MAPPED_BYTES]
-    detected = chardet.detect(sample, max_bytes=_MAPPED_BYTES, include_encodings=_ENCODINGS)
+    starts = range(0, len(content), _LARGE_FILE_BYTES)
+    start = next((at for at in starts if characters[at : at + _LARGE_FILE_BYTES].max() > 127), 0)
+    sample = content[start : start + _LARGE_FILE_BYTES]
+    detected = chardet.detect(sample, max_bytes=_LARGE_FILE_BYTES, include_encodings=_ENCODINGS)
     name = detected["encoding"]
     return content if name in (None, "ascii", "utf-8") else str(content, str(name)).encode()

@@ -17,7 +17,7 @@ from fs_engine.tables.content import Content, MappedFile
 from fs_engine.tables.layout import HEAD_LINES, Kind, Row, find_layout, kind_of
 from fs_engine.tables.limits import ReadLimits
 from fs_engine.tables.line_count import check_line_count
-from fs_engine.tables.lines import LINE_BYTES, Lines
+from fs_engine.tables.lines import MAX_LINE_BYTES, Lines
 from fs_engine.tables.names import by_number
 from fs_engine.tables.numbers import MISSING_NUMBER_WORDS, is_number, marks_shown
 from fs_engine.tables.numeric_dates import MONTH_AND_YEAR
@@ -28,7 +28,7 @@ _SEPARATORS = "\t;|, "
 _SURELY_SEPARATED = re.compile(r'[;|]|,"|",')
 """In such lines a space is padding, as around the amounts of Excel's accounting format."""
 _NAMES_ROWS = re.compile(r"(?i)(?:.*[ _.])?(?:id|name|date|year)|")
-_SMALL_FILE_BYTES = 2**22
+_SMALL_FILE_BYTES = 2**22  # Up to 4 MiB, parsing numbers from their text costs little.
 # Leading zeros and long runs of digits belong to ids, which have to stay as they are written.
 _PLAIN_NUMBER = re.compile(r"-?(?:(?:0|[1-9]\d{0,13})|\d*[.,]\d+)(?:[eE][-+]?\d+)?")
 
@@ -102,7 +102,7 @@ def _has_row_names(frame: pl.DataFrame, names: Row, first: list[str], separator:
 
 def _with_line_feeds(content: Content) -> Content:
     """Turn the line ends of old Macs, and those that Windows doubled, into line feeds."""
-    if re.search(rb"\r[^\n]", content[:LINE_BYTES]):
+    if re.search(rb"\r[^\n]", content[:MAX_LINE_BYTES]):
         return content[:].replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content
 

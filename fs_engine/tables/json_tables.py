@@ -13,7 +13,7 @@ from fs_engine.tables.memory import column_cells, list_cells, row_cells
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _NOT_SPACE = re.compile(r"\S")
-_BLOCK_BYTES = 2**20
+_BLOCK_BYTES = 2**20  # Bounds the memory that counting brackets takes.
 
 
 def read_json(content: bytes, limits: ReadLimits) -> Cells:

@@ -5,18 +5,19 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from itertools import accumulate, pairwise, takewhile
+from itertools import pairwise, takewhile
+
+import polars as pl
 
 from fs_engine.errors import InputError
 from fs_engine.result.data import SkippedLine
 from fs_engine.tables.dates import is_date
 from fs_engine.tables.numbers import is_gap, is_number
 
-HEAD_LINES = 100
-"""How many lines are looked at."""
+HEAD_LINES = 100  # Searched for the header: more than any titles, with data under them.
 EMPTY = "empty"
 _EXPORT_DETAILS = {"source", "title", "author", "report", "exported", "exported by", "created by"}
-_REMARK_LINES = 12
+_MAX_REMARK_LINES = 12  # Under a header. Statistical agencies write up to about ten.
 _CODE = re.compile(r"-?\d{1,2}(?:\.0+)?|10+")
 _WHOLE = re.compile(r"-?\d+")
 _YEAR = re.compile(r"(?:1[89]|20)\d\d(?: ?\(?[a-z*]\)?)?")
@@ -79,7 +80,7 @@ def find_layout(lines: Sequence[Row], header_line: int | None = None, top: int =
     if top and header_line:
         reasons = {at - top: "above the header" for at in range(min(top, HEAD_LINES))}
     body = levels.stop if has_names else header
-    while has_names and body < min(levels.stop + _REMARK_LINES, len(lines) - 1):
+    while has_names and body < min(levels.stop + _MAX_REMARK_LINES, len(lines) - 1):
         if not head.describes_columns(body):
             break
         reasons[body] = "units or remarks under the header"
@@ -155,7 +156,7 @@ class _Head:
             names.update(self.over_values(index, Kind.VALUE))
         is_remark |= bool(_NAMES_A_REMARK.fullmatch(line[0])) and not self._tells_apart(line)
         # Prose above an empty line may have as many commas as the header under it.
-        below = takewhile(self.kinds.__contains__, range(index + 1, index + _REMARK_LINES))
+        below = takewhile(self.kinds.__contains__, range(index + 1, index + _MAX_REMARK_LINES))
         adjoins_data = (
             2 * len(names) >= len(self.value_columns)
             and not self.over_values(index, Kind.VALUE)
@@ -200,9 +201,9 @@ class _Head:
             width = max(map(len, rows))
             cells = [[*row, *[""] * (width - len(row))] for row in rows]
             # A merged cell is written once, above the first of its columns.
-            upper = [list(accumulate(row, lambda left, cell: cell or left)) for row in cells[:-1]]
+            upper = [pl.Series(row).replace("", None).forward_fill() for row in cells[:-1]]
             parts = zip(*upper, cells[-1], strict=True)
-            joined = [" ".join(dict.fromkeys(filter(None, each))) for each in parts]
+            joined = [" ".join(dict.fromkeys(filter(None, words))) for words in parts]
             if self._tells_apart(joined):
                 joined[0] = self.lines[below][0] if names_index else joined[0]
                 return joined, range(levels.start, below + names_index)

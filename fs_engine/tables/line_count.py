@@ -9,7 +9,7 @@ import numpy as np
 from fs_engine.tables.layout import HEAD_LINES
 from fs_engine.tables.limits import ReadLimits
 
-_BLOCK_BYTES = 2**20
+_BLOCK_BYTES = 2**20  # Little memory, and few enough reads.
 _DELIMITED_START = re.compile(rb"(?:\xef\xbb\xbf)?+\s*+[^\[{/`]")
 """Not JSON, which may give every value a line, and may open with a comment or a fence."""
 

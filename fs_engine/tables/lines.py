@@ -13,9 +13,9 @@ from fs_engine.tables.limits import ReadLimits
 from fs_engine.tables.line_count import check_line_count
 from fs_engine.tables.stacks import MAX_BLOCKS, Block, blocks_of
 
-LINE_BYTES = 2**20
-_SCAN_BYTES = 2**18
-_OPENING_BYTES = 100
+MAX_LINE_BYTES = 2**20  # Room for 2,000 columns of 500 characters.
+_SCAN_BLOCK_BYTES = 2**18  # Fits a processor's cache.
+_HEADER_BYTES_COMPARED = 100  # No row of data matches a header for so long.
 _FILLER = list(b'\r\n\t ,;|"')
 _EMPTY_LINES = re.compile(rb'(?m)^(?:(?:[\r\t ,;|]|"")*+\n)++')
 
@@ -25,11 +25,11 @@ class Lines:
         self.content = content
         characters = np.frombuffer(content, np.uint8)
         starts, count = [np.zeros(1, np.int64)], 0
-        for at in range(0, len(characters), _SCAN_BYTES):
-            found = np.flatnonzero(characters[at : at + _SCAN_BYTES] == ord("\n")) + (at + 1)
-            count += len(found)
+        for at in range(0, len(characters), _SCAN_BLOCK_BYTES):
+            is_line_end = characters[at : at + _SCAN_BLOCK_BYTES] == ord("\n")
+            starts.append(np.flatnonzero(is_line_end) + (at + 1))
+            count += len(starts[-1])
             check_line_count(count, limits)
-            starts.append(found)
         if content[-1:] != b"\n":
             starts.append(np.array([len(content)]))
         self.starts = np.concatenate(starts)
@@ -40,8 +40,8 @@ class Lines:
 
     def text(self, start: int, end: int) -> list[str]:
         bounds = self.starts[start : end + 1]
-        if np.diff(bounds).max(initial=0) > LINE_BYTES:
-            raise InputError(f"A line is longer than the limit of {LINE_BYTES:,} bytes.")
+        if np.diff(bounds).max(initial=0) > MAX_LINE_BYTES:
+            raise InputError(f"A line is longer than the limit of {MAX_LINE_BYTES:,} bytes.")
         return [self.content[a:b].decode() for a, b in pairwise(bounds)]
 
     def until(self, end: int) -> Content:
@@ -50,11 +50,11 @@ class Lines:
     def _repeats(self, line: int) -> list[int]:
         """The later lines that open as this one does."""
         characters = np.frombuffer(self.content, np.uint8)
-        opening = self.content[self.starts[line] : self.starts[line + 1]]
-        found = self.starts[line + 1 : -1]
-        for at, character in enumerate(opening.removeprefix(BOM_UTF8).rstrip()[:_OPENING_BYTES]):
-            found = found[characters.take(found + at, mode="clip") == character]
-        return [int(at) for at in np.searchsorted(self.starts, found[:MAX_BLOCKS])]
+        opening = self.content[self.starts[line] : self.starts[line + 1]].removeprefix(BOM_UTF8)
+        alike = self.starts[line + 1 : -1]
+        for at, character in enumerate(opening.rstrip()[:_HEADER_BYTES_COMPARED]):
+            alike = alike[characters.take(alike + at, mode="clip") == character]
+        return [int(at) for at in np.searchsorted(self.starts, alike[:MAX_BLOCKS])]
 
     def blocks(self, separator: str, header: int | None) -> list[Block]:
         headers = [] if header is None else self._repeats(header)

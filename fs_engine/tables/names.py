@@ -48,8 +48,8 @@ def matches(wanted: str, names: Sequence[str]) -> list[str]:
         return [wanted]
     for key in (tidy, _caseless, _unbroken):
         target = key(wanted)
-        if found := [name for name in names if key(name) == target]:
-            return found
+        if fitting := [name for name in names if key(name) == target]:
+            return fitting
     return []
 
 

@@ -33,7 +33,7 @@ def checked_options(given: Mapping[str, Any]) -> ReadingOptions:
 def _codes(given: Codes) -> list[str]:
     """One text may list several codes between commas, as a command or a form gives them."""
     is_list = isinstance(given, Iterable) and not isinstance(given, str)
-    texts = [str(each) for each in (given if is_list else [given])]  # type: ignore[union-attr]
+    texts = [str(code) for code in (given if is_list else [given])]  # type: ignore[union-attr]
     for text in texts:
         if re.fullmatch(r"-\d+,\d+", text):
             raise InputError(

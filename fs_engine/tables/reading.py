@@ -16,7 +16,7 @@ from fs_engine.tables.content import Content, as_utf8, load
 from fs_engine.tables.delimited import read_delimited
 from fs_engine.tables.json_tables import read_json
 from fs_engine.tables.limits import DEFAULT_LIMITS, ReadLimits
-from fs_engine.tables.lines import LINE_BYTES
+from fs_engine.tables.lines import MAX_LINE_BYTES
 from fs_engine.tables.memory import memory_cells
 from fs_engine.tables.options import Codes, checked_options
 from fs_engine.tables.statistical import read_statistical, statistical_format
@@ -116,7 +116,7 @@ def _cells(content: Content, options: ReadingOptions, limits: ReadLimits) -> Cel
 
 
 def _binary_cells(content: Content, limits: ReadLimits) -> Cells | None:
-    head = content[:LINE_BYTES]
+    head = content[:MAX_LINE_BYTES]
     if head.startswith(b"PAR1") and (content[-4:] == b"PAR1" or b"\0" in head):
         from fs_engine.tables.parquet import read_parquet
 

@@ -11,13 +11,10 @@ from fs_engine.result.data import ReadingOptions
 from fs_engine.tables.layout import Kind, Row, are_labels, is_caption, kind_of
 from fs_engine.text import counted, quoted
 
-BLOCK_LINES = 20
-"""How many lines of a block are looked at, for its titles and its header."""
-MAX_BLOCKS = 1_000
-"""Beyond so many, empty lines are spacing and repeated headers open pages."""
-TABLE_ROWS = 7
-"""With fewer rows of numbers, a table is taken for a cover or for notes."""
-_CELLS = 50
+_BLOCK_HEAD_LINES = 20  # Room for a block's titles, its header and a few rows.
+MAX_BLOCKS = 1_000  # Beyond so many, empty lines are spacing and headers open pages.
+MIN_TABLE_ROWS = 7  # With fewer rows of numbers, a table is taken for a cover or for notes.
+_CELLS_EXAMINED = 50  # Of a line. They tell data from a header as well as all would.
 
 
 @dataclass(frozen=True)
@@ -68,11 +65,11 @@ def blocks_of(
         cuts = [start]
         for header in headers[:MAX_BLOCKS]:
             if start < header < end:
-                above = rows(max(cuts[-1], header - BLOCK_LINES // 2), header)
+                above = rows(max(cuts[-1], header - _BLOCK_HEAD_LINES // 2), header)
                 cuts.append(header - len(list(takewhile(_is_title, reversed(above)))))
         bounds += pairwise(dict.fromkeys([*cuts, end]))
     return [
-        Block(start, end, rows(start, min(end, start + BLOCK_LINES)), rows(end - 1, end)[0])
+        Block(start, end, rows(start, min(end, start + _BLOCK_HEAD_LINES)), rows(end - 1, end)[0])
         for start, end in bounds
     ]
 
@@ -84,7 +81,7 @@ def choose_table(blocks: Sequence[Block], options: ReadingOptions) -> Span:
         raise InputError(
             f"There is no table {options.table}: the file has {counted(len(tables), 'table')}."
         )
-    usual = next((at for at, table in enumerate(tables) if table.rows >= TABLE_ROWS), 0)
+    usual = next((at for at, table in enumerate(tables) if table.rows >= MIN_TABLE_ROWS), 0)
     if options.header:
         chosen = sum(start < options.header for start in starts) - 1
         if options.table not in (None, chosen + 1):
@@ -114,7 +111,7 @@ def _tables(blocks: Sequence[Block]) -> list[_Table]:
     for at, block in enumerate(blocks):
         table = tables[-1]
         if table.rows >= 3 or (table.rows and len(tables) > 1):
-            below = _opening(block.start, _heads(blocks[at : at + BLOCK_LINES]), table)
+            below = _opening(block.start, _heads(blocks[at : at + _BLOCK_HEAD_LINES]), table)
             if below and not _continues(table, below):
                 tables.append(table := below)
         data = (index for index, line in enumerate(block.head) if _is_data(line))
@@ -122,7 +119,7 @@ def _tables(blocks: Sequence[Block]) -> list[_Table]:
             continue
         if len(tables) == 1 and not table.rows and _are_details(block, blocks[at + 1 :]):
             continue
-        above = _heads(blocks[: at + 1][-BLOCK_LINES:])
+        above = _heads(blocks[: at + 1][-_BLOCK_HEAD_LINES:])
         if table.header is None and (opening := _opening(0, above, table)):
             table.titles, table.header, table.first = opening.titles, opening.header, opening.first
         table.rows += block.end - block.start - first
@@ -139,7 +136,7 @@ def _filled(line: Row) -> int:
 
 
 def _values(line: Row) -> list[int]:
-    return [at for at, cell in enumerate(line[:_CELLS]) if kind_of(cell) is Kind.VALUE]
+    return [at for at, cell in enumerate(line[:_CELLS_EXAMINED]) if kind_of(cell) is Kind.VALUE]
 
 
 def _is_data(line: Row) -> bool:
@@ -153,12 +150,12 @@ def _is_title(line: Row) -> bool:
 def _are_details(block: Block, later: Sequence[Block]) -> bool:
     """Pairs such as "Latitude, 52.5" above a wider table."""
     pairs = all(_filled(line) <= 2 and kind_of(line[0]) is Kind.WORD for line in block.head)
-    return pairs and any(_filled(each.last) > 2 for each in later)
+    return pairs and any(_filled(below.last) > 2 for below in later)
 
 
 def _opening(start: int, following: Iterator[Row], above: _Table) -> _Table | None:
     """The table that some lines open, if a header comes before their first row of data."""
-    lines = [line for line in islice(following, BLOCK_LINES) if not _tells_nothing(line)]
+    lines = [line for line in islice(following, _BLOCK_HEAD_LINES) if not _tells_nothing(line)]
     for at, line in enumerate(lines[:-1]):
         below = lines[at + 1]
         if _is_data(below) and _heads_data(line, below):

@@ -15,7 +15,7 @@ from fs_engine.tables.dates import simplest
 from fs_engine.tables.limits import ReadLimits
 
 _DAY_SECONDS = 86_400  # SAS and SPSS count no leap seconds.
-_CELL_BYTES = 40  # The library hands over each value as a Python object, of about this size.
+_OBJECT_BYTES = 40  # The library hands over each value as a Python object, of about this size.
 _FORMATS = {
     "sas7bdat": ("SAS", rb"\0{12}\xc2\xea\x81\x60"),
     "xport": ("SAS", rb"HEADER RECORD\*{7}LIB"),
@@ -69,7 +69,7 @@ def read_statistical(content: bytes, kind: str, limits: ReadLimits) -> Cells:
     if not widths:
         raise InputError(f"The {maker} file has no columns that can be read.")
     row_bytes = sum(
-        _CELL_BYTES + (_CELL_BYTES + width) * (about.readstat_variable_types[name] == "string")
+        _OBJECT_BYTES + (_OBJECT_BYTES + width) * (about.readstat_variable_types[name] == "string")
         for name, width in widths.items()
     )
 
@@ -131,7 +131,9 @@ def _in_its_unit(values: pl.Series, maker: str, display: str | None) -> pl.Serie
 
 def _labelled(name: str, values: pl.Series, labels: Mapping[Any, str]) -> RawColumn:
     """Levels, if each value has a label of its own. Labels of a few values leave a quantity."""
-    present = values.drop_nulls().unique() if labels and not values.dtype.is_temporal() else []
+    if not labels or values.dtype.is_temporal():
+        return RawColumn(name, values)
+    present = values.drop_nulls().unique().to_list()
     codes = {labels.get(value, "").strip(): value for value in present}
     if "" in codes or len(codes) < len(present) or not codes:
         return RawColumn(name, values)

@@ -8,8 +8,7 @@ import polars as pl
 
 from fs_engine.numerics.arrays import Flags, Floats
 
-_WEIGHTS = 20
-"""How many columns are tried as the weights of a mean."""
+_WEIGHT_COLUMNS_TRIED = 20  # For a mean. Trying all would cost the square of the width.
 _STATISTICS: dict[str, Callable[[Floats], list[float]]] = {
     "median": lambda x: [float(np.median(x))],
     "min(?:imum)?": lambda x: [x.min()],
@@ -27,7 +26,7 @@ def summarises(label: str, numbers: Sequence[pl.Series], row: int, others: Flags
     word = label.lower().strip(" :.*")
     named = next((how for name, how in _STATISTICS.items() if re.fullmatch(name, word)), None)
     columns = [series.cast(pl.Float64).to_numpy() for series in numbers]
-    weights = [np.nan_to_num(column[others]) for column in columns[:_WEIGHTS]]
+    weights = [np.nan_to_num(column[others]) for column in columns[:_WEIGHT_COLUMNS_TRIED]]
     agrees = []
     for column in columns:
         stated, values = float(column[row]), column[others]
@@ -44,8 +43,8 @@ def summarises(label: str, numbers: Sequence[pl.Series], row: int, others: Flags
             if values.min() >= 0 and stated >= max(0.99 * values.sum(), 2 * values.max()) > 0:
                 return True
             expected = [values.sum(), values.mean()]
-            usable = (each[known] for each in weights if each[known].min() >= 0)
-            expected += [values @ (each / each.sum()) for each in usable if 0 < each.sum() < 1e200]
+            usable = (weight[known] for weight in weights if weight[known].min() >= 0)
+            expected += [values @ (w / w.sum()) for w in usable if 0 < w.sum() < 1e200]
         agrees.append(any(_rounds_to(value, stated, values) for value in expected))
     # An ordinary row often ties with the largest or smallest value in some of its columns.
     needed = len(agrees) if named else len(agrees) // 2 + 1

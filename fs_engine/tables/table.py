@@ -13,7 +13,7 @@ from fs_engine.result.base import Note, Record
 from fs_engine.result.data import ColumnProfile, TableProfile
 
 _SIGNATURE = b"FSTABLE"
-_VERSION = 1
+_STORED_VERSION = 1  # Rises when an earlier release could not read the layout.
 _PREFIX = struct.Struct("<7sBQ")
 
 
@@ -83,13 +83,13 @@ class Table:
         """A signature, a version, the length of a JSON header, that header, an Arrow IPC file."""
         header = _Header(sha256=self.sha256, reading=self.reading).model_dump_json().encode()
         stored = io.BytesIO()
-        stored.write(_PREFIX.pack(_SIGNATURE, _VERSION, len(header)) + header)
+        stored.write(_PREFIX.pack(_SIGNATURE, _STORED_VERSION, len(header)) + header)
         self.frame.write_ipc(stored, compression="uncompressed")
         return stored.getvalue()
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
-        if not stored.startswith(_SIGNATURE + bytes([_VERSION])):
+        if not stored.startswith(_SIGNATURE + bytes([_STORED_VERSION])):
             raise InputError("The stored dataset is damaged, or was written by a later release.")
         end = _PREFIX.size + _PREFIX.unpack_from(stored)[2]
         header = _Header.model_validate_json(stored[_PREFIX.size : end])

@@ -9,14 +9,14 @@ import polars as pl
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-_LONG_ROWS = 100_000
+_MIN_ROWS_FOR_THREADS = 100_000  # With fewer, starting threads costs more than it saves.
 
 
 def map_columns(
     work: Callable[[_Item], _Result], columns: Sequence[_Item], rows: int
 ) -> list[_Result]:
     """Polars works on one column with one core, and lets go of the GIL meanwhile."""
-    if rows < _LONG_ROWS:
+    if rows < _MIN_ROWS_FOR_THREADS:
         return [work(column) for column in columns]
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return list(pool.map(work, columns))

@@ -28,7 +28,7 @@ _PHRASE = (
 )
 """No row of data is called so."""
 _IS_STATISTIC = rf"(?i)^(?:{STATISTIC}|{_PHRASE})\W*$"
-_FOOT_ROWS = 30
+_MAX_FOOT_ROWS = 30  # Room for the statistics and the footnotes under a report.
 
 
 def rows_to_set_aside(
@@ -42,42 +42,42 @@ def rows_to_set_aside(
     if len(filled) < 3:
         return {}, {}
     words = [column.words() for column in columns]
-    found = dict.fromkeys(_repeated_headers(columns, words, names), REPEATED_HEADER)
+    aside = dict.fromkeys(_repeated_headers(columns, words, names), REPEATED_HEADER)
     labelled: dict[int, pl.Series] = {}
-    for row in filled[: -_FOOT_ROWS - 1 : -1].tolist():
+    for row in filled[: -_MAX_FOOT_ROWS - 1 : -1].tolist():
         if laid_out and _is_note(columns, words, row, is_empty):
-            found[row] = "a note under the table"
+            aside[row] = "a note under the table"
         elif (cells := _statistic_label(words, row)) is not None:
             labelled[row] = cells
         elif not any(_mentions_total(cells.slice(row, 1)) for cells in words if cells is not None):
             break
     numbers = [column.numbers for column in columns if column.numbers is not None]
-    above_foot = (int(row) for row in filled[::-1] if row not in found and row not in labelled)
+    above_foot = (int(row) for row in filled[::-1] if row not in aside and row not in labelled)
     edges = [int(filled[0]), next(above_foot, 0)]
     mentions = map_columns(_mentions_total, words, len(is_empty))
     for column, cells, mentioned in zip(columns, words, mentions, strict=True):
         if cells is not None and mentioned:
-            totals, alone = _labelled_totals(column, cells, numbers, edges, [*found, *labelled])
-            found |= dict.fromkeys(totals, TOTALS)
+            totals, alone = _labelled_totals(column, cells, numbers, edges, [*aside, *labelled])
+            aside |= dict.fromkeys(totals, TOTALS)
             labelled |= dict.fromkeys(alone, cells)
     others = ~is_empty
-    others[[*found, *labelled]] = False
+    others[[*aside, *labelled]] = False
     doubtful = {}
     for row, cells in sorted(labelled.items()):
         label = cells[row]
-        if row in found or _is_no_id(cells, row) or summarises(label, numbers, row, others):
-            found[row] = TOTALS
+        if row in aside or _is_no_id(cells, row) or summarises(label, numbers, row, others):
+            aside[row] = TOTALS
         else:
             others[row] = True
             if re.match(rf"(?i)\W*(?:{_TOTAL}|{MEAN}|overall)", label):
                 doubtful[row] = label
     for row in edges:
-        if row not in found and _adds_up(numbers, row, list(found)):
-            found[row] = TOTALS
+        if row not in aside and _adds_up(numbers, row, list(aside)):
+            aside[row] = TOTALS
     last = edges[1]
-    if laid_out and last not in found and is_empty[last - 1] and _averages(numbers, last, found):
-        found[last] = TOTALS
-    return found, {row: label for row, label in doubtful.items() if row not in found}
+    if laid_out and last not in aside and is_empty[last - 1] and _averages(numbers, last, aside):
+        aside[last] = TOTALS
+    return aside, {row: label for row, label in doubtful.items() if row not in aside}
 
 
 def _repeated_headers(

@@ -24,7 +24,7 @@ from fs_engine.tables.names import by_number, matches
 from fs_engine.tables.numbers import is_number
 from fs_engine.tables.stacks import (
     MAX_BLOCKS,
-    TABLE_ROWS,
+    MIN_TABLE_ROWS,
     Block,
     blocks_of,
     choose_table,
@@ -32,7 +32,7 @@ from fs_engine.tables.stacks import (
 )
 from fs_engine.text import listed, quoted
 
-_BLOCK_BYTES = 2**22
+_BLOCK_BYTES = 2**22  # Little memory, and few enough searches of the XML.
 _FILLED_CELL = r"""\sr=["'][A-Za-z]+[0-9]+["'][^>/]*>"""
 _NEWER_ERROR = re.compile(rb"v>#(?!NAME|NULL|NUM|REF|VALUE)[A-Z_]{4,}[!?]?</")
 
@@ -128,7 +128,7 @@ def _first_table(book: fastexcel.ExcelReader) -> str:
         lines = _head(sheet.to_polars())
         rows = sum(sum(map(bool, line)) > 1 and any(map(is_number, line)) for line in lines)
         fitness[name] = (sheet.visible == "visible", rows)
-        if fitness[name] >= (True, TABLE_ROWS):
+        if fitness[name] >= (True, MIN_TABLE_ROWS):
             break
     if not fitness:
         raise InputError("The workbook has no sheet that can be read.")
