@@ -12,7 +12,6 @@ from scipy import special
 from benchmarks.findings_samples import correlated, named
 from benchmarks.simulation import simulate
 from fs_engine import analyse
-from fs_engine.report.findings import findings_of
 
 ROWS, FIRST_SEED = 1_000, 10_000
 LAWS = {
@@ -47,7 +46,9 @@ def case(name, seed):
 
     right, wrong = judged(0.0), judged(6 / np.sqrt(information(score).sum()))
     return {
-        "false finding": any(own.is_warning for own in findings_of(right, right.models[0])),
+        "false finding": any(
+            finding.severity == "high" or finding.code == "missed" for finding in right.findings
+        ),
         "omission found": wrong.models[0].predictors["w"].verdict == "stable",
     }
 

@@ -58,6 +58,10 @@ def tags_of(result: Result) -> dict[str, str]:
         "notes": " ".join(note.text for note in result.data.notes) or None,
         "gate": result.gate and result.gate.outcome,
     }
+    for place, finding in enumerate(result.findings, 1):
+        about = filter(None, (finding.severity, finding.code, finding.model))
+        text = f"{', '.join(about)}: {finding.sentence} {finding.action}"
+        tags[f"fwdsearch.finding.{place:03}"] = text.rstrip()
     for label, key in safe_names(provenance.spec.labels).items():
         tags[f"label.{key}"] = provenance.spec.labels[label]
     models = safe_names(model.name for model in result.models)

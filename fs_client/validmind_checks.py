@@ -49,7 +49,7 @@ def outliers(result: Result, max_outlier_share: float | None = None) -> Outputs:
     from pydantic import TypeAdapter
 
     from fs_engine.pipeline.gate import gate_outcome
-    from fs_engine.report.wording.models import word_the_gate
+    from fs_engine.report.wording.models import worded_gate
     from fs_engine.spec import parse
     from fs_engine.spec.findings import Gate
 
@@ -60,7 +60,7 @@ def outliers(result: Result, max_outlier_share: float | None = None) -> Outputs:
     elif gate and gate.max_outlier_share is not None:
         rule = {"max_outlier_share": gate.max_outlier_share, "models": gate.models}
     asked, rows = parse(TypeAdapter(Gate), rule), result.data.rows_used
-    outcome = word_the_gate(gate_outcome(asked, result.models, rows), asked, result.models, rows)
+    outcome = worded_gate(gate_outcome(asked, result.models, rows), asked, result.models, rows)
     judged = result.model_copy(update={"gate": outcome})
     kinds = {"gate", "outliers", "runs", "accuracy", "calibration", "rows-set-aside", "provenance"}
     figures = _figures(result, {"mdr", "residuals", "auc", "calibration"})
@@ -93,18 +93,17 @@ def _tables(result: Result, kinds: Collection[str]) -> dict[str, Any]:
     import pandas as pd
 
     from fs_engine.report import tables_of
-    from fs_engine.report.findings import scope_of
+    from fs_engine.report.findings import to_read
+    from fs_engine.report.wording.scope import scope_of
 
-    about = [("Data", scope_of(result)), *(("Data", note.text) for note in result.data.notes)]
-    about += [(model.name, note.text) for model in result.models for note in model.notes]
-    about += [
-        (model.name, note.text)
-        for model in result.models
-        if model.errors
-        for note in model.errors.notes
+    findings = [
+        list(map(_inert, (finding.severity, finding.title, finding.sentence, finding.action)))
+        for finding in to_read(result)
     ]
-    cells = [list(map(_inert, row)) for row in about]
-    shown = {"Scope and notes": pd.DataFrame(cells, columns=["About", "Note"])}
+    shown = {
+        "Scope": pd.DataFrame({"Data": [_inert(scope_of(result))]}),
+        "Findings": pd.DataFrame(findings, columns=["Severity", "Topic", "Finding", "Action"]),
+    }
     for key, table in tables_of(result).items():
         if _kind(key) not in kinds:
             continue

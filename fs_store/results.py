@@ -1,6 +1,9 @@
 """A result as it is stored: a few gzipped JSON documents, each served without being parsed."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -10,17 +13,19 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import select
 
 from fs_engine.numerics.arrays import Ints
-from fs_engine.result import ModelResult, Result
+from fs_engine.result import FORMAT_VERSION, ModelResult, Result
 from fs_engine.result.base import Record
 from fs_engine.result.search import RowTable
 from fs_store.database import Database
 from fs_store.errors import NotFound
-from fs_store.tables import documents
+from fs_store.tables import documents, searches
 
 RESULT = "result"
 FINDINGS = "findings"
 ROWS_PER_DOCUMENT = 10_000
 _GZIP = 31  # zlib's code for the gzip container.
+_OPENING = re.compile(rb'{"format_version":(\d+),')
+_OPENING_BYTES = 32  # Enough to hold that.
 
 # The findings are the result without these, so a new section is among them unless named here.
 _SERIES_OF_RESULT = {"points", "population"}
@@ -50,13 +55,15 @@ def unpack(content: bytes) -> bytes:
     return isal_zlib.decompress(content, _GZIP)
 
 
-def documents_of(result: Result) -> dict[str, bytes]:
+def _document(result: Result, name: str) -> bytes:
+    if name == RESULT:
+        return pack(to_json(result.brief()))
     series: dict[str, Any] = dict.fromkeys(_SERIES_OF_RESULT, True)
-    series["models"] = {"__all__": _SERIES_OF_MODEL}
-    pieces = {
-        RESULT: pack(to_json(result.brief())),
-        FINDINGS: pack(to_json(result, exclude=series)),
-    }
+    return pack(to_json(result, exclude=series | {"models": {"__all__": _SERIES_OF_MODEL}}))
+
+
+def documents_of(result: Result) -> dict[str, bytes]:
+    pieces = {name: _document(result, name) for name in (RESULT, FINDINGS)}
     for position, model in enumerate(result.models):
         if model.rows is None:
             continue
@@ -70,7 +77,15 @@ def documents_of(result: Result) -> dict[str, bytes]:
 
 
 def read(database: Database, search_id: str, name: str) -> bytes:
-    """Still gzipped."""
+    """`RESULT` or `FINDINGS`, gzipped. Only one of an earlier format is parsed, to upgrade it."""
+    content = _stored(database, search_id, name)
+    opening = _OPENING.match(isal_zlib.decompressobj(_GZIP).decompress(content, _OPENING_BYTES))
+    if opening and int(opening[1]) >= FORMAT_VERSION:
+        return content
+    return _document(load(database, search_id), name)
+
+
+def _stored(database: Database, search_id: str, name: str) -> bytes:
     query = select(documents.c.content).where(
         documents.c.search_id == search_id, documents.c.name == name
     )
@@ -82,16 +97,38 @@ def read(database: Database, search_id: str, name: str) -> bytes:
 
 
 def parse(database: Database, search_id: str, name: str) -> Any:
-    return from_json(unpack(read(database, search_id, name)))
+    """As it was stored, for what every format has alike."""
+    return from_json(unpack(_stored(database, search_id, name)))
+
+
+@dataclass(frozen=True)
+class _Archive:
+    """What an upgrade may ask for."""
+
+    database: Database
+    search_id: str
+
+    def date(self) -> str | None:
+        query = select(searches.c.finished_at).where(searches.c.id == self.search_id)
+        with self.database.read() as connection:
+            finished = connection.scalar(query)
+        return str(datetime.fromtimestamp(finished, UTC).date()) if finished else None
+
+    def rows(self, model: int, count: int) -> RowTable:
+        return rows(self.database, self.search_id, model, 0, count)
 
 
 def load(database: Database, search_id: str, *, with_rows: bool = False) -> Result:
     """The result as it is served or, `with_rows`, with each model's table of every row."""
-    result = Result.model_validate_json(unpack(read(database, search_id, RESULT)))
-    if with_rows:
-        for position, model in enumerate(result.models):
-            model.rows = model.rows or rows(database, search_id, position, 0, result.data.rows_used)
-    return result
+    content, archive = _stored(database, search_id, RESULT), _Archive(database, search_id)
+    result = Result.model_validate_json(unpack(content), context=archive)
+    if not with_rows:
+        return result
+    models = [
+        model.model_copy(update={"rows": model.rows or archive.rows(at, result.data.rows_used)})
+        for at, model in enumerate(result.models)
+    ]
+    return result.model_copy(update={"models": models})
 
 
 def rows(database: Database, search_id: str, model: int, first: int, stop: int) -> RowTable:

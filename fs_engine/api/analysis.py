@@ -21,7 +21,8 @@ from fs_engine.numerics.progress import Progress, no_progress
 from fs_engine.pipeline.parts import Outputs
 from fs_engine.pipeline.plan import Plan, prepare
 from fs_engine.pipeline.running import run_parts
-from fs_engine.report.wording import put_into_words
+from fs_engine.report.findings import ranked_findings
+from fs_engine.report.wording import in_words
 from fs_engine.result import Result
 from fs_engine.spec import Spec, Start
 from fs_engine.tables import as_table
@@ -55,7 +56,8 @@ def run_plan(plan: Plan, progress: Progress, threads: int | None = None) -> Resu
 
 
 def result_of(plan: Plan, outputs: Outputs) -> Result:
-    return put_into_words(plan.assemble(outputs))
+    worded = in_words(plan.assemble(outputs))
+    return worded.model_copy(update={"findings": ranked_findings(worded)})
 
 
 def warm_up() -> None:

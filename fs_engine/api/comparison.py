@@ -11,7 +11,7 @@ from fs_engine.changes import changes_of
 from fs_engine.changes.pair import Pair
 from fs_engine.errors import InputError
 from fs_engine.report.wording.changes import word_the_changes
-from fs_engine.result import Result
+from fs_engine.result import FORMAT_VERSION, Result
 from fs_engine.result.changes import Changes
 from fs_engine.spec import parse
 from fs_engine.spec.findings import ChangeGate
@@ -47,6 +47,6 @@ def _as_served(source: ResultSource, field: str) -> Result:
         cause = ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]]))
         message = f"The {field} result is not one that `fwdsearch run --json` writes. {cause}."
         raise InputError(message, field) from None
-    if result.format_version > Result.model_fields["format_version"].default:
+    if result.format_version > FORMAT_VERSION:
         raise InputError(f"The {field} result is of a newer format: upgrade fwdsearch.", field)
     return result.brief()

@@ -8,7 +8,7 @@ from scipy import special
 from fs_engine.changes.bins import Binned, binned
 from fs_engine.changes.multiplicity import holm
 from fs_engine.changes.pair import Pair
-from fs_engine.changes.profiles import complement, population_of, share_of_variance
+from fs_engine.changes.profiles import complement, share_of_variance
 from fs_engine.result.changes import Drift
 from fs_engine.result.population import Profile
 
@@ -27,7 +27,9 @@ class Drifts(NamedTuple):
 
 
 def drift_between(pair: Pair) -> Drifts:
-    old, new = population_of(pair.earlier), population_of(pair.later)
+    old, new = pair.earlier.population, pair.later.population
+    assert old
+    assert new
     data, bins = pair.later.data, dict[tuple[str, str], Binned]()
     for name, profile in new.variables.items():
         before = old.variables.get(name)

@@ -1,5 +1,6 @@
 """The findings of one model: the parts that compute them, and the records made from those."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -40,7 +41,7 @@ from fs_engine.pipeline.parts import Output, Outputs, Part, part
 from fs_engine.pipeline.searches import MainSearch, ModelSearches
 from fs_engine.result.findings import ModelFindings, PredictorFinding
 from fs_engine.result.search import Regression
-from fs_engine.result.segments import RowSet
+from fs_engine.result.segments import SetKind
 from fs_engine.spec.findings import Findings
 
 
@@ -201,10 +202,10 @@ class Conclusions:
     def deciding_parts(self) -> list[Part[Any]]:
         return [*self._evidence, *self.overturns]
 
-    def deciding_rows(self, outputs: Outputs) -> list[tuple[Term, RowSet, Ints]]:
+    def deciding_rows(self, outputs: Outputs) -> list[tuple[Term, SetKind, Ints]]:
         """The sets of positions on which a term's conclusions rest."""
         terms = {term.name: term for term in self.model.design.terms}
-        sets: list[tuple[Term, RowSet, Ints]] = [
+        sets: list[tuple[Term, SetKind, Ints]] = [
             (terms[name], "responsible", np.array(own.responsible, np.int64))
             for name, own in self._evidence_of(outputs).items()
             if self._wanted.verdicts
@@ -238,35 +239,37 @@ class Conclusions:
         }
 
     def findings(self, outputs: Outputs, curves: dict[str, list[DeletionCurve]]) -> ModelFindings:
-        design, wanted = self.model.design, self._wanted
-        main = outputs.of(self.model.main).screening
-        found = ModelFindings(predictors=self._predictors(outputs, main, curves))
+        design, spec, wanted = self.model.design, self.model.spec, self._wanted
+        main, selected, reduction = outputs.of(self.model.main).screening, None, None
         if wanted.selection:
             full, selection = outputs.of(self.judged), outputs.of(self._selection)
-            found.selected, reduced = selection.selected, outputs.of(self._reduced)
-            found.reduction = reduction_record(
+            selected, reduced = selection.selected, outputs.of(self._reduced)
+            reduction = reduction_record(
                 self.validation, main, full, selection, reduced, wanted.tolerance
             )
-        spec, straight = self.model.spec, self.model.family.is_straight
-        found.errors = error_findings(
-            design, main, "normal" if spec.test_from else spec.errors, straight
-        )
+        law = "normal" if spec.test_from else spec.errors
+        errors = error_findings(design, main, law, self.model.family.is_straight)
         if main.errors is not None and spec.transform is None and spec.offset is None:
-            found.errors.better_distribution = better_distribution(design.sample, main)
-        if wanted.time_order:
-            found.time_order = time_order(design, main)
-        return found
+            better = better_distribution(design.sample, main)
+            errors = errors.model_copy(update={"better_distribution": better})
+        return ModelFindings(
+            predictors=self._predictors(outputs, main, curves),
+            selected=selected,
+            reduction=reduction,
+            errors=errors,
+            time_order=time_order(design, main) if wanted.time_order else None,
+        )
 
     def _predictors(
         self, outputs: Outputs, main: Screening, curves: dict[str, list[DeletionCurve]]
     ) -> dict[str, PredictorFinding]:
         model, wanted = self.model, self._wanted
-        records: dict[str, PredictorFinding] = {}
+        fields = defaultdict[str, dict[str, Any]](dict)
         if wanted.verdicts:
             evidence = self._evidence_of(outputs)
             for term in model.design.terms:
                 uses_f = not model.family.is_straight or len(term.columns) > 1
-                records[term.name] = verdict_record(
+                verdict = verdict_record(
                     model.design,
                     term,
                     evidence[term.name],
@@ -275,15 +278,15 @@ class Conclusions:
                     model.level,
                     uses_f,
                 )
+                fields[term.name] = dict(verdict)
         if wanted.importance:
-            found = importances(outputs.of(self.judged), map(outputs.of, self._errors_without))
-            positive = {name: max(own[0] or 0.0, 0.0) for name, own in found.items()}
+            added = importances(outputs.of(self.judged), map(outputs.of, self._errors_without))
+            positive = {name: max(on_kept or 0.0, 0.0) for name, (on_kept, _) in added.items()}
             total = sum(positive.values()) or np.nan
-            for name, own in found.items():
-                record = records.setdefault(name, PredictorFinding())
-                record.importance, record.importance_all_rows = own
-                record.importance_share = number(positive[name] / total)
-        for each in self.overturns:
-            for name, overturn in outputs.of(each).of.items():
-                records.setdefault(name, PredictorFinding()).overturn = overturn
-        return records
+            for name, (on_kept, on_all) in added.items():
+                fields[name] |= {"importance": on_kept, "importance_all_rows": on_all}
+                fields[name]["importance_share"] = number(positive[name] / total)
+        for overturns in self.overturns:
+            for name, overturn in outputs.of(overturns).of.items():
+                fields[name]["overturn"] = overturn
+        return {name: PredictorFinding(**values) for name, values in fields.items()}

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 
 from fs_engine.design import Design
-from fs_engine.numerics.arrays import mask_of, series
+from fs_engine.numerics.arrays import series
 from fs_engine.outliers.screening import plain_residual
 from fs_engine.pipeline.searches import MainSearch
 from fs_engine.result import ModelResult
-from fs_engine.result.display import deciding_sets
 from fs_engine.result.named_rows import NamedRows
+from fs_engine.result.row_sets import rows_named
 from fs_engine.tables import Table
 
 
@@ -32,11 +32,7 @@ def shares_of_total(table: Table, untransformed: Design) -> pl.Series | None:
 def named_rows(
     design: Design, shares: pl.Series | None, main: MainSearch, model: ModelResult
 ) -> NamedRows:
-    is_named = ~main.screening.kept
-    jumps = (jump for own in model.predictors.values() for jump in own.jumps)
-    for rows in (*(own.rows for own in deciding_sets(model)), *(own.rows for own in jumps)):
-        is_named |= mask_of(design.positions_at(rows), len(is_named))
-    positions = design.in_file_order(np.flatnonzero(is_named))
+    positions = design.positions_at(rows_named(model))
     actual = design.y[positions]
     return NamedRows(
         row=design.rows[positions].tolist(),

@@ -37,6 +37,7 @@ from fs_engine.pipeline.searches import ModelSearches
 from fs_engine.pipeline.sharing import Sharing
 from fs_engine.result import ModelResult, Provenance, Result
 from fs_engine.result.data import Source
+from fs_engine.result.findings import GateOutcome, Score
 from fs_engine.spec import Spec, Start, parse_spec
 from fs_engine.tables import Table
 
@@ -70,7 +71,7 @@ class Plan:
             *(contest.part for contest in self.contests),
             *(part for own in self.deployments for part in own.parts.values()),
             *self.monitoring.parts,
-            *self.sharing.parts,
+            *self.sharing.parts.values(),
         ]
 
     @property
@@ -87,56 +88,62 @@ class Plan:
 
     @one_blas_thread()
     def assemble(self, outputs: Outputs) -> Result:
-        """The figures alone: the report's wording adds the sentences and the notes."""
+        """The figures alone: the report's wording adds the sentences and the findings."""
         shown = points(self.design, self._plotted_outliers(outputs))
         plotted = np.flatnonzero(np.isin(self.design.rows, shown.row))
-        models = [self._model_result(own, outputs, plotted) for own in self.conclusions]
-        for model, deployment in zip(models, self.deployments, strict=True):
-            for field, each in deployment.parts.items():
-                setattr(model, field, outputs.of(each))
-        provenance = Provenance(
-            data_sha256=self.data_sha256,
-            reading=self.source,
-            spec=self.spec,
-            date=datetime.now(UTC).date().isoformat(),
-            versions=versions(),
-            result_sha256="",
-        )
-        sample = self.design.sample
-        residuals = [plain_residual(sample, own.reported(outputs).screening) for own in self.models]
+        models = [
+            self._model_result(deployment, outputs, plotted) for deployment in self.deployments
+        ]
+        sample, held = self.design.sample, self.deployments[0].held
+        mains = [model.reported(outputs).screening for model in self.models]
+        scores = [
+            score(model, outputs.of(conclusions.judged))
+            for model, conclusions in zip(models, self.conclusions, strict=True)
+            if self.spec.findings.scorecard
+        ]
+        held_out = {"rows_held_out": 0 if held is None else len(held.y)}
         result = Result(
-            data=describe(self.design),
+            data=describe(self.design).model_copy(update=held_out),
             points=shown,
-            population=population(self.design, residuals),
+            population=population(self.design, [plain_residual(sample, main) for main in mains]),
             models=models,
-            comparisons=[outputs.of(contest.part) for contest in self.contests],
-            provenance=provenance,
+            scorecard=scores,
+            comparisons=[
+                outputs.of(part).model_copy(update={"segments": self.sharing.of(part.key, outputs)})
+                for part in (contest.part for contest in self.contests)
+            ],
+            gate=self._gate(outputs, models, scores),
+            provenance=Provenance(
+                data_sha256=self.data_sha256,
+                reading=self.source,
+                spec=self.spec,
+                date=datetime.now(UTC).date().isoformat(),
+                versions=versions(),
+                result_sha256="",
+            ),
         )
-        self.sharing.fill(result, outputs)
-        if (held := self.deployments[0].held) is not None:
-            result.data.rows_held_out = len(held.y)
-        if self.spec.findings.scorecard:
-            judged = (outputs.of(own.judged) for own in self.conclusions)
-            result.scorecard = list(map(score, models, judged))
-        if self.spec.gate:
-            biases = [
-                own.bias(outputs) for own in self.deployments if self.spec.gate.max_bias is not None
-            ]
-            result.gate = gate_outcome(
-                self.spec.gate, models, len(self.design.y), result.scorecard, biases
-            )
-        provenance.result_sha256 = statistics_sha256(result)
-        return result
+        hashed = result.provenance.model_copy(update={"result_sha256": statistics_sha256(result)})
+        return result.model_copy(update={"provenance": hashed})
 
-    def _model_result(self, own: Conclusions, outputs: Outputs, plotted: Ints) -> ModelResult:
-        curves = own.curves(outputs)
-        searched = own.model.result(outputs, plotted, curves, own.regression(outputs))
-        found = own.findings(outputs, curves)
+    def _model_result(self, deployment: Deployment, outputs: Outputs, plotted: Ints) -> ModelResult:
+        conclusions, searches = deployment.conclusions, deployment.conclusions.model
+        curves, segments = conclusions.curves(outputs), self.sharing.of(searches.key, outputs)
         model = ModelResult(
-            **dict(searched), **dict(found), **self.monitoring.fields(own.model, outputs)
+            **dict(searches.result(outputs, plotted, curves, conclusions.regression(outputs))),
+            **dict(conclusions.findings(outputs, curves), segments=segments),
+            **self.monitoring.fields(searches, outputs),
+            **{field: outputs.of(part) for field, part in deployment.parts.items()},
         )
-        model.named_rows = named_rows(self.design, self.shares, own.model.reported(outputs), model)
-        return model
+        named = named_rows(self.design, self.shares, searches.reported(outputs), model)
+        return model.model_copy(update={"named_rows": named})
+
+    def _gate(
+        self, outputs: Outputs, models: list[ModelResult], scores: list[Score]
+    ) -> GateOutcome | None:
+        if not (gate := self.spec.gate):
+            return None
+        biases = [model.bias(outputs) for model in self.deployments if gate.max_bias is not None]
+        return gate_outcome(gate, models, len(self.design.y), scores, biases)
 
     def _plotted_outliers(self, outputs: Outputs) -> Ints:
         worst = []
@@ -213,7 +220,7 @@ def prepare(
         [Deployment(own, held) for own in conclusions],
         Sharing.plan(Describer(table, design, filled.seed, quotable), conclusions, contests)
         if filled.findings.segments
-        else Sharing(),
+        else Sharing({}),
         shares_of_total(table, original),
     )
 

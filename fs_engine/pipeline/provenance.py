@@ -14,7 +14,7 @@ _PACKAGES = ("fwdsearch", "numba", "numpy", "polars", "scikit-learn", "scipy")
 _NOT_STATISTICS = frozenset(
     {"id", "ids", "from_", "time", "times", "to", "name", "model", "baseline", "challenger"}
     | {"labels", "notes", "reason", "sentence", "movers_sentence", "columns_left_out"}
-    | {"points", "point_rows", "provenance"}
+    | {"findings", "points", "point_rows", "provenance"}
 )
 
 

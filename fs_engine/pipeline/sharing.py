@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -12,9 +11,8 @@ from fs_engine.pipeline.conclusions import Conclusions
 from fs_engine.pipeline.contests import Contest
 from fs_engine.pipeline.parts import Outputs, Part, part
 from fs_engine.pipeline.searches import MainSearch
-from fs_engine.result import Result
 from fs_engine.result.findings import Comparison
-from fs_engine.result.segments import RowSet, Segment
+from fs_engine.result.segments import Segment, SetKind
 
 
 class Segments(BaseModel):
@@ -23,22 +21,20 @@ class Segments(BaseModel):
 
 @dataclass(frozen=True)
 class Sharing:
-    parts: Sequence[Part[Segments]] = ()
-    """One for each model and then for each contest, or none."""
+    parts: dict[str, Part[Segments]]
+    """By the key of a model or a contest. Empty if segments are switched off."""
 
     @classmethod
     def plan(
         cls, describer: Describer, models: Sequence[Conclusions], contests: Sequence[Contest]
     ) -> "Sharing":
         return cls(
-            [_of_model(describer, own) for own in models]
-            + [_of_contest(describer, own) for own in contests]
+            {model.model.key: _of_model(describer, model) for model in models}
+            | {contest.part.key: _of_contest(describer, contest) for contest in contests}
         )
 
-    def fill(self, result: Result, outputs: Outputs) -> None:
-        records: list[Any] = [*result.models, *result.comparisons]
-        for record, each in zip(records, self.parts, strict=False):
-            record.segments = outputs.of(each).found
+    def of(self, key: str, outputs: Outputs) -> list[Segment]:
+        return outputs.of(self.parts[key]).found if self.parts else []
 
 
 def _seconds(describer: Describer, sets: int) -> float:
@@ -64,7 +60,7 @@ def _of_model(describer: Describer, own: Conclusions) -> Part[Segments]:
 
 def _of_contest(describer: Describer, own: Contest) -> Part[Segments]:
     def work(comparison: Comparison, main: MainSearch, _: Progress) -> Segments:
-        sets: dict[RowSet, list[int]] = {}
+        sets: dict[SetKind, list[int]] = {}
         if comparison.better == "challenger":
             sets["gain"] = comparison.rows
         if comparison.overturn and (overturning := comparison.overturn.significance):

@@ -1,75 +1,126 @@
 """The report's first page, which a committee can read and sign without the rest."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fs_engine.report.findings import Finding, as_facts, extent_of
-from fs_engine.report.wording.headlines import conclusion, headlines, remote_sentence
-from fs_engine.report.wording.scope import gate_in_words, models_in_words, source_in_words, untested
-from fs_engine.result import Result
-from fs_engine.text import printable, quoted
+from fs_engine.report.findings import in_model, to_read
+from fs_engine.report.findings.effects import MOVED_BY_FEW, RESTS_ON_FEW
+from fs_engine.report.line import Line, as_facts
+from fs_engine.report.wording import scope
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.display import FRAGILE
+from fs_engine.result.ranked import Finding
+from fs_engine.result.row_sets import RowSet
+from fs_engine.text import counted, joined, listed, printable
 
-_MOST_RULES = 3
-_MOST_CONCLUSIONS = 3
+_MOST_FINDINGS, _MOST_RULES, _MOST_CONCLUSIONS = 5, 3, 3
+"""What fits on one page beside the signatures."""
+_TITLE_WEIGHT = 3
+"""A letter of the title takes the room of about three in the text."""
 
 
 @dataclass(frozen=True)
 class FirstPage:
     title: str
-    facts: list[Finding]
+    facts: list[Line]
     gate: str
-    rules: list[Finding]
+    rules: list[Line]
     """The first of those that did not pass."""
     conclusions: list[str]
     findings: list[Finding]
+    """The head of the result's list."""
     terms: str
-    """What a reader needs to know of the words and numbers above."""
+    """What is left for the next page, and what a reader needs to know of the numbers above."""
     untested: str
 
     @property
     def characters(self) -> int:
-        lines = [own.text for own in (*self.facts, *self.rules, *self.findings)]
-        in_large_type = 3 * len(self.title)
-        return in_large_type + sum(map(len, [*lines, *self.conclusions, self.terms, self.untested]))
+        texts = [line.text for line in (*self.facts, *self.rules)]
+        texts += [finding.sentence + finding.action for finding in self.findings]
+        texts += [*self.conclusions, self.terms, self.untested]
+        return _TITLE_WEIGHT * len(self.title) + sum(map(len, texts))
 
 
 def first_page(result: Result) -> FirstPage:
-    provenance, several = result.provenance, len(result.models) > 1
-    heading = provenance.spec.report
-
-    def of(model: str | None, text: str) -> str:
-        return printable(f"In {quoted(model)}: {text}" if several and model else text)
-
+    provenance, heading = result.provenance, result.provenance.spec.report
+    file = scope.source_in_words(provenance.reading, provenance.spec.labels, provenance.data_sha256)
     facts = {
         "Model id": heading.model_id,
-        "Model": models_in_words(result),
-        "File": source_in_words(provenance.reading, provenance.spec.labels, provenance.data_sha256),
-        "Data": extent_of(result),
+        "Model": scope.models_in_words(result),
+        "File": file,
+        "Data": scope.extent_of(result),
         "Date": provenance.date or "Not recorded",
         "Author": heading.author,
     }
-    rules = [own for own in result.gate.rules if own.outcome != "pass"] if result.gate else []
-    rules.sort(key=lambda own: own.outcome != "fail")
-    gate = gate_in_words(result.gate)
-    conclusions = [of(own.name, conclusion(result, own)) for own in result.models]
-    if others := len(conclusions[_MOST_CONCLUSIONS:]):
-        conclusions[_MOST_CONCLUSIONS:] = [f"The next pages have the other models ({others})."]
-    missing = "; ".join(untested(result))
+    rules = [rule for rule in result.gate.rules if rule.outcome != "pass"] if result.gate else []
+    rules.sort(key=lambda rule: rule.outcome != "fail")
+    gate = scope.gate_in_words(result.gate)
+    conclusions = [
+        in_model(result, model.name, " ".join(_conclusion(result, model)))
+        for model in result.models[:_MOST_CONCLUSIONS]
+    ]
+    if others := len(result.models[_MOST_CONCLUSIONS:]):
+        conclusions.append(f"The next pages have the other models ({others}).")
+    missing = "; ".join(scope.untested(result))
     return FirstPage(
         title=printable(heading.title or f"Validation of a model of {result.data.response}", 250),
         facts=as_facts(facts),
         gate=gate + " The next page has them all." * (len(rules) > _MOST_RULES),
-        rules=[Finding(own.outcome, of(own.model, own.sentence)) for own in rules[:_MOST_RULES]],
-        conclusions=conclusions,
-        findings=[
-            Finding(own.topic, of(own.model, own.text), own.is_warning) for own in headlines(result)
+        rules=[
+            Line(rule.outcome, in_model(result, rule.model, rule.sentence))
+            for rule in rules[:_MOST_RULES]
         ],
-        terms=_terms(result),
+        conclusions=conclusions,
+        findings=to_read(result)[:_MOST_FINDINGS],
+        terms=" ".join(_terms(result)),
         untested=printable(f"{missing[0].upper()}{missing[1:]}."),
     )
 
 
-def _terms(result: Result) -> str:
-    remote = next(filter(None, map(remote_sentence, result.models)), "")
-    numbers = "Rows are numbered from 0, among the file's data rows." * (not result.points.id)
-    level = f"Tests are at the {100 * result.provenance.spec.level:.6g}% confidence level."
-    return " ".join(filter(None, (level, remote, numbers)))
+def _conclusion(result: Result, model: ModelResult) -> Iterator[str]:
+    """A count of the findings on the model's effects."""
+    findings = [finding for finding in result.findings if finding.model == model.name]
+
+    def effects_in(*codes: str) -> list[str]:
+        names = (name for told in findings if told.code in codes for name in told.predictors)
+        return [model.predictors[name].contrast or name for name in names]
+
+    if deployed := model.deployed:
+        fault = "biased" if deployed.bias.biased else "miscalibrated" * deployed.bias.miscalibrated
+        yield f"The predictions are {fault}." if fault else "No bias is shown."
+    tested = sum(bool(term.verdict or term.overturn) for term in model.predictors.values())
+    effects = f"Of {counted(tested, 'effect')} tested{' beyond them' * bool(deployed)}"
+    if fragile := effects_in(*FRAGILE, RESTS_ON_FEW):
+        verb = "are" if fragile[1:] else "is"
+        yield f"{effects}, {len(fragile):,} {verb} fragile: {listed(fragile)}."
+    elif tested:
+        yield f"{effects}, none was found to be fragile."
+    else:
+        yield "No predictor's effect was tested."
+    if moved := effects_in(MOVED_BY_FEW):
+        yield f"A handful of rows move the size of {listed(moved)}."
+    yield from _recurring(model, [told for told in findings if told.predictor and told.rows])
+    if unsure := sum(term.verdict == "inconclusive" for term in model.predictors.values()):
+        yield f"The tests are inconclusive for {unsure:,}."
+
+
+def _recurring(model: ModelResult, findings: list[Finding]) -> Iterator[str]:
+    """The rows to look at first."""
+    times = Counter(row for finding in findings for row in finding.rows)
+    if (most := max(times.values(), default=0)) > max(1, len(findings) / 2):
+        rows = sorted(row for row, count in times.items() if count == most)
+        ids = {k: id for told in findings for k, id in zip(told.rows, told.ids or (), strict=False)}
+        names = RowSet(
+            model, "responsible", rows, list(map(ids.get, rows)) if ids else None
+        ).names()
+        yield f"Behind {'all' if most == len(findings) else most} of these findings: {names}."
+
+
+def _terms(result: Result) -> Iterator[str]:
+    if rest := Counter(finding.severity for finding in result.findings[_MOST_FINDINGS:]):
+        counts = joined([f"{count} of {severity}" for severity, count in rest.items()])
+        yield f"More findings follow: {counts} severity."
+    yield f"Tests are at the {100 * result.provenance.spec.level:.6g}% confidence level."
+    if not result.points.id:
+        yield "Rows are numbered from 0, among the file's data rows."

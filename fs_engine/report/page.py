@@ -13,11 +13,13 @@ from fs_engine.charts import charts_of
 from fs_engine.charts.scripts import linking_script, vega_script
 from fs_engine.report import revalidation
 from fs_engine.report.change_tables import change_tables
-from fs_engine.report.findings import findings_of, remarks_on, scope_of
+from fs_engine.report.findings import to_read
 from fs_engine.report.first_page import first_page
 from fs_engine.report.model_tables import fit_sentence
 from fs_engine.report.table import Column, Table, row_list
 from fs_engine.report.tables import tables_of
+from fs_engine.report.wording.scope import scope_of
+from fs_engine.report.wording.verdicts import remarks_on
 from fs_engine.result import Result
 from fs_engine.result.changes import Changes
 from fs_engine.text import printable
@@ -33,6 +35,7 @@ def page_of(result: Result) -> str:
         .render(
             result=result,
             first=first_page(result),
+            findings=to_read(result),
             charts=charts_of(result),
             tables=tables_of(result),
             spec=result.provenance.spec.model_dump(mode="json", exclude_none=True),
@@ -92,7 +95,6 @@ def _environment() -> Environment:
         readable_json=_readable_json,
     )
     environment.globals.update(
-        findings_of=findings_of,
         scope_of=scope_of,
         fit_sentence=fit_sentence,
         remarks_on=remarks_on,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fs_engine.report.findings import Finding, as_facts
+from fs_engine.report.line import Line, as_facts
 from fs_engine.report.table import MEASURES
 from fs_engine.report.wording.changes import shift_sentence, verdict_sentence
 from fs_engine.report.wording.scope import source_in_words
@@ -29,7 +29,7 @@ def drifts_of(changes: Changes) -> list[tuple[str, Drift]]:
     return sorted(found, key=lambda own: (not own[1].drifted, -own[1].psi))
 
 
-def facts_of(changes: Changes) -> list[Finding]:
+def facts_of(changes: Changes) -> list[Line]:
     """What heads the report. The model id and the author are those of the later analysis."""
     heading = changes.later.report
     facts = {
@@ -73,44 +73,44 @@ def headline(changes: Changes) -> str:
     return f"{text}.{' Not everything could be compared.' * is_partial}"
 
 
-def sections_of(changes: Changes) -> list[tuple[str, list[Finding]]]:
+def sections_of(changes: Changes) -> list[tuple[str, list[Line]]]:
     """The findings under their headings, any gate first."""
     sections = []
     if gate := changes.gate:
         rules = [
-            Finding(own.outcome.capitalize(), own.sentence, own.outcome == "fail")
+            Line(own.outcome.capitalize(), own.sentence, own.outcome == "fail")
             for own in gate.rules
         ]
         sections.append((f"Gate: {gate.outcome}", rules))
     sections += [(f"Model: {own.name}", list(_model_findings(own))) for own in changes.models]
     sections.append(("Population", list(_population_findings(changes))))
-    sections.append(("About the comparison", [Finding("Note", own.text) for own in changes.notes]))
+    sections.append(("About the comparison", [Line("Note", own.text) for own in changes.notes]))
     return [(title, findings) for title, findings in sections if findings]
 
 
-def _population_findings(changes: Changes) -> Iterator[Finding]:
+def _population_findings(changes: Changes) -> Iterator[Line]:
     by_size = sorted(changes.drift.items(), key=lambda own: -own[1].psi)
     drifted = [f"{quoted(key)} (index {own.psi:.2f})" for key, own in by_size if own.drifted]
     if drifted:
         text = f"{len(drifted)} of {len(by_size)} drifted: {', '.join(drifted[:8])}"
-        yield Finding("Predictors", f"{text}{' and more' * (len(drifted) > 8)}.", True)
+        yield Line("Predictors", f"{text}{' and more' * (len(drifted) > 8)}.", True)
     elif by_size:
         key, own = by_size[0]
-        yield Finding(
+        yield Line(
             "Predictors", f"None drifted. The largest change is in {quoted(key)}, {_index(own)}."
         )
     if changes.response_drift:
         yield _drift_finding("Response", changes.response_drift)
 
 
-def _model_findings(model: ModelChanges) -> Iterator[Finding]:
+def _model_findings(model: ModelChanges) -> Iterator[Line]:
     for bias in model.biases:
-        yield Finding("Bias", bias.sentence, bias.later.is_shown)
+        yield Line("Bias", bias.sentence, bias.later.is_shown)
     yield from _verdict_findings(model)
     yield from _coefficient_findings(model)
     if model.score:
         yield _drift_finding("Score", model.score)
-    yield Finding("Outliers", model.outliers.sentence)
+    yield Line("Outliers", model.outliers.sentence)
     for rows, measures in (
         ("On all rows", model.accuracy_all_rows),
         ("Without outliers", model.accuracy),
@@ -125,7 +125,7 @@ def _model_findings(model: ModelChanges) -> Iterator[Finding]:
         if moves and (
             measures is not model.accuracy or model.outliers.earlier or model.outliers.later
         ):
-            yield Finding("Accuracy" * is_first, f"{rows}: {', '.join(moves[:2])}.")
+            yield Line("Accuracy" * is_first, f"{rows}: {', '.join(moves[:2])}.")
 
 
 def _index(own: Drift) -> str:
@@ -133,31 +133,31 @@ def _index(own: Drift) -> str:
     return f"with a stability index of {own.psi:.2f}{'' if own.drifted else f', which is {size}'}"
 
 
-def _drift_finding(topic: str, own: Drift) -> Finding:
-    return Finding(
+def _drift_finding(topic: str, own: Drift) -> Line:
+    return Line(
         topic, f"{'Drifted' if own.drifted else 'Drift is not shown'}, {_index(own)}.", own.drifted
     )
 
 
-def _first_few(topic: str, found: list[tuple[str, bool]]) -> Iterator[Finding]:
+def _first_few(topic: str, found: list[tuple[str, bool]]) -> Iterator[Line]:
     """From sentences, each with whether it is a warning."""
     found = sorted((own for own in found if own[0]), key=lambda own: not own[1])
     for place, (text, is_warning) in enumerate(found[:_MOST_SENTENCES]):
         more = len(found) - _MOST_SENTENCES if place == _MOST_SENTENCES - 1 else 0
-        yield Finding(topic * (not place), text + f" And {more} more." * (more > 0), is_warning)
+        yield Line(topic * (not place), text + f" And {more} more." * (more > 0), is_warning)
 
 
-def _verdict_findings(model: ModelChanges) -> list[Finding]:
+def _verdict_findings(model: ModelChanges) -> list[Line]:
     found = [
         (verdict_sentence(key, own, model.kind), own.verdict_change == "worse")
         for key, own in model.predictors.items()
     ]
     has_any = any(own.later for own in model.predictors.values())
     text = "None changed." if has_any else "There are none to compare."
-    return list(_first_few("Verdicts", found)) or [Finding("Verdicts", text)]
+    return list(_first_few("Verdicts", found)) or [Line("Verdicts", text)]
 
 
-def _coefficient_findings(model: ModelChanges) -> Iterator[Finding]:
+def _coefficient_findings(model: ModelChanges) -> Iterator[Line]:
     changes = coefficients_of(model)
     found = [
         (shift_sentence(key, own, model.outliers), own.shift != "inconclusive")
@@ -167,6 +167,6 @@ def _coefficient_findings(model: ModelChanges) -> Iterator[Finding]:
     untested = [key for key, own in changes.items() if own.shift == "not_comparable"]
     yield from shifts
     if not shifts and (tested := len(changes) - len(untested)):
-        yield Finding("Coefficients", f"None of the {tested} tested has shifted beyond chance.")
+        yield Line("Coefficients", f"None of the {tested} tested has shifted beyond chance.")
     if untested:
-        yield Finding("Not tested", f"{listed(untested, 5)}.")
+        yield Line("Not tested", f"{listed(untested, 5)}.")

@@ -7,7 +7,7 @@ from fs_engine.report import table as cell
 from fs_engine.report.table import Column, Columns, Table, optional
 from fs_engine.report.wording.segments import rule_in_words
 from fs_engine.result import ModelResult, Result
-from fs_engine.result.display import DecidingSet, deciding_sets, segment_of, share_of_total
+from fs_engine.result.row_sets import RowSet, deciding_sets
 from fs_engine.text import printable, quoted
 
 SET_NAMES = {
@@ -25,14 +25,20 @@ def row_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Table]
         caption = "The rows that change each verdict, the most influential first. "
         caption += figures_caption(result, model)
         yield "responsible", Table("Rows responsible", partial(_responsible, model, own), caption)
-    if own := [each for each in sets if each.is_of_a_finding]:
+    if own := [row_set for row_set in sets if _decides_a_finding(row_set)]:
         caption = "A rule for what they have in common is given only if it is beyond chance."
         caption += _share_caption(result, model)
-        columns = partial(_summary, result, model, own)
+        columns = partial(_summary, result, own)
         yield "row-sets", Table("What the deciding rows carry and share", columns, caption)
 
 
-def _responsible(model: ModelResult, sets: Sequence[DecidingSet]) -> Columns:
+def _decides_a_finding(rows: RowSet) -> bool:
+    """Not so the rows that reverse a sign which is not significant anyway."""
+    overturn = rows.model.predictors[rows.predictor].overturn
+    return rows.of != "sign" or bool(overturn and overturn.significant)
+
+
+def _responsible(model: ModelResult, sets: Sequence[RowSet]) -> Columns:
     rows = [row for own in sets for row in own.rows]
     return [
         Column("Predictor", [own.predictor for own in sets for _ in own.rows], cell.name),
@@ -71,8 +77,8 @@ def _share_caption(result: Result, model: ModelResult) -> str:
     return f" The total is that of {total} on all rows used."
 
 
-def _summary(result: Result, model: ModelResult, sets: Sequence[DecidingSet]) -> Columns:
-    segments = [segment_of(model, own.of, own.predictor) for own in sets]
+def _summary(result: Result, sets: Sequence[RowSet]) -> Columns:
+    segments = [own.segment for own in sets]
     rules = [
         f"{rule_in_words(own.conditions)}: {own.matching:,} rows" if own else None
         for own in segments
@@ -83,8 +89,6 @@ def _summary(result: Result, model: ModelResult, sets: Sequence[DecidingSet]) ->
         Column("Set", [SET_NAMES[own.of] for own in sets]),
         Column("Rows", sizes, cell.count),
         Column("Share of rows", [size / result.data.rows_used for size in sizes], cell.small_share),
-        Column(
-            "Share of total", [share_of_total(model, own.rows) for own in sets], cell.small_share
-        ),
+        Column("Share of total", [own.share for own in sets], cell.small_share),
         Column("In common", rules),
     ]

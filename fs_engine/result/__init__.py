@@ -1,5 +1,7 @@
 """What an analysis found. A row is named by its position among the file's data rows, from 0."""
 
+from pydantic import ValidationInfo, model_validator
+
 from fs_engine.result.base import Note, Record
 from fs_engine.result.data import DataReport, Points, Source
 from fs_engine.result.deployed import Deployed, HoldoutFindings
@@ -7,11 +9,15 @@ from fs_engine.result.fan import Fan, SuggestedTransform
 from fs_engine.result.findings import Comparison, GateOutcome, ModelFindings, Score
 from fs_engine.result.named_rows import NamedRows
 from fs_engine.result.population import Population
+from fs_engine.result.ranked import Finding
 from fs_engine.result.robust_trace import RobustTrace
 from fs_engine.result.search import SearchResult
 from fs_engine.spec import Spec
 
+FORMAT_VERSION = 2
+"""Raised when `fs_engine.report.upgrade` must add something to the results stored before."""
 MAX_INLINE_ROWS = 10_000
+"""A table of this many rows is about half a megabyte of JSON for each model."""
 
 
 class ModelResult(ModelFindings, SearchResult):
@@ -19,7 +25,6 @@ class ModelResult(ModelFindings, SearchResult):
     """For a fixed model."""
     holdout: HoldoutFindings | None = None
     named_rows: NamedRows | None = None
-    """Null in a result of version 0.1.0."""
     fan: Fan | None = None
     robust_trace: RobustTrace | None = None
     suggested_transform: SuggestedTransform | None = None
@@ -38,7 +43,7 @@ class Provenance(Record):
     spec: Spec
     """With every default filled in."""
     date: str | None = None
-    """Of the analysis, in UTC and ISO 8601. Null in a result of version 0.1.0."""
+    """Of the analysis, in UTC and ISO 8601. Null if it was not recorded."""
     versions: dict[str, str]
     result_sha256: str
     """Covers the statistics alone: not ids, names of models, labels, dates, sentences or versions.
@@ -47,19 +52,30 @@ class Provenance(Record):
 
 
 class Result(Record):
-    format_version: int = 1
+    format_version: int = FORMAT_VERSION
+    """A result of an earlier format is upgraded as it is loaded."""
+    findings: list[Finding] = []
+    """What a validator should know, the gravest first."""
     data: DataReport
     points: Points
     """The data for plots: every row up to 5,000, else a sample with up to 1,000 outliers, the worst
     among them."""
     population: Population | None = None
-    """What a comparison with another result needs. Version 0.1.0 stored none."""
+    """What a comparison with another result needs."""
     models: list[ModelResult]
     scorecard: list[Score] = []
     """Accuracy, explainability and robustness: one line a model."""
     comparisons: list[Comparison] = []
     gate: GateOutcome | None = None
     provenance: Provenance
+
+    @model_validator(mode="after")
+    def _upgraded(self, info: ValidationInfo) -> "Result":
+        if self.format_version >= FORMAT_VERSION:
+            return self
+        from fs_engine.report.upgrade import upgraded  # It words findings, from these records.
+
+        return upgraded(self, info.context)
 
     def brief(self) -> "Result":
         """The result as it is served: without the arrays that span every row of a large table."""

@@ -3,14 +3,13 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.findings import PredictorFinding, Score
 from fs_engine.result.overturn import Overturn
-from fs_engine.result.segments import RowSet, Segment
+from fs_engine.result.segments import SetKind
 
-OF_SIZE: tuple[RowSet, ...] = ("held_down_by", "held_up_by")
+OF_SIZE: tuple[SetKind, ...] = ("held_down_by", "held_up_by")
 """The sets that move a coefficient far, whether or not they overturn it."""
 FRAGILE = ("sign_change", "outlier_driven", "masked")
 """The verdicts that rest on outlying rows."""
@@ -55,10 +54,6 @@ def for_display(model: ModelResult, room: int, lead: str | None = None) -> list[
     return sorted(names, key=lambda name: name != lead)
 
 
-def is_straight(model: ModelResult) -> bool:
-    return model.straight or model.kind == "linear"  # Release 0.1.0 did not record it.
-
-
 def moves_at_refits(model: ModelResult) -> bool:
     """Whether it is refitted only now and then, so that its curves also move with no odd row."""
     return model.kind in ("neural", "estimator")
@@ -100,18 +95,20 @@ def graded_quantity(result: Result, model: ModelResult) -> str:
     return name if model.deployed else f"{name}, out of fold"
 
 
-def known_entry_steps(model: ModelResult) -> dict[int, int]:
-    """By row: of those plotted or named, and of all that entered in the last stored steps."""
-    steps, known = model.steps, dict[int, int]()
-    for back, (m, rows) in enumerate(zip(reversed(steps.m), reversed(steps.entering), strict=True)):
-        if m != steps.m[-1] - back:
-            break
-        for row in rows:
-            known.setdefault(row, m)
-    for table in (model.point_rows, model.named_rows):
-        if table:
-            known.update(zip(table.row, table.entry_step, strict=True))
-    return known
+def known_entry_steps(model: ModelResult) -> dict[int, int | None]:
+    """By row: of those plotted or named."""
+    tables = filter(None, (model.point_rows, model.named_rows))
+    return {row: m for table in tables for row, m in zip(table.row, table.entry_step, strict=True)}
+
+
+def times_of(model: ModelResult, rows: Sequence[int]) -> dict[int, str]:
+    """Of the plotted rows, and of those of `rows` that the findings name."""
+    plotted, named = model.point_rows, model.named_rows
+    times = dict(zip(plotted.row, plotted.time or (), strict=False))
+    if named and named.time:
+        places = (min(bisect_left(named.row, row), len(named.row) - 1) for row in rows)
+        times.update((named.row[at], named.time[at]) for at in places)
+    return times
 
 
 def row_names(
@@ -123,11 +120,7 @@ def row_names(
     """By id. Where an id stands for many rows, as in a panel, its time or row follows it."""
     if not ids:
         return [f"row {row}" for row in rows]
-    plotted, named = model.point_rows, model.named_rows
-    times = dict(zip(plotted.row, plotted.time or (), strict=False))
-    if named and named.time:
-        places = (min(bisect_left(named.row, row), len(named.row) - 1) for row in rows)
-        times.update((named.row[at], named.time[at]) for at in places)
+    plotted, times = model.point_rows, times_of(model, rows)
     known = dict(zip(plotted.row, plotted.id or (), strict=False))
     known.update(zip(rows, ids, strict=False))
     labels = list(filter(None, known.values()))
@@ -162,41 +155,10 @@ def overturns_of(result: Result) -> Iterator[tuple[str, str | None, dict[str, Ov
             yield f"comparison-{index}", None, {name: each.overturn}
 
 
-class DecidingSet(NamedTuple):
-    """Rows on which a predictor's verdict or coefficient rests, the most influential first."""
-
-    predictor: str
-    of: RowSet
-    rows: list[int]
-    ids: list[str | None] | None
-    is_of_a_finding: bool
-    """Not so the rows that reverse a sign which is not significant anyway."""
-
-
-def deciding_sets(model: ModelResult) -> list[DecidingSet]:
-    sets = []
-    for name, own in findings_by_concern(model).items():
-        if own.rows:
-            sets.append(DecidingSet(name, "responsible", own.rows, own.ids, True))
-        if overturn := own.overturn:
-            sets += [
-                DecidingSet(name, of, each.rows, each.ids, overturn.significant or of != "sign")
-                for of, each in overturn.sets().items()
-            ]
-    return sets
-
-
-def segment_of(model: ModelResult, of: RowSet, predictor: str | None = None) -> Segment | None:
-    return next((own for own in model.segments if (own.of, own.predictor) == (of, predictor)), None)
-
-
-def share_of_total(model: ModelResult, rows: list[int]) -> float | None:
-    """Of the response, carried by some of the rows that the findings name."""
-    if (named := model.named_rows) is None or named.share is None:
-        return None
-    return sum(named.share[bisect_left(named.row, row)] or 0.0 for row in rows)
-
-
 def remote_count(model: ModelResult) -> int:
     """A nonlinear model sets remote rows aside predictor by predictor: then the most for any."""
     return max((own.remote_count for own in model.predictors.values()), default=0)
+
+
+def is_straight(model: ModelResult) -> bool:
+    return model.straight

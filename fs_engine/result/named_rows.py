@@ -9,7 +9,8 @@ class NamedRows(Record):
     row: list[int]
     id: list[str | None] | None = None
     time: list[str] | None = None
-    entry_step: list[int]
+    entry_step: list[int | None]
+    """This and the next two have gaps only in a large result of release 0.1.0."""
     actual: Series
     """The response, on the scale that was analysed."""
     fitted: Series

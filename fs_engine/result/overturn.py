@@ -3,7 +3,7 @@
 from typing import Literal
 
 from fs_engine.result.base import CovarianceKind, Record, Series
-from fs_engine.result.segments import RowSet
+from fs_engine.result.segments import SetKind
 
 MOST_IDS = 10_000
 
@@ -107,9 +107,12 @@ class Overturn(Record):
         own = self.significance
         return own is not None and (own.clean_count is None or 3 * own.count < own.clean_count)
 
-    def sets(self) -> dict[RowSet, Removal]:
+    def sets(self) -> dict[SetKind, Removal]:
         """Those that were found, by the name of their field."""
         down, up = (own.handful if own else None for own in (self.held_down_by, self.held_up_by))
-        named: dict[RowSet, Removal | None] = {"significance": self.significance, "sign": self.sign}
+        named: dict[SetKind, Removal | None] = {
+            "significance": self.significance,
+            "sign": self.sign,
+        }
         named |= {"held_down_by": down, "held_up_by": up}
         return {name: own for name, own in named.items() if own}

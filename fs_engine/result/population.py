@@ -25,3 +25,5 @@ class Population(Record):
     """For each model: its fitted values, from the fit without the outliers."""
     non_event: str | None = None
     """The value of a two-valued response that is not `data.event`."""
+    from_points: bool = False
+    """Whether it was estimated from the result's `points`, since none was stored."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from fs_engine.result.base import Record
 
-RowSet = Literal[
+SetKind = Literal[
     "outliers", "responsible", "significance", "sign", "held_down_by", "held_up_by", "gain"
 ]
 
@@ -25,7 +25,7 @@ class Condition(Record):
 class Segment(Record):
     """A rule that fits a set of rows far more often than the rest, beyond chance."""
 
-    of: RowSet
+    of: SetKind
     """The outliers, the rows responsible for a verdict, a set of `overturn` by its field's name,
     or the rows that gain from a challenger."""
     predictor: str | None = None

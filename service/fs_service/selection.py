@@ -101,9 +101,8 @@ class Selected:
 
     @cached_property
     def _design(self) -> Design:
-        # Version 0.1.0 had no choice of distribution, and today's could differ from its own.
-        as_run = {"distribution": self.result.data.distribution, "gate": None}
-        design = prepare(self.table, self.result.provenance.spec.model_copy(update=as_run)).design
+        spec = self.result.provenance.spec.model_copy(update={"gate": None})
+        design = prepare(self.table, spec).design
         if not np.array_equal(np.sort(design.rows), self._rows):
             raise InputError("This release would use other rows than the search did. Run it again.")
         return design

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from fs_engine import analyse, forward_search, read_table
-from fs_engine.report.findings import findings_of
 from tests.samples import frame, sample, with_errors
 
 QUICK = dict.fromkeys(["verdicts", "importance", "selection", "scorecard"], False)
@@ -64,7 +63,7 @@ def test_a_skewed_response_is_told_its_transformation():
     columns = with_errors("normal", 500)
     result = run(columns | {"y": np.exp(columns["y"] / 3)})
     assert 'with "transform": 0.' in result.models[0].errors.sentence
-    assert "Spread" in [finding.topic for finding in findings_of(result, result.models[0])]
+    assert "spread" in [finding.code for finding in result.findings]
 
 
 @pytest.mark.parametrize(
@@ -89,8 +88,8 @@ def test_a_change_of_regime_is_dated(kind, later, rows_a_period):
 def test_the_bitcoin_relation_breaks_in_2017(reference):
     table = read_table(reference / "bitcoin" / "bitcoin.csv")
     result = analyse(table, {"response": "bitcoin", "time": "date"})
-    found = {own.topic: own.text for own in findings_of(result, result.models[0])}
-    assert found["Regime"].startswith("The relation breaks around 2017-0")
+    [regime] = [finding for finding in result.findings if finding.code == "regime"]
+    assert regime.sentence.startswith("The relation breaks around 2017-0")
 
 
 def test_an_exact_fit_has_no_errors_to_describe():

@@ -4,7 +4,7 @@ import pytest
 from fs_engine import InputError, analyse
 from fs_engine.pipeline.gate import gate_outcome
 from fs_engine.pipeline.plan import prepare
-from fs_engine.report.wording.notes import model_notes
+from fs_engine.report.wording.notes import cautions
 from fs_engine.spec.findings import Gate
 from fs_engine.tables import as_table
 
@@ -87,7 +87,7 @@ def test_starts_that_disagree_are_noted():
     (model,) = result.models
     assert "starts_disagree" not in [note.code for note in model.notes]
     model.outliers.starts_agree, model.outliers.counts_by_start = False, [10, 0, 10]
-    assert "3 starts flagged from 0 to 10 rows" in model_notes(result, model)[0].text
+    assert "3 starts flagged from 0 to 10 rows" in next(cautions(result, model)).sentence
 
 
 def test_the_hash_does_not_depend_on_the_models_names():

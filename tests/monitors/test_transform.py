@@ -107,6 +107,6 @@ def test_the_fan_that_a_note_asks_for_tries_the_suggested_power():
     X, z = plane(4, n=500)
     y = -np.exp(z + 3)
     (text,) = suggestions(linear_result(X, y))
-    options = json.loads(re.search('"fan": (.*), and', text)[1])
+    options = json.loads(re.search(r'"fan": (.*)\)', text)[1])
     assert '"transform": 2.' in text
     assert linear_result(X, y, fan=options).fan.recommended == 2

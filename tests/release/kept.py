@@ -39,6 +39,8 @@ def losses(old, new, at=""):
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         missing = []
         pairs = [(item, new[index], f"{at}[{index}]") for index, item in enumerate(old)]
+    elif at.endswith(".format_version"):  # Loading upgrades a result.
+        return [] if old <= new else [at]
     else:
         return [] if old == new else [at]
     return missing + [place for pair in pairs for place in losses(*pair)]

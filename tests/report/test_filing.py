@@ -16,9 +16,10 @@ from fs_client import Analysis
 from fs_engine import Result, analyse, compare, read_table
 from fs_engine.pipeline.provenance import statistics_sha256
 from fs_engine.report import render_report, render_revalidation, tables_of
-from fs_engine.report.findings import findings_of, remarks_on
+from fs_engine.report.findings import ranked_findings
 from fs_engine.report.first_page import first_page
 from fs_engine.report.table import MEANINGS
+from fs_engine.report.wording.verdicts import remarks_on
 from tests.client.command import fwdsearch
 
 DRIVING = 150
@@ -50,6 +51,10 @@ def frame():
 @pytest.fixture(scope="module")
 def large(frame):
     return analyse(frame, SPEC | {"time": "day", "gate": {"stable": ["size", "fee"]}})
+
+
+def with_findings_anew(result):
+    return result.model_copy(update={"findings": ranked_findings(result)})
 
 
 def served(result):
@@ -114,16 +119,16 @@ def test_the_first_page_says_what_is_fragile_on_how_many_rows_and_the_gate(large
     page, count = first_page(large), large.models[0].predictors["fee"].row_count
     assert page.gate == "Of 2 rules, 1 failed and 1 passed."
     assert page.rules[0].text.startswith("'fee' must be stable. It is significant only because")
-    assert f"'fee' chiefly on {count} rows" in page.conclusions[0]
-    assert "'size'" not in page.conclusions[0]
-    assert page.findings[0].topic == "Fragile"
-    assert "'branch' = 'Leeds'" in " ".join(own.text for own in page.findings)
+    assert page.conclusions == ["Of 2 effects tested, 1 is fragile: 'fee'."]
+    assert f"chiefly {count} of them" in page.findings[0].sentence
+    assert page.findings[0].code == "outlier_driven"
+    assert "one value of 'branch'" in " ".join(finding.sentence for finding in page.findings)
     assert "later sample" in page.untested
     assert "over time" not in page.untested
 
 
 def test_no_sentence_is_repeated_and_each_term_has_its_meaning(large):
-    [remark] = remarks_on(large, large.models[0])
+    [remark] = remarks_on(large.models[0])
     assert remark.startswith("'fee'")
     assert "The test allows for" in large.models[0].predictors["fee"].sentence
     assert "The test allows for" not in render_report(large)
@@ -139,16 +144,16 @@ def test_a_fixed_models_bias_is_first_among_at_most_five_findings():
         analyse(small, SPEC | {"models": models, "holdout": {"column": "late", "value": True}})
     )
     assert len(page.findings) == 5
-    assert page.findings[0].text.startswith("In 'in use': The predictions are too high")
-    assert {"Holdout", "Challenger", "Fragile"} < {own.topic for own in page.findings}
+    assert page.findings[0].sentence.startswith("In 'in use': The predictions are too high")
+    assert {"holdout", "outlier_driven"} < {finding.code for finding in page.findings}
     assert page.conclusions[1].startswith("In 'in use': The predictions are biased.")
     assert page.gate.startswith("No acceptance rules")
 
 
 def test_a_scorecards_page_speaks_of_events():
     table = read_table("examples/simulated_scorecard.csv")
-    page = first_page(analyse(table, {"response": "status", "id": "loan", "findings": QUICK}))
-    facts, text = {own.topic: own.text for own in page.facts}, str(page.findings)
+    result = analyse(table, {"response": "status", "id": "loan", "findings": QUICK})
+    facts, text = {fact.topic: fact.text for fact in first_page(result).facts}, str(result.findings)
     assert facts["Model"].startswith(
         "A logistic regression of the chance that 'status' is 'default'"
     )
@@ -162,11 +167,11 @@ def test_remote_rows_are_explained_where_no_row_is_flagged():
     x[:10], noise[:10] = 12 + 0.1 * x[:10], 8 + 0.1 * noise[:10]
     result = analyse({"x": x, "y": noise}, {"response": "y"})
     model = result.models[0]
+    model.outliers.residuals = []
     model.outliers.rows, model.predictors["x"].remote_count = [], 10
-    found = {own.topic: own.text for own in findings_of(result, model)}
-    assert "No row is outlying" not in found["Outliers"]
-    assert found["Remote rows"].startswith("10 rows are remote: so unlike the rest")
-    assert first_page(result).terms.startswith("Tests are at the 99% confidence level. 10 rows")
+    said = {finding.code: finding.sentence for finding in ranked_findings(result)}
+    assert "No row is outlying" not in said["no_outliers"]
+    assert said["remote_rows"].startswith("10 rows are remote: so unlike the rest")
 
 
 def test_the_command_heads_the_page_and_none_of_that_enters_the_hash(tmp_path):
@@ -212,10 +217,7 @@ def test_a_revalidation_is_headed_by_its_files_and_dates_and_can_be_signed(tmp_p
 def test_rows_that_hold_a_negative_coefficient_down_are_not_said_to_hold_its_effect_down():
     x, noise = np.random.default_rng(0).normal(size=(2, 300))
     x[:3], noise[:3] = 8, -8
-    [text, *_] = [
-        own.text
-        for own in first_page(analyse({"x": x, "y": noise - x}, {"response": "y"})).findings
-    ]
+    text = analyse({"x": x, "y": noise - x}, {"response": "y"}).findings[0].sentence
     assert text.startswith("The coefficient of 'x' is held down by 3 rows")
 
 
@@ -225,13 +227,13 @@ def test_one_row_that_hides_an_effect_is_called_fragile_on_the_first_page():
     overturn, page = result.models[0].predictors["costS"].overturn, first_page(result)
     assert not overturn.significant
     assert overturn.held_up_by.handful.t < -5
-    assert (
-        "1 is fragile. It rests on part of the 659 rows: 'costS' on 1 row." in page.conclusions[0]
-    )
-    assert page.findings[0].topic == "Fragile"
-    assert "and significant. The same row holds down" in page.findings[0].text
+    assert "1 is fragile: 'costS'." in page.conclusions[0]
+    assert (page.findings[0].code, len(page.findings[0].rows)) == ("rests_on_few_rows", 1)
+    assert "and significant." in page.findings[0].sentence
     overturn.held_up_by.handful.p = 0.5
-    assert "7 effects tested, the size of 5 depends" in first_page(result).conclusions[0]
+    [conclusion] = first_page(with_findings_anew(result)).conclusions
+    assert "none was found to be fragile. A handful of rows move the size of" in conclusion
+    assert "'costS'" in conclusion
 
 
 def test_a_handful_that_makes_or_reverses_a_significant_effect_is_called_fragile():
@@ -244,11 +246,11 @@ def test_a_handful_that_makes_or_reverses_a_significant_effect_is_called_fragile
     assert without.p > 0.01
     assert not overturn.is_fragile()
     assert "1 is fragile" in page.conclusions[0]
-    assert page.findings[0].topic == "Fragile"
-    assert "0.2534 instead of 0.6277, and no longer significant." in page.findings[0].text
-    for without.t, topic in ((-3.5, "Fragile"), (3.5, "Effect size")):
+    assert page.findings[0].code == "rests_on_few_rows"
+    assert "0.2534 instead of 0.6277, and no longer significant." in page.findings[0].sentence
+    for without.t, code in ((-3.5, "rests_on_few_rows"), (3.5, "moved_by_a_few")):
         without.p = 0.001
-        assert first_page(result).findings[0].topic == topic
+        assert ranked_findings(result)[0].code == code
 
 
 @pytest.mark.parametrize("model", [{"response": "loss"}, {"formula": "loss ~ size + fee"}])

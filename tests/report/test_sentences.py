@@ -10,23 +10,27 @@ from statsmodels.formula.api import ols
 from fs_engine import analyse, compare, read_table
 from fs_engine.report import tables_of
 from fs_engine.report.change_tables import change_tables
-from fs_engine.report.findings import findings_of
+from fs_engine.report.findings import ranked_findings
 from fs_engine.report.first_page import first_page
+from fs_engine.text import joined
 from tests.reference import ROOT
 
 CRIME = {"formula": "crmrte ~ prbarr + prbconv + polpc + density", "id": "county", "fan": True}
 
 
 def summary(result):
-    found = {}
-    for own in findings_of(result, result.models[0]):
-        found[own.topic] = f"{found.get(own.topic, '')} {own.text}".strip()
-    return found
+    said = {}
+    for finding in ranked_findings(result):
+        text = f"{said.get(finding.title, '')} {finding.sentence} {finding.action}"
+        said[finding.title] = text.strip()
+    return said
 
 
 def page_one(result):
     page = first_page(result)
-    return " ".join([*page.conclusions, *(own.text for own in page.findings), page.terms])
+    return " ".join(
+        [*page.conclusions, *(finding.sentence for finding in page.findings), page.terms]
+    )
 
 
 def shown(table, name):
@@ -49,7 +53,7 @@ def test_a_row_of_a_panel_is_told_from_the_others_of_its_id(time):
         return f"{quote}{crime.county[row]}{quote} at {crime.year[row] if time else f'row {row}'}"
 
     worst = [model.outliers.rows[at] for at in model.outliers.furthest_first()]
-    assert ", ".join(map(name, worst[:10])) in said["Outliers"]
+    assert joined(list(map(name, worst))) in said["Outliers"]
     finding = model.predictors["prbconv"]
     assert f"Responsible: {name(finding.rows[0])}" in said["Masked"]
     assert name(finding.rows[0]) in page_one(result)
@@ -65,7 +69,6 @@ def test_a_borderline_predictor_is_not_listed_as_plainly_not_significant():
     said = summary(result)
     assert said["Borderline"].startswith("'faminc' is borderline: it is significant only with the")
     assert "Not significant" not in said
-    assert "The evidence is borderline for 'faminc'." in page_one(result)
 
 
 def test_an_inconclusive_verdict_comes_with_its_reason():
@@ -106,8 +109,8 @@ def test_a_gain_may_be_chance_only_where_no_effect_is_shown(response, verdict):
 @pytest.mark.parametrize(
     ("more", "advice"),
     [
-        ({}, '("fan": true tests which)'),
-        ({"fan": True}, "Try the logarithm of the response (lambda = 0), which the fan plot"),
+        ({}, '("fan": true tests which power)'),
+        ({"fan": True}, 'Take the logarithm of the response (lambda = 0), with "transform": 0.'),
         ({"fan": {"lambdas": [1, 2]}}, "The fan plot finds no better power"),
     ],
 )
@@ -134,7 +137,7 @@ def test_remote_rows_that_reverse_a_sign_are_not_called_outliers():
     cause = f"by {len(outliers)} outlying and {len(remote)} remote rows"
     assert cause in said["Sign change"]
     assert cause in page_one(result)
-    assert f"'weeks' chiefly on {model.predictors['weeks'].row_count} rows" in page_one(result)
+    assert f"chiefly {model.predictors['weeks'].row_count} of them" in page_one(result)
     assert "A remote row is not an outlier" in said["Remote rows"]
     fits = (
         ols(formula.replace("log(wage)", "I(wage.apply('log'))"), rows).fit()

@@ -37,7 +37,7 @@ def make_the_journey(visitor, api):
     visitor.field("Response").select_option("loss")
     visitor.field("Id column").select_option("loan")
     search_id = visitor.run_search()
-    expect(visitor.page.locator(".findings .warning", has_text="'fee'").first).to_be_visible()
+    expect(visitor.page.locator(".findings .high", has_text="'fee'").first).to_be_visible()
 
     visitor.explore()
     steps = visitor.brush(0.9, 1.05)

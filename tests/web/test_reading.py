@@ -156,7 +156,7 @@ def test_a_set_or_a_segment_lights_its_rows_and_they_can_be_left_out(visitor, ap
     expect(page.locator(".entries h4")).to_contain_text(f"ends significance, {len(rows)} rows")
     assert visitor.expect_lit("scatter", rows) == rows
 
-    page.get_by_role("button", name="Light these rows").first.click()
+    page.locator("[data-code=in_common]").get_by_role("button").first.click()
     rows = {0, 1, 2, *range(188, 200)}
     expect(page.locator(".entries h4")).to_contain_text(re.compile("broker.*15 rows"))
     assert visitor.expect_lit("residuals", rows) == rows

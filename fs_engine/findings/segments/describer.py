@@ -11,7 +11,7 @@ from fs_engine.findings.segments.rules import LEAST_SHARE_GAP, Menu, Pool, best_
 from fs_engine.findings.segments.traits import Clause, traits_of
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.sampling import seed_for, some_of
-from fs_engine.result.segments import RowSet, Segment
+from fs_engine.result.segments import Segment, SetKind
 from fs_engine.tables import Table
 
 _LEAST_ROWS = 3
@@ -39,7 +39,7 @@ class Describer:
     """Columns outside the model whose values a rule may quote, as the table names them."""
 
     def segments(
-        self, of: RowSet, positions: Ints, fitted: Floats | None, term: Term | None = None
+        self, of: SetKind, positions: Ints, fitted: Floats | None, term: Term | None = None
     ) -> list[Segment]:
         """One, or none. `fitted` is given where it decides which rows can be far from the fit."""
         n = len(self.design.y)

@@ -1,52 +1,78 @@
 """Every sentence of a result, written from its figures alone."""
 
 from functools import partial
+from typing import TypeVar
 
 from fs_engine.report.wording.deployed import deployed_sentence, holdout_sentence, miss_sentence
-from fs_engine.report.wording.errors import word_the_errors, word_the_misfit
+from fs_engine.report.wording.errors import error_faults, errors_sentence
 from fs_engine.report.wording.fan import fan_sentence
-from fs_engine.report.wording.models import comparison_sentence, reduction_sentence, word_the_gate
-from fs_engine.report.wording.notes import model_notes
-from fs_engine.report.wording.overturn import word_the_overturns
+from fs_engine.report.wording.models import comparison_sentence, reduction_sentence, worded_gate
+from fs_engine.report.wording.notes import as_notes, cautions
+from fs_engine.report.wording.overturn import estimate_of, movers_sentence, overturn_sentence
 from fs_engine.report.wording.robust_trace import trace_sentence
-from fs_engine.report.wording.segments import word_the_segments
+from fs_engine.report.wording.segments import segment_sentence
 from fs_engine.report.wording.verdicts import verdict_sentence
-from fs_engine.result import Result
-from fs_engine.result.display import is_straight
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.base import Record
+from fs_engine.result.display import score_of
+from fs_engine.result.findings import Comparison, PredictorFinding
+from fs_engine.text import quoted
+
+_Worded = TypeVar("_Worded", bound=Record)
 
 
-def put_into_words(result: Result) -> Result:
-    """Fill in the sentences and each model's notes."""
-    spec, models = result.provenance.spec, {model.name: model for model in result.models}
-    accuracies = {own.model: own.accuracy_all_rows for own in result.scorecard}
-    for model in result.models:
-        of_a_fit = partial(verdict_sentence, is_learner=not is_straight(model))
-        sentence = miss_sentence if model.deployed else of_a_fit
-        for name, finding in model.predictors.items():
-            if finding.verdict:
-                finding.sentence = sentence(name, finding, result.data.levels.get(name))
-        if model.deployed:
-            model.deployed.sentence = deployed_sentence(model.deployed)
-        if model.holdout:
-            model.holdout.sentence = holdout_sentence(model.holdout, accuracies.get(model.name))
-        if model.reduction:
-            model.reduction.sentence = reduction_sentence(model, model.reduction)
-        if model.fan:
-            model.fan.sentence = fan_sentence(model, model.fan, spec)
-        if model.robust_trace:
-            model.robust_trace.sentence = trace_sentence(model.robust_trace)
-        if model.errors and result.data.distribution != "normal":
-            word_the_misfit(model, model.errors, result.data, spec.weights is not None)
-        elif model.errors:
-            word_the_errors(result, model, model.errors)
-        model.notes = model_notes(result, model)
-    for own in result.comparisons:
-        alike = models[own.baseline].outliers.rows == models[own.challenger].outliers.rows
-        by_fit = not models[own.baseline].blind_order
-        refitted = [name for name in (own.baseline, own.challenger) if not models[name].deployed]
-        own.sentence = comparison_sentence(own, alike, by_fit, refitted)
-    word_the_overturns(result)
-    word_the_segments(result)
-    if spec.gate and result.gate:
-        word_the_gate(result.gate, spec.gate, result.models, result.data.rows_used)
-    return result
+def in_words(result: Result) -> Result:
+    """The same figures, with their sentences and each model's notes."""
+    models, gate = [_model(result, model) for model in result.models], result.gate
+    if gate and (rules := result.provenance.spec.gate):
+        gate = worded_gate(gate, rules, models, result.data.rows_used)
+    comparisons = [_comparison(result, comparison) for comparison in result.comparisons]
+    return result.model_copy(update={"models": models, "comparisons": comparisons, "gate": gate})
+
+
+def _saying(record: _Worded, sentence: str | None, **more: object) -> _Worded:
+    return record.model_copy(update={"sentence": sentence, **more})
+
+
+def _model(result: Result, model: ModelResult) -> ModelResult:
+    worded: dict[str, object] = {
+        "predictors": {name: _predictor(result, model, name) for name in model.predictors},
+        "segments": [_saying(segment, segment_sentence(segment)) for segment in model.segments],
+        "notes": as_notes(cautions(result, model)),
+    }
+    if deployed := model.deployed:
+        worded["deployed"] = _saying(deployed, deployed_sentence(deployed))
+    if held := model.holdout:
+        worded["holdout"] = _saying(held, holdout_sentence(held, score_of(result, model)))
+    if reduction := model.reduction:
+        worded["reduction"] = _saying(reduction, reduction_sentence(model, reduction))
+    if fan := model.fan:
+        worded["fan"] = _saying(fan, fan_sentence(model, fan, result.provenance.spec))
+    if trace := model.robust_trace:
+        worded["robust_trace"] = _saying(trace, trace_sentence(trace))
+    if errors := model.errors:
+        notes = as_notes(error_faults(result, model))
+        worded["errors"] = _saying(errors, errors_sentence(result, model, notes), notes=notes)
+    return model.model_copy(update=worded)
+
+
+def _predictor(result: Result, model: ModelResult, name: str) -> PredictorFinding:
+    predictor = model.predictors[name]
+    if overturn := predictor.overturn:
+        text = overturn_sentence(estimate_of(name, predictor), overturn, result.data.rows_used)
+        overturn = _saying(overturn, text, movers_sentence=movers_sentence(model, name))
+    of_a_fit = partial(verdict_sentence, is_learner=not model.straight)
+    word = miss_sentence if model.deployed else of_a_fit
+    sentence = word(name, predictor, result.data.levels.get(name)) if predictor.verdict else None
+    return _saying(predictor, sentence, overturn=overturn)
+
+
+def _comparison(result: Result, comparison: Comparison) -> Comparison:
+    models = {model.name: model for model in result.models}
+    baseline, challenger = models[comparison.baseline], models[comparison.challenger]
+    if overturn := comparison.overturn:
+        gain = f"the gain of {quoted(challenger.name)} over {quoted(baseline.name)}"
+        overturn = _saying(overturn, overturn_sentence(gain, overturn, comparison.rows_compared))
+    segments = [_saying(segment, segment_sentence(segment)) for segment in comparison.segments]
+    sentence = comparison_sentence(comparison, baseline, challenger)
+    return _saying(comparison, sentence, overturn=overturn, segments=segments)

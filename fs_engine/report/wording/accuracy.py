@@ -24,10 +24,10 @@ def distribution_sentence(result: Result) -> str:
     return text
 
 
-def accuracy_sentence(score: Score, is_refitted: bool) -> str:
+def accuracy_sentence(score: Score) -> str:
     """For a distribution other than the normal."""
     whole = score.accuracy_all_rows
-    text = f"{'Out of fold, on' if is_refitted else 'On'} all rows: {_measures(whole)}."
+    text = f"On all rows: {_measures(whole)}."
     text += (
         f" The mean prediction is {figure(whole.mean_predicted)}, against "
         f"{figure(whole.mean_observed)} observed."

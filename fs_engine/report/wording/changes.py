@@ -195,7 +195,7 @@ def _about_coding(pair: Pair, changes: Changes) -> Iterator[tuple[str, str]]:
 def _about_method(pair: Pair, changes: Changes) -> Iterator[tuple[str, str]]:
     results = {"earlier": pair.earlier, "later": pair.later}
     for when, result in results.items():
-        if result.population is None:
+        if result.population and result.population.from_points:
             rows = len(result.points.row)
             text = f"The {when} result is from an older version. It lacks profiles of its rows, so "
             text += f"drift is judged on its {rows:,} plotted rows of {result.data.rows_used:,}."

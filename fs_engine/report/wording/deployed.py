@@ -3,7 +3,7 @@
 from fs_engine.report.wording.verdicts import verdict_sentence
 from fs_engine.result import ModelResult
 from fs_engine.result.deployed import Bias, Deployed, HoldoutFindings
-from fs_engine.result.findings import Accuracy, PredictorFinding, RuleOutcome
+from fs_engine.result.findings import Accuracy, PredictorFinding, RuleOutcome, Score
 from fs_engine.spec.findings import Gate
 from fs_engine.text import counted, figure, listed, percent, quoted
 
@@ -97,12 +97,12 @@ def notable_mix(found: HoldoutFindings) -> float | None:
     return ratio if ratio and abs(ratio - 1) >= _NOTABLE else None
 
 
-def holdout_sentence(found: HoldoutFindings, development: Accuracy | None) -> str:
+def holdout_sentence(found: HoldoutFindings, development: Score | None) -> str:
     own, outliers = found.accuracy, counted(len(found.outliers), "outlying row")
     text = f"On the {counted(found.rows, 'row')} held out the model has "
     text += " ".join(_measure(own, own))
     if development:
-        text += f", against {_measure(development, own)[1]} on the others"
+        text += f", against {_measure(development.accuracy_all_rows, own)[1]} on the others"
     bias = bias_sentence(found.bias, found.bias_without_outliers)
     if (ratio := found.loss_ratio) is None:
         return f"{text}. {bias}"

@@ -20,6 +20,21 @@ def scale_in_words(family: PowerFamily, power: float) -> str:
     return f"the {_FAMILY_NAMES[family]} transformation with lambda = {power:g}"
 
 
+def rescaling(family: PowerFamily, power: float) -> str:
+    """The advice to use that scale."""
+    verb = "Analyse" if power == 1 else "Take"
+    return f'{verb} {scale_in_words(family, power)}, with "transform": {power:g}.'
+
+
+def power_in_use(result: Result) -> float:
+    transform = result.provenance.spec.transform
+    return transform.power if transform else 1.0
+
+
+def better_power(result: Result, fan: Fan) -> float | None:
+    return None if fan.recommended == power_in_use(result) else fan.recommended
+
+
 def fan_of(result: Result) -> Fan | None:
     """It is about the response, so it answers for models that have none of their own."""
     return next((model.fan for model in result.models if model.fan), None)

@@ -40,10 +40,8 @@ def reduction_sentence(model: ModelResult, reduction: Reduction) -> str:
     return text
 
 
-def comparison_sentence(
-    found: Comparison, same_outliers: bool, ordered_by_fit: bool, refitted: list[str]
-) -> str:
-    """`refitted` names those of the two models that are not fixed."""
+def comparison_sentence(found: Comparison, simple: ModelResult, rival: ModelResult) -> str:
+    refitted = [model.name for model in (simple, rival) if not model.deployed]
     baseline = quoted(found.baseline)
     claim = {
         "challenger": f"predicts better than {baseline}, beyond chance",
@@ -60,26 +58,27 @@ def comparison_sentence(
     text = f"{quoted(found.challenger)} {claim} ({'out-of-fold ' * are_fitted}{errors})."
     if found.row_count and found.better == "challenger":
         earlier = f", with an earlier entry into the search for {found.entering_earlier:,}"
-        text += (
-            f" The gain is clear on {counted(found.row_count, 'row')}{earlier * ordered_by_fit}."
-        )
+        earlier *= not simple.blind_order
+        text += f" The gain is clear on {counted(found.row_count, 'row')}{earlier}."
     if found.periods:
         spans = ", and ".join(f"from {period.from_} to {period.to}" for period in found.periods)
         lead = "Fitted to a period alone, it" if found.challenger in refitted else "It"
         text += f" {lead} captures what {baseline} misses {spans}."
-    if not same_outliers:
+    if simple.outliers.rows != rival.outliers.rows:
         rows = counted(found.rows_compared, "row")
         text += f" Both are {'fitted and ' * are_fitted}judged on the {rows} that either keeps."
     return text
 
 
-def word_the_gate(
+def worded_gate(
     outcome: GateOutcome, gate: Gate, models: list[ModelResult], rows: int
 ) -> GateOutcome:
-    for rule in outcome.rules:
-        model = next(model for model in models if model.name == rule.model)
-        rule.sentence = _rule_sentence(rule, gate, model, rows)
-    return outcome
+    by_name = {model.name: model for model in models}
+    rules = [
+        rule.model_copy(update={"sentence": _rule_sentence(rule, gate, by_name[rule.model], rows)})
+        for rule in outcome.rules
+    ]
+    return GateOutcome(outcome=outcome.outcome, rules=rules)
 
 
 def _rule_sentence(rule: RuleOutcome, gate: Gate, model: ModelResult, rows: int) -> str:

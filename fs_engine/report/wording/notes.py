@@ -1,10 +1,11 @@
 """What a reader should know before relying on a model's outliers."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import sqrt
+from typing import NamedTuple
 
-from fs_engine.report.wording.fan import fan_of, scale_in_words
+from fs_engine.report.wording.fan import fan_of, rescaling, scale_in_words
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Note
 from fs_engine.result.display import allows_for_clusters
@@ -15,18 +16,25 @@ from fs_engine.spec.monitors import POWERS_TRIED, FanOptions
 from fs_engine.text import counted
 
 _STRONG_AUTOCORRELATION = 0.3
+"""At this lag-one correlation the variance of a mean is nearly twice what a plain t assumes."""
 
 
-def model_notes(result: Result, model: ModelResult) -> list[Note]:
-    return [Note(code=code, text=text) for code, text in _notes(result, model)]
+class Fault(NamedTuple):
+    code: str
+    sentence: str
+    action: str
 
 
-def _notes(result: Result, model: ModelResult) -> Iterator[tuple[str, str]]:
+def as_notes(faults: Iterable[Fault]) -> list[Note]:
+    return [Note(code=code, text=f"{text} {action}".strip()) for code, text, action in faults]
+
+
+def cautions(result: Result, model: ModelResult) -> Iterator[Fault]:
     outliers, count, n = model.outliers, len(model.outliers.rows), result.data.rows_used
     if not outliers.starts_agree:
-        yield "starts_disagree", _dependence_on_start(outliers)
+        yield _dependence_on_start(outliers)
     if outliers.cluster:
-        yield "second_population", _second_population(outliers.cluster, count)
+        yield _second_population(outliers.cluster, count)
     order = model.time_order
     # In clusters, neighbouring rows are alike because they share one.
     if (
@@ -37,56 +45,61 @@ def _notes(result: Result, model: ModelResult) -> Iterator[tuple[str, str]]:
         by_normal = bool(count and model.errors and model.errors.law == "normal")
         yield _serial(order, result.provenance.spec.time is not None, by_normal)
     if model.suggested_transform:
-        yield "transformation_suggested", _suggestion(model.suggested_transform, fan_of(result))
+        yield _suggestion(model.suggested_transform, fan_of(result))
 
 
-def _dependence_on_start(outliers: Outliers) -> str:
+def _dependence_on_start(outliers: Outliers) -> Fault:
     low, high = min(outliers.counts_by_start), max(outliers.counts_by_start)
-    found = f"from {low:,} to {counted(high, 'row')}" if low < high else "different rows"
-    return (
+    flagged = f"from {low:,} to {counted(high, 'row')}" if low < high else "different rows"
+    text = (
         f"The outliers depend on the start: {len(outliers.counts_by_start)} starts flagged "
-        f"{found}. The result shows the best supported answer, "
+        f"{flagged}. The result shows the best supported answer, "
         f"{counted(len(outliers.rows), 'row')}."
     )
+    return Fault("starts_disagree", text, "Do not rely on the exact list of outliers.")
 
 
-def _second_population(cluster: Cluster, count: int) -> str:
+def _second_population(cluster: Cluster, count: int) -> Fault:
     side = "above" if cluster.residual > 0 else "below"
-    return (
+    text = (
         f"The {count:,} outliers look like a second population and not like stray errors: "
         f"{cluster.rows:,} of them lie about {abs(cluster.residual):.3g} {side} the fit, apart "
-        "from the rows kept. Look for what they share, or for a term that the model lacks."
+        "from the rows kept."
     )
+    action = "Look for what they share, or for a term that the model lacks."
+    return Fault("second_population", text, action)
 
 
-def _serial(order: TimeOrder, has_time: bool, has_normal_outliers: bool) -> tuple[str, str]:
+def _serial(order: TimeOrder, has_time: bool, has_normal_outliers: bool) -> Fault:
     statistic = f"strongly autocorrelated (Durbin-Watson {order.durbin_watson:.2f})"
     if not has_time:
-        return "autocorrelated_without_time", (
-            f"In the order of the file the residuals are {statistic}. If the rows are a time "
-            "series, name the time column: without it the verdicts overstate significance."
+        return Fault(
+            "autocorrelated_without_time",
+            f"In the order of the file the residuals are {statistic}.",
+            "If the rows are a time series, name the time column: without it the verdicts "
+            "overstate significance.",
         )
     text = f"The residuals are {statistic}. The verdicts allow for that, and the plain t does not."
-    if has_normal_outliers:
-        text += (
-            " Nor does the outlier test: persistent errors make it flag runs of sound rows, so "
-            "read a run as a period that the model fits badly."
-        )
-    return "autocorrelated", text
+    if not has_normal_outliers:
+        return Fault("autocorrelated", text, "")
+    text += " Nor does the outlier test: persistent errors make it flag runs of sound rows."
+    return Fault("autocorrelated", text, "Read a run as a period that the model fits badly.")
 
 
-def _suggestion(found: SuggestedTransform, tested: Fan | None) -> str:
-    family, power, left = found.family, found.power, found.outliers
-    fan = "true" if power in FanOptions().lambdas else json.dumps({"lambdas": POWERS_TRIED[family]})
-    advice = (
-        f'Check the choice with "fan": {fan}, and analyse that scale with "transform": {power:g}.'
+def _suggestion(suggested: SuggestedTransform, tested: Fan | None) -> Fault:
+    family, power, left = suggested.family, suggested.power, suggested.outliers
+    text = (
+        f"The errors may be mostly a matter of scale: with {scale_in_words(family, power)}, the "
+        f"normal-theory test flags {counted(left, 'row') if left else 'no row'}."
     )
+    action = rescaling(family, power)
     if tested and power == tested.recommended:
-        advice = f'The fan plot agrees. Analyse that scale with "transform": {power:g}.'
+        text += " The fan plot agrees."
     elif tested and power in tested.lambdas:
-        advice = "The fan plot does not find that power best, and is the fuller test."
-    return (
-        "The errors may be mostly a matter of scale: with "
-        f"{scale_in_words(family, power)}, the normal-theory test flags "
-        f"{counted(left, 'row') if left else 'no row'}. {advice}"
-    )
+        text += " The fan plot does not find that power best."
+        action = "Go by the fan plot, which is the fuller test."
+    else:
+        powers = json.dumps({"lambdas": POWERS_TRIED[family]})
+        fan = "true" if power in FanOptions().lambdas else powers
+        action += f' Check that choice with a fan plot ("fan": {fan}).'
+    return Fault("transformation_suggested", text, action)

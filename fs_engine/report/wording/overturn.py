@@ -1,27 +1,11 @@
 """How few rows overturn a conclusion, in plain words."""
 
-from fs_engine.result import ModelResult, Result
-from fs_engine.result.display import OF_SIZE, row_names
+from fs_engine.result import ModelResult
+from fs_engine.result.display import row_names
 from fs_engine.result.findings import PredictorFinding
 from fs_engine.result.overturn import GroupOverturn, Overturn, OverturningSet
-from fs_engine.result.segments import RowSet
 from fs_engine.spec.findings import Gate
 from fs_engine.text import counted, figure, listed, quoted, them
-
-
-def word_the_overturns(result: Result) -> None:
-    for model in result.models:
-        for name, finding in model.predictors.items():
-            if own := finding.overturn:
-                own.sentence = _sentence(estimate_of(name, finding), own, result.data.rows_used)
-                handfuls = (handful_sentence(model, name, of) for of in OF_SIZE)
-                own.movers_sentence = " ".join(filter(None, handfuls))
-    for comparison in result.comparisons:
-        if own := comparison.overturn:
-            subject = (
-                f"the gain of {quoted(comparison.challenger)} over {quoted(comparison.baseline)}"
-            )
-            own.sentence = _sentence(subject, own, comparison.rows_compared)
 
 
 def overturn_rule_sentence(name: str, gate: Gate, model: ModelResult) -> str:
@@ -33,7 +17,7 @@ def overturn_rule_sentence(name: str, gate: Gate, model: ModelResult) -> str:
     return f"{must} {finding.overturn.sentence}{doubt}"
 
 
-def _sentence(subject: str, own: Overturn, rows: int) -> str:
+def overturn_sentence(subject: str, own: Overturn, rows: int) -> str:
     within = f"up to {own.limit:,} of the {rows:,} rows"
     if own.significance:
         reversal = f"No set of up to {own.limit:,} was found that reverses its sign."
@@ -76,20 +60,21 @@ def _by_groups(kind: str, own: GroupOverturn, significant: bool) -> str:
     return f"Removing {', and removing '.join(found)}."
 
 
-def handful_sentence(model: ModelResult, name: str, of: RowSet) -> str:
+def movers_sentence(model: ModelResult, name: str) -> str:
     """On the rows that hold a coefficient down, or up. Empty if no handful does."""
-    finding = model.predictors[name]
-    own, way = finding.overturn, "down" if of == "held_down_by" else "up"
-    movers = own and (own.held_down_by if way == "down" else own.held_up_by)
-    if not (own and movers and (found := movers.handful)):
-        return ""
-    names, is_one = row_names(model, found.rows, found.ids, quoted), found.count == 1
-    return (
-        f"{counted(found.count, 'row')} {'holds' if is_one else 'hold'} {way} "
-        f"{estimate_of(name, finding)}: {', '.join(names)}. "
-        f"Without {them(found.count)} the estimate is {figure(found.estimate)} instead of "
-        f"{figure(own.estimate)}, a move of {abs(movers.shift or 0.0):,.1f} standard errors."
-    )
+    predictor, sentences = model.predictors[name], []
+    assert predictor.overturn
+    overturn = predictor.overturn
+    for way, movers in (("down", overturn.held_down_by), ("up", overturn.held_up_by)):
+        if movers and (handful := movers.handful):
+            names, count = row_names(model, handful.rows, handful.ids, quoted), handful.count
+            sentences.append(
+                f"{counted(count, 'row')} {'holds' if count == 1 else 'hold'} {way} "
+                f"{estimate_of(name, predictor)}: {', '.join(names)}. Without {them(count)} the "
+                f"estimate is {figure(handful.estimate)} instead of {figure(overturn.estimate)}, "
+                f"a move of {abs(movers.shift or 0.0):,.1f} standard errors."
+            )
+    return " ".join(sentences)
 
 
 def estimate_of(name: str, finding: PredictorFinding) -> str:

@@ -1,11 +1,32 @@
 """What was examined, on which data, and what was not."""
 
-from fs_engine.report.wording.accuracy import distribution_in_words
+from fs_engine.report.wording.accuracy import distribution_in_words, distribution_sentence
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.data import Source
 from fs_engine.result.findings import GateOutcome
 from fs_engine.spec.models import EstimatorSpec
 from fs_engine.text import counted, joined, listed, quoted
+
+
+def scope_of(result: Result) -> str:
+    return f"{distribution_sentence(result)} {extent_of(result)}"
+
+
+def extent_of(result: Result) -> str:
+    data = result.data
+    text = f"{counted(data.rows_used, 'row')} and {counted(len(data.predictors), 'predictor')}"
+    if times := result.points.time:
+        text += f", from {times[0]} to {times[-1]}"
+    absent = [
+        f"{counted(count, noun)} {fate}"
+        for count, noun, fate in (
+            (data.rows_held_out, "more row", "held out"),
+            (len(data.rows_dropped), "row", "set aside"),
+            (len(data.columns_left_out), "column", "left out"),
+        )
+        if count
+    ]
+    return text + (f"; {' and '.join(absent)}." if absent else ".")
 
 
 def models_in_words(result: Result) -> str:

@@ -2,21 +2,11 @@
 
 from collections.abc import Sequence
 
-from fs_engine.result import Result
 from fs_engine.result.segments import Condition, Segment
 from fs_engine.text import percent, quoted
 
 
-def word_the_segments(result: Result) -> None:
-    for segments in (
-        *(model.segments for model in result.models),
-        *(comparison.segments for comparison in result.comparisons),
-    ):
-        for segment in segments:
-            segment.sentence = _sentence(segment)
-
-
-def _sentence(segment: Segment) -> str:
+def segment_sentence(segment: Segment) -> str:
     name = "the challenger's gain" if segment.predictor is None else quoted(segment.predictor)
     rows = {
         "outliers": "outliers",
@@ -27,10 +17,6 @@ def _sentence(segment: Segment) -> str:
         "held_up_by": f"rows that hold the coefficient of {name} up",
         "gain": "rows that gain clearly from the challenger",
     }[segment.of]
-    return shared_by(segment, rows)
-
-
-def shared_by(segment: Segment, rows: str) -> str:
     some = "All" if segment.matching == segment.row_count else f"{segment.matching:,} of the"
     share, count = segment.others_matching / segment.others, f"{segment.others_matching:,}"
     rest = percent(share, 2) if share >= 0.01 else count if share else "none"

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from fs_engine.result import ModelResult
-from fs_engine.result.display import FRAGILE, with_verdict
+from fs_engine.result.display import FRAGILE, findings_by_concern, with_verdict
 from fs_engine.result.findings import EffectTest, PredictorFinding
-from fs_engine.text import counted, listed, percent, quoted, them
+from fs_engine.result.row_sets import RowSet
+from fs_engine.text import counted, listed, percent, printable, quoted, them
 
 _NEAR_COPY = 0.95
 _LOOKS_SIGNIFICANT, _FEW_DF = 3.0, 30
@@ -41,11 +42,21 @@ def without_reminders(finding: PredictorFinding) -> str:
     return (finding.sentence or "").removesuffix(_reminders(finding))
 
 
-def is_remarkable(finding: PredictorFinding) -> bool:
-    """Whether its sentence says more than "stable" or "not significant"."""
-    if finding.verdict == "not_significant":
-        return _is_near_copy(finding) or is_borderline(finding)
-    return finding.verdict != "stable"
+def with_its_rows(model: ModelResult, name: str) -> str:
+    predictor = model.predictors[name]
+    names = RowSet(model, "responsible", predictor.rows, predictor.ids).names(predictor.row_count)
+    return without_reminders(predictor) + f" Responsible: {names}." * bool(predictor.rows)
+
+
+def remarks_on(model: ModelResult) -> list[str]:
+    """The sentences that say more of a predictor than its line in the table does."""
+    return [
+        printable(with_its_rows(model, name))
+        for name, predictor in findings_by_concern(model).items()
+        if predictor.verdict in (*FRAGILE, "inconclusive")
+        or _is_near_copy(predictor)
+        or is_borderline(predictor)
+    ]
 
 
 def is_borderline(finding: PredictorFinding) -> bool:
@@ -54,14 +65,16 @@ def is_borderline(finding: PredictorFinding) -> bool:
     return finding.verdict == "not_significant" and any(own and own.significant for own in tests)
 
 
-def inconclusive_sentences(model: ModelResult) -> Iterator[str]:
-    """One for each reason, with the predictors that have it."""
+def inconclusive_reasons(model: ModelResult) -> Iterator[tuple[list[str], str, str]]:
+    """For each reason: the predictors that have it, a sentence, and what to do."""
     unsure = with_verdict(model, "inconclusive")
     if changed := [name for name in unsure if model.predictors[name].filtered]:
         reason = "the conclusion changes once the persistent errors are filtered out"
-        yield f"{listed(changed)}: {reason}."
+        action = "Model the changes from one period to the next, or add the response's lag."
+        yield changed, f"{listed(changed)}: {reason}.", action
     if untested := [name for name in unsure if name not in changed]:
-        yield f"{listed(untested)} {_untestable(len(untested), bool(model.deployed))}."
+        text = f"{listed(untested)} {_untestable(len(untested), bool(model.deployed))}."
+        yield untested, text, "Draw no conclusion on that. A model without near-copies can test it."
 
 
 def _untestable(count: int = 1, is_fixed: bool = False) -> str:

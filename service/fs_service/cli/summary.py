@@ -9,8 +9,10 @@ from rich.console import Console
 from rich.text import Text
 
 from fs_engine.report import Table, tables_of
-from fs_engine.report.findings import Finding, findings_of, scope_of
+from fs_engine.report.findings import to_read
+from fs_engine.report.line import Line
 from fs_engine.report.table import MEANINGS, Column
+from fs_engine.report.wording.scope import scope_of
 from fs_engine.result import Result
 from fs_engine.result.data import DroppedRow
 from fs_engine.text import printable, quoted
@@ -29,7 +31,7 @@ def print_summary(result: Result) -> None:
         _summary(console, result)
 
 
-def print_findings(headline: str, sections: Iterable[tuple[str, list[Finding]]]) -> None:
+def print_findings(headline: str, sections: Iterable[tuple[str, list[Line]]]) -> None:
     with _console() as console:
         console.print(headline, style="bold")
         for title, findings in sections:
@@ -53,35 +55,32 @@ def _summary(console: Console, result: Result) -> None:
     if gate := result.gate:
         _heading(console, f"Gate: {gate.outcome}", _GATE_STYLES[gate.outcome])
         rules = (
-            Finding(
+            Line(
                 rule.outcome.capitalize(), f"{rule.model}: {rule.sentence}", rule.outcome == "fail"
             )
             for rule in gate.rules
         )
         _findings(console, rules)
+    for severity, findings in groupby(to_read(result), key=lambda finding: finding.severity):
+        _heading(console, f"Findings of {severity} severity")
+        for finding in findings:
+            lines = [Line(finding.title, finding.sentence, severity == "high")]
+            _findings(
+                console, lines + [Line("", f"To do: {finding.action}")] * bool(finding.action)
+            )
     for index, model in enumerate(result.models):
-        _heading(console, f"Model: {model.name}")
-        _findings(console, findings_of(result, model))
-        if any(finding.verdict or finding.importance for finding in model.predictors.values()):
-            console.print()
+        if any(term.verdict or term.importance for term in model.predictors.values()):
+            _heading(console, f"Model: {model.name}")
             _table(console, tables[f"model-{index}-verdicts"])
     if result.scorecard:
         _heading(console, tables["scorecard"].title)
         _table(console, tables["scorecard"])
-    if result.comparisons:
-        _heading(console, "Between models")
-        for each in result.comparisons:
-            found = [Finding("Comparison", each.sentence)]
-            found += [Finding("Overturned by", each.overturn.sentence)] if each.overturn else []
-            _findings(
-                console, found + [Finding("In common", own.sentence) for own in each.segments]
-            )
     if remarks := _about_the_data(result):
         _heading(console, "About the data")
         _findings(console, remarks)
 
 
-def _about_the_data(result: Result) -> list[Finding]:
+def _about_the_data(result: Result) -> list[Line]:
     data, remarks = result.data, []
     for topic, lines in (
         ("Set aside", list(map(_set_aside, data.rows_dropped))),
@@ -89,8 +88,8 @@ def _about_the_data(result: Result) -> list[Finding]:
     ):
         if len(lines) > _MOST_ROWS:
             lines[_MOST_ROWS:] = [f"{len(lines) - _MOST_ROWS:,} more, which --json lists."]
-        remarks += [Finding("" if i else topic, line) for i, line in enumerate(lines)]
-    return remarks + [Finding("Note", note.text) for note in data.notes]
+        remarks += [Line("" if i else topic, line) for i, line in enumerate(lines)]
+    return remarks
 
 
 def _set_aside(own: DroppedRow) -> str:
@@ -103,7 +102,7 @@ def _heading(console: Console, text: str, style: str = "bold") -> None:
     console.print(printable(text), style=style)
 
 
-def _findings(console: Console, findings: Iterable[Finding]) -> None:
+def _findings(console: Console, findings: Iterable[Line]) -> None:
     for finding in findings:
         lines = Text(printable(finding.text)).wrap(console, max(console.width - _TOPIC_WIDTH, 20))
         for place, line in enumerate(lines):
@@ -127,7 +126,7 @@ def _table(console: Console, table: Table) -> None:
     if table.row_count > _MOST_ROWS:
         console.print(f"  and {table.row_count - _MOST_ROWS:,} more, in --report and --json.")
     meanings = dict.fromkeys(MEANINGS[own.name] for own in columns if own.name in MEANINGS)
-    _findings(console, [Finding("", " ".join(meanings))] if meanings else [])
+    _findings(console, [Line("", " ".join(meanings))] if meanings else [])
 
 
 def _blocks(columns: list[Column]) -> list[list[str]]:

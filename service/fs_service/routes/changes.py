@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from fs_engine.api.comparison import compare
 from fs_engine.report import render_revalidation
 from fs_engine.report.change_tables import change_tables
-from fs_engine.report.findings import Finding
+from fs_engine.report.line import Line
 from fs_engine.report.revalidation import headline, sections_of
 from fs_engine.result.base import Record
 from fs_engine.result.changes import Changes
@@ -27,7 +27,7 @@ router = project_router("changes")
 
 class ChangesOverview(Record):
     headline: str
-    sections: dict[str, list[Finding]]
+    sections: dict[str, list[Line]]
     """By their headings, any gate first."""
     tables: list[ShownTable]
 

@@ -8,13 +8,16 @@ from pydantic_core import to_json
 
 from fs_engine.report import Table, tables_of
 from fs_engine.report import table as cell
-from fs_engine.report.findings import Finding, findings_of, remarks_on, scope_of
+from fs_engine.report.findings import to_read
 from fs_engine.report.model_tables import fit_sentence
 from fs_engine.report.row_sets import row_sets
 from fs_engine.report.table import Column, optional
+from fs_engine.report.wording.scope import scope_of
+from fs_engine.report.wording.verdicts import remarks_on
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Record
 from fs_engine.result.display import by_concern
+from fs_engine.result.ranked import Finding
 from fs_engine.text import printable
 from fs_service.answers import RESULT_ROUTE, Stored, TheAnswer
 from fs_service.dependencies import project_router
@@ -49,14 +52,13 @@ class ShownTable(Record):
 class ShownRowSet(Record):
     title: str
     subject: str
-    """A predictor as the tables name it, or a segment's sentence."""
+    """A predictor as the tables name it, if the set is about one."""
     count: int
 
 
 class ModelOverview(Record):
     name: str
     is_fixed: bool
-    findings: list[Finding]
     remarks: list[str]
     """What the table of predictors does not say."""
     fit: str
@@ -74,10 +76,10 @@ class Overview(Record):
     rows_used: int
     level: float
     gate: Literal["pass", "fail", "inconclusive"] | None
+    findings: list[Finding]
+    """The result's, without `rows` and `ids`. Among several models a sentence names its model."""
     models: list[ModelOverview]
     comparisons: list[str]
-    notes: list[str]
-    """About the data."""
     tables: dict[str, ShownTable]
     """The first 250 rows of each table that is meant for reading, by its key."""
     spec: str
@@ -98,9 +100,11 @@ def _overview(stored: Stored) -> bytes:
         rows_used=result.data.rows_used,
         level=result.provenance.spec.level,
         gate=result.gate.outcome if result.gate else None,
+        findings=[
+            finding.model_copy(update={"rows": [], "ids": None}) for finding in to_read(result)
+        ],
         models=[_model_overview(result, model) for model in result.models],
         comparisons=[printable(comparison.sentence) for comparison in result.comparisons],
-        notes=[printable(note.text) for note in result.data.notes],
         tables={
             key: shown_table(table, table.row_count)
             for key, table in tables_of(result).items()
@@ -119,8 +123,7 @@ def _model_overview(result: Result, model: ModelResult) -> ModelOverview:
     return ModelOverview(
         name=model.name,
         is_fixed=model.deployed is not None,
-        findings=findings_of(result, model),
-        remarks=remarks_on(result, model),
+        remarks=remarks_on(model),
         fit=" ".join(fit_sentence(result, *each) for each in fits),
         variables=list(dict.fromkeys([*by_concern(model), *plotted])),
         row_sets={

@@ -54,9 +54,7 @@ async def get_report(answer: TheAnswer) -> Response:
 
 
 def _report(stored: Stored) -> bytes:
-    result, finished = stored.result(), stored.search.finished_at
-    result.provenance.date = result.provenance.date or (str(finished.date()) if finished else None)
-    return render_report(result).encode()
+    return render_report(stored.result()).encode()
 
 
 @router.get("/searches/{search_id}/charts", response_model=Exhibits, **RESULT_ROUTE)
@@ -105,9 +103,9 @@ async def list_tables(answer: TheAnswer) -> Response:
 
 def _table_list(stored: Stored) -> bytes:
     result = stored.result()
-    for model in result.models:
-        model.rows = model.rows or model.point_rows  # Listed, without loading a million rows.
-    return _listing(tables_of(result))
+    # The table of every row is listed, without loading a million of them.
+    models = [model.model_copy(update={"rows": model.point_rows}) for model in result.models]
+    return _listing(tables_of(result.model_copy(update={"models": models})))
 
 
 @router.get("/searches/{search_id}/tables/{key}.json", response_model=TableContents, **RESULT_ROUTE)
@@ -140,8 +138,7 @@ def _charts_of(stored: Stored) -> "dict[str, Chart]":
 
 
 def _table(stored: Stored, key: str) -> Table:
-    # Version 0.1.0 stored some outliers' entry steps in the table of every row alone.
-    with_rows = bool(re.fullmatch(r"model-\d+-(rows|outliers)|comparison-\d+-overturn-rows", key))
+    with_rows = bool(re.fullmatch(r"model-\d+-rows|comparison-\d+-overturn-rows", key))
     return _one(tables_of(stored.result(with_rows=with_rows)), key)
 
 

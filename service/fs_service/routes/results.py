@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from typing import Annotated, Any
 
 from fastapi import Query, Response
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from fs_engine.errors import InputError
 from fs_engine.result import Result
@@ -50,7 +50,7 @@ async def get_steps(
 
 
 def _steps(stored: Stored, model: str | None, first: int, last: int | None) -> bytes:
-    models = stored.parse(results.RESULT)["models"]
+    models = from_json(results.unpack(stored.gzipped(results.RESULT)))["models"]
     steps = models[position_of(model, [each["name"] for each in models])]["steps"]
     last = steps["m"][-1] if last is None else last
     span = slice(bisect_left(steps["m"], first), bisect_right(steps["m"], last))

@@ -13,7 +13,6 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRe
 from fs_engine import InputError, analyse, compare
 from fs_engine.charts import charts_of
 from fs_engine.report import render_report, render_revalidation
-from fs_engine.report.findings import findings_of
 from fs_engine.report.revalidation import headline
 from tests.families.glm.samples import DISTRIBUTIONS, columns_of
 
@@ -41,7 +40,7 @@ def test_a_right_model_has_scikit_learns_accuracy_and_no_finding():
     assert result.scorecard[0].accuracy_all_rows.r2 == pytest.approx(
         metrics.r2_score(HOUSES["y"], TRUTH), rel=1e-12
     )
-    assert not any(own.is_warning for own in findings_of(result, model))
+    assert {finding.severity for finding in result.findings} == {"low"}
     assert {own.verdict for own in model.predictors.values()} == {"not_significant"}
     assert model.selected is None
     np.testing.assert_allclose(model.rows.residual, NOISE, atol=1e-12)
@@ -56,9 +55,9 @@ def test_inflation_is_the_first_finding_fails_the_gate_and_blames_no_predictor(s
     columns = {**HOUSES, "y": HOUSES["y"] + shift}
     result = judged(columns, 1.4 * (TRUTH + shift), gate={"max_bias": 0.05, "min_r2": -5})
     (model,) = result.models
-    first = findings_of(result, model)[0]
-    assert (first.topic, first.is_warning) == ("Bias", True)
-    assert ("too high" if not shift else "vary too much") in first.text
+    first = result.findings[0]
+    assert (first.code, first.severity) == ("bias", "high")
+    assert ("too high" if not shift else "vary too much") in first.sentence
     assert [(own.rule, own.outcome) for own in result.gate.rules] == [
         ("min_r2", "pass"),
         ("max_bias", "fail"),

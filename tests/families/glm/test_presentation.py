@@ -12,7 +12,7 @@ from fs_client.mlflow_entries import curves_of, tags_of
 from fs_engine import analyse, read_table
 from fs_engine.charts import charts_of
 from fs_engine.report import render_report, tables_of
-from fs_engine.report.findings import findings_of, scope_of
+from fs_engine.report.wording.scope import scope_of
 from fs_service.cli.summary import print_summary
 from tests.families.glm.samples import DISTRIBUTIONS, QUICK, columns_of, model_of
 from tests.reference import ROOT
@@ -69,7 +69,7 @@ def test_nothing_speaks_of_least_squares(name):
     }
     result = analyse(columns, spec)
     captions = [own.caption for own in (*tables_of(result).values(), *charts_of(result).values())]
-    text = " ".join([*captions, *(own.text for own in findings_of(result, result.models[0]))])
+    text = " ".join([*captions, *(finding.sentence for finding in result.findings)])
     assert not any(own in text for own in ("Least squares", "RMSE added", "fold RMSE", "absolute"))
     (comparison,) = result.comparisons
     assert (comparison.baseline_rmse, comparison.better, comparison.periods) == (
@@ -87,7 +87,10 @@ def test_a_fixed_model_is_not_said_to_be_refitted(name):
     fixed = {"kind": "fixed", "coefficients": {"intercept": 0, "a": 0.8, "b": -0.5}}
     result = analyse(columns_of(name), {"response": "y", "distribution": name, "models": [fixed]})
     assert result.models[0].blind_order == (name == "binomial")
-    assert "<dt>Accuracy</dt><dd>On all rows: " in render_report(result)
+    [accuracy] = [finding.sentence for finding in result.findings if finding.code == "accuracy"]
+    assert accuracy.startswith("The model ")
+    assert "out of fold" not in accuracy.lower()
+    assert "On all rows: " in render_report(result)
 
 
 def test_an_event_and_a_level_without_events_reach_the_report_as_text():
@@ -97,7 +100,7 @@ def test_an_event_and_a_level_without_events_reach_the_report_as_text():
     result = analyse({**columns, "y": y, "region": region}, {"response": "y", "event": SCRIPT})
     page = render_report(result)
     assert SCRIPT not in page
-    assert "<dt>Separation</dt>" in page
+    assert 'data-code="separation"' in page
     assert 'id="chart-model-0-calibration"' in page
 
 

@@ -87,7 +87,7 @@ export const labelList = (labels) =>
   );
 
 // `after` may give something to follow a finding's text.
-export const findingList = (title, findings, after = () => null) =>
+export const findingList = (title, findings) =>
   findings.length &&
   element(
     "div",
@@ -98,7 +98,7 @@ export const findingList = (title, findings, after = () => null) =>
         element(
           is_warning ? "div.warning" : "div",
           element("dt", topic),
-          element("dd", text, after(text)),
+          element("dd", text),
         ),
       ),
     ),

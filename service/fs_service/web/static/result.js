@@ -7,7 +7,6 @@ import {
   alertOf,
   element,
   fill,
-  findingList,
   heading,
   labelList,
   moment,
@@ -18,10 +17,10 @@ import { Selection } from "./selection.js";
 import { csvButton, tableFigure } from "./tables.js";
 
 const EFFECTS = "What each predictor’s effect rests on";
-// A model's sections: the title, the topic of the finding that opens it, and what it shows.
+// A model's sections: the title, the codes of the findings that open it, and what it shows.
 const SECTIONS = [
-  ["The predictions as they are", "Bias", "table:bias table:given-coefficients"],
-  ["The holdout", "Holdout", "table:holdout table:holdout-bias table:holdout-outliers"],
+  ["The predictions as they are", "bias no_bias", "table:bias table:given-coefficients"],
+  ["The holdout", "holdout", "table:holdout table:holdout-bias table:holdout-outliers"],
   [
     EFFECTS,
     null,
@@ -36,14 +35,14 @@ const SECTIONS = [
   ["The fit", null, "table:regression chart:link-test"],
   [
     "Accuracy and calibration",
-    "Accuracy",
+    "accuracy",
     "table:accuracy chart:calibration table:calibration chart:auc",
   ],
-  ["Which predictors are needed", "Selection", "chart:importance table:reduction"],
-  ["Transformation of the response", "Fan plot", "chart:fan table:fan"],
+  ["Which predictors are needed", "selection", "chart:importance table:reduction"],
+  ["Transformation of the response", "fan", "chart:fan table:fan"],
   [
     "Other robust estimators",
-    "Robust trace",
+    "robust_trace",
     "table:robust-regression chart:robust-s-residuals chart:robust-s-coefficients chart:robust-lts-residuals chart:robust-lts-coefficients chart:robust-mm-residuals chart:robust-mm-coefficients",
   ],
 ];
@@ -140,21 +139,26 @@ function tableExtras(result, index) {
 
 function findings(result) {
   const { overview } = result;
-  const segments = (index) => (text) => {
-    const key = setOf(overview.models[index], "segment", text);
-    return key && [" ", lightButton(result, index, key, "Light these rows")];
+  const entry = ({ code, severity, title, model, row_set, sentence, action }) => {
+    const index = overview.models.findIndex(({ name }) => name === model);
+    return element(
+      `div.${severity}`,
+      { "data-code": code },
+      element("dt", title, " ", element("small", severity)),
+      element(
+        "dd",
+        sentence,
+        row_set && [" ", lightButton(result, index, row_set, "Light these rows")],
+        action && [" ", element("em", action)],
+      ),
+    );
   };
-  const under = (topic, texts) => texts.map((text) => ({ topic, text }));
   const several = overview.models.length > 1;
   return section(
     "Findings",
     overview.gate &&
       element("div.gate", element("h3", "Gate: ", tag(overview.gate)), tableFigure(result, "gate")),
-    overview.models.map(({ name, findings }, index) =>
-      findingList((several || overview.gate) && `Model: ${name}`, findings, segments(index)),
-    ),
-    findingList("Between models", under("Comparison", overview.comparisons)),
-    findingList("About the data", under("Note", overview.notes)),
+    element("dl.findings", overview.findings.map(entry)),
     element("details.guide", element("summary", "What the verdicts mean"), element("p", GUIDE)),
     several && tableFigure(result, "scorecard"),
   );
@@ -185,10 +189,12 @@ function models(result, view) {
     selection.follow(signal, () => view.remember({ model: index, ...selection.inAddress }));
     buttons.forEach((button, at) => (button.ariaPressed = String(at === index)));
     const extras = tableExtras(result, index);
-    const sections = SECTIONS.map(([title, topic, names]) => {
+    const sections = SECTIONS.map(([title, codes, names]) => {
       const shown = exhibits(result, model.prefix, names, signal, selection, extras);
-      const found = model.findings.filter((finding) => finding.topic === topic);
-      const sentences = title === EFFECTS ? model.remarks : found.map(({ text }) => text);
+      const opening = result.overview.findings.filter(
+        (finding) => finding.model === model.name && codes?.split(" ").includes(finding.code),
+      );
+      const sentences = title === EFFECTS ? model.remarks : opening.map(({ sentence }) => sentence);
       const own = title === EFFECTS && model.is_fixed ? "What the model misses" : title;
       return (
         shown &&

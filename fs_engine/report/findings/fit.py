@@ -1,0 +1,107 @@
+"""Findings on a whole model: how well it predicts, and what is wrong with its form."""
+
+from collections.abc import Iterator
+
+from fs_engine.report.findings.finding import CHECK_THE_ROWS, finding
+from fs_engine.report.wording.accuracy import accuracy_sentence
+from fs_engine.report.wording.errors import error_faults
+from fs_engine.report.wording.fan import better_power, power_in_use, rescaling
+from fs_engine.report.wording.notes import cautions
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.display import score_of
+from fs_engine.result.ranked import Finding, Severity
+from fs_engine.text import percent, quoted
+
+_RECALIBRATE = "Recalibrate or refit the model before its predictions are used."
+_FAULTS: dict[str, tuple[Severity, str]] = {
+    "regime": ("high", "Regime"),
+    "curve": ("medium", "Missing curve"),
+    "skew": ("low", "Skew"),
+    "tails": ("low", "Heavy tails"),
+    "starts_disagree": ("medium", "Starts"),
+    "second_population": ("medium", "Two populations"),
+    "autocorrelated": ("low", "Time order"),
+    "autocorrelated_without_time": ("medium", "Time order"),
+    "transformation_suggested": ("medium", "Scale"),
+}
+"""Any other is of medium severity, and titled by its code."""
+
+
+def bias(result: Result, model: ModelResult) -> Iterator[Finding]:
+    if not (deployed := model.deployed):
+        return
+    checks = (deployed.coefficients or {}).values()
+    if deployed.bias.is_shown or any(check.differs for check in checks):
+        yield finding("bias", "high", deployed.sentence, _RECALIBRATE)
+    else:
+        yield finding("no_bias", "low", deployed.sentence, title="Bias")
+
+
+def holdout(result: Result, model: ModelResult) -> Iterator[Finding]:
+    if not (held := model.holdout):
+        return
+    action = {
+        "none": _RECALIBRATE * held.bias.is_shown,
+        "few_rows": f"{CHECK_THE_ROWS}: they are the holdout's outliers.",
+        "all_rows": "Find out how the rows held out differ, and refit on data like them.",
+    }[held.loss_from]
+    judged = finding("holdout", "high" if action else "low", held.sentence, action)
+    rows = {"rows": held.outliers, "ids": held.ids} if held.loss_from == "few_rows" else {}
+    yield judged.model_copy(update=rows)
+
+
+def comparison(result: Result, model: ModelResult) -> Iterator[Finding]:
+    for contest in (contest for contest in result.comparisons if contest.challenger == model.name):
+        challenger, baseline = quoted(contest.challenger), quoted(contest.baseline)
+        action = f"Keep {baseline}, unless {challenger} has other merits."
+        if contest.better == "challenger":
+            action = f"Find what {baseline} misses and add it, or adopt {challenger}."
+        # The rows that decide are among those that gain, so one rule is enough here.
+        shared = min(contest.segments, key=lambda segment: segment.of == "gain", default=None)
+        text = " ".join(part.sentence for part in (contest, contest.overturn, shared) if part)
+        yield finding("comparison", "medium", text, action)
+
+
+def faults(result: Result, model: ModelResult) -> Iterator[Finding]:
+    for code, text, action in (*error_faults(result, model), *cautions(result, model)):
+        severity, title = _FAULTS.get(code, ("medium", ""))
+        curve = model.errors.curve if model.errors and code == "curve" else None
+        predictors = [curve.predictor] if curve and curve.predictor else []
+        yield finding(code, severity, text, action, title=title, predictors=predictors)
+
+
+def fan(result: Result, model: ModelResult) -> Iterator[Finding]:
+    if plot := model.fan:
+        power, action = better_power(result, plot), ""
+        if power is not None and power_in_use(result) not in plot.supported:
+            action = rescaling(plot.family, power)
+        yield finding("fan", "medium" if action else "low", plot.sentence, action, title="Fan plot")
+
+
+def accuracy(result: Result, model: ModelResult) -> Iterator[Finding]:
+    if not (score := score_of(result, model)):
+        return
+    whole, is_refitted = score.accuracy_all_rows, not model.deployed
+    share = whole.r2 if whole.deviance_explained is None else whole.deviance_explained
+    if whole.auc is not None:
+        claim = f"ranks an event above a non-event in {percent(whole.auc)} of pairs"
+    elif share is None:
+        return
+    elif share > 0:
+        claim = f"explains {percent(share)} of the variation in {quoted(result.data.response)}"
+    else:
+        claim = "predicts no better than the average would"
+    text = f"{'On rows left out of its fit, the' if is_refitted else 'The'} model {claim}."
+    if result.data.distribution != "normal":
+        text += f" {accuracy_sentence(score)}"
+    yield finding("accuracy", "low", text)
+
+
+def selection(result: Result, model: ModelResult) -> Iterator[Finding]:
+    if model.reduction:
+        yield finding("selection", "low", model.reduction.sentence)
+
+
+def robust_trace(result: Result, model: ModelResult) -> Iterator[Finding]:
+    if model.robust_trace:
+        yield finding("robust_trace", "low", model.robust_trace.sentence)

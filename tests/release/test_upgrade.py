@@ -1,0 +1,50 @@
+"""A result of format 1 gets its findings as it is loaded, and nothing that it said changes."""
+
+import json
+
+import pytest
+
+from fs_engine import Result
+from fs_engine.result import FORMAT_VERSION
+from fs_engine.result.display import FRAGILE
+from tests.release.kept import losses, saved_results
+
+SAVED = saved_results()
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_an_upgrade_only_adds_and_is_made_once(name):
+    old, result = json.loads(SAVED[name]), Result.model_validate_json(SAVED[name])
+    assert (old["format_version"], result.format_version) == (1, FORMAT_VERSION)
+    assert losses(old, result.model_dump(mode="json")) == []
+    assert Result.model_validate(old) == result
+    assert Result.model_validate_json(result.model_dump_json()) == result
+    for model in result.models:
+        findings = [finding for finding in result.findings if finding.model == model.name]
+        assert {note.code for note in model.notes} < {finding.code for finding in findings}
+        assert {
+            (finding.predictor, finding.code) for finding in findings if finding.code in FRAGILE
+        } == {
+            (key, term.verdict) for key, term in model.predictors.items() if term.verdict in FRAGILE
+        }
+
+
+def test_the_first_release_gets_what_it_did_not_store():
+    old = json.loads(SAVED["0.1.0 saved"])
+    result = Result.model_validate(old)
+    model = result.models[0]
+    assert (model.straight, result.provenance.spec.distribution) == (True, "normal")
+    assert result.population.from_points
+    at = [model.rows.row.index(row) for row in model.named_rows.row]
+    assert set(model.outliers.rows) <= set(model.named_rows.row)
+    assert model.named_rows.entry_step == [model.rows.entry_step[place] for place in at]
+    pairs = zip(model.named_rows.actual, model.named_rows.fitted, strict=True)
+    assert [y - fit for y, fit in pairs] == pytest.approx([model.rows.residual[i] for i in at])
+
+
+def test_a_stored_note_that_todays_rules_would_not_give_is_still_a_finding():
+    old = json.loads(SAVED["0.1.0 saved"])
+    old["models"][0]["notes"].append({"code": "bygone", "text": "Take care."})
+    findings = Result.model_validate(old).findings
+    assert [finding.sentence for finding in findings if finding.code == "bygone"] == ["Take care."]
+    assert findings[-1].severity == "low"
