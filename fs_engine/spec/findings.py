@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, ValidationInfo, model_validator
 
 from fs_engine.spec.base import Section
 
@@ -65,9 +65,9 @@ class Gate(Section):
     """The names of the models that the rules apply to. By default all."""
 
     @model_validator(mode="after")
-    def _has_a_rule(self) -> Self:
-        rules = {name: value for name, value in self if name != "models"}
-        if all(value in (None, [], {}) for value in rules.values()):
+    def _has_a_rule(self, info: ValidationInfo) -> Self:
+        rules = {name: rule for name, rule in self if name != "models"}
+        if all(rule in (None, [], {}) for rule in rules.values()) and not info.context:
             raise ValueError(f"give at least one rule: {', '.join(rules)}")
         return self
 

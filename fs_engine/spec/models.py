@@ -3,7 +3,15 @@
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    ValidationInfo,
+    model_validator,
+)
 
 from fs_engine.spec.base import Section
 
@@ -113,8 +121,8 @@ class FixedSpec(NamedModel):
     refused."""
 
     @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if (self.prediction is None) == (self.coefficients is None):
+    def _has_one_source(self, info: ValidationInfo) -> Self:
+        if (self.prediction is None) == (self.coefficients is None) and not info.context:
             raise ValueError("give either `prediction` or `coefficients`")
         return self
 
