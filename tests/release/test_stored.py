@@ -6,13 +6,17 @@ from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import pytest
+from sqlalchemy import update
 
 import fs_client
 from fs_engine import Result
 from fs_engine.charts import charts_of
+from fs_engine.release import RELEASE
 from fs_engine.report import render_report, tables_of
+from fs_store.tables import searches
 from tests.client.command import fwdsearch
 from tests.release.kept import RELEASES, losses, records, saved_results, unpacked
+from tests.release.submitted import FINISHED
 from tests.service.conftest import skip_without_servers
 from tests.service.processes import Postgres, program
 from tests.service.stack import Stack
@@ -67,9 +71,9 @@ def test_the_key_still_opens_its_project_alone(store):
     keyed = {key: request["id"] for key, request in store.keyed.items() if key != "upload"}
     assert listed == {*store.finished.values(), *store.unfinished.values(), *keyed.values()}
     labelled = {search.id for search in store.client.searches(labels={"model_id": "M-1"})}
-    searches = store.finished | store.unfinished | keyed
-    names = searches.keys() & {"linear", "queued", "part-way", "replay", "without"}
-    assert labelled == {searches[name] for name in names}
+    ids = store.finished | store.unfinished | keyed
+    names = ids.keys() & {"linear", "queued", "part-way", "replay", "without"}
+    assert labelled == {ids[name] for name in names}
 
 
 def test_the_api_still_gives_every_value_that_it_gave(store):
@@ -84,8 +88,9 @@ def test_the_client_reads_and_saves_every_value(store, tmp_path):
         search.save_result(tmp_path / "result.json")
         assert losses(old, json.loads((tmp_path / "result.json").read_bytes())) == []
         verdicts = search.table("verdicts").set_index("Predictor")["Verdict"]
+        verdicts.index = verdicts.index.str.split("=").str[0]  # One of two levels is named.
         for predictor, finding in old["models"][0]["predictors"].items():
-            assert verdicts[predictor] == finding["verdict"].replace("_", " ")
+            assert verdicts[predictor] == finding["verdict"]
 
 
 def test_the_report_and_every_chart_and_table_are_still_there(store):
@@ -121,6 +126,34 @@ def test_an_unfinished_search_ends_as_if_it_had_begun_today(store, name):
     assert same, "The result mixes in parts that another release computed."
 
 
+def test_a_queued_search_and_a_replay_keep_their_model_and_the_replay_names_both_releases(store):
+    if "queued logistic" in store.unfinished:
+        queued = store.client.search(store.unfinished["queued logistic"]).wait(timeout=120)
+        assert queued.result().data.event == "paid"
+    original = store.client.search(store.finished.get("logistic") or store.finished["estimator"])
+    replay = original.replay().wait(timeout=120)
+    old, new, note = original.result().data, replay.result().data, replay.status.replay.note
+    replay.delete()
+    assert (new.distribution, new.event) == (old.distribution, old.event)
+    assert f"Release {RELEASE} computed this replay, and release {store.release} the" in note
+
+
+def test_a_request_that_is_sent_again_under_its_key_makes_nothing_new(store):
+    requests = dict(store.keyed)
+    if not requests:  # Release 0.1.0's fixture has none, but it hashed every search's request.
+        search = store.answers[f"/searches/{store.finished['estimator']}"]
+        body = FINISHED["0.1.0"]["estimator"] | {"dataset": {"id": search["dataset_id"]}}
+        requests["search"] = {"path": "/searches", "sent": {"json": body}, "id": search["id"]}
+        with store.stack.database.write() as connection:
+            keying = update(searches).where(searches.c.id == search["id"])
+            connection.execute(keying.values(idempotency_key="search"))
+    for key, request in requests.items():
+        again = store.api.post(request["path"], headers={"Idempotency-Key": key}, **request["sent"])
+        assert again.raise_for_status().json()["id"] == request["id"]
+    other = f"/searches/{store.finished['linear']}/replay"
+    assert store.api.post(other, headers={"Idempotency-Key": "search"}).status_code == 422
+
+
 def test_the_webhook_is_kept_and_is_not_told_again(store):
     assert store.command("webhooks", "list").split()[1:] == ["notified", store.webhook["url"]]
     with store.stack.database.read() as connection:  # No command shows a secret a second time.
@@ -135,6 +168,24 @@ def test_a_saved_result_opens_whole(name, tmp_path):
     file.write_bytes(SAVED[name])
     fs_client.Analysis(file).save_result(tmp_path / "again.json")
     assert losses(json.loads(SAVED[name]), json.loads((tmp_path / "again.json").read_bytes())) == []
+
+
+def judgements(result):
+    verdicts = [
+        {name: finding["verdict"] for name, finding in model["predictors"].items()}
+        for model in result["models"]
+    ]
+    gate = result["gate"] or {"outcome": None, "rules": []}
+    outcomes = [gate["outcome"], *(rule["outcome"] for rule in gate["rules"])]
+    hashes = [result["provenance"][name] for name in ("data_sha256", "result_sha256")]
+    return verdicts, outcomes, hashes
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_loading_changes_no_verdict_gate_or_hash(name):
+    loaded = Result.model_validate_json(SAVED[name])
+    twice = Result.model_validate_json(loaded.model_dump_json())
+    assert judgements(twice.model_dump(mode="json")) == judgements(json.loads(SAVED[name]))
 
 
 @pytest.mark.parametrize("release", RELEASES)
