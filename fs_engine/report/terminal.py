@@ -1,0 +1,162 @@
+"""A result as a person reads it in a terminal: the report's findings and its main tables."""
+
+import io
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from fs_engine.report.findings import to_read
+from fs_engine.report.line import Line
+from fs_engine.report.table import MEANINGS, Column, Table
+from fs_engine.report.tables import tables_of
+from fs_engine.report.wording.scope import scope_of
+from fs_engine.result import Result
+from fs_engine.result.data import DroppedRow
+from fs_engine.text import printable, quoted
+
+_WIDEST = 100  # Characters. Longer lines of prose are hard to read.
+_TOPIC_WIDTH = 20  # An indent, and room for the longest title of a finding.
+_MOST_ROWS = 15  # Of a table or list, so that the findings stay in sight.
+_LEAST_NAME_WIDTH = 14  # Columns are dropped before names are cut shorter than this.
+_GATE_STYLES = {"pass": "bold blue", "fail": "bold red", "inconclusive": "bold yellow"}
+# What a narrow terminal goes without, the first to go first.
+_SPARE_COLUMNS = ("From m", "Concentration", "Shift", "RGA", "Importance", "Selected", "R²", "F")
+
+
+class PlainText(str):
+    """Shows as it prints, also as the last value at a prompt or in a notebook's cell."""
+
+    __repr__ = str.__str__
+
+
+def new_console(**options: Any) -> Console:
+    """One that takes nothing in a user's text for markup."""
+    console = Console(markup=False, highlight=False, emoji=False, **options)
+    console.width = min(console.width, _WIDEST)
+    return console
+
+
+def summary_text(result: Result) -> PlainText:
+    text = io.StringIO()
+    write_summary(
+        new_console(file=text, width=_WIDEST, color_system=None, force_jupyter=False), result
+    )
+    return PlainText(text.getvalue().rstrip())
+
+
+def write_sections(console: Console, sections: Iterable[tuple[str, list[Line]]]) -> None:
+    for title, lines in sections:
+        _heading(console, title)
+        _findings(console, lines)
+
+
+def write_summary(console: Console, result: Result) -> None:
+    tables = tables_of(result)
+    console.print(printable(f"Response: {result.data.response}"), style="bold")
+    console.print(printable(scope_of(result)))
+    if gate := result.gate:
+        _heading(console, f"Gate: {gate.outcome}", _GATE_STYLES[gate.outcome])
+        rules = (
+            Line(
+                rule.outcome.capitalize(), f"{rule.model}: {rule.sentence}", rule.outcome == "fail"
+            )
+            for rule in gate.rules
+        )
+        _findings(console, rules)
+    for severity, findings in groupby(to_read(result), key=lambda finding: finding.severity):
+        _heading(console, f"Findings of {severity} severity")
+        for finding in findings:
+            lines = [Line(finding.title, finding.sentence, severity == "high")]
+            _findings(
+                console, lines + [Line("", f"To do: {finding.action}")] * bool(finding.action)
+            )
+    for index, model in enumerate(result.models):
+        if any(term.verdict or term.importance for term in model.predictors.values()):
+            _heading(console, f"Model: {model.name}")
+            _table(console, tables[f"model-{index}-verdicts"])
+    if result.scorecard:
+        _heading(console, tables["scorecard"].title)
+        _table(console, tables["scorecard"])
+    if remarks := _about_the_data(result):
+        _heading(console, "About the data")
+        _findings(console, remarks)
+
+
+def _about_the_data(result: Result) -> list[Line]:
+    data, remarks = result.data, []
+    for topic, lines in (
+        ("Set aside", list(map(_set_aside, data.rows_dropped))),
+        ("Left out", [f"{left.column}: {left.reason}" for left in data.columns_left_out]),
+    ):
+        if len(lines) > _MOST_ROWS:
+            lines[_MOST_ROWS:] = [f"{len(lines) - _MOST_ROWS:,} more, which the JSON result lists."]
+        remarks += [Line("" if i else topic, line) for i, line in enumerate(lines)]
+    return remarks
+
+
+def _set_aside(dropped: DroppedRow) -> str:
+    label = "" if dropped.id is None else f" ({quoted(dropped.id)})"
+    return f"Row {dropped.row}{label}: {dropped.reason}"
+
+
+def _heading(console: Console, text: str, style: str = "bold") -> None:
+    console.print()
+    console.print(printable(text), style=style)
+
+
+def _findings(console: Console, findings: Iterable[Line]) -> None:
+    for finding in findings:
+        lines = Text(printable(finding.text)).wrap(console, max(console.width - _TOPIC_WIDTH, 20))
+        for place, line in enumerate(lines):
+            topic = f"  {finding.topic * (place == 0)}".ljust(_TOPIC_WIDTH)
+            style = "bold red" if finding.is_warning else "cyan"
+            console.print(Text.assemble((topic, style), line.plain.rstrip()), soft_wrap=True)
+
+
+def _table(console: Console, table: Table) -> None:
+    columns, room = table.to_read(_MOST_ROWS), console.width - 2
+    for spare in _SPARE_COLUMNS:
+        if _width(columns[1:]) + min(_width(columns[:1]), _LEAST_NAME_WIDTH) > room:
+            columns = [column for column in columns if column.name != spare]
+    name_width = max(room - _width(columns[1:]), _LEAST_NAME_WIDTH)
+    names = Column(columns[0].name, columns[0].values, lambda name: printable(name, name_width))
+    blocks = _blocks([names, *columns[1:]])
+    lines = ["  " + "  ".join(line).rstrip() for line in zip(*blocks, strict=True)]
+    for place, line in enumerate(lines):
+        if line.strip():
+            console.print(line, style="bold" if place < 2 else None, soft_wrap=True)
+    if table.row_count > _MOST_ROWS:
+        console.print(
+            f"  and {table.row_count - _MOST_ROWS:,} more, in the report and the JSON result."
+        )
+    meanings = dict.fromkeys(MEANINGS[c.name] for c in columns if c.name in MEANINGS)
+    _findings(console, [Line("", " ".join(meanings))] if meanings else [])
+
+
+def _blocks(columns: list[Column]) -> list[list[str]]:
+    """The lines of each group of columns, under the heading that spans them. Rich has no spans."""
+    blocks = []
+    for group, members in groupby(columns, key=lambda column: column.group):
+        lines = [group, *("  ".join(line) for line in zip(*map(_aligned, members), strict=True))]
+        blocks.append(_padded(lines, to_the_right=True))
+    return blocks
+
+
+def _aligned(column: Column) -> list[str]:
+    return _padded([column.name, *column.shown(_MOST_ROWS)], column.is_numeric)
+
+
+def _padded(texts: list[str], to_the_right: bool) -> list[str]:
+    width = max(map(cell_len, texts))
+    gaps = [" " * (width - cell_len(text)) for text in texts]
+    return [
+        gap + text if to_the_right else text + gap for gap, text in zip(gaps, texts, strict=True)
+    ]
+
+
+def _width(columns: list[Column]) -> int:
+    return sum(2 + len(block[0]) for block in _blocks(columns))
