@@ -3,13 +3,20 @@
 import tomllib
 
 import pytest
+from hatchling.metadata.core import ProjectMetadata
+from hatchling.plugin.manager import PluginManager
 from packaging.requirements import Requirement
 
 from fs_engine.charts.scripts import vega_script
+from fs_engine.pipeline.provenance import versions
 from tests.reference import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 REQUIRED = {each.name: each for each in map(Requirement, PROJECT["dependencies"])}
+
+
+def test_the_package_is_built_with_the_version_that_results_record():
+    assert ProjectMetadata(str(ROOT), PluginManager()).version == versions()["fwdsearch"]
 
 
 def test_each_dependencys_licence_is_listed():

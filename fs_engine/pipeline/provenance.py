@@ -8,9 +8,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from fs_engine.release import RELEASE
 from fs_engine.result.data import DroppedRow
 
-_PACKAGES = ("fwdsearch", "numba", "numpy", "polars", "scikit-learn", "scipy")
+_PACKAGES = ("numba", "numpy", "polars", "scikit-learn", "scipy")
 _NOT_STATISTICS = frozenset(
     {"id", "ids", "from_", "time", "times", "to", "name", "model", "baseline", "challenger"}
     | {"labels", "notes", "reason", "sentence", "movers_sentence", "columns_left_out"}
@@ -20,7 +21,8 @@ _NOT_STATISTICS = frozenset(
 
 @cache
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
+    libraries = {name: version(name) for name in _PACKAGES}
+    return {"python": platform.python_version(), "fwdsearch": RELEASE, **libraries}
 
 
 def statistics_sha256(result: BaseModel) -> str:

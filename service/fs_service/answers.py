@@ -10,6 +10,7 @@ from typing import IO, Annotated, Any
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
 
+from fs_engine.release import RELEASE
 from fs_engine.result import Result
 from fs_service.dependencies import PREFER, SucceededSearch, runtime_of
 from fs_service.problems import problems
@@ -17,7 +18,6 @@ from fs_service.uploads import SMALL_BYTES, spool
 from fs_store import results
 from fs_store.database import Database
 from fs_store.searches import Search
-from fs_store.tasks import RELEASE
 
 _IF_NONE_MATCH = {"name": "If-None-Match", "in": "header", "schema": {"type": "string"}}
 
