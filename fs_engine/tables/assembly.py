@@ -80,10 +80,10 @@ def assemble(
     doubts = [
         Note(
             code="possible_total",
-            text=f"{place(position(row)).capitalize()} is labelled {quoted(label)}, but its "
+            text=f"{place(position(row)).capitalize()} is labelled like a total, but its "
             "numbers do not sum up the other rows, so it was read as data. Remove it if need be.",
         )
-        for row, label in doubtful.items()
+        for row in doubtful
         if kept[row]
     ]
     if repeats := [row for row, what in aside.items() if what == REPEATED_HEADER and kept[row]]:
