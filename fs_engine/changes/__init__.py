@@ -88,7 +88,8 @@ def _accuracy(pair: Pair, old: Accuracy, new: Accuracy) -> dict[str, Measure]:
     if pair.response_obstacle:
         return {}
     earlier, later = (
-        {name: value for name, value in own if isinstance(value, float)} for own in (old, new)
+        {name: value for name, value in measures if isinstance(value, float)}
+        for measures in (old, new)
     )
     same_deviance = not pair.differs("distribution") and not pair.asked_otherwise("tweedie_power")
     return {

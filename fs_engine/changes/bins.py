@@ -10,8 +10,11 @@ from fs_engine.result.population import Profile
 from fs_engine.text import figure
 
 _MOST_BINS = 10
-_ROWS_A_BIN = 10
-_ROWS_A_LEVEL = 5
+"""Deciles, by the convention of credit scoring."""
+_LEAST_ROWS_A_BIN = 10
+"""Twice what Pearson's test needs, since the later rows may thin a bin out."""
+_LEAST_ROWS_A_LEVEL = 5
+"""The least expected count for Pearson's test, by Cochran's rule."""
 
 
 class Binned(NamedTuple):
@@ -34,8 +37,10 @@ def binned(old: Profile, new: Profile) -> Binned:
 def _by_level(old: Profile, new: Profile, rows: float) -> tuple[list[str], Floats]:
     """Levels too rare to test are taken together."""
     levels = sorted(old.levels | new.levels)
-    shares = np.array([[own.levels.get(level, 0.0) for level in levels] for own in (old, new)])
-    is_rare = shares.mean(axis=0) * rows < _ROWS_A_LEVEL
+    shares = np.array(
+        [[profile.levels.get(level, 0.0) for level in levels] for profile in (old, new)]
+    )
+    is_rare = shares.mean(axis=0) * rows < _LEAST_ROWS_A_LEVEL
     if is_rare.sum() < 2:
         return levels, shares
     common = [levels[at] for at in np.flatnonzero(~is_rare)]
@@ -49,11 +54,11 @@ def _by_value(old: Profile, new: Profile, rows: float) -> tuple[list[str], Float
     if len(ruler.values) == 1:  # Two constants, which are alike or apart.
         edges = np.array([old.values[0] / 2 + new.values[0] / 2])
     else:
-        count = int(np.clip(rows // _ROWS_A_BIN, 2, _MOST_BINS))
+        count = int(np.clip(rows // _LEAST_ROWS_A_BIN, 2, _MOST_BINS))
         middles = np.convolve(ruler.values, [0.5, 0.5], "valid")
         distance = np.abs(_share_up_to(ruler, middles)[:, None] - np.arange(1, count) / count)
         edges = middles[np.unique(distance.argmin(axis=0))]
-    shares = np.diff([_share_up_to(own, edges) for own in (old, new)], prepend=0, append=1)
+    shares = np.diff([_share_up_to(profile, edges) for profile in (old, new)], prepend=0, append=1)
     names = list(map(figure, edges.tolist()))
     between = [f"{low} to {high}" for low, high in pairwise(names)]
     return [f"up to {names[0]}", *between, f"over {names[-1]}"], shares.clip(0)

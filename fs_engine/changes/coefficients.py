@@ -12,9 +12,9 @@ from fs_engine.result.search import RegressionTable
 
 SHIFT_CHANCE = 0.02
 """Of a false shift anywhere in a model, on all rows; and again without the outliers."""
-_LEFT_WITHOUT_OUTLIERS = 0.5
+_SHARE_LEFT_WITHOUT_OUTLIERS = 0.5
 """A difference is the outliers' doing if less than this share of it is left without them."""
-_BLINDING = 2
+_BLINDING_ERROR_RATIO = 2
 """Outliers hide a shift from the test on all rows if they make its error this many times larger."""
 
 Recipe = dict[str, float]
@@ -33,33 +33,35 @@ def coefficient_changes(
     """By term, and under None the intercept."""
     if not (old.regression and new.regression):
         return {}
-    data, found = pair.later.data, dict[str | None, dict[str, CoefficientChange]]()
+    data, by_term = pair.later.data, dict[str | None, dict[str, CoefficientChange]]()
     for term in (None, *data.predictors):
         for column in ["intercept"] if term is None else data.coefficients_of(term):
             obstacle = pair.obstacle or _coding_obstacle(pair, term)
             recipe = {column: 1.0} if obstacle else _recipe(pair, term, column)
+            # Both are about the earlier event.
+            later = {column: -1.0 if pair.event_is_swapped and not obstacle else 1.0}
             all_rows, kept = (
                 _difference(
                     _estimate(getattr(old.regression, rows), recipe),
-                    _estimate(getattr(new.regression, rows), {column: 1.0}),
+                    _estimate(getattr(new.regression, rows), later),
                     is_tested=not obstacle,
                 )
                 for rows in ("all_rows", "without_outliers")
             )
-            is_tested = any(own and own.p is not None for own in (all_rows, kept))
-            found.setdefault(term, {})[column] = CoefficientChange(
+            is_tested = any(test and test.p is not None for test in (all_rows, kept))
+            by_term.setdefault(term, {})[column] = CoefficientChange(
                 shift="none" if is_tested else "not_comparable",
                 obstacle=None if is_tested else obstacle or "undetermined",
                 all_rows=all_rows,
                 without_outliers=kept,
                 error_is_bound=is_tested and len(recipe) > 1,
             )
-    changes = [change for by_column in found.values() for change in by_column.values()]
-    _adjust([own.all_rows for own in changes])
-    _adjust([own.without_outliers for own in changes])
+    changes = [change for by_column in by_term.values() for change in by_column.values()]
+    _adjust([change.all_rows for change in changes])
+    _adjust([change.without_outliers for change in changes])
     for change in changes:
         _judge(change, has_outliers=bool(old.outliers.rows or new.outliers.rows))
-    return found
+    return by_term
 
 
 def _coding_obstacle(pair: Pair, term: str | None) -> Obstacle | None:
@@ -76,7 +78,7 @@ def _recipe(pair: Pair, term: str | None, column: str) -> Recipe:
     elif term in pair.new_references:
         recipe[f"{term}={new[term][0]}"] = -1.0
         recipe.pop(f"{term}={old[term][0]}", None)  # The old reference's coefficient is 0.
-    return {name: -sign if pair.event_is_swapped else sign for name, sign in recipe.items()}
+    return recipe
 
 
 def _estimate(table: RegressionTable, recipe: Recipe) -> _Estimate | None:
@@ -95,22 +97,22 @@ def _estimate(table: RegressionTable, recipe: Recipe) -> _Estimate | None:
 def _difference(old: _Estimate | None, new: _Estimate | None, is_tested: bool) -> Difference | None:
     if old is None or new is None:
         return None
-    found = Difference(earlier=old.value, later=new.value)
+    difference = Difference(earlier=old.value, later=new.value)
     if is_tested and (error := math.hypot(old.error, new.error)) > 0:
-        found.standard_error, found.t = error, (new.value - old.value) / error
-        found.df = 1 / sum((own.error / error) ** 4 / own.df for own in (old, new))
-        found.p = float(t_chance(found.t, found.df))
-    return found
+        difference.standard_error, difference.t = error, (new.value - old.value) / error
+        difference.df = 1 / sum((side.error / error) ** 4 / side.df for side in (old, new))
+        difference.p = float(t_chance(difference.t, difference.df))
+    return difference
 
 
 def _adjust(differences: list[Difference | None]) -> None:
-    tested = [(own, own.p) for own in differences if own and own.p is not None]
-    for (own, _), adjusted in zip(tested, holm([p for _, p in tested]), strict=True):
-        own.p_adjusted = adjusted
+    tested = [(test, test.p) for test in differences if test and test.p is not None]
+    for (test, _), adjusted in zip(tested, holm([p for _, p in tested]), strict=True):
+        test.p_adjusted = adjusted
 
 
-def _is_beyond_chance(own: Difference | None) -> bool:
-    return own is not None and own.p_adjusted is not None and own.p_adjusted < SHIFT_CHANCE
+def _is_beyond_chance(test: Difference | None) -> bool:
+    return test is not None and test.p_adjusted is not None and test.p_adjusted < SHIFT_CHANCE
 
 
 def _gainsays(whole: Difference | None, kept: Difference, has_outliers: bool) -> bool:
@@ -120,7 +122,7 @@ def _gainsays(whole: Difference | None, kept: Difference, has_outliers: bool) ->
     """
     if not (whole and whole.standard_error and kept.standard_error) or whole.p is None:
         return False
-    is_blind = has_outliers and whole.standard_error > _BLINDING * kept.standard_error
+    is_blind = has_outliers and whole.standard_error > _BLINDING_ERROR_RATIO * kept.standard_error
     return whole.p >= SHIFT_CHANCE and not is_blind
 
 
@@ -130,7 +132,7 @@ def _judge(change: CoefficientChange, has_outliers: bool) -> None:
         change.shift = "inconclusive" if _gainsays(whole, kept, has_outliers) else "shifted"
     elif whole and _is_beyond_chance(whole):
         left = (kept.later - kept.earlier) / (whole.later - whole.earlier) if kept else 0.0
-        change.shift = "outlier_driven" if left < _LEFT_WITHOUT_OUTLIERS else "shifted"
+        change.shift = "outlier_driven" if left < _SHARE_LEFT_WITHOUT_OUTLIERS else "shifted"
         if kept and change.shift == "outlier_driven":
             is_earlier = abs(whole.earlier - kept.earlier) > abs(whole.later - kept.later)
             change.moved_in = "earlier" if is_earlier else "later"

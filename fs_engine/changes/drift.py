@@ -37,26 +37,26 @@ def drift_between(pair: Pair) -> Drifts:
         if before and is_alike and name != data.response and not pair.is_made_from_the_rows(name):
             bins["predictor", name] = binned(before, profile)
 
-    def as_later(profile: Profile) -> Profile:
+    def as_earlier(profile: Profile) -> Profile:
         return complement(profile) if pair.event_is_swapped else profile
 
     if not pair.response_obstacle:
         name = data.response
-        bins["response", name] = binned(as_later(old.variables[name]), new.variables[name])
-        was = dict(zip((own.name for own in pair.earlier.models), old.scores, strict=True))
-        now = dict(zip((own.name for own in pair.later.models), new.scores, strict=True))
+        bins["response", name] = binned(old.variables[name], as_earlier(new.variables[name]))
+        was = dict(zip((model.name for model in pair.earlier.models), old.scores, strict=True))
+        now = dict(zip((model.name for model in pair.later.models), new.scores, strict=True))
         for first, second in pair.models:
             scores = was[first.name], now[second.name]
-            own = binned(as_later(scores[0]), scores[1])
+            score = binned(scores[0], as_earlier(scores[1]))
             if second.kind != "fixed":
                 # A refitted score's mean is as noisy as the response's, but its spread is less.
                 explained = map(
                     share_of_variance, scores, (old.variables[name], new.variables[name])
                 )
-                own = own._replace(noise=1 / np.clip(list(explained), 1e-9, 1))
-            bins["score", second.name] = own
+                score = score._replace(noise=1 / np.clip(list(explained), 1e-9, 1))
+            bins["score", second.name] = score
 
-    adjusted = dict(zip(bins, holm([homogeneity_p(own) for own in bins.values()]), strict=True))
+    adjusted = dict(zip(bins, holm(list(map(homogeneity_p, bins.values()))), strict=True))
     # Refitting also reorders tied scores, which no count of rows allows for. So such a score has
     # drifted only if the data have: it is no surer than the surest of their variables.
     of_the_data = min((p for (role, _), p in adjusted.items() if role != "score"), default=1.0)
@@ -65,7 +65,7 @@ def drift_between(pair: Pair) -> Drifts:
             adjusted[key] = max(adjusted[key], of_the_data)
 
     def of(wanted: str) -> dict[str, Drift]:
-        return {key[1]: _drift(own, adjusted[key]) for key, own in bins.items() if key[0] == wanted}
+        return {key[1]: _drift(bins[key], adjusted[key]) for key in bins if key[0] == wanted}
 
     predictors = of("predictor")
     unknown = [name for name in data.predictors if not _is_described(pair, name, predictors)]
@@ -78,29 +78,29 @@ def _is_described(pair: Pair, name: str, drifts: dict[str, Drift]) -> bool:
         return name in drifts
     terms = pair.later.data.terms
     sources = {
-        source for own in drifts for source in (terms[own].sources if own in terms else [own])
+        source for part in drifts for source in (terms[part].sources if part in terms else [part])
     }
     return sources >= set(term.sources)
 
 
-def homogeneity_p(own: Binned) -> float:
+def homogeneity_p(bins: Binned) -> float:
     """Of Pearson's test that the two sets of shares are the same."""
-    pooled = own.rows @ own.shares / own.rows.sum()
-    statistic = np.sum(np.diff(own.shares, axis=0) ** 2 / pooled) / np.sum(own.noise / own.rows)
+    pooled = bins.rows @ bins.shares / bins.rows.sum()
+    statistic = np.sum(np.diff(bins.shares, axis=0) ** 2 / pooled) / np.sum(bins.noise / bins.rows)
     return float(special.chdtrc(len(pooled) - 1, statistic)) if len(pooled) > 1 else 1.0
 
 
-def _drift(own: Binned, p: float) -> Drift:
+def _drift(bins: Binned, p: float) -> Drift:
     # An empty bin would make the index infinite, so it is given half a row.
-    half_a_row = np.minimum(0.5 / own.rows[:, None], own.shares.max(axis=0))
-    earlier, later = np.where(own.shares > 0, own.shares, half_a_row)
+    half_a_row = np.minimum(0.5 / bins.rows[:, None], bins.shares.max(axis=0))
+    earlier, later = np.where(bins.shares > 0, bins.shares, half_a_row)
     psi = float((later - earlier) @ np.log(later / earlier))
     return Drift(
         psi=psi,
         p_adjusted=p,
         beyond_chance=p < DRIFT_CHANCE,
         drifted=p < DRIFT_CHANCE and psi >= LEAST_DRIFT,
-        bins=own.labels,
-        earlier=own.shares[0].tolist(),
-        later=own.shares[1].tolist(),
+        bins=bins.labels,
+        earlier=bins.shares[0].tolist(),
+        later=bins.shares[1].tolist(),
     )

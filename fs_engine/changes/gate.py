@@ -17,18 +17,18 @@ def gate_outcome(
         rules.append(_no_worse_verdict(changes, unmatched))
     if not rules:
         return None
-    outcome = worst_of(own.outcome for own in rules)
+    outcome = worst_of(rule.outcome for rule in rules)
     return ChangeGateOutcome(outcome=outcome, asked=gate, rules=rules)
 
 
 def _most_drift(limit: float, changes: Changes, unmatched: list[str]) -> ChangeRule:
     drifts: list[tuple[str, Drift | None]] = [
         *changes.drift.items(),
-        *((f"score of {own.name}", own.score) for own in changes.models),
+        *((f"score of {model.name}", model.score) for model in changes.models),
     ]
-    over = [(name, own) for name, own in drifts if own is None or own.psi > limit]
-    failing = [name for name, own in over if own and own.beyond_chance]
-    undecided = [name for name, own in over if not (own and own.beyond_chance)]
+    over = [(name, drift) for name, drift in drifts if drift is None or drift.psi > limit]
+    failing = [name for name, drift in over if drift and drift.beyond_chance]
+    undecided = [name for name, drift in over if not (drift and drift.beyond_chance)]
     return _rule("max_drift", failing, [*undecided, *changes.drift_unknown, *unmatched])
 
 
@@ -37,8 +37,8 @@ def _no_worse_verdict(changes: Changes, unmatched: list[str]) -> ChangeRule:
         return [
             f"{name} ({model.name})" if len(changes.models) > 1 else name
             for model in changes.models
-            for name, own in model.predictors.items()
-            if own.verdict_change == wanted
+            for name, change in model.predictors.items()
+            if change.verdict_change == wanted
         ]
 
     return _rule("no_worse_verdict", that_are("worse"), [*that_are("unknown"), *unmatched])

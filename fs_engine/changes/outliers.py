@@ -9,7 +9,8 @@ from fs_engine.result.changes import MAX_LISTED_IDS, IdList, OutlierChange
 from fs_engine.result.display import row_names
 from fs_engine.result.search import Outliers
 
-_WORST = 10
+_MOST_NAMED = 10
+"""As many as a sentence can name."""
 
 _Key = tuple[str | None, str | None]
 
@@ -28,10 +29,10 @@ def outlier_change(pair: Pair, old: ModelResult, new: ModelResult) -> OutlierCha
     if pair.later.provenance.spec.time is None or pair.asked_otherwise("time"):
         timed = set()
     before, after = _furthest_first(old.outliers, timed), _furthest_first(new.outliers, timed)
-    gone = [own for own in before if own not in after]
-    change.new = _listed([label for own, label in after.items() if own not in before])
-    change.still = _listed([label for own, label in after.items() if own in before])
-    change.gone = _listed([before[own] for own in gone])
+    gone = [key for key in before if key not in after]
+    change.new = _listed([label for key, label in after.items() if key not in before])
+    change.still = _listed([label for key, label in after.items() if key in before])
+    change.gone = _listed([before[key] for key in gone])
     if new.rows and new.rows.id:
         present = (key for key, _ in _keyed(new.rows.id, new.rows.time, timed))
         change.gone_from_the_data = len(set(gone).difference(present))
@@ -42,11 +43,11 @@ def _keyed(
     ids: Sequence[str | None], times: Sequence[str] | None, timed: set[str]
 ) -> Iterator[tuple[_Key, str]]:
     """What each row is matched by, and its name."""
-    for own, time in zip(ids, times or repeat(""), strict=False):
-        if own in timed:  # A time's text depends on its file: 2003 beside 2003.5 is 2003.0.
-            yield (own, time.removesuffix(".0").removesuffix(" 00:00:00")), f"{own} at {time}"
+    for label, time in zip(ids, times or repeat(""), strict=False):
+        if label in timed:  # A time's text depends on its file: 2003 beside 2003.5 is 2003.0.
+            yield (label, time.removesuffix(".0").removesuffix(" 00:00:00")), f"{label} at {time}"
         else:
-            yield (own, None), own or ""
+            yield (label, None), label or ""
 
 
 def _furthest_first(outliers: Outliers, timed: set[str]) -> dict[_Key, str]:
@@ -55,7 +56,7 @@ def _furthest_first(outliers: Outliers, timed: set[str]) -> dict[_Key, str]:
 
 
 def _worst(model: ModelResult) -> list[str]:
-    outliers, places = model.outliers, model.outliers.furthest_first()[:_WORST]
+    outliers, places = model.outliers, model.outliers.furthest_first()[:_MOST_NAMED]
     ids = [outliers.ids[at] for at in places] if outliers.ids else None
     return row_names(model, [outliers.rows[at] for at in places], ids)
 

@@ -8,6 +8,7 @@ from fs_engine.result.changes import Obstacle
 from fs_engine.result.display import is_made_from_the_rows
 
 _SYMMETRIC_LINKS = ("logit", "probit")
+"""Under these, the other event only turns every coefficient's sign."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,18 +26,18 @@ class Pair:
     @cached_property
     def models(self) -> list[tuple[ModelResult, ModelResult]]:
         """Of one kind and name, or else the only one left of its kind in each result."""
-        named = {(own.kind, own.name): own for own in self.earlier.models}
-        found = {own.name: named.pop((own.kind, own.name), None) for own in self.later.models}
-        left = [own for own in self.later.models if found[own.name] is None]
+        named = {(old.kind, old.name): old for old in self.earlier.models}
+        partner = {new.name: named.pop((new.kind, new.name), None) for new in self.later.models}
+        left = [new for new in self.later.models if partner[new.name] is None]
         for model in left:
-            alike = [own for own in named.values() if own.kind == model.kind]
-            if len(alike) == sum(own.kind == model.kind for own in left) == 1:
-                found[model.name] = alike[0]
-        return [(old, new) for new in self.later.models if (old := found[new.name])]
+            alike = [old for old in named.values() if old.kind == model.kind]
+            if len(alike) == sum(new.kind == model.kind for new in left) == 1:
+                partner[model.name] = alike[0]
+        return [(old, new) for new in self.later.models if (old := partner[new.name])]
 
     def unmatched(self, result: Result) -> list[str]:
-        paired = {own[result is self.later].name for own in self.models}
-        return [own.name for own in result.models if own.name not in paired]
+        paired = {both[result is self.later].name for both in self.models}
+        return [model.name for model in result.models if model.name not in paired]
 
     @cached_property
     def event_is_swapped(self) -> bool:
@@ -98,7 +99,7 @@ class Pair:
             for name, term in data.terms.items()
             if self.is_made_from_the_rows(name)
             or (
-                (name not in data.levels and any(own in name for own in self.new_references))
+                (name not in data.levels and any(moved in name for moved in self.new_references))
                 and any("=" in column for column in term.columns)
             )
             for source in term.sources

@@ -22,14 +22,14 @@ def predictor_change(
     new: ModelResult,
     coefficients: dict[str, CoefficientChange],
 ) -> PredictorChange:
-    before, after = (own.predictors.get(name, PredictorFinding()) for own in (old, new))
-    shifts = {own.shift for own in coefficients.values()}
-    shift: Shift = next((own for own in _FIRST_TO_REPORT if own in shifts), "not_comparable")
+    before, after = (model.predictors.get(name, PredictorFinding()) for model in (old, new))
+    shifts = {change.shift for change in coefficients.values()}
+    shift: Shift = next((kind for kind in _FIRST_TO_REPORT if kind in shifts), "not_comparable")
     change = PredictorChange(
         earlier=before.verdict,
         later=after.verdict,
         earlier_sign=_sign_in_later_coding(pair, name, before),
-        later_sign=after.without_outliers.sign if after.without_outliers else None,
+        later_sign=_sign(after, is_turned=pair.event_is_swapped),
         verdict_change="unknown",
         shifted=None if shift in ("not_comparable", "inconclusive") else shift == "shifted",
         shift=shift,
@@ -53,13 +53,17 @@ def predictor_change(
 
 
 def _sign_in_later_coding(pair: Pair, name: str, finding: PredictorFinding) -> Sign | None:
-    sign = finding.without_outliers.sign if finding.without_outliers else None
-    old, new = (own.data.levels.get(name, []) for own in (pair.earlier, pair.later))
+    old, new = (result.data.levels.get(name, []) for result in (pair.earlier, pair.later))
     in_a_recoded_product = not new and name in pair.recoded and not finding.inside
-    if sign is None or pair.response_obstacle == "event" or set(old) != set(new):
+    if pair.response_obstacle == "event" or set(old) != set(new):
         return None
     if in_a_recoded_product and pair.new_references:
         return None
-    if (name in pair.new_references) == pair.event_is_swapped:
+    return _sign(finding, is_turned=name in pair.new_references)
+
+
+def _sign(finding: PredictorFinding, is_turned: bool) -> Sign | None:
+    sign = finding.without_outliers.sign if finding.without_outliers else None
+    if sign is None or not is_turned:
         return sign
     return "negative" if sign == "positive" else "positive"

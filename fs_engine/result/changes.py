@@ -19,7 +19,8 @@ Obstacle = Literal["response", "event", "link", "offset", "predictors", "coding"
 
 
 class Difference(Record):
-    """One coefficient in both results, in the later one's coding."""
+    """One coefficient in both results, with the earlier one's event and the later one's reference
+    levels."""
 
     earlier: float
     later: float
@@ -50,7 +51,7 @@ class PredictorChange(Record):
     earlier: Verdict | None
     later: Verdict | None
     earlier_sign: Sign | None = None
-    """Without the outliers, in the later result's coding."""
+    """Without the outliers. Both signs take the earlier event and the later reference level."""
     later_sign: Sign | None = None
     verdict_change: Literal["same", "better", "worse", "different", "unknown"]
     shifted: bool | None

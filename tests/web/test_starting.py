@@ -328,3 +328,20 @@ def test_a_holdouts_date_is_shown_against_a_new_files_times_before_it_is_run(vis
     expect(page.get_by_text(f"This holds out 29 of the 120 rows. {times}")).to_be_visible()
     later = {"dataset": {"id": api.upload(quarter("2025-04-01"))}}
     assert api.post("/searches", json=spec | later).json()["detail"].endswith(times)
+
+
+def test_a_new_file_keeps_the_event_when_that_is_no_longer_the_rarer(visitor, api):
+    def quarter(bad_rows):
+        status = np.where(np.arange(120) < bad_rows, "bad", "good")
+        return pl.read_csv(loans()).select("x", status=status).write_csv().encode()
+
+    first = api.run({"response": "status", "dataset": {"id": api.upload(quarter(53))}})
+    visitor.open(f"#/searches/{first}", api.key)
+    visitor.follow("Run it on a new file")
+    visitor.drop("later.csv", quarter(67))
+    expect(visitor.field("Event")).to_have_value("bad")
+    visitor.unfold("More options")
+    visitor.page.locator('[data-field="describe_by"]').get_by_label("x").check()
+    api.wait(later := visitor.run_search())
+    result = api.result(later)
+    assert (result["data"]["event"], result["provenance"]["spec"]["describe_by"]) == ("bad", ["x"])

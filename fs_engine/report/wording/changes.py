@@ -151,8 +151,8 @@ def _about_meaning(pair: Pair) -> Iterator[tuple[str, str]]:
     elif pair.response_obstacle == "event":
         yield "event_differs", f"The two results do not model the same event, {nothing}"
     elif pair.event_is_swapped:
-        text = f"The event was {quoted(old.event)} and is now {quoted(new.event)}. Earlier signs"
-        text += " and scores are turned round to match"
+        text = f"The event was {quoted(old.event)} and is now {quoted(new.event)}. Later signs"
+        text += f" and scores are turned round to be about {quoted(old.event)}"
         ending = ", but this link's coefficients cannot be." if pair.obstacle == "event" else "."
         yield "event_swapped", text + ending
     if pair.differs("distribution") or pair.differs("link"):

@@ -18,11 +18,16 @@ export async function datasetView({ id, query, signal, show, go }) {
   ]);
   const file = dataset.source?.file_name ?? query.get("file");
   const isSameData = earlier?.dataset_id === id;
+  const spec = draft ? parseSpec(draft) : earlier ? specFrom(earlier, isSameData) : {};
+  if (!draft && !isSameData && earlier?.result_sha256) {
+    // In other data the rarer value may be the other one.
+    spec.event ??= (await call(`searches/${earlier.id}/findings`, { signal })).data.event;
+  }
   const form = searchForm({
     dataset,
     catalogue,
     file,
-    spec: draft ? parseSpec(draft) : earlier ? specFrom(earlier, isSameData) : {},
+    spec,
     signal,
     onDraft: (text) => signal.aborted || history.replaceState(text, ""),
     onStarted: (search) =>

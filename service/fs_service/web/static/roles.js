@@ -25,7 +25,7 @@ const DISTRIBUTIONS = [
   ["tweedie", "Tweedie: an amount that is often 0"],
 ];
 const LINKS = ["identity", "logit", "probit", "cloglog", "log", "inverse"];
-const USUAL_EVENT = ["", "1 or true, or else the rarer"];
+const USUAL_EVENT = ["", "1 or true, what predictions mean, or the rarer"];
 const COLUMNS = [
   ["weights", "Weights", "Sampling or precision weights."],
   ["cluster", "Cluster", "Groups rows whose errors may be alike."],
