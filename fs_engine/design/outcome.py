@@ -38,6 +38,8 @@ class Outcome:
     offset: Floats | None = None
     """With the logarithm of any exposure."""
     non_event: str | None = None
+    event_is_stated: bool = False
+    """By the user, or as a 1 or a true. Otherwise it is only the rarer value."""
 
     @property
     def likelihood(self) -> Likelihood:
@@ -48,7 +50,7 @@ def outcome_of(
     values: pl.Series, spec: Spec, given: Mapping[str, pl.Series], X: Floats, rows: Ints
 ) -> Outcome:
     """`given` has the columns of the trials, exposure and offset. `rows` are for messages."""
-    name, columns = values.name, {field: own.to_numpy() for field, own in given.items()}
+    name, columns = values.name, {field: column.to_numpy() for field, column in given.items()}
     is_number, distribution = values.dtype.is_numeric(), spec.distribution
     y = values.to_numpy(writable=True) if is_number else np.zeros(len(values))
     if distribution == "auto":
@@ -56,18 +58,19 @@ def outcome_of(
     _check_options(spec, distribution)
     power = (spec.tweedie_power or _TWEEDIE_POWER) if distribution == "tweedie" else None
     likelihood = likelihood_named(distribution, spec.link, power)
-    event = non_event = None
+    event, non_event, is_stated = None, None, False
     if distribution == "binomial" and spec.trials is None:
-        y, event = events_of(values, spec.event)
+        y, event, is_stated = events_of(values, spec.event)
         non_event = as_text(values[int(y.argmin())])
     elif not is_number:
         message = f"The response {quoted(name)} is not a number, so its distribution is binomial."
         raise InputError(message, "distribution")
 
-    def require(holds: Flags, own: pl.Series, rule: str, field: str = "response") -> None:
+    def require(holds: Flags, column: pl.Series, rule: str, field: str = "response") -> None:
         if not holds.all():
             at = int(holds.argmin())
-            raise InputError(f"{quoted(own.name)} is {own[at]:g} in row {rows[at]}. {rule}", field)
+            message = f"{quoted(column.name)} is {column[at]:g} in row {rows[at]}. {rule}"
+            raise InputError(message, field)
 
     offset = columns.get("offset")
     for field in given.keys() - {"offset"}:
@@ -101,7 +104,8 @@ def outcome_of(
     check_varies(y, name)
     trials = columns.get("trials")
     check_events(likelihood.events(y, trials), name, X.shape[1])
-    return Outcome(y, distribution, likelihood.link, event, power, trials, offset, non_event)
+    link = likelihood.link
+    return Outcome(y, distribution, link, event, power, trials, offset, non_event, is_stated)
 
 
 def is_count(y: Floats) -> bool:
@@ -171,33 +175,32 @@ def _check_options(spec: Spec, name: DistributionName) -> None:
             raise InputError(f"`{field}` does not apply here: {subject}.", field)
 
 
-def events_of(values: pl.Series, asked: bool | float | str | None) -> tuple[Floats, str]:
+def events_of(values: pl.Series, asked: bool | float | str | None) -> tuple[Floats, str, bool]:
+    """Zeros and ones, the event, and whether that is stated."""
     counts = values.alias("value").value_counts().sort("value")
-    names = [as_text(own) for own in counts["value"]]
+    names = [as_text(value) for value in counts["value"]]
     if len(names) != 2:
-        found = (
+        fault = (
             f"is always {quoted(names[0])}" if len(names) == 1 else f"takes {len(names):,} values"
         )
         raise InputError(
-            f"The response {quoted(values.name)} {found}, and a binomial one takes two. For "
+            f"The response {quoted(values.name)} {fault}, and a binomial one takes two. For "
             "successes give `trials`, and for a share ask for the distribution fractional.",
             "response",
         )
+    if asked is None and names in (["0", "1"], ["false", "true"]):
+        asked = names[1]
     if asked is None:
-        index = (
-            1
-            if names in (["0", "1"], ["false", "true"])
-            else int(counts["count"][1] <= counts["count"][0])
-        )
+        index = int(counts["count"][1] <= counts["count"][0])
+    elif alike := [at for at, name in enumerate(names) if is_same_value(name, as_text(asked))]:
+        index = names.index(as_text(asked)) if as_text(asked) in names else alike[0]
     else:
-        found_at = [at for at, own in enumerate(names) if is_same_value(own, as_text(asked))]
-        if not found_at:
-            values_are = " or ".join(map(quoted, names))
-            raise InputError(
-                f"The event must be a value of {quoted(values.name)}: {values_are}.", "event"
-            )
-        index = names.index(as_text(asked)) if as_text(asked) in names else found_at[0]
-    return (values == counts["value"][index]).to_numpy().astype(np.float64), names[index]
+        values_are = " or ".join(map(quoted, names))
+        raise InputError(
+            f"The event must be a value of {quoted(values.name)}: {values_are}.", "event"
+        )
+    y = (values == counts["value"][index]).to_numpy().astype(np.float64)
+    return y, names[index], asked is not None
 
 
 def as_text(value: object) -> str:
@@ -208,7 +211,7 @@ def as_text(value: object) -> str:
 
 def is_same_value(one: str, other: str) -> bool:
     truths = {"true": "1", "yes": "1", "1.0": "1", "false": "0", "no": "0", "0.0": "0"}
-    one, other = (own.strip().casefold() for own in (one, other))
+    one, other = (text.strip().casefold() for text in (one, other))
     return truths.get(one, one) == truths.get(other, other)
 
 

@@ -9,8 +9,10 @@ import numpy as np
 from fs_engine.design.matrix import Design
 from fs_engine.families import family_of, refitted
 from fs_engine.families.base import Family
+from fs_engine.families.fixed.coefficients import given_coefficients, with_absent_levels
+from fs_engine.families.fixed.event import with_predicted_event
 from fs_engine.families.fixed.family import FixedFamily
-from fs_engine.families.fixed.scores import given_coefficients, scores_of
+from fs_engine.families.fixed.scores import scores_of
 from fs_engine.findings.deployed import bias_of, deployed_findings
 from fs_engine.findings.holdout import holdout_findings
 from fs_engine.pipeline.conclusions import Conclusions
@@ -18,6 +20,15 @@ from fs_engine.pipeline.parts import Outputs, Part
 from fs_engine.result.deployed import Bias, Deployed, HoldoutFindings
 from fs_engine.spec import Spec
 from fs_engine.spec.models import FixedSpec
+from fs_engine.tables import Table
+
+
+def as_deployed(table: Table, design: Design, spec: Spec) -> Design:
+    """With what only the fixed models tell: the columns that they use, and their event."""
+    for model in spec.models:
+        if isinstance(model, FixedSpec) and model.coefficients:
+            design = with_absent_levels(table, design, model.coefficients)
+    return with_predicted_event(design, spec)
 
 
 def with_scores(design: Design, spec: Spec) -> Design:

@@ -26,7 +26,7 @@ from fs_engine.outliers.screening import plain_residual
 from fs_engine.pipeline.conclusions import Conclusions
 from fs_engine.pipeline.contests import Contest, score
 from fs_engine.pipeline.costs import Estimate, least_estimate
-from fs_engine.pipeline.deployment import Deployment, families_for, with_scores
+from fs_engine.pipeline.deployment import Deployment, as_deployed, families_for, with_scores
 from fs_engine.pipeline.gate import gate_outcome
 from fs_engine.pipeline.gate_rules import checked_gate
 from fs_engine.pipeline.monitoring import Monitoring
@@ -187,6 +187,7 @@ def prepare(
         fewer = with_new_levels_set_aside(table, original, is_held)
         if fewer or original.written:
             original = built(fewer or table, original.rows[is_held])
+    original = as_deployed(table, original, asked)
     filled = resolved_spec(asked, original).model_copy(update={"models": asked.named_models()})
     quotable = [find_column(name, table.frame.columns, "describe_by") for name in asked.describe_by]
     filled = filled.model_copy(

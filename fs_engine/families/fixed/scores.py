@@ -1,53 +1,19 @@
 """What a fixed model predicts, from its column or its coefficients."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from fs_engine.design.checks import LARGEST
 from fs_engine.design.matrix import Design
 from fs_engine.design.roles import find_column
-from fs_engine.design.sample import Term
 from fs_engine.errors import InputError
+from fs_engine.families.fixed.coefficients import given_coefficients
 from fs_engine.numerics.arrays import Floats
 from fs_engine.result.display import is_made_from_the_rows
 from fs_engine.spec import Spec
 from fs_engine.spec.models import FixedSpec
-from fs_engine.tables.names import matches
-from fs_engine.text import listed, quoted
+from fs_engine.text import quoted
 
-_INTERCEPTS = ("intercept", "const", "(intercept)", "constant")
-
-
-def given_coefficients(design: Design, given: Mapping[str, float]) -> tuple[Floats, list[Term]]:
-    """As written, with the intercept first, and the terms that have any.
-
-    The model may have another reference level than the design, or none.
-    """
-    written = design.as_written
-    effects = dict(zip(written.coefficient_names, np.eye(written.X.shape[1] + 1), strict=True))
-    owners = {written.column_names[j]: term for term in design.terms for j in term.columns}
-    for term in design.terms:
-        if term.levels is not None and not term.contains:
-            name = f"{term.name}={term.levels[0]}"
-            effects[name] = effects["intercept"] - sum(
-                effects[written.column_names[j]] for j in term.columns
-            )
-            owners[name] = term
-    values: dict[str, float] = {}
-    for asked, value in given.items():
-        found = matches(asked, list(effects)) or ["intercept"] * (asked.lower() in _INTERCEPTS)
-        if len(found) != 1 or found[0] in values:
-            problem = "is given twice" if len(found) == 1 else "is not one coefficient of this data"
-            raise InputError(
-                f"{quoted(asked)} {problem}. They are {listed(list(effects), 250)}.", "models"
-            )
-        values[found[0]] = value
-    if "intercept" not in values:
-        raise InputError("The coefficients need an `intercept`, even if it is 0.", "models")
-    used = {owners[name] for name in values.keys() - {"intercept"}}
-    coefficients = np.sum([value * effects[name] for name, value in values.items()], axis=0)
-    return coefficients, [term for term in design.terms if term in used]
+__all__ = ["given_coefficients", "scores_of"]
 
 
 def scores_of(design: Design, model: FixedSpec, spec: Spec) -> Floats:
