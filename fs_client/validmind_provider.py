@@ -2,13 +2,16 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fs_client import validmind_checks as checks
 from fs_client.analysis import Source, analysis_of
 from fs_engine.errors import InputError
 from fs_engine.result import Result
 from fs_engine.spec import Spec, parse_spec
+
+if TYPE_CHECKING:
+    from fs_engine.tables import Table
 
 _Test = Callable[..., checks.Outputs]
 
@@ -51,7 +54,6 @@ class ValidMindProvider:
         spec: Mapping[str, Any] | None = None,
     ) -> Result:
         from fs_engine import analyse
-        from fs_engine.tables import as_table
 
         if dataset.target_column is None:
             raise InputError("Give init_dataset a target_column: the response.", "response")
@@ -66,7 +68,7 @@ class ValidMindProvider:
         asked = parse_spec(
             {**dict(spec or {}), **{k: v for k, v in named.items() if v is not None}}
         )
-        table = as_table(_columns_to_use(dataset, asked))
+        table = _table_of(dataset, asked)
         # The three tests usually run one after another on one analysis.
         key = table.sha256, asked.model_dump_json() + table.reading.model_dump_json()
         if self._last is None or self._last[0] != key:
@@ -74,15 +76,28 @@ class ValidMindProvider:
         return self._last[1]
 
 
-def _columns_to_use(dataset: Any, spec: Spec) -> Any:
-    """The features and the target, and no other column that the spec does not name."""
-    frame = dataset.df
-    if spec.formula:  # It uses only the columns that it names.
-        return frame
-    named = {spec.response, spec.time, spec.id, *(spec.predictors or ())}
-    named |= {spec.cluster, spec.weights, spec.trials, spec.exposure, spec.offset}
-    features = set(dataset.feature_columns)
-    return frame[[name for name in frame.columns if name in features or str(name) in named]]
+def _table_of(dataset: Any, spec: Spec) -> "Table":
+    """The features, and any column that the spec names. Only features are predictors by default."""
+    from fs_engine.tables import as_table
+    from fs_engine.tables.names import matches
+
+    # `df` lacks the columns that `assign_predictions` adds.
+    frame = getattr(dataset, "_df", dataset.df)
+    features, names = set(map(str, dataset.feature_columns)), list(map(str, frame.columns))
+    texts = _texts_in(spec.model_dump(exclude={"labels", "report"}))
+    wanted = features.union(*(matches(text, names) for text in texts))
+    wanted.update(name for name in names if name in (spec.formula or ""))
+    table = as_table(frame.loc[:, [name in wanted for name in names]])
+    for name in wanted - features:
+        table.reading.not_predictors[name] = "it is no feature of the dataset"
+    return table
+
+
+def _texts_in(value: object) -> list[str]:
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return [text for item in items for text in _texts_in(item)]
+    return [value] if isinstance(value, str) else []
 
 
 def _saved(result: Source | None = None) -> Result:
@@ -97,10 +112,10 @@ def _joined(name: str, source: Callable[..., Result], check: _Test) -> _Test:
     _, *of_check = inspect.signature(check).parameters.values()
 
     def test(**given: Any) -> checks.Outputs:
-        own = {each.name: given.pop(each.name) for each in of_check if each.name in given}
-        return check(source(**given), **own)
+        params = {param.name: given.pop(param.name) for param in of_check if param.name in given}
+        return check(source(**given), **params)
 
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*of_source, *of_check)]
+    parameters = [param.replace(kind=param.KEYWORD_ONLY) for param in (*of_source, *of_check)]
     test.__name__, test.__doc__ = name, check.__doc__
     vars(test).update(
         __signature__=inspect.Signature(parameters, return_annotation=checks.Outputs),
