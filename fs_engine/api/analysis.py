@@ -25,7 +25,6 @@ from fs_engine.report.findings import ranked_findings
 from fs_engine.report.wording import in_words
 from fs_engine.result import Result
 from fs_engine.spec import Spec, Start
-from fs_engine.tables import as_table
 
 
 def analyse(
@@ -45,7 +44,7 @@ def analyse(
     progress : is told the share done, and can stop the work by raising.
     threads : by default the number of cores. The result does not depend on it.
     """
-    return run_plan(prepare(*with_fitted_models(as_table(table), spec)), progress, threads)
+    return run_plan(prepare(*with_fitted_models(table, spec)), progress, threads)
 
 
 @one_blas_thread()  # Here too: inside a caller's own limits, only the caller's thread has a say.

@@ -1,157 +1,115 @@
 """Turns a fitted scikit-learn or statsmodels model in a spec into a column of predictions."""
 
-import re
-from collections.abc import Mapping, Sequence
-from importlib import import_module
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from fs_engine.design.outcome import as_text, events_of, is_same_value
-from fs_engine.design.roles import find_column
-from fs_engine.design.variables import response_values
+from fs_engine.api.predicting import Predictions, predictions_of
+from fs_engine.design import Design, build_design
+from fs_engine.design.outcome import is_same_value
 from fs_engine.errors import InputError
+from fs_engine.families.fixed.event import with_predicted_event
 from fs_engine.numerics.arrays import Floats
-from fs_engine.spec import Spec
-from fs_engine.tables import Table
-from fs_engine.tables.names import matches
+from fs_engine.spec import Spec, parse_spec
+from fs_engine.tables import Table, as_table
 from fs_engine.text import quoted
+
+_SCALES = {"log": np.log, "log1p": np.log1p, "log10": np.log10, "sqrt": np.sqrt}
+_LEAST_LEVEL_RATIO = 2.2
+"""Predictions down to half the response, or up to twice it, are always judged as biased ones."""
+_MISCALIBRATION_PER_LEVEL_RATIO = 0.06
+"""The further they are from the response's level, the less it takes to show another scale."""
+_LARGEST_MISCALIBRATION = 0.75
+"""In mean deviations of the response. On a log scale it leaves room for a drift of about 30%."""
+_SLOPE_TOLERANCE = 0.25
+"""Rescaled, a biased prediction has a slope of 1, a square root 2, and a logarithm its own mean."""
 
 
 def with_fitted_models(
-    table: Table, spec: Spec | Mapping[str, Any]
+    data: Any, spec: Spec | Mapping[str, Any]
 ) -> tuple[Table, Spec | Mapping[str, Any]]:
     """Such a model is an entry of `models`, or the `model` of an entry whose kind is `fixed`."""
+    table = as_table(data)
     if not isinstance(spec, Mapping) or not isinstance(spec.get("models"), list | tuple):
         return table, spec
-    entries, columns, kinds = [], [], []
+    entries, predicted, kinds = [], dict[str, Predictions](), []
     for index, entry in enumerate(spec["models"]):
         fields = dict(entry) if isinstance(entry, Mapping) else {"model": entry}
         if not hasattr(fitted := fields.pop("model", None), "predict"):
             entries.append(entry)
             continue
         name = f"prediction of model {index}"
-        columns.append(pl.Series(name, _predictions(fitted, table, spec), nan_to_null=True))
-        kind = type(getattr(fitted, "model", fitted)).__name__
-        kinds.append(kind)
+        predicted[name] = predictions_of(fitted, data, spec)
+        kinds.append(kind := predicted[name].kind)
         label = kind if kinds.count(kind) == 1 else f"{kind} {kinds.count(kind)}"
         entries.append({"kind": "fixed", "name": label, **fields, "prediction": name})
-    if not columns:
+    if not predicted:
         return table, spec
-    return table.with_columns(columns), {**spec, "models": entries}
-
-
-def _predictions(fitted: Any, table: Table, spec: Mapping[str, Any]) -> Floats:
-    """NaN for a row that lacks an input which the model needs."""
-    is_statsmodels = hasattr(getattr(fitted, "model", None), "exog_names")
-    try:
-        predicted = (_of_statsmodels if is_statsmodels else _of_scikit_learn)(fitted, table, spec)
-        return np.asarray(predicted, np.float64).reshape(table.rows)
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(
-            f"{type(fitted).__name__} cannot predict these rows: {error}", "models"
-        ) from error
-
-
-def _inputs(table: Table, names: Sequence[str]) -> Any:
-    found = [table.frame[find_column(name, table.frame.columns, "models")] for name in names]
-    return import_module("pandas").DataFrame(
-        {name: own.to_numpy() for name, own in zip(names, found, strict=True)}
-    )
-
-
-def _response(spec: Mapping[str, Any]) -> str:
-    return str(spec.get("response") or str(spec.get("formula")).split("~")[0].strip(" `"))
-
-
-def _check_scale(own: str, spec: Mapping[str, Any]) -> None:
-    """A model of `np.log(y)` does not predict `y`. Plain names may differ, as between tables."""
-    names = [re.sub(r"\s|\b(np|numpy)\.", "", each) for each in (own, _response(spec))]
-    calls = [re.findall(r"\b(log\w*|sqrt|exp|I|center|scale|diff)\(", each) for each in names]
-    if calls[0] != calls[1] or (calls[0] and names[0] != names[1]):
-        raise InputError(
-            f"The model predicts {quoted(own)}, but the response is {quoted(_response(spec))}. "
-            "Give the same left side in a `formula`, or give a column of predictions.",
-            "models",
-        )
-
-
-def _event(table: Table, spec: Mapping[str, Any]) -> str:
-    response = _response(spec)
-    values = response_values(table, find_column(response, table.frame.columns, "response"))
-    return events_of(values.drop_nulls(), spec.get("event"))[1]
-
-
-def _of_scikit_learn(fitted: Any, table: Table, spec: Mapping[str, Any]) -> Floats:
-    names = getattr(fitted, "feature_names_in_", None)
-    if names is None and spec.get("predictors") is None:
-        raise InputError(
-            (
-                f"{type(fitted).__name__} does not know its columns' names. Fit it to a "
-                "DataFrame, or list them in order as `predictors`."
-            ),
-            "models",
-        )
-    columns = spec["predictors"] if names is None else list(names)
-    inputs = _inputs(table, columns)
-    complete = inputs.notna().all(axis=1).to_numpy()
-    inputs = inputs.to_numpy() if names is None else inputs
-    try:
-        predicted = _means(fitted, inputs, table, spec)
-    except (TypeError, ValueError):  # Only some models take gaps, and not all of those say so.
-        predicted = np.full(table.rows, np.nan)
-        predicted[complete] = _means(fitted, inputs[complete], table, spec)
-    exposure = spec.get("exposure")
-    if exposure is None or hasattr(fitted, "classes_") or matches(exposure, columns):
-        return predicted
-    # scikit-learn has no exposure, so a model that is not given it predicts a rate.
-    return np.asarray(predicted * _inputs(table, [exposure]).to_numpy(np.float64)[:, 0])
-
-
-def _means(fitted: Any, inputs: Any, table: Table, spec: Mapping[str, Any]) -> Floats:
-    if not hasattr(fitted, "classes_"):
-        return np.ravel(fitted.predict(inputs))
-    event = _event(table, spec)
-    places = [
-        at
-        for at, own in enumerate(np.asarray(fitted.classes_).tolist())
-        if is_same_value(as_text(own), event)
-    ]
-    if len(places) != 1:
-        raise InputError(
-            f"{type(fitted).__name__} has no class {quoted(event)}, which is the event.", "models"
-        )
-    return np.asarray(fitted.predict_proba(inputs)[:, places[0]])
-
-
-def _of_statsmodels(fitted: Any, table: Table, spec: Mapping[str, Any]) -> Floats:
-    model, options = fitted.model, {}
-    for field in ("exposure", "offset"):
-        if np.any(getattr(model, field, None)):
-            if spec.get(field) is None:
-                raise InputError(f"The model was fitted with an {field}: name its column.", field)
-            options[field] = _inputs(table, [spec[field]]).iloc[:, 0]
-    if getattr(model, "formula", None):
-        _check_scale(str(model.endog_names), spec)
-        inputs = _inputs(table, table.frame.columns)
-    else:
-        names = [
-            name
-            for name in model.exog_names
-            if name not in ("const", "alpha") or name in table.frame.columns
+    asked = parse_spec({**spec, "models": entries})
+    columns = [pl.Series(name, predicted[name].values, nan_to_null=True) for name in predicted]
+    design = build_design(table.with_columns(columns), asked)
+    # A classifier gives the chance of either value, so the other models decide the event.
+    of_classes = {name for name in predicted if predicted[name].chance_of is not None}
+    if of_classes:
+        others = [
+            model for model in asked.models if getattr(model, "prediction", None) not in of_classes
         ]
-        inputs = _inputs(table, names).assign(const=1.0)[model.exog_names[: model.exog.shape[1]]]
-    predicted = np.asarray(fitted.predict(inputs, **options), np.float64)
-    if spec.get("trials") is None and set(np.unique(model.endog)) == {0, 1}:
-        if (event := _event(table, spec)) not in ("0", "1", "false", "true") or isinstance(
-            model.endog_names, list
-        ):
-            raise InputError(
-                "Fit the statsmodels model to a response of 0 and 1, so that its event is known.",
-                "models",
-            )
-        return 1 - predicted if is_same_value(event, "0") else predicted
-    return predicted
+        design = with_predicted_event(design, asked.model_copy(update={"models": others}))
+        asked = asked.model_copy(update={"event": design.outcome.event})
+    columns = [
+        pl.Series(name, _as_means(predicted[name], design), nan_to_null=True) for name in predicted
+    ]
+    return table.with_columns(columns), asked
+
+
+def _as_means(predicted: Predictions, design: Design) -> Floats:
+    """For every row of the table, the expected response: with its offset, and of its event."""
+    outcome, values = design.outcome, predicted.values
+    if outcome.event is None:
+        if outcome.link == "log":
+            values = values * predicted.exposure
+        _check_scale(predicted.kind, values[design.rows], design)
+        return values
+    # A model of zeros and ones predicts their mean.
+    chance_of = predicted.chance_of or (
+        outcome.non_event if outcome.event in ("0", "false") else outcome.event
+    )
+    for value, chances in ((outcome.event, values), (outcome.non_event, 1 - values)):
+        if is_same_value(str(value), str(chance_of)):
+            return chances
+    message = f"{predicted.kind} has the class {quoted(chance_of)}"
+    raise InputError(f"{message}, which is no value of {quoted(design.response)}.", "models")
+
+
+def _check_scale(kind: str, values: Floats, design: Design) -> None:
+    """Refuses predictions that are calibrated for a function of the response, and not for itself.
+
+    Those that are merely biased, or bad, are calibrated for neither, and so are judged.
+    """
+    with np.errstate(all="ignore"):  # A scale that the response cannot take gives NaN.
+        levels = np.array([values.mean(), design.y.mean()])
+        ratio = 1 + np.ptp(levels) / np.abs(levels).min()
+        rescaled = values * levels[1] / levels[0]
+        is_proportional = abs(_slope(rescaled, design.y) - 1) < _SLOPE_TOLERANCE
+        distance = {name: _miscalibration(values, to(design.y)) for name, to in _SCALES.items()}
+    limit = min(_LARGEST_MISCALIBRATION, _MISCALIBRATION_PER_LEVEL_RATIO * ratio)
+    near = [name for name in _SCALES if distance[name] < limit]
+    if near and ratio > _LEAST_LEVEL_RATIO and not is_proportional:
+        raise InputError(
+            f"{kind} seems to predict {quoted(f'{min(near, key=distance.__getitem__)}(y)')} where "
+            f"y is the response, {quoted(design.response)}. Give the model's own left side in a "
+            "`formula`, or give a column of predictions, which is judged as it is.",
+            "models",
+        )
+
+
+def _miscalibration(values: Floats, y: Floats) -> float:
+    """The mean distance of predictions from their recalibration, over y's mean deviation."""
+    recalibrated = y.mean() + _slope(values, y) * (values - values.mean())
+    return float(np.abs(recalibrated - values).mean() / np.abs(y - y.mean()).mean())
+
+
+def _slope(values: Floats, y: Floats) -> float:
+    return float(np.cov(values, y, ddof=0)[0, 1] / values.var()) if np.ptp(values) else 0.0
