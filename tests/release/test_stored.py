@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import update
 
 import fs_client
-from fs_engine import Result
+from fs_engine import Result, compare
 from fs_engine.charts import charts_of
 from fs_engine.release import RELEASE
 from fs_engine.report import render_report, tables_of
@@ -186,6 +186,14 @@ def test_loading_changes_no_verdict_gate_or_hash(name):
     loaded = Result.model_validate_json(SAVED[name])
     twice = Result.model_validate_json(loaded.model_dump_json())
     assert judgements(twice.model_dump(mode="json")) == judgements(json.loads(SAVED[name]))
+
+
+def test_a_comparison_across_releases_says_so():
+    first, second = (json.loads(SAVED[f"{release} linear"]) for release in RELEASES[:2])
+    notes = {note.code: note.text for note in compare(first, second).notes}
+    assert "0.1.0" in notes["release_differs"]
+    assert "0.2.0" in notes["release_differs"]
+    assert "release_differs" not in [note.code for note in compare(second, second).notes]
 
 
 @pytest.mark.parametrize("release", RELEASES)

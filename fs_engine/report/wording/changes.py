@@ -194,6 +194,12 @@ def _about_coding(pair: Pair, changes: Changes) -> Iterator[tuple[str, str]]:
 
 def _about_method(pair: Pair, changes: Changes) -> Iterator[tuple[str, str]]:
     results = {"earlier": pair.earlier, "later": pair.later}
+    if (was := changes.earlier.version) != (now := changes.later.version):
+        text = (
+            f"The results are of fwdsearch {was} and {now}, whose methods differ. That alone can "
+        )
+        text += "change verdicts and outliers: analyse both with one release."
+        yield "release_differs", text
     for when, result in results.items():
         if result.population and result.population.from_points:
             rows = len(result.points.row)
