@@ -19,7 +19,6 @@ from fs_engine.design.sample import Sample
 from fs_engine.families import family_of
 from fs_engine.inference.added_variable import Added, deletion_tests
 from fs_engine.numerics.arrays import Floats
-from fs_engine.numerics.progress import no_progress
 
 SAMPLES = {"network": 200, "forest": 100}
 STEPS = {"n/2": ROWS // 2, "3n/4": 3 * ROWS // 4, "n": ROWS}
@@ -34,7 +33,7 @@ def last_step(
         t, f, columns, df = curve.t[-1], curve.f[-1], curve.f_columns[-1], curve.t_df[-1] + 1
     else:
         added = Added.of(w[:, None])
-        found = family_of(model).partial(Sample(X, y), added, seed, no_progress)
+        found = family_of(model).fitted(Sample(X, y), seed).adding(added)
         left, df = found.residuals, float(ROWS - found.df)
         t, f, columns = deletion_tests(left.T @ left, np.sum(left**2, axis=0), df)
     return stats.t.sf(t, df - 1), stats.f.sf(f, columns, df - columns)

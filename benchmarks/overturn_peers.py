@@ -6,8 +6,8 @@ import numpy as np
 from scipy import special
 
 from fs_engine.design import Sample
-from fs_engine.findings.overturn.refits import Refitter
-from fs_engine.findings.overturn.search import Target
+from fs_engine.findings.overturn import search
+from fs_engine.fits.linear import linear_fit
 from fs_engine.inference.covariance import Covariance
 from fs_engine.likelihoods import NORMAL, likelihood_named
 from fs_engine.numerics.progress import no_progress
@@ -16,9 +16,9 @@ from fs_engine.numerics.progress import no_progress
 def target_of(X, y, column, logistic=False):
     """Ours without a Forward Search, for which the largest residuals stand in."""
     distribution = likelihood_named("binomial", "logit") if logistic else NORMAL
-    refitter = Refitter(distribution, Sample(X, y), Covariance(), no_progress)
-    last = np.argsort(-np.abs(refitter.whole.residual))
-    return Target(refitter, column + 1, refitter.whole.tested(column + 1), last)
+    fit = linear_fit(distribution, Sample(X, y))
+    last = np.argsort(-np.abs(fit.working_residual))
+    return search.target_of(fit, column + 1, Covariance(), last, no_progress)
 
 
 class Plain:

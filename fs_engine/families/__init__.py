@@ -41,13 +41,21 @@ def family_of(
     if isinstance(model, FixedSpec):
         raise InputError("A fixed model needs a table's columns: give it to `analyse`.", "models")
     is_linear = model is None or isinstance(model, LinearSpec)
-    if distribution and not distribution.is_normal:
+    if distribution and not (distribution.is_normal or distribution.by_deviance):
+        from fs_engine.families.parametric import ParametricFamily
+
+        if not is_linear:
+            raise InputError(
+                f"The distribution {distribution.name} needs the kind linear.", "models"
+            )
+        return ParametricFamily(distribution=distribution)
+    if distribution and distribution.by_deviance:
         from fs_engine.families.generalised.family import GeneralisedFamily
         from fs_engine.families.glm.family import GlmFamily
         from fs_engine.families.neural.deviance import DevianceNetwork
 
         if is_linear or (isinstance(model, NeuralSpec) and not model.hidden):
-            return GlmFamily(distribution)
+            return GlmFamily(distribution=distribution)
         if isinstance(model, NeuralSpec):
             return GeneralisedFamily(DevianceNetwork(model, distribution))
         return GeneralisedFamily(_estimator(model, X, deleted, distribution))

@@ -5,31 +5,29 @@ out of fold, and which a family may override with something faster.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from fs_engine.design.sample import Sample, Term
+from fs_engine.fits.base import EXACT, Fit, Predictor
+from fs_engine.fits.learner import LearnerFit
 from fs_engine.inference.added_variable import Added, DeletionCurve, deletion_tests
 from fs_engine.inference.covariance import Covariance
-from fs_engine.inference.folds import Fit, HeldOut, random_folds
-from fs_engine.inference.partials import Controls, Partial, RobustSteps, linear_partial
+from fs_engine.inference.partials import RobustSteps
 from fs_engine.likelihoods import NORMAL, Likelihood
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.outliers.confirmation import confirmed_candidates
 from fs_engine.outliers.law import Candidates
-from fs_engine.outliers.screening import EXACT, Screening
+from fs_engine.outliers.screening import Screening
 from fs_engine.search.loop import Refits, first_order, grow, with_restated
 from fs_engine.search.steps import grid
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
 from fs_engine.spec.models import RegressorOptions
-
-Partials = Callable[[Term, Added, Progress], Partial]
 
 _DEFAULTS = RegressorOptions(folds=5)
 # In how many steps each fold is refitted. A deletion search's controls follow every step anyway.
@@ -49,6 +47,7 @@ class Family(ABC):
     """Whether fits with different terms share their work, and so cost little."""
     takes_weights = False
     """Whether `fit` heeds the sample's weights. If not, a sample that has them is refused."""
+    _fit_type = LearnerFit
 
     def __init__(
         self, options: RegressorOptions = _DEFAULTS, distribution: Likelihood = NORMAL
@@ -68,12 +67,12 @@ class Family(ABC):
         return brief
 
     @abstractmethod
-    def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
+    def fit(self, sample: Sample, seed: int, progress: Progress) -> Predictor:
         """An ordinary fit, as a user would make it. It predicts the mean at an offset of 0."""
 
-    def residual(self, sample: Sample, predicted: Floats) -> Floats:
-        """Its square is each row's weighted loss."""
-        return sample.weighted(self.distribution.residual(sample.y, predicted))
+    def fitted(self, sample: Sample, seed: int = 0) -> Fit:
+        """The model on all these rows, as the findings use it."""
+        return self._learner(sample, seed)
 
     def rows_needed(self, columns: int) -> int:
         """Half the rows must feed the controls, and those of them in other folds the fit."""
@@ -112,38 +111,33 @@ class Family(ABC):
         """Raise InputError if a search cannot begin from these rows."""
 
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
-        held = self._folds(sample, seed)
-        order = self._first_order(held, start, share_of(progress, 0.0, 0.15))
-        m, stepping = self._sizes(sample, start), share_of(progress, 0.15, 1.0)
-        return grow(held, self.residual, m, order, self._refits, stepping)
+        fit = self._learner(sample, seed)
+        order = self._first_order(fit, start, share_of(progress, 0.0, 0.15))
+        stepping = share_of(progress, 0.15, 1.0)
+        return grow(fit, self._sizes(sample, start), order, self._refits, stepping)
 
     def screen(
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
     ) -> Candidates:
         """The rows of the main search that normal errors of one variance would not explain."""
-        return confirmed_candidates(self._folds(sample, seed), trace, test_from, seed, progress)
+        return confirmed_candidates(self._learner(sample, seed), trace, test_from, seed, progress)
 
-    def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
-        """The outcome, if these rows are the outliers."""
-        residual = self._residual(self._folds(sample, seed), ~flagged, progress)
-        return Screening.of(sample.y, flagged, residual)
-
-    def as_reported(self, sample: Sample, found: Screening) -> Screening:
+    def as_reported(self, sample: Sample, screening: Screening) -> Screening:
         """For the result's tables."""
-        return found
+        return screening
 
     def deletion_search(
         self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress
     ) -> DeletionCurve:
         """Search on a sample that lacks a term, and test that term at each step."""
-        held, steps = self._folds(sample, seed), list[tuple[float, ...]]()
-        controls = self._controls(sample, added, seed, share_of(progress, 0.0, 0.1))
+        fit, steps = self._learner(sample, seed), list[tuple[float, ...]]()
+        controls = fit.controls(added, share_of(progress, 0.0, 0.1))
         m = self._sizes(sample, start)
         robust = RobustSteps(added, m, np.arange(len(m)), with_f=True)
 
         def test(subset: Flags, predicted: Floats, stage: Progress) -> None:
             left = controls.partial(subset, predicted, stage)
-            m, cross = len(left.residuals), left.residuals.T @ left.residuals
+            m, cross = len(left.residuals), left.products.copy()
             cross[0, 0] *= cross[0, 0] > m * EXACT**2
             sizes = np.sum(controls.targets[subset] ** 2, axis=0)
             t, f, tested = deletion_tests(cross, sizes, float(m - left.df))
@@ -153,71 +147,32 @@ class Family(ABC):
 
         starting, stepping = share_of(progress, 0.1, 0.15), share_of(progress, 0.15, 1.0)
         order = first_order(sample, controls.smooth_residual, start.rows, starting)
-        trace = grow(held, self.residual, m, order, self._deletion_refits(added), stepping, test)
+        refits = Refits(DELETION_REFITS, last=added.response_predicted)
+        trace = grow(fit, m, order, refits, stepping, test)
         names = ("t", "t_df", "f", "f_columns")
         series = with_restated(dict(zip(names, np.array(steps).T.copy(), strict=True)))
         series |= robust.series(series["t"], series["f"])
         return DeletionCurve.of(added, m, trace.moves.last_entries(), **series)
 
-    def predict_response(self, sample: Sample, added: Added, seed: int, told: Progress) -> Floats:
-        """`added.response_predicted`, made now if it is missing."""
-        known = added.response_predicted
-        return self._folds(sample, seed).predict(told) if known is None else known
-
-    def predict_columns(self, sample: Sample, added: Added, seed: int, told: Progress) -> Floats:
-        """Likewise `added.columns_predicted`."""
-        if added.columns_predicted is not None:
-            return added.columns_predicted
-        from fs_engine.inference.imitation import predicted_columns  # It loads scikit-learn.
-
-        return predicted_columns(self._folds(sample, seed), added, told)
-
-    def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
-        """What the deletion tests rest on when the subset is all these rows, with no search."""
-        if self.is_straight:
-            return linear_partial(sample, added)
-        controls = self._controls(sample, added, seed, share_of(progress, 0.0, 0.5))
-        predicted = self.predict_response(sample, added, seed, share_of(progress, 0.5, 0.9))
-        every = np.ones(len(sample), np.bool_)
-        left = controls.partial(every, predicted, share_of(progress, 0.9, 1.0))
-        left.residuals[:, 0] *= controls.response.scale
-        return left
-
-    def lacking(self, sample: Sample, term: Term) -> Sample:
-        """What a term is tested against. A learner could recover `a` from `a:b`, so both go."""
-        is_learner = self.can_refit and not self.is_straight
-        return sample.without(replace(term, columns=term.columns + term.outer_columns * is_learner))
-
-    def partials(self, sample: Sample, covariance: Covariance, seed: int) -> Partials:
-        """`partial` for each of this sample's own terms in turn."""
-        return lambda term, added, told: self.partial(self.lacking(sample, term), added, seed, told)
-
-    def held_out(self, sample: Sample, fold: Ints, seeds: list[int], training: Flags) -> HeldOut:
-        return HeldOut(self.fit, sample, fold, seeds, training, self.distribution)
+    def _learner(self, sample: Sample, seed: int) -> LearnerFit:
+        rows, folds = np.ones(len(sample), np.bool_), self.options.folds
+        return self._fit_type(
+            self.distribution,
+            sample,
+            rows,
+            seed,
+            None,
+            folds,
+            train=self.fit,
+            has_slopes=self.is_straight,
+        )
 
     def _sizes(self, sample: Sample, start: Start) -> Ints:
         """A learner cannot work from a handful of rows, so a start is made up to half of them."""
         return grid(max(len(sample) // 2, len(start.rows or ())), len(sample), self.options.steps)
 
-    def _controls(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Controls:
-        if self.is_straight:
-            return Controls(sample, added, seed, is_straight=True)
-        columns = self.predict_columns(sample, added, seed, progress)
-        return Controls(sample, replace(added, columns_predicted=columns), seed)
+    def _first_order(self, fit: Fit, start: Start, progress: Progress) -> Floats:
+        def residual_from(rows: Flags, stage: Progress) -> Floats:
+            return fit.on(rows).residuals(stage).values
 
-    def _deletion_refits(self, added: Added) -> Refits:
-        return Refits(DELETION_REFITS, last=added.response_predicted)
-
-    def _first_order(self, held: HeldOut, start: Start, progress: Progress) -> Floats:
-        return first_order(
-            held.sample, lambda rows, stage: self._residual(held, rows, stage), start.rows, progress
-        )
-
-    def _residual(self, held: HeldOut, subset: Flags, progress: Progress) -> Floats:
-        return self.residual(held.sample, held.on(subset).predict(progress))
-
-    def _folds(self, sample: Sample, seed: int) -> HeldOut:
-        random, count = np.random.default_rng(seed), self.options.folds
-        fold = random_folds(sample, count, random)
-        seeds = random.integers(2**31, size=count).tolist()
-        return self.held_out(sample, fold, seeds, np.ones(len(sample), np.bool_))
+        return first_order(fit.sample, residual_from, start.rows, progress)

@@ -170,7 +170,8 @@ class _Judge:
         if found is None:
             left = replace(candidates, flagged=flagged)
             flagged = self.outliers(left, share_of(progress, 0.0, 0.3))
-            found = self._family.without(self._sample, flagged, seed, share_of(progress, 0.3, 1.0))
+            fit = self._family.fitted(self._sample, seed).on(~flagged)
+            found = Screening.of(fit, fit.residuals(share_of(progress, 0.3, 1.0)))
             self._judged.append((candidates.flagged, found))
         own = {
             "signal_step": candidates.signal_step if len(found.outliers) else None,

@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from fs_engine.design import Design, Term
 from fs_engine.families.base import Family
 from fs_engine.findings.measures import accuracy_of
-from fs_engine.inference.folds import HeldOut, blocked_folds, fold_clusters, random_folds
+from fs_engine.fits.base import Fit
+from fs_engine.inference.folds import Folds, blocked_folds, fold_clusters, random_folds
 from fs_engine.numerics.arrays import Flags, Floats, Ints, StoredFloats, mask_of, number
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.progress import Progress, stages_of
@@ -42,7 +43,7 @@ class Validation:
 
     def held_out(
         self, family: Family, training: Flags, stretch: slice = slice(None), capped: bool = False
-    ) -> HeldOut:
+    ) -> Fit:
         """Folds are whole clusters, or else blocks of time, or else random."""
         sample, seed = self.design.sample.take(stretch), seed_for(self.seed, "folds")
         by_time = sample.in_time_order and (stretch != slice(None) or not self._by_cluster)
@@ -55,7 +56,11 @@ class Validation:
                 np.flatnonzero(training), MOST_TRAINING_ROWS, np.random.default_rng(seed)
             )
             training = mask_of(some, len(sample))
-        return family.held_out(sample, fold, [seed_for(self.seed, "refits")] * FOLDS, training)
+        return (
+            family.fitted(sample)
+            .on(training)
+            .in_folds(Folds(fold, [seed_for(self.seed, "refits")] * FOLDS))
+        )
 
     def without(self, term: Term) -> list[Term]:
         """The terms that are left when it goes, with those that contain it."""
@@ -74,7 +79,7 @@ class Validation:
         """Of every row, scaled so that the mean square on `rows` is their weighted mean loss."""
         sample = self.design.sample
         unit = 1.0 if sample.weights is None else np.sqrt(sample.weights[rows].mean())
-        return family.residual(sample, predicted) / unit
+        return family.distribution.weighted_residual(sample, predicted) / unit
 
     def accuracy(self, family: Family, predicted: Floats, rows: Flags) -> Accuracy:
         return accuracy_of(family.distribution, self.design.sample, predicted, rows)
@@ -116,7 +121,7 @@ def judge_full(
 ) -> Judged:
     kept, row_sets, sample = main.kept, _row_sets(main.kept), validation.design.sample
     stages = stages_of(progress, 2)
-    means = [validation.held_out(family, rows).predict(next(stages)) for rows in row_sets]
+    means = [validation.held_out(family, rows).out_of_fold(next(stages)) for rows in row_sets]
     found = [validation.accuracy(family, *own) for own in zip(means, row_sets, strict=True)]
     shift, error = (rmse(sample.weighted(own - means[0])[kept]) for own in (means[-1], sample.y))
     return Judged(
@@ -154,7 +159,7 @@ def errors_without(
         for term in terms:
             stage, predicted = next(stages), on_all_rows.get(term.name) if rows.all() else None
             if predicted is None:
-                predicted = held.predict(stage, validation.without(term))
+                predicted = held.out_of_fold(stage, validation.without(term))
             if not family.shares_fits:
                 on_kept.setdefault(term.name, predicted)
             error = rmse(validation.residual(family, predicted, rows)[rows])

@@ -60,7 +60,7 @@ def compare(
     for own, stage in zip((baseline, challenger), stages_of(progress, 2), strict=True):
         predicted = own.predicted
         if is_capped or not np.array_equal(own.main.kept, either):
-            predicted = validation.held_out(own.family, either, capped=is_capped).predict(stage)
+            predicted = validation.held_out(own.family, either, capped=is_capped).out_of_fold(stage)
         residuals.append(validation.residual(own.family, predicted, either)[rows])
     gain, errors = gains(validation, *residuals), (rmse(residuals[0]), rmse(residuals[1]))
     covariance = Covariance.robust(design.sample)

@@ -1,22 +1,19 @@
-"""The bias of predictions as they are, and given coefficients against the data's own."""
+"""The bias of predictions as they are, and given coefficients against the data's sample."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
 from fs_engine.design.matrix import Design
 from fs_engine.design.sample import Sample, columns_of
-from fs_engine.families.fixed.family import SCORE, FixedFamily
 from fs_engine.families.fixed.scores import given_coefficients
-from fs_engine.families.linear.refits import LinearPartials
-from fs_engine.findings.effects import Tester
 from fs_engine.findings.regression import regression_table
-from fs_engine.inference.added_variable import Added
+from fs_engine.fits.fixed import FixedFit
+from fs_engine.fits.linear import linear_fit
 from fs_engine.inference.covariance import Covariance, mean_test
 from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Flags, Floats, number
-from fs_engine.numerics.progress import Progress, no_progress
+from fs_engine.numerics.progress import Progress
 from fs_engine.numerics.student import t_chance
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.deployed import Bias, CoefficientCheck, Deployed
@@ -54,35 +51,28 @@ def _level_p(
     return float(t_chance(t, df))
 
 
-def bias_of(family: FixedFamily, sample: Sample, rows: Flags, alpha: float) -> Bias:
-    whole, covariance = family.recalibration(sample), Covariance.robust(sample)
-    own = whole.take(rows)
-    predicted = family.predicted(sample)[rows]
-    distribution = family.distribution
-    size = own.mean(np.abs(own.y)) or np.nan
-    share = own.mean(predicted - own.y) / size
-    p = _level_p(distribution, own, predicted, covariance.take(rows))
+def bias_of(fit: FixedFit, alpha: float) -> Bias:
+    """On the fit's rows."""
+    recalibration, distribution = fit.recalibration, fit.distribution
+    sample, predicted = recalibration.inside, fit.predicted[fit.rows]
+    covariance = Covariance.robust(fit.sample)
+    size = sample.mean(np.abs(sample.y)) or np.nan
+    share = sample.mean(predicted - sample.y) / size
+    p = _level_p(distribution, sample, predicted, fit.restricted(covariance))
     slope = error = slope_p = np.nan
     systematic = abs(share)
-    if whole.X.shape[1] and can_recalibrate(distribution, own):
-        used = covariance.needed(distribution.has_unit_dispersion(own))
-        effect = Tester(family.linear, whole, used, rows, 0).effect(
-            SCORE, Added(whole.X, True), no_progress
-        )
-        fit = family.linear.fit(own, 0, no_progress)
+    if sample.X.shape[1] and can_recalibrate(distribution, sample):
+        used = covariance.needed(distribution.has_unit_dispersion(sample))
         systematic = (
-            own.mean(np.abs(predicted - distribution.shifted(fit.predict(own.X), own.offset)))
-            / size
+            sample.mean(np.abs(predicted - recalibration.residuals().fitted[fit.rows])) / size
         )
-        if effect.adjustment and effect.t:
-            slope, error = effect.slope, abs(effect.slope / effect.t)
-            slope_p = effect.adjustment._replace(inflation=1.0).p(
-                ((slope - 1) / max(error, 1e-12)) ** 2
-            )
+        if (tested := recalibration.coefficient(1, used)) and tested.estimate:
+            slope, error = tested.estimate, tested.error
+            slope_p = float(t_chance((slope - 1) / max(error, 1e-12), tested.adjustment.df))
     return Bias(
-        rows=len(own),
-        mean_observed=number(own.mean(own.y)),
-        mean_predicted=number(own.mean(predicted)),
+        rows=len(sample),
+        mean_observed=number(sample.mean(sample.y)),
+        mean_predicted=number(sample.mean(predicted)),
         share=number(share),
         p=number(p),
         slope=number(slope),
@@ -95,45 +85,41 @@ def bias_of(family: FixedFamily, sample: Sample, rows: Flags, alpha: float) -> B
 
 
 def deployed_findings(
-    family: FixedFamily,
+    fit: FixedFit,
     design: Design,
     given: Mapping[str, float] | None,
     level: float,
     main: Screening,
     progress: Progress,
 ) -> Deployed:
-    sample, kept = design.sample, main.kept
-    whole = bias_of(family, sample, np.ones_like(kept), 1 - level)
+    whole, kept = bias_of(fit, 1 - level), main.kept
     progress(0.5)
     return Deployed(
         bias=whole,
-        bias_without_outliers=whole if kept.all() else bias_of(family, sample, kept, 1 - level),
-        coefficients=None if given is None else _checks(family, design, given, kept, 1 - level),
+        bias_without_outliers=whole if kept.all() else bias_of(fit.on(kept), 1 - level),
+        coefficients=None if given is None else _checks(design, given, kept, 1 - level),
     )
 
 
 def _checks(
-    family: FixedFamily, design: Design, given: Mapping[str, float], kept: Flags, alpha: float
+    design: Design, given: Mapping[str, float], kept: Flags, alpha: float
 ) -> dict[str, CoefficientCheck]:
     values, terms = given_coefficients(design, given)
     written, used = design.as_written, columns_of(terms)
-    names = tuple(written.column_names[j] for j in used)
-    sample = written.sample.only(terms).take(kept)
-    covariance = Covariance.robust(design.sample).take(kept)
-    partials = family.linear.partials(sample, covariance, 0)
-    assert isinstance(partials, LinearPartials)
-    table, checks = regression_table(replace(written, column_names=names), partials, covariance), {}
-    for (name, own), value in zip(
+    names = ("intercept", *(written.column_names[j] for j in used))
+    fit = linear_fit(design.outcome.likelihood, written.sample.only(terms)).on(kept)
+    table, checks = regression_table(names, fit, Covariance.robust(design.sample)), {}
+    for (name, term), value in zip(
         table.terms.items(), values[np.append(0, used + 1)].tolist(), strict=True
     ):
         t = np.nan
-        if own.coefficient is not None and own.standard_error is not None:
-            t = (own.coefficient - value) / max(own.standard_error, 1e-9 * abs(value), 1e-300)
-        chance = float(t_chance(t, own.df or np.nan))
+        if term.coefficient is not None and term.standard_error is not None:
+            t = (term.coefficient - value) / max(term.standard_error, 1e-9 * abs(value), 1e-300)
+        chance = float(t_chance(t, term.df or np.nan))
         checks[name] = CoefficientCheck(
             given=value,
-            estimate=own.coefficient,
-            standard_error=own.standard_error,
+            estimate=term.coefficient,
+            standard_error=term.standard_error,
             t=number(t),
             differs=chance < alpha / len(table.terms),
         )

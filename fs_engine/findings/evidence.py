@@ -9,26 +9,27 @@ from pydantic import BaseModel
 from fs_engine.design.matrix import Design
 from fs_engine.design.sample import Sample, Term
 from fs_engine.families.base import Family
-from fs_engine.families.linear.refits import LinearPartials
-from fs_engine.findings.effects import AUTOCORRELATED, Effect, Tester, verdict_of
+from fs_engine.findings.effects import AUTOCORRELATED, filtered_effect, verdict_of
 from fs_engine.findings.influence import (
     added_variable_plot,
     change_in_correlation,
     responsible,
     score_push,
 )
-from fs_engine.findings.regression import regression_table
+from fs_engine.findings.regression import written_table
 from fs_engine.findings.remote import MOST_REMOTE, remote_rows
 from fs_engine.findings.unequal_spread import SpreadCheck
+from fs_engine.fits.parametric import ParametricFit
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
+from fs_engine.inference.effects import Effect
 from fs_engine.inference.serial import PERSISTENT, autocorrelation, period_means, persistence
 from fs_engine.numerics.arrays import Floats, mask_of
 from fs_engine.numerics.progress import Progress, no_progress, share_of, stages_of
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.display import FRAGILE
 from fs_engine.result.findings import EffectTest, Verdict
-from fs_engine.result.search import Regression, RegressionTable
+from fs_engine.result.search import Regression
 
 
 class Evidence(BaseModel):
@@ -67,45 +68,52 @@ def weigh(
     """
     alpha, sample, stages = 1 - level, design.sample, stages_of(progress, 3 * len(terms))
 
+    whole = family.fitted(sample, seed).for_tests
+
     def added(term: Term) -> Added:
         if term.name in known:
             overall = known[term.name]
             instead = on_kept_rows.get(term.name)
             return overall if main.kept.all() else replace(overall, response_predicted=instead)
-        own = sample.X[:, term.columns]
-        return Added(own, own.shape[1] == 1) if family.is_straight else Added.of(own)
+        return whole.added(term)
 
-    kept = Tester(family, sample, Covariance() if robust.kind == "hc3" else robust, main.kept, seed)
-    spread = SpreadCheck(kept, terms, added, alpha, share_of(progress, 0.0, 1 / 3))
+    kept, covariance = whole.on(main.kept), Covariance() if robust.kind == "hc3" else robust
+    spread = SpreadCheck(kept, whole, terms, added, alpha, share_of(progress, 0.0, 1 / 3))
     # Sampling weights always need HC3, and precision weights lose little by it.
     if robust.needed(family.distribution.has_unit_dispersion(sample)).kind == "hc3" and (
         design.weights is not None
         or spread.matters(len(design.terms), bool(main.errors and main.errors.spread_follows))
     ):
-        kept = spread.robust
+        covariance = robust
     rows, least, on_kept = main.kept, family.rows_needed(sample.X.shape[1]), {}
     for term in terms:
         own, columns = added(term), sample.X[:, term.columns]
-        effect = on_kept[term] = kept.effect(term, own, next(stages))
-        remote = remote_rows(term, own, columns, kept, effect, alpha, least, next(stages))
+        effect = on_kept[term] = kept.test(term, covariance, own, next(stages))
+        remote = remote_rows(
+            term, own, columns, kept, covariance, effect, alpha, least, next(stages)
+        )
         fewer = rows & ~mask_of(remote, len(sample))
-        if fewer.sum() >= max(least, (1 - MOST_REMOTE) * len(kept.sample)):
+        if fewer.sum() >= max(least, (1 - MOST_REMOTE) * len(kept.inside)):
             rows = fewer
-    clean, whole = kept.on(rows), kept.on(np.ones(len(sample), np.bool_))
+    clean = kept.on(rows)
     coefficient, found = _persistence(family, sample, robust, main), Evidences(of={})
     for term, stage in zip(terms, stages, strict=False):
         own = added(term)
         without = (
-            on_kept[term] if clean is kept else clean.effect(term, own, share_of(stage, 0.0, 0.5))
+            on_kept[term]
+            if clean is kept
+            else clean.test(term, covariance, own, share_of(stage, 0.0, 0.5))
         )
         overall = without
         if whole is not clean:
-            overall = whole.effect(term, known.get(term.name, own), share_of(stage, 0.5, 1.0))
+            overall = whole.test(
+                term, covariance, known.get(term.name, own), share_of(stage, 0.5, 1.0)
+            )
         verdict, filtered = verdict_of(without, overall, alpha), None
         tester, shown = (whole, overall) if verdict == "outlier_driven" else (clean, without)
         if coefficient is not None and np.isfinite(np.fmax(shown.t, shown.f)):
             tested = known.get(term.name, own) if tester is whole else own
-            filtered = tester.filtered(term, tested, coefficient, no_progress)
+            filtered = filtered_effect(tester, term, tested, covariance, coefficient)
             verdict = verdict if not filtered or _agree(shown, filtered, alpha) else "inconclusive"
         named = np.empty(0, np.int64)
         if verdict in FRAGILE:
@@ -113,12 +121,12 @@ def weigh(
             if main.fitted is None:
                 left = kept.partial(term, own, no_progress)
                 plot = added_variable_plot(
-                    family.lacking(sample, term), own.columns, main.residual, left, rows
+                    whole.without(term).sample, own.columns, main.residual, left, rows
                 )
                 push = change_in_correlation(plot[rows], plot[~rows], direction)
             else:
                 push = score_push(
-                    family, sample, term, own.columns, rows, direction, shown is overall
+                    whole.distribution, sample, term, own.columns, rows, direction, shown is overall
                 )
             named = responsible(push if shown is overall else -push, rows)
         found.of[term.name] = Evidence(
@@ -126,32 +134,24 @@ def weigh(
             without_outliers=without.record(alpha),
             all_rows=overall.record(alpha),
             filtered=filtered and filtered.record(alpha),
-            is_robust=kept.covariance.kind != "classical",
+            is_robust=covariance.kind != "classical",
             responsible=named.tolist(),
-            remote_count=len(kept.sample) - len(clean.sample),
+            remote_count=len(kept.inside) - len(clean.inside),
             shared=on_kept[term].shared,
         )
         stage(1.0)
-    if family.has_coefficients and isinstance(whole.partials, LinearPartials):
-        table = _table(design, whole)
+    if (
+        family.has_coefficients
+        and isinstance(whole, ParametricFit)
+        and isinstance(clean, ParametricFit)
+    ):
+        table = written_table(design, whole, covariance)
         found.regression = Regression(
             all_rows=table,
-            without_outliers=table if clean is whole else _table(design, clean),
+            without_outliers=table if clean is whole else written_table(design, clean, covariance),
             remote_rows=np.sort(design.rows[main.kept & ~rows]).tolist(),
         )
     return found
-
-
-def _table(design: Design, tester: Tester) -> RegressionTable:
-    """With the coefficients as a formula writes them, and beside them the average effects."""
-    assert isinstance(tester.partials, LinearPartials)
-    table = regression_table(design, tester.partials, tester.covariance)
-    if design.written is None:
-        return table
-    written = _table(design.as_written, tester.with_columns(design.written.X))
-    pairs = zip(written.terms, table.terms.items(), strict=True)
-    written.average_effects = {name: own for name, (label, own) in pairs if label != name}
-    return written
 
 
 def _persistence(

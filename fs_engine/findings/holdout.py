@@ -41,7 +41,7 @@ def holdout_findings(
     """`linear` is the linear model of the same distribution."""
     sample, distribution, alpha = held.sample, family.distribution, 1 - spec.level
     if isinstance(family, FixedFamily):
-        predicted = family.predicted(sample)
+        predicted = family.fitted(sample).predicted
     else:
         fit = family.fit(
             fitted.sample, seed_for(spec.seed, "holdout"), share_of(progress, 0.0, 0.5)
@@ -82,8 +82,8 @@ def holdout_findings(
         rows=len(sample),
         accuracy=accuracy_of(distribution, sample, predicted, every),
         accuracy_without_outliers=accuracy_of(distribution, sample, predicted, kept),
-        bias=bias_of(fixed, sample, every, alpha),
-        bias_without_outliers=bias_of(fixed, sample, kept, alpha),
+        bias=bias_of(fixed.fitted(sample), alpha),
+        bias_without_outliers=bias_of(fixed.fitted(sample).on(kept), alpha),
         outliers=held.rows[outliers].tolist(),
         ids=held.ids_at(outliers),
         loss_ratio=number(ratio),
@@ -94,7 +94,9 @@ def holdout_findings(
 
 
 def _losses(family: Family, sample: Sample, predicted: Floats) -> Floats:
-    return np.asarray(family.residual(sample, predicted) ** 2 / sample.row_weights.mean())
+    return np.asarray(
+        family.distribution.weighted_residual(sample, predicted) ** 2 / sample.row_weights.mean()
+    )
 
 
 def _as_risky_as(held: Floats, others: Floats) -> Floats:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from fs_engine.design.sample import Sample, Term
-from fs_engine.families.base import Family
 from fs_engine.fits.scoring import CLOSE_FIT, Fitter
 from fs_engine.inference.partials import Partial
+from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.least_squares import LeastSquares
 
@@ -35,7 +35,7 @@ def added_variable_plot(
 
 
 def score_push(
-    family: Family,
+    distribution: Likelihood,
     sample: Sample,
     term: Term,
     added: Floats,
@@ -48,7 +48,7 @@ def score_push(
     A `direction` of 0 stands for an effect that has none. Rows then drive it by agreeing with each
     other, or hide it by opposing the clean rows' coefficients.
     """
-    fitter, own = Fitter(family.distribution, sample), np.add(term.columns, 1)
+    fitter, own = Fitter(distribution, sample), np.add(term.columns, 1)
     fit = fitter.fit_with_shape(clean, CLOSE_FIT)
     working = fitter.working(fit)
     weights = working.root**2 * clean

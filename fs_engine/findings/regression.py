@@ -1,87 +1,71 @@
 """The regression table."""
 
-from typing import Any
-
 import numpy as np
 
 from fs_engine.design import Design
-from fs_engine.families.glm.refits import GlmPartials
-from fs_engine.families.linear.refits import LinearPartials
-from fs_engine.inference.covariance import NORMAL_DF, Adjustment, Covariance, lags_for
-from fs_engine.numerics.arrays import number, series
-from fs_engine.numerics.student import t_chance
+from fs_engine.fits.parametric import ParametricFit
+from fs_engine.inference.covariance import Covariance, lags_for
+from fs_engine.numerics.arrays import Floats, number
 from fs_engine.result.search import RegressionTable, Term
+
+
+def written_table(design: Design, fit: ParametricFit, covariance: Covariance) -> RegressionTable:
+    """With the coefficients as a formula writes them, and beside them the average effects."""
+    table = regression_table(design.coefficient_names, fit, covariance)
+    if design.written is None:
+        return table
+    as_written = fit.of_sample(design.as_written.sample).on(fit.rows)
+    written = regression_table(design.as_written.coefficient_names, as_written, covariance)
+    pairs = zip(written.terms, table.terms.items(), strict=True)
+    average_effects = {name: term for name, (label, term) in pairs if label != name}
+    return written.model_copy(update={"average_effects": average_effects})
 
 
 @np.errstate(divide="ignore", invalid="ignore")
 def regression_table(
-    design: Design, found: LinearPartials, covariance: Covariance
+    names: tuple[str, ...], fit: ParametricFit, covariance: Covariance
 ) -> RegressionTable:
-    """`found` and `covariance` are of the same rows."""
-    fit, columns, rank = found.fit, found.fit.columns, found.fit.rank
-    scale = fit.scale() if fit.scale() > columns.finest_scale else 0.0
-    glm = found if isinstance(found, GlmPartials) else None
-    free = float(fit.rows - rank)
-    if glm and glm.has_unit_dispersion and covariance.kind == "classical":
-        scale, free = 1.0, NORMAL_DF
-    determined = fit.determined()
-    coefficients = np.where(determined, fit.coefficients(), np.nan)
-    unit_errors = np.full(columns.p, np.nan)
-    adjustments = [Adjustment(1.0, 1, free, "classical")] * columns.p
-    for j in np.flatnonzero(determined).tolist():
-        _, pull, unit_errors[j] = fit.contrast(j)
-        if scale and covariance.kind != "classical":
-            adjustments[j] = found.sandwich.adjustment(pull[None])
-    inflation, _, df = np.array([own[:3] for own in adjustments]).T
-    errors = unit_errors * scale / columns.scales[columns.p] * np.sqrt(inflation)
-    t = coefficients / errors if scale else np.full(columns.p, np.nan)
-
-    # Below the constant's row, R holds each column's variation about its mean.
-    variation = np.linalg.norm(fit.factor[1:], axis=0)
-    response_spread = variation[rank] * columns.scales[columns.p]
-    to_standard = np.zeros(columns.p)
-    to_standard[fit.used] = variation[:rank] * columns.scales[: columns.p][fit.used]
-    to_standard /= response_spread
-    standard_errors = errors * to_standard
-    standard_errors[0] = scale / response_spread * np.sqrt((fit.rows - 1) / fit.rows)
-
-    extras: dict[str, Any] = {"r2": number(1 - (fit.factor[rank, rank] / variation[rank]) ** 2)}
-    if glm:  # The link's scale has no spread of its own, so only the predictors are standardised.
-        to_standard = np.append(np.nan, columns.X.std(axis=0, ddof=1))
-        standard_errors, extras = errors * to_standard, _of_the_likelihood(glm, scale)
-    fields = {
-        "coefficient": series(coefficients),
-        "standard_error": series(errors),
-        "t": series(t),
-        "p": series(t_chance(t, df)),
-        "df": series(df),
-        "standardised": series(coefficients * to_standard + 0.0),
-        "standardised_error": series(standard_errors),
-    }
-    return RegressionTable(
-        rows=fit.rows,
-        terms={
-            name: Term(
-                covariance=adjustments[j].kind,
-                **{field: values[j] for field, values in fields.items()},
-            )
-            for j, name in enumerate(design.coefficient_names)
-        },
-        scale=number(scale),
-        **extras,
-        covariance=covariance.kind,
-        lags=lags_for(len(np.unique(covariance.periods)))
-        if covariance.is_serial and covariance.periods is not None
-        else None,
+    """`names` has one for each of the fit's parameters."""
+    (to_standard, intercept_error), terms = _standardisation(fit), {}
+    for place, name in enumerate(names):
+        tested = fit.coefficient(place, covariance)
+        estimate, error = (tested.estimate, tested.error) if tested else (np.nan, np.nan)
+        df = tested.adjustment.df if tested else fit.classical_df(covariance)
+        terms[name] = Term(
+            coefficient=number(estimate),
+            standard_error=number(error),
+            t=number(tested.t) if tested else None,
+            p=number(tested.p) if tested else None,
+            df=number(df),
+            covariance=tested.adjustment.kind if tested else "classical",
+            standardised=number(estimate * to_standard[place] + 0.0),
+            standardised_error=number(error * to_standard[place] if place else intercept_error),
+        )
+    periods = fit.restricted(covariance).periods
+    statistics = {name: number(value) for name, value in fit.statistics(covariance).items()}
+    return RegressionTable.model_validate(
+        {"r2": None}
+        | statistics
+        | {
+            "rows": fit.working.rows,
+            "terms": terms,
+            "scale": number(fit.scale(covariance)),
+            "covariance": covariance.kind,
+            "lags": lags_for(len(np.unique(periods)))
+            if covariance.is_serial and periods is not None
+            else None,
+        }
     )
 
 
-def _of_the_likelihood(found: GlmPartials, scale: float) -> dict[str, Any]:
-    fit = found.glm
-    return {
-        "r2": number(1 - fit.deviance / np.float64(found.deviance_without_predictors())),
-        "deviance": number(fit.deviance),
-        "dispersion": number(scale**2),
-        "alpha": fit.distribution.shape if fit.distribution.name == "negative_binomial" else None,
-        "link_test": number(found.link_test()),
-    }
+def _standardisation(fit: ParametricFit) -> tuple[Floats, float]:
+    """What turns each coefficient into standard units, and the intercept's error in those."""
+    if not fit.is_linear:  # A link's scale has no spread, so only the predictors are standardised.
+        intercepts = np.full(len(fit.distribution.intercepts), np.nan)
+        return np.append(intercepts, fit.inside.X.std(axis=0, ddof=1)), np.nan
+    working, scales = fit.working, fit.working.columns.scales
+    # Below the constant's row, R holds each column's variation about its mean.
+    *of_columns, of_response = np.linalg.norm(working.factor[1:], axis=0)
+    spread, to_standard = of_response * scales[-1], np.zeros(working.columns.p)
+    to_standard[working.used] = of_columns * scales[:-1][working.used] / spread
+    return to_standard, fit.scale(Covariance()) / spread * np.sqrt(1 - 1 / working.rows)

@@ -3,8 +3,11 @@
 import numpy as np
 
 from fs_engine.design.sample import Term
-from fs_engine.findings.effects import Effect, Tester, verdict_of
+from fs_engine.findings.effects import verdict_of
+from fs_engine.fits.base import Fit
 from fs_engine.inference.added_variable import Added
+from fs_engine.inference.covariance import Covariance
+from fs_engine.inference.effects import Effect
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.odd_rows import has_two_values
 from fs_engine.numerics.progress import Progress
@@ -24,7 +27,8 @@ def remote_rows(
     term: Term,
     added: Added,
     own: Floats,
-    kept: Tester,
+    kept: Fit,
+    covariance: Covariance,
     effect: Effect,
     alpha: float,
     least_rows: int,
@@ -36,8 +40,8 @@ def remote_rows(
     def without(doubtful: Flags) -> Effect:
         if not 0 < doubtful.sum() <= min(MOST_REMOTE * len(doubtful), len(doubtful) - least_rows):
             return effect
-        return kept.on(kept.rows & ~mask_of(positions[doubtful], len(own))).effect(
-            term, added, progress
+        return kept.on(kept.rows & ~mask_of(positions[doubtful], len(own))).test(
+            term, covariance, added, progress
         )
 
     if term.levels is None and own.shape[1] > 1:
@@ -50,7 +54,9 @@ def remote_rows(
     # In the plot of the residual without the predictor against the predictor.
     along = _scores(own[kept.rows, 0])
     across = _scores(kept.partial(term, added, progress).residuals[:, 0])
-    across *= kept.is_normal  # Else it would pick rows by their outcome, and bias the rest.
+    across *= (
+        kept.distribution.is_normal
+    )  # Else it would pick rows by their outcome, and bias the rest.
     distance = np.where(along > _REMOTE, np.hypot(along, across), 0.0)
     bound = np.sqrt(2 * np.log(100 * len(along)))  # Passed in 1% of normal samples.
     remote = (distance > _EDGE_OF_GROUP) & (distance.max() > bound)

@@ -98,7 +98,7 @@ def select(
     held, predictors = validation.held_out(family, kept), design.terms
     stages = stages_of(progress, 5 * len(predictors) + 1)
     # Two folds have different fits, so their residuals say nothing of each other.
-    follows = np.append(False, kept[:-1] & (np.diff(held.fold) == 0))[kept]
+    follows = np.append(False, kept[:-1] & (np.diff(held.folds.of_row) == 0))[kept]
     rounding, coefficient = validation.rounding, 0.0
     if design.times is not None and design.sample.clusters is None and follows.any():
         coefficient = persistence(design.X[kept], main.residual[kept], np.flatnonzero(kept))
@@ -125,7 +125,7 @@ def select(
 
     def tried(names: set[str]) -> _Trial:
         stage, chosen = next(stages), [own for own in predictors if own.name in names]
-        found = made.get(frozenset(names)) or scored(names, held.predict(stage, chosen))
+        found = made.get(frozenset(names)) or scored(names, held.out_of_fold(stage, chosen))
         if known:
             made[frozenset(names)] = found
         return found

@@ -43,7 +43,7 @@ def find_stretches(
         size = np.abs(one.main.residual[piece])
         rows = ~flagged[piece] | (size <= _GROSS * np.median(size))
         local = [
-            validation.held_out(own.family, rows, piece).predict(next(stages))[rows]
+            validation.held_out(own.family, rows, piece).out_of_fold(next(stages))[rows]
             for own in (one, other)
         ]
         best = partial(_best, one.family, sample.take(piece).take(rows))
@@ -64,7 +64,7 @@ def find_stretches(
 
 def _best(family: Family, sample: Sample, *predictions: Floats) -> tuple[Floats, Floats]:
     """The one with the least loss, and its residual."""
-    found = ((own, family.residual(sample, own)) for own in predictions)
+    found = ((own, family.distribution.weighted_residual(sample, own)) for own in predictions)
     return min(found, key=lambda own: rmse(own[1]))
 
 

@@ -1,6 +1,7 @@
 """One maximum-likelihood fit, and the least-squares problem that it ends as."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +17,9 @@ from fs_engine.numerics.odd_rows import is_wild
 EXACT_FIT = 1e-17
 """Tolerances, in squared standard errors of the last step, after which far less is left."""
 CLOSE_FIT = 1e-2
-_LEAVE_OUT = 1e280
-_SEPARATED = 1e-9
-_ALPHA_ROUNDS = 20
+_LEAVE_OUT = 1e280  # A penalty that holds a coefficient at 0, and does not overflow.
+_SEPARATED = 1e-9  # Of the mean loss. A row with less has a predictor that is running away.
+_ALPHA_ROUNDS = 20  # Alpha and the slopes are nearly orthogonal, so a few rounds are enough.
 
 
 def scoring_of(
@@ -29,17 +30,17 @@ def scoring_of(
     with_link_test: bool = False,
 ) -> Scoring:
     """For these rows of the sample, in this order. `columns` is unweighted."""
-    p, own = columns.p, columns.values
+    p, scaled = columns.p, columns.values
     weights, offset = sample.row_weights, sample.row_offsets
     values = np.ascontiguousarray(
-        np.vstack([own[:p], own[p + 1 :], sample.y, weights, offset])[:, rows]
+        np.vstack([scaled[:p], scaled[p + 1 :], sample.y, weights, offset])[:, rows]
     )
     fallback, mean = np.zeros(p), sample.mean(sample.y)
     shift = offset.min()
     if distribution.link != "inverse":  # A soft maximum, so that no row begins with a huge mean.
         shift = offset.max() + np.log(sample.mean(np.exp(offset - offset.max())))
     fallback[0] = distribution.predictor(np.array([mean]))[0] - shift
-    width = len(own) + with_link_test
+    width = len(scaled) + with_link_test
     return Scoring(
         distribution.codes,
         values,
@@ -65,18 +66,16 @@ def worst_deviance(distribution: Likelihood, scoring: Scoring) -> float:
     )
 
 
-@dataclass(frozen=True)
-class GlmFit:
+class Estimate(NamedTuple):
     distribution: Likelihood
     """With the alpha that this fit estimates, for a negative binomial."""
     coefficients: Floats
     """In the data's units, the intercept first."""
+    scaled: Floats
+    """The same, for the fitter's `columns`."""
     predictor: Floats
     """The linear predictor of every row of the sample, fitted or not, with its offset."""
     deviance: float
-
-    def predict(self, X: Floats) -> Floats:
-        return self.distribution.mean(X @ self.coefficients[1:] + self.coefficients[0])
 
 
 class Fitter:
@@ -102,13 +101,12 @@ class Fitter:
 
     def fit(
         self, rows: Flags | None = None, used: Ints | None = None, tolerance: float = EXACT_FIT
-    ) -> GlmFit:
+    ) -> Estimate:
         """`used` lists the coefficients to fit, by default all. The others are 0."""
         deviance, values = self.move(rows, used, tolerance), self._scoring.values
         predictor = self.scaled @ values[: self.columns.p] + values[-1]
-        return GlmFit(
-            self.distribution, self.columns.to_data_units(self.scaled), predictor, deviance
-        )
+        coefficients = self.columns.to_data_units(self.scaled)
+        return Estimate(self.distribution, coefficients, self.scaled.copy(), predictor, deviance)
 
     def move(
         self, rows: Flags | None, used: Ints | None, tolerance: float, ridge: float = 0.0
@@ -127,7 +125,7 @@ class Fitter:
                 self._converge(tame, CLOSE_FIT)
         return self._converge(rows, tolerance)
 
-    def fit_with_shape(self, rows: Flags | None = None, tolerance: float = EXACT_FIT) -> GlmFit:
+    def fit_with_shape(self, rows: Flags | None = None, tolerance: float = EXACT_FIT) -> Estimate:
         """Also estimates a negative binomial's alpha, which later fits then keep."""
         estimate = self.fit(rows, tolerance=tolerance)
         if not self.distribution.has_free_shape:
@@ -145,7 +143,7 @@ class Fitter:
                 break
         return estimate
 
-    def working(self, fit: GlmFit) -> Working:
+    def working(self, fit: Estimate) -> Working:
         return fit.distribution.working(self.sample.y, fit.predictor, self.sample.weights)
 
     def _converge(self, rows: Flags, tolerance: float) -> float:
@@ -162,22 +160,23 @@ def means_without_predictors(distribution: Likelihood, sample: Sample) -> Floats
 
 def unit_columns(sample: Sample, added: Floats | None = None) -> Columns:
     """Unweighted, and with a response of no size, so that coefficients are on the link's scale."""
-    own = Columns.of(sample.X, np.zeros(len(sample)), added)
-    own.scales[own.p] = 1.0
-    return own
+    columns = Columns.of(sample.X, np.zeros(len(sample)), added)
+    columns.scales[columns.p] = 1.0
+    return columns
 
 
-def linearised(sample: Sample, distribution: Likelihood, predictor: Floats) -> Sample:
-    """The weighted least-squares problem whose solution and covariance are this fit's.
+def linearised(
+    sample: Sample, distribution: Likelihood, predictor: Floats, rows: Flags | None = None
+) -> Sample:
+    """The weighted least-squares problem whose solution and covariance are this fit's to `rows`.
 
     A row that the fit separates has no weight in the limit, and gets none.
     """
-    own = distribution.working(sample.y, predictor, sample.weights)
-    weights = own.root**2
-    weights[
-        distribution.at_edge(sample.y) & (own.loss < _SEPARATED * own.loss.mean().clip(1e-3))
-    ] = 0.0
-    response = predictor - sample.row_offsets + np.where(weights > 0, own.shift, 0.0)
+    at = distribution.working(sample.y, predictor, sample.weights)
+    usual = (at.loss if rows is None else at.loss[rows]).mean().clip(1e-3)
+    weights = at.root**2
+    weights[distribution.at_edge(sample.y) & (at.loss < _SEPARATED * usual)] = 0.0
+    response = predictor - sample.row_offsets + np.where(weights > 0, at.shift, 0.0)
     return replace(
         sample, y=np.where(weights > 0, response, np.median(response)), weights=weights, offset=None
     )

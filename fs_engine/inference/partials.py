@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fs_engine.design.sample import Sample
-from fs_engine.inference.added_variable import Added
+from fs_engine.inference.added_variable import UNTESTABLE_SHARE, Added
 from fs_engine.inference.controls import (
     fixed_controls,
     informative,
@@ -14,15 +15,14 @@ from fs_engine.inference.controls import (
 )
 from fs_engine.inference.covariance import Adjustment, Covariance, Sandwich
 from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.numerics.sampling import some_of
 from fs_engine.numerics.scaling import Scaling, standardised
 from fs_engine.numerics.smoother import ROWS_TO_FIT, Smoother, left_out
-from fs_engine.numerics.whitening import orthonormal
-
-_DEPENDENT = 1e-10
+from fs_engine.numerics.whitening import orthonormal, whitening_of
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Partial:
     """Shape (rows, 1 + added columns): the model's residual, and then the added columns."""
     df: float
     """The degrees of freedom that the controls use up."""
-    sandwich: Sandwich | None = None
+    sandwich: Callable[[Covariance], Sandwich] | None = None
     """Of the model with the term, if its family knows every row's leverage."""
     has_unit_dispersion: bool = False
     """Whether the residual's variance is known to be 1, as a binary response's is."""
@@ -39,6 +39,13 @@ class Partial:
     """One in each row, if the family has them."""
     straight: bool | None = None
     """Whether a line gives most of what the term adds, where the residuals cannot tell."""
+    given_products: Floats | None = None
+    """A likelihood's information, where the residuals' cross-products only estimate it."""
+
+    @cached_property
+    def products(self) -> Floats:
+        given = self.given_products
+        return self.residuals.T @ self.residuals if given is None else given
 
     def adjustment(self, covariance: Covariance, tested: Flags | slice) -> Adjustment:
         """For a test of these added columns."""
@@ -47,9 +54,12 @@ class Partial:
             return Adjustment(
                 1.0, len(columns), len(self.residuals) - self.df - len(columns), "classical"
             )
-        basis = orthonormal(columns)
+        if self.given_products is None:
+            basis = orthonormal(columns)
+        else:
+            basis = whitening_of(self.given_products[1:, 1:][tested][:, tested]).T @ columns
         if self.sandwich:
-            return self.sandwich.adjustment(basis)
+            return self.sandwich(covariance).adjustment(basis)
         residual = self.residuals[:, 0] - (basis @ self.residuals[:, 0]) @ basis
         free = len(residual) - self.df - len(basis)
 
@@ -67,13 +77,21 @@ def linear_partial(sample: Sample, added: Added) -> Partial:
     return Partial(fit.residuals().T, fit.rank)
 
 
+def partial_on(columns: Columns, inside: Flags, residuals: Floats) -> Partial:
+    """From all rows' residuals under the fit to those `inside`, a row for each column."""
+    rows, p = np.flatnonzero(inside), columns.p
+    return Partial(
+        residuals.take(rows, axis=1).T, p, controls=lambda: columns.values[:p].take(rows, axis=1)
+    )
+
+
 class RobustSteps:
     """A deletion search's adjustments, which cost a pass over the rows and so are made seldom."""
 
     def __init__(self, added: Added, m: Ints, steps: Ints, with_f: bool) -> None:
         self._added, self._with_f = added, with_f or not added.signed
         self.steps = steps if added.covariance else steps[:0]
-        self._found = np.full((5, len(m) if added.covariance else 0), np.nan)
+        self._adjustments = np.full((5, len(m) if added.covariance else 0), np.nan)
 
     def record(self, step: int, subset: Flags, left: Partial) -> None:
         added, free = self._added, len(left.residuals) - left.df - left.residuals.shape[1]
@@ -81,20 +99,20 @@ class RobustSteps:
             return
         covariance = added.covariance.take(subset)
         if added.signed and left.residuals[:, 1].any():
-            self._found[:2, step] = left.adjustment(covariance, slice(1))[:3:2]
+            self._adjustments[:2, step] = left.adjustment(covariance, slice(1))[:3:2]
         if self._with_f:
             sizes = np.einsum("ij,ij,i->j", added.columns, added.columns, subset)
-            tested = np.sum(left.residuals[:, 1:] ** 2, axis=0) > _DEPENDENT * sizes
+            tested = np.sum(left.residuals[:, 1:] ** 2, axis=0) > UNTESTABLE_SHARE * sizes
             if (tested := tested & (sizes > 0)).any():
-                self._found[2:, step] = left.adjustment(covariance, tested)[:3]
+                self._adjustments[2:, step] = left.adjustment(covariance, tested)[:3]
 
     def series(self, t: Floats, f: Floats) -> dict[str, Floats]:
         """The robust fields of a `DeletionCurve`, given the classical statistics."""
         if not self._added.covariance:
             return {}
-        of_t, t_df, of_f, f_columns, f_df = self._found
-        found = {"t_hac": t / np.sqrt(of_t), "t_hac_df": t_df} if self._added.signed else {}
-        return found | (
+        of_t, t_df, of_f, f_columns, f_df = self._adjustments
+        series = {"t_hac": t / np.sqrt(of_t), "t_hac_df": t_df} if self._added.signed else {}
+        return series | (
             {"f_hac": f / of_f, "f_hac_columns": f_columns, "f_hac_df": f_df}
             if self._with_f
             else {}
@@ -147,10 +165,10 @@ class Controls:
                 self._smoothed = self._smoother.predicted(share_of(progress, 0.5, 1.0))
                 self._predicted = predicted
             controls = np.column_stack([controls, weighted(self._smoothed)])
-            own = weighted(
+            guesses = weighted(
                 np.column_stack([self.response.apply(predicted), *self._added_predictions])
             )
-            pairs = np.hstack([own, targets[:, : own.shape[1]]])
+            pairs = np.hstack([guesses, targets[:, : guesses.shape[1]]])
             used = informative(*np.hsplit(less_controls(controls, pairs)[0], 2))
-            controls = np.hstack([controls, own[:, used]])
+            controls = np.hstack([controls, guesses[:, used]])
         return Partial(*less_controls(controls, targets))

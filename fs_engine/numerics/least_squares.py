@@ -82,7 +82,7 @@ class LeastSquares:
     @classmethod
     def of(cls, columns: Columns, rows: Flags | None = None) -> "LeastSquares":
         chosen = np.arange(columns.n) if rows is None else np.flatnonzero(rows)
-        return cls._of_factor(columns, len(chosen), factor_of(columns.values, chosen))
+        return cls.of_factor(columns, len(chosen), factor_of(columns.values, chosen))
 
     def moved(self, before: Flags, after: Flags) -> "LeastSquares":
         """The fit to the rows `after`, given this one to `before`, at the cost of the changes.
@@ -105,10 +105,10 @@ class LeastSquares:
         squares = grown.diagonal().copy()
         if (change := _accurate_cholesky(add(grown, -1.0, before & ~after), squares)) is None:
             return self.of(columns, after)
-        return self._of_factor(columns, count, dtrmm(1.0, change, self.factor))
+        return self.of_factor(columns, count, dtrmm(1.0, change, self.factor))
 
     @classmethod
-    def _of_factor(cls, columns: Columns, rows: int, factor: Floats) -> "LeastSquares":
+    def of_factor(cls, columns: Columns, rows: int, factor: Floats) -> "LeastSquares":
         used = np.ones(columns.p, np.bool_)
         while True:
             predictors = factor[:, : used.sum()]

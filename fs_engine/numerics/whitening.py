@@ -9,7 +9,11 @@ _LEAST_EIGENVALUE_RATIO = 1e-11  # To the largest. A direction with less is the 
 
 def whitening(columns: Floats) -> Floats:
     """Combinations of the columns that are orthonormal, as many as their rank."""
-    gram = columns.T @ columns
+    return whitening_of(columns.T @ columns)
+
+
+def whitening_of(gram: Floats) -> Floats:
+    """The same, from their cross-products."""
     sizes = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1.0))
     values, vectors = np.linalg.eigh(gram / np.outer(sizes, sizes))
     present = values > _LEAST_EIGENVALUE_RATIO * values[-1]

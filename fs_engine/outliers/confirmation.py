@@ -8,8 +8,8 @@ the other rows and takes back the suspects that it can predict, round after roun
 
 import numpy as np
 
+from fs_engine.fits.base import EXACT, Fit, NormalResiduals
 from fs_engine.inference.controls import informative, less_controls
-from fs_engine.inference.folds import HeldOut
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.copies import originals
 from fs_engine.numerics.network.model import Architecture, Network
@@ -18,9 +18,8 @@ from fs_engine.numerics.progress import Progress, no_progress, stages_of
 from fs_engine.numerics.scaling import Scaling, standardised
 from fs_engine.numerics.vectors import smallest
 from fs_engine.outliers.envelopes import bonferroni_bound
-from fs_engine.outliers.law import Candidates, Refit
+from fs_engine.outliers.law import Candidates
 from fs_engine.outliers.panel import CORE, Core, Panel
-from fs_engine.outliers.screening import EXACT
 from fs_engine.search.starts import spread_out
 from fs_engine.search.trace import Trace
 
@@ -83,13 +82,13 @@ def _at_a_jump(X: Floats, residual: Floats, kept: Flags, rows: Ints, progress: P
 
 
 def confirmed_candidates(
-    held: HeldOut, trace: Trace, test_from: int | None, seed: int, progress: Progress
+    fit: Fit, trace: Trace, test_from: int | None, seed: int, progress: Progress
 ) -> Candidates:
     """It begins with the rows outside the subset at `test_from`, by default half the rows.
 
     The error law gets the panel's residuals, in which the model's own faults have no part.
     """
-    X, y = held.sample.X, held.sample.y
+    X, y = fit.sample.X, fit.sample.y
     n, random = len(y), np.random.default_rng(seed)
     step = min(int(np.searchsorted(trace.m, test_from or n // 2)), len(trace.m) - 1)
     distinct, copy = np.unique(originals(X, y), return_inverse=True)
@@ -103,10 +102,10 @@ def confirmed_candidates(
 
     def candidates(flagged: Flags, residual: Floats) -> Candidates:
         unit = float(response.scale)
-        fit = Refit.of(
-            held.sample, held.sample.weighted(unit * residual[copy]), None, 0.0, unit * EXACT
+        pooled = NormalResiduals.of(
+            fit.sample, fit.sample.weighted(unit * residual[copy]), None, 0.0, unit * EXACT
         )
-        return Candidates(flagged[copy], lambda kept, spread: fit)
+        return Candidates(flagged[copy], lambda kept, spread: pooled)
 
     if off_the_plane is not None:
         return candidates(off_the_plane, bend * off_the_plane)
@@ -120,7 +119,7 @@ def confirmed_candidates(
     for allowances in _PANELS:
         stage = next(stages)
         if np.mean(kept != fitted_to) > _MOVED:
-            fitted_to, own = kept, response.apply(held.on(kept[copy]).predict(stage)[distinct])
+            fitted_to, own = kept, response.apply(fit.on(kept[copy]).out_of_fold(stage)[distinct])
         line = np.column_stack([np.ones(kept.sum()), inputs[kept]])
         left, _ = less_controls(line, np.column_stack([own, target])[kept])
         predicted = own * informative(left[:, 0], left[:, 1])

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from fs_engine.design.sample import Sample
+from fs_engine.fits.base import EXACT, NormalResiduals
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.copies import originals, surplus_copies
 from fs_engine.numerics.odd_rows import wild_rows
@@ -20,7 +21,7 @@ from fs_engine.numerics.sampling import some_of
 from fs_engine.outliers.clumps import Clumps
 from fs_engine.outliers.drift import drifted
 from fs_engine.outliers.rounding import rounding_step
-from fs_engine.outliers.screening import EXACT, Driver, ErrorShape, Screening, TailShape
+from fs_engine.outliers.screening import Driver, ErrorShape, Screening, TailShape
 from fs_engine.outliers.spread import Spread, normal_scores
 from fs_engine.outliers.tails import NORMAL_DF, Tail
 
@@ -39,38 +40,12 @@ _CENTRAL = (0.05, 0.5, 0.95)
 
 
 @dataclass(frozen=True)
-class Refit:
-    """All that the law needs of a model: a fit to the rows kept, with an entry for every row."""
-
-    residual: Floats
-    """On a scale where the family expects one normal law, as `Screening.residual` is."""
-    fitted: Floats
-    leverage: Floats | None
-    """The variance of the fitted value over that of the row's error. None if out of fold."""
-    df: float
-    resolution: float
-    """A residual below this is rounding in the arithmetic."""
-
-    @classmethod
-    def of(
-        cls, sample: Sample, residual: Floats, leverage: Floats | None, df: float, resolution: float
-    ) -> "Refit":
-        """From the response less its fitted value, times the root of any weight."""
-        # Equal fitted values must stay equal: their rounding errors tell the residual's size.
-        fitted = np.round((sample.y - sample.unweighted(residual)) / resolution) * resolution
-        return cls(residual, fitted, leverage, df, resolution)
-
-
-Refitter = Callable[[Flags, Floats | None], Refit]
-"""Fits the rows kept. It may weight each by the inverse square of its spread, if one is given."""
-
-
-@dataclass(frozen=True)
 class Candidates:
     """The rows that a family's normal-theory test flags."""
 
     flagged: Flags
-    refit: Refitter
+    residuals_on: Callable[[Flags, Floats | None], NormalResiduals] | None
+    """A fit's `normal_residuals`. None if every row is `certain`."""
     signal_step: int | None = None
     test_from: int | None = None
     certain: Flags | None = None
@@ -104,6 +79,7 @@ class ErrorLaw:
 
     def outliers(self, candidates: Candidates, progress: Progress) -> Flags:
         """The candidates that the law of the other rows does not explain."""
+        assert candidates.residuals_on
         original, n = self._original, len(self._sample)
         distinct = original == np.arange(n)
         flagged, spread, step = candidates.flagged & distinct, None, None
@@ -113,7 +89,7 @@ class ErrorLaw:
                 break
             stage(0.0)
             kept = distinct & ~flagged
-            fit = candidates.refit(kept, spread)
+            fit = candidates.residuals_on(kept, spread)
             if step is None:
                 root = np.sqrt(self._sample.row_weights)
                 step = root * rounding_step(self._sample.y, (fit.residual / root)[flagged])
@@ -130,7 +106,10 @@ class ErrorLaw:
 
     def shape(self, found: Screening) -> ErrorShape:
         """What the errors of the rows kept are like. The fit must not be exact."""
-        fit, kept = Refit.of(self._sample, found.residual, None, 0, EXACT * found.scale), found.kept
+        fit, kept = (
+            NormalResiduals.of(self._sample, found.residual, None, 0, EXACT * found.scale),
+            found.kept,
+        )
         errors = self._errors(fit, kept, ~kept, 0.0)
         tails = self._tails(errors.z, errors.informative, ~kept, _LEAST)
         z, law = errors.z[errors.informative & self._many], errors.law
@@ -175,7 +154,9 @@ class ErrorLaw:
             self._scores[driver] = normal_scores(values, values[self._some])
         return self._scores[driver]
 
-    def _errors(self, fit: Refit, kept: Flags, flagged: Flags, step: Floats | float) -> _Errors:
+    def _errors(
+        self, fit: NormalResiduals, kept: Flags, flagged: Flags, step: Floats | float
+    ) -> _Errors:
         residual, informative, some = fit.residual, kept, self._some
         if fit.leverage is not None:
             informative = kept & (fit.leverage < _FULL_LEVERAGE)

@@ -6,12 +6,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from fs_engine.design.sample import Sample
+from fs_engine.fits.base import Fit, Residuals
 from fs_engine.numerics.arrays import Flags, Floats, Ints, StoredFloats, StoredInts, mask_of
-from fs_engine.numerics.scaling import Scaling
-
-EXACT = 1e-9
-"""A residual below this share of the response's spread is rounding."""
-
 
 Driver = int | Literal["fitted", "weight", "time"]
 """What a spread can follow. A number is a column of X."""
@@ -64,12 +60,14 @@ class Screening(BaseModel):
     """For a model's main search, unless its fit is exact."""
 
     @classmethod
-    def of(cls, y: Floats, flagged: Flags, residual: Floats, df: float = 0.0) -> "Screening":
-        """From a fit without the flagged rows, which used up `df`."""
-        kept = residual[~flagged]
-        scale = float(np.sqrt(np.sum(kept * kept) / max(len(kept) - df, 1.0)))
-        scale = scale if scale > EXACT * Scaling.of(y).scale else 0.0
-        return cls(outliers=np.flatnonzero(flagged), residual=residual, scale=scale)
+    def of(cls, fit: Fit, residuals: Residuals) -> "Screening":
+        """The outliers are the rows that the fit leaves out."""
+        return cls(
+            outliers=np.flatnonzero(~fit.rows),
+            residual=residuals.values,
+            scale=residuals.scale,
+            fitted=residuals.fitted if fit.distribution.by_deviance else None,
+        )
 
     @property
     def kept(self) -> Flags:
@@ -85,8 +83,8 @@ class Screening(BaseModel):
         return self.scale == 0
 
 
-def plain_residual(sample: Sample, found: Screening) -> Floats:
+def plain_residual(sample: Sample, screening: Screening) -> Floats:
     """The response less its fitted value, with no weight."""
-    if found.fitted is not None:
-        return sample.y - found.fitted
-    return sample.unweighted(found.residual)
+    if screening.fitted is not None:
+        return sample.y - screening.fitted
+    return sample.unweighted(screening.residual)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fs_engine.design.sample import Sample
-from fs_engine.inference.folds import HeldOut
+from fs_engine.fits.base import Fit
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, share_of, stages_of
@@ -55,8 +55,7 @@ def first_order(
 
 
 def grow(
-    held: HeldOut,
-    residual_of: Callable[[Sample, Floats], Floats],
+    fit: Fit,
     m: Ints,
     order: Floats,
     refits: Refits,
@@ -68,7 +67,7 @@ def grow(
 
     `visit` sees each subset and its predictions, and then the last but one with the last's.
     """
-    sample = held.sample
+    sample, residual_of = fit.sample, fit.distribution.weighted_residual
     n, wild = len(sample), is_wild(standardised(sample.X))
     members, residuals = np.empty((len(m), n), np.bool_), np.empty((len(m), n))
     predicted, means = np.empty(n), []
@@ -76,10 +75,10 @@ def grow(
         members[step] = smallest(order, m[step])
         if m[step] == n and refits.last is not None:
             predicted = refits.last
-        elif folds := refits.folds(step, len(m), len(held.seeds)):
-            predicted = held.on(members[step]).renew(predicted, folds, share_of(stage, 0.0, 0.7))
+        elif folds := refits.folds(step, len(m), len(fit.folds.seeds)):
+            predicted = fit.on(members[step]).renew(predicted, folds, share_of(stage, 0.0, 0.7))
         residuals[step] = residual_of(sample, predicted)
-        if not held.distribution.is_normal:
+        if fit.distribution.by_deviance:
             means.append(predicted)
         if visit:
             visit(members[step], predicted, share_of(stage, 0.7, 1.0))

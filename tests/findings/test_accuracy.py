@@ -13,9 +13,8 @@ from fs_engine.design.sample import Sample, Term
 from fs_engine.families.linear.family import LinearFamily
 from fs_engine.findings.accuracy import Validation
 from fs_engine.findings.measures import rank_graduation_accuracy
-from fs_engine.inference.added_variable import Added
-from fs_engine.inference.covariance import Covariance
-from fs_engine.inference.folds import HeldOut
+from fs_engine.fits.base import Fit
+from fs_engine.inference.folds import Folds
 from fs_engine.numerics.progress import no_progress
 from fs_engine.pipeline.parts import Outputs
 from fs_engine.pipeline.plan import prepare
@@ -35,14 +34,10 @@ def test_shared_factors_equal_refits_from_the_rows(seed, chosen):
     X = random.normal(size=(60, 4)) * [1, 1e6, 1e-6, 1] + [0, 0, 0, 1e4]
     y, training = X[:, 0] + random.normal(size=60), random.random(60) < 0.9
     sample, term = Sample(X, y), Term("chosen", columns)
-    setting = (sample, np.arange(60) % 5, [0] * 5, training)
-    quick, plain = family.held_out(*setting), HeldOut(family.fit, *setting)
-    np.testing.assert_allclose(
-        *(own.predict(no_progress, [term]) for own in (quick, plain)), atol=1e-8
-    )
-    added = Added(X[:, columns], len(columns) == 1)
-    quick = family.partials(sample, Covariance(), 0)(term, added, no_progress)
-    plain = family.partial(sample.without(term), added, 0, no_progress)
+    fit = family.fitted(sample).on(training).in_folds(Folds(np.arange(60) % 5, [0] * 5))
+    plain = Fit.out_of_fold(fit, no_progress, [term])
+    np.testing.assert_allclose(fit.out_of_fold(no_progress, [term]), plain, atol=1e-8)
+    quick, plain = fit.partial(term, fit.added(term)), Fit.partial(fit, term, fit.added(term))
     assert quick.df == plain.df
     unit = plain.residuals.std(axis=0)
     np.testing.assert_allclose(quick.residuals / unit, plain.residuals / unit, atol=1e-8)
@@ -57,7 +52,7 @@ def test_importance_and_accuracy_are_those_of_cross_validation():
         (np.ones(N, bool), found.importance_all_rows, score.accuracy_all_rows),
     ):
         split = PredefinedSplit(
-            Validation(plan.design, 0).held_out(LinearFamily(), rows).fold[rows]
+            Validation(plan.design, 0).held_out(LinearFamily(), rows).folds.of_row[rows]
         )
         full, without = (
             cross_val_predict(LinearRegression(), own[rows], y[rows], cv=split)
@@ -81,7 +76,11 @@ def test_rank_graduation_accuracy_is_the_auc_of_a_two_valued_response(seed):
 def test_folds_are_blocks_of_time_and_keep_copies_together():
     def folds(columns, **spec):
         design = prepare(as_table(columns), {"response": "y", **spec}).design
-        return Validation(design, 0).held_out(LinearFamily(), np.ones(len(design.y), bool)).fold
+        return (
+            Validation(design, 0)
+            .held_out(LinearFamily(), np.ones(len(design.y), bool))
+            .folds.of_row
+        )
 
     assert np.count_nonzero(np.diff(folds({**COLUMNS, "day": np.arange(N)}, time="day"))) == 9
     twice = folds({name: np.tile(values, 2) for name, values in COLUMNS.items()})

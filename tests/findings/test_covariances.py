@@ -143,7 +143,7 @@ def test_a_cluster_stays_in_one_fold():
     columns = samples.panel(1, 30, 12, year_effect=0).columns
     spec = {"response": "y", "predictors": ["real", "of_person"], "id": "person"}
     design = prepare(as_table(columns), spec).design
-    fold = Validation(design, 0).held_out(LinearFamily(), np.ones(360, bool)).fold
+    fold = Validation(design, 0).held_out(LinearFamily(), np.ones(360, bool)).folds.of_row
     assert (np.ptp(fold.reshape(30, 12), axis=1) == 0).all()
 
 

@@ -14,12 +14,10 @@ from sklearn.utils.validation import has_fit_parameter
 
 from fs_engine.design.sample import Sample
 from fs_engine.errors import InputError
-from fs_engine.families.base import Family, Partials
+from fs_engine.families.base import Family
 from fs_engine.families.catalogue import Entry, Settings
 from fs_engine.families.estimator.responses import Bounded, as_classes, as_rates
-from fs_engine.families.linear.refits import LinearPartials
-from fs_engine.inference.covariance import Covariance
-from fs_engine.inference.folds import Fit
+from fs_engine.fits.base import Predictor
 from fs_engine.likelihoods import LOGISTIC, NORMAL, Likelihood
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.progress import Progress, no_progress, run_steps
@@ -98,7 +96,7 @@ class _Fitted:
 
 @dataclass(frozen=True)
 class _Standardised:
-    fit: Fit
+    fit: Predictor
     inputs: Scaling
     response: Scaling
 
@@ -175,18 +173,13 @@ class EstimatorFamily(Family):
     def rows_needed(self, columns: int) -> int:
         return max(super().rows_needed(columns), 6 * self.least_rows)
 
-    def partials(self, sample: Sample, covariance: Covariance, seed: int) -> Partials:
-        if self.is_straight:
-            return LinearPartials(sample, covariance)
-        return super().partials(sample, covariance, seed)
-
-    def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
+    def fit(self, sample: Sample, seed: int, progress: Progress) -> Predictor:
         if self.distribution.is_normal:
             return self._fit(sample, seed, progress)
         rates = as_rates(self.distribution, sample)
         return Bounded.of(self._fit(rates, seed, progress), self._name, self.distribution, rates)
 
-    def _fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
+    def _fit(self, sample: Sample, seed: int, progress: Progress) -> Predictor:
         if not sample.X.shape[1] or not (self.distribution.is_normal or np.ptp(sample.y)):
             return _Fitted(DummyRegressor().fit(sample.X, sample.y, sample.weights))
         sample = as_classes(sample) if self._classifies else sample
@@ -228,7 +221,7 @@ class NamedFamily(EstimatorFamily):
         y = self.distribution.mean(X[:, 0] + X[:, 1] ** 2)
         family.fit(Sample(X, y.round() if self._classifies else y), 0, no_progress).predict(X[:2])
 
-    def _fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
+    def _fit(self, sample: Sample, seed: int, progress: Progress) -> Predictor:
         inputs, response = Scaling.of(sample.X), Scaling.of(sample.y)
         if not self.distribution.is_normal:  # Its zero must stay where it is.
             unit = 1.0 if self.distribution.is_share else sample.y.mean() or 1.0

@@ -6,7 +6,7 @@ import numpy as np
 
 from fs_engine.design.sample import Sample
 from fs_engine.errors import InputError
-from fs_engine.inference.folds import Fit
+from fs_engine.fits.base import Predictor
 from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Floats
 
@@ -37,14 +37,14 @@ def as_classes(sample: Sample) -> Sample:
 class Bounded:
     """A forest can predict 0, under which one event would have an infinite deviance."""
 
-    fit: Fit
+    fit: Predictor
     name: str
     distribution: Likelihood
     low: float
     high: float
 
     @classmethod
-    def of(cls, fit: Fit, name: str, distribution: Likelihood, sample: Sample) -> "Bounded":
+    def of(cls, fit: Predictor, name: str, distribution: Likelihood, sample: Sample) -> "Bounded":
         """Predictions stay half an event in n rows away from 0 and, for a share, from 1."""
         mean, n = float(np.average(sample.y, weights=sample.weights)), len(sample)
         size = float(np.median(sample.y[sample.y > 0])) if mean else 1.0

@@ -1,31 +1,21 @@
-"""A model that is never refitted.
-
-An error of level or slope would make every row and every predictor look wrong. So it is reported
-once, as bias. Rows and terms are then judged by a *recalibration*: the linear model of the response
-on the fixed model's own predictor.
-"""
+"""The searches of a model that is never refitted: those of its recalibration (`fits/fixed.py`)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from fs_engine.design.sample import Sample, Term, columns_of
-from fs_engine.families.base import Family, Partials
-from fs_engine.families.glm.curves import deviance_about_the_offset
+from fs_engine.families.base import Family
+from fs_engine.fits.base import Predictor
+from fs_engine.fits.fixed import FixedFit
 from fs_engine.inference.added_variable import Added, DeletionCurve
-from fs_engine.inference.covariance import Covariance
-from fs_engine.inference.folds import Fit, HeldOut
-from fs_engine.inference.partials import Partial
-from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.outliers.law import Candidates
 from fs_engine.outliers.screening import Screening
+from fs_engine.search.null_deviance import deviance_about_the_offset
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
-
-_SUREST = 1e-6
-SCORE = Term("prediction", (0,))
 
 
 class FixedFamily(Family):
@@ -37,22 +27,13 @@ class FixedFamily(Family):
         super().__init__(distribution=linear.distribution)
         self.linear, self._index, self.terms = linear, index, terms
 
-    def predicted(self, sample: Sample) -> Floats:
-        assert sample.scores is not None
-        return sample.scores[:, self._index]
+    def fitted(self, sample: Sample, seed: int = 0) -> FixedFit:
+        return FixedFit(
+            self.distribution, sample, np.ones(len(sample), np.bool_), index=self._index
+        )
 
-    def recalibration(self, sample: Sample) -> Sample:
-        mean = self.predicted(sample)
-        if not self.distribution.is_normal:
-            # A chance that was rounded to 0 is not infinitely far out.
-            highest = 1 - _SUREST if self.distribution.is_share else np.inf
-            mean = np.clip(mean, _SUREST * mean.mean(), highest)
-        predictor = self.distribution.predictor(mean) - sample.row_offsets
-        varies = np.ptp(predictor) > 1e-9 * np.abs(predictor).max()
-        return replace(sample, X=predictor[:, None][:, : int(varies)])
-
-    def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
-        raise TypeError("a fixed model is not fitted")
+    def fit(self, sample: Sample, seed: int, progress: Progress) -> Predictor:
+        return self.fitted(sample).predictor()
 
     def rows_needed(self, columns: int) -> int:
         return self.linear.rows_needed(1)
@@ -65,13 +46,16 @@ class FixedFamily(Family):
 
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
         """With coefficients it is the search of the same terms, which gives the data's own."""
-        own = self.recalibration(sample) if self.terms is None else sample.only(self.terms)
-        trace = self.linear.search(own, start, seed, progress)
-        predicted, weights = self.predicted(sample), sample.row_weights
-        residual, centred = self.residual(sample, predicted), sample.y - np.median(sample.y)
+        searched = self._recalibration(sample) if self.terms is None else sample.only(self.terms)
+        trace = self.linear.search(searched, start, seed, progress)
+        predicted, weights = self.fitted(sample).predicted, sample.row_weights
+        residual, centred = (
+            self.distribution.weighted_residual(sample, predicted),
+            sample.y - np.median(sample.y),
+        )
         loss, errors, mass, total, squares = (
-            trace.moves.sums(each)[trace.m]
-            for each in (
+            trace.moves.sums(values)[trace.m]
+            for values in (
                 residual**2,
                 weights * (sample.y - predicted) ** 2,
                 weights,
@@ -102,42 +86,26 @@ class FixedFamily(Family):
     def screen(
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
     ) -> Candidates:
-        own = self.recalibration(sample)
-        trace = self.linear.search(own, Start(), seed, share_of(progress, 0.0, 0.5))
-        found = self.linear.screen(own, trace, test_from, seed, share_of(progress, 0.5, 1.0))
-        return replace(found, law_sample=found.law_sample or own)
-
-    def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
-        return self.linear.without(self.recalibration(sample), flagged, seed, progress)
-
-    def as_reported(self, sample: Sample, found: Screening) -> Screening:
-        """With the model's own residuals, and not the recalibration's."""
-        predicted = self.predicted(sample)
-        own = Screening.of(sample.y, ~found.kept, self.residual(sample, predicted))
-        fitted = None if found.fitted is None else predicted
-        return found.model_copy(
-            update={"residual": own.residual, "scale": own.scale, "fitted": fitted}
+        recalibration = self._recalibration(sample)
+        trace = self.linear.search(recalibration, Start(), seed, share_of(progress, 0.0, 0.5))
+        candidates = self.linear.screen(
+            recalibration, trace, test_from, seed, share_of(progress, 0.5, 1.0)
         )
+        return replace(candidates, law_sample=candidates.law_sample or recalibration)
+
+    def as_reported(self, sample: Sample, screening: Screening) -> Screening:
+        """With the model's own residuals, and not the recalibration's."""
+        fit = self.fitted(sample).on(screening.kept)
+        reported = Screening.of(fit, fit.residuals_of(fit.predicted))
+        fields = {name: getattr(reported, name) for name in ("residual", "scale", "fitted")}
+        return screening.model_copy(update=fields)
 
     def deletion_search(
         self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress
     ) -> DeletionCurve:
-        return self.linear.deletion_search(self.recalibration(sample), added, start, seed, progress)
+        return self.linear.deletion_search(
+            self._recalibration(sample), added, start, seed, progress
+        )
 
-    def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
-        return self.linear.partial(self.recalibration(sample), added, seed, progress)
-
-    def partials(self, sample: Sample, covariance: Covariance, seed: int) -> Partials:
-        return lambda term, added, told: self.partial(sample, added, seed, told)
-
-    def held_out(self, sample: Sample, fold: Ints, seeds: list[int], training: Flags) -> HeldOut:
-        return _Unfitted(self.fit, sample, fold, seeds, training, self.distribution, self._index)
-
-
-@dataclass(frozen=True)
-class _Unfitted(HeldOut):
-    index: int = 0
-
-    def predict(self, progress: Progress, terms: Sequence[Term] | None = None) -> Floats:
-        assert self.sample.scores is not None
-        return self.sample.scores[:, self.index]
+    def _recalibration(self, sample: Sample) -> Sample:
+        return self.fitted(sample).recalibration.sample

@@ -6,20 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from fs_engine.design.sample import Sample
-from fs_engine.families.base import Family, Partials
-from fs_engine.families.generalised.surrogate import Surrogate
-from fs_engine.families.glm.curves import deviance_about_the_offset
+from fs_engine.families.base import DELETION_REFITS, Family
+from fs_engine.families.generalised.surrogate import Surrogate, SurrogateFit
 from fs_engine.families.glm.family import GlmFamily
 from fs_engine.families.glm.stepping import score_tests
+from fs_engine.fits.base import Fit, Predictor
 from fs_engine.inference.added_variable import Added, DeletionCurve, at_unit_dispersion
-from fs_engine.inference.covariance import Covariance
-from fs_engine.inference.folds import Fit, HeldOut
-from fs_engine.inference.partials import Partial, RobustSteps
+from fs_engine.inference.partials import RobustSteps
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.outliers.law import Candidates
-from fs_engine.outliers.screening import Screening
 from fs_engine.search.loop import Refits, Visit, grow, with_restated
+from fs_engine.search.null_deviance import deviance_about_the_offset
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
 
@@ -29,26 +27,28 @@ _TRUSTED = 0.85
 class GeneralisedFamily(Family):
     """Takes `fit` from a learner that heeds its distribution, and does the rest."""
 
+    _fit_type = SurrogateFit
+
     def __init__(self, learner: Family) -> None:
         super().__init__(learner.options, learner.distribution)
-        self._learner, self._linear = learner, GlmFamily(learner.distribution)
+        self._trainer, self._linear = learner, GlmFamily(distribution=learner.distribution)
         self.restarts, self.takes_weights = learner.restarts, learner.takes_weights
         self.is_straight = learner.is_straight
 
-    def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
-        return self._learner.fit(sample, seed, progress)
+    def fit(self, sample: Sample, seed: int, progress: Progress) -> Predictor:
+        return self._trainer.fit(sample, seed, progress)
 
     def rows_needed(self, columns: int) -> int:
-        return self._learner.rows_needed(columns)
+        return self._trainer.rows_needed(columns)
 
     def check_sample(self, sample: Sample, names: Sequence[str]) -> None:
-        self._learner.check_sample(sample, names)
+        self._trainer.check_sample(sample, names)
 
     def searches_blindly(self, sample: Sample, start: Start) -> bool:
         return self._linear.orders_blindly(sample, start)
 
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
-        trace = self._grow(self._folds(sample, seed), sample, start, seed, self._refits, progress)
+        trace = self._grow(self._learner(sample, seed), sample, start, seed, self._refits, progress)
         if sample.offset is None:
             return trace
         plainest = deviance_about_the_offset(self.distribution, sample, trace.m, trace.moves)
@@ -58,13 +58,13 @@ class GeneralisedFamily(Family):
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
     ) -> Candidates:
         """A learner is poor beyond its rows, so one that has seen all the others judges again."""
-        held, surrogate = self._folds(sample, seed), Surrogate(self.distribution, sample)
+        fit, surrogate = self._learner(sample, seed), Surrogate(self.distribution, sample)
         if np.isnan(trace.mdr).all():  # A grid of steps has lost the blind order's detail.
             trace = self._linear.search(sample, Start(), seed, share_of(progress, 0.0, 0.0))
         size = int(trace.m[np.searchsorted(trace.m, _TRUSTED * len(sample))])
         rows = trace.moves.subset(size, len(sample))
         for stage in stages_of(progress, 2):
-            predicted = held.on(rows).predict(share_of(stage, 0.0, 0.6))
+            predicted = fit.on(rows).out_of_fold(share_of(stage, 0.0, 0.6))
             own = surrogate.sample(rows, predicted, share_of(stage, 0.6, 0.7))
             if self.distribution.is_share and not sample.has_trials:
                 own = surrogate.with_bends_as_offset(own)
@@ -74,18 +74,10 @@ class GeneralisedFamily(Family):
             rows = ~found.flagged
         return surrogate.beyond_doubt(found)
 
-    def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
-        fitted = self._folds(sample, seed).on(~flagged).predict(progress)
-        residual = self.residual(sample, fitted)
-        scale = max(np.sqrt(np.mean(residual[~flagged] ** 2)), 1e-300)
-        return Screening(
-            outliers=np.flatnonzero(flagged), residual=residual, scale=scale, fitted=fitted
-        )
-
     def deletion_search(
         self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress
     ) -> DeletionCurve:
-        held, m = self._folds(sample, seed), self._sizes(sample, start)
+        fit, m = self._learner(sample, seed), self._sizes(sample, start)
         surrogate = Surrogate(self.distribution, sample, self.is_straight)
         steps: list[tuple[Floats, Floats, float]] = []
         robust = RobustSteps(added, m, np.arange(len(m)), with_f=True)
@@ -96,12 +88,15 @@ class GeneralisedFamily(Family):
             )
             if len(steps) < len(robust.steps):
                 robust.record(len(steps), subset, left)
-            steps.append((left.residuals.T @ left.residuals, sizes, float(subset.sum() - left.df)))
+            steps.append((left.products, sizes, float(subset.sum() - left.df)))
 
         # A blind order may see the term, and so brings in last the rows that are remote in it.
         whole = np.hstack([sample.X, added.columns[:, : 1 if added.signed else None]])
-        seen, refits = replace(sample, X=whole), self._deletion_refits(added)
-        trace = self._grow(held, seen, start, seed, refits, progress, test)
+        seen, refits = (
+            replace(sample, X=whole),
+            Refits(DELETION_REFITS, last=added.response_predicted),
+        )
+        trace = self._grow(fit, seen, start, seed, refits, progress, test)
         cross, sizes, df = map(np.array, zip(*steps, strict=True))
         t, f, tested, of_t, of_f = score_tests(cross, sizes, df)
         visited = {"t": t, "t_df": df - 1, "f": f, "f_columns": tested}
@@ -110,28 +105,9 @@ class GeneralisedFamily(Family):
         series = with_restated(visited) | robust.series(t[:-1], f[:-1])
         return DeletionCurve.of(added, m, trace.moves.last_entries(), **series)
 
-    def predict_columns(self, sample: Sample, added: Added, seed: int, told: Progress) -> Floats:
-        """None: the surrogate's tests do not use them."""
-        return np.empty((0, len(sample)))
-
-    def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
-        if self.is_straight:
-            return self._linear.partial(sample, added, seed, progress)
-        surrogate, rows = Surrogate(self.distribution, sample), np.ones(len(sample), np.bool_)
-        predicted = self.predict_response(sample, added, seed, share_of(progress, 0.0, 0.8))
-        chosen = surrogate.sample(rows, predicted, share_of(progress, 0.8, 1.0))
-        left = surrogate.partial(rows, chosen, added)[0]
-        progress(1.0)
-        return replace(left, straight=added.signed and surrogate.is_straight(rows, chosen, added))
-
-    def partials(self, sample: Sample, covariance: Covariance, seed: int) -> Partials:
-        if self.is_straight:
-            return self._linear.partials(sample, covariance, seed)
-        return super().partials(sample, covariance, seed)
-
     def _grow(
         self,
-        held: HeldOut,
+        fit: Fit,
         seen: Sample,
         start: Start,
         seed: int,
@@ -145,6 +121,6 @@ class GeneralisedFamily(Family):
             moves = self._linear.search(seen, start, seed, starting).moves
             order = np.argsort(np.append(moves.start, moves.row)).astype(np.float64)
         else:
-            order = self._first_order(held, start, starting)
+            order = self._first_order(fit, start, starting)
         m = self._sizes(seen, start)
-        return grow(held, self.residual, m, order, refits, stepping, visit, is_blind)
+        return grow(fit, m, order, refits, stepping, visit, is_blind)

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from fs_engine.design.sample import Sample
+from fs_engine.fits.learner import LearnerFit
 from fs_engine.fits.scoring import CLOSE_FIT, Fitter, linearised
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.controls import fixed_controls, less_controls, leverage_on
@@ -16,7 +17,7 @@ from fs_engine.inference.partials import Partial
 from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.odd_rows import is_wild
-from fs_engine.numerics.progress import Progress, stages_of
+from fs_engine.numerics.progress import Progress, no_progress, share_of, stages_of
 from fs_engine.numerics.sampling import some_of
 from fs_engine.outliers.envelopes import bonferroni_bound
 from fs_engine.outliers.law import Candidates
@@ -80,7 +81,8 @@ class Surrogate:
         if np.array_equal(certain, found.flagged):
             return found
         kept, sample = ~found.flagged, self._sample
-        fit = found.refit(kept, None)
+        assert found.residuals_on
+        fit = found.residuals_on(kept, None)
         # A mean that is far too small would give its row no weight, and so no doubt. So a flagged
         # row is weighted as it would be halfway to its value.
         halfway = (fit.fitted + self._distribution.predictor(sample.y)) / 2
@@ -133,3 +135,21 @@ class Surrogate:
         variance = np.maximum(residual**2 @ squares, dispersion * sizes) + 1e-300
         is_new = sizes > _DEPENDENT * np.sum(targets[:, 1:] ** 2, axis=0)
         return np.asarray(is_new * (residual @ left[:, 1:]) / np.sqrt(variance))
+
+
+class SurrogateFit(LearnerFit):
+    """A learner whose terms are tested by its surrogate."""
+
+    def predicted_columns(self, added: Added, progress: Progress) -> Floats:
+        """None: these tests do not use them."""
+        return np.empty((0, len(self.sample)))
+
+    def adding(self, added: Added, progress: Progress = no_progress) -> Partial:
+        surrogate, rows = Surrogate(self.distribution, self.sample), self.rows
+        predicted = self.predicted_response(added, share_of(progress, 0.0, 0.8))
+        chosen = surrogate.sample(rows, predicted, share_of(progress, 0.8, 1.0))
+        partial = surrogate.partial(rows, chosen, added)[0]
+        progress(1.0)
+        return replace(
+            partial, straight=added.signed and surrogate.is_straight(rows, chosen, added)
+        )

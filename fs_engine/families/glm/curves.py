@@ -5,22 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from fs_engine.design.sample import Sample, Term
+from fs_engine.design.sample import Term
 from fs_engine.families.glm.search import GlmSearch
 from fs_engine.families.glm.stepping import score_tests
-from fs_engine.families.linear.refits import LinearPartials
-from fs_engine.fits.scoring import Fitter
+from fs_engine.fits.linear import linear_fit
 from fs_engine.inference.added_variable import Added, DeletionCurve, at_unit_dispersion
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.partials import RobustSteps, linear_partial
-from fs_engine.likelihoods import Likelihood
+from fs_engine.likelihoods import NORMAL
 from fs_engine.numerics.arrays import Floats, Ints
-from fs_engine.numerics.progress import no_progress
-from fs_engine.search.moves import Moves
-from fs_engine.search.steps import robust_steps, trajectory_steps
+from fs_engine.search.null_deviance import deviance_about_the_offset
+from fs_engine.search.steps import robust_steps
 from fs_engine.search.trace import Trace
-
-_CONSTANT_FIT = 1e-4
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -77,16 +73,6 @@ def trace_from(search: GlmSearch) -> Trace:
     )
 
 
-def deviance_about_the_offset(
-    distribution: Likelihood, sample: Sample, m: Ints, moves: Moves
-) -> Floats:
-    """Of each subset under a constant and the offset. That takes a fit, so some steps have NaN."""
-    fitter, found = Fitter(distribution, sample.only(())), np.full(len(m), np.nan)
-    for step in trajectory_steps(m).tolist():
-        found[step] = fitter.move(moves.subset(int(m[step]), len(sample)), None, _CONSTANT_FIT)
-    return np.where(found > 1e-10 * found[-1], found, np.nan)
-
-
 def _deviance_about_the_mean(search: GlmSearch) -> Floats:
     """A deviance about any value is that about the mean, plus the mean's about that value."""
     y, distribution, n = search.sample.y, search.distribution, len(search.sample)
@@ -134,9 +120,9 @@ def wald_curves(
     robusts = [RobustSteps(added, m, robust_steps(m), with_f=False) for added in addeds]
     for step in robusts[0].steps.tolist():
         subset, working = search.linearised_at(step)
-        partials = LinearPartials(working, Covariance())
-        for term, added, robust in zip(terms, addeds, robusts, strict=True):
-            left = partials(term, replace(added, columns=added.columns[subset]), no_progress)
+        fit = linear_fit(NORMAL, working)
+        for term, robust in zip(terms, robusts, strict=True):
+            left = fit.partial(term, fit.added(term))
             robust.record(step, subset, replace(left, sandwich=None))
     scale = search.dispersion
     curves, entries = [], search.moves.last_entries()

@@ -5,29 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from fs_engine.design.checks import fewest_rows
 from fs_engine.design.sample import Sample, Term
-from fs_engine.families.base import Family
 from fs_engine.families.glm.curves import score_curve, trace_from, wald_curves
 from fs_engine.families.glm.groups import Group, remote_group
-from fs_engine.families.glm.refits import GlmHeldOut, GlmPartials, check_separation
 from fs_engine.families.glm.search import GlmSearch
+from fs_engine.families.glm.separation import check_separation
 from fs_engine.families.glm.single_rows import SingleRows
-from fs_engine.families.linear.family import LinearFamily
 from fs_engine.families.linear.start import start_rows
-from fs_engine.fits.scoring import CLOSE_FIT, Fitter, GlmFit, linearised
+from fs_engine.families.parametric import ParametricFamily
+from fs_engine.fits.scoring import CLOSE_FIT, Fitter
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.covariance import Covariance
-from fs_engine.inference.folds import HeldOut
-from fs_engine.inference.partials import Partial, linear_partial
-from fs_engine.likelihoods import Likelihood
-from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
+from fs_engine.numerics.arrays import Floats, Ints, mask_of
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.outliers.law import Candidates
-from fs_engine.outliers.screening import Screening
 from fs_engine.search.blind import blind_order
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
@@ -36,23 +30,9 @@ _FEW_AT_THE_EDGE = 0.1
 _KEPT_AT_FIRST = 0.75
 
 
-class GlmFamily(Family):
-    has_coefficients = is_straight = shares_fits = takes_weights = True
-
-    def __init__(self, distribution: Likelihood) -> None:
-        super().__init__(distribution=distribution)
-
-    def fit(self, sample: Sample, seed: int, progress: Progress) -> GlmFit:
-        return Fitter(self.distribution, sample).fit_with_shape()
-
-    def rows_needed(self, columns: int) -> int:
-        return fewest_rows(columns)
-
+class GlmFamily(ParametricFamily):
     def check_sample(self, sample: Sample, names: Sequence[str]) -> None:
         check_separation(self.distribution, sample, names)
-
-    def check_start(self, sample: Sample, rows: list[int]) -> None:
-        LinearFamily().check_start(sample, rows)
 
     def orders_blindly(self, sample: Sample, start: Start) -> bool:
         """A given start asks for the order by fit, unless that could only separate the rows."""
@@ -103,31 +83,12 @@ class GlmFamily(Family):
         # A wild cell sends the mean to the end of its range, where agreeing with it proves nothing.
         certain = group.flagged | wild
         return Candidates(
-            flagged | certain, rows.refit, group.signal_step, certain=certain, law_sample=law_sample
+            flagged | certain,
+            rows.fit.normal_residuals,
+            group.signal_step,
+            certain=certain,
+            law_sample=law_sample,
         )
-
-    def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
-        fitter = Fitter(self.distribution, sample)
-        working = fitter.working(fitter.fit_with_shape(~flagged))
-        residual = working._replace(loss=working.loss.clip(0, 1e200)).residual(sample.y)
-        scale = np.sqrt(working.loss[~flagged].sum() / max((~flagged).sum() - fitter.columns.p, 1))
-        return Screening(
-            outliers=np.flatnonzero(flagged),
-            residual=residual,
-            scale=max(scale, 1e-300),
-            fitted=working.mean,
-        )
-
-    def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
-        fit = self.fit(sample, seed, progress)
-        left = linear_partial(linearised(sample, fit.distribution, fit.predictor), added)
-        return replace(left, has_unit_dispersion=self.distribution.has_unit_dispersion(sample))
-
-    def partials(self, sample: Sample, covariance: Covariance, seed: int) -> GlmPartials:
-        return GlmPartials(self.distribution, sample, covariance)
-
-    def held_out(self, sample: Sample, fold: Ints, seeds: list[int], training: Flags) -> HeldOut:
-        return GlmHeldOut(self.fit, sample, fold, seeds, training, self.distribution)
 
     def _is_unbounded(self, sample: Sample) -> bool:
         """Whether a single row can be too far out."""

@@ -11,12 +11,12 @@ import numpy as np
 from scipy import special
 
 from fs_engine.design.sample import Sample
-from fs_engine.families.linear.refits import LinearPartials
-from fs_engine.fits.scoring import CLOSE_FIT, Fitter, GlmFit, linearised
+from fs_engine.fits.linear import linear_fit
+from fs_engine.fits.scoring import CLOSE_FIT, Estimate, Fitter, linearised
 from fs_engine.inference.added_variable import Added, deletion_tests
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.partials import linear_partial
-from fs_engine.likelihoods import Likelihood
+from fs_engine.likelihoods import NORMAL, Likelihood
 from fs_engine.likelihoods.exponential import NegativeBinomial, Poisson
 from fs_engine.numerics.arrays import Flags, Ints
 from fs_engine.numerics.progress import Progress, share_of, stages_of
@@ -90,16 +90,15 @@ def _signal(distribution: Likelihood, sample: Sample, progress: Progress) -> int
     return int(sizes[np.argmax(statistic)])
 
 
-def _dispersion(fitter: Fitter, fit: GlmFit, rows: Flags) -> float:
+def _dispersion(fitter: Fitter, fit: Estimate, rows: Flags) -> float:
     """With weights, clusters or time, times the mean design effect of the coefficients."""
     sample = fitter.sample
     covariance = Covariance.robust(sample).needed(fit.distribution.has_unit_dispersion(sample))
     if covariance.kind == "classical":
         return 1.0
-    own = LinearPartials(
-        linearised(sample, fit.distribution, fit.predictor).take(rows), covariance.take(rows)
-    )
-    return own.fit.scale() ** 2 * max(own.sandwich.adjustment(own.fit.basis()).inflation, 1.0)
+    working = linear_fit(NORMAL, linearised(sample, fit.distribution, fit.predictor).take(rows))
+    inflation = working.sandwich(covariance.take(rows)).adjustment(working.basis).inflation
+    return working.working.scale() ** 2 * max(inflation, 1.0)
 
 
 def _with_bends(distribution: Likelihood, sample: Sample, inner: Flags) -> Sample:

@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from fs_engine.design.sample import Sample
+from fs_engine.fits.base import NormalResiduals
+from fs_engine.fits.glm import GlmFit
 from fs_engine.fits.scoring import CLOSE_FIT, Fitter
 from fs_engine.inference.controls import leverage_on
 from fs_engine.likelihoods import Likelihood
-from fs_engine.numerics.arrays import Flags, Floats
+from fs_engine.numerics.arrays import Flags
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.outliers.envelopes import bonferroni_bound
-from fs_engine.outliers.law import Refit
 
 _FIRST_KEPT = 0.95
 _MOST_ROUNDS = 12
@@ -20,22 +21,8 @@ _MOST_ROUNDS = 12
 
 class SingleRows:
     def __init__(self, distribution: Likelihood, sample: Sample) -> None:
-        self._fitter, self._sample = Fitter(distribution, sample), sample
-        self._wild = is_wild(sample.X)
-
-    def refit(self, kept: Flags, spread: Floats | None = None) -> Refit:
-        """For the error law. The distribution has already weighted each row by its spread."""
-        fit, p = self._fitter.fit(kept, tolerance=CLOSE_FIT), self._fitter.columns.p
-        working = self._fitter.working(fit)
-        sample, df = self._sample, max(float(kept.sum() - p), 1.0)
-        z = fit.distribution.normal_residuals(sample.y, sample.row_weights, working, kept, df)
-        values = self._fitter.columns.values[:p] * working.root.clip(-1e50, 1e50)
-        leverage = leverage_on(values.T, kept)
-        # A mean that is far too large gives its row a weight, and so a leverage, that excuses it.
-        leverage = np.where(kept, leverage, np.minimum(leverage, 1.0)).clip(0.0)
-        return Refit(
-            np.nan_to_num(z, posinf=1e100, neginf=-1e100), fit.predictor, leverage, p, 1e-9
-        )
+        self.fit = GlmFit(distribution, sample, np.ones(len(sample), np.bool_))
+        self._fitter, self._sample, self._wild = self.fit.fitter, sample, is_wild(sample.X)
 
     def trimmed(self) -> Flags:
         """Rows to begin from: the best under a fit that no enormous value can pull."""
@@ -55,11 +42,13 @@ class SingleRows:
         for stage in stages_of(progress, _MOST_ROUNDS):
             if not flagged.any():
                 break
-            fit = self.refit(~flagged)
+            fit = self.fit.normal_residuals(~flagged)
             assert fit.leverage is not None
             size = np.abs(fit.residual) / np.sqrt(1 + fit.leverage * ~self._wild)
             if (unknown := ~self._wild & self._separated(fit, ~flagged)).any():
-                size[unknown] = np.abs(self.refit(~flagged | unknown).residual[unknown])
+                size[unknown] = np.abs(
+                    self.fit.normal_residuals(~flagged | unknown).residual[unknown]
+                )
             still = flagged & (size > bonferroni_bound(n, max(n - flagged.sum() - fit.df, 1.0)))
             stage(1.0)
             if np.array_equal(still, flagged):
@@ -67,7 +56,7 @@ class SingleRows:
             flagged = still
         return flagged
 
-    def _separated(self, fit: Refit, kept: Flags) -> Flags:
+    def _separated(self, fit: NormalResiduals, kept: Flags) -> Flags:
         """Rows left out whose mean is near 0 only because those kept have no event like them."""
         fitter, sample = self._fitter, self._sample
         roots = fitter.distribution.working(sample.y, fit.fitted, sample.weights).root

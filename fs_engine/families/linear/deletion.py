@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from fs_engine.families.linear.refits import partial_on
 from fs_engine.families.linear.search import LinearSearch
 from fs_engine.families.linear.strides import stride_sizes, strides
 from fs_engine.inference.added_variable import Added, DeletionCurve, deletion_tests
-from fs_engine.inference.partials import RobustSteps
+from fs_engine.inference.partials import RobustSteps, partial_on
 from fs_engine.numerics.arrays import Ints
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.progress import Progress, share_of

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from fs_engine.design.sample import Sample
 from fs_engine.families.linear.start import half
-from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
+from fs_engine.fits.least_squares import LeastSquaresFit
+from fs_engine.likelihoods import NORMAL
+from fs_engine.numerics.arrays import Ints, mask_of
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.copies import surplus_copies, with_copies
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.odd_rows import wild_rows
 from fs_engine.outliers.clumps import hidden_clump
 from fs_engine.outliers.envelopes import bonferroni_bound
-from fs_engine.outliers.law import Candidates, Refit
+from fs_engine.outliers.law import Candidates
 from fs_engine.outliers.sequential import MIN_TESTED_STEPS, sequential_test
 from fs_engine.search.moves import Moves
 from fs_engine.search.trace import Trace
@@ -32,8 +33,8 @@ def screened(sample: Sample, trace: Trace, search: Callable[[Sample], Trace]) ->
     wild row gets no allowance.
     """
     X, y, n = sample.X, sample.y, len(sample)
-    columns, wild = sample.columns(), wild_rows(X)
-    first = tested(sample, columns, trace, None)
+    whole, wild = least_squares(sample), wild_rows(X)
+    columns, first = whole.columns, tested(whole, trace, None)
     levers = late_levers(columns, trace.moves)
     apart = [wild, levers[~first.flagged[levers]], hidden_clump(columns, first.flagged)]
     if first.flagged.any():
@@ -41,11 +42,10 @@ def screened(sample: Sample, trace: Trace, search: Callable[[Sample], Trace]) ->
     plain = np.delete(np.arange(n), np.concatenate(apart))
     if not columns.p + 2 <= len(plain) < n:
         return first
-    others = sample.take(plain)
-    own = others.columns()
-    if not LeastSquares.of(own).used.all():
+    others = least_squares(sample.take(plain))
+    if not others.working.used.all():
         return first
-    second = tested(others, own, search(others), None)
+    second = tested(others, search(others.sample), None)
     flagged = ~mask_of(plain[~second.flagged], n)
     fit = LeastSquares.of(columns, ~flagged)
     spread = np.full(n, max(fit.scale(), columns.finest_scale))
@@ -57,31 +57,22 @@ def screened(sample: Sample, trace: Trace, search: Callable[[Sample], Trace]) ->
     return replace(first, flagged=with_copies(X, y, flagged), signal_step=step)
 
 
-def tested(sample: Sample, columns: Columns, trace: Trace, test_from: int | None) -> Candidates:
-    X, y, n, p, as_published = sample.X, sample.y, len(sample), columns.p, test_from is not None
+def tested(fit: LeastSquaresFit, trace: Trace, test_from: int | None) -> Candidates:
+    X, y, n, p = fit.sample.X, fit.sample.y, len(fit.sample), fit.columns.p
     first = max(test_from, int(trace.m[0])) if test_from else _first_tested(n, p, int(trace.m[0]))
-    signal = sequential_test(trace.m, trace.mdr, n, p, first, as_published)
+    signal = sequential_test(trace.m, trace.mdr, n, p, first, test_from is not None)
     flagged = np.zeros(n, np.bool_)
     if signal:
         flagged = with_copies(X, y, ~trace.moves.subset(signal.kept, n))
-    return Candidates(
-        flagged, partial(_refit, sample, columns), signal.step if signal else None, first
-    )
+    return Candidates(flagged, fit.normal_residuals, signal.step if signal else None, first)
 
 
 def _first_tested(n: int, p: int, first_step: int) -> int:
     return max(min(half(n, p), n - MIN_TESTED_STEPS), first_step, p + 1)
 
 
-def _refit(sample: Sample, columns: Columns, kept: Flags, spread: Floats | None) -> Refit:
-    """For the error law: weighted by the spread, as well as by the sample's own weights."""
-    if spread is not None:
-        spread = spread / np.median(spread)
-        columns = replace(columns, values=columns.values / spread)
-    fit = LeastSquares.of(columns, kept)
-    residual = fit.residuals()[0] * (1.0 if spread is None else spread)
-    leverage = fit.leverages(np.ones_like(kept))
-    return Refit.of(sample, residual, leverage, fit.rank, columns.finest_scale)
+def least_squares(sample: Sample) -> LeastSquaresFit:
+    return LeastSquaresFit(NORMAL, sample, np.ones(len(sample), np.bool_))
 
 
 def late_levers(columns: Columns, moves: Moves) -> Ints:

@@ -12,10 +12,9 @@ import numpy as np
 
 from fs_engine.errors import InputError
 from fs_engine.families.linear.bands import empty_bands, whiten
-from fs_engine.families.linear.refits import partial_on
 from fs_engine.families.linear.stepping import Monitors, MoveLog, Tests, take_steps
 from fs_engine.families.linear.updates import RunningFit
-from fs_engine.inference.partials import Partial
+from fs_engine.inference.partials import Partial, partial_on
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares

@@ -1,5 +1,6 @@
 """The Forward Search for a neural network, refitted from the last step's weights."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,9 +13,10 @@ from fs_engine.design.sample import Sample
 from fs_engine.families.base import Family
 from fs_engine.families.linear.start import start_rows
 from fs_engine.families.neural.search import NetworkSearch
+from fs_engine.fits.base import Predictor, Residuals
+from fs_engine.fits.learner import LearnerFit
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.controls import smooth_predictions
-from fs_engine.inference.folds import Fit
 from fs_engine.inference.partials import Partial, RobustSteps
 from fs_engine.numerics.arrays import Flags, Floats, mask_of
 from fs_engine.numerics.least_squares import LeastSquares
@@ -24,7 +26,6 @@ from fs_engine.numerics.scaling import Scaling
 from fs_engine.numerics.vectors import smallest
 from fs_engine.outliers.confirmation import confirmed_candidates
 from fs_engine.outliers.law import Candidates
-from fs_engine.outliers.screening import Screening
 from fs_engine.search.starts import robust_residuals
 from fs_engine.search.steps import robust_steps
 from fs_engine.search.trace import Trace
@@ -74,6 +75,34 @@ class Restrained:
         return predicted
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _NetworkFit(LearnerFit):
+    """A small network knows its degrees of freedom, and its Jacobian gives a test its controls."""
+
+    network: Callable[..., Network]
+
+    def residuals(self, progress: Progress = no_progress) -> Residuals:
+        sample, rows = self.sample, np.flatnonzero(self.rows)
+        if not (network := self.network(sample, self.seed)).is_large:
+            network.fit(rows, _CLOSE_ITERATIONS, share_of(progress, 0.0, 0.25))
+            df = network.project(rows)
+            if df < _MEMORISING * len(rows) or not network.architecture.hidden:
+                residual = sample.unweighted(network.residual() * Scaling.of(sample.y).scale)
+                return self.residuals_of(sample.y - residual, df)
+        return super().residuals(share_of(progress, 0.25, 1.0))
+
+    def adding(self, added: Added, progress: Progress = no_progress) -> Partial:
+        network, rows = (
+            self.network(self.inside, self.seed, added, progress),
+            np.arange(len(self.inside)),
+        )
+        network.fit(rows, _CLOSE_ITERATIONS, share_of(progress, 0.0, 0.9))
+        df = network.project(rows)
+        residuals = network.residuals(share_of(progress, 0.9, 1.0))
+        residuals[:, 0] *= Scaling.of(self.inside.y).scale
+        return Partial(residuals, df)
+
+
 class NeuralFamily(Family):
     takes_weights = True
     tests_on_predictions = False
@@ -98,17 +127,11 @@ class NeuralFamily(Family):
     def screen(
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
     ) -> Candidates:
-        held = replace(self._folds(sample, seed), fit=partial(self._fit, _ROUGH_ITERATIONS))
-        return confirmed_candidates(held, trace, test_from, seed, progress)
+        rough = replace(self._learner(sample, seed), train=partial(self._fit, _ROUGH_ITERATIONS))
+        return confirmed_candidates(rough, trace, test_from, seed, progress)
 
-    def without(self, sample: Sample, flagged: Flags, seed: int, progress: Progress) -> Screening:
-        network, kept, y = self._network(sample, seed), np.flatnonzero(~flagged), sample.y
-        if not network.is_large:
-            network.fit(kept, _CLOSE_ITERATIONS, share_of(progress, 0.0, 0.25))
-            df = network.project(kept)
-            if df < _MEMORISING * len(kept) or not self._spec.hidden:
-                return Screening.of(y, flagged, network.residual() * Scaling.of(y).scale, df)
-        return super().without(sample, flagged, seed, share_of(progress, 0.25, 1.0))
+    def fitted(self, sample: Sample, seed: int = 0) -> LearnerFit:
+        return _NetworkFit(**vars(self._learner(sample, seed)), network=self._network)
 
     def deletion_search(
         self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress
@@ -122,15 +145,7 @@ class NeuralFamily(Family):
         series = {name: values[skipped:] for name, values in series.items()}
         return DeletionCurve.of(added, m[skipped:], search.moves.last_entries(), **series)
 
-    def partial(self, sample: Sample, added: Added, seed: int, progress: Progress) -> Partial:
-        network, rows = self._network(sample, seed, added, progress), np.arange(len(sample))
-        network.fit(rows, _CLOSE_ITERATIONS, share_of(progress, 0.0, 0.9))
-        df = network.project(rows)
-        residuals = network.residuals(share_of(progress, 0.9, 1.0))
-        residuals[:, 0] *= Scaling.of(sample.y).scale
-        return Partial(residuals, df)
-
-    def fit(self, sample: Sample, seed: int, progress: Progress) -> Fit:
+    def fit(self, sample: Sample, seed: int, progress: Progress) -> Predictor:
         """Under a fixed light decay, it would predict noisy data worse than a straight line."""
         if not self._spec.hidden:
             return self._fit(_FIT_ITERATIONS, sample, seed, progress)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from fs_engine.fits.parametric import ParametricFit
 from fs_engine.numerics.arrays import Floats
 
 _SIZES = 40
@@ -25,14 +26,15 @@ class Errors(NamedTuple):
     share: Floats
 
     @classmethod
-    def normal(cls) -> "Errors":
-        size = (np.arange(_SIZES) + 0.5) * 5 / _SIZES
-        density = np.exp(-(size**2) / 2)
-        return cls(size, density / density.sum())
-
-    @classmethod
-    def like(cls, scores: Floats) -> "Errors":
-        """For a likelihood. Rare events have large scores, so that few rows carry any result."""
+    def of(cls, fit: ParametricFit) -> "Errors":
+        """Normal, or like a likelihood's scores: a rare event's is large, and carries much."""
+        if fit.is_linear:
+            size = (np.arange(_SIZES) + 0.5) * 5 / _SIZES
+            density = np.exp(-(size**2) / 2)
+            return cls(size, density / density.sum())
+        scores = fit.working_residual * fit.working.columns.values[
+            : len(fit.distribution.intercepts)
+        ].sum(axis=0)
         squares = np.sort(np.square(scores / np.abs(scores).max()))[::-1]
         firsts = np.unique(np.geomspace(1, len(scores), _SIZES).astype(np.int64) - 1)
         counts = np.diff(firsts, append=len(scores))

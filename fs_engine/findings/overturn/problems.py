@@ -9,16 +9,18 @@ from fs_engine.findings.overturn.exchange import (
     KNOWN_SCALE,
     Exchange,
 )
-from fs_engine.findings.overturn.refits import Tested
+from fs_engine.fits.parametric import Coefficient
 from fs_engine.inference.covariance import Covariance, lags_for
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 
 
-def changes(at: Tested) -> Floats:
+def changes(at: Coefficient) -> Floats:
     """What each row in the fit adds to the estimate, in `at.unit`."""
-    room = 1 - at.refit.leverage
-    is_free = at.refit.kept & (room > ALONE)
-    return np.divide(at.pull * at.refit.residual, room, out=np.zeros(len(room)), where=is_free)
+    room = 1 - at.fit.leverage
+    is_free = at.fit.rows & (room > ALONE)
+    return np.divide(
+        at.pull * at.fit.working_residual, room, out=np.zeros(len(room)), where=is_free
+    )
 
 
 def largest(values: Floats, count: int) -> Ints:
@@ -28,35 +30,35 @@ def largest(values: Floats, count: int) -> Ints:
     return np.argpartition(-values, count)[:count]
 
 
-def of_rows(at: Tested, rows: Ints, sign: float, critical: float) -> Exchange:
+def of_rows(at: Coefficient, rows: Ints, sign: float, critical: float) -> Exchange:
     """With these candidates. A robust variance is imitated, and exact only where it begins."""
-    refit, form = at.refit, ESTIMATED_SCALE
+    fit, form = at.fit, ESTIMATED_SCALE
     groups: tuple[Ints, Floats, float] = np.empty(0, np.int64), np.empty(0), 0.0
-    if refit.source.has_known_scale or not critical:
+    if fit.has_known_scale(at.covariance) or not critical:
         form = KNOWN_SCALE
     elif at.adjustment.kind != "classical":
         form, others = BY_GROUP, sign * changes(at)
         others[rows] = 0.0
-        if (group := _alike(refit.source.covariance)) is None:
+        if (group := _alike(at.covariance)) is None:
             groups = np.arange(len(rows)), np.zeros(len(rows)), float(others @ others)
         else:
-            totals, (present, own) = (
+            totals, (present, member) = (
                 np.asarray(np.bincount(group, others), np.float64),
                 np.unique(group[rows], return_inverse=True),
             )
-            groups = own, totals[present], float(np.sum(np.delete(totals, present) ** 2))
-    basis = refit.basis_of(rows)
+            groups = member, totals[present], float(np.sum(np.delete(totals, present) ** 2))
+    basis = fit.basis_of(rows)
     return Exchange(
         basis,
-        refit.residual[rows],
+        fit.working_residual[rows],
         np.einsum("ij,ij->j", basis, basis),
-        ~refit.kept[rows],
+        ~fit.rows[rows],
         sign * at.direction,
         float(sign * at.estimate / at.unit),
         float((at.error / at.unit) ** 2),
         critical,
-        refit.squares,
-        float(refit.free),
+        fit.working.scale() ** 2 * fit.residual_df,
+        float(fit.residual_df),
         form,
         *groups,
     )
@@ -71,11 +73,11 @@ def _alike(covariance: Covariance) -> Ints | None:
 
 
 def of_groups(
-    whole: Tested, at: Tested, group: Ints, is_out: Flags, sign: float, critical: float
+    whole: Coefficient, at: Coefficient, group: Ints, is_out: Flags, sign: float, critical: float
 ) -> Exchange:
     """Each group is one row of a regression on the predictor less its fit on the others."""
     size = np.sqrt(np.bincount(group, whole.pull**2))
-    products = np.bincount(group, whole.pull * whole.refit.residual)
+    products = np.bincount(group, whole.pull * whole.fit.working_residual)
     residual = np.divide(products, size, out=np.zeros(len(size)), where=size > 0)
     length = max(float(np.linalg.norm(size[~is_out])), ALONE)
     basis, unit = size / length, whole.unit / length

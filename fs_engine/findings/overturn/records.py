@@ -9,12 +9,13 @@ from pydantic import BaseModel
 
 from fs_engine.design import Design, Sample
 from fs_engine.findings.overturn.movers import movers
-from fs_engine.findings.overturn.refits import Refitter, Tested
-from fs_engine.findings.overturn.search import SIGN, Found, Target, limit_of
+from fs_engine.findings.overturn.search import SIGN, Found, Target, limit_of, target_of
+from fs_engine.fits.linear import linear_fit
+from fs_engine.fits.parametric import Coefficient, ParametricFit
 from fs_engine.inference.covariance import Covariance
-from fs_engine.likelihoods import NORMAL, Likelihood
+from fs_engine.likelihoods import NORMAL
 from fs_engine.numerics.arrays import Floats, Ints, number, series
-from fs_engine.numerics.progress import Progress, no_progress, share_of, stages_of
+from fs_engine.numerics.progress import Progress, no_progress, stages_of
 from fs_engine.result.overturn import (
     MOST_IDS,
     GroupOverturn,
@@ -36,27 +37,22 @@ class Overturns(BaseModel):
 
 
 def overturn_coefficients(
-    distribution: Likelihood,
+    fit: ParametricFit,
     design: Design,
     covariance: Covariance,
     level: float,
     entry_step: Ints,
     progress: Progress,
 ) -> Overturns:
-    """`covariance` is that of the verdicts."""
-    terms = [term for term in design.terms if len(term.columns) == 1]
-    found = Overturns(of={})
-    if not terms:
-        return found
-    refitter = Refitter(distribution, design.sample, covariance, share_of(progress, 0.0, 0.0))
+    """`fit` is to all rows, and `covariance` is that of the verdicts."""
+    terms, overturns = [term for term in design.terms if len(term.columns) == 1], {}
     last, every_row = np.argsort(-entry_step, kind="stable"), np.arange(len(entry_step))
     for term, stage in zip(terms, stages_of(progress, len(terms)), strict=True):
-        index, refitter.alive = term.columns[0] + 1, stage
-        if whole := refitter.whole.tested(index):
-            recorder = _Recorder(design, every_row, Target(refitter, index, whole, last), 1 - level)
-            found.of[term.name] = own = recorder.overturn()
-            own.held_down_by, own.held_up_by = recorder.movers(-1.0), recorder.movers(1.0)
-    return found
+        if target := target_of(fit, int(fit.places(term)[0]), covariance, last, stage):
+            recorder = _Recorder(design, every_row, target, 1 - level)
+            movers = {"held_down_by": recorder.movers(-1.0), "held_up_by": recorder.movers(1.0)}
+            overturns[term.name] = recorder.overturn().model_copy(update=movers)
+    return Overturns(of=overturns)
 
 
 def overturn_gain(
@@ -68,20 +64,17 @@ def overturn_gain(
     progress: Progress,
 ) -> Overturn | None:
     """Of the mean of the gains at these positions. The models are not trained again."""
-    refitter = Refitter(NORMAL, Sample(np.empty((len(gain), 0)), gain), covariance, progress)
-    if (whole := refitter.whole.tested(0)) is None:
-        return None
-    target = Target(refitter, 0, whole, np.argsort(-np.abs(gain), kind="stable"))
-    return _Recorder(design, positions, target, 1 - level).overturn()
+    fit = linear_fit(NORMAL, Sample(np.empty((len(gain), 0)), gain))
+    target = target_of(fit, 0, covariance, np.argsort(-np.abs(gain), kind="stable"), progress)
+    return _Recorder(design, positions, target, 1 - level).overturn() if target else None
 
 
 def warm_up() -> None:
     """Compile the kernels, or load them from the cache."""
     x, y = np.random.default_rng(0).normal(size=(2, 50))
-    refitter = Refitter(NORMAL, Sample(x[:, None], y), Covariance(), no_progress)
-    whole = refitter.whole.tested(1)
-    assert whole
-    target = Target(refitter, 1, whole, np.arange(50))
+    fit = linear_fit(NORMAL, Sample(x[:, None], y))
+    target = target_of(fit, 1, Covariance(), np.arange(50), no_progress)
+    assert target
     target.fewest_rows(SIGN)
     target.estimates_along(movers(target, 1.0).rows)
 
@@ -172,10 +165,10 @@ class _Recorder:
         return GroupRemoval(
             count=len(own),
             labels=labels or [],
-            row_count=int(np.sum(~found.proof.refit.kept)),
+            row_count=int(np.sum(~found.proof.fit.rows)),
             **_figures(found.proof),
         )
 
 
-def _figures(at: Tested) -> dict[str, Any]:
+def _figures(at: Coefficient) -> dict[str, Any]:
     return {"estimate": number(at.estimate), "t": number(at.t), "p": number(at.p)}

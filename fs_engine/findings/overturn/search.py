@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fs_engine.findings.overturn.clean import clean_count
+from fs_engine.findings.overturn.clean import Errors, clean_count
 from fs_engine.findings.overturn.exchange import ALONE, Exchange, fewest, follow, state_of
 from fs_engine.findings.overturn.problems import changes, largest, of_groups, of_rows
-from fs_engine.findings.overturn.refits import Refitter, Tested
+from fs_engine.fits.parametric import Coefficient, ParametricFit
+from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import Floats, Ints, mask_of
+from fs_engine.numerics.progress import Progress
 
 SIGN = 1.0
 """The alpha at which a test asks only for the sign."""
@@ -35,7 +37,7 @@ def limit_of(count: int) -> int:
 class Found(NamedTuple):
     units: Ints
     """Rows or groups, the most influential first."""
-    proof: Tested
+    proof: Coefficient
 
 
 class _Proposal(NamedTuple):
@@ -48,11 +50,12 @@ class _Proposal(NamedTuple):
 class Target:
     """One coefficient of a fit to all rows."""
 
-    refitter: Refitter
-    index: int
-    whole: Tested
+    place: int
+    whole: Coefficient
     last_to_enter: Ints
     """The rows in the reverse order of the Forward Search."""
+    progress: Progress
+    """Told nothing new, but often, so that it can stop the work."""
 
     @property
     def sign(self) -> float:
@@ -62,20 +65,22 @@ class Target:
     def limit(self) -> int:
         return limit_of(len(self.whole.pull))
 
-    def without(self, rows: Ints) -> Tested | None:
-        return self.refitter.without(rows).tested(self.index)
+    def without(self, rows: Ints) -> Coefficient | None:
+        self.progress(0.0)
+        fit = self.whole.fit.near(~mask_of(rows, len(self.whole.pull)))
+        return None if fit.is_exact else fit.coefficient(self.place, self.whole.covariance)
 
-    def is_overturned(self, at: Tested, alpha: float) -> bool:
+    def is_overturned(self, at: Coefficient, alpha: float) -> bool:
         return self.sign * at.t < at.critical(alpha)
 
     def fewest_rows(self, alpha: float, known: Found | None = None) -> Found | None:
         """`known` is a set that is enough. It is the best of the starts, and replaces most."""
-        best, linear = known, self.refitter.is_linear
+        best, linear = known, self.whole.fit.is_linear
         # Otherwise a refit can show a better set, or better candidates.
-        is_exact = linear and (alpha == SIGN or self.refitter.covariance.kind == "classical")
+        is_exact = linear and (alpha == SIGN or self.whole.covariance.kind == "classical")
         is_exact &= len(self.whole.pull) <= FEW_ROWS
 
-        def propose(at: Tested, out: Ints) -> _Proposal | None:
+        def propose(at: Coefficient, out: Ints) -> _Proposal | None:
             starts = [_NOTHING]
             if at is self.whole:
                 starts += [known.units, *self._promising(alpha)] if known else self._starts(alpha)
@@ -97,7 +102,7 @@ class Target:
         """`group` numbers each row's, from 0 and without a gap."""
         count = int(group.max()) + 1
 
-        def propose(at: Tested, out: Ints) -> _Proposal | None:
+        def propose(at: Coefficient, out: Ints) -> _Proposal | None:
             is_out, critical = mask_of(out, count), at.critical(alpha)
             problem = of_groups(self.whole, at, group, is_out, self.sign, critical)
             return self._search(problem, [_NOTHING], limit_of(count))
@@ -109,13 +114,13 @@ class Target:
         return best if best and len(best.units) <= limit_of(count) else None
 
     def clean_count(self, alpha: float) -> int | None:
-        whole, errors = self.whole, self.refitter.clean_errors
+        whole, errors = self.whole, Errors.of(self.whole.fit)
         # Dependence widens the error but not a row's pull, so each unit of t takes more rows.
         is_dependent = whole.adjustment.kind not in ("classical", "hc3")
         plain_error = float(np.linalg.norm(changes(whole))) * whole.unit if is_dependent else 0.0
         widening = max(whole.error / plain_error, 1.0) if plain_error else 1.0
         t, critical = widening * whole.t, widening * whole.critical(alpha)
-        return clean_count(errors, len(whole.pull), whole.refit.free, t, critical)
+        return clean_count(errors, len(whole.pull), whole.fit.residual_df, t, critical)
 
     def estimates_along(self, rows: Ints) -> Floats:
         """After each of these rows has left in turn. Exact for least squares."""
@@ -157,7 +162,7 @@ class Target:
     def _prove(
         self,
         first: Found,
-        propose: Callable[[Tested, Ints], _Proposal | None],
+        propose: Callable[[Coefficient, Ints], _Proposal | None],
         rows_of: Callable[[Ints], Ints],
         alpha: float,
         is_exact: bool,
@@ -192,7 +197,7 @@ class Target:
     def _search(self, problem: Exchange, starts: Sequence[Ints], limit: int) -> _Proposal | None:
         best, least = np.empty((2, 0)), np.inf
         for start in starts:
-            self.refitter.alive(0.0)
+            self.progress(0.0)
             own = np.empty((2, len(problem.residual)))
             size = fewest(problem, state_of(problem), start, int(_OVERSHOOT * limit) + 2, own)
             if size < least:
@@ -211,7 +216,7 @@ class Target:
     def _without_pivots(self) -> list[Found]:
         """A row so remote that it alone fixes the coefficient can only leave by a refit."""
         whole = self.whole
-        rows = np.flatnonzero((1 - whole.refit.leverage < 1e3 * ALONE) & (whole.pull**2 > 0.01))
+        rows = np.flatnonzero((1 - whole.fit.leverage < 1e3 * ALONE) & (whole.pull**2 > 0.01))
         proof = self.without(rows) if len(rows) else None
         return [Found(rows, proof)] if proof else []
 
@@ -226,7 +231,7 @@ class Target:
     @cached_property
     def _estimates_at_starts(self) -> Floats:
         """With the other coefficients held where they are."""
-        pull, residual = self.whole.pull, self.whole.refit.residual
+        pull, residual = self.whole.pull, self.whole.fit.working_residual
         moved = [
             pull[rows] @ residual[rows] / max(float(1 - pull[rows] @ pull[rows]), ALONE)
             for rows in self._all_starts
@@ -234,7 +239,7 @@ class Target:
         return np.asarray(self.whole.estimate - self.whole.unit * np.array(moved))
 
     def _starts(self, alpha: float) -> list[Ints]:
-        is_cheap = len(self.whole.pull) <= FEW_ROWS and self.refitter.is_linear
+        is_cheap = len(self.whole.pull) <= FEW_ROWS and self.whole.fit.is_linear
         return self._all_starts if is_cheap else self._promising(alpha)
 
     def _promising(self, alpha: float) -> list[Ints]:
@@ -258,7 +263,7 @@ class Target:
         most = running[-1] + 2 * whole.critical(alpha) * whole.error
         return bool(most < abs(whole.estimate) * (1 - share))
 
-    def _candidates(self, at: Tested, alpha: float, given: Sequence[Ints]) -> Ints:
+    def _candidates(self, at: Coefficient, alpha: float, given: Sequence[Ints]) -> Ints:
         """Of many rows: twice as many as seem needed, by their changes and by their leverage."""
         whole, n = self.whole, len(at.pull)
         if n <= FEW_ROWS:
@@ -266,6 +271,15 @@ class Target:
         margin = abs(whole.estimate) - whole.critical(alpha) * whole.error
         needed = max(int(np.searchsorted(self._reach[0], margin)), len(given[0]))
         count = FEW_ROWS // 2 + 2 * needed
-        own = self.sign * at.pull * at.refit.residual
+        own = self.sign * at.pull * at.fit.working_residual
         chosen = largest(own, count), largest(np.abs(at.pull), count // 4), *given
         return np.flatnonzero(mask_of(np.concatenate(chosen), n))
+
+
+def target_of(
+    fit: ParametricFit, place: int, covariance: Covariance, last_to_enter: Ints, progress: Progress
+) -> Target | None:
+    """None for a coefficient that has no t."""
+    progress(0.0)
+    whole = None if fit.is_exact else fit.coefficient(place, covariance)
+    return Target(place, whole, last_to_enter, progress) if whole else None

@@ -235,8 +235,10 @@ def test_a_network_predicts_a_small_real_book_about_as_well_as_a_scorecard():
     design = prepare(as_table(frame.sample(600, random_state=1)), {"response": "Status"}).design
     validation, rows = Validation(design, 0), np.ones(600, bool)
     scorecard, network = (
-        validation.accuracy(own, validation.held_out(own, rows).predict(no_progress), rows).deviance
-        for own in (GlmFamily(LOGISTIC), DevianceNetwork(NeuralSpec(), LOGISTIC))
+        validation.accuracy(
+            own, validation.held_out(own, rows).out_of_fold(no_progress), rows
+        ).deviance
+        for own in (GlmFamily(distribution=LOGISTIC), DevianceNetwork(NeuralSpec(), LOGISTIC))
     )
     assert network < 1.05 * scorecard
 
@@ -254,7 +256,7 @@ def test_a_clustered_curve_is_statsmodels_t_where_pearsons_dispersion_is_far_fro
     X, clusters = random.normal(size=(1_500, 2)), np.arange(1_500) // 5
     y = 1.0 * (random.random(1_500) < 1 / (1 + np.exp(4 - 2.5 * X[:, 0])))
     sample = Sample(X, y, clusters=clusters)
-    [curve] = GlmFamily(LOGISTIC).blind_deletion_searches(
+    [curve] = GlmFamily(distribution=LOGISTIC).blind_deletion_searches(
         sample, [Term("x", (0,))], Covariance.robust(sample), 0, no_progress
     )
     fit = sm.GLM(y, sm.add_constant(X), sm.families.Binomial()).fit(

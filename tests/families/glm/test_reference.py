@@ -129,9 +129,9 @@ def test_the_corpus_agrees_with_statsmodels():
         frame, spec = entry.load(1_500)
         plan = prepare(as_table(frame), {**spec, "distribution": entry.distribution})
         design = plan.design
-        found = plan.models[0].family.partials(design.sample, Covariance(), 0)
-        table = regression_table(design, found, Covariance())
-        if found.fit.used.all():
+        fit = plan.models[0].family.fitted(design.sample)
+        table = regression_table(design.coefficient_names, fit, Covariance())
+        if fit.working.used.all():
             assert_table_is(
                 table, statsmodels_fit(entry.distribution, design.outcome.link, design.y, design.X)
             )

@@ -7,12 +7,9 @@ import statsmodels.api as sm
 
 import fs_engine
 from benchmarks.overturn_peers import Plain, target_of
-from fs_engine.findings import effects
 from fs_engine.findings.overturn.search import SIGN
-from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import mask_of
-from fs_engine.numerics.progress import no_progress
 from fs_engine.pipeline.plan import prepare
 from fs_engine.tables.reading import as_table
 from tests.reference import REFERENCE
@@ -99,8 +96,9 @@ def test_the_verdicts_own_test_confirms_each_set(spec, covariance):
 
     def tested(removed):
         errors = Covariance() if kind == "classical" else model.covariance
-        tester = effects.Tester(model.family, design.sample, errors, ~removed, 0)
-        return tester.effect(design.terms[0], Added(design.X[:, :1], True), no_progress)
+        return model.family.fitted(design.sample.take(~removed)).test(
+            design.terms[0], errors.take(~removed)
+        )
 
     for found in (own.significance, own.sign):
         effect = tested(mask_of(design.positions_at(found.rows), 600))
