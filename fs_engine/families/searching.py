@@ -19,10 +19,8 @@ from fs_engine.search.consensus import most_typical
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Errors, Start
 
-_SEARCHED, _SCREENED = 0.8, 0.95
-# Shares of an earlier start's candidates in which a later start's may differ: to begin from its
-# outcome, and, if they hold all its outliers, to take that outcome as it is.
-_ALIKE, _SAME = 0.75, 0.25
+# Shares of the time, for progress alone: of one start's, and of the whole search's.
+_SEARCHED, _SCREENED, _JUDGED = 0.8, 0.95, 0.95
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,33 +83,39 @@ def run_search(
     errors: Errors = "fitted",
 ) -> Search:
     """Search from each start, and return the one whose outliers agree best with the others'."""
-    judge = _Judge(family, sample, errors, test_from)
-    found: list[Screening] = []
+    law, judged = _law(sample, errors, test_from), dict[bytes, Flags]()
+    outcomes: list[tuple[Flags, Candidates]] = []
     traces: dict[int, Trace] = {}
-    for index, start in enumerate(starts):
-        own = share_of(progress, index / len(starts), (index + 1) / len(starts))
-        own_seed = seed_for(seed, index)
-        trace = family.search(sample, start, own_seed, share_of(own, 0, _SEARCHED))
-        candidates = family.screen(
-            sample, trace, test_from, own_seed, share_of(own, _SEARCHED, _SCREENED)
+    searching = share_of(progress, 0.0, _JUDGED)
+    for index, (start, stage) in enumerate(
+        zip(starts, stages_of(searching, len(starts)), strict=True)
+    ):
+        trace, candidates = _screened(
+            family, sample, start, test_from, seed_for(seed, index), stage
         )
-        screening = judge(candidates, own_seed, share_of(own, _SCREENED, 1))
-        if not any(
-            np.array_equal(screening.outliers, each.outliers)
-            and np.array_equal(screening.taken_back, each.taken_back)
-            for each in found
-        ):
+        # The same candidates get the same answer, and the first start to reach it stands for all.
+        if (key := np.packbits(candidates.flagged).tobytes()) not in judged:
+            judged[key] = _outliers(law, candidates, share_of(stage, _SCREENED, 1.0))
             traces[index] = trace
-        found.append(screening)
+        outcomes.append((judged[key], replace(candidates, residuals_on=None)))
         del trace, candidates  # A repeat is not held in memory through the next search.
-    progress(1.0)
-    outliers = tuple(each.outliers for each in found)
+    outliers = tuple(np.flatnonzero(flagged) for flagged, _ in outcomes)
     typical = outliers[most_typical(outliers)]
-    agreeing = [index for index, own in enumerate(outliers) if np.array_equal(own, typical)]
-    best = agreeing[most_typical([found[index].candidates for index in agreeing])]
+    agreeing = [index for index, rows in enumerate(outliers) if np.array_equal(rows, typical)]
+    best = agreeing[most_typical([np.flatnonzero(outcomes[i][1].flagged) for i in agreeing])]
+    flagged, candidates = outcomes[best]
+    fit = family.fitted(sample, seed_for(seed, best)).on(~flagged)
+    screening = Screening.of(fit, fit.residuals(share_of(progress, _JUDGED, 1.0))).model_copy(
+        update={
+            "signal_step": candidates.signal_step if flagged.any() else None,
+            "test_from": candidates.test_from,
+            "taken_back": np.flatnonzero(candidates.flagged & ~flagged),
+        }
+    )
+    progress(1.0)
     return Search(
         **vars(traces[best]),
-        screening=found[best],
+        screening=screening,
         outliers_by_start=outliers,
         as_published=test_from is not None,
     )
@@ -127,55 +131,38 @@ def outliers_from(
     errors: Errors,
 ) -> Ints:
     """Those of one search, without the fits that only its other figures need."""
-    judge, seed = _Judge(family, sample, errors, test_from), seed_for(seed, 0)
-    searching, screening, judging = stages_of(progress, 3)
-    trace = family.for_outliers_alone().search(sample, start, seed, searching)
-    candidates = family.screen(sample, trace, test_from, seed, screening)
-    return np.flatnonzero(judge.outliers(candidates, judging))
+    brief, law = family.for_outliers_alone(), _law(sample, errors, test_from)
+    _, candidates = _screened(brief, sample, start, test_from, seed_for(seed, 0), progress)
+    return np.flatnonzero(_outliers(law, candidates, share_of(progress, _SCREENED, 1.0)))
 
 
-def with_error_shape(sample: Sample, found: Screening) -> Screening:
-    shape = None if found.is_exact or found.fitted is not None else ErrorLaw(sample).shape(found)
-    return found.model_copy(update={"errors": shape})
+def with_error_shape(sample: Sample, screening: Screening) -> Screening:
+    has_shape = not screening.is_exact and screening.fitted is None
+    shape = ErrorLaw(sample).shape(screening) if has_shape else None
+    return screening.model_copy(update={"errors": shape})
 
 
-class _Judge:
-    """Turns each start's candidates into outliers, and only once for those that agree."""
+def _screened(
+    family: Family,
+    sample: Sample,
+    start: Start,
+    test_from: int | None,
+    seed: int,
+    progress: Progress,
+) -> tuple[Trace, Candidates]:
+    trace = family.search(sample, start, seed, share_of(progress, 0.0, _SEARCHED))
+    screening = share_of(progress, _SEARCHED, _SCREENED)
+    return trace, family.screen(sample, trace, test_from, seed, screening)
 
-    def __init__(
-        self, family: Family, sample: Sample, errors: Errors, test_from: int | None
-    ) -> None:
-        self._family, self._sample = family, sample
-        self._judged: list[tuple[Flags, Screening]] = []
-        self._law = ErrorLaw(sample) if errors == "fitted" and test_from is None else None
 
-    def outliers(self, candidates: Candidates, progress: Progress) -> Flags:
-        flagged = candidates.flagged
-        certain = flagged & False if candidates.certain is None else candidates.certain
-        if not (self._law and (flagged & ~certain).any()):
-            return flagged
-        law = ErrorLaw(candidates.law_sample) if candidates.law_sample else self._law
-        return certain | law.outliers(candidates, progress)
+def _law(sample: Sample, errors: Errors, test_from: int | None) -> ErrorLaw | None:
+    return ErrorLaw(sample) if errors == "fitted" and test_from is None else None
 
-    def __call__(self, candidates: Candidates, seed: int, progress: Progress) -> Screening:
-        flagged, found = candidates.flagged, None
-        for earlier, outcome in self._judged:
-            differing, size = np.sum(candidates.flagged != earlier), earlier.sum()
-            if not differing or (self._law and differing <= _ALIKE * size):
-                # What the law took back from nearly the same rows, it would take back again.
-                flagged = flagged & ~(earlier & outcome.kept)
-                if differing <= _SAME * size and flagged[outcome.outliers].all():
-                    found = outcome
-                    break
-        if found is None:
-            left = replace(candidates, flagged=flagged)
-            flagged = self.outliers(left, share_of(progress, 0.0, 0.3))
-            fit = self._family.fitted(self._sample, seed).on(~flagged)
-            found = Screening.of(fit, fit.residuals(share_of(progress, 0.3, 1.0)))
-            self._judged.append((candidates.flagged, found))
-        own = {
-            "signal_step": candidates.signal_step if len(found.outliers) else None,
-            "test_from": candidates.test_from,
-            "taken_back": np.flatnonzero(candidates.flagged & found.kept),
-        }
-        return found.model_copy(update=own)
+
+def _outliers(law: ErrorLaw | None, candidates: Candidates, progress: Progress) -> Flags:
+    flagged = candidates.flagged
+    certain = flagged & False if candidates.certain is None else candidates.certain
+    if not (law and (flagged & ~certain).any()):
+        return flagged
+    law = ErrorLaw(candidates.law_sample) if candidates.law_sample else law
+    return certain | law.outliers(candidates, progress)
