@@ -14,7 +14,6 @@ from fs_engine.findings.influence import (
     added_variable_plot,
     change_in_correlation,
     responsible,
-    score_push,
 )
 from fs_engine.findings.regression import written_table
 from fs_engine.findings.remote import MOST_REMOTE, remote_rows
@@ -25,7 +24,7 @@ from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.effects import Effect
 from fs_engine.inference.serial import PERSISTENT, autocorrelation, period_means, persistence
 from fs_engine.numerics.arrays import Floats, mask_of
-from fs_engine.numerics.progress import Progress, no_progress, share_of, stages_of
+from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.display import FRAGILE
 from fs_engine.result.findings import EffectTest, Verdict
@@ -118,16 +117,8 @@ def weigh(
         named = np.empty(0, np.int64)
         if verdict in FRAGILE:
             direction = shown.direction(alpha) * shown.straight
-            if main.fitted is None:
-                left = kept.partial(term, own, no_progress)
-                plot = added_variable_plot(
-                    whole.without(term).sample, own.columns, main.residual, left, rows
-                )
-                push = change_in_correlation(plot[rows], plot[~rows], direction)
-            else:
-                push = score_push(
-                    whole.distribution, sample, term, own.columns, rows, direction, shown is overall
-                )
+            plot = added_variable_plot(kept, term, own, main, rows)
+            push = change_in_correlation(plot[rows], plot[~rows], direction)
             named = responsible(push if shown is overall else -push, rows)
         found.of[term.name] = Evidence(
             verdict=verdict,
