@@ -69,7 +69,7 @@ def warm_up() -> None:
             family = family_of(model)
             run_search(family, sample, [Start()], None, 0, no_progress)
             family.deletion_search(sample, added, Start(), 0, no_progress)
-            family.partial(sample, added, 0, no_progress)
+            family.fitted(sample).adding(added)
             family.fit(sample, 0, no_progress).predict(sample.X)
         # Large networks and the findings call from Python some kernels that the above only link.
         large = family_of({"kind": "neural", "hidden": [20, 20]})

@@ -15,6 +15,7 @@ from fs_engine.families.fixed.family import FixedFamily
 from fs_engine.families.fixed.scores import scores_of
 from fs_engine.findings.deployed import bias_of, deployed_findings
 from fs_engine.findings.holdout import holdout_findings
+from fs_engine.fits.fixed import FixedFit
 from fs_engine.pipeline.conclusions import Conclusions
 from fs_engine.pipeline.parts import Outputs, Part
 from fs_engine.result.deployed import Bias, Deployed, HoldoutFindings
@@ -67,7 +68,11 @@ class Deployment:
         linear = family_of(None, distribution=own.family.distribution)
         if isinstance(own.family, FixedFamily) and isinstance(own.model, FixedSpec):
             work = partial(
-                deployed_findings, own.family, own.design, own.model.coefficients, own.spec.level
+                deployed_findings,
+                own.family.fitted(own.design.sample),
+                own.design,
+                own.model.coefficients,
+                own.spec.level,
             )
             parts["deployed"] = self.conclusions.after_main(
                 "deployed", Deployed, work, 4 * own.cost.partial
@@ -94,5 +99,5 @@ class Deployment:
             own.design.sample,
             scores=outputs.of(self.conclusions.judged).predicted_all_rows[:, None],
         )
-        fixed = FixedFamily(family_of(None, distribution=own.family.distribution), 0)
-        return bias_of(fixed, sample, np.ones(len(sample), np.bool_), 1 - own.spec.level)
+        fixed = FixedFit(own.family.distribution, sample, np.ones(len(sample), np.bool_))
+        return bias_of(fixed, 1 - own.spec.level)

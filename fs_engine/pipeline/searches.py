@@ -14,6 +14,7 @@ from fs_engine.design.sample import Term
 from fs_engine.families.base import Family
 from fs_engine.families.searching import run_search, with_error_shape
 from fs_engine.findings.accuracy import Validation
+from fs_engine.fits.learner import LearnerFit
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import Ints, StoredFloats, StoredInts
@@ -198,14 +199,16 @@ class ModelSearches:
 
     def _predictions(self, term: Term, progress: Progress) -> Predictions:
         family, sample, seed = self.family, self.design.sample, seed_for(self.spec.seed, 0)
-        others, added = family.lacking(sample, term), Added.of(sample.X[:, term.columns])
+        whole = family.fitted(sample, seed)
+        others, added = whole.without(term), Added.of(sample.X[:, term.columns])
+        assert isinstance(others, LearnerFit)
         first, second = stages_of(progress, 2)
         if self.validation.serves_tests(family):
-            held = self.validation.held_out(family, np.ones(len(sample), np.bool_))
-            response = held.predict(first, self.validation.without(term))
+            in_shared_folds = self.validation.held_out(family, whole.rows)
+            response = in_shared_folds.out_of_fold(first, self.validation.without(term))
         else:
-            response = family.predict_response(others, added, seed, first)
-        columns = family.predict_columns(others, added, seed, second)
+            response = others.out_of_fold(first)
+        columns = others.predicted_columns(added, second)
         return Predictions(response=response, columns=columns)
 
     def _deletion(self, term: Term, restart: int, outputs: Outputs, progress: Progress) -> Curves:
@@ -214,7 +217,7 @@ class ModelSearches:
         if restart:  # It must be free to end elsewhere.
             added = replace(added, response_predicted=None)
         seed = seed_for(self.spec.seed, restart)
-        others = self.family.lacking(sample, term)
+        others = self.family.fitted(sample).without(term).sample
         curve = self.family.deletion_search(others, added, start, seed, progress)
         return Curves(of={term.name: curve.at(stored_steps(curve.m))})
 

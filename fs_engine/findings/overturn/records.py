@@ -11,9 +11,9 @@ from fs_engine.design import Design, Sample
 from fs_engine.findings.overturn.movers import movers
 from fs_engine.findings.overturn.search import SIGN, Found, Target, limit_of, target_of
 from fs_engine.fits.linear import linear_fit
-from fs_engine.fits.parametric import Coefficient, ParametricFit
+from fs_engine.fits.parametric import Coefficient
 from fs_engine.inference.covariance import Covariance
-from fs_engine.likelihoods import NORMAL
+from fs_engine.likelihoods import NORMAL, Likelihood
 from fs_engine.numerics.arrays import Floats, Ints, number, series
 from fs_engine.numerics.progress import Progress, no_progress, stages_of
 from fs_engine.result.overturn import (
@@ -37,15 +37,16 @@ class Overturns(BaseModel):
 
 
 def overturn_coefficients(
-    fit: ParametricFit,
+    distribution: Likelihood,
     design: Design,
     covariance: Covariance,
     level: float,
     entry_step: Ints,
     progress: Progress,
 ) -> Overturns:
-    """`fit` is to all rows, and `covariance` is that of the verdicts."""
+    """`covariance` is that of the verdicts."""
     terms, overturns = [term for term in design.terms if len(term.columns) == 1], {}
+    fit = linear_fit(distribution, design.sample)
     last, every_row = np.argsort(-entry_step, kind="stable"), np.arange(len(entry_step))
     for term, stage in zip(terms, stages_of(progress, len(terms)), strict=True):
         if target := target_of(fit, int(fit.places(term)[0]), covariance, last, stage):
