@@ -16,6 +16,7 @@ from pydantic import (
 from fs_engine.spec.base import Section
 
 MAX_HIDDEN_WEIGHTS = 100_000  # Bounds the memory and time that one request's network can take.
+_LONGEST_DEFAULT_NAME = 97  # A name has up to 100 characters, and this leaves room for a number.
 
 
 def _bounded(hidden: list[int]) -> list[int]:
@@ -43,7 +44,7 @@ Setting = (
 
 class NamedModel(Section):
     name: str | None = Field(None, min_length=1, max_length=100)
-    """What the result calls this model. By default its kind, or its estimator."""
+    """What the result calls this model. By default its kind, estimator or column of predictions."""
 
     @property
     def default_name(self) -> str:
@@ -128,7 +129,7 @@ class FixedSpec(NamedModel):
 
     @property
     def default_name(self) -> str:
-        return self.kind
+        return (self.prediction or self.kind)[:_LONGEST_DEFAULT_NAME]
 
 
 ModelSpec = Annotated[

@@ -110,6 +110,23 @@ def test_the_second_releases_queued_search_keeps_its_event(
     assert service.run(queued)[1].data.event == event
 
 
+def test_a_fixed_model_is_named_after_its_column_but_keeps_a_queued_name(service, tmp_path):
+    columns = {"price": AMOUNTS, "valuation": np.add(AMOUNTS, HOUSES["age"]).tolist()}
+    models = [{"kind": "fixed", "prediction": "valuation"}] * 2
+    result = service.run(service.submit(columns, **PLAIN, models=models))[1]
+    assert [model.name for model in result.models] == ["valuation", "valuation 2"]
+
+    queued = service.submit(columns, **PLAIN, models=models)
+    spec = json.loads(stored_spec("0.2.0", "fixed", tmp_path))
+    spec |= {"models": spec["models"] * 2, "holdout": None}
+    spec["gate"]["models"] = ["fixed 2"]
+    service.rewrite(tables.searches, spec=json.dumps(spec), release=None, planned_spec=None)
+    original, result = service.run(queued)
+    replayed = service.run(Intake(service.database, CALLER).replay(original)[0])[1]
+    for run in (result, replayed):
+        assert [model.name for model in run.models] == ["fixed", "fixed 2"]
+
+
 def test_a_later_release_runs_what_this_one_chose_from_the_data(service):
     queued = service.submit({"price": AMOUNTS}, **PLAIN)
     # As if the later release's default had become least squares.

@@ -1,15 +1,15 @@
 """The spec to run, which asks for the same model whichever release accepted the search."""
 
+from contextlib import suppress
+
 from pydantic_core import from_json
 
 from fs_engine.design import build_design
-from fs_engine.design.formula.evaluation import Evaluator
-from fs_engine.design.formula.parsing import parse_formula
-from fs_engine.design.roles import assign_roles
-from fs_engine.design.variables import response_values
 from fs_engine.errors import InputError
+from fs_engine.pipeline.deployment import as_deployed
 from fs_engine.release import RELEASE
 from fs_engine.spec import Spec, parse_spec, with_old_defaults
+from fs_engine.spec.models import FixedSpec
 from fs_engine.tables import Table
 from fs_store.tasks import Claim
 
@@ -19,7 +19,7 @@ def spec_to_run(claim: Claim, table: Table) -> Spec:
         return parse_spec(from_json(claim.spec))
     if claim.planned_spec:
         return parse_spec(from_json(claim.planned_spec))
-    spec = parse_spec(with_old_defaults(from_json(claim.spec)))
+    spec = _with_old_names(parse_spec(with_old_defaults(from_json(claim.spec))))
     if spec.event is not None or spec.distribution not in ("auto", "binomial"):
         return spec
     return spec.model_copy(update={"event": _event_of_second_release(table, spec)})
@@ -27,14 +27,11 @@ def spec_to_run(claim: Claim, table: Table) -> Spec:
 
 def _event_of_second_release(table: Table, spec: Spec) -> str | None:
     """1 or true, or else the rarer value of the rows used, or else the one that sorts last."""
-    try:
-        outcome = build_design(table, spec).outcome
-    except InputError as error:
-        if error.field != "event":
-            raise
-        # This release asks which it is. Either value will do for counting the two.
-        either = spec.model_copy(update={"event": _usual_response(table, spec)})
-        outcome = build_design(table, either).outcome
+    design = build_design(table, spec)
+    if any(isinstance(model, FixedSpec) for model in spec.models):
+        with suppress(InputError):  # Where the predictions tell, any other event misjudges them.
+            return as_deployed(table, design, spec).outcome.event
+    outcome = design.outcome
     if outcome.event is None or outcome.non_event is None:
         return None
     events = int(outcome.y.sum())
@@ -45,13 +42,14 @@ def _event_of_second_release(table: Table, spec: Spec) -> str | None:
     return last if is_flag or rows[last] <= rows[first] else first
 
 
-def _usual_response(table: Table, spec: Spec) -> object:
-    if spec.formula is None:
-        values = response_values(table, assign_roles(table, spec).response)
-    elif (
-        response := parse_formula(spec.formula, table.frame.columns).response
-    ).operation == "column":
-        values = response_values(table, response.name)
-    else:
-        values = Evaluator(table, spec).values(response)
-    return values.drop_nulls().mode()[0]
+def _with_old_names(spec: Spec) -> Spec:
+    """Release 0.2.0 called a fixed model by its kind, and a gate may name it so."""
+    by_kind = [
+        model.model_copy(update={"prediction": None}) if isinstance(model, FixedSpec) else model
+        for model in spec.models
+    ]
+    named = zip(
+        spec.models, spec.model_copy(update={"models": by_kind}).named_models(), strict=True
+    )
+    models = [model.model_copy(update={"name": old.name}) for model, old in named]
+    return spec.model_copy(update={"models": models})

@@ -19,9 +19,14 @@ export async function datasetView({ id, query, signal, show, go }) {
   const file = dataset.source?.file_name ?? query.get("file");
   const isSameData = earlier?.dataset_id === id;
   const spec = draft ? parseSpec(draft) : earlier ? specFrom(earlier, isSameData) : {};
-  if (!draft && !isSameData && earlier?.result_sha256) {
+  if (!draft && earlier?.result_sha256) {
+    const { data, provenance } = await call(`searches/${earlier.id}/findings`, { signal });
     // In other data the rarer value may be the other one.
-    spec.event ??= (await call(`searches/${earlier.id}/findings`, { signal })).data.event;
+    if (!isSameData) spec.event ??= data.event;
+    // Release 0.2.0 did not name a model after its column, and a gate may use the old name.
+    provenance.spec.models.forEach(({ name, prediction }, at) => {
+      if (prediction && name !== prediction) spec.models[at].name ??= name;
+    });
   }
   const form = searchForm({
     dataset,
