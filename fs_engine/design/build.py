@@ -1,6 +1,7 @@
 """Builds the design that a spec asks for."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,13 +16,14 @@ from fs_engine.design.checks import (
 )
 from fs_engine.design.gaps import complete_rows
 from fs_engine.design.layout import LayOut, check_cells, check_names, side_by_side
-from fs_engine.design.levels import Encoding, encode
+from fs_engine.design.levels import Encoding
 from fs_engine.design.matrix import Design
 from fs_engine.design.outcome import outcome_of, percentage_notes
 from fs_engine.design.outline import Shape
 from fs_engine.design.response import pile_notes
 from fs_engine.design.roles import assign_roles
 from fs_engine.design.spare import checked_columns, spare_predictors, without_gaps
+from fs_engine.design.training import Training, without_left_out
 from fs_engine.design.variables import (
     id_values,
     number_values,
@@ -29,9 +31,18 @@ from fs_engine.design.variables import (
     response_values,
     time_values,
 )
-from fs_engine.design.weighting import checked_clusters, unused_role_notes, weight_values
+from fs_engine.design.weighting import (
+    checked_clusters,
+    checked_weights,
+    count_values,
+    offset_notes,
+    unused_role_notes,
+    weight_notes,
+    weight_values,
+)
 from fs_engine.errors import InputError
-from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.result.data import DroppedRow
 from fs_engine.spec import Spec
 from fs_engine.tables import Table
 from fs_engine.text import quoted
@@ -42,41 +53,48 @@ def build_design(
     spec: Spec,
     rows_needed: RowsNeeded = fewest_rows,
     check_shape: Callable[[Shape], None] = lambda _: None,
-    held_out: Ints | None = None,
+    is_held: Flags | None = None,
+    keeps_held: bool = False,
 ) -> Design:
     """`check_shape` can refuse the design before its matrix, the costly part, is made.
 
-    The rows `held_out` have no weight in a formula's average effects.
+    No column is shaped by the table's rows that `is_held` marks, even if the design keeps them.
     """
-    build = partial(_build, rows_needed, check_shape, held_out)
+    training = Training.of(table, spec, is_held, keeps_held)
+    build = partial(_build, rows_needed, check_shape, training)
     if spec.formula is None:
-        return build(table, spec, side_by_side)
-    from fs_engine.design.formula.building import formula_design
+        design = build(table, spec, side_by_side)
+    else:
+        from fs_engine.design.formula.building import formula_design
 
-    return formula_design(table, spec, build)
+        design = formula_design(table, spec, training, build)
+    return _without_new_levels(design, training)
 
 
 def _build(
     rows_needed: RowsNeeded,
     check_shape: Callable[[Shape], None],
-    held_out: Ints | None,
+    training: Training,
     table: Table,
     spec: Spec,
     lay_out: LayOut,
 ) -> Design:
-    roles = assign_roles(table, spec)
+    roles = assign_roles(table, spec, np.flatnonzero(training.copies * ~training.is_held))
+    ids = None if roles.id is None else id_values(table, roles.id)
+    table = without_left_out(table, spec)
     response = response_values(table, roles.response)
     variables = [
         predictor_values(table, name, name in roles.categorical) for name in roles.predictors
     ]
     # A formula's columns are made from one another, and so are all in use.
     spare = spare_predictors(spec, roles.predictors if lay_out is side_by_side else [])
-    variables, on_gaps = without_gaps(variables, spare)
+    variables, on_gaps = without_gaps(variables, spare, training)
     times = None if roles.time is None else time_values(table, roles.time, spec.date_format)
     in_use = [("response", response), *(("predictors", values) for values, _ in variables)]
     weights = None if roles.weights is None else weight_values(table, roles.weights)
     clusters = None if roles.cluster is None else id_values(table, roles.cluster)
-    given = {"time": times, "weights": weights, "cluster": clusters}
+    counts = None if roles.counts is None else count_values(table, roles.counts)
+    given = {"time": times, "weights": weights, "counts": counts, "cluster": clusters}
     given |= (
         of_response := {
             field: number_values(table, name, field) for field, name in roles.of_response.items()
@@ -85,33 +103,25 @@ def _build(
     in_use += [(field, values) for field, values in given.items() if values is not None]
     predictions = [number_values(table, name, "prediction") for name in roles.predictions]
     in_use += [("models", values) for values in predictions]
-    ids = None if roles.id is None else id_values(table, roles.id)
-    rows, dropped, notes = complete_rows(
-        table,
-        in_use,
-        are_named=spec.predictors is not None,
-        leave_out=spec.leave_out or (),
-        ids=ids,
-    )
-    check_rows(len(rows), len(variables), rows_needed, len(dropped))
-    in_file_order = not dropped
+    rows, dropped, notes = complete_rows(table, in_use, training.is_offered, spec, ids)
     if times is not None and not (order := times.gather(rows)).is_sorted():
         rows = rows[np.argsort(order.to_physical().to_numpy(), kind="stable")]
-        in_file_order = False
+    size = int(training.copies[rows].sum())
+    check_rows(size, len(variables), rows_needed, len(dropped))
+    check_cells(size, len(variables))
+    rows = np.repeat(rows, training.copies[rows])
+    is_whole_table = np.array_equal(rows, np.arange(table.rows))
     positions = pl.Series(rows, dtype=pl.get_index_type())
 
     def used(values: pl.Series) -> pl.Series:
-        return values if in_file_order else values.gather(positions)
+        return values if is_whole_table else values.gather(positions)
 
     sources = {
-        values.name: encode(used(values)) if has_levels else used(values)
+        values.name: training.encode(used(values), rows) if has_levels else used(values)
         for values, has_levels in variables
     }
-    in_averages = None if weights is None else used(weights)
-    if held_out is not None:
-        is_fitted = pl.Series(~np.isin(rows, held_out)).cast(pl.Float64)
-        in_averages = is_fitted if in_averages is None else is_fitted * in_averages
-    predictors, column_names, matrix = lay_out(sources, rows, in_averages)
+    weights = None if weights is None else checked_weights(used(weights))
+    predictors, column_names, matrix = lay_out(sources, rows, weights)
     check_names(column_names)
     check_rows(len(rows), len(column_names), rows_needed, len(dropped), predictors)
     check_shape(Shape(len(rows), len(predictors), len(column_names)))
@@ -126,9 +136,12 @@ def _build(
     is_normal, name = outcome.distribution == "normal", roles.response
     if is_normal and "offset" in of_response:
         name += f" - {of_response['offset'].name}"
-    notes += [n for each in sources.values() if isinstance(each, Encoding) for n in each.notes]
+    encodings = (source for source in sources.values() if isinstance(source, Encoding))
+    notes += [note for encoding in encodings for note in encoding.notes]
     notes += pile_notes(outcome.y, name) if is_normal else percentage_notes(outcome, name)
     notes += unused_role_notes(table, roles)
+    notes += weight_notes(weights, roles, rows)
+    notes += offset_notes(outcome, of_response.get("offset"), weights)
     return Design(
         response=name,
         y=outcome.y,
@@ -140,13 +153,34 @@ def _build(
         rows=rows,
         ids=None if ids is None else used(ids),
         times=None if times is None else used(times),
-        weights=None if weights is None else used(weights),
+        weights=weights,
         clusters=None if clusters is None else checked_clusters(used(clusters)),
         predictions={values.name: used(values).to_numpy() for values in predictions},
         spare=spare,
         rows_dropped=dropped,
         columns_left_out=tuple(roles.left_out),
         notes=(*table.reading.notes, *on_gaps, *notes),
+    )
+
+
+def _without_new_levels(design: Design, training: Training) -> Design:
+    """No model can predict a level that only the holdout has."""
+    reasons = {
+        row: f"only the holdout has {quoted(level)} in {quoted(name)}"
+        for name, levels in training.new_levels.items()
+        if name not in design.spare
+        for row, level in levels.items()
+    }
+    if not reasons:
+        return design
+    ids = design.ids_at(design.positions_at(list(reasons))) or [None] * len(reasons)
+    dropped = [
+        DroppedRow(row=row, id=label, reason=reason)
+        for (row, reason), label in zip(reasons.items(), ids, strict=True)
+    ]
+    return replace(
+        design.take(np.flatnonzero(~np.isin(design.rows, list(reasons)))),
+        rows_dropped=tuple(sorted([*design.rows_dropped, *dropped], key=lambda row: row.row)),
     )
 
 
@@ -169,6 +203,7 @@ def resolved_spec(spec: Spec, design: Design) -> Spec:
             "id": None if design.ids is None else design.ids.name,
             "cluster": None if design.clusters is None else design.clusters.name,
             "weights": None if design.weights is None else design.weights.name,
+            "counts": design.roles.counts,
         }
     )
 

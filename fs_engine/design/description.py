@@ -89,14 +89,16 @@ def describe(design: Design) -> DataReport:
     )
 
 
-def points(design: Design, must_include: ArrayLike = ()) -> Points:
+def plotted_positions(design: Design, must_include: ArrayLike = ()) -> Ints:
     """Every row of a small design; of a large one, an even sample and the given positions."""
-    n = len(design.y)
-    if n <= MAX_POINTS:
-        positions = np.arange(n)
-    else:
-        sample = spread_of(np.arange(n), SAMPLED_POINTS)
-        positions = np.union1d(sample, np.asarray(must_include, np.int64))
+    positions = np.arange(len(design.y))
+    if len(positions) <= MAX_POINTS:
+        return positions
+    return np.union1d(spread_of(positions, SAMPLED_POINTS), np.asarray(must_include, np.int64))
+
+
+def points(design: Design, must_include: ArrayLike = ()) -> Points:
+    positions = plotted_positions(design, must_include)
     return Points(
         row=design.rows[positions].tolist(),
         id=design.ids_at(positions),

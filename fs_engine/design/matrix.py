@@ -32,6 +32,7 @@ class Design:
     """The usable rows: in time order when there is a time column, else in the file's order.
 
     Inside the engine a row is a *position* in these arrays; `rows` turns it into the user's row.
+    With `counts` a row has a position for each of its copies, side by side.
     """
 
     response: str
@@ -64,15 +65,15 @@ class Design:
     """The terms that no model uses, and which need not be of full rank."""
 
     def take(self, positions: Ints) -> "Design":
-        def own(values: Any) -> Any:
+        def taken(values: Any) -> Any:
             if isinstance(values, Encoding):
                 return replace(values, codes=values.codes[positions])
             return values.gather(positions) if isinstance(values, pl.Series) else values[positions]
 
         def by_row(record: Any) -> dict[str, Any]:
-            held = ((each.name, getattr(record, each.name)) for each in fields(record))
+            held = ((member.name, getattr(record, member.name)) for member in fields(record))
             return {
-                name: own(values)
+                name: taken(values)
                 for name, values in held
                 if isinstance(values, np.ndarray | pl.Series)
             }
@@ -82,15 +83,19 @@ class Design:
             **by_row(self),
             outcome=replace(self.outcome, **by_row(self.outcome)),
             written=self.written and replace(self.written, X=self.written.X[positions]),
-            other_variables={name: own(values) for name, values in self.other_variables.items()},
-            predictions={name: own(values) for name, values in self.predictions.items()},
+            other_variables={name: taken(values) for name, values in self.other_variables.items()},
+            predictions={name: taken(values) for name, values in self.predictions.items()},
         )
 
     @cached_property
     def sample(self) -> Sample:
         groups = self.ids if self.clusters is None else self.clusters
         clusters = None if groups is None else _codes(groups)
-        if clusters is not None and not 0 < clusters.max() < len(clusters) - 1:
+        # Ids that repeat only in the copies of a row are still its labels.
+        labelled = (
+            len(self.y) if self.clusters is not None else np.count_nonzero(np.diff(self.rows)) + 1
+        )
+        if clusters is not None and not 0 < clusters.max() < labelled - 1:
             clusters = None  # They do not repeat, or are all one.
         weights = None if self.weights is None else self.weights.to_numpy()
         return replace(
@@ -104,9 +109,9 @@ class Design:
 
     @cached_property
     def as_written(self) -> "Design":
-        if (own := self.written) is None:
+        if (written := self.written) is None:
             return self
-        return replace(self, X=own.X, column_names=own.column_names, written=None)
+        return replace(self, X=written.X, column_names=written.column_names, written=None)
 
     def named_coefficients(self, values: Floats) -> dict[str, Floats]:
         """From a column for each coefficient: those as written, then any average effects."""
@@ -127,14 +132,21 @@ class Design:
         return "intercept", *self.column_names
 
     @cached_property
-    def _position_of_row(self) -> Ints:
+    def _first_position_of_row(self) -> Ints:
         positions = np.full(self.rows.max() + 1, -1)
-        positions[self.rows] = np.arange(len(self.rows))
+        firsts = np.flatnonzero(np.diff(self.rows, prepend=-1))
+        positions[self.rows[firsts]] = firsts
         return positions
 
     def positions_at(self, rows: Sequence[int]) -> Ints:
-        """Of the user's rows, which must be among those used."""
-        return self._position_of_row[np.array(rows, np.int64)]
+        """Of the user's rows, which must be in use. A row named again is its next copy."""
+        named = np.array(rows, np.int64)
+        order = np.argsort(named, kind="stable")
+        earlier_mentions = np.empty_like(named)
+        earlier_mentions[order] = np.arange(len(named)) - np.searchsorted(
+            named[order], named[order]
+        )
+        return self._first_position_of_row[named] + earlier_mentions
 
     def in_file_order(self, positions: Ints) -> Ints:
         return positions[np.argsort(self.rows[positions], kind="stable")]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from fs_engine.errors import InputError
+from fs_engine.numerics.arrays import Ints
 from fs_engine.result.data import LeftOutColumn
 from fs_engine.spec import Spec
 from fs_engine.spec.models import FixedSpec
@@ -48,6 +49,7 @@ class Roles:
     id: str | None
     cluster: str | None
     weights: str | None
+    counts: str | None
     of_response: dict[str, str]
     """The columns of the trials, the exposure and the offset, by their fields in the spec."""
     predictions: list[str]
@@ -57,38 +59,36 @@ class Roles:
     left_out: list[LeftOutColumn]
 
 
-def assign_roles(table: Table, spec: Spec) -> Roles:
+def assign_roles(table: Table, spec: Spec, rows: Ints) -> Roles:
+    """Where the spec names no predictors, the values in `rows` choose them."""
     names = table.frame.columns
     response = find_column(str(spec.response), names, "response")
-    time, label, cluster, weights = (
+    time, label, cluster, weights, counts = (
         None if (wanted := getattr(spec, field)) is None else find_column(wanted, names, field)
-        for field in ("time", "id", "cluster", "weights")
+        for field in ("time", "id", "cluster", "weights", "counts")
     )
     categorical = [find_column(name, names, "categorical") for name in spec.categorical]
-    own = {
+    of_response = {
         field: find_column(wanted, names, field)
         for field in ("trials", "exposure", "offset")
         if (wanted := getattr(spec, field)) is not None
     }
-    for field, name in (("time", time), ("cluster", cluster), ("weights", weights), *own.items()):
+    beside = {"time": time, "cluster": cluster, "weights": weights, "counts": counts} | of_response
+    for field, name in beside.items():
         if name == response:
             raise InputError(f"{quoted(name)} cannot be both the response and the {field}.", field)
     fixed = [model for model in spec.models if isinstance(model, FixedSpec)]
     predictions = [
-        find_column(each.prediction, names, "models") for each in fixed if each.prediction
+        find_column(model.prediction, names, "models") for model in fixed if model.prediction
     ]
     taken = [*predictions]
     if spec.holdout and spec.holdout.column is not None:
         taken.append(find_column(spec.holdout.column, names, "holdout"))
     left_out: list[LeftOutColumn] = []
     if spec.predictors is None:
-        others = [
-            name
-            for name in names
-            if name not in (response, time, label, cluster, weights, *own.values(), *taken)
-        ]
+        others = [name for name in names if name not in (response, label, *beside.values(), *taken)]
         predictors, left_out = _usable(
-            table, others, categorical, len(predictions) == len(spec.models)
+            table, rows, others, categorical, len(predictions) == len(spec.models)
         )
     else:
         predictors = [find_column(name, names, "predictors") for name in spec.predictors]
@@ -106,33 +106,49 @@ def assign_roles(table: Table, spec: Spec) -> Roles:
             message = f"{quoted(name)} is listed as categorical, but is not a predictor."
             raise InputError(message, "categorical")
     return Roles(
-        response, time, label, cluster, weights, own, predictions, predictors, categorical, left_out
+        response,
+        time,
+        label,
+        cluster,
+        weights,
+        counts,
+        of_response,
+        predictions,
+        predictors,
+        categorical,
+        left_out,
     )
 
 
 def find_column(wanted: str, names: list[str], field: str) -> str:
-    found = matches(wanted, names)
-    if len(found) == 1:
-        return found[0]
-    if found:
-        raise InputError(f"{quoted(wanted)} could mean any of {listed(found)}.", field)
+    meant = matches(wanted, names)
+    if len(meant) == 1:
+        return meant[0]
+    if meant:
+        raise InputError(f"{quoted(wanted)} could mean any of {listed(meant)}.", field)
     message = f"There is no column {quoted(wanted)}. The columns are {listed(names, 250)}."
     raise InputError(message, field)
 
 
-def objections(table: Table, names: list[str]) -> dict[str, str | None]:
-    """For each of the columns, why it is not a predictor unless it is named."""
+def objections(table: Table, names: list[str], rows: Ints | None = None) -> dict[str, str | None]:
+    """For each of the columns, why it is not a predictor unless it is named, judged on `rows`."""
     types = {column.name: column.type for column in table.profile.columns}
+    absent = 0 if rows is None else table.rows - len(rows)
+
+    def objection(column: pl.Series) -> str | None:
+        values = column.gather(rows) if rows is not None and absent else column
+        return _objection(values, types[column.name], absent)
+
     return {
-        name: table.reading.not_predictors.get(name) or _objection(table.frame[name], types[name])
+        name: table.reading.not_predictors.get(name) or objection(table.frame[name])
         for name in names
     }
 
 
 def _usable(
-    table: Table, candidates: list[str], categorical: list[str], may_be_none: bool
+    table: Table, rows: Ints, candidates: list[str], categorical: list[str], may_be_none: bool
 ) -> tuple[list[str], list[LeftOutColumn]]:
-    reasons = objections(table, [name for name in candidates if name not in categorical])
+    reasons = objections(table, [name for name in candidates if name not in categorical], rows)
     usable = [name for name in candidates if not reasons.get(name)]
     if not (usable or may_be_none):
         # With nothing else to explain the response, x = 1, 2, 3 is what was meant.
@@ -148,8 +164,8 @@ def _usable(
     return usable, left_out
 
 
-def _objection(column: pl.Series, kind: str) -> str | None:
-    if kind == "empty":
+def _objection(column: pl.Series, kind: str, absent: int) -> str | None:
+    if kind == "empty" or not column.count():
         return "it has no values"
     if kind == "date":
         return HOLDS_DATES
@@ -169,11 +185,12 @@ def _objection(column: pl.Series, kind: str) -> str | None:
     if named_as_id and values.n_unique() >= 0.95 * len(values):
         return IS_ID
     if column.dtype.is_integer():
-        return _objection_to_whole_numbers(values, words)
+        return _objection_to_whole_numbers(values, words, absent)
     return _objection_to_text(values) if kind == "text" else None
 
 
-def _objection_to_whole_numbers(column: pl.Series, words: list[str]) -> str | None:
+def _objection_to_whole_numbers(column: pl.Series, words: list[str], absent: int) -> str | None:
+    """The `absent` rows leave holes in a row counter, which is still one."""
     values = column.to_numpy()
     n, low, high = len(values), int(values.min()), int(values.max())
     if low >= 19000101 and high <= 21001231:
@@ -185,9 +202,11 @@ def _objection_to_whole_numbers(column: pl.Series, words: list[str]) -> str | No
     elif low >= 10_000 and high <= 80_000 and {"date", "datum"} & set(words):
         return HOLDS_DATES
     # Runs of ages or of years are measurements.
-    starts_as_counter = low in (0, 1) or (low >= 100 and not (low >= 1800 and high <= 2100))
+    starts_as_counter = 0 <= low <= 1 + absent or (
+        low >= 100 and not (low >= 1800 and high <= 2100)
+    )
     gaps = high - low + 1 - n
-    if starts_as_counter and (gaps == 0 or (n >= 30 and 0 < gaps <= n / 4)):
+    if starts_as_counter and 0 <= gaps <= absent + (n / 4 if n >= 30 else 0):
         return _COUNTER if column.n_unique() == n else None
     return None
 

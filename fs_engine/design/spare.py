@@ -11,6 +11,7 @@ import polars as pl
 
 from fs_engine.design.checks import check_predictors
 from fs_engine.design.sample import Term, columns_of
+from fs_engine.design.training import Training
 from fs_engine.numerics.arrays import Floats
 from fs_engine.result.base import Note
 from fs_engine.spec import Spec
@@ -31,11 +32,11 @@ def spare_predictors(spec: Spec, predictors: list[str]) -> frozenset[str]:
     # A level's coefficient is named `column=level`, and either part may hold an equals sign.
     names = (name.split("=") for model in fixed for name in model.coefficients or ())
     stems = {"=".join(parts[: at + 1]) for parts in names for at in range(len(parts))}
-    return frozenset(predictors) - {own for stem in stems for own in matches(stem, predictors)}
+    return frozenset(predictors) - {name for stem in stems for name in matches(stem, predictors)}
 
 
 def without_gaps(
-    variables: list[Variable], spare: Collection[str]
+    variables: list[Variable], spare: Collection[str], training: Training
 ) -> tuple[list[Variable], list[Note]]:
     """A right model misses no function of a column, so filling a gap leaves the test valid."""
     whole, filled = [], []
@@ -43,10 +44,12 @@ def without_gaps(
         known = values
         if values.dtype.is_float():
             known = values.set(~values.is_finite().fill_null(True), None)
-        if values.name in spare and 0 < known.count() < len(known):
+        has_gaps = values.name in spare and known.filter(training.is_offered).has_nulls()
+        if has_gaps and known.gather(training.rows).count():
             filled.append(values.name)
             known = known.cast(pl.String if has_levels else pl.Float64)
-            whole.append((known.fill_null(_NO_LEVEL if has_levels else known.median()), has_levels))
+            filler = _NO_LEVEL if has_levels else known.gather(training.rows).median()
+            whole.append((known.fill_null(filler), has_levels))
         else:
             whole.append((values, has_levels))
     if not filled:
@@ -61,6 +64,6 @@ def without_gaps(
 def checked_columns(X: Floats, terms: Sequence[Term], spare: Collection[str]) -> Floats:
     """Those that are fitted together. Raises InputError if they cannot be."""
     used = [term for term in terms if term.name not in spare]
-    own = np.ascontiguousarray(X[:, columns_of(used)]) if spare else X
-    check_predictors(own, [term.name for term in used for _ in term.columns])
-    return own
+    together = np.ascontiguousarray(X[:, columns_of(used)]) if spare else X
+    check_predictors(together, [term.name for term in used for _ in term.columns])
+    return together

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from fs_engine.design import Design, build_design, describe, points, resolved_spec
-from fs_engine.design.holdout import held_rows, split, with_new_levels_set_aside
+from fs_engine.design.description import plotted_positions
+from fs_engine.design.holdout import split
 from fs_engine.design.outline import Shape
 from fs_engine.design.population import population
 from fs_engine.design.positions import positions_of
@@ -89,8 +90,7 @@ class Plan:
     @one_blas_thread()
     def assemble(self, outputs: Outputs) -> Result:
         """The figures alone: the report's wording adds the sentences and the findings."""
-        shown = points(self.design, self._plotted_outliers(outputs))
-        plotted = np.flatnonzero(np.isin(self.design.rows, shown.row))
+        plotted = plotted_positions(self.design, self._plotted_outliers(outputs))
         models = [
             self._model_result(deployment, outputs, plotted) for deployment in self.deployments
         ]
@@ -104,7 +104,7 @@ class Plan:
         held_out = {"rows_held_out": 0 if held is None else len(held.y)}
         result = Result(
             data=describe(self.design).model_copy(update=held_out),
-            points=shown,
+            points=points(self.design, plotted),
             population=population(self.design, [plain_residual(sample, main) for main in mains]),
             models=models,
             scorecard=scores,
@@ -172,32 +172,21 @@ def prepare(
     def rows_needed(columns: int) -> int:
         return max(own.rows_needed(columns) for own in families)
 
-    def built(table: Table, held_out: Ints | None = None) -> Design:
-        return build_design(
-            table,
-            asked,
-            rows_needed,
-            lambda shape: check_cost(least_estimate(asked, shape)),
-            held_out,
-        )
+    def check_shape(shape: Shape) -> None:
+        check_cost(least_estimate(asked, shape))
 
-    original = built(table)
-    if asked.holdout:
-        is_held = held_rows(table, original, asked)
-        fewer = with_new_levels_set_aside(table, original, is_held)
-        if fewer or original.written:
-            original = built(fewer or table, original.rows[is_held])
-    original = as_deployed(table, original, asked)
+    def build(table: Table, spec: Spec, **holdout: Any) -> Design:
+        design = build_design(table, spec, rows_needed, check_shape, **holdout)
+        return as_deployed(table, design, spec)
+
+    original, held = split(table, asked, build) if asked.holdout else (build(table, asked), None)
     filled = resolved_spec(asked, original).model_copy(update={"models": asked.named_models()})
     quotable = [find_column(name, table.frame.columns, "describe_by") for name in asked.describe_by]
     filled = filled.model_copy(
         update={"gate": checked_gate(filled, original), "describe_by": quotable}
     )
-    design, held = with_scores(transformed(original, filled.transform), filled), None
-    if asked.holdout:
-        is_held = held_rows(table, design, asked)
-        original = original.take(np.flatnonzero(~is_held))
-        design, held = split(design, is_held, rows_needed)
+    design = with_scores(transformed(original, filled.transform), filled)
+    held = held and with_scores(transformed(held, filled.transform, original), filled)
     start = _start_in(design, filled.start)
     models = []
     families = families_for(design, filled)

@@ -61,8 +61,11 @@ class Spec(Section):
     cluster: str | None = None
     """The column that groups rows whose errors may be alike, such as the borrower or branch."""
     weights: str | None = None
-    """The column of sampling or precision weights. Only their ratios matter, so they do not stand
-    for counts of equal rows. A row of weight 0 is set aside."""
+    """The column of sampling or precision weights. Only their ratios matter: for counts of equal
+    rows, use `counts`. A row of weight 0 is set aside."""
+    counts: str | None = None
+    """The column of how many equal rows each row stands for. The analysis is that of the rows
+    repeated so often, up to 5,000,000 in all. A row whose count is 0 is set aside."""
     distribution: DistributionChoice = "auto"
     """Of the response. `auto` chooses by its values, and by `event`, `trials` and `exposure`."""
     link: Link | None = None

@@ -12,7 +12,7 @@ from pydantic import Field, TypeAdapter, WithJsonSchema, model_validator
 from pydantic_core import from_json
 from sqlalchemy import Row
 
-from fs_engine.design import Design, build_design
+from fs_engine.design import Design, build_design, resolved_spec
 from fs_engine.design.holdout import rows_in_holdout
 from fs_engine.errors import InputError
 from fs_engine.pipeline.costs import Estimate, least_estimate
@@ -91,15 +91,19 @@ class Intake:
             self._inline_table(source) if source.id is None else self._stored_table(source.id, spec)
         )
         settings = self.database.settings
-        design = build_design(
-            table,
-            spec,
+        build = partial(
+            build_design,
             check_shape=lambda shape: _check_cost(least_estimate(spec, shape), settings),
         )
+        design, held = build(table, spec), None
         if spec.holdout:
             with suppress(InputError):  # A holdout that is half typed does not change the terms.
-                return design, int(rows_in_holdout(table, design, spec).sum())
-        return design, None
+                is_held = rows_in_holdout(table, spec)
+                held = int(is_held[design.rows].sum())
+                as_fitted = resolved_spec(spec, build(table, spec, is_held=is_held))
+                design = build(table, as_fitted, is_held=is_held, keeps_held=True)
+                held = int(is_held[design.rows].sum())
+        return design, held
 
     def replay(self, original: Search) -> tuple[Search, int]:
         spec, release = self._as_run(original)

@@ -17,6 +17,7 @@ from fs_engine.design.formula.expressions import BASES, CATEGORIES, Expression, 
 from fs_engine.design.formula.parsing import Formula, parse_formula
 from fs_engine.design.layout import LayOut, Layout, Sources, check_cells
 from fs_engine.design.matrix import Design, Written
+from fs_engine.design.training import Training
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Ints
 from fs_engine.result.base import Note
@@ -28,12 +29,12 @@ from fs_engine.text import counted, quoted
 
 
 def formula_design(
-    table: Table, spec: Spec, build: Callable[[Table, Spec, LayOut], Design]
+    table: Table, spec: Spec, training: Training, build: Callable[[Table, Spec, LayOut], Design]
 ) -> Design:
     formula = parse_formula(str(spec.formula), table.frame.columns)
     if formula.response.operation in CATEGORIES | BASES:
         raise refusal(f"The response must be one column, and not {quoted(formula.response.name)}.")
-    factors, evaluator, made = formula.factors, Evaluator(table, spec), list[Expansion]()
+    factors, evaluator, made = formula.factors, Evaluator(table, spec, training), list[Expansion]()
     expressions = [formula.response, *factors.values()]
     plain = {
         "formula": None,
@@ -54,6 +55,7 @@ def formula_design(
         if error.field in plain:
             raise refusal(str(error)) from None
         raise
+    design = replace(design, notes=(*design.notes, *evaluator.notes))
     return _with_causes(_as_written(design, formula, made[0]), expressions, evaluator)
 
 

@@ -1,7 +1,6 @@
 """An expression's value in every row of the table."""
 
 from collections.abc import Iterator
-from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -14,22 +13,29 @@ from fs_engine.design.formula.expressions import (
     refusal,
     whole_number,
 )
-from fs_engine.design.formula.lags import earlier_rows
+from fs_engine.design.formula.lags import Calendar
+from fs_engine.design.training import Training
 from fs_engine.design.variables import predictor_values
 from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.result.base import Note
 from fs_engine.spec import Spec
 from fs_engine.tables import Table
 from fs_engine.text import listed, quoted
 
 _ELEMENTWISE = UNARY | BINARY | OPERATORS
 _MAX_LAG = 10_000
+"""Periods: over a year of hours."""
 
 
 class Evaluator:
     """A gap is null, and a value that arithmetic leaves undefined is NaN or infinite."""
 
-    def __init__(self, table: Table, spec: Spec) -> None:
-        self._table, self._earlier = table, cache(partial(earlier_rows, table, spec))
+    def __init__(self, table: Table, spec: Spec, training: Training) -> None:
+        self._table, self._calendar, self.training = table, Calendar(table, spec), training
+
+    @property
+    def notes(self) -> list[Note]:
+        return self._calendar.notes
 
     def values(self, expression: Expression) -> pl.Series:
         """Numbers, or the levels of a column or of its lag."""
@@ -62,7 +68,7 @@ class Evaluator:
             earlier = self._earlier_for(expression)
             return np.where(earlier < 0, np.nan, operands[0] - operands[0][earlier])
         if operation in ("center", "scale"):
-            centre, unit = standardising(operation, operands[0])
+            centre, unit = self.standardising(operation, operands[0])
             return (operands[0] - centre) / unit
         # A comparison with a gap, or a gap to the power 0, would be a number.
         gaps = np.isnan(operands).any(axis=0)
@@ -75,12 +81,12 @@ class Evaluator:
         if expression.operation in ("lag", "diff"):
             yield f"no earlier row for {quoted(expression.name)}", self._earlier_for(expression) < 0
         elif expression.operation in ("log", "log2", "log10", "log1p", "sqrt", "exp", "Div", "Pow"):
-            given = np.isfinite([self.numbers(own) for own in expression.arguments]).all(axis=0)
+            given = np.isfinite([self.numbers(part) for part in expression.arguments]).all(axis=0)
             lost = given & ~np.isfinite(self.numbers(expression))
             yield f"{quoted(expression.name)} is undefined", lost
 
     def _earlier_for(self, call: Expression) -> Ints:
-        return self._earlier(whole_number(call, "k", 1, 1, _MAX_LAG))
+        return self._calendar.earlier_rows(whole_number(call, "k", 1, 1, _MAX_LAG))
 
     def _is_level(self, expression: Expression, text: Expression) -> Floats:
         values, level = self.values(expression).cast(pl.String), text.options["value"]
@@ -89,10 +95,11 @@ class Evaluator:
             raise refusal(f"{quoted(expression.name)} is never {quoted(level)}. It has {levels}.")
         return np.asarray(is_level.cast(pl.Float64).to_numpy())
 
-
-def standardising(function: str, values: Floats) -> tuple[float, float]:
-    """What `center` or `scale` subtracts, and divides by."""
-    finite = values[np.isfinite(values)]
-    if len(finite) < 2:
-        return 0.0, 1.0
-    return float(finite.mean()), float(finite.std(ddof=1) or 1.0) if function == "scale" else 1.0
+    def standardising(self, function: str, values: Floats) -> tuple[float, float]:
+        """What `center` or `scale` subtracts, and divides by."""
+        values = values[self.training.rows]
+        finite = values[np.isfinite(values)]
+        if len(finite) < 2:
+            return 0.0, 1.0
+        unit = float(finite.std(ddof=1) or 1.0) if function == "scale" else 1.0
+        return float(finite.mean()), unit

@@ -45,7 +45,8 @@ class Expansion:
             name: maker.of(own, sources[name]) for name, own in formula.factors.items()
         }
         self._variables = maker.variables
-        self._weights = np.ones(len(rows)) if weights is None else weights.to_numpy()
+        self._is_training = maker.is_training
+        self._weights = self._is_training * (1.0 if weights is None else weights.to_numpy())
         self._products = coded([tuple(self._factors[f.name] for f in own) for own in formula.terms])
         if (width := sum(own.width for own in self._products)) > MAX_COLUMNS:
             raise refusal(
@@ -111,13 +112,14 @@ class Expansion:
     def wild(self) -> Flags:
         """Rows that would put the average where the other rows are not, as a mistyped cell does."""
         wild = np.zeros(len(self._weights), np.bool_)
+        training = np.flatnonzero(self._is_training)
         for name in {name for outer, _ in self._nested() for name in self._products[outer].powers}:
-            values = self._variables[name]
+            values = self._variables[name][training]
             centre, spread = centre_and_spread(values[None])
             far = np.abs(values - centre) > _WILD * spread
             if far.any() and abs(values.mean() - values[~far].mean()) > _MOVED * spread:
-                wild |= far
-        return wild if 2 * wild.sum() < len(wild) else np.zeros_like(wild)
+                wild[training[far]] = True
+        return wild if 2 * wild.sum() < len(training) else np.zeros_like(wild)
 
     def other_variables(self) -> dict[str, Floats | Encoding]:
         """What a plot can show of the factors that are no term of their own, or are a spline."""

@@ -10,7 +10,7 @@ import polars as pl
 from formulaic.transforms import TRANSFORMS
 from numpy.polynomial import Polynomial
 
-from fs_engine.design.formula.evaluation import Evaluator, standardising
+from fs_engine.design.formula.evaluation import Evaluator
 from fs_engine.design.formula.expressions import (
     BASES,
     Expression,
@@ -18,8 +18,8 @@ from fs_engine.design.formula.expressions import (
     rising_numbers,
     whole_number,
 )
-from fs_engine.design.levels import MAX_LEVELS, Encoding, encode
-from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.design.levels import MAX_LEVELS, Encoding
+from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.tables.names import matches
 from fs_engine.text import listed, quoted
 
@@ -48,18 +48,23 @@ class Basis:
     name: str
     call: Expression
     values: Floats
+    is_training: Flags
     options: dict[str, Any]
     width: int
 
     @cached_property
     def columns(self) -> Floats:
         transform: Callable[..., Any] = TRANSFORMS[self.call.operation]
+        state: dict[str, Any] = {}  # The first call keeps its knots here, and a second uses them.
         try:
             with np.errstate(all="ignore"):
-                found = transform(self.values, **self.options)
+                basis = transform(self.values[self.is_training], **self.options, _state=state)
+                if not self.is_training.all():
+                    beyond = {"extrapolation": "extend"} if self.call.operation == "bs" else {}
+                    basis = transform(self.values, **self.options, **beyond, _state=state)
         except ValueError as error:
             raise refusal(f"{quoted(self.name)} cannot be made from these rows: {error}") from None
-        columns = np.column_stack(list(found.values())) if isinstance(found, dict) else found
+        columns = np.column_stack(list(basis.values())) if isinstance(basis, dict) else basis
         return np.asarray(columns)[:, -self.width :]
 
 
@@ -69,6 +74,7 @@ Factor = Number | Category | Basis
 class Factors:
     def __init__(self, evaluator: Evaluator, rows: Ints) -> None:
         self._evaluator, self._rows = evaluator, rows
+        self.is_training = ~evaluator.training.is_held[rows]
         self.variables: dict[str, Floats] = {}
         """Those of the numbers' polynomials, each less its median so that no digits are lost."""
 
@@ -79,10 +85,25 @@ class Factors:
             return Category(name, _with_reference(expression, source))
         values = source.cast(pl.Float64).to_numpy()
         if operation in ("cut", "qcut"):
-            return Category(name, _with_reference(expression, _binned(expression, values)))
+            return Category(name, _with_reference(expression, self._binned(expression, values)))
         if operation in BASES:
-            return _basis(expression, values)
+            return _basis(expression, values, self.is_training)
         return Number(name, values, self._powers(expression)[1])
+
+    def _binned(self, call: Expression, values: Floats) -> Encoding:
+        if call.operation == "cut":
+            breaks = np.array(rising_numbers(call, "breaks"), np.float64)
+        else:
+            bins = whole_number(call, "bins", None, 2, MAX_LEVELS)
+            breaks = np.unique(np.quantile(values[self.is_training], np.arange(1, bins) / bins))
+        edges = ["-inf", *(f"{edge:.12g}" for edge in breaks), "inf"]
+
+        def interval(level: str) -> str:
+            return f"({edges[int(level)]}, {edges[int(level) + 1]}]"
+
+        numbers = pl.Series(call.name, np.searchsorted(breaks, values))
+        encoding = self._evaluator.training.encode(numbers, self._rows, interval)
+        return replace(encoding, levels=tuple(map(interval, encoding.levels)))
 
     def _powers(self, expression: Expression) -> tuple[float, Powers]:
         """The expression as a constant, with no powers, or else as 1 and its powers."""
@@ -93,7 +114,9 @@ class Factors:
             return self._powers(expression.arguments[0])
         if operation in ("center", "scale"):
             argument = expression.arguments[0]
-            centre, unit = standardising(operation, self._evaluator.numbers(argument))
+            centre, unit = self._evaluator.standardising(
+                operation, self._evaluator.numbers(argument)
+            )
             if len(powers := self._powers(argument)[1]) == 1:
                 return 1.0, {name: (own - centre) / unit for name, own in powers.items()}
         elif operation in ("Add", "Sub", "Mult", "Div", "Pow", "USub"):
@@ -101,7 +124,7 @@ class Factors:
             if found := _combined(operation, *parts):
                 return 1.0, found
         values = self._evaluator.numbers(expression)[self._rows]
-        centre = float(np.median(values))
+        centre = float(np.median(values[self.is_training]))
         self.variables[expression.name] = values - centre
         return 1.0, {expression.name: Polynomial([centre, 1.0])}
 
@@ -148,19 +171,7 @@ def _with_reference(call: Expression, encoding: Encoding) -> Encoding:
     return replace(encoding, levels=tuple(levels[code] for code in order), codes=codes)
 
 
-def _binned(call: Expression, values: Floats) -> Encoding:
-    if call.operation == "cut":
-        breaks = np.array(rising_numbers(call, "breaks"), np.float64)
-    else:
-        bins = whole_number(call, "bins", None, 2, MAX_LEVELS)
-        breaks = np.unique(np.quantile(values, np.arange(1, bins) / bins))
-    edges = ["-inf", *(f"{edge:.12g}" for edge in breaks), "inf"]
-    found = encode(pl.Series(call.name, np.searchsorted(breaks, values)))
-    labels = (f"({edges[code]}, {edges[code + 1]}]" for code in map(int, found.levels))
-    return replace(found, levels=tuple(labels))
-
-
-def _basis(call: Expression, values: Floats) -> Basis:
+def _basis(call: Expression, values: Floats, is_training: Flags) -> Basis:
     options: dict[str, Any]
     if call.operation == "poly":
         width = whole_number(call, "degree", None, 1, _MAX_DEGREE)
@@ -183,4 +194,4 @@ def _basis(call: Expression, values: Floats) -> Basis:
         raise refusal(
             f"{quoted(call.name)} needs over {width} distinct values, and has {distinct}."
         )
-    return Basis(call.name, call, values, options, width)
+    return Basis(call.name, call, values, is_training, options, width)

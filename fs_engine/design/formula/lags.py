@@ -1,23 +1,67 @@
 """Which row comes before which, for `lag` and `diff`."""
 
+from functools import cached_property
+
 import numpy as np
 import polars as pl
 
 from fs_engine.design.formula.expressions import refusal
 from fs_engine.design.roles import find_column
 from fs_engine.design.variables import id_values, time_values
-from fs_engine.numerics.arrays import Ints
+from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.result.base import Note
 from fs_engine.spec import Spec
 from fs_engine.tables import Table
 from fs_engine.text import quoted
 
+_STRAY_SHARE = 0.1
+"""Of the times, how many may fall off a calendar that the others keep. Of random times half do."""
+_MOST_DRIFT = 0.25
+"""In periods. Months' last working days are 28 to 33 days apart; a holiday moves a week by 1."""
+_SECONDS_IN_A_DAY = 86_400
+_DAYS_IN_A_WEEK = 7
+_YEARS = range(1800, 2101)
+_PERIODS_AFTER_A_YEAR = {10: (4, 4), 100: (52, 53)}
+"""Quarters as 20154 and weeks as 201552: by the year's multiplier, its usual and last period."""
 
-def earlier_rows(table: Table, spec: Spec, steps: int) -> Ints:
-    """For each row of the table, the row so many steps before it, or -1.
 
-    Where the ids share a calendar a step is one of its periods, so that no lag jumps a period
-    which an id lacks. Where each id has times of its own, a step is one of its rows.
-    """
+class Calendar:
+    """Numbers the periods of the series' own frequency, so that no lag crosses a missing one."""
+
+    def __init__(self, table: Table, spec: Spec) -> None:
+        self._table, self._spec = table, spec
+        self.notes: list[Note] = []
+
+    def earlier_rows(self, steps: int) -> Ints:
+        """For each row of the table, the row so many periods before it, or -1."""
+        rows = self._periods
+        pairs = rows.join(rows.with_columns(pl.col("period") + steps), on=["run", "period"])
+        earlier = np.full(self._table.rows, -1)
+        earlier[pairs["row"].to_numpy()] = pairs["row_right"].to_numpy()
+        return earlier
+
+    @cached_property
+    def _periods(self) -> pl.DataFrame:
+        """Each row's period, and its run: the rows of one id that keep one calendar."""
+        rows, times = _in_order(self._table, self._spec)
+        follows = (rows["id"] == rows["id"].shift()).fill_null(False).to_numpy()
+        steps, is_whole = np.ones(len(rows)), follows.copy()
+        if follows.any():
+            lengths = _in_periods(np.diff(_ticks(times, follows), prepend=0.0)[follows])
+            is_on_time = np.abs(lengths - lengths.round().clip(1)) <= _MOST_DRIFT
+            if is_on_time.mean() >= 1 - _STRAY_SHARE:
+                steps[follows], is_whole[follows] = lengths.round(), is_on_time
+            else:
+                text = (
+                    f"The times in {quoted(times.name)} have no regular step, so `lag` and `diff` "
+                    "take the previous row, however long before."
+                )
+                self.notes.append(Note(code="uneven_times", text=text))
+        return rows.select("row", run=np.cumsum(~is_whole), period=np.cumsum(steps))
+
+
+def _in_order(table: Table, spec: Spec) -> tuple[pl.DataFrame, pl.Series]:
+    """The rows with their ids, by id and time, and their times."""
     if spec.time is None:
         raise refusal("`lag` and `diff` need the rows' order: name a `time` column.")
     names = table.frame.columns
@@ -30,8 +74,8 @@ def earlier_rows(table: Table, spec: Spec, steps: int) -> Ints:
         .with_row_index("row")
         .filter(~pl.col("row").is_in(list(table.reading.not_observations)))
         .drop_nulls()
+        .filter(pl.col("time").to_physical().cast(pl.Float64).is_finite())
         .sort("id", "time")
-        .with_columns(step=pl.col("time").rank("dense").cast(pl.Int64))
     )
     if len(twice := rows.filter(pl.struct("id", "time").is_duplicated())):
         raise refusal(
@@ -39,9 +83,39 @@ def earlier_rows(table: Table, spec: Spec, steps: int) -> Ints:
             f"{quoted(twice['time'][0])}, so neither comes before the other. `lag` and `diff` "
             "need an `id` within which no time repeats."
         )
-    if rows.select(pl.col("step").diff().over("id").median()).item() != 1:
-        rows = rows.with_columns(step=pl.int_range(pl.len()))
-    pairs = rows.join(rows.with_columns(pl.col("step") + steps), on=["id", "step"])
-    earlier = np.full(table.rows, -1)
-    earlier[pairs["row"].to_numpy()] = pairs["row_right"].to_numpy()
-    return earlier
+    return rows, rows["time"].alias(times.name)
+
+
+def _in_periods(steps: Floats) -> Floats:
+    """The period is the shortest usual step, averaged since months and years differ in length."""
+    shortest = _shortest_usual(steps)
+    return steps / steps[np.abs(steps / shortest - 1) <= _MOST_DRIFT].mean()
+
+
+def _shortest_usual(steps: Floats) -> float:
+    return float(np.quantile(steps[steps > 0], _STRAY_SHARE, method="higher"))
+
+
+def _ticks(times: pl.Series, follows: Flags) -> Floats:
+    """The times on a scale where periods are equally long: without weekends, or a year's jump."""
+    if times.dtype not in (pl.Date, pl.Datetime):
+        return _without_year_jumps(times.to_physical().cast(pl.Float64).to_numpy())
+    days = times.cast(pl.Datetime).dt.epoch("us").to_numpy() / (1e6 * _SECONDS_IN_A_DAY)
+    step = _shortest_usual(np.diff(days, prepend=0.0)[follows])
+    if not 1 - _MOST_DRIFT <= step < _DAYS_IN_A_WEEK / 2:
+        return days
+    rows_by_weekday = np.bincount(times.dt.weekday().to_numpy() - 1, minlength=_DAYS_IN_A_WEEK)
+    is_open = rows_by_weekday > _STRAY_SHARE * rows_by_weekday.max()
+    dates = times.cast(pl.Date).to_numpy()
+    return np.busday_count(dates.min(), dates, is_open.tolist()).astype(np.float64)
+
+
+def _without_year_jumps(times: Floats) -> Floats:
+    for multiplier, (usual, last) in _PERIODS_AFTER_A_YEAR.items():
+        years, periods = np.divmod(times, multiplier)
+        if np.isin(years, _YEARS).all() and np.isin(periods, range(1, last + 1)).all():
+            years = (years - years.min()).astype(np.int64)
+            lengths = np.full(years.max() + 1, min(usual, periods.max()), np.float64)
+            np.maximum.at(lengths, years, periods)
+            return np.asarray((np.cumsum(lengths) - lengths)[years] + periods)
+    return times

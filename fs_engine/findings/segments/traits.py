@@ -150,7 +150,9 @@ def traits_of(table: Table, design: Design, sampled: Ints) -> list[Trait]:
     in_model = {name for term in design.terms for name in term.sources}
     has_levels = {term.name for term in design.terms if term.levels} | {roles.cluster}
     names = [name for name in table.frame.columns if name not in {*barred, roles.time}]
-    reasons = objections(table, [name for name in names if name not in in_model])
+    reasons = objections(
+        table, [name for name in names if name not in in_model], np.unique(design.rows)
+    )
     traits: list[Trait | None] = []
     if design.times is not None and roles.time not in barred:
         by_row = design.times.clear(table.rows).scatter(design.rows, design.times)

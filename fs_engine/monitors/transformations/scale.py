@@ -19,13 +19,20 @@ _LEAST_LOG_POWER = np.log(1e-4)
 """Where the power of the median is smaller than this, subtracting 1 would round its digits off."""
 
 
-def transformed(design: Design, transform: Transform | None) -> Design:
-    """The design with its response transformed, and named for its new scale."""
+def transformed(
+    design: Design, transform: Transform | None, fitted: Design | None = None
+) -> Design:
+    """The design with its response transformed, and named for its new scale.
+
+    A holdout takes the scale of the design that is `fitted`.
+    """
     if transform is None:
         return design
-    family, power = family_for(design, transform.family, "transform"), transform.power
-    y, formula = _on_scale(design.y, family, power)
-    if first_wild_cell(y) is not None or np.ptp(y) < 1 / LARGEST:
+    fitted = fitted or design
+    family = family_for(design, family_for(fitted, transform.family, "transform"), "transform")
+    power = transform.power
+    y, formula = _on_scale(design.y, family, power, fitted.y)
+    if first_wild_cell(y) is not None or (design is fitted and np.ptp(y) < 1 / LARGEST):
         raise InputError(
             f"With lambda = {power:g}, the values of {quoted(design.response)} become too large "
             "or too small to compute with. Rescale it, or choose a lambda closer to 0.",
@@ -35,7 +42,8 @@ def transformed(design: Design, transform: Transform | None) -> Design:
     name = f"log({design.response})" if is_log else f"{family}({design.response}, {power:g})"
     while any(name == predictor.name for predictor in design.terms):
         name += "'"
-    check_response(design.X, y, name)
+    if design is fitted:
+        check_response(design.X, y, name)
     note = Note(
         code="response_transformed",
         text=f"The response is {quoted(name)}: {formula}, where y is {quoted(design.response)}. "
@@ -45,7 +53,7 @@ def transformed(design: Design, transform: Transform | None) -> Design:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _on_scale(y: Floats, family: PowerFamily, power: float) -> tuple[Floats, str]:
+def _on_scale(y: Floats, family: PowerFamily, power: float, fitted: Floats) -> tuple[Floats, str]:
     """The transformed values, and their formula."""
     if family == "box_cox":
         values, formula = special.boxcox(y, power), _formula("y", power)
@@ -55,10 +63,11 @@ def _on_scale(y: Floats, family: PowerFamily, power: float) -> tuple[Floats, str
         formula = (
             f"{_formula('(1 + y)', power)} from 0 up and -{_formula('(1 - y)', 2 - power)} below"
         )
+    powers = Powers.of(fitted, family)
+    if powers.exponent(power) * powers.centre > _LEAST_LOG_POWER:
+        return values, formula
     powers = Powers.of(y, family)
     k = powers.exponent(power)
-    if k * powers.centre > _LEAST_LOG_POWER:
-        return values, formula
     centred, shift = powers.values(power), powers.side / k
     centred[np.abs(centred) >= SATURATED] = np.inf
     shifted = f"{formula}, {'plus' if shift > 0 else 'less'} {abs(shift):g} to keep its digits"

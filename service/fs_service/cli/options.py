@@ -21,6 +21,7 @@ _PLAIN_FIELDS = (
     "id",
     "cluster",
     "weights",
+    "counts",
     "distribution",
     "link",
     "event",
@@ -55,6 +56,9 @@ class Options:
     id: Annotated[_Text, Option(help="The column that labels the rows.")] = None
     cluster: Annotated[_Text, Option(help="The column that groups rows with like errors.")] = None
     weights: Annotated[_Text, Option(help="The column of sampling or precision weights.")] = None
+    counts: Annotated[
+        _Text, Option(help="The column of how many equal rows each row stands for.")
+    ] = None
     distribution: Annotated[
         _Text,
         Option(

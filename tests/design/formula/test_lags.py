@@ -62,3 +62,46 @@ def test_a_row_that_is_set_aside_still_gives_its_value_to_the_next():
 def test_a_lag_with_no_meaning_is_refused(formula, spec, words):
     with pytest.raises(InputError, match=words):
         design_of(panel(), formula, **spec)
+
+
+CALENDARS = {
+    "years": np.arange(1960, 2020),
+    "every fifth year": np.arange(1700, 2000, 5),
+    "fractions of a year": (2010 + np.arange(60) / 12).round(3),
+    "months": pd.date_range("2015-01-01", periods=60, freq="MS"),
+    "last working days": pd.date_range("2015-01-01", periods=60, freq="BME"),
+    "months as numbers": pd.period_range("2015-01", periods=60, freq="M").strftime("%Y%m"),
+    "quarters": pd.period_range("2005Q1", periods=60, freq="Q").astype(str),
+    "quarters as numbers": pd.period_range("2005Q1", periods=60, freq="Q").strftime("%Y%q"),
+    "weeks": pd.date_range("2015-01-02", periods=60, freq="7D"),
+    "weeks as numbers": pd.date_range("2015-06-05", periods=60, freq="7D").strftime("%G%V"),
+    "days": pd.date_range("2015-01-01", periods=60),
+    "business days": pd.bdate_range("2015-01-01", periods=60),
+    "Sunday to Thursday": pd.bdate_range(
+        "2015-01-01", periods=60, freq="C", weekmask="Sun Mon Tue Wed Thu"
+    ),
+    "hours": pd.date_range("2015-01-01", periods=60, freq="h"),
+}
+
+
+@pytest.mark.parametrize("firms", [1, 3])
+@pytest.mark.parametrize("calendar", CALENDARS)
+def test_no_lag_or_difference_crosses_a_missing_period(calendar, firms):
+    random = np.random.default_rng(firms)
+    whole = panel(firms, 60).sort_values(["firm", "year"], ignore_index=True)
+    whole["time"] = np.tile(CALENDARS[calendar], firms)
+    is_missing = whole.year.isin([2007, 2020, 2021, 2044]) | (random.random(len(whole)) < 0.1)
+    x = whole.x.mask(is_missing).groupby(whole.firm)
+    expected = pd.concat([x.shift(), x.diff(3)], axis=1)[~is_missing].reset_index(drop=True)
+    spec = {"time": "time", "id": "firm"} if firms > 1 else {"time": "time"}
+    design = design_of(whole[~is_missing], "y ~ lag(x) + diff(x, 3)", **spec)
+    assert sorted(design.rows) == list(expected.dropna().index)
+    np.testing.assert_array_equal(design.X, expected.loc[design.rows])
+
+
+def test_without_a_frequency_a_lag_is_the_previous_row_and_a_note_says_so():
+    frame = panel(firms=1, years=60)
+    frame["time"] = np.random.default_rng(1).exponential(size=60).cumsum()
+    design = design_of(frame, "y ~ lag(x)", time="time")
+    np.testing.assert_array_equal(design.X[:, 0], frame.x[:-1])
+    assert [note.code for note in design.notes] == ["uneven_times"]

@@ -232,7 +232,7 @@ def test_a_column_that_no_model_uses_costs_no_row():
     assert "gaps_filled" in [own.code for own in result.data.notes]
     result = judged(HOUSES | others | {"sample": SAMPLE}, TRUTH, holdout=HOLDOUT)
     assert (result.data.rows_used, result.data.rows_held_out) == (400, 200)
-    assert result.data.correlation["is_new"]["a"] is None
+    assert "is_new" in [unused.column for unused in result.data.columns_left_out]
     assert judged(HOUSES | {"a": others["w"]}, TRUTH, models=[given]).data.rows_used == sum(B <= 1)
 
 

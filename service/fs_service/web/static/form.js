@@ -11,7 +11,7 @@ import { roleFields, sampleFields } from "./roles.js";
 const PAUSE_MILLISECONDS = 350;
 const DESIGN_FIELDS = (
   "formula response predictors categorical time date_format id cluster weights distribution link " +
-  "trials exposure offset tweedie_power leave_out"
+  "counts trials exposure offset tweedie_power leave_out"
 ).split(" ");
 
 // What decides the terms and the rows.

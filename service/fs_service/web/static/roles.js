@@ -28,6 +28,7 @@ const LINKS = ["identity", "logit", "probit", "cloglog", "log", "inverse"];
 const USUAL_EVENT = ["", "1 or true, what predictions mean, or the rarer"];
 const COLUMNS = [
   ["weights", "Weights", "Sampling or precision weights."],
+  ["counts", "Counts", "How many equal rows each row stands for."],
   ["cluster", "Cluster", "Groups rows whose errors may be alike."],
   ["exposure", "Exposure", "What the mean is proportional to, such as the years insured."],
   ["trials", "Trials", "Where the response counts the successes."],
