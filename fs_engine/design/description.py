@@ -10,7 +10,9 @@ from fs_engine.numerics.sampling import spread_of
 from fs_engine.result.data import ColumnSummary, DataReport, Points, TermReport
 
 MAX_POINTS = 5_000
+"""Rows that a browser still draws at once, in linked charts."""
 SAMPLED_POINTS = 3_000
+"""Of a larger design. It leaves room under `MAX_POINTS` for the outliers."""
 
 
 def numeric_columns(design: Design) -> dict[str, Floats]:
@@ -20,17 +22,19 @@ def numeric_columns(design: Design) -> dict[str, Floats]:
             columns[term.name] = X[:, term.columns[0]]
     others = design.other_variables.items()
     return columns | {
-        name: own for name, own in others if not isinstance(own, Encoding) and np.ptp(own)
+        name: values
+        for name, values in others
+        if not isinstance(values, Encoding) and np.ptp(values)
     }
 
 
 def categories(design: Design, positions: Ints) -> dict[str, Encoding]:
-    own = {
+    of_terms = {
         term.name: Encoding(term.levels, design.level_codes(term, positions))
         for term in design.terms
         if term.levels is not None
     }
-    return own | {
+    return of_terms | {
         name: Encoding(other.levels, other.codes[positions])
         for name, other in design.other_variables.items()
         if isinstance(other, Encoding)
@@ -74,7 +78,10 @@ def describe(design: Design) -> DataReport:
         columns_left_out=list(design.columns_left_out),
         terms=_terms(design) if design.response_sources else {},
         response_sources=list(design.response_sources),
-        levels={name: list(own.levels) for name, own in categories(design, np.arange(0)).items()},
+        levels={
+            name: list(encoding.levels)
+            for name, encoding in categories(design, np.arange(0)).items()
+        },
         summary={
             name: ColumnSummary(
                 mean=number(mean[i]), sd=number(sd[i]), cv=number(cv[i]), min=low[i], max=high[i]
@@ -107,7 +114,7 @@ def points(design: Design, must_include: ArrayLike = ()) -> Points:
             name: series(values[positions]) for name, values in numeric_columns(design).items()
         },
         levels={
-            name: [own.levels[code] for code in own.codes.tolist()]
-            for name, own in categories(design, positions).items()
+            name: [encoding.levels[code] for code in encoding.codes.tolist()]
+            for name, encoding in categories(design, positions).items()
         },
     )

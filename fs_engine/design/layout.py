@@ -14,8 +14,9 @@ from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.text import quoted
 
 MAX_CELLS = 250_000_000
-"""Of `X`, which levels can make far larger than the table."""
+"""Of `X`, which levels and counts can make far larger than the table: 2 GB of floats."""
 _BLOCK_CELLS = 2**16
+"""Half a megabyte of floats, which stay in a processor's cache."""
 
 Sources = Mapping[str, pl.Series | Encoding]
 """Each predictor on the rows used."""

@@ -12,11 +12,14 @@ from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.sampling import some_of
 from fs_engine.result.population import Population, Profile
 
-_MOST_ROWS = 100_000
+_MOST_PROFILED_ROWS = 100_000
+"""A share of so many has a standard error below 0.002."""
 _PERCENTILES = np.linspace(0, 1, 101)
 _DECILES = np.arange(1, 10) / 10
 _SHARE_DIGITS = 7
+"""Decimals that keep one row in the most profiled, and a result small."""
 _SCORE_DIGITS = 11
+"""Significant digits that survive subtracting a residual from a much larger response."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +45,11 @@ class Profiler:
         size = int(np.log10(np.abs(fitted).max() or 1.0))
         return self.of_number(fitted.round(_SCORE_DIGITS - size))
 
-    def of_category(self, own: Encoding) -> Profile:
-        shares = self._shares(own.codes).round(_SHARE_DIGITS).tolist()
+    def of_category(self, encoding: Encoding) -> Profile:
+        shares = self._shares(encoding.codes).round(_SHARE_DIGITS).tolist()
         return Profile(
-            effective_rows=self._effective_rows(own.codes),
-            levels=dict(zip(own.levels, shares, strict=False)),
+            effective_rows=self._effective_rows(encoding.codes),
+            levels=dict(zip(encoding.levels, shares, strict=False)),
         )
 
     def _shares(self, codes: Ints) -> Floats:
@@ -70,17 +73,21 @@ class Profiler:
 def population(design: Design, residuals: Sequence[Floats]) -> Population:
     """`residuals` are each model's, in the response's units."""
     n, sample = len(design.y), design.sample
-    rows = some_of(np.arange(n), _MOST_ROWS, np.random.default_rng(0))
+    rows = some_of(np.arange(n), _MOST_PROFILED_ROWS, np.random.default_rng(0))
     profiler = Profiler(
         sample.row_weights[rows], None if sample.clusters is None else sample.clusters[rows]
     )
     return Population(
         variables={
             **{
-                name: profiler.of_number(own[rows]) for name, own in numeric_columns(design).items()
+                name: profiler.of_number(values[rows])
+                for name, values in numeric_columns(design).items()
             },
-            **{name: profiler.of_category(own) for name, own in categories(design, rows).items()},
+            **{
+                name: profiler.of_category(encoding)
+                for name, encoding in categories(design, rows).items()
+            },
         },
-        scores=[profiler.of_score(design.y[rows] - own[rows]) for own in residuals],
+        scores=[profiler.of_score(design.y[rows] - residual[rows]) for residual in residuals],
         non_event=design.outcome.non_event,
     )

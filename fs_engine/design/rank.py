@@ -13,10 +13,12 @@ from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.least_squares import triangular_factor
 from fs_engine.numerics.scaling import centre_and_spread
 
-_TOLERANCE = 1e-7
-"""The share of a column's size that must be left once the earlier columns are fitted to it."""
-_SAMPLE_ROWS = 100
+_LEAST_INDEPENDENT_SHARE = 1e-7
+"""Of a column's size, once the earlier columns are fitted to it. It is that of R's `lm`."""
+_FIRST_TRIED_ROWS = 100
+"""With four more for each column: few enough to cost nothing, and nearly always of full rank."""
 _BLOCK_CELLS = 2**18
+"""2 MB of floats, which stay in a processor's cache."""
 
 
 def find_dependence(X: Floats) -> tuple[int, list[int]] | None:
@@ -25,7 +27,7 @@ def find_dependence(X: Floats) -> tuple[int, list[int]] | None:
     if k == 0:
         return None
     # Full rank in some rows is full rank in all, which settles nearly every case at once.
-    sample = X[:: max(n // (_SAMPLE_ROWS + 4 * k), 1)]
+    sample = X[:: max(n // (_FIRST_TRIED_ROWS + 4 * k), 1)]
     centre, spread = centre_and_spread(X.T)
     if not spread.all():
         return int(spread.argmin()), []
@@ -41,7 +43,7 @@ def find_dependence(X: Floats) -> tuple[int, list[int]] | None:
             return column, []
         earlier = factor[: column + 1, : column + 1]
         weights = np.abs(np.linalg.solve(earlier, factor[: column + 1, column + 1]))[1:]
-        tolerance = _TOLERANCE + rounding[column] + weights @ rounding[:column]
+        tolerance = _LEAST_INDEPENDENT_SHARE + rounding[column] + weights @ rounding[:column]
         if abs(factor[column + 1, column + 1]) < tolerance:
             return column, np.flatnonzero(weights > min(10 * tolerance, 0.01)).tolist()
     return None

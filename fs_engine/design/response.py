@@ -11,12 +11,15 @@ from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.result.base import Note
 from fs_engine.text import quoted
 
-_SAMPLE_ROWS = 2_000
+_MOST_EXAMINED_ROWS = 2_000
+"""They give a pile's share to about 0.01."""
 _LEAST_RANGE = 1e-100
 """Below this, sums of squares vanish."""
-_PILE_SHARE = 0.15
-_FEW_VALUES = 7
-_SCALE_POINTS = 21
+_LEAST_PILE_SHARE = 0.15
+"""Of the rows. A smaller pile is under a third of the half that the search starts from."""
+_USUAL_SCALE_POINTS = 7
+"""A Likert scale's. With no more values than that, large ties are no pile."""
+_MOST_SCALE_POINTS = 21
 """The longest rating scale: 0 to 10 in halves."""
 
 
@@ -83,12 +86,12 @@ def check_rows_kept(X: Floats, y: Floats, outliers: Ints, name: str) -> None:
 
 def pile_notes(y: Floats, name: str) -> list[Note]:
     """A note on one value that holds a large share of the rows, as a cap or a floor does."""
-    values, counts = np.unique(y[:: len(y) // _SAMPLE_ROWS + 1], return_counts=True)
-    if len(values) <= _FEW_VALUES:
+    values, counts = np.unique(y[:: len(y) // _MOST_EXAMINED_ROWS + 1], return_counts=True)
+    if len(values) <= _USUAL_SCALE_POINTS:
         return []
     second, first = np.sort(counts)[-2:]
     # Counts and ratings have large ties at several values, where a pile stands alone.
-    if first < max(_PILE_SHARE * counts.sum(), 3 * second, 10):
+    if first < max(_LEAST_PILE_SHARE * counts.sum(), 3 * second, 10):
         return []
     pile = values[counts.argmax()]
     tied = np.count_nonzero(y == pile)
@@ -110,7 +113,7 @@ def _pile_error(name: str, problem: str) -> InputError:
 
 
 def _is_rating(y: Floats) -> bool:
-    return bool((2 * y == np.round(2 * y)).all()) and len(np.unique(y)) <= _SCALE_POINTS
+    return bool((2 * y == np.round(2 * y)).all()) and len(np.unique(y)) <= _MOST_SCALE_POINTS
 
 
 def _is_one_row_repeated(X: Floats, pile: Flags) -> bool:
@@ -121,7 +124,7 @@ def _is_one_row_repeated(X: Floats, pile: Flags) -> bool:
 def lies_on_a_plane(X: Floats, y: Floats, pile: Flags) -> bool:
     """Whether the ties come from tied predictors on an exact plane, but for a few rows."""
     inside, outside = (
-        rows[:: len(rows) // _SAMPLE_ROWS + 1] for rows in map(np.flatnonzero, (pile, ~pile))
+        rows[:: len(rows) // _MOST_EXAMINED_ROWS + 1] for rows in map(np.flatnonzero, (pile, ~pile))
     )
     rows = np.concatenate([inside, outside])
     for _ in range(1 + min(len(outside) // 4, 10)):

@@ -28,7 +28,8 @@ _ID_OF_A_RECORD = re.compile(
     "|konto|kunden|vertrags)(?:id|no|nr|num|number|nummer|key|ref)"
 )
 """These are ids even where they repeat, as they do in a panel."""
-_PROSE_CHARACTERS = 60
+_LONGEST_MEAN_LABEL = 60
+"""In characters. Text that averages more is sentences, and not the names of levels."""
 _NAME_OF_WEIGHTS = re.compile(
     r"(?:sampl(?:e|ing)|samp|survey|svy|design|case|obs(?:ervation)?|freq(?:uency)?|prob(?:ability)?"
     r"|analytic|regression|fnl)(?:weights?|wgts?|wts?)|[afip](?:weights?|wgts?)"
@@ -216,7 +217,7 @@ def _objection_to_text(values: pl.Series) -> str | None:
     distinct = head.n_unique()
     if distinct <= USUAL_LEVELS and len(head) < len(values):
         distinct = values.n_unique()
-    is_prose = head.str.len_chars().sum() > _PROSE_CHARACTERS * len(head)
+    is_prose = head.str.len_chars().sum() > _LONGEST_MEAN_LABEL * len(head)
     if 2 * distinct > len(head) or is_prose:
         return "it is free text" if head.str.contains(" ").any() else "it is an id"
     if distinct > USUAL_LEVELS:

@@ -40,12 +40,12 @@ def formula_design(
         "formula": None,
         "response": formula.response.name,
         "predictors": list(factors),
-        "categorical": [name for name, own in factors.items() if own.operation == "C"],
+        "categorical": [name for name, factor in factors.items() if factor.operation == "C"],
     }
 
     def lay_out(sources: Sources, rows: Ints, weights: pl.Series | None) -> Layout:
-        made.append(own := Expansion(formula, evaluator, sources, rows, weights))
-        return Layout(own.terms, own.column_names, own.matrix)
+        made.append(expansion := Expansion(formula, evaluator, sources, rows, weights))
+        return Layout(expansion.terms, expansion.column_names, expansion.matrix)
 
     try:
         check_cells(table.rows, len(factors))
@@ -61,19 +61,21 @@ def formula_design(
 
 def _with_columns(table: Table, expressions: list[Expression], evaluator: Evaluator) -> Table:
     columns, notes, of_sources = {}, {}, table.reading.column_notes
-    for own in expressions:
-        if own.operation == "column":
+    for expression in expressions:
+        if expression.operation == "column":
             continue
-        if own.operation == "C":
-            argument = own.arguments[0]
+        if expression.operation == "C":
+            argument = expression.arguments[0]
             is_plain = argument.operation == "column"
             values = table.frame[argument.name] if is_plain else evaluator.values(argument)
-        elif own.operation in CATEGORIES | BASES:
-            values = pl.Series(evaluator.numbers(own.arguments[0]), nan_to_null=True)
+        elif expression.operation in CATEGORIES | BASES:
+            values = pl.Series(evaluator.numbers(expression.arguments[0]), nan_to_null=True)
         else:
-            values = evaluator.values(own)
-        columns[own.name] = values.alias(own.name)
-        notes[own.name] = [note for name in own.columns() for note in of_sources.get(name, [])]
+            values = evaluator.values(expression)
+        columns[expression.name] = values.alias(expression.name)
+        notes[expression.name] = [
+            note for name in expression.columns() for note in of_sources.get(name, [])
+        ]
     return table.with_columns(list(columns.values()), notes)
 
 
@@ -104,14 +106,14 @@ def _with_causes(design: Design, expressions: list[Expression], evaluator: Evalu
     """Say why a row has no value, where the formula and not the table is the cause."""
     if not design.rows_dropped:
         return design
-    rows = np.array([own.row for own in design.rows_dropped])
-    reasons = [own.reason.split("; ") for own in design.rows_dropped]
+    rows = np.array([aside.row for aside in design.rows_dropped])
+    reasons = [aside.reason.split("; ") for aside in design.rows_dropped]
     undefined: Counter[str] = Counter()
     for expression in expressions:
         vague = [f"{what} value in {quoted(expression.name)}" for what in ("missing", "infinite")]
         for cause, lost in evaluator.causes_of_gaps(expression):
             for at in np.flatnonzero(lost[rows]):
-                better = [cause if own in vague else own for own in reasons[at]]
+                better = [cause if reason in vague else reason for reason in reasons[at]]
                 if cause.endswith("undefined") and cause in better and cause not in reasons[at]:
                     undefined[cause] += 1
                 reasons[at] = better
@@ -123,7 +125,7 @@ def _with_causes(design: Design, expressions: list[Expression], evaluator: Evalu
         for cause, count in undefined.items()
     )
     dropped = (
-        DroppedRow(row=each.row, id=each.id, reason="; ".join(dict.fromkeys(own)))
-        for each, own in zip(design.rows_dropped, reasons, strict=True)
+        DroppedRow(row=aside.row, id=aside.id, reason="; ".join(dict.fromkeys(causes)))
+        for aside, causes in zip(design.rows_dropped, reasons, strict=True)
     )
     return replace(design, rows_dropped=tuple(dropped), notes=(*design.notes, *notes))

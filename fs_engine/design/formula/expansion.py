@@ -26,9 +26,11 @@ from fs_engine.numerics.scaling import centre_and_spread
 from fs_engine.text import quoted
 
 MAX_COLUMNS = 1_000
-_WILD = 10.0
-_MOVED = 0.25
-"""Rows `_WILD` spreads out are left out of the averages if they move a mean by so many spreads."""
+"""A fit costs their square, and a short formula can ask for millions."""
+_WILD_SPREADS = 10.0
+"""From the median: further than any row of a sound column, short of a very long tail."""
+_MOST_SHIFT_OF_MEAN = 0.25
+"""In spreads. Wild rows that move a mean by less do no harm, and stay in the averages."""
 
 
 class Expansion:
@@ -42,40 +44,47 @@ class Expansion:
     ) -> None:
         maker = Factors(evaluator, rows)
         self._factors = {
-            name: maker.of(own, sources[name]) for name, own in formula.factors.items()
+            name: maker.of(expression, sources[name])
+            for name, expression in formula.factors.items()
         }
         self._variables = maker.variables
         self._is_training = maker.is_training
         self._weights = self._is_training * (1.0 if weights is None else weights.to_numpy())
-        self._products = coded([tuple(self._factors[f.name] for f in own) for own in formula.terms])
-        if (width := sum(own.width for own in self._products)) > MAX_COLUMNS:
+        self._products = coded(
+            [tuple(self._factors[f.name] for f in term) for term in formula.terms]
+        )
+        if (width := sum(product.width for product in self._products)) > MAX_COLUMNS:
             raise refusal(
                 f"The formula expands to {width:,} columns, more than the limit of {MAX_COLUMNS:,}."
             )
         self.terms: list[Term] = []
         self.column_names: list[str] = []
-        for own, factors in zip(self._products, formula.terms, strict=True):
-            _check_cells(own)
-            first, only = len(self.column_names), own.factors[0]
-            self.column_names += map(own.column_name, own.choices())
+        for product, factors in zip(self._products, formula.terms, strict=True):
+            _check_cells(product)
+            first, only = len(self.column_names), product.factors[0]
+            self.column_names += map(product.column_name, product.choices())
             levels = only.encoding.levels if isinstance(only, Category) else None
             self.terms.append(
                 Term(
-                    own.name,
+                    product.name,
                     tuple(range(first, len(self.column_names))),
                     levels if len(factors) == 1 else None,
-                    tuple(dict.fromkeys(name for each in factors for name in each.columns())),
-                    tuple(other.name for other in self._products if own.contains(other)),
+                    tuple(dict.fromkeys(name for factor in factors for name in factor.columns())),
+                    tuple(other.name for other in self._products if product.contains(other)),
                 )
             )
         for place, term in enumerate(self.terms):
-            outer = (j for own in self.terms if term.name in own.contains for j in own.columns)
+            outer = (
+                j for other in self.terms if term.name in other.contains for j in other.columns
+            )
             self.terms[place] = replace(term, outer_columns=tuple(outer))
 
     @cached_property
     def written(self) -> Floats:
         written = np.empty((len(self._weights), len(self.column_names)))
-        columns = (own.column(choice) for own in self._products for choice in own.choices())
+        columns = (
+            product.column(choice) for product in self._products for choice in product.choices()
+        )
         with np.errstate(over="ignore", invalid="ignore"):
             for place, column in enumerate(columns):
                 written[:, place] = column
@@ -116,20 +125,23 @@ class Expansion:
         for name in {name for outer, _ in self._nested() for name in self._products[outer].powers}:
             values = self._variables[name][training]
             centre, spread = centre_and_spread(values[None])
-            far = np.abs(values - centre) > _WILD * spread
-            if far.any() and abs(values.mean() - values[~far].mean()) > _MOVED * spread:
+            far = np.abs(values - centre) > _WILD_SPREADS * spread
+            if (
+                far.any()
+                and abs(values.mean() - values[~far].mean()) > _MOST_SHIFT_OF_MEAN * spread
+            ):
                 wild[training[far]] = True
         return wild if 2 * wild.sum() < len(training) else np.zeros_like(wild)
 
     def other_variables(self) -> dict[str, Floats | Encoding]:
         """What a plot can show of the factors that are no term of their own, or are a spline."""
-        found: dict[str, Floats | Encoding] = {}
-        for name, own in self._factors.items():
-            if isinstance(own, Basis):
-                found[own.call.arguments[0].name] = own.values
+        variables: dict[str, Floats | Encoding] = {}
+        for name, factor in self._factors.items():
+            if isinstance(factor, Basis):
+                variables[factor.call.arguments[0].name] = factor.values
             elif all(name != term.name for term in self.terms):
-                found[name] = own.encoding if isinstance(own, Category) else own.values
-        return found
+                variables[name] = factor.encoding if isinstance(factor, Category) else factor.values
+        return variables
 
     def _nested(self) -> Iterator[tuple[int, int]]:
         places = {term.name: place for place, term in enumerate(self.terms)}
@@ -138,17 +150,19 @@ class Expansion:
 
 
 def _check_cells(term: Product) -> None:
-    categories = [own for own in term.factors if isinstance(own, Category)]
+    categories = [factor for factor in term.factors if isinstance(factor, Category)]
     if len(categories) < 2:
         return
     if len(term.in_full) == len(term.factors):
         raise refusal(f"{quoted(term.name)} needs its main effects: write * in place of the colon.")
-    shape = [len(own.encoding.levels) for own in categories]
-    cells = np.ravel_multi_index([own.encoding.codes for own in categories], shape)
+    shape = [len(factor.encoding.levels) for factor in categories]
+    cells = np.ravel_multi_index([factor.encoding.codes for factor in categories], shape)
     counts = np.bincount(cells, minlength=int(np.prod(shape)))
     if not counts.all():
         empty = zip(categories, np.unravel_index(counts.argmin(), shape), strict=True)
-        cell = " and ".join(quoted(f"{own.name}={own.encoding.levels[at]}") for own, at in empty)
+        cell = " and ".join(
+            quoted(f"{factor.name}={factor.encoding.levels[at]}") for factor, at in empty
+        )
         raise refusal(
             f"No row has {cell}, so {quoted(term.name)} cannot be estimated. Group the levels, or "
             "leave the term out."

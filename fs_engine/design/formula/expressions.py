@@ -88,10 +88,10 @@ class Reader:
             raise self.not_allowed(text) from None
         if sum(isinstance(part, ast.expr) for part in ast.walk(node)) > MAX_PARTS:
             raise refusal(f"{quoted(self.restore(text))} has more than {MAX_PARTS} parts.")
-        found = self._expression(node, is_outermost=True)
-        if not any(found.columns()):
-            raise refusal(f"{quoted(found.name)} names no column. Put a name in `backticks`.")
-        return found
+        expression = self._expression(node, is_outermost=True)
+        if not any(expression.columns()):
+            raise refusal(f"{quoted(expression.name)} names no column. Put a name in `backticks`.")
+        return expression
 
     def _expression(self, node: ast.expr, is_outermost: bool = False) -> Expression:
         name = self.restore(ast.unparse(node))

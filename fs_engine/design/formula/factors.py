@@ -24,7 +24,9 @@ from fs_engine.tables.names import matches
 from fs_engine.text import listed, quoted
 
 _MAX_DEGREE = 10
-_MAX_DF = 50
+"""Higher powers of one variable are collinear in floating point."""
+_MAX_SPLINE_COLUMNS = 50
+"""Far more than a smooth curve needs: it stops a mistyped number."""
 
 Powers = dict[str, Polynomial]
 """A product of polynomials, each in the variable that its key names."""
@@ -118,11 +120,13 @@ class Factors:
                 operation, self._evaluator.numbers(argument)
             )
             if len(powers := self._powers(argument)[1]) == 1:
-                return 1.0, {name: (own - centre) / unit for name, own in powers.items()}
+                return 1.0, {
+                    name: (polynomial - centre) / unit for name, polynomial in powers.items()
+                }
         elif operation in ("Add", "Sub", "Mult", "Div", "Pow", "USub"):
             parts = [self._powers(argument) for argument in expression.arguments]
-            if found := _combined(operation, *parts):
-                return 1.0, found
+            if combined := _combined(operation, *parts):
+                return 1.0, combined
         values = self._evaluator.numbers(expression)[self._rows]
         centre = float(np.median(values[self.is_training]))
         self.variables[expression.name] = values - centre
@@ -130,7 +134,7 @@ class Factors:
 
 
 def product(left: Powers, right: Powers) -> Powers:
-    return left | {name: own * left.get(name, 1.0) for name, own in right.items()}
+    return left | {name: polynomial * left.get(name, 1.0) for name, polynomial in right.items()}
 
 
 def _combined(
@@ -139,18 +143,22 @@ def _combined(
     """None if the outcome is no product of polynomials."""
     (a, first), (b, second) = left, right or (-1.0, {})
     if operation in ("Mult", "USub") or (operation == "Div" and not second and b):
-        found = product(first, second)
-        name = next(iter(found))
-        found[name] = found[name] * (a / b if operation == "Div" else a * b)
+        powers = product(first, second)
+        name = next(iter(powers))
+        powers[name] = powers[name] * (a / b if operation == "Div" else a * b)
     elif operation == "Pow" and not second and b in range(1, _MAX_DEGREE + 1):
-        found = {name: own ** int(b) for name, own in first.items()}
+        powers = {name: polynomial ** int(b) for name, polynomial in first.items()}
     elif operation in ("Add", "Sub") and len(first | second) == 1:
         (name,) = first | second
         sign = 1 if operation == "Add" else -1
-        found = {name: Polynomial([0.0]) + first.get(name, a) + sign * second.get(name, b)}
+        powers = {name: Polynomial([0.0]) + first.get(name, a) + sign * second.get(name, b)}
     else:
         return None
-    return found if all(0 < own.degree() <= _MAX_DEGREE for own in found.values()) else None
+    return (
+        powers
+        if all(0 < polynomial.degree() <= _MAX_DEGREE for polynomial in powers.values())
+        else None
+    )
 
 
 def _with_reference(call: Expression, encoding: Encoding) -> Encoding:
@@ -160,13 +168,13 @@ def _with_reference(call: Expression, encoding: Encoding) -> Encoding:
     spellings = [str(wanted)]
     if isinstance(wanted, int | float):
         spellings += [str(float(wanted)), str(wanted).removesuffix(".0")]
-    found = next(filter(None, (matches(own, levels) for own in spellings)), [])
-    if len(found) != 1:
+    meant = next(filter(None, (matches(spelling, levels) for spelling in spellings)), [])
+    if len(meant) != 1:
         raise refusal(
             f"{quoted(call.name)} has no level {quoted(wanted)} in the rows used. Its levels are "
             f"{listed(levels)}."
         )
-    order = sorted(range(len(levels)), key=lambda code: levels[code] != found[0])
+    order = sorted(range(len(levels)), key=lambda code: levels[code] != meant[0])
     codes = np.argsort(order)[encoding.codes]
     return replace(encoding, levels=tuple(levels[code] for code in order), codes=codes)
 
@@ -177,7 +185,7 @@ def _basis(call: Expression, values: Floats, is_training: Flags) -> Basis:
         width = whole_number(call, "degree", None, 1, _MAX_DEGREE)
         options = {"degree": width}
     elif call.operation == "cr":
-        options = {**call.options, "df": whole_number(call, "df", None, 3, _MAX_DF)}
+        options = {**call.options, "df": whole_number(call, "df", None, 3, _MAX_SPLINE_COLUMNS)}
         if options.get("constraints", "center") != "center":
             raise refusal(f"In {quoted(call.name)}, `constraints` can only be 'center'.")
         # Unconstrained, the columns add up to the intercept, so the first is left out.
@@ -188,7 +196,7 @@ def _basis(call: Expression, values: Floats, is_training: Flags) -> Basis:
             options = {**call.options, "knots": rising_numbers(call, "knots")}
             width = degree + len(options["knots"])
         else:
-            width = whole_number(call, "df", degree, degree, _MAX_DF)
+            width = whole_number(call, "df", degree, degree, _MAX_SPLINE_COLUMNS)
             options = {"degree": degree, "df": width}
     if (distinct := len(np.unique(values))) <= width:
         raise refusal(

@@ -15,8 +15,9 @@ from fs_engine.tables.names import matches
 from fs_engine.text import quoted
 
 MAX_TERMS = 250
+"""Each term costs a search of its own."""
 _MAX_PRODUCTS = 5_000
-"""That expanding may try, counting repeats."""
+"""That expanding may try, counting repeats. It bounds the time that a request can take."""
 _STRING = r"""(?:"[^"]*"|'[^']*')"""
 _WORDS = re.compile(
     rf"`(?P<quoted>[^`]+)`|Q\(\s*(?P<q>{_STRING})\s*\)|(?P<string>{_STRING})"
@@ -45,12 +46,12 @@ def parse_formula(text: str, columns: list[str]) -> Formula:
 
     @cache
     def read(text: str) -> Expression:
-        found = reader.read(text)
-        if found.operation != "column" and found.name in columns:
+        expression = reader.read(text)
+        if expression.operation != "column" and expression.name in columns:
             raise refusal(
-                f"{quoted(found.name)} is also a column. To use that, put it in `backticks`."
+                f"{quoted(expression.name)} is also a column. To use that, put it in `backticks`."
             )
-        return found
+        return expression
 
     response = read(sides[0])
     terms: dict[frozenset[str], tuple[Expression, ...]] = {}
@@ -67,17 +68,17 @@ def _mask(text: str, columns: list[str]) -> tuple[str, Reader]:
     keys: dict[tuple[bool, str], str] = {}
     matching = cache(lambda name: matches(name, columns))
 
-    def hide(found: re.Match[str]) -> str:
-        kind = str(found.lastgroup)
+    def hide(match: re.Match[str]) -> str:
+        kind = str(match.lastgroup)
         if kind == "other":
             raise refusal(
-                f"{quoted(found[0])}, at character {found.start() + 1}, is not allowed in a "
+                f"{quoted(match[0])}, at character {match.start() + 1}, is not allowed in a "
                 "formula. If it is part of a column's name, put the name in `backticks`."
             )
         if kind in ("number", "option"):
-            return found[0]
-        word = found[kind][1:-1] if kind in ("q", "string") else found[kind]
-        is_call = text[found.end() :].lstrip().startswith("(")
+            return match[0]
+        word = match[kind][1:-1] if kind in ("q", "string") else match[kind]
+        is_call = text[match.end() :].lstrip().startswith("(")
         if is_call:
             word = word.removeprefix("np.")
         elif kind != "string" and len(meant := matching(word)) == 1:
@@ -86,15 +87,15 @@ def _mask(text: str, columns: list[str]) -> tuple[str, Reader]:
         (strings if kind == "string" else names)[key] = word
         return key
 
-    def shown(found: re.Match[str]) -> str:
-        if found[0] in strings:
-            return repr(strings[found[0]])
-        name = names.get(found[0], found[0])
+    def shown(match: re.Match[str]) -> str:
+        if match[0] in strings:
+            return repr(strings[match[0]])
+        name = names.get(match[0], match[0])
         return name if name.replace(".", "_").isidentifier() else f"`{name}`"
 
     masked = re.sub(r"(?<=_) \(", "(", " ".join(_WORDS.sub(hide, text).split()))
     column = cache(lambda name: find_column(name, columns, "formula"))
-    return masked, Reader(names, strings, column, lambda own: _KEY.sub(shown, own))
+    return masked, Reader(names, strings, column, lambda part: _KEY.sub(shown, part))
 
 
 def _expand(text: str, reader: Reader) -> list[list[str]]:
@@ -102,7 +103,7 @@ def _expand(text: str, reader: Reader) -> list[list[str]]:
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
     try:
         _count(parser.get_ast(text), reader)
-        found: Any = parser.get_terms(text)
+        expanded: Any = parser.get_terms(text)
     except (RecursionError, MemoryError):
         raise _too_large() from None
     except SyntaxError as error:
@@ -112,7 +113,7 @@ def _expand(text: str, reader: Reader) -> list[list[str]]:
     except FormulaicError as error:
         fault = reader.restore(str(error).partition("\n")[0])
         raise refusal(f"The formula cannot be read: {fault[:200]}") from None
-    terms = [[factor.expr for factor in term.factors] for term in found.root]
+    terms = [[factor.expr for factor in term.factors] for term in expanded.root]
     if ["1"] not in terms:
         raise refusal("Every model here has an intercept, so a formula cannot remove it.")
     terms.remove(["1"])
@@ -129,7 +130,7 @@ def _count(node: Any, reader: Reader) -> int:
         if not node.token.isdigit():
             reader.read(node.token)  # Also one that is subtracted, and so makes no term.
         return 1
-    symbol, counts = node.operator.symbol, [_count(own, reader) for own in node.args]
+    symbol, counts = node.operator.symbol, [_count(operand, reader) for operand in node.args]
     count = sum(counts)
     if symbol in ("*", ":"):
         count = counts[0] * counts[1] + count * (symbol == "*")
@@ -141,7 +142,9 @@ def _count(node: Any, reader: Reader) -> int:
                 "the power of a number, write I(x**2)."
             )
         count = counts[0] ** int(power)
-    elif symbol == "/" and any(getattr(own, "token", "_")[0].isdigit() for own in node.args):
+    elif symbol == "/" and any(
+        getattr(operand, "token", "_")[0].isdigit() for operand in node.args
+    ):
         raise refusal("Between terms, / means nesting. For arithmetic, write I(x / 100).")
     if count > _MAX_PRODUCTS:
         raise _too_large()

@@ -24,15 +24,17 @@ class Product:
 
     @cached_property
     def powers(self) -> Powers:
-        return reduce(product, (own.powers for own in self.factors if isinstance(own, Number)), {})
+        return reduce(
+            product, (factor.powers for factor in self.factors if isinstance(factor, Number)), {}
+        )
 
     @cached_property
     def wide(self) -> dict[str, Category | Basis]:
-        return {own.name: own for own in self.factors if not isinstance(own, Number)}
+        return {factor.name: factor for factor in self.factors if not isinstance(factor, Number)}
 
     @cached_property
     def degrees(self) -> dict[str, int]:
-        powers = {name: own.degree() for name, own in self.powers.items()}
+        powers = {name: polynomial.degree() for name, polynomial in self.powers.items()}
         return powers | dict.fromkeys(self.wide, 1)
 
     def contains(self, other: "Product") -> bool:
@@ -42,10 +44,10 @@ class Product:
 
     def indices(self, name: str) -> range:
         """The levels or the columns of one of its wide factors."""
-        own = self.wide[name]
-        if isinstance(own, Basis):
-            return range(own.width)
-        return range(name not in self.in_full, len(own.encoding.levels))
+        factor = self.wide[name]
+        if isinstance(factor, Basis):
+            return range(factor.width)
+        return range(name not in self.in_full, len(factor.encoding.levels))
 
     @property
     def width(self) -> int:
@@ -57,15 +59,19 @@ class Product:
             yield dict(zip(self.wide, chosen, strict=True))
 
     def column_name(self, choice: Mapping[str, int]) -> str:
-        def part(own: Factor) -> str:
-            if isinstance(own, Category):
-                return f"{own.name}={own.encoding.levels[choice[own.name]]}"
-            return f"{own.name}[{choice[own.name] + 1}]" if isinstance(own, Basis) else own.name
+        def part(factor: Factor) -> str:
+            if isinstance(factor, Category):
+                return f"{factor.name}={factor.encoding.levels[choice[factor.name]]}"
+            return (
+                f"{factor.name}[{choice[factor.name] + 1}]"
+                if isinstance(factor, Basis)
+                else factor.name
+            )
 
         return ":".join(map(part, self.factors))
 
     def column(self, choice: Mapping[str, int]) -> Floats:
-        columns = (_column(own, choice.get(own.name, 0)) for own in self.factors)
+        columns = (_column(factor, choice.get(factor.name, 0)) for factor in self.factors)
         return np.asarray(reduce(np.multiply, columns), np.float64)
 
     def average_effects(
@@ -77,13 +83,13 @@ class Product:
         own, which is constant. For a category the derivative is the change from the reference.
         """
         slope = weights / weights.sum()
-        for name, own in self.powers.items():
+        for name, polynomial in self.powers.items():
             order = inner.degrees.get(name, 0)
-            slope = slope * own.deriv(order)(variables[name])
+            slope = slope * polynomial.deriv(order)(variables[name])
             if order:
                 slope /= inner.powers[name].deriv(order).coef[0]
         others = [name for name in self.wide if name not in inner.wide]
-        places = {tuple(own.values()): place for place, own in enumerate(inner.choices())}
+        places = {tuple(choice.values()): place for place, choice in enumerate(inner.choices())}
         effects = np.zeros((inner.width, self.width))
         for place, choice in enumerate(self.choices()):
             columns = (_column(self.wide[name], choice[name]) for name in others)
@@ -92,7 +98,7 @@ class Product:
                 is_reference = choice[name] not in inner.indices(name)
                 moved.append(inner.indices(name) if is_reference else [choice[name]])
                 mean *= -1 if is_reference else 1
-            effects[[places[own] for own in itertools.product(*moved)], place] = mean
+            effects[[places[indices] for indices in itertools.product(*moved)], place] = mean
         return effects
 
 
@@ -105,16 +111,16 @@ def _column(factor: Factor, index: int) -> Floats:
 def coded(terms: Sequence[tuple[Factor, ...]]) -> list[Product]:
     """A category leaves out its reference level if the model has the rest of the term."""
     plain = [Product(factors) for factors in terms]
-    present = {frozenset(own.degrees.items()) for own in [Product(()), *plain]}
+    present = {frozenset(term.degrees.items()) for term in [Product(()), *plain]}
     return [
         Product(
-            own.factors,
+            term.factors,
             frozenset(
                 name
-                for name, factor in own.wide.items()
+                for name, factor in term.wide.items()
                 if isinstance(factor, Category)
-                and frozenset(own.degrees.items() - {(name, 1)}) not in present
+                and frozenset(term.degrees.items() - {(name, 1)}) not in present
             ),
         )
-        for own in plain
+        for term in plain
     ]
