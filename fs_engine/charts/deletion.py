@@ -74,7 +74,12 @@ def _f_curves(name: str, tests: DeletionSeries) -> list[Curve]:
 
 def _deletion_t(model: ModelResult, lead: str | None, hac: bool) -> Drawing:
     ranked = for_display(model, len(style.PALETTE), lead)
-    names = [name for name in ranked if has_values(model.deletion_t[name].t)]
+    names = [
+        name
+        for name in ranked
+        if has_values(model.deletion_t[name].t)
+        or (hac and has_values(model.deletion_t[name].t_hac))
+    ]
     named = names[: len(style.PALETTE)]
     verdicts = {name: finding.verdict for name, finding in model.predictors.items()}
     named += [name for name in names[len(named) :] if verdicts.get(name) in FRAGILE]

@@ -76,5 +76,7 @@ def has_values(values: Series | None) -> bool:
 
 
 def defined(m: list[int], values: Series) -> tuple[list[int], Series]:
-    steps = [step for step, value in enumerate(values) if value is not None]
+    """Without the gaps. A curve that is all gaps stays, so that its axis has ends."""
+    if not (steps := [step for step, value in enumerate(values) if value is not None]):
+        return m, values
     return [m[step] for step in steps], [values[step] for step in steps]
