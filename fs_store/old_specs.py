@@ -9,6 +9,11 @@ from fs_engine.spec import Spec, parse_spec
 _FOLDS_OF_FIRST_RELEASE = 5
 
 
+def with_old_defaults(stored: dict[str, Any]) -> dict[str, Any]:
+    """Release 0.1.0 had no distribution but the normal, and so no field for it."""
+    return {"distribution": "normal"} | stored
+
+
 def was_stored_as(spec: Spec, stored: str) -> bool:
     """Whether the release that stored a spec would have made just that of this one."""
     fields: dict[str, Any] = from_json(stored)

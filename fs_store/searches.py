@@ -8,9 +8,9 @@ from pydantic_core import from_json
 from sqlalchemy import Connection, Row, bindparam, select
 
 from fs_engine.result.base import Record
-from fs_engine.spec import with_old_defaults
 from fs_store.database import Database
 from fs_store.errors import NotFound
+from fs_store.old_specs import with_old_defaults
 from fs_store.paging import Page, read_page
 from fs_store.tables import is_id, search_labels, searches
 

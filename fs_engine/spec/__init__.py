@@ -160,8 +160,3 @@ def parse(adapter: TypeAdapter[_Parsed], value: object) -> _Parsed:
 
 def parse_spec(spec: Spec | Mapping[str, Any]) -> Spec:
     return parse(TypeAdapter(Spec), spec)
-
-
-def with_old_defaults(stored: Any) -> Any:
-    """A stored spec spells out its defaults. Release 0.1.0 had no distribution but the normal."""
-    return {"distribution": "normal"} | stored if isinstance(stored, dict) else stored

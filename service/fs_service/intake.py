@@ -18,7 +18,7 @@ from fs_engine.errors import InputError
 from fs_engine.pipeline.costs import Estimate, least_estimate
 from fs_engine.pipeline.plan import prepare
 from fs_engine.result.data import ReadingOptions
-from fs_engine.spec import Spec, parse, parse_spec, with_old_defaults
+from fs_engine.spec import Spec, parse, parse_spec
 from fs_engine.spec.base import Section
 from fs_engine.tables import ReadLimits, Table, as_table, read_table
 from fs_engine.tables.json_tables import check_structure
@@ -28,6 +28,7 @@ from fs_store.database import Database
 from fs_store.datasets import Dataset
 from fs_store.idempotency import Keyed, KeyedSearch, KeyedUpload, made_before
 from fs_store.lifecycle import Submission
+from fs_store.old_specs import with_old_defaults
 from fs_store.searches import Search
 from fs_store.settings import Settings
 from fs_worker.job import tasks_of

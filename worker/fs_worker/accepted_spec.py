@@ -8,9 +8,10 @@ from fs_engine.design import build_design
 from fs_engine.errors import InputError
 from fs_engine.pipeline.deployment import as_deployed
 from fs_engine.release import RELEASE
-from fs_engine.spec import Spec, parse_spec, with_old_defaults
+from fs_engine.spec import Spec, parse_spec
 from fs_engine.spec.models import FixedSpec
 from fs_engine.tables import Table
+from fs_store.old_specs import with_old_defaults
 from fs_store.tasks import Claim
 
 
