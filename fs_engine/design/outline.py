@@ -16,7 +16,7 @@ _ROLES = ("response", "time", "id", "cluster", "offset", *ZERO_IS_A_GAP)
 _UNDERSTOOD = {
     *_ROLES,
     *("predictors", "categorical", "date_format", "models", "start", "test_from", "level", "seed"),
-    *("labels", "findings", "gate", "transform", "fan", "robust_trace", "errors"),
+    *("labels", "findings", "gate", "transform", "fan", "robust_trace", "errors", "describe_by"),
     *("distribution", "link", "event", "tweedie_power"),
 }
 

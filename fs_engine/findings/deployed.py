@@ -6,7 +6,7 @@ import numpy as np
 
 from fs_engine.design.matrix import Design
 from fs_engine.design.sample import Sample, columns_of
-from fs_engine.families.fixed.scores import given_coefficients
+from fs_engine.families.fixed.coefficients import given_coefficients
 from fs_engine.findings.regression import regression_table
 from fs_engine.fits.fixed import FixedFit
 from fs_engine.fits.linear import linear_fit

@@ -13,8 +13,6 @@ from fs_engine.spec import Spec
 from fs_engine.spec.models import FixedSpec
 from fs_engine.text import quoted
 
-__all__ = ["given_coefficients", "scores_of"]
-
 
 def scores_of(design: Design, model: FixedSpec, spec: Spec) -> Floats:
     """On the scale of `design.y`. Raises InputError for a value that no mean can have."""

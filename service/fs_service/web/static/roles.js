@@ -25,7 +25,7 @@ const DISTRIBUTIONS = [
   ["tweedie", "Tweedie: an amount that is often 0"],
 ];
 const LINKS = ["identity", "logit", "probit", "cloglog", "log", "inverse"];
-const USUAL_EVENT = ["", "1 or true, what predictions mean, or the rarer"];
+const USUAL_EVENT = ["", "Work it out"];
 const COLUMNS = [
   ["weights", "Weights", "Sampling or precision weights."],
   ["counts", "Counts", "How many equal rows each row stands for."],
@@ -138,7 +138,12 @@ export function sampleFields(names, spec) {
   const marker = columnSelect(names, spec.holdout?.column);
   const value = input({ value: written(spec.holdout?.value) });
   const from = input({ placeholder: "2025-01-01", value: written(spec.holdout?.from) });
-  const eventField = field("event", "Event", event, "The value whose chance is modelled.");
+  const eventField = field(
+    "event",
+    "Event",
+    event,
+    "The value whose chance is modelled. By default 1 or true, what predictions mean, or the rarer.",
+  );
   const powerField = field("tweedie_power", "Tweedie power", power, "Between 1 and 2.");
   const valueField = field("holdout.value", "Value held out", value);
   const fromField = field("holdout.from", "Hold out from this time", from);
