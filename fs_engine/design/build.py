@@ -132,7 +132,8 @@ def _build(
     for values in (response := used(response), *of_response.values(), *map(used, predictions)):
         if values.dtype.is_numeric():
             _check_sizes(values.to_numpy()[:, None], [values.name], rows)
-    outcome = outcome_of(response, spec, of_response, checked_columns(X, predictors, spare), rows)
+    checked, codes = checked_columns(X, predictors, spare), table.reading.codes.get(roles.response)
+    outcome = outcome_of(response, spec, of_response, checked, rows, codes)
     is_normal, name = outcome.distribution == "normal", roles.response
     if is_normal and "offset" in of_response:
         name += f" - {of_response['offset'].name}"

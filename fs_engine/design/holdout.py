@@ -65,7 +65,7 @@ def rows_in_holdout(table: Table, spec: Spec) -> Flags:
     assert holdout is not None
     if holdout.column is None:
         return _from_on(table, spec, as_text(holdout.from_)).fill_null(False).to_numpy()
-    values = table.frame[find_column(holdout.column, table.frame.columns, "holdout")]
+    values = table.as_written(find_column(holdout.column, table.frame.columns, "holdout"))
     distinct, wanted = values.drop_nulls().unique().sort(), as_text(holdout.value)
     chosen = [value for value in distinct if is_same_value(as_text(value), wanted)]
     if not chosen:

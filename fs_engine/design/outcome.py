@@ -14,6 +14,7 @@ from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.result.base import Note
 from fs_engine.spec import Spec
 from fs_engine.spec.distributions import LINKS_OF, DistributionName, Link
+from fs_engine.tables.numbers import is_number
 from fs_engine.text import counted, quoted
 
 _PILE = 0.1
@@ -47,22 +48,29 @@ class Outcome:
 
 
 def outcome_of(
-    values: pl.Series, spec: Spec, given: Mapping[str, pl.Series], X: Floats, rows: Ints
+    values: pl.Series,
+    spec: Spec,
+    given: Mapping[str, pl.Series],
+    X: Floats,
+    rows: Ints,
+    codes: Mapping[str, float] | None = None,
 ) -> Outcome:
-    """`given` has the columns of the trials, exposure and offset. `rows` are for messages."""
+    """`given` has the columns of the trials, exposure and offset. `rows` are for messages.
+
+    `codes` has the number behind each value label of Stata or SPSS.
+    """
     name, columns = values.name, {field: column.to_numpy() for field, column in given.items()}
-    is_number, distribution = values.dtype.is_numeric(), spec.distribution
-    y = values.to_numpy(writable=True) if is_number else np.zeros(len(values))
+    is_numeric, distribution = values.dtype.is_numeric(), spec.distribution
+    y = values.to_numpy(writable=True) if is_numeric else np.zeros(len(values))
     if distribution == "auto":
-        distribution = _chosen(X, y, spec) if is_number else "binomial"
+        distribution = _chosen(X, y, spec) if is_numeric else "binomial"
     _check_options(spec, distribution)
     power = (spec.tweedie_power or _TWEEDIE_POWER) if distribution == "tweedie" else None
     likelihood = likelihood_named(distribution, spec.link, power)
     event, non_event, is_stated = None, None, False
     if distribution == "binomial" and spec.trials is None:
-        y, event, is_stated = events_of(values, spec.event)
-        non_event = as_text(values[int(y.argmin())])
-    elif not is_number:
+        y, event, non_event, is_stated = _events_of(values, spec.event, codes or {})
+    elif not is_numeric:
         message = f"The response {quoted(name)} is not a number, so its distribution is binomial."
         raise InputError(message, "distribution")
 
@@ -175,19 +183,27 @@ def _check_options(spec: Spec, name: DistributionName) -> None:
             raise InputError(f"`{field}` does not apply here: {subject}.", field)
 
 
-def events_of(values: pl.Series, asked: bool | float | str | None) -> tuple[Floats, str, bool]:
-    """Zeros and ones, the event, and whether that is stated."""
+def _events_of(
+    values: pl.Series, asked: bool | float | str | None, codes: Mapping[str, float]
+) -> tuple[Floats, str, str, bool]:
+    """Zeros and ones, the event, the other value, and whether the event is stated."""
     counts = values.alias("value").value_counts().sort("value")
     names = [as_text(value) for value in counts["value"]]
+    # A label that is itself a number could not be told from a code.
+    labels = {as_text(code): label for label, code in codes.items() if not is_number(label)}
+    shown = [labels.get(name, name) for name in names]
     if len(names) != 2:
         fault = (
-            f"is always {quoted(names[0])}" if len(names) == 1 else f"takes {len(names):,} values"
+            f"is always {quoted(shown[0])}" if len(names) == 1 else f"takes {len(names):,} values"
         )
         raise InputError(
             f"The response {quoted(values.name)} {fault}, and a binomial one takes two. For "
             "successes give `trials`, and for a share ask for the distribution fractional.",
             "response",
         )
+    by_label = {label.casefold(): name for name, label in labels.items()}
+    if isinstance(asked, str) and asked not in names:
+        asked = as_text(codes.get(asked, by_label.get(asked.strip().casefold(), asked)))
     if asked is None and names in (["0", "1"], ["false", "true"]):
         asked = names[1]
     if asked is None:
@@ -195,12 +211,12 @@ def events_of(values: pl.Series, asked: bool | float | str | None) -> tuple[Floa
     elif alike := [at for at, name in enumerate(names) if is_same_value(name, as_text(asked))]:
         index = names.index(as_text(asked)) if as_text(asked) in names else alike[0]
     else:
-        values_are = " or ".join(map(quoted, names))
+        values_are = " or ".join(map(quoted, shown))
         raise InputError(
             f"The event must be a value of {quoted(values.name)}: {values_are}.", "event"
         )
     y = (values == counts["value"][index]).to_numpy().astype(np.float64)
-    return y, names[index], asked is not None
+    return y, shown[index], shown[1 - index], asked is not None
 
 
 def as_text(value: object) -> str:

@@ -27,6 +27,8 @@ _SEPARATORS = "\t;|, "
 """A tie goes to the first: a comma or a space is the likeliest to be part of a value."""
 _SURELY_SEPARATED = re.compile(r'[;|]|,"|",')
 """In such lines a space is padding, as around the amounts of Excel's accounting format."""
+_OTHER_SPACE = re.compile(rb"\t|\xc2\xa0(?![0-9]{3})")
+"""A tab, or a no-break space that marks no thousands."""
 _NAMES_ROWS = re.compile(r"(?i)(?:.*[ _.])?(?:id|name|date|year)|")
 _SMALL_FILE_BYTES = 2**22  # Up to 4 MiB, parsing numbers from their text costs little.
 # Leading zeros and long runs of digits belong to ids, which have to stay as they are written.
@@ -42,9 +44,9 @@ def read_delimited(content: Content, options: ReadingOptions, limits: ReadLimits
     if top >= len(text):
         raise InputError(f"There is no line {options.header}: the file has {len(text):,}.")
     head = _split_head(text.text(top, top + 2 * HEAD_LINES))
-    if head[0] == " " and content.find(b"\t") >= 0:
+    if head[0] == " " and _OTHER_SPACE.search(content):
         limits.check_unpacked(len(content) + 7 * content[:].count(b"\t"))
-        return read_delimited(content[:].expandtabs(), options, limits)
+        return read_delimited(_OTHER_SPACE.sub(b" ", content[:].expandtabs()), options, limits)
     header = first_header(head[1])
     header_line = None if header is None else top + [0, *head[2]][header]
     span = choose_table(text.blocks(head[0], header_line), options)

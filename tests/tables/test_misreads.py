@@ -84,6 +84,11 @@ def test_a_short_line_that_is_not_aligned_is_refused_but_a_note_is_not():
         read_table(csv_bytes(lines, " "))
 
 
+def test_no_break_spaces_are_spaces_unless_they_mark_thousands():
+    content = "x\xa0 y\n1.5\xa0 2\xa0500\n2.5 \xa03\xa0500\n".encode()
+    assert read_table(content).frame.to_dicts() == [{"x": 1.5, "y": 2500}, {"x": 2.5, "y": 3500}]
+
+
 def test_numpys_comment_mark_is_no_name():
     np.savetxt(content := io.BytesIO(), np.column_stack([X, Y]), header="x y")
     assert read_table(content.getvalue()).frame.to_dict(as_series=False) == {"x": X, "y": Y}
@@ -109,6 +114,7 @@ def test_padded_numbers_keep_their_zeros_as_ids_and_levels():
     assert "categorical" in notes_of(table, id="unit")["zero_padded"]
     design = design_of(table, id="unit", categorical=["area"])
     assert (design.ids.to_list(), design.column_names) == (units, ("x", "area=02", "area=07"))
+    assert build_design(table, Spec(formula="y ~ C(area)")).column_names[0].endswith("=02")
 
 
 @pytest.mark.parametrize(
@@ -208,6 +214,22 @@ def test_sas_formats_tell_dates(tmp_path):
     moments = [form for form in sas_datetime_formats if form != "TOD"]
     assert read(sas_date_formats, days) == read(moments, days * 86_400) == {tuple(MONTHS)}
     assert read(["YEARS", "DAYSF", "DTIGRP", "TIMEPT", "BEST"], days) == {tuple(days)}
+
+
+@pytest.mark.parametrize("kind", ["dta", "sav"])
+@pytest.mark.parametrize(("codes", "by_default"), [((1, 2), "Late"), ((1, 0), "Paid")])
+def test_an_event_is_shown_by_its_label_and_asked_for_by_either(kind, codes, by_default, tmp_path):
+    paid, late = codes
+    frame = pd.DataFrame({"x": X, "y": [paid, paid, late] * 12})
+    labels = {"y": {paid: "Paid", late: "Late"}}
+    table = read_table(packaged(kind, frame, tmp_path, variable_value_labels=labels))
+    assert design_of(table).outcome.event == by_default
+    for event in (late, str(late), "Late", "late"):
+        outcome = design_of(table, event=event).outcome
+        assert (outcome.event, outcome.non_event) == ("Late", "Paid")
+        assert outcome.y.tolist() == [0, 0, 1] * 12
+    with pytest.raises(InputError, match="'Late'"):
+        design_of(table, event=5)
 
 
 def tarred(mode, **files):

@@ -67,7 +67,7 @@ def _with_columns(table: Table, expressions: list[Expression], evaluator: Evalua
         if expression.operation == "C":
             argument = expression.arguments[0]
             is_plain = argument.operation == "column"
-            values = table.frame[argument.name] if is_plain else evaluator.values(argument)
+            values = table.as_written(argument.name) if is_plain else evaluator.values(argument)
         elif expression.operation in CATEGORIES | BASES:
             values = pl.Series(evaluator.numbers(expression.arguments[0]), nan_to_null=True)
         else:
