@@ -71,7 +71,8 @@ class Spec(Section):
     link: Link | None = None
     """By default the logit for a share, and the logarithm for a count or an amount."""
     event: StrictBool | StrictInt | StrictFloat | Label | None = None
-    """Which of two values is the event. By default 1 or true, or else the rarer."""
+    """Which of two values is the event. By default 1 or true, or else the one that fixed models
+    predict, or else the rarer."""
     trials: str | None = None
     """The column of trials, where the response counts the successes."""
     exposure: str | None = None
