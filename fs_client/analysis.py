@@ -10,7 +10,6 @@ from pydantic import ValidationError
 
 from fs_engine.errors import InputError
 from fs_engine.result import Result
-from fs_engine.result.display import known_entry_steps
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +46,7 @@ class Analysis:
         from fs_engine.report import tables_of
 
         result = self.result()
-        if name == "rows" or (name == "outliers" and _lacks_entry_steps(result)):
+        if name == "rows":
             result = self.result(all_rows=True)
         tables = _of_model(tables_of(result), result, model)
         if name in _COLUMNS_WHEN_EMPTY and name not in tables:
@@ -94,11 +93,6 @@ Source = Analysis | Result | FilePath
 
 def analysis_of(source: Source) -> Analysis:
     return source if isinstance(source, Analysis) else Analysis(source)
-
-
-def _lacks_entry_steps(result: Result) -> bool:
-    """Whether only the table of every row says when some outlier entered."""
-    return any(set(each.outliers.rows) - known_entry_steps(each).keys() for each in result.models)
 
 
 def _frame(table: "Table") -> "pd.DataFrame":

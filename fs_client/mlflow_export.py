@@ -99,8 +99,8 @@ def _identities(result: Result) -> list[str]:
     provenance = result.provenance
     spec = provenance.spec.model_dump(mode="json", exclude_defaults=True)
     as_stored = provenance.model_dump(mode="json", exclude={"versions"}, exclude_unset=True)
-    if provenance.date is None:  # Release 0.1.0, whose spec gains this field as it is loaded.
-        as_stored["spec"].pop("distribution", None)
+    if result.population and result.population.from_points:  # Its upgrade added these two.
+        del as_stored["spec"]["distribution"], as_stored["date"]
     sources = [provenance.data_sha256, spec, provenance.result_sha256], as_stored
     return [sha256(json.dumps(source, sort_keys=True).encode()).hexdigest() for source in sources]
 

@@ -55,15 +55,15 @@ def unpack(content: bytes) -> bytes:
     return isal_zlib.decompress(content, _GZIP)
 
 
-def _document(result: Result, name: str) -> bytes:
-    if name == RESULT:
-        return pack(to_json(result.brief()))
+def _left_out(name: str) -> dict[str, Any]:
     series: dict[str, Any] = dict.fromkeys(_SERIES_OF_RESULT, True)
-    return pack(to_json(result, exclude=series | {"models": {"__all__": _SERIES_OF_MODEL}}))
+    return series | {"models": {"__all__": _SERIES_OF_MODEL}} if name == FINDINGS else {}
 
 
 def documents_of(result: Result) -> dict[str, bytes]:
-    pieces = {name: _document(result, name) for name in (RESULT, FINDINGS)}
+    pieces = {
+        name: pack(to_json(result.brief(), exclude=_left_out(name))) for name in (RESULT, FINDINGS)
+    }
     for position, model in enumerate(result.models):
         if model.rows is None:
             continue
@@ -82,7 +82,10 @@ def read(database: Database, search_id: str, name: str) -> bytes:
     opening = _OPENING.match(isal_zlib.decompressobj(_GZIP).decompress(content, _OPENING_BYTES))
     if opening and int(opening[1]) >= FORMAT_VERSION:
         return content
-    return _document(load(database, search_id), name)
+    result = load(database, search_id)
+    # The spec gains no later option, since an export to MLflow is found again by the provenance.
+    provenance = result.provenance.model_dump(exclude_unset=True)
+    return pack(to_json(result.model_dump(exclude=_left_out(name)) | {"provenance": provenance}))
 
 
 def _stored(database: Database, search_id: str, name: str) -> bytes:

@@ -3,21 +3,9 @@
 from functools import partial
 
 from fs_engine.changes.coefficients import SHIFT_CHANCE
+from fs_engine.report import table as cell
 from fs_engine.report.revalidation import coefficients_of, drifts_of
-from fs_engine.report.table import (
-    ALL,
-    KEPT,
-    MEASURES,
-    Column,
-    Table,
-    chance,
-    name,
-    number,
-    picked,
-    score,
-    statistic,
-    words,
-)
+from fs_engine.report.table import ALL, KEPT, MEASURES, Column, Table, picked
 from fs_engine.result.changes import Changes, Drift, Measure, ModelChanges
 from fs_engine.result.display import verdict_in_words
 
@@ -57,9 +45,9 @@ def _drift_columns(drifts: list[tuple[str, Drift]]) -> list[Column]:
         for own in found
     ]
     return [
-        Column("Variable", [key for key, _ in drifts], name),
-        Column("PSI", picked(found, "psi"), score),
-        Column("p", picked(found, "p_adjusted"), chance),
+        Column("Variable", [key for key, _ in drifts], cell.name),
+        Column("PSI", picked(found, "psi"), cell.score),
+        Column("p", picked(found, "p_adjusted"), cell.chance),
         Column("Outcome", outcomes),
     ]
 
@@ -68,13 +56,13 @@ def _verdict_columns(model: ModelChanges) -> list[Column]:
     found = list(model.predictors.values())
     in_words = partial(verdict_in_words, is_fixed=model.kind == "fixed")
     return [
-        Column("Predictor", list(model.predictors), name),
+        Column("Predictor", list(model.predictors), cell.name),
         *(
             column
             for when in ("earlier", "later")
             for column in (
                 Column("Verdict", picked(found, when), in_words, when.capitalize()),
-                Column("Sign", picked(found, f"{when}_sign"), words, when.capitalize()),
+                Column("Sign", picked(found, f"{when}_sign"), cell.words, when.capitalize()),
             )
         ),
         Column("Outcome", picked(found, "verdict_change")),
@@ -85,19 +73,21 @@ def _coefficient_columns(model: ModelChanges) -> list[Column]:
     changes = coefficients_of(model)
     found = list(changes.values())
     return [
-        Column("Term", list(changes), name),
+        Column("Term", list(changes), cell.name),
         *(
             Column(title, picked(found, f"{rows}.{field}"), format, group)
             for rows, group in (("without_outliers", KEPT), ("all_rows", ALL))
             for title, field, format in (
-                ("Earlier", "earlier", number),
-                ("Later", "later", number),
-                ("t", "t", statistic),
-                ("p", "p_adjusted", chance),
+                ("Earlier", "earlier", cell.number),
+                ("Later", "later", cell.number),
+                ("t", "t", cell.statistic),
+                ("p", "p_adjusted", cell.chance),
             )
         ),
         Column(
-            "Outcome", ["no shift" if own.shift == "none" else own.shift for own in found], words
+            "Outcome",
+            ["no shift" if own.shift == "none" else own.shift for own in found],
+            cell.words,
         ),
     ]
 
@@ -117,7 +107,9 @@ def _accuracy_columns(model: ModelChanges) -> list[Column]:
     return [
         Column("Measure", [MEASURES[key] for key in keys]),
         *(
-            Column(when.capitalize(), picked([own.get(key) for key in keys], when), number, group)
+            Column(
+                when.capitalize(), picked([own.get(key) for key in keys], when), cell.number, group
+            )
             for group, own in groups.items()
             for when in ("earlier", "later")
         ),
@@ -132,4 +124,4 @@ def _outliers_by_id(model: ModelChanges) -> list[tuple[str, str]]:
 
 def _outlier_columns(model: ModelChanges) -> list[Column]:
     ids, statuses = zip(*_outliers_by_id(model), strict=True)
-    return [Column("Id", ids, name), Column("Status", statuses)]
+    return [Column("Id", ids, cell.name), Column("Status", statuses)]

@@ -6,7 +6,7 @@ from functools import partial
 from fs_engine.report import table as cell
 from fs_engine.report.table import Column, Columns, Table, optional, picked
 from fs_engine.result import ModelResult
-from fs_engine.result.deployed import Bias, CoefficientCheck, HoldoutFindings
+from fs_engine.result.deployed import CoefficientCheck, Deployed, HoldoutFindings
 
 _BIAS = (
     "Shares are of the response's mean size. The slope is that of the response on the prediction, "
@@ -16,38 +16,26 @@ _ON_A_HOLDOUT = ("rmse", "r2", "deviance", "auc", "ks", "brier")
 
 
 def deployed_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
-    if own := model.deployed:
-        yield "bias", Table("Bias", partial(_bias, own.bias, own.bias_without_outliers), _BIAS)
-        if own.coefficients:
+    if deployed := model.deployed:
+        yield "bias", Table("Bias", partial(_bias, deployed), _BIAS)
+        if deployed.coefficients:
             caption = "The data's own are from a fit of the same terms, without the outliers."
-            yield (
-                "given-coefficients",
-                Table(
-                    "Coefficients against the data's",
-                    partial(_coefficients, own.coefficients),
-                    caption,
-                ),
-            )
+            columns = partial(_coefficients, deployed.coefficients)
+            yield "given-coefficients", Table("Coefficients against the data's", columns, caption)
     if held := model.holdout:
         caption = "The model is fitted to all the other rows."
         if model.deployed:
             caption = "Of the predictions as they are."
         yield "holdout", Table("Accuracy on the holdout", partial(_accuracy, held), caption)
-        yield (
-            "holdout-bias",
-            Table(
-                "Bias on the holdout", partial(_bias, held.bias, held.bias_without_outliers), _BIAS
-            ),
-        )
+        yield "holdout-bias", Table("Bias on the holdout", partial(_bias, held), _BIAS)
         if held.outliers:
-            columns = [Column("Row", held.outliers), optional("Id", held.ids, cell.name)]
-            yield (
-                "holdout-outliers",
-                Table("Outliers in the holdout", columns.copy, "The furthest out first."),
-            )
+            rows = [Column("Row", held.outliers), optional("Id", held.ids, cell.name)]
+            caption = "The furthest out first."
+            yield "holdout-outliers", Table("Outliers in the holdout", rows.copy, caption)
 
 
-def _bias(*found: Bias) -> Columns:
+def _bias(judged: Deployed | HoldoutFindings) -> Columns:
+    found = [judged.bias, judged.bias_without_outliers]
     return [
         Column("Rows", ["All", cell.KEPT]),
         Column("Mean observed", picked(found, "mean_observed"), cell.number),

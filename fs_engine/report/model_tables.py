@@ -23,7 +23,10 @@ from fs_engine.text import counted
 
 _MOST_IN_A_CELL = 750
 """Of rows' names, since a spreadsheet's cell holds 32,767 characters."""
-_ROBUST = ("t_hac_envelope", "f_hac", "f_hac_envelope")
+_LARGEST_EXPONENT = 700
+"""The exponential of 710 overflows a float."""
+_CURVES = ["m", "t", "envelope", "t_hac", "t_low", "t_high", "f", "f_envelope"]
+_CURVES += ["t_hac_envelope", "f_hac", "f_hac_envelope"]
 _STANDARD_ERRORS = {
     "classical": "ordinary standard errors",
     "hc3": "HC3 standard errors, since the errors' variance is not constant",
@@ -52,17 +55,12 @@ def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Tabl
         caption = f"Each test is of what a column adds to the prediction. {cell.MEANINGS['From m']}"
     yield "verdicts", Table("Predictors", partial(_verdicts, model), caption)
     if model.outliers.rows:
-        caption = (
-            "The furthest out first. The residual is from the fit without the outliers, in "
-            "standard deviations of the rows kept."
-        )
+        fit = "the model's prediction" if model.deployed else "the fit without the outliers"
+        caption = f"The residual is from {fit}, in standard deviations of the rows kept."
         if not is_normal:
-            caption = (
-                "The furthest out first. The deviance residual is from the fit without the "
-                "outliers, in units of its root mean square on the rows kept."
-            )
-        if model.deployed:
-            caption = caption.replace("the fit without the outliers", "the model's prediction")
+            units = "in units of its root mean square on the rows kept"
+            caption = f"The deviance residual is from {fit}, {units}."
+        caption = f"The furthest out first. {caption}"
         if is_blind:
             caption += " A row can be listed with a small one, for lying far out in the predictors."
         if fits_exactly(model):
@@ -80,10 +78,8 @@ def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Tabl
                 " For a term inside another, the coefficient is its effect where the rest of that "
                 "term is 0 or at its reference level. Its verdict is about the average effect."
             )
-        yield (
-            "regression",
-            Table("Regression", partial(_regression, model.regression, _RATIOS.get(link)), caption),
-        )
+        columns = partial(_regression, model.regression, _RATIOS.get(link))
+        yield "regression", Table("Regression", columns, caption)
     if any(finding.jumps for finding in model.predictors.values()):
         caption = (
             "Steps that move a curve far more than ordinary rows do, by the number of rows m then "
@@ -148,8 +144,6 @@ def _verdicts(model: ModelResult) -> Columns:
 
 def _outliers(model: ModelResult) -> Columns:
     outliers, entries = model.outliers, known_entry_steps(model)
-    if model.rows and not entries.keys() >= set(outliers.rows):
-        entries = dict(zip(model.rows.row, model.rows.entry_step, strict=True))
     residuals, order = outliers.residuals, outliers.furthest_first()
     rows = [outliers.rows[index] for index in order]
     return [
@@ -198,10 +192,9 @@ def fit_sentence(result: Result, table: RegressionTable, rows: str) -> str:
 
 
 def _ratio(name: str, term: Term | None) -> float | None:
-    """None where it would not fit in a float."""
     if name == "intercept" or term is None or term.coefficient is None:
         return None
-    return math.exp(term.coefficient) if abs(term.coefficient) < 700 else None
+    return math.exp(term.coefficient) if abs(term.coefficient) < _LARGEST_EXPONENT else None
 
 
 def _with_averages(table: RegressionTable) -> dict[str, Term]:
@@ -248,12 +241,10 @@ def _row_lists(name: str, lists: list[list[int]], model: ModelResult) -> Column:
     """Under their own ids if the result has all of those, so that no number passes for an id."""
     tables = (model.point_rows, model.named_rows or model.point_rows)
     ids = {row: label for own in tables for row, label in zip(own.row, own.id or (), strict=False)}
-    if all(row in ids for rows in lists for row in rows):
-        return Column(
-            name, [row_list(model, rows, [ids[row] for row in rows]) or None for rows in lists]
-        )
+    is_known = all(row in ids for rows in lists for row in rows)
+    cells = (row_list(model, rows, [ids[row] for row in rows if is_known]) for rows in lists)
     return Column(
-        f"{name}, by number" if ids else name, [row_list(model, rows) or None for rows in lists]
+        name + ", by number" * bool(ids and not is_known), [text or None for text in cells]
     )
 
 
@@ -337,23 +328,13 @@ def _steps(steps: Steps, is_normal: bool) -> Columns:
 
 
 def _deletion_curves(model: ModelResult) -> Columns:
-    curves = model.deletion_t.values()
+    curves = list(model.deletion_t.values())
     return [
-        Column("predictor", [name for name, own in model.deletion_t.items() for _ in own.m]),
+        Column("predictor", [name for name, curve in model.deletion_t.items() for _ in curve.m]),
         *(
-            Column(name, [v for own in curves for v in getattr(own, name) or [None] * len(own.m)])
-            for name in (
-                "m",
-                "t",
-                "envelope",
-                "t_hac",
-                "t_low",
-                "t_high",
-                "f",
-                "f_envelope",
-                *_ROBUST,
-            )
-            if any(picked(list(curves), name))
+            Column(name, [y for at in curves for y in getattr(at, name) or [None] * len(at.m)])
+            for name in _CURVES
+            if any(picked(curves, name))
         ),
     ]
 
