@@ -46,9 +46,9 @@ def _accuracy(score: Score) -> Columns:
 
 def _calibration(score: Score) -> Columns:
     both = {KEPT: score.accuracy.calibration, ALL: score.accuracy_all_rows.calibration}
-    grades = range(1, 1 + max(len(own.rows) for own in both.values() if own))
+    grades = range(1, 1 + max(len(graded.rows) for graded in both.values() if graded))
     columns: Columns = [Column("Grade", grades)]
-    for group, own in both.items():
+    for group, calibration in both.items():
         shown: list[tuple[str, str, cell.Format, bool]] = [
             ("Rows", "rows", cell.count, False),
             ("Weight", "weight", cell.number, True),
@@ -59,7 +59,7 @@ def _calibration(score: Score) -> Columns:
             ("SE", "standard_error", cell.number, False),
         ]
         for name, field, format, is_detail in shown:
-            values = [value for value, _ in zip_longest(getattr(own, field), grades)]
+            values = [value for value, _ in zip_longest(getattr(calibration, field), grades)]
             repeats = group == KEPT and not score.outliers
             columns.append(Column(name, values, format, group, is_detail or repeats))
     return columns

@@ -39,21 +39,21 @@ def change_tables(changes: Changes) -> dict[str, Table]:
 
 
 def _drift_columns(drifts: list[tuple[str, Drift]]) -> list[Column]:
-    found = [own for _, own in drifts]
+    records = [drift for _, drift in drifts]
     outcomes = [
-        "drifted" if own.drifted else "small" if own.beyond_chance else "within chance"
-        for own in found
+        "drifted" if drift.drifted else "small" if drift.beyond_chance else "within chance"
+        for drift in records
     ]
     return [
         Column("Variable", [key for key, _ in drifts], cell.name),
-        Column("PSI", picked(found, "psi"), cell.score),
-        Column("p", picked(found, "p_adjusted"), cell.chance),
+        Column("PSI", picked(records, "psi"), cell.score),
+        Column("p", picked(records, "p_adjusted"), cell.chance),
         Column("Outcome", outcomes),
     ]
 
 
 def _verdict_columns(model: ModelChanges) -> list[Column]:
-    found = list(model.predictors.values())
+    changes = list(model.predictors.values())
     in_words = partial(verdict_in_words, is_fixed=model.kind == "fixed")
     return [
         Column("Predictor", list(model.predictors), cell.name),
@@ -61,21 +61,21 @@ def _verdict_columns(model: ModelChanges) -> list[Column]:
             column
             for when in ("earlier", "later")
             for column in (
-                Column("Verdict", picked(found, when), in_words, when.capitalize()),
-                Column("Sign", picked(found, f"{when}_sign"), cell.words, when.capitalize()),
+                Column("Verdict", picked(changes, when), in_words, when.capitalize()),
+                Column("Sign", picked(changes, f"{when}_sign"), cell.words, when.capitalize()),
             )
         ),
-        Column("Outcome", picked(found, "verdict_change")),
+        Column("Outcome", picked(changes, "verdict_change")),
     ]
 
 
 def _coefficient_columns(model: ModelChanges) -> list[Column]:
     changes = coefficients_of(model)
-    found = list(changes.values())
+    records = list(changes.values())
     return [
         Column("Term", list(changes), cell.name),
         *(
-            Column(title, picked(found, f"{rows}.{field}"), format, group)
+            Column(title, picked(records, f"{rows}.{field}"), format, group)
             for rows, group in (("without_outliers", KEPT), ("all_rows", ALL))
             for title, field, format in (
                 ("Earlier", "earlier", cell.number),
@@ -86,7 +86,7 @@ def _coefficient_columns(model: ModelChanges) -> list[Column]:
         ),
         Column(
             "Outcome",
-            ["no shift" if own.shift == "none" else own.shift for own in found],
+            ["no shift" if change.shift == "none" else change.shift for change in records],
             cell.words,
         ),
     ]
@@ -98,7 +98,7 @@ def _accuracies(model: ModelChanges) -> dict[str, dict[str, Measure]]:
         ALL: model.accuracy_all_rows,
         "Holdout": model.holdout_accuracy,
     }
-    return {title: own for title, own in groups.items() if own}
+    return {title: measures for title, measures in groups.items() if measures}
 
 
 def _accuracy_columns(model: ModelChanges) -> list[Column]:
@@ -108,17 +108,20 @@ def _accuracy_columns(model: ModelChanges) -> list[Column]:
         Column("Measure", [MEASURES[key] for key in keys]),
         *(
             Column(
-                when.capitalize(), picked([own.get(key) for key in keys], when), cell.number, group
+                when.capitalize(),
+                picked([measures.get(key) for key in keys], when),
+                cell.number,
+                group,
             )
-            for group, own in groups.items()
+            for group, measures in groups.items()
             for when in ("earlier", "later")
         ),
     ]
 
 
 def _outliers_by_id(model: ModelChanges) -> list[tuple[str, str]]:
-    own = model.outliers
-    groups = {"still there": own.still, "new": own.new, "gone": own.gone}
+    outliers = model.outliers
+    groups = {"still there": outliers.still, "new": outliers.new, "gone": outliers.gone}
     return [(id_, status) for status, ids in groups.items() if ids for id_ in ids.ids]
 
 

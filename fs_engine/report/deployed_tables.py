@@ -35,27 +35,27 @@ def deployed_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
 
 
 def _bias(judged: Deployed | HoldoutFindings) -> Columns:
-    found = [judged.bias, judged.bias_without_outliers]
+    biases = [judged.bias, judged.bias_without_outliers]
     return [
         Column("Rows", ["All", cell.KEPT]),
-        Column("Mean observed", picked(found, "mean_observed"), cell.number),
-        Column("Mean predicted", picked(found, "mean_predicted"), cell.number),
-        Column("Share", picked(found, "share"), cell.score, "Bias"),
-        Column("p", picked(found, "p"), cell.chance, "Bias"),
-        Column("Slope", picked(found, "slope"), cell.score, "Calibration"),
-        Column("p", picked(found, "slope_p"), cell.chance, "Calibration"),
+        Column("Mean observed", picked(biases, "mean_observed"), cell.number),
+        Column("Mean predicted", picked(biases, "mean_predicted"), cell.number),
+        Column("Share", picked(biases, "share"), cell.score, "Bias"),
+        Column("p", picked(biases, "p"), cell.chance, "Bias"),
+        Column("Slope", picked(biases, "slope"), cell.score, "Calibration"),
+        Column("p", picked(biases, "slope_p"), cell.chance, "Calibration"),
     ]
 
 
 def _coefficients(checks: dict[str, CoefficientCheck]) -> Columns:
-    found = list(checks.values())
+    records = list(checks.values())
     return [
         Column("Term", list(checks), cell.name),
-        Column("Given", picked(found, "given"), cell.number),
-        Column("The data's", picked(found, "estimate"), cell.number),
-        Column("Standard error", picked(found, "standard_error"), cell.number),
-        Column("t", picked(found, "t"), cell.statistic),
-        Column("Differs", picked(found, "differs")),
+        Column("Given", picked(records, "given"), cell.number),
+        Column("The data's", picked(records, "estimate"), cell.number),
+        Column("Standard error", picked(records, "standard_error"), cell.number),
+        Column("t", picked(records, "t"), cell.statistic),
+        Column("Differs", picked(records, "differs")),
     ]
 
 

@@ -14,10 +14,8 @@ from fs_engine.result.ranked import Finding
 from fs_engine.result.row_sets import RowSet
 from fs_engine.text import counted, joined, listed, printable
 
-_MOST_FINDINGS, _MOST_RULES, _MOST_CONCLUSIONS = 5, 3, 3
-"""What fits on one page beside the signatures."""
-_TITLE_WEIGHT = 3
-"""A letter of the title takes the room of about three in the text."""
+_MOST_FINDINGS, _MOST_RULES, _MOST_CONCLUSIONS = 5, 3, 3  # What fits above the signatures.
+_TITLE_WEIGHT = 3  # A letter of the title takes the room of about three in the text.
 
 
 @dataclass(frozen=True)

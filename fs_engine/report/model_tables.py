@@ -21,10 +21,8 @@ from fs_engine.result.robust_trace import RobustTrace
 from fs_engine.result.search import Regression, RegressionTable, RowTable, Steps, Term
 from fs_engine.text import counted
 
-_MOST_IN_A_CELL = 750
-"""Of rows' names, since a spreadsheet's cell holds 32,767 characters."""
-_LARGEST_EXPONENT = 700
-"""The exponential of 710 overflows a float."""
+_MOST_IN_A_CELL = 750  # Of rows' names, since a spreadsheet's cell holds 32,767 characters.
+_LARGEST_EXPONENT = 700  # The exponential of 710 overflows a float.
 _CURVES = ["m", "t", "envelope", "t_hac", "t_low", "t_high", "f", "f_envelope"]
 _CURVES += ["t_hac_envelope", "f_hac", "f_hac_envelope"]
 _STANDARD_ERRORS = {
@@ -113,32 +111,34 @@ def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Tabl
 
 def _verdicts(model: ModelResult) -> Columns:
     names = by_concern(model)
-    found = [model.predictors.get(name) for name in names]
-    labels = [(own and own.contrast) or name for name, own in zip(names, found, strict=True)]
+    predictors = [model.predictors.get(name) for name in names]
+    labels = [
+        (term and term.contrast) or name for name, term in zip(names, predictors, strict=True)
+    ]
     in_words = partial(verdict_in_words, is_fixed=bool(model.deployed))
     columns: Columns = [
         Column("Predictor", labels, cell.name),
-        Column("Verdict", picked(found, "verdict"), in_words),
+        Column("Verdict", picked(predictors, "verdict"), in_words),
     ]
     for test, group in (("without_outliers", KEPT), ("all_rows", ALL)):
         columns += [
-            Column("t", picked(found, f"{test}.t"), cell.statistic, group),
-            Column("F", picked(found, f"{test}.f"), cell.statistic, group),
-            Column("p", picked(found, f"{test}.p"), cell.chance, group),
+            Column("t", picked(predictors, f"{test}.t"), cell.statistic, group),
+            Column("F", picked(predictors, f"{test}.f"), cell.statistic, group),
+            Column("p", picked(predictors, f"{test}.p"), cell.chance, group),
         ]
     responsible = [
         row_list(model, f.rows, f.ids, f.row_count, _MOST_IN_A_CELL) if f and f.rows else None
-        for f in found
+        for f in predictors
     ]
     selected = None if model.selected is None else [name in model.selected for name in names]
     return [
         *columns,
-        Column("From m", picked(found, "significant_from"), cell.count),
-        Column("Importance", picked(found, "importance"), cell.number),
-        Column("Importance", picked(found, "importance_all_rows"), group=ALL, detail=True),
+        Column("From m", picked(predictors, "significant_from"), cell.count),
+        Column("Importance", picked(predictors, "importance"), cell.number),
+        Column("Importance", picked(predictors, "importance_all_rows"), group=ALL, detail=True),
         optional("Selected", selected),
         Column("Rows responsible", responsible, detail=True),
-        Column("Finding", picked(found, "sentence"), detail=True),
+        Column("Finding", picked(predictors, "sentence"), detail=True),
     ]
 
 
@@ -240,7 +240,11 @@ def _jumps(model: ModelResult) -> Columns:
 def _row_lists(name: str, lists: list[list[int]], model: ModelResult) -> Column:
     """Under their own ids if the result has all of those, so that no number passes for an id."""
     tables = (model.point_rows, model.named_rows or model.point_rows)
-    ids = {row: label for own in tables for row, label in zip(own.row, own.id or (), strict=False)}
+    ids = {
+        row: label
+        for table in tables
+        for row, label in zip(table.row, table.id or (), strict=False)
+    }
     is_known = all(row in ids for rows in lists for row in rows)
     cells = (row_list(model, rows, [ids[row] for row in rows if is_known]) for rows in lists)
     return Column(
@@ -281,9 +285,9 @@ def _fan(model: ModelResult, fan: Fan) -> Columns:
 
 def _robust_trace(trace: RobustTrace) -> Columns:
     by_name = {"LTS": trace.lts, "S": trace.s, "MM": trace.mm}
-    fits = [fit for own in by_name.values() for fit in own]
+    fits = [fit for levels in by_name.values() for fit in levels]
     return [
-        Column("Estimator", [name for name, own in by_name.items() for _ in own]),
+        Column("Estimator", [name for name, levels in by_name.items() for _ in levels]),
         Column("Level", picked(fits, "level")),
         Column("Scale", picked(fits, "scale"), cell.number),
         Column("Outliers", picked(fits, "outlier_count"), cell.count),

@@ -17,37 +17,37 @@ _SIGNIFICANCE, _SIGN = "To end significance", "To reverse the sign"
 
 def overturn_tables(result: Result) -> Iterator[tuple[str, Table]]:
     every_row = result.models[0].rows
-    for key, model, found in overturns_of(result):
+    for key, model, overturns in overturns_of(result):
         caption = (
             "The fewest rows found whose removal overturns the result on all rows, each set proved "
             "by a refit. A blank beside a significant t, or under the sign, means that no set of "
-            f"up to {next(iter(found.values())).limit:,} rows was found. Clean is what clean data "
+            f"up to {next(iter(overturns.values())).limit:,} rows was found. Clean is what clean data "
             "with the same t would need: a count far below it marks a fragile result, and one "
             "near it a weak one."
         )
         title = "The fewest rows that overturn each result"
-        yield f"{key}-overturn", Table(title, partial(_summary, found), caption, model)
-        owner = next((own for own in result.models if own.name == model), None)
-        if any(own.sets() for own in found.values()):
+        yield f"{key}-overturn", Table(title, partial(_summary, overturns), caption, model)
+        owner = next((other for other in result.models if other.name == model), None)
+        if any(record.sets() for record in overturns.values()):
             caption = "Every row of each set, the most influential first."
             caption += f" {figures_caption(result, owner)}" if owner else ""
-            rows = partial(_rows, found, owner, owner.named_rows if owner else every_row)
+            rows = partial(_rows, overturns, owner, owner.named_rows if owner else every_row)
             yield (
                 f"{key}-overturn-rows",
                 Table("Rows of each overturning set", rows, caption, model),
             )
-        if owner and any(own.held_down_by or own.held_up_by for own in found.values()):
+        if owner and any(record.held_down_by or record.held_up_by for record in overturns.values()):
             caption = (
                 "Outliers or not. The change is in the estimate, once these few rows have left."
             )
             title = "Rows that move each coefficient most"
-            yield f"{key}-movers", Table(title, partial(_movers, found, owner), caption, model)
+            yield f"{key}-movers", Table(title, partial(_movers, overturns, owner), caption, model)
 
 
-def _summary(found: dict[str, Overturn]) -> Columns:
-    records = list(found.values())
+def _summary(overturns: dict[str, Overturn]) -> Columns:
+    records = list(overturns.values())
     columns: Columns = [
-        Column("Result", list(found), cell.name),
+        Column("Result", list(overturns), cell.name),
         Column("Estimate", picked(records, "estimate"), cell.number),
         Column("t", picked(records, "t"), cell.statistic),
         Column("Significant", picked(records, "significant")),
@@ -59,41 +59,43 @@ def _summary(found: dict[str, Overturn]) -> Columns:
             Column("t after", picked(records, f"{field}.t"), group=heading, detail=True),
         ]
         for kind in records[0].groups:
-            counts = picked([own.groups[kind] for own in records], f"{field}.count")
+            counts = picked([record.groups[kind] for record in records], f"{field}.count")
             columns.append(Column(kind.capitalize(), counts, cell.count, heading))
     return [*columns, Column("Finding", picked(records, "sentence"), detail=True)]
 
 
 def _rows(
-    found: dict[str, Overturn], model: ModelResult | None, known: NamedRows | RowTable | None
+    overturns: dict[str, Overturn], model: ModelResult | None, known: NamedRows | RowTable | None
 ) -> Columns:
-    sets = [(name, *each) for name, own in found.items() for each in own.sets().items()]
-    rows = [row for _, _, own in sets for row in own.rows]
+    sets = [(name, *pair) for name, record in overturns.items() for pair in record.sets().items()]
+    rows = [row for _, _, removal in sets for row in removal.rows]
     ids = dict(zip(known.row, known.id or (), strict=False)) if known else {}
-    for _, _, own in sets:
-        ids.update(zip(own.rows, own.ids or (), strict=False))
+    for _, _, removal in sets:
+        ids.update(zip(removal.rows, removal.ids or (), strict=False))
     return [
-        Column("Result", [name for name, _, own in sets for _ in own.rows], cell.name),
-        Column("Set", [SET_NAMES[kind] for _, kind, own in sets for _ in own.rows]),
-        Column("Order", [place + 1 for _, _, own in sets for place in range(own.count)]),
+        Column("Result", [name for name, _, removal in sets for _ in removal.rows], cell.name),
+        Column("Set", [SET_NAMES[kind] for _, kind, removal in sets for _ in removal.rows]),
+        Column("Order", [place + 1 for _, _, removal in sets for place in range(removal.count)]),
         Column("Row", rows),
         optional("Id", [ids.get(row) for row in rows] if ids else None, cell.name),
         *(row_figures(model, rows) if model else ()),
     ]
 
 
-def _movers(found: dict[str, Overturn], model: ModelResult) -> Columns:
+def _movers(overturns: dict[str, Overturn], model: ModelResult) -> Columns:
     columns: Columns = [
-        Column("Predictor", list(found), cell.name),
-        Column("Estimate", picked(list(found.values()), "estimate"), cell.number),
+        Column("Predictor", list(overturns), cell.name),
+        Column("Estimate", picked(list(overturns.values()), "estimate"), cell.number),
     ]
     for field, heading in (("held_down_by", "Held down by"), ("held_up_by", "Held up by")):
-        each = picked(list(found.values()), field)
+        movers = picked(list(overturns.values()), field)
         columns += [
-            Column("Rows", [row_list(model, own.rows, own.ids) for own in each], group=heading),
+            Column(
+                "Rows", [row_list(model, mover.rows, mover.ids) for mover in movers], group=heading
+            ),
             Column(
                 "Change",
-                [sum(filter(None, own.changes), 0.0) for own in each],
+                [sum(filter(None, mover.changes), 0.0) for mover in movers],
                 cell.number,
                 heading,
             ),

@@ -24,7 +24,7 @@ from fs_engine.result import Result
 from fs_engine.result.changes import Changes
 from fs_engine.text import printable
 
-_MOST_CELLS_TO_DOWNLOAD = 50_000
+_MOST_CELLS_TO_DOWNLOAD = 50_000  # Each such CSV adds about a megabyte to the page.
 
 
 def page_of(result: Result) -> str:
@@ -70,7 +70,7 @@ def _download(table: Table, whatever_its_size: bool = False) -> str | None:
 
 def _groups(columns: list[Column]) -> list[tuple[str, int]]:
     """The headings above the columns' own, each with how many columns it spans."""
-    return [(group, len(list(own))) for group, own in groupby(c.group for c in columns)]
+    return [(group, len(list(members))) for group, members in groupby(c.group for c in columns)]
 
 
 def _readable_json(value: object) -> str:

@@ -9,24 +9,26 @@ from fs_engine.report.wording.scope import source_in_words
 from fs_engine.result.changes import Changes, CoefficientChange, Compared, Drift, ModelChanges
 from fs_engine.text import counted, figure, listed, quoted
 
-_MOST_SENTENCES = 4
+_MOST_SENTENCES = 4  # Of one kind, so that a model takes half a page. The tables have all.
 _HEADLINE_MEASURES = ("auc", "r2", "rmse")
 
 
 def coefficients_of(model: ModelChanges) -> dict[str, CoefficientChange]:
-    slopes = {k: own for each in model.predictors.values() for k, own in each.coefficients.items()}
+    slopes = {
+        k: change for term in model.predictors.values() for k, change in term.coefficients.items()
+    }
     return slopes | ({"intercept": model.intercept} if model.intercept else {})
 
 
 def drifts_of(changes: Changes) -> list[tuple[str, Drift]]:
     """Those that drifted first, and then by size."""
-    found = [
+    drifts = [
         *changes.drift.items(),
-        *((f"Score of {own.name}", own.score) for own in changes.models if own.score),
+        *((f"Score of {model.name}", model.score) for model in changes.models if model.score),
     ]
     if changes.response_drift:
-        found.append((f"{changes.later.response} (response)", changes.response_drift))
-    return sorted(found, key=lambda own: (not own[1].drifted, -own[1].psi))
+        drifts.append((f"{changes.later.response} (response)", changes.response_drift))
+    return sorted(drifts, key=lambda pair: (not pair[1].drifted, -pair[1].psi))
 
 
 def facts_of(changes: Changes) -> list[Line]:
@@ -41,35 +43,39 @@ def facts_of(changes: Changes) -> list[Line]:
     return as_facts(facts)
 
 
-def _side(own: Compared) -> str:
-    rows = counted(own.rows_used, "row")
-    rows += f", {own.first_time} to {own.last_time}" * bool(own.first_time)
-    rows += f"; event: {quoted(own.event)}" if own.event else ""
-    labels = "".join(f"; {key}: {value}" for key, value in own.labels.items() if key != "file")
-    date = f"Analysed on {own.date}" if own.date else "Date not recorded"
-    source = source_in_words(own.reading, own.labels, own.data_sha256)
+def _side(side: Compared) -> str:
+    rows = counted(side.rows_used, "row")
+    rows += f", {side.first_time} to {side.last_time}" * bool(side.first_time)
+    rows += f"; event: {quoted(side.event)}" if side.event else ""
+    labels = "".join(f"; {key}: {value}" for key, value in side.labels.items() if key != "file")
+    date = f"Analysed on {side.date}" if side.date else "Date not recorded"
+    source = source_in_words(side.reading, side.labels, side.data_sha256)
     return f"File: {source}. {date}. {rows}{labels}."
 
 
 def headline(changes: Changes) -> str:
     models = changes.models
-    verdicts = [own.verdict_change for model in models for own in model.predictors.values()]
-    shifts = [own.shift for model in models for own in coefficients_of(model).values()]
+    verdicts = [term.verdict_change for model in models for term in model.predictors.values()]
+    shifts = [change.shift for model in models for change in coefficients_of(model).values()]
     counts = (
         (verdicts.count("worse"), "verdict", "got worse"),
         (shifts.count("shifted"), "coefficient", "shifted"),
         (shifts.count("outlier_driven"), "coefficient", "moved because of outliers"),
         (shifts.count("inconclusive"), "coefficient", "moved only without the outliers"),
-        (sum(any(each.is_new for each in own.biases) for own in models), "model", "became biased"),
-        (sum(own.drifted for own in changes.drift.values()), "predictor", "drifted"),
-        (sum(own.score.drifted for own in models if own.score), "score", "drifted"),
+        (
+            sum(any(bias.is_new for bias in model.biases) for model in models),
+            "model",
+            "became biased",
+        ),
+        (sum(drift.drifted for drift in changes.drift.values()), "predictor", "drifted"),
+        (sum(model.score.drifted for model in models if model.score), "score", "drifted"),
     )
-    found = [f"{counted(count, noun)} {what}" for count, noun, what in counts if count]
+    phrases = [f"{counted(count, noun)} {what}" for count, noun, what in counts if count]
     if changes.response_drift and changes.response_drift.drifted:
-        found.append("the response drifted")
-    text = "; ".join(found).capitalize() or "No worse verdict, shift or drift was found"
+        phrases.append("the response drifted")
+    text = "; ".join(phrases).capitalize() or "No worse verdict, shift or drift was found"
     is_partial = "not_comparable" in shifts or "unknown" in verdicts or bool(changes.drift_unknown)
-    is_partial = is_partial or not models or not all(own.score for own in models)
+    is_partial = is_partial or not models or not all(model.score for model in models)
     return f"{text}.{' Not everything could be compared.' * is_partial}"
 
 
@@ -78,26 +84,27 @@ def sections_of(changes: Changes) -> list[tuple[str, list[Line]]]:
     sections = []
     if gate := changes.gate:
         rules = [
-            Line(own.outcome.capitalize(), own.sentence, own.outcome == "fail")
-            for own in gate.rules
+            Line(rule.outcome.capitalize(), rule.sentence, rule.outcome == "fail")
+            for rule in gate.rules
         ]
         sections.append((f"Gate: {gate.outcome}", rules))
-    sections += [(f"Model: {own.name}", list(_model_findings(own))) for own in changes.models]
+    sections += [(f"Model: {model.name}", list(_model_findings(model))) for model in changes.models]
     sections.append(("Population", list(_population_findings(changes))))
-    sections.append(("About the comparison", [Line("Note", own.text) for own in changes.notes]))
+    sections.append(("About the comparison", [Line("Note", note.text) for note in changes.notes]))
     return [(title, findings) for title, findings in sections if findings]
 
 
 def _population_findings(changes: Changes) -> Iterator[Line]:
-    by_size = sorted(changes.drift.items(), key=lambda own: -own[1].psi)
-    drifted = [f"{quoted(key)} (index {own.psi:.2f})" for key, own in by_size if own.drifted]
+    by_size = sorted(changes.drift.items(), key=lambda pair: -pair[1].psi)
+    drifted = [f"{quoted(key)} (index {drift.psi:.2f})" for key, drift in by_size if drift.drifted]
     if drifted:
         text = f"{len(drifted)} of {len(by_size)} drifted: {', '.join(drifted[:8])}"
         yield Line("Predictors", f"{text}{' and more' * (len(drifted) > 8)}.", True)
     elif by_size:
-        key, own = by_size[0]
+        key, largest = by_size[0]
         yield Line(
-            "Predictors", f"None drifted. The largest change is in {quoted(key)}, {_index(own)}."
+            "Predictors",
+            f"None drifted. The largest change is in {quoted(key)}, {_index(largest)}.",
         )
     if changes.response_drift:
         yield _drift_finding("Response", changes.response_drift)
@@ -128,43 +135,47 @@ def _model_findings(model: ModelChanges) -> Iterator[Line]:
             yield Line("Accuracy" * is_first, f"{rows}: {', '.join(moves[:2])}.")
 
 
-def _index(own: Drift) -> str:
-    size = "too small to matter" if own.beyond_chance else "within chance"
-    return f"with a stability index of {own.psi:.2f}{'' if own.drifted else f', which is {size}'}"
-
-
-def _drift_finding(topic: str, own: Drift) -> Line:
-    return Line(
-        topic, f"{'Drifted' if own.drifted else 'Drift is not shown'}, {_index(own)}.", own.drifted
+def _index(drift: Drift) -> str:
+    size = "too small to matter" if drift.beyond_chance else "within chance"
+    return (
+        f"with a stability index of {drift.psi:.2f}{'' if drift.drifted else f', which is {size}'}"
     )
 
 
-def _first_few(topic: str, found: list[tuple[str, bool]]) -> Iterator[Line]:
+def _drift_finding(topic: str, drift: Drift) -> Line:
+    return Line(
+        topic,
+        f"{'Drifted' if drift.drifted else 'Drift is not shown'}, {_index(drift)}.",
+        drift.drifted,
+    )
+
+
+def _first_few(topic: str, sentences: list[tuple[str, bool]]) -> Iterator[Line]:
     """From sentences, each with whether it is a warning."""
-    found = sorted((own for own in found if own[0]), key=lambda own: not own[1])
-    for place, (text, is_warning) in enumerate(found[:_MOST_SENTENCES]):
-        more = len(found) - _MOST_SENTENCES if place == _MOST_SENTENCES - 1 else 0
+    sentences = sorted((pair for pair in sentences if pair[0]), key=lambda pair: not pair[1])
+    for place, (text, is_warning) in enumerate(sentences[:_MOST_SENTENCES]):
+        more = len(sentences) - _MOST_SENTENCES if place == _MOST_SENTENCES - 1 else 0
         yield Line(topic * (not place), text + f" And {more} more." * (more > 0), is_warning)
 
 
 def _verdict_findings(model: ModelChanges) -> list[Line]:
-    found = [
-        (verdict_sentence(key, own, model.kind), own.verdict_change == "worse")
-        for key, own in model.predictors.items()
+    sentences = [
+        (verdict_sentence(key, change, model.kind), change.verdict_change == "worse")
+        for key, change in model.predictors.items()
     ]
-    has_any = any(own.later for own in model.predictors.values())
+    has_any = any(term.later for term in model.predictors.values())
     text = "None changed." if has_any else "There are none to compare."
-    return list(_first_few("Verdicts", found)) or [Line("Verdicts", text)]
+    return list(_first_few("Verdicts", sentences)) or [Line("Verdicts", text)]
 
 
 def _coefficient_findings(model: ModelChanges) -> Iterator[Line]:
     changes = coefficients_of(model)
-    found = [
-        (shift_sentence(key, own, model.outliers), own.shift != "inconclusive")
-        for key, own in changes.items()
+    sentences = [
+        (shift_sentence(key, change, model.outliers), change.shift != "inconclusive")
+        for key, change in changes.items()
     ]
-    shifts = list(_first_few("Coefficients", found))
-    untested = [key for key, own in changes.items() if own.shift == "not_comparable"]
+    shifts = list(_first_few("Coefficients", sentences))
+    untested = [key for key, change in changes.items() if change.shift == "not_comparable"]
     yield from shifts
     if not shifts and (tested := len(changes) - len(untested)):
         yield Line("Coefficients", f"None of the {tested} tested has shifted beyond chance.")

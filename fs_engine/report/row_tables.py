@@ -21,14 +21,17 @@ SET_NAMES = {
 
 def row_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Table]]:
     sets = deciding_sets(model)
-    if own := [each for each in sets if each.of == "responsible"]:
+    if chosen := [row_set for row_set in sets if row_set.of == "responsible"]:
         caption = "The rows that change each verdict, the most influential first. "
         caption += figures_caption(result, model)
-        yield "responsible", Table("Rows responsible", partial(_responsible, model, own), caption)
-    if own := [row_set for row_set in sets if _decides_a_finding(row_set)]:
+        yield (
+            "responsible",
+            Table("Rows responsible", partial(_responsible, model, chosen), caption),
+        )
+    if chosen := [row_set for row_set in sets if _decides_a_finding(row_set)]:
         caption = "A rule for what they have in common is given only if it is beyond chance."
         caption += _share_caption(result, model)
-        columns = partial(_summary, result, own)
+        columns = partial(_summary, result, chosen)
         yield "row-sets", Table("What the deciding rows carry and share", columns, caption)
 
 
@@ -39,11 +42,15 @@ def _decides_a_finding(rows: RowSet) -> bool:
 
 
 def _responsible(model: ModelResult, sets: Sequence[RowSet]) -> Columns:
-    rows = [row for own in sets for row in own.rows]
+    rows = [row for row_set in sets for row in row_set.rows]
     return [
-        Column("Predictor", [own.predictor for own in sets for _ in own.rows], cell.name),
+        Column(
+            "Predictor", [row_set.predictor for row_set in sets for _ in row_set.rows], cell.name
+        ),
         Column("Row", rows),
-        optional("Id", [label for own in sets for label in own.ids or ()] or None, cell.name),
+        optional(
+            "Id", [label for row_set in sets for label in row_set.ids or ()] or None, cell.name
+        ),
         *row_figures(model, rows),
     ]
 
@@ -78,17 +85,17 @@ def _share_caption(result: Result, model: ModelResult) -> str:
 
 
 def _summary(result: Result, sets: Sequence[RowSet]) -> Columns:
-    segments = [own.segment for own in sets]
+    segments = [row_set.segment for row_set in sets]
     rules = [
-        f"{rule_in_words(own.conditions)}: {own.matching:,} rows" if own else None
-        for own in segments
+        f"{rule_in_words(segment.conditions)}: {segment.matching:,} rows" if segment else None
+        for segment in segments
     ]
-    sizes = [len(own.rows) for own in sets]
+    sizes = [len(row_set.rows) for row_set in sets]
     return [
-        Column("Predictor", [own.predictor for own in sets], cell.name),
-        Column("Set", [SET_NAMES[own.of] for own in sets]),
+        Column("Predictor", [row_set.predictor for row_set in sets], cell.name),
+        Column("Set", [SET_NAMES[row_set.of] for row_set in sets]),
         Column("Rows", sizes, cell.count),
         Column("Share of rows", [size / result.data.rows_used for size in sizes], cell.small_share),
-        Column("Share of total", [own.share for own in sets], cell.small_share),
+        Column("Share of total", [row_set.share for row_set in sets], cell.small_share),
         Column("In common", rules),
     ]

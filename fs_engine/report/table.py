@@ -15,7 +15,7 @@ from fs_engine.text import printable
 Cell = str | bool | int | float | None
 Format = Callable[[Any], str]
 
-LISTED_ROWS = 10
+LISTED_ROWS = 10  # About a line of ids.
 KEPT, ALL = "Without outliers", "All rows"
 MEASURES = {
     "auc": "AUC",

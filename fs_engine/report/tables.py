@@ -94,7 +94,7 @@ def _scorecard(result: Result) -> Columns:
         *(
             Column(
                 verdict_in_words("stable", is_fixed).capitalize(),
-                [own.stable if fixed[own.model] == is_fixed else None for own in scores],
+                [score.stable if fixed[score.model] == is_fixed else None for score in scores],
                 cell.count,
                 "Robustness",
             )
@@ -130,7 +130,7 @@ def _comparison_tables(result: Result) -> Iterator[tuple[str, Table]]:
 
 
 def _comparisons(comparisons: list[Comparison]) -> Columns:
-    by_deviance = any(own.baseline_deviance is not None for own in comparisons)
+    by_deviance = any(pair.baseline_deviance is not None for pair in comparisons)
     field, group = ("deviance", "Mean deviance") if by_deviance else ("rmse", "RMSE")
     return [
         Column("Baseline", picked(comparisons, "baseline"), cell.name),
@@ -166,7 +166,7 @@ def _data_tables(data: DataReport, has_ids: bool) -> Iterator[tuple[str, Table]]
         caption = "Each coefficient of a category compares a level with the reference."
         yield "levels", Table("Categories", partial(_levels, data), caption)
     if data.rows_dropped:
-        ids = [own.id for own in data.rows_dropped] if has_ids else None
+        ids = [dropped.id for dropped in data.rows_dropped] if has_ids else None
         rows = partial(_reasons, "Row", data.rows_dropped, ids)
         yield "rows-set-aside", Table("Rows set aside", rows)
     if data.columns_left_out:
@@ -197,9 +197,9 @@ def _levels(data: DataReport) -> Columns:
     levels = data.levels.values()
     return [
         Column("Predictor", list(data.levels), cell.name),
-        Column("Levels", [len(own) for own in levels], cell.count),
-        Column("Reference", [own[0] for own in levels], cell.name),
-        Column("Others", [_other_levels(own[1:]) for own in levels]),
+        Column("Levels", [len(names) for names in levels], cell.count),
+        Column("Reference", [names[0] for names in levels], cell.name),
+        Column("Others", [_other_levels(names[1:]) for names in levels]),
     ]
 
 

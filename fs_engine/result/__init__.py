@@ -14,10 +14,8 @@ from fs_engine.result.robust_trace import RobustTrace
 from fs_engine.result.search import SearchResult
 from fs_engine.spec import Spec
 
-FORMAT_VERSION = 2
-"""Raised when `fs_engine.report.upgrade` must add something to the results stored before."""
-MAX_INLINE_ROWS = 10_000
-"""A table of this many rows is about half a megabyte of JSON for each model."""
+FORMAT_VERSION = 2  # Raised when `report.upgrade` must add to the results stored before.
+MAX_INLINE_ROWS = 10_000  # About half a megabyte of JSON for each model.
 
 
 class ModelResult(ModelFindings, SearchResult):

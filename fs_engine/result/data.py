@@ -126,7 +126,11 @@ class DataReport(Record):
     def coefficients_of(self, term: str) -> list[str]:
         if term in self.terms:
             return self.terms[term].columns
-        return [f"{term}={own}" for own in self.levels[term][1:]] if term in self.levels else [term]
+        return (
+            [f"{term}={level}" for level in self.levels[term][1:]]
+            if term in self.levels
+            else [term]
+        )
 
 
 class Points(Record):

@@ -13,8 +13,7 @@ OF_SIZE: tuple[SetKind, ...] = ("held_down_by", "held_up_by")
 """The sets that move a coefficient far, whether or not they overturn it."""
 FRAGILE = ("sign_change", "outlier_driven", "masked")
 """The verdicts that rest on outlying rows."""
-LINK_BOUND = 2.576
-"""Beyond this t the link is rejected, at 99%."""
+LINK_BOUND = 2.576  # Beyond this t the link is rejected: the normal's two-sided 99% point.
 
 
 def by_concern(model: ModelResult) -> list[str]:
@@ -36,11 +35,11 @@ def findings_by_concern(model: ModelResult) -> dict[str, PredictorFinding]:
 
 def with_verdict(model: ModelResult, *verdicts: str) -> list[str]:
     """The predictors that have one of these, by concern."""
-    return [name for name, own in findings_by_concern(model).items() if own.verdict in verdicts]
+    return [name for name, term in findings_by_concern(model).items() if term.verdict in verdicts]
 
 
 def allows_for_clusters(model: ModelResult) -> bool:
-    tests = (own.all_rows for own in model.predictors.values())
+    tests = (term.all_rows for term in model.predictors.values())
     return any(test and test.covariance in ("cluster", "two_way") for test in tests)
 
 
@@ -69,7 +68,7 @@ def is_made_from_the_rows(term: str) -> bool:
 
 
 def score_of(result: Result, model: ModelResult) -> Score | None:
-    return next((own for own in result.scorecard if own.model == model.name), None)
+    return next((score for score in result.scorecard if score.model == model.name), None)
 
 
 def loss_name(result: Result) -> str:
@@ -127,8 +126,8 @@ def row_names(
     may_repeat = len(set(labels)) < len(labels) or (bool(times) and allows_for_clusters(model))
     may_repeat |= bool(model.outliers.repeated_ids)
     return [
-        shown(own) + f" at {times.get(row, f'row {row}')}" * may_repeat if own else f"row {row}"
-        for row, own in zip(rows, ids, strict=False)
+        shown(label) + f" at {times.get(row, f'row {row}')}" * may_repeat if label else f"row {row}"
+        for row, label in zip(rows, ids, strict=False)
     ]
 
 
@@ -147,17 +146,19 @@ def overturns_of(result: Result) -> Iterator[tuple[str, str | None, dict[str, Ov
     """For each model and comparison that has any: its key, its model, and its records by name."""
     for index, model in enumerate(result.models):
         findings = findings_by_concern(model).items()
-        if found := {own.contrast or name: own.overturn for name, own in findings if own.overturn}:
-            yield f"model-{index}", model.name, found
-    for index, each in enumerate(result.comparisons):
-        if each.overturn:
-            name = f"Gain of {each.challenger} over {each.baseline}"
-            yield f"comparison-{index}", None, {name: each.overturn}
+        if overturns := {
+            term.contrast or name: term.overturn for name, term in findings if term.overturn
+        }:
+            yield f"model-{index}", model.name, overturns
+    for index, pair in enumerate(result.comparisons):
+        if pair.overturn:
+            name = f"Gain of {pair.challenger} over {pair.baseline}"
+            yield f"comparison-{index}", None, {name: pair.overturn}
 
 
 def remote_count(model: ModelResult) -> int:
     """A nonlinear model sets remote rows aside predictor by predictor: then the most for any."""
-    return max((own.remote_count for own in model.predictors.values()), default=0)
+    return max((term.remote_count for term in model.predictors.values()), default=0)
 
 
 def is_straight(model: ModelResult) -> bool:

@@ -11,7 +11,7 @@ from fs_engine.result.overturn import Overturn
 from fs_engine.result.segments import Segment
 from fs_engine.spec.findings import Sign
 
-MAX_LISTED_ROWS = 100
+MAX_LISTED_ROWS = 100  # Of lists that only illustrate: more than a reader would look up.
 
 Verdict = Literal[
     "stable", "not_significant", "outlier_driven", "masked", "sign_change", "inconclusive"

@@ -5,7 +5,8 @@ from typing import Literal
 from fs_engine.result.base import CovarianceKind, Record, Series
 from fs_engine.result.segments import SetKind
 
-MOST_IDS = 10_000
+MOST_IDS = 10_000  # Of one set. Ids would swell a large result, whose table of rows has them.
+_FRAGILE_FACTOR = 3  # The clean count is approximate, so only a wide gap from it is a finding.
 
 
 class Removal(Record):
@@ -104,15 +105,19 @@ class Overturn(Record):
 
     def is_fragile(self) -> bool:
         """Whether under a third of the rows that clean data would need end its significance."""
-        own = self.significance
-        return own is not None and (own.clean_count is None or 3 * own.count < own.clean_count)
+        ending = self.significance
+        return ending is not None and (
+            ending.clean_count is None or _FRAGILE_FACTOR * ending.count < ending.clean_count
+        )
 
     def sets(self) -> dict[SetKind, Removal]:
         """Those that were found, by the name of their field."""
-        down, up = (own.handful if own else None for own in (self.held_down_by, self.held_up_by))
+        down, up = (
+            movers.handful if movers else None for movers in (self.held_down_by, self.held_up_by)
+        )
         named: dict[SetKind, Removal | None] = {
             "significance": self.significance,
             "sign": self.sign,
         }
         named |= {"held_down_by": down, "held_up_by": up}
-        return {name: own for name, own in named.items() if own}
+        return {name: removal for name, removal in named.items() if removal}

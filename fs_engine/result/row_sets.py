@@ -11,12 +11,9 @@ from fs_engine.result.overturn import Removal
 from fs_engine.result.segments import Segment, SetKind
 from fs_engine.text import joined, printable
 
-_MOST_NAMED = 10
-"""About a line of ids. The tables have every row."""
-_MOST_DATED = 3
-"""A row's number with its date is three times as long as an id."""
-_LONGEST_ID = 40
-"""Half a terminal's line."""
+_MOST_NAMED = 10  # About a line of ids. The tables have every row.
+_MOST_DATED = 3  # A row's number with its date is three times as long as an id.
+_LONGEST_ID = 40  # Half a terminal's line.
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,7 @@ class Outliers(Record):
 
     def furthest_first(self) -> list[int]:
         """Indices into its lists."""
-        sizes = [abs(own or 0.0) for own in self.residuals] or [0.0] * len(self.rows)
+        sizes = [abs(residual or 0.0) for residual in self.residuals] or [0.0] * len(self.rows)
         return sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
 
 

@@ -14,8 +14,7 @@ from fs_engine.result.row_sets import RowSet, deciding_sets
 from fs_engine.text import counted, figure, listed, quoted, them
 
 RESTS_ON_FEW, MOVED_BY_FEW = "rests_on_few_rows", "moved_by_a_few"
-_FEW_ROWS, _FEW_SHARE = 5, 0.01
-"""An effect is weak if this many rows, or this share, end it: one batch of errors could."""
+_WEAK_ROWS, _WEAK_SHARE = 5, 0.01  # One batch of errors could end an effect that so few do.
 _ACTIONS = {
     "outlier_driven": "do not rely on the effect",
     "masked": "do not drop the predictor",
@@ -71,7 +70,7 @@ def other_verdicts(result: Result, model: ModelResult) -> Iterator[Finding]:
         [name for name in with_verdict(model, verdict) if name not in told]
         for verdict in ("stable", "not_significant")
     )
-    few = max(_FEW_ROWS, _FEW_SHARE * result.data.rows_used)
+    few = max(_WEAK_ROWS, _WEAK_SHARE * result.data.rows_used)
     weak = [name for name in stable if _falls_within(predictors[name].overturn, few)]
     borderline = [name for name in idle if is_borderline(predictors[name])]
     allowing = ", allowing for time order" * bool(result.points.time)

@@ -7,11 +7,9 @@ from fs_engine.result.ranked import Finding, Severity
 from fs_engine.result.row_sets import RowSet
 from fs_engine.text import percent, quoted
 
-MOST_ALIKE = 3
-"""Of sentences that differ only in their predictor and figures. The tables have the others."""
+MOST_ALIKE = 3  # Of sentences that differ only in their figures. The tables have the others.
 CHECK_THE_ROWS = "Check these rows at their source"
-_NOTABLE_SHARE = 0.01
-"""Below this, a share of the response's total changes no decision."""
+_NOTABLE_SHARE = 0.01  # A smaller share of the response's total changes no decision.
 
 
 def finding(

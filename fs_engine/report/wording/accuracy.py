@@ -37,10 +37,10 @@ def accuracy_sentence(score: Score) -> str:
     return text
 
 
-def _measures(own: Accuracy) -> str:
-    scores = {"AUC": own.auc, "Gini": own.gini, "KS": own.ks}
+def _measures(accuracy: Accuracy) -> str:
+    scores = {"AUC": accuracy.auc, "Gini": accuracy.gini, "KS": accuracy.ks}
     parts = [f"{name} {value:z.3f}" for name, value in scores.items() if value is not None]
-    if own.brier is not None:
-        parts.append(f"Brier score {figure(own.brier)}")
-    parts.append(f"mean deviance {figure(own.deviance)}")
+    if accuracy.brier is not None:
+        parts.append(f"Brier score {figure(accuracy.brier)}")
+    parts.append(f"mean deviance {figure(accuracy.deviance)}")
     return ", ".join(parts)

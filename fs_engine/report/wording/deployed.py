@@ -7,7 +7,8 @@ from fs_engine.result.findings import Accuracy, PredictorFinding, RuleOutcome, S
 from fs_engine.spec.findings import Gate
 from fs_engine.text import counted, figure, listed, percent, quoted
 
-_NOTABLE = 0.1
+_NOTABLE_MIX = 0.1  # A smaller change in the expected loss would not alter the reading.
+_LARGE_LOSS_RATIO = 2  # A loss this large is never called none, even if it may be chance.
 
 
 def _faults(whole: Bias) -> str:
@@ -50,23 +51,23 @@ def bias_sentence(whole: Bias, kept: Bias) -> str:
     return f"{text} Without {aside} there is one. {_faults(kept)}" if _faults(kept) else text
 
 
-def deployed_sentence(found: Deployed) -> str:
-    text = bias_sentence(found.bias, found.bias_without_outliers)
-    if found.coefficients is None:
+def deployed_sentence(deployed: Deployed) -> str:
+    text = bias_sentence(deployed.bias, deployed.bias_without_outliers)
+    if deployed.coefficients is None:
         return text
     differing = sorted(
-        (item for item in found.coefficients.items() if item[1].differs),
+        (item for item in deployed.coefficients.items() if item[1].differs),
         key=lambda item: -abs(item[1].t or 0.0),
     )
     if not differing:
         return f"{text} The data agree with every coefficient."
-    name, own = differing[0]
+    name, check = differing[0]
     which = f"for {quoted(name)} " * (len(differing) > 1)
     return (
         f"{text} The data disagree with the "
         f"{'coefficients' if differing[1:] else 'coefficient'} of "
-        f"{listed([each for each, _ in differing])}: {which}they give "
-        f"{figure(own.estimate)}, not {figure(own.given)}."
+        f"{listed([term for term, _ in differing])}: {which}they give "
+        f"{figure(check.estimate)}, not {figure(check.given)}."
     )
 
 
@@ -91,39 +92,39 @@ def _measure(accuracy: Accuracy, like: Accuracy) -> tuple[str, str]:
     return "mean deviance", figure(accuracy.deviance)
 
 
-def notable_mix(found: HoldoutFindings) -> float | None:
+def notable_mix(held: HoldoutFindings) -> float | None:
     """The expected loss ratio, if it is far enough from 1 to mention."""
-    ratio = found.expected_loss_ratio
-    return ratio if ratio and abs(ratio - 1) >= _NOTABLE else None
+    ratio = held.expected_loss_ratio
+    return ratio if ratio and abs(ratio - 1) >= _NOTABLE_MIX else None
 
 
-def holdout_sentence(found: HoldoutFindings, development: Score | None) -> str:
-    own, outliers = found.accuracy, counted(len(found.outliers), "outlying row")
-    text = f"On the {counted(found.rows, 'row')} held out the model has "
-    text += " ".join(_measure(own, own))
+def holdout_sentence(held: HoldoutFindings, development: Score | None) -> str:
+    accuracy, outliers = held.accuracy, counted(len(held.outliers), "outlying row")
+    text = f"On the {counted(held.rows, 'row')} held out the model has "
+    text += " ".join(_measure(accuracy, accuracy))
     if development:
-        text += f", against {_measure(development.accuracy_all_rows, own)[1]} on the others"
-    bias = bias_sentence(found.bias, found.bias_without_outliers)
-    if (ratio := found.loss_ratio) is None:
+        text += f", against {_measure(development.accuracy_all_rows, accuracy)[1]} on the others"
+    bias = bias_sentence(held.bias, held.bias_without_outliers)
+    if (ratio := held.loss_ratio) is None:
         return f"{text}. {bias}"
-    text += f". Its mean {'squared error' if own.deviance is None else 'deviance'} there is "
+    text += f". Its mean {'squared error' if accuracy.deviance is None else 'deviance'} there is "
     text += f"{ratio:.2f} times that of the other rows"
-    if expected := notable_mix(found):
+    if expected := notable_mix(held):
         text += f", where its mix of predictions alone would give {expected:.2f}"
-    if found.loss_from == "all_rows" and ratio < 1 < (found.trimmed_loss_ratio or 0.0):
-        text += f", and {found.trimmed_loss_ratio:.2f} times without the worst rows of each"
+    if held.loss_from == "all_rows" and ratio < 1 < (held.trimmed_loss_ratio or 0.0):
+        text += f", and {held.trimmed_loss_ratio:.2f} times without the worst rows of each"
     claim = {
         "none": (
             "That may be chance: these rows are too few or too alike to tell."
-            if ratio > 2 * (expected or 1.0)
+            if ratio > _LARGE_LOSS_RATIO * (expected or 1.0)
             else "That shows no loss beyond chance."
         ),
         "few_rows": (
             f"That loss comes from {outliers}: on the rest it has "
-            f"{' '.join(_measure(found.accuracy_without_outliers, own))}."
+            f"{' '.join(_measure(held.accuracy_without_outliers, accuracy))}."
         ),
         "all_rows": "That loss is spread over the rows, and is not due to a few.",
-    }[found.loss_from]
+    }[held.loss_from]
     return f"{text}. {claim} {bias}"
 
 
@@ -136,11 +137,11 @@ def accuracy_rule_sentence(rule: RuleOutcome, gate: Gate, model: ModelResult) ->
         else "out of fold"
     )
     if rule.rule == "max_bias":
-        found = (
+        gap = (
             "undefined"
             if rule.value is None
             else f"{percent(rule.value)} of the response's mean size"
         )
-        return f"The bias {where} is {found}, and the limit is {percent(gate.max_bias or 0.0)}."
+        return f"The bias {where} is {gap}, and the limit is {percent(gate.max_bias or 0.0)}."
     name, least = ("R²", gate.min_r2) if rule.rule == "min_r2" else ("AUC", gate.min_auc)
     return f"The {name} {where} is {figure(rule.value)}, and must be at least {least:g}."

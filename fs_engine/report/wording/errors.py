@@ -11,12 +11,9 @@ from fs_engine.result.display import LINK_BOUND
 from fs_engine.result.errors import ErrorFindings, MissingCurve, RegimeChange
 from fs_engine.text import counted, figure, listed, percent, quoted
 
-_MOST_DRIVERS = 2
-"""Of the spread. Weaker ones seldom change the remedy."""
-_OVERDISPERSED = 1.5
-"""Of the variance to the distribution's own. Its limits are then a fifth too narrow."""
-_EXTREME_SKEW = 0.9
-"""Beyond this one tail is over 19 times the other, and the ratio is mostly noise."""
+_MOST_DRIVERS = 2  # Of the spread. Weaker ones seldom change the remedy.
+_OVERDISPERSED = 1.5  # Of the variance to the law's. Its limits are then a fifth too narrow.
+_EXTREME_SKEW = 0.9  # One tail is then 19 times the other, and the ratio is mostly noise.
 _DRIVERS = {"fitted": "the fitted value", "weight": "the weight", "time": "time"}
 _COUNT = "The response looks like a count, and its spread grows with its mean"
 _AMOUNT = "The response looks like a skewed amount, and its spread grows with its mean"

@@ -9,7 +9,7 @@ from fs_engine.text import joined, quoted, them
 
 _FAMILY_NAMES = {"box_cox": "Box-Cox", "yeo_johnson": "Yeo-Johnson"}
 _KNOWN = {-1.0: "reciprocal", -0.5: "reciprocal square root", 0.0: "logarithm", 0.5: "square root"}
-_ROWS_IN_WORDS = 5
+_ROWS_IN_WORDS = 5  # Enough to look up, and few enough for one sentence.
 
 
 def scale_in_words(family: PowerFamily, power: float) -> str:
@@ -56,17 +56,17 @@ def _finding(model: ModelResult, fan: Fan) -> str:
     scale = scale_in_words(fan.family, fan.recommended)
     others = [power for power in fan.supported if power != fan.recommended]
     if fan.recommended not in fan.supported:
-        found = (
+        text = (
             f"The best of the scales tried is {scale}, but the score test rejects it too, and "
             f"points to a {'larger' if (fan.recommended_score or 0) > 0 else 'smaller'} lambda."
         )
     elif 1 in others:
-        found = f"The best scale is {scale}, but the data also accept the response as it is."
+        text = f"The best scale is {scale}, but the data also accept the response as it is."
     else:
-        found = f"The data support {scale}."
+        text = f"The data support {scale}."
         if others:
-            found += f" They also accept lambda = {joined([f'{x:g}' for x in others])}."
-    return f"{found} {_influence(model, fan)}"
+            text += f" They also accept lambda = {joined([f'{x:g}' for x in others])}."
+    return f"{text} {_influence(model, fan)}"
 
 
 def _influence(model: ModelResult, fan: Fan) -> str:
@@ -81,7 +81,7 @@ def _influence(model: ModelResult, fan: Fan) -> str:
     else:
         effect = f"with {them(count)}, lambda = {fan.best_on_all_rows:g} seems best"
     rows, ids = fan.influential_rows[:_ROWS_IN_WORDS], fan.influential_ids
-    named = [own.removeprefix("row ") for own in row_names(model, rows, ids, quoted)]
+    named = [name.removeprefix("row ") for name in row_names(model, rows, ids, quoted)]
     if count == 1:
         return f"Row {named[0]} changes the choice: {effect}."
     return f"Rows {joined(named, count)} change the choice: {effect}."

@@ -16,11 +16,11 @@ def reduction_sentence(model: ModelResult, reduction: Reduction) -> str:
     if reduction.dropped:
         chosen = listed(selected) if selected else "no predictor at all"
         reduced, full = reduction.reduced, reduction.full
-        measure, own, other = "RMSE", reduced.rmse, full.rmse
+        measure, error, other = "RMSE", reduced.rmse, full.rmse
         if full.deviance is not None:
-            measure, own, other = "mean deviance", reduced.deviance, full.deviance
+            measure, error, other = "mean deviance", reduced.deviance, full.deviance
         errors = (
-            f"has an out-of-fold {measure} of {figure(own)} against the full model's "
+            f"has an out-of-fold {measure} of {figure(error)} against the full model's "
             f"{figure(other)}"
         )
         if reduced.auc is not None and full.auc is not None:
@@ -40,32 +40,36 @@ def reduction_sentence(model: ModelResult, reduction: Reduction) -> str:
     return text
 
 
-def comparison_sentence(found: Comparison, simple: ModelResult, rival: ModelResult) -> str:
+def comparison_sentence(contest: Comparison, simple: ModelResult, rival: ModelResult) -> str:
     refitted = [model.name for model in (simple, rival) if not model.deployed]
-    baseline = quoted(found.baseline)
+    baseline = quoted(contest.baseline)
     claim = {
         "challenger": f"predicts better than {baseline}, beyond chance",
         "baseline": f"predicts worse than {baseline}, beyond chance",
         "neither": f"is not shown to predict better or worse than {baseline}",
-    }[found.better]
-    measure, own, other = "RMSE", found.challenger_rmse, found.baseline_rmse
-    if found.baseline_deviance is not None:
-        measure, own, other = "mean deviance", found.challenger_deviance, found.baseline_deviance
-    errors = f"{measure} {figure(own)} against {figure(other)}"
+    }[contest.better]
+    measure, error, other = "RMSE", contest.challenger_rmse, contest.baseline_rmse
+    if contest.baseline_deviance is not None:
+        measure, error, other = (
+            "mean deviance",
+            contest.challenger_deviance,
+            contest.baseline_deviance,
+        )
+    errors = f"{measure} {figure(error)} against {figure(other)}"
     if len(refitted) == 1:
         errors += f"; {quoted(refitted[0])} is out of fold"
     are_fitted = len(refitted) == 2
-    text = f"{quoted(found.challenger)} {claim} ({'out-of-fold ' * are_fitted}{errors})."
-    if found.row_count and found.better == "challenger":
-        earlier = f", with an earlier entry into the search for {found.entering_earlier:,}"
+    text = f"{quoted(contest.challenger)} {claim} ({'out-of-fold ' * are_fitted}{errors})."
+    if contest.row_count and contest.better == "challenger":
+        earlier = f", with an earlier entry into the search for {contest.entering_earlier:,}"
         earlier *= not simple.blind_order
-        text += f" The gain is clear on {counted(found.row_count, 'row')}{earlier}."
-    if found.periods:
-        spans = ", and ".join(f"from {period.from_} to {period.to}" for period in found.periods)
-        lead = "Fitted to a period alone, it" if found.challenger in refitted else "It"
+        text += f" The gain is clear on {counted(contest.row_count, 'row')}{earlier}."
+    if contest.periods:
+        spans = ", and ".join(f"from {period.from_} to {period.to}" for period in contest.periods)
+        lead = "Fitted to a period alone, it" if contest.challenger in refitted else "It"
         text += f" {lead} captures what {baseline} misses {spans}."
     if simple.outliers.rows != rival.outliers.rows:
-        rows = counted(found.rows_compared, "row")
+        rows = counted(contest.rows_compared, "row")
         text += f" Both are {'fitted and ' * are_fitted}judged on the {rows} that either keeps."
     return text
 
@@ -92,10 +96,10 @@ def _rule_sentence(rule: RuleOutcome, gate: Gate, model: ModelResult, rows: int)
             sign = gate.signs.get(name) or gate.signs[str(model.predictors[name].contrast)]
             must = f"{quoted(finding.contrast or name)} must have a {sign} effect"
         subject = f"{quoted(finding.contrast or name)} "
-        found = without_reminders(finding)
-        if found.startswith(subject) and must.startswith(subject):
-            found = f"It {found.removeprefix(subject)}"
-        return f"{must}. {found}"
+        verdict = without_reminders(finding)
+        if verdict.startswith(subject) and must.startswith(subject):
+            verdict = f"It {verdict.removeprefix(subject)}"
+        return f"{must}. {verdict}"
     count, by_start = len(model.outliers.rows), model.outliers.counts_by_start
     text = (
         f"The outliers are {count:,} of {rows:,} rows ({percent(count / rows)}), and the limit is "

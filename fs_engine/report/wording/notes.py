@@ -15,8 +15,8 @@ from fs_engine.result.search import Cluster, Outliers
 from fs_engine.spec.monitors import POWERS_TRIED, FanOptions
 from fs_engine.text import counted
 
-_STRONG_AUTOCORRELATION = 0.3
-"""At this lag-one correlation the variance of a mean is nearly twice what a plain t assumes."""
+_STRONG_AUTOCORRELATION = 0.3  # A mean's variance is then nearly twice what a plain t assumes.
+_SURE_Z = 3  # Standard errors of an autocorrelation, which chance gives once in 700.
 
 
 class Fault(NamedTuple):
@@ -40,7 +40,7 @@ def cautions(result: Result, model: ModelResult) -> Iterator[Fault]:
     if (
         order
         and not allows_for_clusters(model)
-        and (order.autocorrelation or 0) >= max(_STRONG_AUTOCORRELATION, 3 / sqrt(n))
+        and (order.autocorrelation or 0) >= max(_STRONG_AUTOCORRELATION, _SURE_Z / sqrt(n))
     ):
         by_normal = bool(count and model.errors and model.errors.law == "normal")
         yield _serial(order, result.provenance.spec.time is not None, by_normal)

@@ -17,47 +17,53 @@ def overturn_rule_sentence(name: str, gate: Gate, model: ModelResult) -> str:
     return f"{must} {finding.overturn.sentence}{doubt}"
 
 
-def overturn_sentence(subject: str, own: Overturn, rows: int) -> str:
-    within = f"up to {own.limit:,} of the {rows:,} rows"
-    if own.significance:
-        reversal = f"No set of up to {own.limit:,} was found that reverses its sign."
-        if own.sign:
-            reversal = f"Removing {own.sign.count:,} reverses its sign{_beside_clean(own.sign)}."
+def overturn_sentence(subject: str, overturn: Overturn, rows: int) -> str:
+    within = f"up to {overturn.limit:,} of the {rows:,} rows"
+    if overturn.significance:
+        reversal = f"No set of up to {overturn.limit:,} was found that reverses its sign."
+        if overturn.sign:
+            reversal = (
+                f"Removing {overturn.sign.count:,} reverses its sign{_beside_clean(overturn.sign)}."
+            )
         text = (
-            f"Removing {own.significance.count:,} of the {rows:,} rows ends the significance of "
-            f"{subject}{_beside_clean(own.significance)}. {reversal}"
+            f"Removing {overturn.significance.count:,} of the {rows:,} rows ends the significance of "
+            f"{subject}{_beside_clean(overturn.significance)}. {reversal}"
         )
-    elif own.significant:
+    elif overturn.significant:
         text = f"No set of {within} was found that ends the significance of {subject}."
     else:
         reversal = f"no set of {within} was found that reverses its sign"
-        if own.sign:
-            reversal = f"removing {own.sign.count:,} reverses its sign{_beside_clean(own.sign)}"
+        if overturn.sign:
+            reversal = (
+                f"removing {overturn.sign.count:,} reverses its sign{_beside_clean(overturn.sign)}"
+            )
         text = f"On all {rows:,} rows {subject} is not significant, and {reversal}."
-    groups = (_by_groups(kind, each, own.significant) for kind, each in own.groups.items())
-    return " ".join([text, *groups])
+    by_groups = (
+        _by_groups(kind, groups, overturn.significant) for kind, groups in overturn.groups.items()
+    )
+    return " ".join([text, *by_groups])
 
 
-def needed_if_clean(found: OverturningSet) -> str:
-    return "over half" if found.clean_count is None else f"about {found.clean_count:,}"
+def needed_if_clean(removal: OverturningSet) -> str:
+    return "over half" if removal.clean_count is None else f"about {removal.clean_count:,}"
 
 
-def _beside_clean(found: OverturningSet) -> str:
-    return f" (clean data with the same t would need {needed_if_clean(found)})"
+def _beside_clean(removal: OverturningSet) -> str:
+    return f" (clean data with the same t would need {needed_if_clean(removal)})"
 
 
-def _by_groups(kind: str, own: GroupOverturn, significant: bool) -> str:
-    claims = [("ends its significance", own.significance)] * significant
-    claims.append(("reverses its sign", own.sign))
-    among = f"of the {own.total:,} {kind}"
-    found = [
-        f"{each.count:,} {among} ({listed([str(label) for label in each.labels], 3)}) {claim}"
-        for claim, each in claims
-        if each
+def _by_groups(kind: str, groups: GroupOverturn, significant: bool) -> str:
+    claims = [("ends its significance", groups.significance)] * significant
+    claims.append(("reverses its sign", groups.sign))
+    among = f"of the {groups.total:,} {kind}"
+    deeds = [
+        f"{removal.count:,} {among} ({listed([str(label) for label in removal.labels], 3)}) {claim}"
+        for claim, removal in claims
+        if removal
     ]
-    if not found:
-        return f"No set of up to {own.limit:,} {among} was found that {claims[0][0]}."
-    return f"Removing {', and removing '.join(found)}."
+    if not deeds:
+        return f"No set of up to {groups.limit:,} {among} was found that {claims[0][0]}."
+    return f"Removing {', and removing '.join(deeds)}."
 
 
 def movers_sentence(model: ModelResult, name: str) -> str:

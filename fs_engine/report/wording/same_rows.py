@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from fs_engine.result.row_sets import RowSet
 from fs_engine.text import counted, figure, joined, quoted
 
-_MOST_EFFECTS = 6
-"""With their figures they fill three lines."""
+_MOST_EFFECTS = 6  # With their figures they fill three lines.
 _DEEDS = {
     "significance": ("carry", "carries", "the significance of"),
     "held_down_by": ("hold", "holds", "down the estimate for"),

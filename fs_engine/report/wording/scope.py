@@ -40,7 +40,7 @@ def models_in_words(result: Result) -> str:
         response = f"the chance that {response} is {quoted(data.event)}"
     text = f"{joined(kinds, len(result.models))} of {response}"
     if data.predictors:
-        how = "checked against" if all(own.deployed for own in result.models) else "on"
+        how = "checked against" if all(model.deployed for model in result.models) else "on"
         text += f", {how} {listed(data.predictors, 8)}"
     return f"{text[0].upper()}{text[1:]}."
 
@@ -73,29 +73,33 @@ def source_in_words(source: Source | None, labels: dict[str, str], data_sha256: 
 def gate_in_words(gate: GateOutcome | None) -> str:
     if gate is None:
         return "No acceptance rules were given, so nothing has passed or failed."
-    outcomes = [own.outcome for own in gate.rules]
+    outcomes = [rule.outcome for rule in gate.rules]
     fates = {"fail": "failed", "inconclusive": "could not be decided", "pass": "passed"}
-    found = [f"{outcomes.count(own)} {fate}" for own, fate in fates.items() if own in outcomes]
-    return f"Of {counted(len(outcomes), 'rule')}, {joined(found)}."
+    tallies = [
+        f"{outcomes.count(outcome)} {fate}"
+        for outcome, fate in fates.items()
+        if outcome in outcomes
+    ]
+    return f"Of {counted(len(outcomes), 'rule')}, {joined(tallies)}."
 
 
 def untested(result: Result) -> list[str]:
     """Each completes "Not tested:"."""
     spec, data, models = result.provenance.spec, result.data, result.models
-    findings = [own for model in models for own in model.predictors.values()]
+    findings = [term for model in models for term in model.predictors.values()]
     unsearched = [
         name
         for name in data.predictors
-        if not any(name in own.predictors and own.predictors[name].overturn for own in models)
+        if not any(name in model.predictors and model.predictors[name].overturn for model in models)
     ]
     items = {
         "accuracy on a separate or later sample": not spec.holdout,
         "stability over time": not spec.time,
         "any rival model": not result.comparisons,
         "the deployed model itself, since the model was fitted afresh": not any(
-            own.deployed for own in models
+            model.deployed for model in models
         ),
-        "each predictor's significance": not any(own.verdict for own in findings),
+        "each predictor's significance": not any(term.verdict for term in findings),
         "the fewest rows that would overturn "
         + ("each effect" if unsearched == data.predictors else listed(unsearched, 3)): unsearched,
         f"the {counted(len(data.rows_dropped), 'row')} set aside": data.rows_dropped,

@@ -8,8 +8,9 @@ from fs_engine.result.findings import EffectTest, PredictorFinding
 from fs_engine.result.row_sets import RowSet
 from fs_engine.text import counted, listed, percent, printable, quoted, them
 
-_NEAR_COPY = 0.95
-_LOOKS_SIGNIFICANT, _FEW_DF = 3.0, 30
+_NEAR_COPY_R2 = 0.95  # A variance inflation of 20, twice the usual alarm.
+_T_THAT_LOOKS_SIGNIFICANT = 3.0  # Readers expect this to pass at 1%, so a failure needs its p.
+_FEW_DF = 30  # Below this a t's critical value is well above the normal's.
 COVARIANCES_IN_WORDS = {
     "hc3": "unequal variances",
     "hac": "autocorrelation",
@@ -62,7 +63,7 @@ def remarks_on(model: ModelResult) -> list[str]:
 def is_borderline(finding: PredictorFinding) -> bool:
     """Whether it is `not_significant` although one of its two tests is significant."""
     tests = (finding.all_rows, finding.without_outliers)
-    return finding.verdict == "not_significant" and any(own and own.significant for own in tests)
+    return finding.verdict == "not_significant" and any(test and test.significant for test in tests)
 
 
 def inconclusive_reasons(model: ModelResult) -> Iterator[tuple[list[str], str, str]]:
@@ -83,7 +84,9 @@ def _untestable(count: int = 1, is_fixed: bool = False) -> str:
 
 
 def _is_near_copy(finding: PredictorFinding) -> bool:
-    return finding.verdict == "not_significant" and (finding.explained_by_others or 0) >= _NEAR_COPY
+    return (
+        finding.verdict == "not_significant" and (finding.explained_by_others or 0) >= _NEAR_COPY_R2
+    )
 
 
 def _reminders(finding: PredictorFinding) -> str:
@@ -133,7 +136,12 @@ def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
             f"{them(aside)} {figures}"
         )
     either = f", with or without the {outliers}" if aside else ""
-    if abs(clean.t or 0.0) >= _LOOKS_SIGNIFICANT and clean.p and clean.df and clean.df < _FEW_DF:
+    if (
+        abs(clean.t or 0.0) >= _T_THAT_LOOKS_SIGNIFICANT
+        and clean.p
+        and clean.df
+        and clean.df < _FEW_DF
+    ):
         figures += f": its p is {clean.p:.2g}, on {clean.df:.3g} degrees of freedom"
     return f"is not significant{either} {figures}"
 
@@ -145,13 +153,13 @@ def rows_set_aside(count: int, remote: int) -> str:
 
 
 def _disagreement(levels: EffectTest, filtered: EffectTest) -> str:
-    found = "is significant in levels, but not"
+    claim = "is significant in levels, but not"
     if not levels.significant:
-        found = "is not significant in levels, but is"
+        claim = "is not significant in levels, but is"
     elif filtered.significant:
-        found = "is significant in levels, but its test changes sign"
+        claim = "is significant in levels, but its test changes sign"
     return (
-        f"is inconclusive: it {found} once the persistent errors are filtered out "
+        f"is inconclusive: it {claim} once the persistent errors are filtered out "
         f"({_statistic(levels)} in levels, {_statistic(filtered)} filtered)"
     )
 
