@@ -9,6 +9,7 @@ from fs_engine.report.table import ALL, KEPT, MEASURES, Column, Table, picked
 from fs_engine.result.changes import Changes, Drift, Measure, ModelChanges
 from fs_engine.result.display import verdict_in_words
 
+_SIDES = {"earlier": "Earlier", "later": "Later"}
 _ON_SHIFTS = (
     "t is the difference over its standard error. p allows for the number of coefficients, and a "
     f"shift needs it below {SHIFT_CHANCE}."
@@ -55,23 +56,17 @@ def _drift_columns(drifts: list[tuple[str, Drift]]) -> list[Column]:
 def _verdict_columns(model: ModelChanges) -> list[Column]:
     changes = list(model.predictors.values())
     in_words = partial(verdict_in_words, is_fixed=model.kind == "fixed")
-    return [
-        Column("Predictor", list(model.predictors), cell.name),
-        *(
-            column
-            for when in ("earlier", "later")
-            for column in (
-                Column("Verdict", picked(changes, when), in_words, when.capitalize()),
-                Column("Sign", picked(changes, f"{when}_sign"), cell.words, when.capitalize()),
-            )
-        ),
-        Column("Outcome", picked(changes, "verdict_change")),
-    ]
+    columns = [Column("Predictor", list(model.predictors), cell.name)]
+    for when, group in _SIDES.items():
+        columns.append(Column("Verdict", picked(changes, when), in_words, group))
+        columns.append(Column("Sign", picked(changes, f"{when}_sign"), cell.words, group))
+    return [*columns, Column("Outcome", picked(changes, "verdict_change"))]
 
 
 def _coefficient_columns(model: ModelChanges) -> list[Column]:
     changes = coefficients_of(model)
     records = list(changes.values())
+    shifts = ["no shift" if change.shift == "none" else change.shift for change in records]
     return [
         Column("Term", list(changes), cell.name),
         *(
@@ -84,37 +79,23 @@ def _coefficient_columns(model: ModelChanges) -> list[Column]:
                 ("p", "p_adjusted", cell.chance),
             )
         ),
-        Column(
-            "Outcome",
-            ["no shift" if change.shift == "none" else change.shift for change in records],
-            cell.words,
-        ),
+        Column("Outcome", shifts, cell.words),
     ]
 
 
 def _accuracies(model: ModelChanges) -> dict[str, dict[str, Measure]]:
-    groups = {
-        KEPT: model.accuracy,
-        ALL: model.accuracy_all_rows,
-        "Holdout": model.holdout_accuracy,
-    }
+    groups = {KEPT: model.accuracy, ALL: model.accuracy_all_rows, "Holdout": model.holdout_accuracy}
     return {title: measures for title, measures in groups.items() if measures}
 
 
 def _accuracy_columns(model: ModelChanges) -> list[Column]:
-    groups = _accuracies(model)
     keys = list(model.accuracy_all_rows or model.holdout_accuracy)
     return [
         Column("Measure", [MEASURES[key] for key in keys]),
         *(
-            Column(
-                when.capitalize(),
-                picked([measures.get(key) for key in keys], when),
-                cell.number,
-                group,
-            )
-            for group, measures in groups.items()
-            for when in ("earlier", "later")
+            Column(side, picked([measures.get(key) for key in keys], when), cell.number, group)
+            for group, measures in _accuracies(model).items()
+            for when, side in _SIDES.items()
         ),
     ]
 

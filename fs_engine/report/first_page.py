@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fs_engine.report.findings import in_model, to_read
 from fs_engine.report.findings.effects import MOVED_BY_FEW, RESTS_ON_FEW
-from fs_engine.report.line import Line, as_facts
+from fs_engine.report.line import Line, as_facts, as_rule
 from fs_engine.report.wording import scope
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import FRAGILE
@@ -66,7 +66,7 @@ def first_page(result: Result) -> FirstPage:
         facts=as_facts(facts),
         gate=gate + " The next page has them all." * (len(rules) > _MOST_RULES),
         rules=[
-            Line(rule.outcome, in_model(result, rule.model, rule.sentence))
+            as_rule(rule.outcome, in_model(result, rule.model, rule.sentence))
             for rule in rules[:_MOST_RULES]
         ],
         conclusions=conclusions,

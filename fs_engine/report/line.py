@@ -13,6 +13,10 @@ class Line:
     is_warning: bool = False
 
 
+def as_rule(outcome: str, text: str) -> Line:
+    return Line(outcome.capitalize(), text, outcome == "fail")
+
+
 def as_facts(texts: Mapping[str, str | None]) -> list[Line]:
     """What heads a report."""
     return [Line(topic, printable(text)) for topic, text in texts.items() if text]

@@ -16,14 +16,13 @@ _SIGNIFICANCE, _SIGN = "To end significance", "To reverse the sign"
 
 
 def overturn_tables(result: Result) -> Iterator[tuple[str, Table]]:
-    every_row = result.models[0].rows
     for key, model, overturns in overturns_of(result):
+        limit = next(iter(overturns.values())).limit
         caption = (
             "The fewest rows found whose removal overturns the result on all rows, each set proved "
             "by a refit. A blank beside a significant t, or under the sign, means that no set of "
-            f"up to {next(iter(overturns.values())).limit:,} rows was found. Clean is what clean data "
-            "with the same t would need: a count far below it marks a fragile result, and one "
-            "near it a weak one."
+            f"up to {limit:,} rows was found. Clean is what clean data with the same t would need: "
+            "a count far below it marks a fragile result, and one near it a weak one."
         )
         title = "The fewest rows that overturn each result"
         yield f"{key}-overturn", Table(title, partial(_summary, overturns), caption, model)
@@ -31,15 +30,13 @@ def overturn_tables(result: Result) -> Iterator[tuple[str, Table]]:
         if any(record.sets() for record in overturns.values()):
             caption = "Every row of each set, the most influential first."
             caption += f" {figures_caption(result, owner)}" if owner else ""
-            rows = partial(_rows, overturns, owner, owner.named_rows if owner else every_row)
-            yield (
-                f"{key}-overturn-rows",
-                Table("Rows of each overturning set", rows, caption, model),
+            rows = partial(
+                _rows, overturns, owner, owner.named_rows if owner else result.models[0].rows
             )
+            title = "Rows of each overturning set"
+            yield f"{key}-overturn-rows", Table(title, rows, caption, model)
         if owner and any(record.held_down_by or record.held_up_by for record in overturns.values()):
-            caption = (
-                "Outliers or not. The change is in the estimate, once these few rows have left."
-            )
+            caption = "Outliers or not. The change is in the estimate, once these rows have left."
             title = "Rows that move each coefficient most"
             yield f"{key}-movers", Table(title, partial(_movers, overturns, owner), caption, model)
 
@@ -89,15 +86,8 @@ def _movers(overturns: dict[str, Overturn], model: ModelResult) -> Columns:
     ]
     for field, heading in (("held_down_by", "Held down by"), ("held_up_by", "Held up by")):
         movers = picked(list(overturns.values()), field)
-        columns += [
-            Column(
-                "Rows", [row_list(model, mover.rows, mover.ids) for mover in movers], group=heading
-            ),
-            Column(
-                "Change",
-                [sum(filter(None, mover.changes), 0.0) for mover in movers],
-                cell.number,
-                heading,
-            ),
-        ]
+        lists = [row_list(model, mover.rows, mover.ids) for mover in movers]
+        changes = [sum(filter(None, mover.changes), 0.0) for mover in movers]
+        columns.append(Column("Rows", lists, group=heading))
+        columns.append(Column("Change", changes, cell.number, heading))
     return columns

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fs_engine.report.line import Line, as_facts
+from fs_engine.report.line import Line, as_facts, as_rule
 from fs_engine.report.table import MEASURES
 from fs_engine.report.wording.changes import shift_sentence, verdict_sentence
 from fs_engine.report.wording.scope import source_in_words
@@ -10,13 +10,12 @@ from fs_engine.result.changes import Changes, CoefficientChange, Compared, Drift
 from fs_engine.text import counted, figure, listed, quoted
 
 _MOST_SENTENCES = 4  # Of one kind, so that a model takes half a page. The tables have all.
+_MOST_NAMED = 8  # Of drifted predictors. With their indices they fill two lines.
 _HEADLINE_MEASURES = ("auc", "r2", "rmse")
 
 
 def coefficients_of(model: ModelChanges) -> dict[str, CoefficientChange]:
-    slopes = {
-        k: change for term in model.predictors.values() for k, change in term.coefficients.items()
-    }
+    slopes = dict(pair for term in model.predictors.values() for pair in term.coefficients.items())
     return slopes | ({"intercept": model.intercept} if model.intercept else {})
 
 
@@ -62,11 +61,7 @@ def headline(changes: Changes) -> str:
         (shifts.count("shifted"), "coefficient", "shifted"),
         (shifts.count("outlier_driven"), "coefficient", "moved because of outliers"),
         (shifts.count("inconclusive"), "coefficient", "moved only without the outliers"),
-        (
-            sum(any(bias.is_new for bias in model.biases) for model in models),
-            "model",
-            "became biased",
-        ),
+        (sum(any(bias.is_new for bias in m.biases) for m in models), "model", "became biased"),
         (sum(drift.drifted for drift in changes.drift.values()), "predictor", "drifted"),
         (sum(model.score.drifted for model in models if model.score), "score", "drifted"),
     )
@@ -83,10 +78,7 @@ def sections_of(changes: Changes) -> list[tuple[str, list[Line]]]:
     """The findings under their headings, any gate first."""
     sections = []
     if gate := changes.gate:
-        rules = [
-            Line(rule.outcome.capitalize(), rule.sentence, rule.outcome == "fail")
-            for rule in gate.rules
-        ]
+        rules = [as_rule(rule.outcome, rule.sentence) for rule in gate.rules]
         sections.append((f"Gate: {gate.outcome}", rules))
     sections += [(f"Model: {model.name}", list(_model_findings(model))) for model in changes.models]
     sections.append(("Population", list(_population_findings(changes))))
@@ -98,14 +90,12 @@ def _population_findings(changes: Changes) -> Iterator[Line]:
     by_size = sorted(changes.drift.items(), key=lambda pair: -pair[1].psi)
     drifted = [f"{quoted(key)} (index {drift.psi:.2f})" for key, drift in by_size if drift.drifted]
     if drifted:
-        text = f"{len(drifted)} of {len(by_size)} drifted: {', '.join(drifted[:8])}"
-        yield Line("Predictors", f"{text}{' and more' * (len(drifted) > 8)}.", True)
+        text = f"{len(drifted)} of {len(by_size)} drifted: {', '.join(drifted[:_MOST_NAMED])}"
+        yield Line("Predictors", f"{text}{' and more' * (len(drifted) > _MOST_NAMED)}.", True)
     elif by_size:
         key, largest = by_size[0]
-        yield Line(
-            "Predictors",
-            f"None drifted. The largest change is in {quoted(key)}, {_index(largest)}.",
-        )
+        text = f"None drifted. The largest change is in {quoted(key)}, {_index(largest)}."
+        yield Line("Predictors", text)
     if changes.response_drift:
         yield _drift_finding("Response", changes.response_drift)
 
@@ -118,6 +108,7 @@ def _model_findings(model: ModelChanges) -> Iterator[Line]:
     if model.score:
         yield _drift_finding("Score", model.score)
     yield Line("Outliers", model.outliers.sentence)
+    has_outliers = model.outliers.earlier or model.outliers.later
     for rows, measures in (
         ("On all rows", model.accuracy_all_rows),
         ("Without outliers", model.accuracy),
@@ -128,26 +119,19 @@ def _model_findings(model: ModelChanges) -> Iterator[Line]:
             for key in _HEADLINE_MEASURES
             if key in measures
         ]
-        is_first = measures is model.accuracy_all_rows
-        if moves and (
-            measures is not model.accuracy or model.outliers.earlier or model.outliers.later
-        ):
-            yield Line("Accuracy" * is_first, f"{rows}: {', '.join(moves[:2])}.")
+        if moves and (measures is not model.accuracy or has_outliers):
+            topic = "Accuracy" * (measures is model.accuracy_all_rows)
+            yield Line(topic, f"{rows}: {', '.join(moves[:2])}.")
 
 
 def _index(drift: Drift) -> str:
     size = "too small to matter" if drift.beyond_chance else "within chance"
-    return (
-        f"with a stability index of {drift.psi:.2f}{'' if drift.drifted else f', which is {size}'}"
-    )
+    return f"with a stability index of {drift.psi:.2f}" + f", which is {size}" * (not drift.drifted)
 
 
 def _drift_finding(topic: str, drift: Drift) -> Line:
-    return Line(
-        topic,
-        f"{'Drifted' if drift.drifted else 'Drift is not shown'}, {_index(drift)}.",
-        drift.drifted,
-    )
+    claim = "Drifted" if drift.drifted else "Drift is not shown"
+    return Line(topic, f"{claim}, {_index(drift)}.", drift.drifted)
 
 
 def _first_few(topic: str, sentences: list[tuple[str, bool]]) -> Iterator[Line]:

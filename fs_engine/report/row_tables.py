@@ -24,10 +24,8 @@ def row_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Table]
     if chosen := [row_set for row_set in sets if row_set.of == "responsible"]:
         caption = "The rows that change each verdict, the most influential first. "
         caption += figures_caption(result, model)
-        yield (
-            "responsible",
-            Table("Rows responsible", partial(_responsible, model, chosen), caption),
-        )
+        columns = partial(_responsible, model, chosen)
+        yield "responsible", Table("Rows responsible", columns, caption)
     if chosen := [row_set for row_set in sets if _decides_a_finding(row_set)]:
         caption = "A rule for what they have in common is given only if it is beyond chance."
         caption += _share_caption(result, model)
@@ -43,14 +41,12 @@ def _decides_a_finding(rows: RowSet) -> bool:
 
 def _responsible(model: ModelResult, sets: Sequence[RowSet]) -> Columns:
     rows = [row for row_set in sets for row in row_set.rows]
+    names = [row_set.predictor for row_set in sets for _ in row_set.rows]
+    ids = [label for row_set in sets for label in row_set.ids or ()]
     return [
-        Column(
-            "Predictor", [row_set.predictor for row_set in sets for _ in row_set.rows], cell.name
-        ),
+        Column("Predictor", names, cell.name),
         Column("Row", rows),
-        optional(
-            "Id", [label for row_set in sets for label in row_set.ids or ()] or None, cell.name
-        ),
+        optional("Id", ids or None, cell.name),
         *row_figures(model, rows),
     ]
 

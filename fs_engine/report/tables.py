@@ -32,11 +32,9 @@ def tables_of(result: Result) -> dict[str, Table]:
     if result.gate:
         tables["gate"] = Table("Acceptance rules", partial(_gate, result.gate))
     if result.scorecard:
-        ranks = (
-            f" {cell.MEANINGS['RGA']}"
-            if result.data.distribution == "normal"
-            else " The deviance is a mean, and lower is better."
-        )
+        ranks = f" {cell.MEANINGS['RGA']}"
+        if result.data.distribution != "normal":
+            ranks = " The deviance is a mean, and lower is better."
         caption = (
             f"{how_judged(result)}; compare models on all rows.{ranks} "
             f"{cell.MEANINGS['Concentration']} {cell.MEANINGS['Shift']} "

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from fs_engine.report.findings import to_read
-from fs_engine.report.line import Line
+from fs_engine.report.line import Line, as_rule
 from fs_engine.report.table import MEANINGS, Column, Table
 from fs_engine.report.tables import tables_of
 from fs_engine.report.wording.scope import scope_of
@@ -60,20 +60,13 @@ def write_summary(console: Console, result: Result) -> None:
     console.print(printable(scope_of(result)))
     if gate := result.gate:
         _heading(console, f"Gate: {gate.outcome}", _GATE_STYLES[gate.outcome])
-        rules = (
-            Line(
-                rule.outcome.capitalize(), f"{rule.model}: {rule.sentence}", rule.outcome == "fail"
-            )
-            for rule in gate.rules
-        )
+        rules = (as_rule(rule.outcome, f"{rule.model}: {rule.sentence}") for rule in gate.rules)
         _findings(console, rules)
     for severity, findings in groupby(to_read(result), key=lambda finding: finding.severity):
         _heading(console, f"Findings of {severity} severity")
         for finding in findings:
-            lines = [Line(finding.title, finding.sentence, severity == "high")]
-            _findings(
-                console, lines + [Line("", f"To do: {finding.action}")] * bool(finding.action)
-            )
+            _findings(console, [Line(finding.title, finding.sentence, severity == "high")])
+            _findings(console, [Line("", f"To do: {finding.action}")] if finding.action else [])
     for index, model in enumerate(result.models):
         if any(term.verdict or term.importance for term in model.predictors.values()):
             _heading(console, f"Model: {model.name}")
@@ -129,10 +122,8 @@ def _table(console: Console, table: Table) -> None:
     for place, line in enumerate(lines):
         if line.strip():
             console.print(line, style="bold" if place < 2 else None, soft_wrap=True)
-    if table.row_count > _MOST_ROWS:
-        console.print(
-            f"  and {table.row_count - _MOST_ROWS:,} more, in the report and the JSON result."
-        )
+    if (more := table.row_count - _MOST_ROWS) > 0:
+        console.print(f"  and {more:,} more, in the report and the JSON result.")
     meanings = dict.fromkeys(MEANINGS[c.name] for c in columns if c.name in MEANINGS)
     _findings(console, [Line("", " ".join(meanings))] if meanings else [])
 

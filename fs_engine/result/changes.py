@@ -11,7 +11,7 @@ from fs_engine.spec.distributions import DistributionName
 from fs_engine.spec.findings import ChangeGate, Sign
 from fs_engine.spec.report import ReportHeading
 
-MAX_LISTED_IDS = 1_000
+MAX_LISTED_IDS = 1_000  # More than anyone would follow up, and still a small comparison.
 
 Shift = Literal["none", "shifted", "outlier_driven", "inconclusive", "not_comparable"]
 Obstacle = Literal["response", "event", "link", "offset", "predictors", "coding", "undetermined"]
@@ -129,7 +129,7 @@ class ModelChanges(Record):
 
     @property
     def biases(self) -> list[BiasChange]:
-        return [own for own in (self.bias, self.holdout_bias) if own]
+        return [bias for bias in (self.bias, self.holdout_bias) if bias]
 
 
 class Compared(Record):

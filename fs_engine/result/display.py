@@ -7,10 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.findings import PredictorFinding, Score
 from fs_engine.result.overturn import Overturn
-from fs_engine.result.segments import SetKind
 
-OF_SIZE: tuple[SetKind, ...] = ("held_down_by", "held_up_by")
-"""The sets that move a coefficient far, whether or not they overturn it."""
 FRAGILE = ("sign_change", "outlier_driven", "masked")
 """The verdicts that rest on outlying rows."""
 LINK_BOUND = 2.576  # Beyond this t the link is rejected: the normal's two-sided 99% point.
@@ -96,8 +93,9 @@ def graded_quantity(result: Result, model: ModelResult) -> str:
 
 def known_entry_steps(model: ModelResult) -> dict[int, int | None]:
     """By row: of those plotted or named."""
-    tables = filter(None, (model.point_rows, model.named_rows))
-    return {row: m for table in tables for row, m in zip(table.row, table.entry_step, strict=True)}
+    plotted, named = model.point_rows, model.named_rows or model.point_rows
+    steps = [*plotted.entry_step, *named.entry_step]
+    return dict(zip([*plotted.row, *named.row], steps, strict=True))
 
 
 def times_of(model: ModelResult, rows: Sequence[int]) -> dict[int, str]:
@@ -145,10 +143,9 @@ def average_effect_of(column: str) -> str:
 def overturns_of(result: Result) -> Iterator[tuple[str, str | None, dict[str, Overturn]]]:
     """For each model and comparison that has any: its key, its model, and its records by name."""
     for index, model in enumerate(result.models):
-        findings = findings_by_concern(model).items()
-        if overturns := {
-            term.contrast or name: term.overturn for name, term in findings if term.overturn
-        }:
+        terms = findings_by_concern(model).items()
+        overturns = {term.contrast or name: term.overturn for name, term in terms if term.overturn}
+        if overturns:
             yield f"model-{index}", model.name, overturns
     for index, pair in enumerate(result.comparisons):
         if pair.overturn:

@@ -105,19 +105,16 @@ class Overturn(Record):
 
     def is_fragile(self) -> bool:
         """Whether under a third of the rows that clean data would need end its significance."""
-        ending = self.significance
-        return ending is not None and (
-            ending.clean_count is None or _FRAGILE_FACTOR * ending.count < ending.clean_count
-        )
+        if (ending := self.significance) is None:
+            return False
+        return ending.clean_count is None or _FRAGILE_FACTOR * ending.count < ending.clean_count
 
     def sets(self) -> dict[SetKind, Removal]:
         """Those that were found, by the name of their field."""
-        down, up = (
-            movers.handful if movers else None for movers in (self.held_down_by, self.held_up_by)
-        )
         named: dict[SetKind, Removal | None] = {
             "significance": self.significance,
             "sign": self.sign,
+            "held_down_by": self.held_down_by.handful if self.held_down_by else None,
+            "held_up_by": self.held_up_by.handful if self.held_up_by else None,
         }
-        named |= {"held_down_by": down, "held_up_by": up}
         return {name: removal for name, removal in named.items() if removal}

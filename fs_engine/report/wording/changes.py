@@ -19,7 +19,7 @@ from fs_engine.result.changes import (
 from fs_engine.result.display import verdict_in_words
 from fs_engine.text import counted, figure, listed, percent, quoted
 
-_NAMED_IDS = 5
+_NAMED_IDS = 5  # Up to this many are all named. Of more, a sentence has room for the leaders.
 _SET_ASIDE = "outlying or remote rows"
 _MISSES = {
     "outlier_driven": f"missed only on {_SET_ASIDE}",
@@ -35,16 +35,16 @@ def word_the_changes(changes: Changes, pair: Pair) -> Changes:
             bias.sentence = _bias_sentence(bias, bias is model.holdout_bias)
         for name, change in model.predictors.items():
             shifts = (
-                shift_sentence(column, own, model.outliers)
-                for column, own in change.coefficients.items()
+                shift_sentence(column, shift, model.outliers)
+                for column, shift in change.coefficients.items()
             )
             verdict = verdict_sentence(name, change, model.kind)
             change.sentence = " ".join(filter(None, [verdict, *shifts]))
     if changes.gate:
         for rule in changes.gate.rules:
             rule.sentence = _rule_sentence(rule, changes.gate.asked.max_drift)
-    found = (*_about_meaning(pair), *_about_coding(pair, changes), *_about_method(pair, changes))
-    changes.notes = [Note(code=code, text=text) for code, text in found]
+    notes = (*_about_meaning(pair), *_about_coding(pair, changes), *_about_method(pair, changes))
+    changes.notes = [Note(code=code, text=text) for code, text in notes]
     return changes
 
 
@@ -53,8 +53,8 @@ def verdict_sentence(name: str, change: PredictorChange, kind: str) -> str:
     subject = f"An effect of {quoted(name)}" if kind == "fixed" else quoted(name)
     phrases = _MISSES if kind == "fixed" else {"sign_change": f"reversed by {_SET_ASIDE}"}
     was, now = (
-        own and phrases.get(own, verdict_in_words(own, kind == "fixed"))
-        for own in (change.earlier, change.later)
+        verdict and phrases.get(verdict, verdict_in_words(verdict, kind == "fixed"))
+        for verdict in (change.earlier, change.later)
     )
     if was and now and {change.earlier_sign, change.later_sign} == {"positive", "negative"}:
         was, now = f"{was} and {change.earlier_sign}", f"{now} and {change.later_sign}"
@@ -64,10 +64,8 @@ def verdict_sentence(name: str, change: PredictorChange, kind: str) -> str:
         return f"{subject} had no verdict, and is now {now}."
     if not now:
         return f"{subject} was {was}, and now has no verdict."
-    is_luck = change.shift == "none" and {change.earlier, change.later} == {
-        "stable",
-        "not_significant",
-    }
+    verdicts = {change.earlier, change.later}
+    is_luck = change.shift == "none" and verdicts == {"stable", "not_significant"}
     remark = ", though its effect has not changed beyond chance" * is_luck
     return f"{subject} was {was}, and is now {now}{remark}."
 
@@ -96,35 +94,34 @@ def shift_sentence(column: str, change: CoefficientChange, outliers: OutlierChan
 
 def _bias_sentence(change: BiasChange, on_holdout: bool) -> str:
     rows = " on the holdout" * on_holdout
-    was, now = (bias_sentence(own, own) for own in (change.earlier, change.later))
+    was, now = (bias_sentence(bias, bias) for bias in (change.earlier, change.later))
     return f"Now{rows}, {now[0].lower()}{now[1:]} Earlier, {was[0].lower()}{was[1:]}"
 
 
-def _move(own: Difference | None, rows: str) -> str:
-    return f"from {figure(own.earlier)} to {figure(own.later)}{rows}" if own else ""
+def _move(move: Difference | None, rows: str) -> str:
+    return f"from {figure(move.earlier)} to {figure(move.later)}{rows}" if move else ""
 
 
-def _outlier_sentence(own: OutlierChange, changes: Changes) -> str:
-    if not own.earlier and not own.later:
+def _outlier_sentence(outliers: OutlierChange, changes: Changes) -> str:
+    was, now = outliers.earlier, outliers.later
+    if not was and not now:
         return "There were none, and there are none now."
-    was, now = own.earlier / changes.earlier.rows_used, own.later / changes.later.rows_used
-    text = (
-        f"{counted(own.later, 'row')} ({percent(now)}), against {own.earlier:,} ({percent(was)})."
-    )
-    if not (own.new and own.still and own.gone):
+    text = f"{counted(now, 'row')} ({percent(now / changes.later.rows_used)}), "
+    text += f"against {was:,} ({percent(was / changes.earlier.rows_used)})."
+    if not (outliers.new and outliers.still and outliers.gone):
         return text
-    groups = {"New": own.new, "Still there": own.still, "Gone": own.gone}
+    groups = {"New": outliers.new, "Still there": outliers.still, "Gone": outliers.gone}
     text += "".join(f" {title}: {_ids(ids)}." for title, ids in groups.items())
-    if absent := own.gone_from_the_data:
+    if absent := outliers.gone_from_the_data:
         verb = "is" if absent == 1 else "are"
         text += f" Of the former outliers, {absent:,} {verb} no longer among the rows analysed."
     return text
 
 
-def _ids(own: IdList) -> str:
-    if own.count <= _NAMED_IDS:
-        return listed(own.ids) or "none"
-    return f"{own.count:,}, led by {listed(own.ids[:3])}"
+def _ids(ids: IdList) -> str:
+    if ids.count <= _NAMED_IDS:
+        return listed(ids.ids) or "none"
+    return f"{ids.count:,}, led by {listed(ids.ids[:3])}"
 
 
 def _rule_sentence(rule: ChangeRule, limit: float | None) -> str:
@@ -157,7 +154,7 @@ def _about_meaning(pair: Pair) -> Iterator[tuple[str, str]]:
         yield "event_swapped", text + ending
     if pair.differs("distribution") or pair.differs("link"):
         was, now = (
-            f"{distribution_in_words(own.distribution)} ({own.link} link)" for own in (old, new)
+            f"{distribution_in_words(data.distribution)} ({data.link} link)" for data in (old, new)
         )
         effect = "are on different scales, and are not tested"
         effect = effect if pair.differs("link") else "keep their meaning"
@@ -168,10 +165,10 @@ def _about_meaning(pair: Pair) -> Iterator[tuple[str, str]]:
         "Added": [name for name in new.predictors if name not in shared],
         "Dropped": [name for name in old.predictors if name not in shared],
         "A category in only one": [
-            own for own in shared if (own in old.levels) != (own in new.levels)
+            name for name in shared if (name in old.levels) != (name in new.levels)
         ],
     }
-    if text := "".join(f"{title}: {listed(own)}. " for title, own in groups.items() if own):
+    if text := "".join(f"{title}: {listed(some)}. " for title, some in groups.items() if some):
         text += "A coefficient is an effect given the other predictors, so none is tested."
         yield "predictors_differ", f"The predictors differ. {text}"
     for when, result in (("earlier", pair.earlier), ("later", pair.later)):
@@ -180,7 +177,7 @@ def _about_meaning(pair: Pair) -> Iterator[tuple[str, str]]:
 
 
 def _about_coding(pair: Pair, changes: Changes) -> Iterator[tuple[str, str]]:
-    if pair.obstacle or not any(own.intercept for own in changes.models):
+    if pair.obstacle or not any(model.intercept for model in changes.models):
         return
     if names := sorted(pair.new_references - pair.recoded):
         text = f"The reference level of {listed(names)} differs. Earlier coefficients are moved to "
@@ -205,7 +202,7 @@ def _about_method(pair: Pair, changes: Changes) -> Iterator[tuple[str, str]]:
             rows = len(result.points.row)
             text = f"The {when} result is from an older version. It lacks profiles of its rows, so "
             text += f"drift is judged on its {rows:,} plotted rows of {result.data.rows_used:,}."
-            if not any(own.errors for own in result.models):
+            if not any(model.errors for model in result.models):
                 text += " Its standard errors are classical, and its outliers were judged by the "
                 text += "normal law, which flags more. Analyse its data again for like with like."
             yield "older_result", text
@@ -222,7 +219,7 @@ def _about_method(pair: Pair, changes: Changes) -> Iterator[tuple[str, str]]:
     if changes.drift_unknown:
         text = f"The drift of {listed(changes.drift_unknown)} is unknown: the results do not "
         yield "drift_unknown", f"{text}describe it alike."
-    if any(own.outliers.new is None and own.outliers.later for own in changes.models):
+    if any(model.outliers.new is None and model.outliers.later for model in changes.models):
         yield "no_shared_id", "Outliers are only counted: matching them needs one `id` in both."
     if changes.earlier.data_sha256 == changes.later.data_sha256:
         yield "same_data", "Both results are of the same data."

@@ -11,27 +11,22 @@ _NOTABLE_MIX = 0.1  # A smaller change in the expected loss would not alter the 
 _LARGE_LOSS_RATIO = 2  # A loss this large is never called none, even if it may be chance.
 
 
+def _of_the_mean(share: float) -> str:
+    return f"{percent(abs(share))} of the response's mean size"
+
+
 def _faults(whole: Bias) -> str:
     faults = []
     if whole.biased:
         is_high = (whole.mean_predicted or 0.0) > (whole.mean_observed or 0.0)
-        size = (
-            ""
-            if whole.share is None
-            else f", a gap of {percent(abs(whole.share))} of the response's mean size"
-        )
+        size = "" if whole.share is None else f", a gap of {_of_the_mean(whole.share)}"
         faults.append(
             f"The predictions are too {'high' if is_high else 'low'}: they average "
             f"{figure(whole.mean_predicted)} against {figure(whole.mean_observed)} observed{size}."
         )
     if whole.miscalibrated and whole.slope is not None:
-        way = (
-            "vary too little"
-            if whole.slope > 1
-            else "vary too much"
-            if whole.slope > 0
-            else "point the wrong way"
-        )
+        too_much = "vary too much" if whole.slope > 0 else "point the wrong way"
+        way = "vary too little" if whole.slope > 1 else too_much
         faults.append(
             f"{'They' if faults else 'The predictions'} {way}: the calibration slope is "
             f"{whole.slope:.2f}, where 1 is right."
@@ -55,19 +50,14 @@ def deployed_sentence(deployed: Deployed) -> str:
     text = bias_sentence(deployed.bias, deployed.bias_without_outliers)
     if deployed.coefficients is None:
         return text
-    differing = sorted(
-        (item for item in deployed.coefficients.items() if item[1].differs),
-        key=lambda item: -abs(item[1].t or 0.0),
-    )
-    if not differing:
+    checks = {term: check for term, check in deployed.coefficients.items() if check.differs}
+    if not (terms := sorted(checks, key=lambda term: -abs(checks[term].t or 0.0))):
         return f"{text} The data agree with every coefficient."
-    name, check = differing[0]
-    which = f"for {quoted(name)} " * (len(differing) > 1)
+    worst, several = checks[terms[0]], len(terms) > 1
     return (
-        f"{text} The data disagree with the "
-        f"{'coefficients' if differing[1:] else 'coefficient'} of "
-        f"{listed([term for term, _ in differing])}: {which}they give "
-        f"{figure(check.estimate)}, not {figure(check.given)}."
+        f"{text} The data disagree with the coefficient{'s' * several} of {listed(terms)}: "
+        f"{f'for {quoted(terms[0])} ' * several}they give {figure(worst.estimate)}, not "
+        f"{figure(worst.given)}."
     )
 
 
@@ -75,11 +65,8 @@ def miss_sentence(name: str, finding: PredictorFinding, levels: list[str] | None
     """A fixed model's verdict is on what a predictor adds to the prediction."""
     if finding.all_rows and finding.all_rows.p is None:
         return f"{quoted(name)} cannot add to the prediction, which all but determines it."
-    lead = (
-        "The model misses something: beyond"
-        if finding.verdict in ("stable", "masked", "sign_change")
-        else "Beyond"
-    )
+    is_missed = finding.verdict in ("stable", "masked", "sign_change")
+    lead = "The model misses something: beyond" if is_missed else "Beyond"
     return f"{lead} its prediction, {verdict_sentence(name, finding, levels)}"
 
 
@@ -90,12 +77,6 @@ def _measure(accuracy: Accuracy, like: Accuracy) -> tuple[str, str]:
     if accuracy.deviance is None:
         return "R²", figure(accuracy.r2)
     return "mean deviance", figure(accuracy.deviance)
-
-
-def notable_mix(held: HoldoutFindings) -> float | None:
-    """The expected loss ratio, if it is far enough from 1 to mention."""
-    ratio = held.expected_loss_ratio
-    return ratio if ratio and abs(ratio - 1) >= _NOTABLE_MIX else None
 
 
 def holdout_sentence(held: HoldoutFindings, development: Score | None) -> str:
@@ -109,14 +90,17 @@ def holdout_sentence(held: HoldoutFindings, development: Score | None) -> str:
         return f"{text}. {bias}"
     text += f". Its mean {'squared error' if accuracy.deviance is None else 'deviance'} there is "
     text += f"{ratio:.2f} times that of the other rows"
-    if expected := notable_mix(held):
+    expected = held.expected_loss_ratio or 1.0
+    if abs(expected - 1) < _NOTABLE_MIX:
+        expected = 1.0
+    else:
         text += f", where its mix of predictions alone would give {expected:.2f}"
     if held.loss_from == "all_rows" and ratio < 1 < (held.trimmed_loss_ratio or 0.0):
         text += f", and {held.trimmed_loss_ratio:.2f} times without the worst rows of each"
     claim = {
         "none": (
             "That may be chance: these rows are too few or too alike to tell."
-            if ratio > _LARGE_LOSS_RATIO * (expected or 1.0)
+            if ratio > _LARGE_LOSS_RATIO * expected
             else "That shows no loss beyond chance."
         ),
         "few_rows": (
@@ -129,19 +113,10 @@ def holdout_sentence(held: HoldoutFindings, development: Score | None) -> str:
 
 
 def accuracy_rule_sentence(rule: RuleOutcome, gate: Gate, model: ModelResult) -> str:
-    where = (
-        "on the holdout"
-        if model.holdout
-        else "on all rows"
-        if model.kind == "fixed"
-        else "out of fold"
-    )
+    unheld = "on all rows" if model.kind == "fixed" else "out of fold"
+    where = "on the holdout" if model.holdout else unheld
     if rule.rule == "max_bias":
-        gap = (
-            "undefined"
-            if rule.value is None
-            else f"{percent(rule.value)} of the response's mean size"
-        )
+        gap = "undefined" if rule.value is None else _of_the_mean(rule.value)
         return f"The bias {where} is {gap}, and the limit is {percent(gate.max_bias or 0.0)}."
     name, least = ("R²", gate.min_r2) if rule.rule == "min_r2" else ("AUC", gate.min_auc)
     return f"The {name} {where} is {figure(rule.value)}, and must be at least {least:g}."

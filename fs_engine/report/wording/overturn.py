@@ -18,30 +18,23 @@ def overturn_rule_sentence(name: str, gate: Gate, model: ModelResult) -> str:
 
 
 def overturn_sentence(subject: str, overturn: Overturn, rows: int) -> str:
-    within = f"up to {overturn.limit:,} of the {rows:,} rows"
-    if overturn.significance:
-        reversal = f"No set of up to {overturn.limit:,} was found that reverses its sign."
-        if overturn.sign:
-            reversal = (
-                f"Removing {overturn.sign.count:,} reverses its sign{_beside_clean(overturn.sign)}."
-            )
+    ending, sign, limit = overturn.significance, overturn.sign, f"up to {overturn.limit:,}"
+    within = f"{limit} of the {rows:,} rows"
+    reversal = f"no set of {limit if ending else within} was found that reverses its sign"
+    if sign:
+        reversal = f"removing {sign.count:,} reverses its sign{_beside_clean(sign)}"
+    if ending:
         text = (
-            f"Removing {overturn.significance.count:,} of the {rows:,} rows ends the significance of "
-            f"{subject}{_beside_clean(overturn.significance)}. {reversal}"
+            f"Removing {ending.count:,} of the {rows:,} rows ends the significance of "
+            f"{subject}{_beside_clean(ending)}. {reversal.capitalize()}."
         )
     elif overturn.significant:
         text = f"No set of {within} was found that ends the significance of {subject}."
     else:
-        reversal = f"no set of {within} was found that reverses its sign"
-        if overturn.sign:
-            reversal = (
-                f"removing {overturn.sign.count:,} reverses its sign{_beside_clean(overturn.sign)}"
-            )
         text = f"On all {rows:,} rows {subject} is not significant, and {reversal}."
-    by_groups = (
-        _by_groups(kind, groups, overturn.significant) for kind, groups in overturn.groups.items()
-    )
-    return " ".join([text, *by_groups])
+    for kind, groups in overturn.groups.items():
+        text += f" {_by_groups(kind, groups, overturn.significant)}"
+    return text
 
 
 def needed_if_clean(removal: OverturningSet) -> str:
