@@ -8,7 +8,7 @@ import polars as pl
 
 from fs_engine.api.predicting import Predictions, predictions_of
 from fs_engine.design import Design, build_design
-from fs_engine.design.outcome import is_same_value
+from fs_engine.design.outcome import as_text, is_same_value
 from fs_engine.errors import InputError
 from fs_engine.families.fixed.event import with_predicted_event
 from fs_engine.numerics.arrays import Floats
@@ -58,13 +58,15 @@ def with_fitted_models(
         ]
         design = with_predicted_event(design, asked.model_copy(update={"models": others}))
         asked = asked.model_copy(update={"event": design.outcome.event})
+    codes = table.label_codes(design.response)
     columns = [
-        pl.Series(name, _as_means(predicted[name], design), nan_to_null=True) for name in predicted
+        pl.Series(name, _as_means(predicted[name], design, codes), nan_to_null=True)
+        for name in predicted
     ]
     return table.with_columns(columns), asked
 
 
-def _as_means(predicted: Predictions, design: Design) -> Floats:
+def _as_means(predicted: Predictions, design: Design, codes: Mapping[Any, float]) -> Floats:
     """For every row of the table, the expected response: with its offset, and of its event."""
     outcome, values = design.outcome, predicted.values
     if outcome.event is None:
@@ -73,11 +75,10 @@ def _as_means(predicted: Predictions, design: Design) -> Floats:
         _check_scale(predicted.kind, values[design.rows], design)
         return values
     # A model of zeros and ones predicts their mean.
-    chance_of = predicted.chance_of or (
-        outcome.non_event if outcome.event in ("0", "false") else outcome.event
-    )
-    for value, chances in ((outcome.event, values), (outcome.non_event, 1 - values)):
-        if is_same_value(str(value), str(chance_of)):
+    event, other = (as_text(codes.get(name, name)) for name in (outcome.event, outcome.non_event))
+    chance_of = predicted.chance_of or (other if event in ("0", "false") else event)
+    for value, chances in ((event, values), (other, 1 - values)):
+        if is_same_value(value, as_text(codes.get(chance_of, chance_of))):
             return chances
     message = f"{predicted.kind} has the class {quoted(chance_of)}"
     raise InputError(f"{message}, which is no value of {quoted(design.response)}.", "models")

@@ -11,6 +11,7 @@ import polars as pl
 from fs_engine.errors import InputError
 from fs_engine.result.base import Note, Record
 from fs_engine.result.data import ColumnProfile, TableProfile
+from fs_engine.tables.numbers import is_number
 
 _SIGNATURE = b"FSTABLE"
 _STORED_VERSION = 1  # Rises when an earlier release could not read the layout.
@@ -61,6 +62,11 @@ class Table:
         """A column that serves as a label, in which 007 is not 7."""
         width = self.reading.padded.get(name)
         return self.frame[name].cast(pl.String).str.zfill(width) if width else self.frame[name]
+
+    def label_codes(self, name: str) -> dict[str, float]:
+        """The number behind each value label, unless the label could be taken for a number."""
+        codes = self.reading.codes.get(name, {})
+        return {label: code for label, code in codes.items() if not is_number(label)}
 
     def with_columns(
         self, columns: Sequence[pl.Series], notes: Mapping[str, list[Note]] | None = None

@@ -12,8 +12,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pandas.io.sas.sas_constants import sas_date_formats, sas_datetime_formats
+from sklearn.linear_model import LogisticRegression
 
 from fs_engine import InputError
+from fs_engine.api.fitted import with_fitted_models
 from fs_engine.design import build_design
 from fs_engine.spec import Spec
 from fs_engine.tables import ReadLimits, Table, as_table, read_table
@@ -230,6 +232,16 @@ def test_an_event_is_shown_by_its_label_and_asked_for_by_either(kind, codes, by_
         assert outcome.y.tolist() == [0, 0, 1] * 12
     with pytest.raises(InputError, match="'Late'"):
         design_of(table, event=5)
+
+
+@pytest.mark.parametrize("classes", [[1, 1, 2], ["Paid", "Paid", "Late"]])
+def test_a_classifier_may_know_a_labelled_response_by_code_or_by_label(classes, tmp_path):
+    frame = pd.DataFrame({"x": X, "y": [1, 1, 2] * 12})
+    labels = {"y": {1: "Paid", 2: "Late"}}
+    table = read_table(packaged("dta", frame, tmp_path, variable_value_labels=labels))
+    model = LogisticRegression().fit(frame[["x"]], classes * 12)
+    with_chances, _ = with_fitted_models(table, {"response": "y", "models": [model]})
+    assert with_chances.frame[:, -1].mean() == pytest.approx(1 / 3, abs=0.01)
 
 
 def tarred(mode, **files):

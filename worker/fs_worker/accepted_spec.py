@@ -5,6 +5,7 @@ from contextlib import suppress
 from pydantic_core import from_json
 
 from fs_engine.design import build_design
+from fs_engine.design.outcome import as_text
 from fs_engine.errors import InputError
 from fs_engine.pipeline.deployment import as_deployed
 from fs_engine.release import RELEASE
@@ -36,7 +37,9 @@ def _event_of_second_release(table: Table, spec: Spec) -> str | None:
     if outcome.event is None or outcome.non_event is None:
         return None
     events = int(outcome.y.sum())
-    rows = {outcome.event: events, outcome.non_event: len(outcome.y) - events}
+    codes = table.label_codes(design.response)
+    event, other = (as_text(codes.get(name, name)) for name in (outcome.event, outcome.non_event))
+    rows = {event: events, other: len(outcome.y) - events}
     is_number = all(value.lstrip("-").replace(".", "", 1).isdecimal() for value in rows)
     first, last = sorted(rows, key=float) if is_number else sorted(rows)
     is_flag = (first, last) in (("0", "1"), ("false", "true"))
