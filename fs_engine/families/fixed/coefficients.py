@@ -47,7 +47,7 @@ def with_absent_levels(table: Table, design: Design, given: Mapping[str, float])
     matched = _matched(design, given, _effects(design)[0])
     if not (unused := [name for name in given if name not in matched]):
         return design
-    text = f"No row has the level of {listed(unused)}, so the model is not tested there."
+    text = f"No row used has the level of {listed(unused)}, so the model is not tested there."
     return replace(design, notes=(*design.notes, Note(code="coefficient_unused", text=text)))
 
 

@@ -146,3 +146,13 @@ def test_a_coefficient_may_be_of_a_level_that_the_period_lacks(given, columns, s
 def test_a_misspelt_coefficient_is_still_refused(levels, cause):
     with pytest.raises(InputError, match=cause):
         priced({"intercept": 50, "x": 2} | levels, {"zone": ZONE})
+
+
+def test_a_holdout_has_the_event_of_the_other_rows():
+    columns = loans(0.4) | {"held": np.arange(N) < 200}
+    columns["pd"][:200] = 1 - columns["pd"][:200]
+    result = judged(columns, holdout={"column": "held", "value": True})
+    assert (result.data.event, codes_of(result)) == ("bad", ["event_from_predictions"])
+    assert result.models[0].holdout.accuracy.auc == pytest.approx(
+        roc_auc_score(columns["y"][:200] == "bad", columns["pd"][:200])
+    )
