@@ -35,10 +35,11 @@ from fs_engine.pipeline.naming import named_rows, shares_of_total
 from fs_engine.pipeline.parts import Outputs, Part
 from fs_engine.pipeline.provenance import statistics_sha256, versions
 from fs_engine.pipeline.searches import ModelSearches
-from fs_engine.pipeline.sharing import Sharing
+from fs_engine.pipeline.sharing import Segments, segment_parts
 from fs_engine.result import ModelResult, Provenance, Result
 from fs_engine.result.data import Source
 from fs_engine.result.findings import GateOutcome, Score
+from fs_engine.result.segments import Segment
 from fs_engine.spec import Spec, Start, parse_spec
 from fs_engine.tables import Table
 
@@ -59,7 +60,8 @@ class Plan:
     monitoring: Monitoring
     deployments: list[Deployment]
     """One for each of `models`."""
-    sharing: Sharing
+    segments: dict[str, Part[Segments]]
+    """By the key of a model or a contest. Empty if they are switched off."""
     shares: pl.Series | None
     """Each position's share of the response's total."""
 
@@ -72,7 +74,7 @@ class Plan:
             *(contest.part for contest in self.contests),
             *(part for own in self.deployments for part in own.parts.values()),
             *self.monitoring.parts,
-            *self.sharing.parts.values(),
+            *self.segments.values(),
         ]
 
     @property
@@ -109,7 +111,7 @@ class Plan:
             models=models,
             scorecard=scores,
             comparisons=[
-                outputs.of(part).model_copy(update={"segments": self.sharing.of(part.key, outputs)})
+                outputs.of(part).model_copy(update={"segments": self._segments(part.key, outputs)})
                 for part in (contest.part for contest in self.contests)
             ],
             gate=self._gate(outputs, models, scores),
@@ -127,7 +129,7 @@ class Plan:
 
     def _model_result(self, deployment: Deployment, outputs: Outputs, plotted: Ints) -> ModelResult:
         conclusions, searches = deployment.conclusions, deployment.conclusions.model
-        curves, segments = conclusions.curves(outputs), self.sharing.of(searches.key, outputs)
+        curves, segments = conclusions.curves(outputs), self._segments(searches.key, outputs)
         model = ModelResult(
             **dict(searches.result(outputs, plotted, curves, conclusions.regression(outputs))),
             **dict(conclusions.findings(outputs, curves), segments=segments),
@@ -136,6 +138,9 @@ class Plan:
         )
         named = named_rows(self.design, self.shares, searches.reported(outputs), model)
         return model.model_copy(update={"named_rows": named})
+
+    def _segments(self, key: str, outputs: Outputs) -> list[Segment]:
+        return outputs.of(self.segments[key]).root if self.segments else []
 
     def _gate(
         self, outputs: Outputs, models: list[ModelResult], scores: list[Score]
@@ -208,9 +213,9 @@ def prepare(
         contests,
         monitoring,
         [Deployment(own, held) for own in conclusions],
-        Sharing.plan(Describer(table, design, filled.seed, quotable), conclusions, contests)
+        segment_parts(Describer(table, design, filled.seed, quotable), conclusions, contests)
         if filled.findings.segments
-        else Sharing({}),
+        else {},
         shares_of_total(table, original),
     )
 

@@ -1,9 +1,8 @@
 """The parts that find what sets of rows share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from pydantic import BaseModel
+from pydantic import RootModel
 
 from fs_engine.findings.segments.describer import Describer
 from fs_engine.numerics.progress import Progress
@@ -14,27 +13,15 @@ from fs_engine.pipeline.searches import MainSearch
 from fs_engine.result.findings import Comparison
 from fs_engine.result.segments import Segment, SetKind
 
-
-class Segments(BaseModel):
-    found: list[Segment]
+Segments = RootModel[list[Segment]]
 
 
-@dataclass(frozen=True)
-class Sharing:
-    parts: dict[str, Part[Segments]]
-    """By the key of a model or a contest. Empty if segments are switched off."""
-
-    @classmethod
-    def plan(
-        cls, describer: Describer, models: Sequence[Conclusions], contests: Sequence[Contest]
-    ) -> "Sharing":
-        return cls(
-            {model.model.key: _of_model(describer, model) for model in models}
-            | {contest.part.key: _of_contest(describer, contest) for contest in contests}
-        )
-
-    def of(self, key: str, outputs: Outputs) -> list[Segment]:
-        return outputs.of(self.parts[key]).found if self.parts else []
+def segment_parts(
+    describer: Describer, models: Sequence[Conclusions], contests: Sequence[Contest]
+) -> dict[str, Part[Segments]]:
+    """By the key of the model or the contest."""
+    parts = {model.model.key: _of_model(describer, model) for model in models}
+    return parts | {contest.part.key: _of_contest(describer, contest) for contest in contests}
 
 
 def _seconds(describer: Describer, sets: int) -> float:
@@ -42,34 +29,36 @@ def _seconds(describer: Describer, sets: int) -> float:
     return 1e-8 * rows * columns + sets * (5e-4 + 3e-8 * min(rows, 5_000) * columns)
 
 
-def _of_model(describer: Describer, own: Conclusions) -> Part[Segments]:
+def _of_model(describer: Describer, conclusions: Conclusions) -> Part[Segments]:
+    model = conclusions.model
+
     def work(outputs: Outputs, progress: Progress) -> Segments:
-        main, sets = outputs.of(own.model.main).screening, own.deciding_rows(outputs)
+        main, sets = outputs.of(model.main).screening, conclusions.deciding_rows(outputs)
         # An event can be outlying only where it is thought unlikely. A count can be anywhere.
-        is_binomial = describer.design.outcome.distribution == "binomial"
-        found = describer.segments("outliers", main.outliers, main.fitted if is_binomial else None)
+        chances = main.fitted if describer.design.outcome.distribution == "binomial" else None
+        segments = describer.segments("outliers", main.outliers, chances)
         for done, (term, name, positions) in enumerate(sets):
             progress(done / len(sets))
-            found += describer.segments(name, positions, main.fitted, term)
-        return Segments(found=found)
+            segments += describer.segments(name, positions, main.fitted, term)
+        return Segments(segments)
 
-    seconds = _seconds(describer, 1 + len(own.model.design.terms))
-    needs = (own.model.main, *own.deciding_parts)
-    return Part(f"{own.model.key}/segments", Segments, work, seconds, needs)
+    seconds = _seconds(describer, 1 + len(model.design.terms))
+    needs = (model.main, *conclusions.deciding_parts)
+    return Part(f"{model.key}/segments", Segments, work, seconds, needs)
 
 
-def _of_contest(describer: Describer, own: Contest) -> Part[Segments]:
+def _of_contest(describer: Describer, contest: Contest) -> Part[Segments]:
     def work(comparison: Comparison, main: MainSearch, _: Progress) -> Segments:
         sets: dict[SetKind, list[int]] = {}
         if comparison.better == "challenger":
             sets["gain"] = comparison.rows
         if comparison.overturn and (overturning := comparison.overturn.significance):
             sets["significance"] = overturning.rows
-        found = []
+        segments = []
         for of, rows in sets.items():
             positions = describer.design.positions_at(rows)
-            found += describer.segments(of, positions, main.screening.fitted)
-        return Segments(found=found)
+            segments += describer.segments(of, positions, main.screening.fitted)
+        return Segments(segments)
 
-    key, seconds = f"{own.part.key}/segments", _seconds(describer, 2)
-    return part(key, Segments, work, seconds, own.part, own.baseline.model.main)
+    key, seconds = f"{contest.part.key}/segments", _seconds(describer, 2)
+    return part(key, Segments, work, seconds, contest.part, contest.baseline.model.main)
