@@ -11,7 +11,7 @@ from fs_engine.charts.lines import overlaid, panels
 from fs_engine.charts.numbers import Span, defined, has_values
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Series
-from fs_engine.result.display import FRAGILE, for_display, is_straight, moves_at_refits
+from fs_engine.result.display import FRAGILE, for_display, moves_at_refits
 from fs_engine.result.search import DeletionSeries
 
 _MOST_NAMED_CURVES = 16  # More labels would crowd the right margin.
@@ -116,7 +116,7 @@ def _tested_by_f(result: Result, model: ModelResult) -> list[str]:
     return [
         name
         for name in for_display(model, MOST_PANELS)
-        if (not is_straight(model) or len(result.data.coefficients_of(name)) > 1)
+        if (not model.straight or len(result.data.coefficients_of(name)) > 1)
         and has_values(model.deletion_t[name].f)
     ]
 

@@ -156,7 +156,3 @@ def overturns_of(result: Result) -> Iterator[tuple[str, str | None, dict[str, Ov
 def remote_count(model: ModelResult) -> int:
     """A nonlinear model sets remote rows aside predictor by predictor: then the most for any."""
     return max((term.remote_count for term in model.predictors.values()), default=0)
-
-
-def is_straight(model: ModelResult) -> bool:
-    return model.straight

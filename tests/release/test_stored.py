@@ -76,6 +76,18 @@ def test_the_key_still_opens_its_project_alone(store):
     assert labelled == {ids[name] for name in names}
 
 
+def test_a_stored_result_is_served_upgraded_with_its_spec_as_stored(store):
+    for search in store.finished.values():
+        path = f"/searches/{search}"
+        old, result = store.answers[f"{path}/result"], store.api.get(f"{path}/result").json()
+        in_python = Result.model_validate(old).model_dump(mode="json")["findings"]
+        for served in (result, store.api.get(f"{path}/findings").json()):
+            assert (served["format_version"], served["findings"]) == (2, in_python)
+        assert result["provenance"]["date"]
+        added = result["provenance"]["spec"].keys() - old["provenance"]["spec"].keys()
+        assert added <= {"distribution"}
+
+
 def test_the_api_still_gives_every_value_that_it_gave(store):
     now = {path: store.api.get(path).raise_for_status().json() for path in store.answers}
     assert losses(store.answers, now) == []

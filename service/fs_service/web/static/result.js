@@ -158,6 +158,7 @@ function findings(result) {
     "Findings",
     overview.gate &&
       element("div.gate", element("h3", "Gate: ", tag(overview.gate)), tableFigure(result, "gate")),
+    overview.gate && element("h3", "By severity"),
     element("dl.findings", overview.findings.map(entry)),
     element("details.guide", element("summary", "What the verdicts mean"), element("p", GUIDE)),
     several && tableFigure(result, "scorecard"),
