@@ -32,7 +32,7 @@ def family_of(
 ) -> "Family":
     """The family for an entry of a spec's `models`, or for a scikit-learn estimator.
 
-    Such an estimator gets its data laid out like the caller's `X`: see `Layout`. With no
+    Such an estimator gets its data laid out like the caller's `X`: see `CallerLayout`. With no
     distribution, the model gets one that it can fit. Raises InputError for an unknown
     estimator, for parameters that it refuses, or for a distribution that it cannot fit.
     """
@@ -74,12 +74,12 @@ def _estimator(
     model: object, X: Any, deleted: tuple[int, float] | None, distribution: "Likelihood | None"
 ) -> "Family":
     from fs_engine.families.base import Family
-    from fs_engine.families.estimator.family import EstimatorFamily, Layout, NamedFamily
+    from fs_engine.families.estimator.family import CallerLayout, EstimatorFamily, NamedFamily
     from fs_engine.families.listing import entry_named
     from fs_engine.likelihoods import likelihood_named
 
     if not isinstance(model, EstimatorSpec):
-        layout = Layout(X.columns if hasattr(X, "iloc") and X.ndim == 2 else None, deleted)
+        layout = CallerLayout(X.columns if hasattr(X, "iloc") and X.ndim == 2 else None, deleted)
         return EstimatorFamily(model, RegressorOptions(), distribution, layout)
     entry = entry_named(model.estimator, distribution.name if distribution else None)
     if isinstance(entry.build, type) and issubclass(entry.build, Family):

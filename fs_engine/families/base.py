@@ -42,7 +42,7 @@ class Family(ABC):
     has_coefficients = False
     """Whether it has a regression table."""
     is_straight = False
-    """Whether a term enters as it is. If not, it is tested with a spline, and against bends."""
+    """Whether it is linear in its terms. If not, a term's test and controls have splines."""
     shares_fits = False
     """Whether fits with different terms share their work, and so cost little."""
     takes_weights = False

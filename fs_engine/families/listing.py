@@ -48,7 +48,7 @@ def entry_named(name: str, distribution: DistributionName | None = None) -> Entr
         message = f"There is no estimator {name!r}. {hint}The estimators are {', '.join(entries)}."
         raise InputError(message, "models")
     if distribution and distribution not in entries[name].losses:
-        able = [own.name for own in entries.values() if distribution in own.losses]
+        able = [entry.name for entry in entries.values() if distribution in entry.losses]
         closest = get_close_matches(name, able, n=3, cutoff=0.0)
         raise InputError(
             f"{name} cannot fit this response, whose distribution is {distribution}. Use "

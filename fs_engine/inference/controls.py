@@ -17,21 +17,21 @@ from fs_engine.numerics.scaling import standardised
 from fs_engine.numerics.splines import cubes_past
 from fs_engine.numerics.whitening import whitening
 
-PREDICTED_COLUMNS = 3
+PREDICTED_COLUMNS = 3  # Of a term: the number itself and its two spline columns.
 
-_ROWS_TO_FIT = 50_000
-_MOST_KNOTS = 7
-_MOST_COLUMNS = 200
-_ROWS_A_COLUMN = 6
+_MOST_ROWS_FITTED = 50_000  # Bounds the memory of the controls, at 80 MB.
+_MOST_CONTROL_KNOTS = 7  # For one predictor. The splines have no penalty, so they are kept coarse.
+_MOST_NONLINEAR_COLUMNS = 200  # A fit costs their square.
+_ROWS_A_NONLINEAR_COLUMN = 6  # Leaves half the rows most of their degrees of freedom.
 
 
 def control_count(rows: int, columns: int) -> int:
     """The most that `fixed_controls` gives."""
-    bends = columns * (_MOST_KNOTS + 2) + columns * (columns - 1) // 2
-    return 1 + columns + min(bends, rows // _ROWS_A_COLUMN, _MOST_COLUMNS)
+    nonlinear = columns * (_MOST_CONTROL_KNOTS + 2) + columns * (columns - 1) // 2
+    return 1 + columns + min(nonlinear, rows // _ROWS_A_NONLINEAR_COLUMN, _MOST_NONLINEAR_COLUMNS)
 
 
-def _bends(values: Floats, count: int) -> list[Floats]:
+def _spline_columns(values: Floats, count: int) -> list[Floats]:
     """A cubic spline's columns beyond the linear one, with knots at quantiles."""
     knots = np.unique(np.quantile(values, np.linspace(0, 1, max(count, 2))[1:-1], method="lower"))
     outwards = *cubes_past(-values, -knots[knots <= 0]).T, *cubes_past(values, knots[knots > 0]).T
@@ -39,7 +39,7 @@ def _bends(values: Floats, count: int) -> list[Floats]:
 
 
 def fixed_controls(X: Floats, is_straight: bool = False) -> Floats:
-    """The controls that do not depend on the subset. A straight model's have no bends."""
+    """The controls that do not depend on the subset. A linear model's have no splines."""
     return np.column_stack(list(islice(_columns(X), 1 + X.shape[1] if is_straight else None)))
 
 
@@ -56,9 +56,9 @@ def _columns(X: Floats) -> Iterator[Floats]:
     pairs = list(combinations(curved, 2))
     if len(pairs) > room - 4 * len(curved):
         pairs = []
-    each = min((room - len(pairs)) // max(len(curved), 1), _MOST_KNOTS + 2)
+    spline_width = min((room - len(pairs)) // max(len(curved), 1), _MOST_CONTROL_KNOTS + 2)
     for column in curved:
-        yield from _bends(column, each)
+        yield from _spline_columns(column, spline_width)
     yield from (a * b for a, b in pairs)
 
 
@@ -78,9 +78,8 @@ def leverage_on(controls: Floats, rows: Flags) -> Floats:
 def informative(predictions: Floats, targets: Floats) -> Flags:
     """Which out-of-fold predictions to use. Both arguments are what the other controls leave.
 
-    Of a prediction that knows no more than those controls, what they leave is the imprint of
-    leaving rows out: a copy of the target's own noise, reversed. As a control it would absorb any
-    effect. Its sign gives it away.
+    If a prediction adds nothing to those controls, its residual is negatively correlated with the
+    target's noise, an artefact of leaving rows out. As a control it would absorb any effect.
     """
     return np.asarray(np.sum(predictions * targets, axis=0) > 0)
 
@@ -93,8 +92,8 @@ def smooth_predictions(X: Floats, added: Floats, progress: Progress) -> Floats:
     """
     targets = added[:, :PREDICTED_COLUMNS]
     rows = np.flatnonzero(~is_wild(np.column_stack([X, targets])))
-    if len(rows) > _ROWS_TO_FIT:
-        rows = np.random.default_rng(0).choice(rows, _ROWS_TO_FIT, replace=False)
+    if len(rows) > _MOST_ROWS_FITTED:
+        rows = np.random.default_rng(0).choice(rows, _MOST_ROWS_FITTED, replace=False)
 
     def columns() -> Iterator[Floats]:
         for column in _columns(X):

@@ -22,12 +22,12 @@ NORMAL_DF = 1e9
 """The degrees of freedom of a test whose dispersion is known."""
 _BANDWIDTH = 1.3
 """Times the root of the number of periods (Lazarus, Lewis, Stock and Watson, 2018)."""
-_PERIODS_OF_A_SERIES = 30
+_LEAST_SERIAL_PERIODS = 30  # Fewer are too few for a bandwidth, and are clusters instead.
 
 
 @dataclass(frozen=True, eq=False)
 class Covariance:
-    """Which errors may be alike. With nothing said, they are independent with one variance."""
+    """Which errors may be correlated. By default they are independent with one variance."""
 
     kind: CovarianceKind = "classical"
     clusters: Ints | None = None
@@ -43,8 +43,7 @@ class Covariance:
         count = 0 if periods is None else int(periods[-1] - periods[0]) + 1
         if periods is None or count == 1:
             return cls("hc3" if clusters is None else "cluster", clusters)
-        # A few periods with many rows each are a panel's, too short for any bandwidth.
-        is_serial = count >= min(_PERIODS_OF_A_SERIES, len(periods) / 2)
+        is_serial = count >= min(_LEAST_SERIAL_PERIODS, len(periods) / 2)
         if clusters is None:
             return cls("hac" if is_serial else "cluster", None, periods, None, is_serial)
         cells = np.unique(clusters * count + periods - periods[0], return_inverse=True)[1]
@@ -103,30 +102,30 @@ class Sandwich:
 
     def adjustment(self, columns: Floats) -> Adjustment:
         """For orthonormal columns, one in each row, that are orthogonal to the other regressors."""
-        own, count = self._covariance, len(columns)
-        if own.kind == "classical" or not self._residual.any():
+        covariance, count = self._covariance, len(columns)
+        if covariance.kind == "classical" or not self._residual.any():
             return Adjustment(1.0, count, self._df, "classical")
-        kind: CovarianceKind = own.kind
-        if own.periods is None:
+        kind: CovarianceKind = covariance.kind
+        if covariance.periods is None:
             variance, df = self._jackknife(columns, "clusters")
         else:
             first = within = _Sums(np.eye(count), np.inf)
-            if own.kind != "hac":
+            if covariance.kind != "hac":
                 first = self._jackknife(columns, "clusters")
-                within = first if own.clusters is None else self._jackknife(columns, "cells")
+                within = first if covariance.clusters is None else self._jackknife(columns, "cells")
                 # So that the total is no less than the variance by time alone.
                 within = min(within, first, key=lambda sums: np.trace(sums.variance))
             in_time = (
-                self._windows(columns, own.periods)
-                if own.is_serial
+                self._windows(columns, covariance.periods)
+                if covariance.is_serial
                 else self._jackknife(columns, "periods")
             )
             # What time adds is never negative, which also guards a dummy for a short spell.
             extra = in_time.variance - within.variance
             extra *= np.trace(extra) > 0
             variance, df = first.variance + extra, in_time.df
-            if own.kind != "hac":
-                df = _two_way_df(columns, own.periods, first, _Sums(extra, df))
+            if covariance.kind != "hac":
+                df = _two_way_df(columns, covariance.periods, first, _Sums(extra, df))
             elif not extra.any():
                 kind = "classical"
         total = max(float(np.trace(variance)), 1e-30)
@@ -146,7 +145,7 @@ class Sandwich:
         residual, alone = self._left_out[by]
         scores, typical = columns * residual, 1.0
         if groups is None:
-            # A few rows with most of the leverage say little of their own variance.
+            # The effective number of rows: small where a few have most of the leverage.
             shares = np.einsum("ij,ij->j", columns, columns)
             variance, df = scores @ scores.T, len(columns) ** 2 / (shares @ shares)
         else:
@@ -156,7 +155,9 @@ class Sandwich:
             if len(alone) and df >= len(alone):
                 totals = _sums(self._errors[None], groups)[0]
                 typical = max(np.sum(totals**2 / sizes[sizes > 0]) / (df + 1 - len(alone)), 1.0)
-        if len(alone):  # No cluster shows its own noise there, so it is taken to be the others'.
+        if len(
+            alone
+        ):  # A cluster with its own dummy has no residual, so take the others' variance.
             reach = columns @ self._basis.T @ alone.T
             variance = variance + typical * reach @ reach.T
         return _Sums(variance, df)
@@ -187,15 +188,14 @@ def lags_for(periods: int) -> int:
 
 def _sums(scores: Floats, groups: Ints) -> Floats:
     """Over each group that has a row."""
-    return np.array([np.bincount(groups, own) for own in scores], np.float64)[
-        :, np.bincount(groups) > 0
-    ]
+    sums = np.array([np.bincount(groups, column) for column in scores], np.float64)
+    return sums[:, np.bincount(groups) > 0]
 
 
 def mean_test(values: Floats, covariance: Covariance) -> tuple[float, float]:
     """The t of their mean, and its degrees of freedom."""
     centred, n = values - values.mean(), len(values)
     basis = np.full((1, n), n**-0.5)
-    own = Sandwich(covariance, centred, n - 1, lambda: basis).adjustment(basis)
-    variance = centred @ centred * n / (n - 1) * own.inflation
-    return (float(values.sum() / np.sqrt(variance)) if variance else 0.0), own.df
+    robust = Sandwich(covariance, centred, n - 1, lambda: basis).adjustment(basis)
+    variance = centred @ centred * n / (n - 1) * robust.inflation
+    return (float(values.sum() / np.sqrt(variance)) if variance else 0.0), robust.df

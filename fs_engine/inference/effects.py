@@ -23,7 +23,7 @@ class Effect:
     p_of_t: float = np.nan
     slope: float = np.nan
     straight: bool = True
-    """Whether a straight line gives most of what the term adds."""
+    """Whether the linear column explains at least half of what the term's spline does."""
     shared: float = 0.0
     """The share of a number's variance that the controls explain."""
     adjustment: Adjustment | None = None

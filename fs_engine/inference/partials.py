@@ -38,7 +38,7 @@ class Partial:
     controls: Callable[[], Floats] | None = None
     """One in each row, if the family has them."""
     straight: bool | None = None
-    """Whether a line gives most of what the term adds, where the residuals cannot tell."""
+    """Whether the term's effect is mostly linear, where the residuals cannot tell."""
     given_products: Floats | None = None
     """A likelihood's information, where the residuals' cross-products only estimate it."""
 

@@ -8,9 +8,10 @@ PERSISTENT = 0.6
 """Errors with a larger AR(1) coefficient can stray far enough to be flagged in runs."""
 
 _COEFFICIENTS = np.append(np.arange(-18, 16) / 20, 1 - np.geomspace(0.2, 1e-4, 30))
+# Of neighbouring periods: a sample, for speed, with a standard error under 0.01.
 _MOST_PAIRS = 100_000
-_SPARE_PAIRS = 5
-_RIDGE = 1e-12
+_SPARE_PAIRS = 5  # Beyond the number of predictors, or any coefficient would fit.
+_CHOLESKY_RIDGE = 1e-12  # Keeps the cross-products of collinear unit columns factorable.
 
 
 def autocorrelation(values: Floats) -> float:
@@ -29,8 +30,8 @@ def persistence(X: Floats, residual: Floats, periods: Ints) -> float:
     """The AR(1) coefficient of the errors, from the means of neighbouring periods.
 
     A fit to persistent data takes up much of the errors' wandering, so its residual looks less
-    persistent than they are. Hence Hildreth and Lu's way: for each coefficient on a grid, fit the
-    filtered predictors again, and take the coefficient that leaves least.
+    persistent than they are. Hence Hildreth and Lu's method: refit the filtered data for
+    each coefficient on a grid, and take the one with the least residual sum of squares.
     """
     X, residual = period_means(X, periods), period_means(residual, periods)
     later = np.flatnonzero(np.diff(np.unique(periods)) == 1) + 1
@@ -44,7 +45,7 @@ def persistence(X: Floats, residual: Floats, periods: Ints) -> float:
     now, before = now / sizes, before / sizes
     lagged, tried = now.T @ before, _COEFFICIENTS[:, None, None]
     cross = now.T @ now - tried * (lagged + lagged.T) + tried**2 * (before.T @ before)
-    left = np.linalg.cholesky(cross + _RIDGE * np.eye(len(lagged)))[:, -1, -1]
+    left = np.linalg.cholesky(cross + _CHOLESKY_RIDGE * np.eye(len(lagged)))[:, -1, -1]
     return float(_COEFFICIENTS[left.argmin()])
 
 
@@ -62,6 +63,6 @@ def whitened(values: Floats, coefficient: float, periods: Ints) -> Floats:
     centred: Floats = values - values.mean(axis=0)
     present, place = np.unique(periods, return_inverse=True)
     means, fresh = period_means(centred, periods), np.diff(present, prepend=-2) > 1
-    foretold = coefficient * np.roll(means, 1, axis=0)
-    foretold[fresh] = means[fresh] * (1 - np.sqrt(1 - coefficient**2))
-    return np.asarray(centred - foretold[place])
+    predicted = coefficient * np.roll(means, 1, axis=0)
+    predicted[fresh] = means[fresh] * (1 - np.sqrt(1 - coefficient**2))
+    return np.asarray(centred - predicted[place])

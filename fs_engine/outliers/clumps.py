@@ -10,10 +10,10 @@ from fs_engine.numerics.odd_rows import has_two_values
 from fs_engine.numerics.vectors import smallest
 from fs_engine.outliers.envelopes import bonferroni_bound
 
-_MULTIPLE = 1.5
-_WIDTH = 0.2
-_DENSER = 2.0
-_CENTRAL = 0.8
+_LEAST_LEVERAGE_RATIO = 1.5  # On the rows kept over that on all others; 1 for a lone row.
+_BUNCH_HALF_WIDTH = 0.2  # A share of the median residual. The band below it is as wide.
+_LEAST_DENSITY_RATIO = 2.0  # Of the bunch to that band, which a smooth tail fills more.
+_CENTRAL_SHARE = 0.8  # Of the rows. It leaves out a remote cluster of up to a fifth of them.
 
 
 class Clumps:
@@ -27,12 +27,12 @@ class Clumps:
         self._values, self._whitener = columns.values[:-1], LeastSquares.of(columns).inverse.T
 
     def among(self, flagged: Flags, residual: Floats) -> Ints:
-        own = self._whitener @ self._values.compress(flagged, axis=1)
-        on_all = np.einsum("ij,ij->j", own, own)
-        kept_gram = (1 + 1e-9) * np.eye(len(own)) - own @ own.T
-        on_kept = np.einsum("ij,ij->j", own, np.linalg.inv(kept_gram) @ own)
+        whitened = self._whitener @ self._values.compress(flagged, axis=1)
+        on_all = np.einsum("ij,ij->j", whitened, whitened)
+        kept_gram = (1 + 1e-9) * np.eye(len(whitened)) - whitened @ whitened.T
+        on_kept = np.einsum("ij,ij->j", whitened, np.linalg.inv(kept_gram) @ whitened)
         multiple = on_kept * (1 - on_all) / on_all * (1 - flagged.mean())
-        remote = np.flatnonzero(flagged).compress(multiple > _MULTIPLE)
+        remote = np.flatnonzero(flagged).compress(multiple > _LEAST_LEVERAGE_RATIO)
         return np.concatenate([_bunched(remote, sign * residual) for sign in (-1, 1)])
 
 
@@ -43,7 +43,7 @@ def hidden_clump(columns: Columns, flagged: Flags) -> Ints:
     """
     n, p, none = columns.n, columns.p, np.empty(0, np.int64)
     numbers = columns.values[1:p][~has_two_values(columns.X)]
-    central = smallest(np.einsum("ij,ij->j", numbers, numbers), int(_CENTRAL * n))
+    central = smallest(np.einsum("ij,ij->j", numbers, numbers), int(_CENTRAL_SHARE * n))
     fit = LeastSquares.of(columns, central & ~flagged)
     if not len(numbers) or fit.rows < 2 * p or fit.scale() <= columns.finest_scale:
         return none
@@ -52,19 +52,21 @@ def hidden_clump(columns: Columns, flagged: Flags) -> Ints:
     far = ~central & (np.abs(residual) > bound)
     rows = np.flatnonzero(far)
     rows = rows[np.abs(residual[rows]) > bound * np.sqrt(1 + fit.leverages(far))]
-    bunches = (_bunched(rows, sign * residual) for sign in (-1, 1))
-    return np.concatenate([none, *(own for own in bunches if 2 * flagged[own].sum() < len(own))])
+    sides = (_bunched(rows, sign * residual) for sign in (-1, 1))
+    return np.concatenate([none, *(side for side in sides if 2 * flagged[side].sum() < len(side))])
 
 
 def _bunched(rows: Ints, residual: Floats) -> Ints:
     """Those above the fit, if they lie together with few rows just below them.
 
-    A missing curve also makes candidates of a remote region, but with no such gap.
+    An unmodelled nonlinearity also makes candidates of a remote region, but with no such gap.
     """
     rows = rows[residual[rows] > 0]
     if not len(rows):
         return rows
     middle = np.median(residual[rows])
-    bunch = rows[np.abs(residual[rows] - middle) <= _WIDTH * middle]
-    below = np.count_nonzero(np.abs(residual - (1 - 2 * _WIDTH) * middle) < _WIDTH * middle)
-    return bunch if len(bunch) > _DENSER * max(int(below), 1) else rows[:0]
+    bunch = rows[np.abs(residual[rows] - middle) <= _BUNCH_HALF_WIDTH * middle]
+    below = np.count_nonzero(
+        np.abs(residual - (1 - 2 * _BUNCH_HALF_WIDTH) * middle) < _BUNCH_HALF_WIDTH * middle
+    )
+    return bunch if len(bunch) > _LEAST_DENSITY_RATIO * max(int(below), 1) else rows[:0]

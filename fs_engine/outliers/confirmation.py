@@ -19,24 +19,20 @@ from fs_engine.numerics.scaling import Scaling, standardised
 from fs_engine.numerics.vectors import smallest
 from fs_engine.outliers.envelopes import bonferroni_bound
 from fs_engine.outliers.law import Candidates
-from fs_engine.outliers.panel import CORE, Core, Panel
+from fs_engine.outliers.panel import CORE_SCALES, UNDETERMINED_LEVERAGE, Core, Panel
 from fs_engine.search.starts import spread_out
 from fs_engine.search.trace import Trace
 
 # For each fresh panel, the most leverage that excuses a residual in each of its rounds.
-# It starts low, since a row taken in by mistake would bend the next fit its way.
+# It starts low, since a row taken in by mistake would pull the next fit towards it.
 _PANELS = ((1.0, 1.0), (1.0, 3.0), (3.0,))
-_PLANE_ROUNDS = 3
-_ON_THE_PLANE = 0.9
-_FAR = 1e10
-# A curved surface is not trusted to be fitted closer than this share of its bend.
-_APPROXIMATION = 0.02
-# A jump is this many scales between the medians of so many rows on either side.
-_JUMP = 2.5
-_BESIDE = 5
-_CONFIRMING_ROUNDS = 4
-# The model is refitted for a panel if this share of the rows has moved in or out.
-_MOVED = 0.05
+_PLANE_ROUNDS = 3  # Concentration steps: enough to tell whether the data are exactly linear.
+_EXACT_SHARE_OF_ROWS = 0.9  # With so many exactly on a plane, the rest are the outliers.
+_LEAST_SCALE_SHARE = 0.02  # Of the median residual from a plane: no smooth fit is exact.
+_JUMP_SCALES = 2.5  # Between the median residuals on two sides: about 3 standard errors.
+_ROWS_A_SIDE = 5  # Few, to stay near the threshold; their median ignores two outliers.
+_CONFIRMING_ROUNDS = 4  # At most: each refits the whole panel.
+_MOVED_SHARE_TO_REFIT = 0.05  # Of the rows. Fewer are not worth a cross-validation of the model.
 
 
 def _step(y: Floats) -> float:
@@ -57,10 +53,12 @@ def _plane(X: Floats, y: Floats, kept: Flags, progress: Progress) -> tuple[Float
         signed = plane.residual().copy()
         residual = np.abs(signed)
         kept = smallest(residual, len(y) // 2)
-    if np.mean(residual <= EXACT) < _ON_THE_PLANE or len(rows) < plane.project(rows) + 3:
+    if np.mean(residual <= EXACT) < _EXACT_SHARE_OF_ROWS or len(rows) < plane.project(rows) + 3:
         return signed, None
-    reach = np.minimum(plane.leverage(no_progress), _FAR)
-    return signed, (residual > 100 * EXACT * np.sqrt(1.0 + reach)) & ((reach < _FAR) | is_wild(X))
+    reach = np.minimum(plane.leverage(no_progress), UNDETERMINED_LEVERAGE)
+    return signed, (residual > 100 * EXACT * np.sqrt(1.0 + reach)) & (
+        (reach < UNDETERMINED_LEVERAGE) | is_wild(X)
+    )
 
 
 def _at_a_jump(X: Floats, residual: Floats, kept: Flags, rows: Ints, progress: Progress) -> Flags:
@@ -69,14 +67,14 @@ def _at_a_jump(X: Floats, residual: Floats, kept: Flags, rows: Ints, progress: P
     `residual` is a smooth fit's, in scales. It changes sign at a jump.
     """
     excused, others = np.zeros(len(rows), np.bool_), residual[kept]
-    for column in X.T if len(rows) and len(others) > 4 * _BESIDE else ():
+    for column in X.T if len(rows) and len(others) > 4 * _ROWS_A_SIDE else ():
         order = np.argsort(column[kept], kind="stable")
         place = np.searchsorted(column[kept][order], column[rows])
-        place = np.clip(place, _BESIDE, len(order) - _BESIDE)
-        window = place[:, None] + np.arange(-_BESIDE, _BESIDE)
-        left, right = np.median(others[order[window]].reshape(-1, 2, _BESIDE), axis=2).T
+        place = np.clip(place, _ROWS_A_SIDE, len(order) - _ROWS_A_SIDE)
+        window = place[:, None] + np.arange(-_ROWS_A_SIDE, _ROWS_A_SIDE)
+        left, right = np.median(others[order[window]].reshape(-1, 2, _ROWS_A_SIDE), axis=2).T
         jump = np.abs(right - left)
-        excused |= (jump > _JUMP) & (np.abs(residual[rows]) < jump + CORE)
+        excused |= (jump > _JUMP_SCALES) & (np.abs(residual[rows]) < jump + CORE_SCALES)
         progress(1.0)
     return excused
 
@@ -86,7 +84,7 @@ def confirmed_candidates(
 ) -> Candidates:
     """It begins with the rows outside the subset at `test_from`, by default half the rows.
 
-    The error law gets the panel's residuals, in which the model's own faults have no part.
+    The error distribution is fitted to the panel's residuals, which lack the model's own faults.
     """
     X, y = fit.sample.X, fit.sample.y
     n, random = len(y), np.random.default_rng(seed)
@@ -98,7 +96,7 @@ def confirmed_candidates(
     kept = trace.moves.subset(int(trace.m[step]), n)[distinct] & ~wild
     rounds = 1 + sum(map(len, _PANELS)) + len(_PANELS) + _CONFIRMING_ROUNDS
     stages = stages_of(progress, rounds)
-    bend, off_the_plane = _plane(inputs, target, kept, next(stages))
+    from_plane, off_the_plane = _plane(inputs, target, kept, next(stages))
 
     def candidates(flagged: Flags, residual: Floats) -> Candidates:
         unit = float(response.scale)
@@ -108,8 +106,8 @@ def confirmed_candidates(
         return Candidates(flagged[copy], lambda kept, spread: pooled)
 
     if off_the_plane is not None:
-        return candidates(off_the_plane, bend * off_the_plane)
-    least_scale = max(EXACT, _APPROXIMATION * float(np.median(np.abs(bend))))
+        return candidates(off_the_plane, from_plane * off_the_plane)
+    least_scale = max(EXACT, _LEAST_SCALE_SHARE * float(np.median(np.abs(from_plane))))
     core = Core(max(len(kept) // 2, 1), least_scale, _step(target))
     if (spread := kept & spread_out(inputs)).sum() > inputs.shape[1] + 5:
         kept = spread
@@ -118,17 +116,20 @@ def confirmed_candidates(
     earlier = None
     for allowances in _PANELS:
         stage = next(stages)
-        if np.mean(kept != fitted_to) > _MOVED:
-            fitted_to, own = kept, response.apply(fit.on(kept[copy]).out_of_fold(stage)[distinct])
+        if np.mean(kept != fitted_to) > _MOVED_SHARE_TO_REFIT:
+            fitted_to = kept
+            out_of_fold = response.apply(fit.on(kept[copy]).out_of_fold(stage)[distinct])
         line = np.column_stack([np.ones(kept.sum()), inputs[kept]])
-        left, _ = less_controls(line, np.column_stack([own, target])[kept])
-        predicted = own * informative(left[:, 0], left[:, 1])
+        left, _ = less_controls(line, np.column_stack([out_of_fold, target])[kept])
+        predicted = out_of_fold * informative(left[:, 0], left[:, 1])
         earlier = panel = Panel(inputs, target, predicted, wild, random, earlier)
         for most_leverage in allowances:
             assessment = panel.assess(kept, core, next(stages))
             distance = assessment.distance(most_leverage)
             kept = (
-                (distance <= CORE) | smallest(distance, core.least_rows) | assessment.undetermined()
+                (distance <= CORE_SCALES)
+                | smallest(distance, core.least_rows)
+                | assessment.undetermined()
             )
             kept &= ~wild
 

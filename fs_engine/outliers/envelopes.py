@@ -14,8 +14,8 @@ from scipy import special
 from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.student import t_chance
 
-MDR_LEVELS = (0.01, 0.5, 0.99, 0.999, 0.9999, 0.99999)
-_NODES = 64
+MDR_LEVELS = (0.01, 0.5, 0.99, 0.999, 0.9999, 0.99999)  # Those that the sequential rule reads.
+_NODES = 64  # An envelope is smooth in the log odds of m, so few serve any n.
 
 
 def truncation_factor(m: ArrayLike, n: ArrayLike) -> Floats:

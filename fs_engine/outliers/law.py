@@ -1,4 +1,4 @@
-"""The error law: it takes back the candidates that the other rows' own errors explain.
+"""The error distribution ("law"): it takes back the candidates that the other rows' errors explain.
 
 A normal-theory test asks whether the errors are normal with one variance, and real errors never
 are. So its rows are only candidates. The spread and the two tails are fitted to the rows kept, the
@@ -23,20 +23,20 @@ from fs_engine.outliers.drift import drifted
 from fs_engine.outliers.rounding import rounding_step
 from fs_engine.outliers.screening import Driver, ErrorShape, Screening, TailShape
 from fs_engine.outliers.spread import Spread, normal_scores
-from fs_engine.outliers.tails import NORMAL_DF, Tail
+from fs_engine.outliers.tails import NORMAL_TAIL_DF, Tail
 
-FALSE_DISCOVERIES = 0.05
+_FALSE_DISCOVERY_RATE = 0.05  # The customary level of Benjamini and Hochberg's rule.
 
-_ROWS_FOR_SPREAD = 3_000
-_ROWS_FOR_TAILS = 50_000
-_MOST_ROUNDS = 30
-# Among few rows, some half lies close to a fit by chance. There a row must stand out on its own.
-_FEW_DEGREES = 20
-_FEW_ROWS_LEVEL = 0.01
-_ALIKE = 1e5  # Tail probabilities within this factor of each other count as evidence together.
-_FULL_LEVERAGE = 0.999
-_LEAST = 1e-3  # Of a size, in spreads: a tail of ties still has a scale.
-_CENTRAL = (0.05, 0.5, 0.95)
+_ROWS_FOR_SPREAD_MODEL = 3_000  # A sample, for speed: it has at most five terms to fit.
+_ROWS_FOR_TAILS = 50_000  # A larger sample, since few of its rows lie in a tail.
+_MOST_TAKING_BACK_ROUNDS = 30  # Only a guard: the rounds end when no row returns.
+# With fewer residual degrees of freedom, some half of the rows lies close to a plane by chance.
+_LEAST_DF_FOR_FDR = 20
+_BONFERRONI_LEVEL = 0.01  # Used there instead; the level of the sequential test.
+_ALIKE_P_RATIO = 1e5  # Only p values within this factor count towards each other's rank.
+_FULL_LEVERAGE = 0.999  # The fit passes through such a row, so its residual says nothing.
+_LEAST_SIZE = 1e-3  # Of a residual, in spreads, so that a tail of ties still has a scale.
+_SHAPE_QUANTILES = (0.05, 0.5, 0.95)  # Measure skew and spread with no regard to far rows.
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,11 @@ class Candidates:
     certain: Flags | None = None
     """Those of them that another test has already judged."""
     law_sample: Sample | None = None
-    """What the law is to see, if the residuals are not in the units of the sample's response."""
+    """Replaces the sample here, if the residuals are not in the units of its response."""
 
 
 @dataclass(frozen=True)
-class _Errors:
+class _Studentised:
     """Every row's error under one fit, studentised and centred."""
 
     z: Floats
@@ -68,7 +68,7 @@ class _Errors:
 class ErrorLaw:
     def __init__(self, sample: Sample) -> None:
         self._sample, every = sample, np.arange(len(sample))
-        self._some = some_of(every, _ROWS_FOR_SPREAD, np.random.default_rng(0))
+        self._some = some_of(every, _ROWS_FOR_SPREAD_MODEL, np.random.default_rng(0))
         self._many = mask_of(some_of(every, _ROWS_FOR_TAILS, np.random.default_rng(0)), len(every))
         self._drivers: list[tuple[Driver, Floats]] = list(enumerate(sample.X.T))
         if sample.weights is not None:
@@ -78,13 +78,13 @@ class ErrorLaw:
         self._scores: dict[int, Floats] = {}
 
     def outliers(self, candidates: Candidates, progress: Progress) -> Flags:
-        """The candidates that the law of the other rows does not explain."""
+        """The candidates that the other rows' error distribution does not explain."""
         assert candidates.residuals_on
         original, n = self._original, len(self._sample)
         distinct = original == np.arange(n)
         flagged, spread, step = candidates.flagged & distinct, None, None
         in_clump = np.zeros(n, np.bool_)
-        for stage in stages_of(progress, _MOST_ROUNDS):
+        for stage in stages_of(progress, _MOST_TAKING_BACK_ROUNDS):
             if not flagged.any():
                 break
             stage(0.0)
@@ -94,7 +94,7 @@ class ErrorLaw:
                 root = np.sqrt(self._sample.row_weights)
                 step = root * rounding_step(self._sample.y, (fit.residual / root)[flagged])
             errors = self._errors(fit, kept, flagged, step)
-            # A clump stays one: the first of its rows to return would draw the fit to the rest.
+            # Rows stay marked as a cluster, or the first to return would pull the fit to the rest.
             in_clump[self._clumps.among(flagged, errors.z * errors.spread)] = True
             clumped = np.flatnonzero(in_clump & flagged)
             still = self._unexplained(errors, flagged, clumped, step, int(kept.sum()), fit.df)
@@ -104,20 +104,18 @@ class ErrorLaw:
             flagged, spread = still, errors.spread if varies else None
         return np.asarray(flagged[original] & candidates.flagged)
 
-    def shape(self, found: Screening) -> ErrorShape:
+    def shape(self, screening: Screening) -> ErrorShape:
         """What the errors of the rows kept are like. The fit must not be exact."""
-        fit, kept = (
-            NormalResiduals.of(self._sample, found.residual, None, 0, EXACT * found.scale),
-            found.kept,
-        )
+        kept, resolution = screening.kept, EXACT * screening.scale
+        fit = NormalResiduals.of(self._sample, screening.residual, None, 0, resolution)
         errors = self._errors(fit, kept, ~kept, 0.0)
-        tails = self._tails(errors.z, errors.informative, ~kept, _LEAST)
+        tails = self._tails(errors.z, errors.informative, ~kept, _LEAST_SIZE)
         z, law = errors.z[errors.informative & self._many], errors.law
-        low, middle, high = np.quantile(z, _CENTRAL)
-        narrow, _, wide = np.quantile(errors.spread[self._some[kept[self._some]]], _CENTRAL)
+        low, middle, high = np.quantile(z, _SHAPE_QUANTILES)
+        narrow, _, wide = np.quantile(errors.spread[self._some[kept[self._some]]], _SHAPE_QUANTILES)
         names: list[Driver] = [*(name for name, _ in self._drivers), "fitted"]
         lower, upper = (
-            TailShape(df=None if own.df == NORMAL_DF else own.df, gain=own.gain) for own in tails
+            TailShape(df=None if t.df == NORMAL_TAIL_DF else t.df, gain=t.gain) for t in tails
         )
         return ErrorShape(
             spread_follows=[names[driver] for driver in law.drivers],
@@ -144,7 +142,7 @@ class ErrorLaw:
 
     @cached_property
     def _some_scores(self) -> list[Floats]:
-        return [normal_scores(own, own) for own in (v[self._some] for _, v in self._drivers)]
+        return [normal_scores(x[self._some], x[self._some]) for _, x in self._drivers]
 
     def _all_scores(self, driver: int) -> Floats:
         if len(self._some) == len(self._sample):
@@ -156,7 +154,7 @@ class ErrorLaw:
 
     def _errors(
         self, fit: NormalResiduals, kept: Flags, flagged: Flags, step: Floats | float
-    ) -> _Errors:
+    ) -> _Studentised:
         residual, informative, some = fit.residual, kept, self._some
         if fit.leverage is not None:
             informative = kept & (fit.leverage < _FULL_LEVERAGE)
@@ -167,7 +165,7 @@ class ErrorLaw:
         floor = np.maximum(step / 4, fit.resolution)  # The mean size of a rounding error.
         sizes = np.maximum(np.abs(residual), floor)[some[used]]
         among = fit.fitted[some[used]]
-        scores = [own[used] for own in self._some_scores] + [normal_scores(among, among)]
+        scores = [column[used] for column in self._some_scores] + [normal_scores(among, among)]
         law = Spread.of(sizes, np.array(scores))
         everywhere = {
             driver: self._all_scores(driver)
@@ -177,22 +175,22 @@ class ErrorLaw:
         }
         spread = law.at(everywhere, len(residual))
         z = residual / spread
-        return _Errors(z - np.median(z[informative & self._many]), spread, law, informative)
+        return _Studentised(z - np.median(z[informative & self._many]), spread, law, informative)
 
     def _tails(self, z: Floats, used: Flags, flagged: Flags, least: float) -> list[Tail]:
-        """The lower and the upper. Each is cut at the nearest row outside."""
+        """The lower and the upper, each truncated at the nearest candidate."""
         inside, outside, tails = z[used & self._many], z[flagged], []
         for sign in (-1, 1):
             # Few rows cannot tell one side from the other.
-            own = np.abs(inside) if len(inside) < 2 * _FEW_DEGREES else sign * inside
-            sizes = np.maximum(own[own >= 0], least)
+            side = np.abs(inside) if len(inside) < 2 * _LEAST_DF_FOR_FDR else sign * inside
+            sizes = np.maximum(side[side >= 0], least)
             nearest = np.min(sign * outside[sign * outside > 0], initial=np.inf)
             tails.append(Tail.of(sizes, max(nearest, sizes.max())))
         return tails
 
     def _unexplained(
         self,
-        errors: _Errors,
+        errors: _Studentised,
         flagged: Flags,
         clumped: Ints,
         step: Floats,
@@ -201,23 +199,24 @@ class ErrorLaw:
     ) -> Flags:
         z, used, residual_df = errors.z, errors.informative, max(rows_kept - df, 1.0)
         slack, rows = step / errors.spread, rows_kept + int(flagged.sum())
-        least = max(float(np.mean(slack)) / np.sqrt(12), _LEAST)
+        least = max(float(np.mean(slack)) / np.sqrt(12), _LEAST_SIZE)
 
         def surprising(values: Floats, used: Flags, outside: Flags) -> Flags:
             lower, upper = self._tails(values, used, outside, least)
-            own = values[flagged]
-            sizes, chance = np.maximum(np.abs(own) - slack[flagged] / 2, 0.0), np.empty(len(own))
-            chance[own < 0] = lower.chance(sizes[own < 0], residual_df)
-            chance[own >= 0] = upper.chance(sizes[own >= 0], residual_df)
-            found = np.zeros(len(values), np.bool_)
-            found[flagged] = chance <= _threshold(chance, rows, residual_df)
-            return found
+            tested = values[flagged]
+            sizes = np.maximum(np.abs(tested) - slack[flagged] / 2, 0.0)
+            chance = np.empty(len(tested))
+            chance[tested < 0] = lower.chance(sizes[tested < 0], residual_df)
+            chance[tested >= 0] = upper.chance(sizes[tested >= 0], residual_df)
+            is_surprising = np.zeros(len(values), np.bool_)
+            is_surprising[flagged] = chance <= _threshold(chance, rows, residual_df)
+            return is_surprising
 
         still = surprising(z, used, flagged)
-        # Of a clump, the rows kept say nothing. It has no claim to their widest spread or tails.
+        # The spread model cannot extrapolate to a distant cluster, so use the average spread.
         sizes = np.abs(z[clumped]) * errors.spread[clumped] - step[clumped] / 2
         usual = np.sqrt(np.mean((np.maximum(np.abs(z), least) * errors.spread)[used] ** 2))
-        chance = Tail(float(usual), NORMAL_DF, 0.0).chance(np.maximum(sizes, 0.0), residual_df)
+        chance = Tail(float(usual), NORMAL_TAIL_DF, 0.0).chance(np.maximum(sizes, 0.0), residual_df)
         still[clumped] |= chance <= _threshold(chance, rows, residual_df)
         if self._sample.in_time_order:
             still &= ~drifted(z, used, flagged, surprising)
@@ -229,8 +228,8 @@ def _threshold(chance: Floats, rows: int, residual_df: float) -> float:
 
     Otherwise far rows would lower the bar for the ordinary tail, which then could never return.
     """
-    if residual_df < _FEW_DEGREES:
-        return _FEW_ROWS_LEVEL / rows
+    if residual_df < _LEAST_DF_FOR_FDR:
+        return _BONFERRONI_LEVEL / rows
     chance = np.sort(chance)
-    alike = np.arange(1, len(chance) + 1) - np.searchsorted(chance, chance / _ALIKE)
-    return float(chance[chance <= FALSE_DISCOVERIES * alike / rows].max(initial=0.0))
+    alike = np.arange(1, len(chance) + 1) - np.searchsorted(chance, chance / _ALIKE_P_RATIO)
+    return float(chance[chance <= _FALSE_DISCOVERY_RATE * alike / rows].max(initial=0.0))

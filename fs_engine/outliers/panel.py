@@ -10,28 +10,25 @@ from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.numerics.sampling import some_of
 from fs_engine.numerics.smoother import ROWS_TO_FIT, Smoother, left_out
 
-CORE = 3.0
-"""Rows within this many scales are the core, which sets the scale."""
+CORE_SCALES = 3.0  # The rows within so many scales, the core, set the scale: the three-sigma rule.
+UNDETERMINED_LEVERAGE = 1e10  # Infinite but for a ridge: the fitted rows do not span such a row.
 
-_CORE_VARIANCE = 0.9733
-_NETWORKS = 3
-_UNITS = 12
-# Few, since each round goes on from the last.
-_ITERATIONS, _SMOOTHER_UPDATES = 6, 4
-_FIRST_DECAY = 0.03
-_DECAY_RANGE = (1e-4, 10.0)
-# A member whose scale is this many times the best has missed part of the surface, and has no say.
-_COMPETENT = 1.3
+_CORE_VARIANCE = 0.9733  # Of a standard normal truncated at 3.
+_NETWORKS = 3  # The fewest whose median ignores one that settles in a poor minimum.
+_MOST_HIDDEN_UNITS = 12  # Small, since the panel is refitted in every round.
+_ITERATIONS, _SMOOTHER_UPDATES = 6, 4  # Few, since each round goes on from the last.
+_FIRST_DECAY = 0.03  # Only a starting value: MacKay's estimate replaces it.
+_DECAY_RANGE = (1e-4, 10.0)  # Keeps that estimate from running off to 0 or infinity.
+# A member whose scale is this many times the best has missed part of the surface, and is left out.
+_MOST_SCALE_RATIO = 1.3
 # Leaving one row out does not undo its part in the choice of features and penalties. So a scale
 # is raised by this times the square of the share of the degrees of freedom spent.
 _OPTIMISM = 2.0
 # Leverage understates the error of extrapolation. At this many times the average it counts double.
-_REMOTE = 5.0
-_UNDETERMINED = 1e10
-# With many rows the networks are sure of themselves even at the edge of the data, where they all
-# flatten alike. So there the smoother's leverage, up to a limit, sets the least standard error.
-_MANY_ROWS = 1_000
-_MOST_DOUBT = 16.0
+_DOUBLING_LEVERAGE_RATIO = 5.0
+# With many rows the networks understate their error at the edge of the data, where they all
+# flatten alike. So there the smoother's leverage, up to a cap, is a floor under theirs.
+_ROWS_FOR_LEVERAGE_FLOOR, _MOST_LEVERAGE_FLOOR = 1_000, 16.0
 
 
 @dataclass(frozen=True)
@@ -44,8 +41,8 @@ class Assessment:
     votes: Floats
     residual_df: float
     smooth_residual: Floats
-    """The smoother's, in its scales, whether or not it has a say."""
-    doubt: Floats
+    """The smoother's, in its scales, even if it is left out of the pool."""
+    leverage_floor: Floats
     """The least leverage that any member is taken to have at each row."""
 
     def distance(self, most_leverage: float = np.inf) -> Floats:
@@ -54,13 +51,13 @@ class Assessment:
     def studentised(self, most_leverage: float = np.inf) -> Floats:
         """The pooled residual over its standard error, which includes the members' disagreement.
 
-        At each row the members that are surest of it count for most.
+        At each row the members with the least predictive variance have the most weight.
         """
         variance = self.scale**2 * (1.0 + self.leverage)
         weights = self.votes * (variance.min(axis=0) / variance) ** 2
         weights /= weights.sum(axis=0)
         pooled = np.sum(weights * self.residual, axis=0)
-        leverage = np.minimum(np.maximum(self.leverage, self.doubt), most_leverage)
+        leverage = np.minimum(np.maximum(self.leverage, self.leverage_floor), most_leverage)
         allowed = self.scale**2 * (1.0 + leverage)
         error = np.sum(weights * (allowed + (self.residual - pooled) ** 2), axis=0)
         return np.asarray(pooled / np.sqrt(error))
@@ -71,7 +68,7 @@ class Assessment:
 
     def undetermined(self) -> Flags:
         """The rows that the fit says nothing about, such as those of a level that it lacks."""
-        return np.asarray(self.leverage.min(axis=0) > _UNDETERMINED)
+        return np.asarray(self.leverage.min(axis=0) > UNDETERMINED_LEVERAGE)
 
 
 @dataclass(frozen=True)
@@ -89,7 +86,7 @@ class Core:
         count = np.arange(1, len(ordered) + 1)
         scales = np.sqrt(np.cumsum(ordered * ordered) / count / _CORE_VARIANCE)
         scales = np.maximum(scales, self.step / np.sqrt(12.0))
-        closed = np.append(ordered[1:], np.inf) > CORE * scales + self.step
+        closed = np.append(ordered[1:], np.inf) > CORE_SCALES * scales + self.step
         return float(scales[np.argmax(closed & (count >= self.least_rows))])
 
 
@@ -106,7 +103,7 @@ def _fit_network(network: Network, rows: Ints, progress: Progress) -> float:
 def _architecture(rows: int, columns: int) -> Architecture | None:
     """As wide as the rows and the cost allow; None where that leaves next to no hidden layer."""
     weights = min(MAX_SMALL_WEIGHTS, max(rows // 2, 40))
-    units = min(_UNITS, (weights - 1 - columns) // (columns + 2))
+    units = min(_MOST_HIDDEN_UNITS, (weights - 1 - columns) // (columns + 2))
     return Architecture(columns, (units,)) if units > 1 else None
 
 
@@ -127,14 +124,14 @@ class Panel:
         architecture = _architecture(*inputs.shape)
         self._networks: list[Network] = []
         if architecture and earlier and X.shape[1]:
-            # Only half way to the earlier decay, or they grow too sure of remote rows.
-            found = np.median([own.decay for own in earlier._networks] or _FIRST_DECAY)
-            decay = float(np.sqrt(found * _FIRST_DECAY))
+            # Only half way to the earlier decay, or they understate their error at remote rows.
+            last = np.median([net.decay for net in earlier._networks] or _FIRST_DECAY)
+            decay = float(np.sqrt(last * _FIRST_DECAY))
             self._networks = [
                 Network(architecture, decay, inputs, y, random, most_rows=ROWS_TO_FIT)
                 for _ in range(_NETWORKS)
             ]
-        # The smoother trusts a prediction even on remote rows, so it gets none if it has help.
+        # The smoother would trust `predicted` on remote rows, so it gets it only when alone.
         smoothed = X if self._networks else inputs
         self._smoother = Smoother(smoothed, y, X.shape[1], ~wild, _SMOOTHER_UPDATES)
 
@@ -152,11 +149,11 @@ class Panel:
 
         distances = np.abs(residual) / np.sqrt(1.0 + leverage)
         spent = np.clip(np.array(df) / len(rows), 1e-9, 0.9)
-        scale = np.array([core.scale(each) for each in distances])
+        scale = np.array([core.scale(member) for member in distances])
         scale = np.maximum(scale * (1.0 + _OPTIMISM * spent**2), core.least_scale)
-        leverage *= 1.0 + leverage / (_REMOTE * spent / (1.0 - spent))[:, None]
+        leverage *= 1.0 + leverage / (_DOUBLING_LEVERAGE_RATIO * spent / (1.0 - spent))[:, None]
         votes = np.array([_NETWORKS] + [1.0] * len(self._networks))
-        able = scale <= _COMPETENT * min(scale[0], np.median(scale[-_NETWORKS:]))
+        able = scale <= _MOST_SCALE_RATIO * min(scale[0], np.median(scale[-_NETWORKS:]))
         residual_df = max(len(rows) - df[0], 1.0)
         return Assessment(
             residual[able],
@@ -165,5 +162,7 @@ class Panel:
             votes[able, None],
             residual_df,
             residual[0] / scale[0],
-            np.minimum(leverage[0], _MOST_DOUBT if len(kept) >= _MANY_ROWS else 0.0),
+            np.minimum(
+                leverage[0], _MOST_LEVERAGE_FLOOR if len(kept) >= _ROWS_FOR_LEVERAGE_FLOOR else 0.0
+            ),
         )

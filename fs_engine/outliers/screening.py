@@ -12,9 +12,8 @@ from fs_engine.numerics.arrays import Flags, Floats, Ints, StoredFloats, StoredI
 Driver = int | Literal["fitted", "weight", "time"]
 """What a spread can follow. A number is a column of X."""
 
-# A spread matters from this ratio, and is beyond doubt from this many times the law's own bar.
-_WIDE_RATIO = 1.5
-_SURE = 1.5
+_MATERIAL_SPREAD_RATIO = 1.5  # A smaller one is not worth reporting, even if significant.
+_LEAST_SPREAD_STRENGTH = 1.5  # A margin over the critical value that admits a term to the spread.
 
 
 class TailShape(BaseModel):
@@ -39,8 +38,11 @@ class ErrorShape(BaseModel):
 
     @property
     def spread_varies(self) -> bool:
-        """Beyond doubt, and by enough to matter."""
-        return self.spread_ratio >= _WIDE_RATIO and self.spread_strength >= _SURE
+        """Significantly, and by enough to matter."""
+        return (
+            self.spread_ratio >= _MATERIAL_SPREAD_RATIO
+            and self.spread_strength >= _LEAST_SPREAD_STRENGTH
+        )
 
 
 class Screening(BaseModel):
@@ -55,7 +57,7 @@ class Screening(BaseModel):
     fitted: StoredFloats | None = None
     """Where the residual is a deviance residual: every row's mean."""
     taken_back: StoredInts = np.empty(0, np.int64)
-    """The rows that the normal-theory test flagged and the error law explained."""
+    """The rows that the normal-theory test flagged and the error distribution explained."""
     errors: ErrorShape | None = None
     """For a model's main search, unless its fit is exact."""
 

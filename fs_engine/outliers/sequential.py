@@ -13,8 +13,8 @@ import numpy as np
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.outliers.envelopes import MDR_LEVELS, exceedance, mdr_envelopes, mdr_quantile
 
-MIN_TESTED_STEPS = 4
-_MANY_STEPS = 10_000
+MIN_TESTED_STEPS = 4  # The rule skips its first two steps, and treats the last two apart.
+_MANY_STEPS = 10_000  # From here on, interpolated envelopes cost less than exact probabilities.
 _BETWEEN_ENVELOPES = 1 - (np.array([0, *MDR_LEVELS]) + np.array([*MDR_LEVELS, 1])) / 2
 
 
@@ -26,7 +26,7 @@ class Signal:
 
 
 @dataclass(frozen=True)
-class _Curve:
+class _MdrCurve:
     mdr: Floats
     """Indexed by m, up to n."""
     p: float
@@ -61,7 +61,7 @@ def sequential_test(
     Unless `as_published`, it allows for overfit, and a residual beyond the Bonferroni bound signals
     in the first two steps too.
     """
-    curve = _Curve(np.full(n + 1, np.nan), p, as_published)
+    curve = _MdrCurve(np.full(n + 1, np.nan), p, as_published)
     curve.mdr[m] = mdr
     curve.mdr[:test_from] = curve.mdr[n] = np.nan
     step = _signal(curve, test_from)
@@ -71,7 +71,7 @@ def sequential_test(
     return Signal(step, _before_any_dip(curve, step, rows, stop))
 
 
-def _signal(curve: _Curve, test_from: int) -> int | None:
+def _signal(curve: _MdrCurve, test_from: int) -> int | None:
     n = len(curve.mdr) - 1
     m = np.arange(n + 1)
     chance = np.full(n + 1, np.nan)
@@ -106,7 +106,7 @@ def _signal(curve: _Curve, test_from: int) -> int | None:
     return step
 
 
-def _first_unclean_sample(curve: _Curve, signal: int) -> tuple[int, int]:
+def _first_unclean_sample(curve: _MdrCurve, signal: int) -> tuple[int, int]:
     """The smallest sample size whose envelopes the curve leaves, and the step where it does."""
     n = len(curve.mdr) - 1
 
@@ -132,7 +132,7 @@ def _first_unclean_sample(curve: _Curve, signal: int) -> tuple[int, int]:
     return (size, signal - 1 + int(steps.argmax())) if steps.any() else (n, n - 1)
 
 
-def _before_any_dip(curve: _Curve, signal: int, rows: int, stop: int) -> int:
+def _before_any_dip(curve: _MdrCurve, signal: int, rows: int, stop: int) -> int:
     """The rows to keep. A dip after the stop means that a cluster got in and masked itself."""
     m = np.arange(stop + 1, rows)
     dips = m[curve.chance(m, rows) > 0.99]

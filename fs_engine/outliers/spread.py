@@ -8,21 +8,19 @@ from scipy import special
 
 from fs_engine.numerics.arrays import Floats
 
-_KNOTS = 512
-_MOST_TERMS = 5
-_ROWS_PER_TERM = 15
-_ITERATIONS = 25
-_CONVERGED = 0.02
-# No residual counts for more than this many times its expected size, and no spread is taken to be
-# this many times below the average.
-_LARGEST_RATIO = 8.0
-_NARROWEST = 1e3
+_SCORE_KNOTS = 512  # Normal scores are interpolated between so many quantiles, for speed.
+_MOST_TERMS = 5  # Few, so that the spread cannot adapt to single outliers.
+_ROWS_PER_TERM = 15  # A usual rule of thumb against overfitting a regression.
+_MOST_SCORING_STEPS = 25  # Only a guard: scoring ends at its tolerance.
+_LOG_SPREAD_TOLERANCE = 0.02  # A spread right to 2% is close enough for a tail probability.
+_MOST_SIZE_RATIO = 8.0  # Of a residual to its expected size: bounds one row's influence.
+_MEAN_OVER_LEAST_SIZE = 1e3  # Keeps the log spread finite where residuals are 0.
 
 
 def normal_scores(values: Floats, among: Floats) -> Floats:
-    """The normal quantile of each value's mid-rank among some others, which no cell can stretch."""
+    """The normal quantile of each value's mid-rank among some others, so robust to wild values."""
     knots = np.sort(among)
-    knots = knots[(stride := 1 + len(knots) // _KNOTS) // 2 :: stride]
+    knots = knots[(stride := 1 + len(knots) // _SCORE_KNOTS) // 2 :: stride]
     first = np.flatnonzero(np.append(True, knots[1:] > knots[:-1]))
     ranks = (first + np.append(first[1:], len(knots))) / (2 * len(knots))
     return np.asarray(np.interp(values, knots[first], special.ndtri(ranks)))
@@ -37,7 +35,7 @@ class Spread:
     """The coefficient of each (driver, power), in the order in which they were chosen."""
     bounds: tuple[float, float]
     strength: float
-    """The first term's score statistic over what it had to pass; 0 without a term."""
+    """The first term's score statistic over its critical value; 0 without a term."""
 
     @classmethod
     def of(cls, sizes: Floats, scores: Floats) -> "Spread":
@@ -47,7 +45,11 @@ class Spread:
         left = tried - tried.mean(axis=1, keepdims=True)  # What the terms chosen leave of each.
         needed = max(7.0, 4.0 + 2.0 * np.log(len(tried)))
         chosen, basis = list[int](), np.full((1, n), n**-0.5)
-        sizes, log_spread, strength = np.maximum(sizes / unit, 1 / _NARROWEST), np.zeros(n), 0.0
+        sizes, log_spread, strength = (
+            np.maximum(sizes / unit, 1 / _MEAN_OVER_LEAST_SIZE),
+            np.zeros(n),
+            0.0,
+        )
         while len(chosen) < min(_MOST_TERMS, n // _ROWS_PER_TERM):
             excess = _excess(sizes, log_spread)
             excess -= excess.mean()
@@ -63,10 +65,10 @@ class Spread:
             chosen.append(best)
             basis = np.vstack([basis, left[best] / np.sqrt(lengths[best])])
             left -= np.outer(left @ basis[-1], basis[-1])
-            for _ in range(_ITERATIONS):  # Fisher scoring, whose weights are constant here.
+            for _ in range(_MOST_SCORING_STEPS):  # Fisher scoring, whose weights are constant here.
                 step = basis @ _excess(sizes, log_spread)
                 log_spread += step @ basis
-                if step @ step < n * _CONVERGED**2:
+                if step @ step < n * _LOG_SPREAD_TOLERANCE**2:
                     break
         used = np.vstack([np.ones(n), tried[chosen]])
         constant, *slopes = np.linalg.solve(basis @ used.T, basis @ log_spread).tolist()
@@ -88,4 +90,4 @@ class Spread:
 
 
 def _excess(sizes: Floats, log_spread: Floats) -> Floats:
-    return np.asarray(np.minimum(sizes * np.exp(-log_spread), _LARGEST_RATIO) - 1.0)
+    return np.asarray(np.minimum(sizes * np.exp(-log_spread), _MOST_SIZE_RATIO) - 1.0)

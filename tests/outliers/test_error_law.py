@@ -10,7 +10,7 @@ from benchmarks.corpus import FURTHER, entry
 from benchmarks.real_data import arrays, plantings
 from fs_engine import ForwardSearchRegressor, InputError, analyse, forward_search
 from fs_engine.outliers.spread import Spread, normal_scores
-from fs_engine.outliers.tails import NORMAL_DF, Tail
+from fs_engine.outliers.tails import NORMAL_TAIL_DF, Tail
 from tests.samples import with_errors
 
 
@@ -18,7 +18,7 @@ def matrix(columns):
     return np.column_stack([columns[name] for name in "abc"]), columns["y"]
 
 
-@pytest.mark.parametrize(("df", "cut"), [(4, 2.5), (4, np.inf), (6, 4.0), (NORMAL_DF, 2.0)])
+@pytest.mark.parametrize(("df", "cut"), [(4, 2.5), (4, np.inf), (6, 4.0), (NORMAL_TAIL_DF, 2.0)])
 def test_a_tail_is_the_likeliest_truncated_half_t(df, cut):
     sizes = 3 * np.abs(np.random.default_rng(0).standard_t(df, 20_000))
     sizes = sizes[sizes < 3 * cut]

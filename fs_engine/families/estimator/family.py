@@ -26,8 +26,8 @@ from fs_engine.numerics.scaling import Scaling
 from fs_engine.spec.models import RegressorOptions
 
 # Within single precision, which trees use, and within what iterative solvers survive.
-_LARGEST = 1e6
-_CELLS_WITHOUT_PROGRESS = 700_000
+_LARGEST_INPUT = 1e6
+_CELLS_WITHOUT_PROGRESS = 700_000  # Trees times cells. So small a fit ends too soon to report.
 _SCALERS = (MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler)
 
 
@@ -45,14 +45,14 @@ def _weight_parameter(regressor: Any) -> str | None:
 def _is_straight(regressor: Any) -> bool:
     """Whether it is one of scikit-learn's linear models, with at most its inputs rescaled."""
     if isinstance(regressor, Pipeline):
-        *before, last = (own for _, own in regressor.steps)
-        return all(isinstance(own, _SCALERS) for own in before) and _is_straight(last)
+        *before, last = (step for _, step in regressor.steps)
+        return all(isinstance(step, _SCALERS) for step in before) and _is_straight(last)
     is_linear = type(regressor).__module__.startswith("sklearn.linear_model.")
     return is_linear and getattr(regressor, "estimator", None) is None  # RANSAC wraps any model.
 
 
 @dataclass(frozen=True)
-class Layout:
+class CallerLayout:
     """The predictors as the caller gave them, since a pipeline picks them by place or by name."""
 
     names: Any = None
@@ -68,23 +68,23 @@ class Layout:
         return import_module("pandas").DataFrame(X, columns=self.names)
 
 
-_PLAIN = Layout()
+_PLAIN = CallerLayout()
 
 
 @dataclass(frozen=True)
 class _Fitted:
     model: Any
-    layout: Layout = _PLAIN
+    layout: CallerLayout = _PLAIN
     classifies: bool = False
 
     def predict(self, X: Floats) -> Floats:
         try:
             with quietly():
-                own = self.layout.restore(X)
+                inputs = self.layout.restore(X)
                 given = (
-                    np.asarray(self.model.predict_proba(own))[:, 1]
+                    np.asarray(self.model.predict_proba(inputs))[:, 1]
                     if self.classifies
-                    else self.model.predict(own)
+                    else self.model.predict(inputs)
                 )
             predicted = np.asarray(given, np.float64).reshape(len(X))
         except ValueError as error:
@@ -101,7 +101,7 @@ class _Standardised:
     response: Scaling
 
     def predict(self, X: Floats) -> Floats:
-        return self.response.undo(self.fit.predict(self.inputs.apply(X, _LARGEST)))
+        return self.response.undo(self.fit.predict(self.inputs.apply(X, _LARGEST_INPUT)))
 
 
 class EstimatorFamily(Family):
@@ -112,7 +112,7 @@ class EstimatorFamily(Family):
         regressor: Any,
         options: RegressorOptions,
         distribution: Likelihood | None,
-        layout: Layout = _PLAIN,
+        layout: CallerLayout = _PLAIN,
     ) -> None:
         self._classifies = hasattr(regressor, "predict_proba") or (
             hasattr(regressor, "__sklearn_tags__")
@@ -226,7 +226,7 @@ class NamedFamily(EstimatorFamily):
         if not self.distribution.is_normal:  # Its zero must stay where it is.
             unit = 1.0 if self.distribution.is_share else sample.y.mean() or 1.0
             response = Scaling(np.zeros(()), np.array(unit))
-        X, y = inputs.apply(sample.X, _LARGEST), response.apply(sample.y, _LARGEST)
+        X, y = inputs.apply(sample.X, _LARGEST_INPUT), response.apply(sample.y, _LARGEST_INPUT)
         fit = super()._fit(replace(sample, X=X, y=y), seed, progress)
         return _Standardised(fit, inputs, response)
 

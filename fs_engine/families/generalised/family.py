@@ -21,7 +21,7 @@ from fs_engine.search.null_deviance import deviance_about_the_offset
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
 
-_TRUSTED = 0.85
+_FIRST_FIT_SHARE = 0.85  # Of the rows: enough to train on, and short of where most outliers enter.
 
 
 class GeneralisedFamily(Family):
@@ -57,22 +57,24 @@ class GeneralisedFamily(Family):
     def screen(
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
     ) -> Candidates:
-        """A learner is poor beyond its rows, so one that has seen all the others judges again."""
+        """A learner extrapolates poorly, so it is refitted to all unflagged rows to judge again."""
         fit, surrogate = self._learner(sample, seed), Surrogate(self.distribution, sample)
         if np.isnan(trace.mdr).all():  # A grid of steps has lost the blind order's detail.
             trace = self._linear.search(sample, Start(), seed, share_of(progress, 0.0, 0.0))
-        size = int(trace.m[np.searchsorted(trace.m, _TRUSTED * len(sample))])
+        size = int(trace.m[np.searchsorted(trace.m, _FIRST_FIT_SHARE * len(sample))])
         rows = trace.moves.subset(size, len(sample))
         for stage in stages_of(progress, 2):
             predicted = fit.on(rows).out_of_fold(share_of(stage, 0.0, 0.6))
-            own = surrogate.sample(rows, predicted, share_of(stage, 0.6, 0.7))
+            stand_in = surrogate.sample(rows, predicted, share_of(stage, 0.6, 0.7))
             if self.distribution.is_share and not sample.has_trials:
-                own = surrogate.with_bends_as_offset(own)
-            found = self._linear.screen(own, trace, test_from, seed, share_of(stage, 0.7, 1.0))
-            if not found.flagged.any():
+                stand_in = surrogate.with_bends_as_offset(stand_in)
+            candidates = self._linear.screen(
+                stand_in, trace, test_from, seed, share_of(stage, 0.7, 1.0)
+            )
+            if not candidates.flagged.any():
                 break
-            rows = ~found.flagged
-        return surrogate.beyond_doubt(found)
+            rows = ~candidates.flagged
+        return surrogate.beyond_doubt(candidates)
 
     def deletion_search(
         self, sample: Sample, added: Added, start: Start, seed: int, progress: Progress
@@ -92,11 +94,8 @@ class GeneralisedFamily(Family):
 
         # A blind order may see the term, and so brings in last the rows that are remote in it.
         whole = np.hstack([sample.X, added.columns[:, : 1 if added.signed else None]])
-        seen, refits = (
-            replace(sample, X=whole),
-            Refits(DELETION_REFITS, last=added.response_predicted),
-        )
-        trace = self._grow(fit, seen, start, seed, refits, progress, test)
+        refits = Refits(DELETION_REFITS, last=added.response_predicted)
+        trace = self._grow(fit, replace(sample, X=whole), start, seed, refits, progress, test)
         cross, sizes, df = map(np.array, zip(*steps, strict=True))
         t, f, tested, of_t, of_f = score_tests(cross, sizes, df)
         visited = {"t": t, "t_df": df - 1, "f": f, "f_columns": tested}

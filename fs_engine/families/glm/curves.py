@@ -22,12 +22,8 @@ from fs_engine.search.trace import Trace
 @np.errstate(divide="ignore", invalid="ignore")
 def trace_from(search: GlmSearch) -> Trace:
     """`t` and the link test are the textbook's, with a dispersion of 1 for binomial and Poisson."""
-    course, columns, distribution, sample = (
-        search.course,
-        search.columns,
-        search.distribution,
-        search.sample,
-    )
+    course, columns = search.course, search.columns
+    distribution, sample = search.distribution, search.sample
     scale = np.ones(len(search.m)) if distribution.counts_events else search.dispersion
     coefficients = columns.to_data_units(course.coefficients)
     t = course.coefficients / np.sqrt(course.variances * scale[:, None])
@@ -35,9 +31,11 @@ def trace_from(search: GlmSearch) -> Trace:
     combination = course.inverses @ columns.to_data_units(np.eye(columns.p))[:, 0]
     t[:, 0] = coefficients[:, 0] / np.sqrt(np.sum(combination**2, axis=1) * scale)
     coefficients[~search.determined] = t[~search.determined] = np.nan
-    bend = course.cross[:, 1, 1]
+    link_squares = course.cross[:, 1, 1]
     link_test = np.where(
-        bend > 1e-10 * course.totals[:, 1], course.cross[:, 0, 1] / np.sqrt(bend * scale), np.nan
+        link_squares > 1e-10 * course.totals[:, 1],
+        course.cross[:, 0, 1] / np.sqrt(link_squares * scale),
+        np.nan,
     )
 
     def fitted_at(step: int, rows: Ints) -> Floats:
@@ -45,8 +43,8 @@ def trace_from(search: GlmSearch) -> Trace:
 
     def residual_at(step: int, rows: Ints) -> Floats:
         weights = None if sample.weights is None else sample.weights[rows]
-        own = distribution.working(sample.y[rows], search.predictor_at(step, rows), weights)
-        return own.residual(sample.y[rows])
+        working = distribution.working(sample.y[rows], search.predictor_at(step, rows), weights)
+        return working.residual(sample.y[rows])
 
     plainest = (
         _deviance_about_the_mean(search)
@@ -79,7 +77,7 @@ def _deviance_about_the_mean(search: GlmSearch) -> Floats:
     weights = search.sample.row_weights
     centre = distribution.predictor(np.array([search.sample.mean(y)]))[0]
     loss = distribution.working(y, np.full(n, centre), weights).loss
-    total, mass, moment = (search.moves.sums(own)[search.m] for own in (loss, weights, weights * y))
+    total, mass, moment = (search.moves.sums(x)[search.m] for x in (loss, weights, weights * y))
     left = total - distribution.working(moment / mass, np.full(len(mass), centre), mass).loss
     return np.where(left > 1e-10 * total, left, np.nan)
 
@@ -93,8 +91,8 @@ def score_curve(search: GlmSearch, added: Added) -> DeletionCurve:
     robust = RobustSteps(added, m, robust_steps(m), with_f=False)
     for step in robust.steps.tolist():
         subset, working = search.linearised_at(step)
-        own = added.columns[subset, : 1 if added.signed else None]
-        robust.record(step, subset, linear_partial(working, replace(added, columns=own)))
+        columns = added.columns[subset, : 1 if added.signed else None]
+        robust.record(step, subset, linear_partial(working, replace(added, columns=columns)))
     estimated = {"t": t, "t_df": search.residual_df - 1, "f": f, "f_columns": tested}
     series = _shown(search, estimated, of_t, of_f) | robust.series(t, f)
     return DeletionCurve.of(added, m, search.moves.last_entries(), **series)
@@ -116,7 +114,9 @@ def wald_curves(
 ) -> list[DeletionCurve]:
     """Of one search in a blind order, which owes nothing to any term's effect."""
     course, m, sample = search.course, search.m, search.sample
-    addeds = [Added(sample.X[:, own.columns], len(own.columns) == 1, covariance) for own in terms]
+    addeds = [
+        Added(sample.X[:, term.columns], len(term.columns) == 1, covariance) for term in terms
+    ]
     robusts = [RobustSteps(added, m, robust_steps(m), with_f=False) for added in addeds]
     for step in robusts[0].steps.tolist():
         subset, working = search.linearised_at(step)
@@ -127,16 +127,13 @@ def wald_curves(
     scale = search.dispersion
     curves, entries = [], search.moves.last_entries()
     for term, added, robust in zip(terms, addeds, robusts, strict=True):
-        own = np.add(term.columns, 1)
-        known, roots = search.determined[:, own], course.inverses[:, :, own]
-        errors = np.sqrt(course.variances[:, own])
-        z, roots = (
-            np.where(known, course.coefficients[:, own] / errors, 0.0),
-            roots * (known / errors)[:, None],
-        )
-        correlation = roots.transpose(0, 2, 1) @ roots + (1e-12 + ~known[:, None]) * np.eye(
-            len(own)
-        )
+        places = np.add(term.columns, 1)
+        known, roots = search.determined[:, places], course.inverses[:, :, places]
+        errors = np.sqrt(course.variances[:, places])
+        z = np.where(known, course.coefficients[:, places] / errors, 0.0)
+        roots = roots * (known / errors)[:, None]
+        ridge = (1e-12 + ~known[:, None]) * np.eye(len(places))
+        correlation = roots.transpose(0, 2, 1) @ roots + ridge
         wald = np.einsum("ij,ij->i", z, np.linalg.solve(correlation, z[..., None])[..., 0])
         tested = known.sum(axis=1).astype(np.float64)
         t, f = np.where(known[:, 0], z[:, 0] / np.sqrt(scale), np.nan), wald / tested / scale

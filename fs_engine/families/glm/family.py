@@ -26,8 +26,8 @@ from fs_engine.search.blind import blind_order
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
 
-_FEW_AT_THE_EDGE = 0.1
-_KEPT_AT_FIRST = 0.75
+_MOST_SHARE_AT_EDGE = 0.1  # With more rows at 0 or 1, an order by fit separates them.
+_FIRST_FIT_SHARE = 0.75  # Of the rows, so up to a quarter can be outliers without masking.
 
 
 class GlmFamily(ParametricFamily):
@@ -37,7 +37,7 @@ class GlmFamily(ParametricFamily):
     def orders_blindly(self, sample: Sample, start: Start) -> bool:
         """A given start asks for the order by fit, unless that could only separate the rows."""
         share = self.distribution.at_edge(sample.y).mean()
-        return bool(share > (_FEW_AT_THE_EDGE if start.rows is None else 0.5))
+        return bool(share > (_MOST_SHARE_AT_EDGE if start.rows is None else 0.5))
 
     def search(self, sample: Sample, start: Start, seed: int, progress: Progress) -> Trace:
         return trace_from(self._run(sample, None, start, seed, progress))
@@ -67,9 +67,9 @@ class GlmFamily(ParametricFamily):
             kept = (
                 rows.trimmed()
                 if is_blind
-                else trace.moves.subset(max(int(_KEPT_AT_FIRST * n), int(trace.m[0])), n)
+                else trace.moves.subset(max(int(_FIRST_FIT_SHARE * n), int(trace.m[0])), n)
             )
-            flagged = rows.beyond_chance(kept, share_of(progress, 0.0, 0.4))
+            flagged = rows.outliers(kept, share_of(progress, 0.0, 0.4))
             law_sample = replace(sample, y=np.random.default_rng(0).normal(size=n), weights=None)
         group, wild = Group(np.zeros(n, np.bool_)), is_wild(sample.X)
         if is_blind:
@@ -102,7 +102,7 @@ class GlmFamily(ParametricFamily):
         if is_blind:
             if self._is_unbounded(sample):  # An enormous value would pull every fit that it is in.
                 rows = SingleRows(self.distribution, sample)
-                late = rows.beyond_chance(rows.trimmed(), share_of(progress, 0.0, 0.2))
+                late = rows.outliers(rows.trimmed(), share_of(progress, 0.0, 0.2))
             order, first = blind_order(sample.X, 0), max(n // 2, p + 1, int(given.sum()))
             order = order[np.argsort((1 + late - 2 * given)[order], kind="stable")]
         elif start.rows is not None:

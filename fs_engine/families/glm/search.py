@@ -20,13 +20,14 @@ from fs_engine.numerics.progress import Progress, run_steps
 from fs_engine.search.moves import Moves
 from fs_engine.search.steps import grid
 
-_EXACT_UP_TO = 500
+_MOST_ROWS_FITTED_EXACTLY = 500  # With more, the middle steps stop early, for speed.
 _WORK = 8e8
 """Multiplications that one search may spend on taking more than the fewest steps."""
-_FEWEST_STEPS = 50
-_SINGLE_STEPS = 12
-_RUNNING_AWAY, _RUN_AWAY = 300.0, 1e9
-_ROWS_FOR_USUAL = 20_000
+_FEWEST_STEPS = 50  # Enough to draw a curve, whatever they cost.
+_LAST_SINGLE_STEPS = 12  # Taken a row at a time, so that a jump at the end names its row.
+# A variance this many times the usual shows separation. It grows less in a fit that stops early.
+_EARLY_VARIANCE_RATIO, _CONVERGED_VARIANCE_RATIO = 300.0, 1e9
+_ROWS_FOR_USUAL_VARIANCE = 20_000  # A sample serves, since only its order of size matters.
 
 
 def sizes_of(first: int, n: int, p: int) -> Ints:
@@ -34,7 +35,7 @@ def sizes_of(first: int, n: int, p: int) -> Ints:
     steps = max(int(_WORK / (n * (p * p + 60))), _FEWEST_STEPS)
     if steps >= n - first:
         return np.arange(first, n + 1)
-    return np.union1d(grid(first, n, steps), np.arange(max(first, n - _SINGLE_STEPS), n + 1))
+    return np.union1d(grid(first, n, steps), np.arange(max(first, n - _LAST_SINGLE_STEPS), n + 1))
 
 
 class GlmSearch:
@@ -55,7 +56,7 @@ class GlmSearch:
         n, p = columns.n, columns.p
         self._scoring = scoring_of(distribution, sample, columns, order, added is None)
         self.m = m = sizes_of(first, n, p)
-        tolerance = np.full(len(m), EXACT_FIT if n <= _EXACT_UP_TO else CLOSE_FIT)
+        tolerance = np.full(len(m), EXACT_FIT if n <= _MOST_ROWS_FITTED_EXACTLY else CLOSE_FIT)
         tolerance[[0, -1]] = EXACT_FIT
         steps, width = len(m), len(self._scoring.gram) - p
         self.course = Course(
@@ -113,23 +114,23 @@ class GlmSearch:
     @cached_property
     def determined(self) -> Flags:
         """For each step and coefficient. One that the subset separates has a runaway variance."""
-        columns, own = self.columns, self._scoring
+        columns, scoring = self.columns, self._scoring
         typical = self.distribution.working(
-            own.values[-3], own.values[-1] + own.fallback[0], own.values[-2]
+            scoring.values[-3], scoring.values[-1] + scoring.fallback[0], scoring.values[-2]
         )
-        some = columns.values[: columns.p, :: 1 + columns.n // _ROWS_FOR_USUAL].clip(-100, 100)
+        some = columns.values[: columns.p, :: 1 + columns.n // _ROWS_FOR_USUAL_VARIANCE].clip(
+            -100, 100
+        )
         gram = some @ some.T / some.shape[1] + 1e-9 * np.eye(columns.p)
         usual = np.linalg.inv(gram).diagonal() / np.mean(typical.root**2)
-        # A fit that stops early has let it run less far.
-        is_early = (self.course.tolerance > EXACT_FIT) & self.distribution.at_edge(
-            self.sample.y
-        ).any()
-        bound = np.where(is_early, _RUNNING_AWAY, _RUN_AWAY) / self.m
+        can_separate = self.distribution.at_edge(self.sample.y).any()
+        is_early = (self.course.tolerance > EXACT_FIT) & can_separate
+        bound = np.where(is_early, _EARLY_VARIANCE_RATIO, _CONVERGED_VARIANCE_RATIO) / self.m
         return np.asarray(self.course.variances < bound[:, None] * usual)
 
     def predictor_at(self, step: int, rows: Ints | Flags) -> Floats:
-        own = self.course.coefficients[step] @ self.columns.values[: self.columns.p, rows]
-        return np.asarray(own if self.sample.offset is None else own + self.sample.offset[rows])
+        eta = self.course.coefficients[step] @ self.columns.values[: self.columns.p, rows]
+        return np.asarray(eta if self.sample.offset is None else eta + self.sample.offset[rows])
 
     def linearised_at(self, step: int) -> tuple[Flags, Sample]:
         subset = self.moves.subset(int(self.m[step]), self.columns.n)

@@ -11,9 +11,7 @@ from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.text import listed
 
-_MOSTLY = (
-    0.5  # Where more of the rows than this keep a weight, separation is one level's, and is tested.
-)
+_OVERLAP_SHARE = 0.5  # If more rows keep a weight, only a level is separated, which is allowed.
 
 
 def check_separation(distribution: Likelihood, sample: Sample, names: Sequence[str]) -> None:
@@ -25,13 +23,12 @@ def check_separation(distribution: Likelihood, sample: Sample, names: Sequence[s
         fitter = Fitter(distribution, rows)
         working = linearised(rows, distribution, fitter.fit().predictor)
         left = np.asarray(working.weights) > 0
-        if left.mean() > _MOSTLY or (
+        if left.mean() > _OVERLAP_SHARE or (
             left.sum() > 2 * len(names) and LeastSquares.of(working.columns()).used.all()
         ):
             return
-    pull = np.abs(fitter.scaled[1:]) * fitter.columns.values[1 : len(names) + 1].clip(-10, 10).std(
-        axis=1
-    )
+    spreads = fitter.columns.values[1 : len(names) + 1].clip(-10, 10).std(axis=1)
+    pull = np.abs(fitter.scaled[1:]) * spreads
     if left.sum() > 2 * len(names) and np.ptp(sample.y[left]) > 0:
         return
     culprits = list(

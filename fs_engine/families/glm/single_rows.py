@@ -1,4 +1,4 @@
-"""Single counts or amounts that are too far out for the law that the other rows follow."""
+"""Single counts or amounts that are too far out for the other rows' distribution."""
 
 from dataclasses import replace
 
@@ -15,8 +15,8 @@ from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.outliers.envelopes import bonferroni_bound
 
-_FIRST_KEPT = 0.95
-_MOST_ROUNDS = 12
+_TRIMMING_QUANTILE = 0.95  # Larger values are capped, so that they cannot pull the first fit.
+_MOST_REFITS = 12  # Only a guard: the rounds end when no row returns.
 
 
 class SingleRows:
@@ -28,18 +28,20 @@ class SingleRows:
         """Rows to begin from: the best under a fit that no enormous value can pull."""
         sample, distribution = self._sample, self._fitter.distribution
         rate = sample.y / distribution.shifted(np.ones(len(sample)), sample.offset)
-        cap = np.quantile(rate[rate > 0], _FIRST_KEPT, method="lower")
-        cap = min(cap, np.quantile(rate, _FIRST_KEPT, method="higher")) or np.median(rate[rate > 0])
+        cap = np.quantile(rate[rate > 0], _TRIMMING_QUANTILE, method="lower")
+        cap = min(cap, np.quantile(rate, _TRIMMING_QUANTILE, method="higher")) or np.median(
+            rate[rate > 0]
+        )
         capped = replace(sample, y=sample.y * np.minimum(1.0, cap / np.maximum(rate, cap)))
         fit = Fitter(distribution, capped).fit(~self._wild, tolerance=CLOSE_FIT)
         # By the value's size beside the usual, since in a rare outcome every event fits badly.
         size = np.where(self._wild, np.inf, self._fitter.working(fit).loss * (rate > cap))
-        return np.asarray(size <= np.quantile(size, _FIRST_KEPT, method="lower"))
+        return np.asarray(size <= np.quantile(size, _TRIMMING_QUANTILE, method="lower"))
 
-    def beyond_chance(self, kept: Flags, progress: Progress) -> Flags:
+    def outliers(self, kept: Flags, progress: Progress) -> Flags:
         """Take back, round after round, the rows within the Bonferroni bound."""
         n, flagged = len(kept), ~kept | self._wild
-        for stage in stages_of(progress, _MOST_ROUNDS):
+        for stage in stages_of(progress, _MOST_REFITS):
             if not flagged.any():
                 break
             fit = self.fit.normal_residuals(~flagged)

@@ -21,8 +21,8 @@ from fs_engine.outliers.sequential import MIN_TESTED_STEPS, sequential_test
 from fs_engine.search.moves import Moves
 from fs_engine.search.trace import Trace
 
-_LATE = 0.85
-_LEVER = 3.0
+_LATE_SHARE = 0.85  # Of the rows. Leverage is taken on this subset, before most outliers enter.
+_HALVING_LEVERAGE = 3.0  # A deletion residual is divided by sqrt(1 + leverage), which is then 2.
 
 
 def screened(sample: Sample, trace: Trace, search: Callable[[Sample], Trace]) -> Candidates:
@@ -81,10 +81,13 @@ def late_levers(columns: Columns, moves: Moves) -> Ints:
     Such a row holds the minimum down while the outliers go in before it.
     """
     n, p = columns.n, columns.p
-    m = max(int(_LATE * n), p + 1, len(moves.start))
+    m = max(int(_LATE_SHARE * n), p + 1, len(moves.start))
     late = ~moves.subset(m, n)
     # A row's rough leverage spares most data the fit.
-    if np.square(columns.values[1:p].compress(late, axis=1)).sum(axis=0).max() < 0.1 * _LEVER * m:
+    if (
+        np.square(columns.values[1:p].compress(late, axis=1)).sum(axis=0).max()
+        < 0.1 * _HALVING_LEVERAGE * m
+    ):
         return np.empty(0, np.int64)
     leverages = LeastSquares.of(columns, ~late).leverages(late)
-    return np.flatnonzero(late)[leverages > max(_LEVER, 20 * p / m)]
+    return np.flatnonzero(late)[leverages > max(_HALVING_LEVERAGE, 20 * p / m)]

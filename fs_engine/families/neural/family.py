@@ -32,14 +32,14 @@ from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
 from fs_engine.spec.models import NeuralSpec
 
-_MOST_ROWS_AS_LINEAR = 2_000
-_BEGUN = 0.2
-_FIT_ITERATIONS = 20
+_MOST_ROWS_AS_LINEAR = 2_000  # Up to here, a network with no hidden layer can refit at every step.
+_START_SHARE_OF_PROGRESS = 0.2  # For the progress bar alone.
+_FIT_ITERATIONS = 20  # Of a fit that predicts, which cross-validation repeats many times.
 # For the few fits on which a verdict or the outliers' residuals rest.
 _CLOSE_ITERATIONS = 30
 # For a start, and for the predictions that the panel improves on.
 _ROUGH_ITERATIONS = 6
-_START_SHARES = (0.75, 0.75, 0.75, 0.6)
+_START_SHARES = (0.75, 0.75, 0.75, 0.6)  # Of the rows, kept by each of the start's trimmed fits.
 # A fit that spends more than this share of its rows' degrees of freedom is judged out of fold.
 _MEMORISING = 0.25
 # An estimate of the decay that stays above this may have taken a fine pattern for noise.
@@ -122,7 +122,7 @@ class NeuralFamily(Family):
         search = self._begin(self._network(sample, seed), sample, start, seed, progress)
         skipped = int(np.searchsorted(search.m, sample.X.shape[1] + 2))  # They leave no residual.
         unit = float(Scaling.of(sample.y).scale)
-        return search.trace(unit, skipped, share_of(progress, _BEGUN, 1.0))
+        return search.trace(unit, skipped, share_of(progress, _START_SHARE_OF_PROGRESS, 1.0))
 
     def screen(
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
@@ -140,7 +140,7 @@ class NeuralFamily(Family):
         search = self._begin(network, sample, start, seed, progress)
         m, skipped = search.m, int(np.searchsorted(search.m, sample.X.shape[1] + 3))
         robust = RobustSteps(added, m, robust_steps(m), with_f=True)
-        series = search.tests(robust, share_of(progress, _BEGUN, 1.0))
+        series = search.tests(robust, share_of(progress, _START_SHARE_OF_PROGRESS, 1.0))
         series["t_df"] = np.round(m - series.pop("df") - 1, 6)
         series = {name: values[skipped:] for name, values in series.items()}
         return DeletionCurve.of(added, m[skipped:], search.moves.last_entries(), **series)
@@ -205,7 +205,7 @@ class NeuralFamily(Family):
         self, network: Network, sample: Sample, start: Start, seed: int, progress: Progress
     ) -> NetworkSearch:
         """By default from well above the degrees of freedom, where there are rows enough."""
-        (n, columns), progress = sample.X.shape, share_of(progress, 0.0, _BEGUN)
+        (n, columns), progress = sample.X.shape, share_of(progress, 0.0, _START_SHARE_OF_PROGRESS)
 
         def refit(subset: Flags, stage: Progress) -> Floats:
             network.fit(np.flatnonzero(subset), _ROUGH_ITERATIONS, stage)
