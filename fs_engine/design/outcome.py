@@ -17,9 +17,14 @@ from fs_engine.spec.distributions import LINKS_OF, DistributionName, Link
 from fs_engine.tables.numbers import is_number
 from fs_engine.text import counted, quoted
 
-_PILE = 0.1
+_LEAST_SHARE_AT_BOUNDS = 0.1
+"""Of the rows, at 0 or 1. A normal error would put almost none on one value."""
 _TWEEDIE_POWER = 1.5
+"""Midway between Poisson and gamma, and the usual choice for claims."""
 _LEAST_EVENTS = 5
+"""The usual floor for a normal approximation to a count."""
+_MOST_ZEROS_PER_ONE = 20
+"""In a count, as in Poisson's with a mean of 0.05. Rounded amounts have far fewer ones."""
 _FURTHEST_OFFSET = 40.0
 """From the median. It multiplies a mean, or the odds, by 2e17."""
 _FOR_LEAST_SQUARES = ("transform", "fan", "robust_trace", "test_from")
@@ -118,7 +123,7 @@ def outcome_of(
 
 def is_count(y: Floats) -> bool:
     """Whole numbers from 0 among which 1 is usual, and not amounts rounded to a unit."""
-    usual = min(np.sum(y == 0) / 20, np.sum(y > 1))
+    usual = min(np.sum(y == 0) / _MOST_ZEROS_PER_ONE, np.sum(y > 1))
     return bool(y.min() >= 0 and (y == np.round(y)).all() and np.sum(y == 1) >= usual)
 
 
@@ -144,7 +149,9 @@ def _chosen(X: Floats, y: Floats, spec: Spec) -> DistributionName:
         return "binomial"
     if spec.exposure is not None or spec.tweedie_power is not None:
         return (
-            "tweedie" if spec.tweedie_power or (zeros >= _PILE and not is_count(y)) else "poisson"
+            "tweedie"
+            if spec.tweedie_power or (zeros >= _LEAST_SHARE_AT_BOUNDS and not is_count(y))
+            else "poisson"
         )
     if has_two_classes(X, y):
         return "binomial"
@@ -154,9 +161,11 @@ def _chosen(X: Floats, y: Floats, spec: Spec) -> DistributionName:
         or any(getattr(spec, field) is not None for field in _FOR_LEAST_SQUARES)
     ):
         return "normal"
-    if high <= 1 and (zeros + np.mean(y == 1) >= _PILE or spec.link in LINKS_OF["fractional"]):
+    if high <= 1 and (
+        zeros + np.mean(y == 1) >= _LEAST_SHARE_AT_BOUNDS or spec.link in LINKS_OF["fractional"]
+    ):
         name: DistributionName = "fractional"
-    elif zeros >= _PILE and not is_count(y):
+    elif zeros >= _LEAST_SHARE_AT_BOUNDS and not is_count(y):
         name = "tweedie"
     else:  # Least squares would fit the zeros exactly, if they are most of the rows.
         name = "poisson" if zeros > 0.5 else "normal"

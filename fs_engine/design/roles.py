@@ -30,6 +30,17 @@ _ID_OF_A_RECORD = re.compile(
 """These are ids even where they repeat, as they do in a panel."""
 _LONGEST_MEAN_LABEL = 60
 """In characters. Text that averages more is sentences, and not the names of levels."""
+_LEAST_DISTINCT_SHARE = 0.95
+"""Of a column named like an id. It allows for some duplicate records."""
+_SPREADSHEET_DAYS = range(10_000, 80_001)
+"""A spreadsheet's numbers for the days from 1927 to 2119."""
+_YEARS = range(1800, 2101)
+_LEAST_SERIAL_NUMBER = 100
+"""A run that starts higher is no run of ages."""
+_MOST_HOLES, _LEAST_ROWS_FOR_HOLES = 0.25, 30
+"""For each row of a counter that was filtered. With fewer rows, measurements are as dense."""
+_GLANCED_ROWS = 2_000
+"""Enough to show whether text repeats."""
 _NAME_OF_WEIGHTS = re.compile(
     r"(?:sampl(?:e|ing)|samp|survey|svy|design|case|obs(?:ervation)?|freq(?:uency)?|prob(?:ability)?"
     r"|analytic|regression|fnl)(?:weights?|wgts?|wts?)|[afip](?:weights?|wgts?)"
@@ -172,7 +183,7 @@ def _objection(column: pl.Series, kind: str, absent: int) -> str | None:
         return HOLDS_DATES
     values = column.drop_nulls()
     # A single value among gaps may be a flag, and leaving it out is still all that can be done.
-    if (values.head(20) == values[0]).all() and (values == values[0]).all():
+    if values[-1] == values[0] and (values == values[0]).all():
         return HAS_ONE_VALUE if column.has_nulls() else "it is constant"
     if _NAME_OF_WEIGHTS.fullmatch(re.sub(r"[\W_]", "", column.name.lower())):
         return IS_WEIGHTS
@@ -183,7 +194,7 @@ def _objection(column: pl.Series, kind: str, absent: int) -> str | None:
     if _ID_WORDS & {*words[:1], *words[-1:]} or _ID_OF_A_RECORD.fullmatch("".join(words)):
         return IS_ID
     named_as_id = not words or words[-1] in _ID_ENDINGS or " ".join(words) in _ID_NAMES
-    if named_as_id and values.n_unique() >= 0.95 * len(values):
+    if named_as_id and values.n_unique() >= _LEAST_DISTINCT_SHARE * len(values):
         return IS_ID
     if column.dtype.is_integer():
         return _objection_to_whole_numbers(values, words, absent)
@@ -200,20 +211,19 @@ def _objection_to_whole_numbers(column: pl.Series, words: list[str], absent: int
     elif low >= 190001 and high <= 210012:
         if ((values - 1) % 100 < 12).all():
             return HOLDS_DATES
-    elif low >= 10_000 and high <= 80_000 and {"date", "datum"} & set(words):
+    elif low in _SPREADSHEET_DAYS and high in _SPREADSHEET_DAYS and {"date", "datum"} & set(words):
         return HOLDS_DATES
     # Runs of ages or of years are measurements.
-    starts_as_counter = 0 <= low <= 1 + absent or (
-        low >= 100 and not (low >= 1800 and high <= 2100)
-    )
-    gaps = high - low + 1 - n
-    if starts_as_counter and 0 <= gaps <= absent + (n / 4 if n >= 30 else 0):
+    are_years = low in _YEARS and high in _YEARS
+    starts_as_counter = 0 <= low <= 1 + absent or (low >= _LEAST_SERIAL_NUMBER and not are_years)
+    most_holes = absent + _MOST_HOLES * n * (n >= _LEAST_ROWS_FOR_HOLES)
+    if starts_as_counter and 0 <= high - low + 1 - n <= most_holes:
         return _COUNTER if column.n_unique() == n else None
     return None
 
 
 def _objection_to_text(values: pl.Series) -> str | None:
-    head = values.head(2_000)
+    head = values.head(_GLANCED_ROWS)
     distinct = head.n_unique()
     if distinct <= USUAL_LEVELS and len(head) < len(values):
         distinct = values.n_unique()

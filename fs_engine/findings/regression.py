@@ -6,7 +6,7 @@ from fs_engine.design import Design
 from fs_engine.fits.parametric import ParametricFit
 from fs_engine.inference.covariance import Covariance, lags_for
 from fs_engine.numerics.arrays import Floats, number
-from fs_engine.result.search import RegressionTable, Term
+from fs_engine.result.search import CoefficientEstimate, RegressionTable
 
 
 def written_table(design: Design, fit: ParametricFit, covariance: Covariance) -> RegressionTable:
@@ -31,7 +31,7 @@ def regression_table(
         tested = fit.coefficient(place, covariance)
         estimate, error = (tested.estimate, tested.error) if tested else (np.nan, np.nan)
         df = tested.adjustment.df if tested else fit.classical_df(covariance)
-        terms[name] = Term(
+        terms[name] = CoefficientEstimate(
             coefficient=number(estimate),
             standard_error=number(error),
             t=number(tested.t) if tested else None,

@@ -18,7 +18,13 @@ from fs_engine.result.display import (
 from fs_engine.result.fan import Fan
 from fs_engine.result.findings import Period, Reduction
 from fs_engine.result.robust_trace import RobustTrace
-from fs_engine.result.search import Regression, RegressionTable, RowTable, Steps, Term
+from fs_engine.result.search import (
+    CoefficientEstimate,
+    Regression,
+    RegressionTable,
+    RowTable,
+    Steps,
+)
 from fs_engine.text import counted
 
 _MOST_IN_A_CELL = 750  # Of rows' names, since a spreadsheet's cell holds 32,767 characters.
@@ -191,13 +197,13 @@ def fit_sentence(result: Result, table: RegressionTable, rows: str) -> str:
     return f"{rows} ({table.rows:,}): {', '.join(shown) or 'undefined'}."
 
 
-def _ratio(name: str, term: Term | None) -> float | None:
+def _ratio(name: str, term: CoefficientEstimate | None) -> float | None:
     if name == "intercept" or term is None or term.coefficient is None:
         return None
     return math.exp(term.coefficient) if abs(term.coefficient) < _LARGEST_EXPONENT else None
 
 
-def _with_averages(table: RegressionTable) -> dict[str, Term]:
+def _with_averages(table: RegressionTable) -> dict[str, CoefficientEstimate]:
     terms = {}
     for name, term in table.terms.items():
         terms[name] = term

@@ -114,7 +114,7 @@ class Outliers(Record):
         return sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
 
 
-class Term(Record):
+class CoefficientEstimate(Record):
     coefficient: float | None
     standard_error: float | None
     t: float | None
@@ -130,8 +130,8 @@ class Term(Record):
 
 class RegressionTable(Record):
     rows: int
-    terms: dict[str, Term]
-    average_effects: dict[str, Term] = {}
+    terms: dict[str, CoefficientEstimate]
+    average_effects: dict[str, CoefficientEstimate] = {}
     """Of each column of a term that is inside another. Its verdict is about this."""
     scale: float | None
     """With weights, that of a row of average weight."""
