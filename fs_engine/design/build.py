@@ -35,7 +35,6 @@ from fs_engine.design.weighting import (
     checked_clusters,
     checked_weights,
     count_values,
-    offset_notes,
     unused_role_notes,
     weight_notes,
     weight_values,
@@ -142,7 +141,6 @@ def _build(
     notes += pile_notes(outcome.y, name) if is_normal else percentage_notes(outcome, name)
     notes += unused_role_notes(table, roles)
     notes += weight_notes(weights, roles, rows)
-    notes += offset_notes(outcome, of_response.get("offset"), weights)
     return Design(
         response=name,
         y=outcome.y,

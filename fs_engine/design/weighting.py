@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from scipy.special import log_softmax
 
-from fs_engine.design.outcome import Outcome
 from fs_engine.design.roles import IS_ID, IS_WEIGHTS, Roles, find_column
 from fs_engine.design.variables import number_values
 from fs_engine.errors import InputError
@@ -100,31 +98,3 @@ def weight_notes(weights: pl.Series | None, roles: Roles, rows: Ints) -> Iterato
             "`counts`, and not as `weights`."
         )
         yield Note(code="weights_may_be_counts", text=text)
-
-
-def offset_notes(
-    outcome: Outcome, offset: pl.Series | None, weights: pl.Series | None
-) -> Iterator[Note]:
-    """Whether the response is shared among the rows more as the offset is than as its exponent.
-
-    The two are compared by the Poisson quasi-likelihood, which asks only for the right mean.
-    """
-    if offset is None or outcome.link not in ("log", "cloglog") or (offset < 0).any():
-        return
-    assert outcome.offset is not None
-    is_positive = offset.to_numpy() > 0
-    amount, as_given = offset.to_numpy()[is_positive], outcome.offset[is_positive]
-    if len(np.unique(amount)) < 2:
-        return
-    weight = np.ones(len(offset)) * (1.0 if weights is None else weights.to_numpy())
-    weight = (weight * (1.0 if outcome.trials is None else outcome.trials))[is_positive]
-    as_given = as_given + np.log(weight)
-    gain = log_softmax(as_given - amount + np.log(amount)) - log_softmax(as_given)
-    if (weight * outcome.y[is_positive]) @ gain > 0:
-        text = (
-            f"The offset {quoted(offset.name)} looks like an amount, and not its logarithm: the "
-            "response follows it better as an exposure. An offset is added to the linear "
-            "predictor as it is, so the coefficients may be wrong. If the mean is proportional to "
-            "it, give it as `exposure`, and not as `offset`."
-        )
-        yield Note(code="offset_not_logged", text=text)

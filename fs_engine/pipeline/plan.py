@@ -18,6 +18,7 @@ from fs_engine.design.roles import find_column
 from fs_engine.families import family_of, refitted
 from fs_engine.families.checks import check_search
 from fs_engine.findings.accuracy import Validation
+from fs_engine.findings.offset_scale import offset_notes
 from fs_engine.findings.segments.describer import Describer
 from fs_engine.monitors.transformations.scale import transformed
 from fs_engine.numerics.arrays import Ints
@@ -103,9 +104,12 @@ class Plan:
             for model, conclusions in zip(models, self.conclusions, strict=True)
             if self.spec.findings.scorecard
         ]
-        held_out = {"rows_held_out": 0 if held is None else len(held.y)}
+        beyond_the_design = {
+            "rows_held_out": 0 if held is None else len(held.y),
+            "notes": [*self.design.notes, *offset_notes(self.design)],
+        }
         result = Result(
-            data=describe(self.design).model_copy(update=held_out),
+            data=describe(self.design).model_copy(update=beyond_the_design),
             points=points(self.design, plotted),
             population=population(self.design, [plain_residual(sample, main) for main in mains]),
             models=models,

@@ -1,6 +1,7 @@
 """The sets of rows that a model's findings are about, and the one way to name them."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -57,15 +58,22 @@ class RowSet:
 
     def names(self, count: int = 0, noun: str = "row") -> str:
         """The first few of `count`: by their ids, or else by their numbers and any times."""
-        count, rows = max(count, len(self.rows)), self.rows[:_MOST_NAMED]
+        copies = Counter(self.rows)  # With `counts`, a row is listed once for each.
+        rows = list(copies)[:_MOST_NAMED]
         if self.ids:
-            ids = row_names(self.model, rows, self.ids, lambda id: printable(id, _LONGEST_ID))
-            return joined(ids, count)
-        times = times_of(self.model, rows)
-        labels = [f"{row} ({times[row]})" if row in times else str(row) for row in rows]
-        return (
-            f"{noun}{'s' * (count > 1)} {joined(labels[: _MOST_DATED if times else None], count)}"
-        )
+            id_of = dict(zip(self.rows, self.ids, strict=False))
+            ids = list(id_of.values())
+            labels = row_names(self.model, rows, ids, lambda id: printable(id, _LONGEST_ID))
+        else:
+            times = times_of(self.model, rows)
+            labels = [f"{row} ({times[row]})" if row in times else str(row) for row in rows]
+            labels = labels[: _MOST_DATED if times else None]
+        named = [
+            label + f" ×{copies[row]:,}" * (copies[row] > 1)
+            for row, label in zip(rows, labels, strict=False)
+        ]
+        count = max(count, len(self.rows)) - sum(copies[row] - 1 for row in rows[: len(named)])
+        return f"{noun}{'s' * (count > 1)} " * (not self.ids) + joined(named, count)
 
 
 def outlier_set(model: ModelResult) -> RowSet:

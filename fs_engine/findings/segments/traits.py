@@ -146,7 +146,7 @@ def rounded(value: float | date) -> Iterator[Any]:
 def traits_of(table: Table, design: Design, sampled: Ints) -> list[Trait]:
     """`sampled` holds the positions by which numbers are cut into bins. The time comes first."""
     roles, rows = design.roles, design.rows[sampled]
-    barred = {roles.response, *design.response_sources, *roles.predictions, roles.id}
+    barred = {roles.response, *design.response_sources, *roles.predictions, roles.id, roles.counts}
     in_model = {name for term in design.terms for name in term.sources}
     has_levels = {term.name for term in design.terms if term.levels} | {roles.cluster}
     names = [name for name in table.frame.columns if name not in {*barred, roles.time}]

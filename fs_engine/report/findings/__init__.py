@@ -32,6 +32,8 @@ KINDS: tuple[Callable[[Result, ModelResult], Iterator[Finding]], ...] = (
     fit.robust_trace,
 )
 """Of equally severe findings, what a committee must hear first."""
+_SLIPS = ("weights_may_be_counts", "offset_not_logged")
+"""Notes on a column that may have the wrong part, which would make every test wrong."""
 
 
 def ranked_findings(result: Result) -> list[Finding]:
@@ -48,7 +50,10 @@ def ranked_findings(result: Result) -> list[Finding]:
         for model in result.models
         for finding in kind(result, model)
     ]
-    of_data = [finding(note.code, "low", note.text, title="Data") for note in result.data.notes]
+    of_data = [
+        finding(note.code, "medium" if note.code in _SLIPS else "low", note.text, title="Data")
+        for note in result.data.notes
+    ]
     return sorted(of_models + of_data, key=rank)
 
 

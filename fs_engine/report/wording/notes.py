@@ -36,9 +36,10 @@ def cautions(result: Result, model: ModelResult) -> Iterator[Fault]:
     if outliers.cluster:
         yield _second_population(outliers.cluster, count)
     order = model.time_order
-    # In clusters, neighbouring rows are alike because they share one.
+    # In clusters, neighbouring rows are alike because they share one. With counts they are copies.
     if (
         order
+        and result.provenance.spec.counts is None
         and not allows_for_clusters(model)
         and (order.autocorrelation or 0) >= max(_STRONG_AUTOCORRELATION, _SURE_Z / sqrt(n))
     ):
