@@ -131,7 +131,7 @@ def _build(
     for values in (response := used(response), *of_response.values(), *map(used, predictions)):
         if values.dtype.is_numeric():
             _check_sizes(values.to_numpy()[:, None], [values.name], rows)
-    checked, codes = checked_columns(X, predictors, spare), table.reading.codes.get(roles.response)
+    checked, codes = checked_columns(X, predictors, spare), table.label_codes(roles.response)
     outcome = outcome_of(response, spec, of_response, checked, rows, codes)
     is_normal, name = outcome.distribution == "normal", roles.response
     if is_normal and "offset" in of_response:

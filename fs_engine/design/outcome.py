@@ -14,7 +14,6 @@ from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.result.base import Note
 from fs_engine.spec import Spec
 from fs_engine.spec.distributions import LINKS_OF, DistributionName, Link
-from fs_engine.tables.numbers import is_number
 from fs_engine.text import counted, quoted
 
 _LEAST_SHARE_AT_BOUNDS = 0.1
@@ -198,8 +197,7 @@ def _events_of(
     """Zeros and ones, the event, the other value, and whether the event is stated."""
     counts = values.alias("value").value_counts().sort("value")
     names = [as_text(value) for value in counts["value"]]
-    # A label that is itself a number could not be told from a code.
-    labels = {as_text(code): label for label, code in codes.items() if not is_number(label)}
+    labels = {as_text(code): label for label, code in codes.items()}
     shown = [labels.get(name, name) for name in names]
     if len(names) != 2:
         fault = (
