@@ -19,9 +19,9 @@ from fs_engine.numerics.sampling import seed_for, some_of
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import Accuracy, Drop
 
-FOLDS = 5
-_ROUNDING = 100.0
-MOST_TRAINING_ROWS = 10_000
+FOLDS = 5  # The customary number: each fit sees 80% of the rows.
+_ROUNDING_MARGIN = 100.0  # Times a response's own rounding, which a refit can magnify.
+MOST_TRAINING_ROWS = 10_000  # Bounds the time of a learner's many cross-validations.
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class Validation:
     def rounding(self) -> float:
         """An error out of fold, or a difference between two, that is smaller means nothing."""
         if self.by_deviance:
-            return _ROUNDING * 1e-9
-        return _ROUNDING * Columns.of(self.design.X[:, :0], self.design.y).finest_scale
+            return _ROUNDING_MARGIN * 1e-9
+        return _ROUNDING_MARGIN * Columns.of(self.design.X[:, :0], self.design.y).finest_scale
 
     def held_out(
         self, family: Family, training: Flags, stretch: slice = slice(None), capped: bool = False
@@ -52,19 +52,14 @@ class Validation:
         else:
             fold = self._folds
         if capped or not family.shares_fits:
-            some = some_of(
-                np.flatnonzero(training), MOST_TRAINING_ROWS, np.random.default_rng(seed)
-            )
-            training = mask_of(some, len(sample))
-        return (
-            family.fitted(sample)
-            .on(training)
-            .in_folds(Folds(fold, [seed_for(self.seed, "refits")] * FOLDS))
-        )
+            rows, random = np.flatnonzero(training), np.random.default_rng(seed)
+            training = mask_of(some_of(rows, MOST_TRAINING_ROWS, random), len(sample))
+        folds = Folds(fold, [seed_for(self.seed, "refits")] * FOLDS)
+        return family.fitted(sample).on(training).in_folds(folds)
 
     def without(self, term: Term) -> list[Term]:
         """The terms that are left when it goes, with those that contain it."""
-        return [own for own in self.design.terms if term.name not in (own.name, *own.contains)]
+        return [t for t in self.design.terms if term.name not in (t.name, *t.contains)]
 
     def serves_tests(self, family: Family) -> bool:
         """Whether its fits without a term are those that the term's deletion tests would make."""
@@ -122,11 +117,11 @@ def judge_full(
     kept, row_sets, sample = main.kept, _row_sets(main.kept), validation.design.sample
     stages = stages_of(progress, 2)
     means = [validation.held_out(family, rows).out_of_fold(next(stages)) for rows in row_sets]
-    found = [validation.accuracy(family, *own) for own in zip(means, row_sets, strict=True)]
-    shift, error = (rmse(sample.weighted(own - means[0])[kept]) for own in (means[-1], sample.y))
+    accuracies = [validation.accuracy(family, *pair) for pair in zip(means, row_sets, strict=True)]
+    shift, error = (rmse(sample.weighted(y - means[0])[kept]) for y in (means[-1], sample.y))
     return Judged(
-        kept=found[0],
-        all_rows=found[-1],
+        kept=accuracies[0],
+        all_rows=accuracies[-1],
         predicted=means[0],
         predicted_all_rows=means[-1],
         residual=validation.residual(family, means[0], kept),
@@ -164,12 +159,12 @@ def errors_without(
                 on_kept.setdefault(term.name, predicted)
             error = rmse(validation.residual(family, predicted, rows)[rows])
             errors[term.name].append(number(error**2 if validation.by_deviance else error))
-    of = {name: (own[0], own[-1]) for name, own in errors.items()}
+    of = {name: (by_rows[0], by_rows[-1]) for name, by_rows in errors.items()}
     return ErrorsWithout(of=of, predicted=on_kept)
 
 
 def importances(
-    full: Judged, found: Iterable[ErrorsWithout]
+    full: Judged, reduced: Iterable[ErrorsWithout]
 ) -> dict[str, tuple[float | None, float | None]]:
     """The RMSE or mean deviance added without each predictor: on the rows kept, and on all rows."""
 
@@ -179,7 +174,7 @@ def importances(
 
     return {
         name: (added(kept, full.kept), added(all_rows, full.all_rows))
-        for errors in found
+        for errors in reduced
         for name, (kept, all_rows) in errors.of.items()
     }
 

@@ -16,7 +16,7 @@ from fs_engine.numerics.student import t_chance
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import Comparison
 
-_CLEAR_GAIN = 2.0
+_CLEAR_GAIN_IN_RMSES = 2.0  # A row that gains more is named: few errors are even that large.
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,12 @@ def compare(
     is_capped = len(rows) > MOST_TRAINING_ROWS and not (
         baseline.family.shares_fits and challenger.family.shares_fits
     )
-    for own, stage in zip((baseline, challenger), stages_of(progress, 2), strict=True):
-        predicted = own.predicted
-        if is_capped or not np.array_equal(own.main.kept, either):
-            predicted = validation.held_out(own.family, either, capped=is_capped).out_of_fold(stage)
-        residuals.append(validation.residual(own.family, predicted, either)[rows])
+    for model, stage in zip((baseline, challenger), stages_of(progress, 2), strict=True):
+        predicted = model.predicted
+        if is_capped or not np.array_equal(model.main.kept, either):
+            fit = validation.held_out(model.family, either, capped=is_capped)
+            predicted = fit.out_of_fold(stage)
+        residuals.append(validation.residual(model.family, predicted, either)[rows])
     gain, errors = gains(validation, *residuals), (rmse(residuals[0]), rmse(residuals[1]))
     covariance = Covariance.robust(design.sample)
     covariance = Covariance() if covariance.kind == "hc3" else covariance.take(rows)
@@ -72,7 +73,7 @@ def compare(
         better = "challenger" if t > 0 else "baseline"
 
     by_deviance = validation.by_deviance
-    clear = np.flatnonzero(gain > (_CLEAR_GAIN * min(errors)) ** (2 if by_deviance else 1))
+    clear = np.flatnonzero(gain > (_CLEAR_GAIN_IN_RMSES * min(errors)) ** (2 if by_deviance else 1))
     shown = clear[np.argsort(-gain[clear], kind="stable")]
     earlier = challenger.entry_step[rows[clear]] < baseline.entry_step[rows[clear]]
     firsts, stops = stretches.T

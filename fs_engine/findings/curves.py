@@ -14,10 +14,10 @@ from fs_engine.numerics.student import t_chance
 from fs_engine.outliers.envelopes import truncation_factor
 from fs_engine.result.findings import MAX_LISTED_ROWS, Jump
 
-_MAX_JUMPS = 10
-_LEAST_JUMP = 0.5
-_ORDINARY_ROW = 15.0
-_RELATIVE = 0.05
+_MAX_JUMPS = 10  # The largest are listed, since a reader follows up only a few.
+_LEAST_JUMP = 0.5  # In units of t. A smaller step seldom changes a conclusion.
+_ORDINARY_MOVE = 15.0  # k rows move a t by about sqrt(k / m); this allows for extreme ones.
+_ORDINARY_SHARE_OF_T = 0.05  # A large t moves in proportion to itself, as s2 does.
 
 
 def as_judged(
@@ -41,9 +41,9 @@ def as_judged(
     }
     return curve.model_copy(
         update={
-            name: np.append(own[:-1], np.nan if end is None else end)
+            name: np.append(values[:-1], np.nan if end is None else end)
             for name, end in ends.items()
-            if (own := getattr(curve, name)) is not None
+            if (values := getattr(curve, name)) is not None
         }
     )
 
@@ -77,13 +77,13 @@ def jumps(
     strength = np.sqrt(m * truncation_factor(m, n))
     growth, before = strength[late + 1] / strength[late], _size(restated, signed)[late]
     with np.errstate(invalid="ignore"):
-        ordinary = np.maximum(_ORDINARY_ROW * np.sqrt(np.diff(m)[late] / m[late]), _LEAST_JUMP)
-        ordinary = np.fmax(ordinary, np.abs(before) * (_RELATIVE + 2 * (growth - 1)))
+        ordinary = np.maximum(_ORDINARY_MOVE * np.sqrt(np.diff(m)[late] / m[late]), _LEAST_JUMP)
+        ordinary = np.fmax(ordinary, np.abs(before) * (_ORDINARY_SHARE_OF_T + 2 * (growth - 1)))
         excess = np.abs(size[late + 1] - before * growth) / ordinary
     # A step into or out of an exact fit is a jump, and one between two exact fits is not.
     excess[np.isinf(before) != np.isinf(size[late + 1])] = np.inf
-    found = np.flatnonzero(excess > 1)
-    largest = found[np.argsort(-excess[found], kind="stable")[:_MAX_JUMPS]]
+    jumped = np.flatnonzero(excess > 1)
+    largest = jumped[np.argsort(-excess[jumped], kind="stable")[:_MAX_JUMPS]]
     return [
         Jump(
             m=int(m[step + 1]),
@@ -103,7 +103,7 @@ def _size(curve: DeletionCurve, signed: bool) -> Floats:
 def _entering(restarts: Sequence[DeletionCurve], step: int, signed: bool, flagged: Flags) -> Ints:
     """After a step, in the restart that moved most there: the main search's outliers first."""
     with np.errstate(invalid="ignore"):
-        moved = [abs(np.diff(_size(each, signed)[step : step + 2])[0]) for each in restarts]
+        moved = [abs(np.diff(_size(run, signed)[step : step + 2])[0]) for run in restarts]
     curve = restarts[int(np.argmax(np.nan_to_num(moved)))]
     if curve.entered_m is None or curve.entered_row is None:
         return np.empty(0, np.int64)

@@ -18,15 +18,15 @@ from fs_engine.numerics.student import t_chance
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.deployed import Bias, CoefficientCheck, Deployed
 
-_MATERIAL = 0.01
-_LEAST_EVENTS = 10
+_MATERIAL_BIAS = 0.01  # In the mean or the slope. On large data, less can be significant.
+_EVENTS_TO_RECALIBRATE = 10  # The usual ten events for a coefficient, here the slope.
 
 
 def can_recalibrate(distribution: Likelihood, sample: Sample) -> bool:
     """Whether the response varies on enough rows to show a slope."""
     y = sample.y
     events = min(np.sum(y > 0), np.sum(y < 1)) if distribution.is_share else np.sum(y > 0)
-    return bool(np.ptp(y) > 0 and (distribution.is_normal or events >= _LEAST_EVENTS))
+    return bool(np.ptp(y) > 0 and (distribution.is_normal or events >= _EVENTS_TO_RECALIBRATE))
 
 
 def _level_p(
@@ -79,8 +79,8 @@ def bias_of(fit: FixedFit, alpha: float) -> Bias:
         slope_error=number(error),
         slope_p=number(slope_p),
         systematic_share=number(systematic),
-        biased=p < alpha / 2 and not abs(share) < _MATERIAL,
-        miscalibrated=slope_p < alpha / 2 and abs(slope - 1) >= _MATERIAL,
+        biased=p < alpha / 2 and not abs(share) < _MATERIAL_BIAS,
+        miscalibrated=slope_p < alpha / 2 and abs(slope - 1) >= _MATERIAL_BIAS,
     )
 
 

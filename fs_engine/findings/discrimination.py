@@ -11,7 +11,7 @@ from fs_engine.numerics.sampling import some_of
 from fs_engine.search.moves import Moves
 from fs_engine.search.steps import trajectory_steps
 
-_ROWS_AN_OUTCOME = 10_000
+_ROWS_AN_OUTCOME = 10_000  # A sample, for speed. It gives the AUC to about 0.004.
 
 
 def auc_along(

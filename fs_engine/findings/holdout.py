@@ -22,9 +22,9 @@ from fs_engine.outliers.screening import Screening
 from fs_engine.result.deployed import HoldoutFindings
 from fs_engine.spec import Spec, Start
 
-_MATERIAL_LOSS = 1.05
-_TRIMMED = 0.02
-_MOSTLY = 1 / 3
+_MATERIAL_RATIO = 1.05  # A smaller rise in loss is not worth reporting, even if significant.
+_LEAST_TRIMMED_SHARE = 0.02  # Of the worst rows, trimmed even where no outlier is flagged.
+_MOST_EXCESS_LEFT = 1 / 3  # If trimming leaves less of the excess loss, few rows caused it.
 _DECILES = np.arange(1, 10) / 10
 
 
@@ -57,7 +57,7 @@ def holdout_findings(
     before = _losses(family, fitted.sample, judged.predicted_all_rows)
     outliers = np.flatnonzero(~kept)
     outliers = outliers[np.argsort(-loss[outliers], kind="stable")]
-    share = max(_TRIMMED, float(np.mean(~kept)), float(np.mean(~main.kept)))
+    share = max(_LEAST_TRIMMED_SHARE, float(np.mean(~kept)), float(np.mean(~main.kept)))
     mix = np.ones(len(before))
     if not distribution.is_normal:
         mix = _as_risky_as(predicted, judged.predicted_all_rows)
@@ -74,9 +74,9 @@ def holdout_findings(
         trimmed = _trimmed(loss, share) / _trimmed(before, share)
     excess, of_the_rest = ratio / expected - 1, max(trimmed / expected, *rises) - 1
     source: Literal["none", "few_rows", "all_rows"] = "none"
-    if len(outliers) and excess > _MATERIAL_LOSS - 1 and of_the_rest < _MOSTLY * excess:
+    if len(outliers) and excess > _MATERIAL_RATIO - 1 and of_the_rest < _MOST_EXCESS_LEFT * excess:
         source = "few_rows"
-    if max(rises) > (_MATERIAL_LOSS if source == "none" else 2):
+    if max(rises) > (_MATERIAL_RATIO if source == "none" else 2):
         source = "all_rows"
     return HoldoutFindings(
         rows=len(sample),
@@ -105,8 +105,8 @@ def _as_risky_as(held: Floats, others: Floats) -> Floats:
     Even a right model's deviance is larger where it expects more events.
     """
     edges = np.unique(np.quantile(held, _DECILES))
-    wanted, own = (np.searchsorted(edges, each) for each in (held, others))
-    weights = np.bincount(wanted, minlength=len(edges) + 1)[own] / np.bincount(own)[own]
+    wanted, decile = (np.searchsorted(edges, predicted) for predicted in (held, others))
+    weights = np.bincount(wanted, minlength=len(edges) + 1)[decile] / np.bincount(decile)[decile]
     return np.asarray(weights / weights.mean() if weights.any() else weights + 1)
 
 
@@ -117,7 +117,7 @@ def _trimmed(loss: Floats, share: float) -> np.float64:
 def _rise(
     one: Floats, its_sample: Sample, other: Floats, others_sample: Sample, alpha: float
 ) -> float:
-    """The first mean over the second if it is larger beyond chance, and else 1."""
+    """The first mean over the second if it is significantly larger, and else 1."""
     variances, dfs = [], []
     for values, sample in ((one, its_sample), (other, others_sample)):
         t, df = mean_test(values, Covariance.robust(sample))

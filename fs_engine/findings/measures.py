@@ -23,12 +23,12 @@ def accuracy_of(
     y, weights, varies = sample.y, sample.weights, sample.y.min() < sample.y.max()
     observed, expected = sample.mean(y), sample.mean(predicted)
     plainest = means_without_predictors(distribution, sample) if varies else y
-    error, spread = (_root_mean_square(y - own, weights) for own in (predicted, plainest))
+    error, spread = (_root_mean_square(y - means, weights) for means in (predicted, plainest))
     rates = _Rates.of(distribution, sample, predicted)
     rga = np.nan
     if rates.observed.min() < rates.observed.max():
         rga = rank_graduation_accuracy(rates.observed, rates.expected, rates.weights)
-    found = Accuracy(
+    record = Accuracy(
         rmse=number(error),
         r2=number(1 - (error / spread) ** 2) if spread else None,
         rga=number(rga),
@@ -37,21 +37,21 @@ def accuracy_of(
         bias=number(expected - observed),
     )
     if not distribution.by_deviance:
-        return found
+        return record
     deviance = _mean_deviance(distribution, sample, predicted)
-    found.deviance = number(deviance)
-    found.calibration = _calibration(distribution, sample, predicted, rates)
+    record.deviance = number(deviance)
+    record.calibration = _calibration(distribution, sample, predicted, rates)
     if varies:
         most = _mean_deviance(distribution, sample, plainest)
-        found.deviance_explained = number(1 - deviance / most) if most else None
+        record.deviance_explained = number(1 - deviance / most) if most else None
     if distribution.name == "binomial":
         auc, ks = discrimination(y, predicted, weights)
-        found.auc, found.gini, found.ks = number(auc), number(2 * auc - 1), number(ks)
+        record.auc, record.gini, record.ks = number(auc), number(2 * auc - 1), number(ks)
         # A share of several trials stands for events and others, which scatter about it.
-        found.brier = number(error**2 + sample.mean(y * (1 - y)))
+        record.brier = number(error**2 + sample.mean(y * (1 - y)))
     else:
-        found.gini = number(2 * rga - 1)
-    return found
+        record.gini = number(2 * rga - 1)
+    return record
 
 
 def rank_graduation_accuracy(y: Floats, predicted: Floats, weights: Floats | None = None) -> float:
@@ -68,8 +68,8 @@ def rank_graduation_accuracy(y: Floats, predicted: Floats, weights: Floats | Non
 
 def discrimination(y: Floats, predicted: Floats, weights: Floats | None) -> tuple[float, float]:
     """AUC and Kolmogorov-Smirnov's statistic, or NaN with one outcome. `y` is a share of events."""
-    group, each = np.unique(predicted, return_inverse=True)[1], 1.0 if weights is None else weights
-    events, others = np.bincount(group, y * each), np.bincount(group, (1 - y) * each)
+    group, mass = np.unique(predicted, return_inverse=True)[1], 1.0 if weights is None else weights
+    events, others = np.bincount(group, y * mass), np.bincount(group, (1 - y) * mass)
     if not (events.any() and others.any()):
         return np.nan, np.nan
     events, others = events / events.sum(), others / others.sum()
@@ -92,7 +92,7 @@ class _Rates:
             return cls(sample.y, predicted, weights)
         exposure = np.exp(sample.offset)
         # Dividing leaves rounding errors, which would split rows of one rate.
-        observed, expected = (_to_12_digits(own / exposure) for own in (sample.y, predicted))
+        observed, expected = (_to_12_digits(total / exposure) for total in (sample.y, predicted))
         return cls(observed, expected, weights * exposure)
 
 

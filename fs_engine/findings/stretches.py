@@ -20,11 +20,11 @@ from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.numerics.student import t_bound
 
-_MOST_PIECES = 7
-_CUTS_TRIED = 500
-_CHANGE = 4.5
-_LARGEST_SCORE = 4.0
-_GROSS = 10.0
+_MOST_PIECES = 7  # Both models are cross-validated again in every piece, so they are few.
+_ENDS_TRIED = 500  # Every pair of them is an interval, so the cost is their square.
+_LEAST_CHANGE_Z = 4.5  # Far above the usual 2, because the interval is the best of many.
+_LARGEST_SCORE = 4.0  # Caps the top 2% of the residuals, so that a few outliers make no piece.
+_GROSS_OVER_MEDIAN = 10.0  # Both models' outliers beyond this would decide the test alone.
 
 
 def find_stretches(
@@ -32,7 +32,7 @@ def find_stretches(
 ) -> Ints:
     """A row (first, stop) of positions for each. `one` is the baseline."""
     sample = validation.design.sample
-    shortest = max(30, *(own.family.rows_needed(sample.X.shape[1]) for own in (one, other)))
+    shortest = max(30, *(model.family.rows_needed(sample.X.shape[1]) for model in (one, other)))
     cuts = _cuts(np.abs(one.main.residual), shortest) if sample.in_time_order else []
     pieces, flagged = list(pairwise(cuts)), ~(one.main.kept | other.main.kept)
     stages = stages_of(progress, 2 * len(pieces))
@@ -41,10 +41,10 @@ def find_stretches(
     for first, stop in pieces:
         piece = slice(first, stop)
         size = np.abs(one.main.residual[piece])
-        rows = ~flagged[piece] | (size <= _GROSS * np.median(size))
+        rows = ~flagged[piece] | (size <= _GROSS_OVER_MEDIAN * np.median(size))
         local = [
-            validation.held_out(own.family, rows, piece).out_of_fold(next(stages))[rows]
-            for own in (one, other)
+            validation.held_out(model.family, rows, piece).out_of_fold(next(stages))[rows]
+            for model in (one, other)
         ]
         best = partial(_best, one.family, sample.take(piece).take(rows))
         means, baseline = best(local[0], one.predicted[piece][rows])
@@ -64,8 +64,8 @@ def find_stretches(
 
 def _best(family: Family, sample: Sample, *predictions: Floats) -> tuple[Floats, Floats]:
     """The one with the least loss, and its residual."""
-    found = ((own, family.distribution.weighted_residual(sample, own)) for own in predictions)
-    return min(found, key=lambda own: rmse(own[1]))
+    pairs = ((means, family.distribution.weighted_residual(sample, means)) for means in predictions)
+    return min(pairs, key=lambda pair: rmse(pair[1]))
 
 
 def _cuts(sizes: Floats, shortest: int) -> list[int]:
@@ -75,7 +75,7 @@ def _cuts(sizes: Floats, shortest: int) -> list[int]:
     cuts = [0, len(sizes)]
     while len(cuts) < _MOST_PIECES:
         strength, *inner = max(_best_split(scores, *piece, shortest) for piece in pairwise(cuts))
-        if strength < _CHANGE:
+        if strength < _LEAST_CHANGE_Z:
             break
         cuts = sorted({*cuts, int(inner[0]), int(inner[1])})
     return cuts
@@ -83,14 +83,14 @@ def _cuts(sizes: Floats, shortest: int) -> list[int]:
 
 def _best_split(scores: Floats, first: int, stop: int, shortest: int) -> tuple[float, int, int]:
     """The z of the interval that differs most from the rest of a piece, and its ends."""
-    own, n = scores[first:stop], stop - first
-    if n < 2 * shortest or not own.std():
+    piece, n = scores[first:stop], stop - first
+    if n < 2 * shortest or not piece.std():
         return 0.0, first, stop
-    inner = np.linspace(shortest, n - shortest, min(_CUTS_TRIED, n - 2 * shortest + 1))
+    inner = np.linspace(shortest, n - shortest, min(_ENDS_TRIED, n - 2 * shortest + 1))
     ends = np.concatenate([[0], inner.round().astype(np.int64), [n]])
-    sums = np.append(0.0, np.cumsum(own - own.mean()))[ends]
+    sums = np.append(0.0, np.cumsum(piece - piece.mean()))[ends]
     length = ends - ends[:, None]
     room = np.where((length >= shortest) & (length < n), length * (1 - length / n), np.inf)
-    z = np.abs(sums - sums[:, None]) / np.sqrt(room) / own.std()
+    z = np.abs(sums - sums[:, None]) / np.sqrt(room) / piece.std()
     begin, end = np.unravel_index(z.argmax(), z.shape)
     return float(z[begin, end]), first + int(ends[begin]), first + int(ends[end])

@@ -8,8 +8,8 @@ from fs_engine.numerics.arrays import Ints, number
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import Period, TimeOrder
 
-_MAX_RUNS = 100
-_LONGEST_GAP = 2
+_MAX_RUNS = 100  # The longest are listed, to bound the result's size.
+_LONGEST_GAP = 2  # Of rows kept inside a run, since a test misses some rows of an episode.
 
 
 def time_order(design: Design, main: Screening) -> TimeOrder:

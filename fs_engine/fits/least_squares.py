@@ -16,7 +16,7 @@ from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares, factor_of
 from fs_engine.numerics.progress import Progress, no_progress
 
-_FOLD_RIDGE = 1e-8
+_FOLD_RANK_RIDGE = 1e-8
 """Of a column's length: far below the data's precision, yet a level that a fold lacks gets 0."""
 
 
@@ -78,5 +78,5 @@ class LeastSquaresFit(ParametricFit):
         ]
         stacked = np.array([np.vstack(within[:fold] + within[fold + 1 :]) for fold in folds])
         lengths = np.linalg.norm(stacked, axis=1, keepdims=True)
-        ridge = _FOLD_RIDGE * np.where(lengths > 0, lengths, 1.0) * np.eye(len(values))
+        ridge = _FOLD_RANK_RIDGE * np.where(lengths > 0, lengths, 1.0) * np.eye(len(values))
         return np.asarray(np.linalg.qr(np.hstack([stacked, ridge[:, 1:]]), mode="r"))

@@ -16,9 +16,7 @@ from fs_engine.numerics.vectors import add_multiple, copy_into, fill_residuals
 
 BLOCK = 256  # Rows at a time, so that their scratch stays in the first-level cache.
 _RIDGE = 1e-12  # Of each diagonal entry: enough to factor collinear columns, too little to bias.
-_MOST_PASSES = (
-    150  # A separated fit gains about 1 in its predictor a pass, up to the link's cut-off.
-)
+_MOST_PASSES = 150  # A separated fit gains about 1 in its predictor a pass, up to the link's limit.
 _LEAST_DISPERSION = 1e-4  # Keeps the tolerance above rounding where a fit is all but exact.
 
 

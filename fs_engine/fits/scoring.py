@@ -16,7 +16,7 @@ from fs_engine.numerics.odd_rows import is_wild
 
 EXACT_FIT = 1e-17
 """Tolerances, in squared standard errors of the last step, after which far less is left."""
-CLOSE_FIT = 1e-2
+CLOSE_FIT = 1e-2  # A last step of a tenth of a standard error, where speed matters more.
 _LEAVE_OUT = 1e280  # A penalty that holds a coefficient at 0, and does not overflow.
 _SEPARATED = 1e-9  # Of the mean loss. A row with less has a predictor that is running away.
 _ALPHA_ROUNDS = 20  # Alpha and the slopes are nearly orthogonal, so a few rounds are enough.

@@ -15,7 +15,7 @@ _LOG_DENSITY_AT_0 = special.gammaln((_DF + 1) / 2) - special.gammaln(_DF / 2) - 
 _LEAST_GAIN_OVER_NORMAL = 1.0  # In log-likelihood: Akaike's price of one parameter.
 _COARSE_LOG_SCALES = np.linspace(-0.75, 0.75, 7)
 _FINE_LOG_SCALES = np.linspace(-0.18, 0.18, 7)
-_MOST_BINS = 60  # Residuals are binned, so that a likelihood's cost does not grow with the rows.
+_RESIDUAL_BINS = 60  # So that the cost of a likelihood does not grow with the rows.
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,9 @@ class Tail:
 
 def _grouped(squares: Floats) -> tuple[Floats, Floats]:
     """Means and counts of neighbouring values. The largest values stand alone."""
-    if len(squares) <= _MOST_BINS:
+    if len(squares) <= _RESIDUAL_BINS:
         return squares, np.ones(len(squares))
-    ends = np.unique((len(squares) ** np.linspace(0, 1, _MOST_BINS)).round().astype(np.int64))
+    ends = np.unique((len(squares) ** np.linspace(0, 1, _RESIDUAL_BINS)).round().astype(np.int64))
     firsts = np.append(0, ends[:-1])
     counts = (ends - firsts).astype(np.float64)
     return np.add.reduceat(np.sort(squares)[::-1], firsts) / counts, counts

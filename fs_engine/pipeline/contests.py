@@ -23,7 +23,7 @@ class Contest:
     @classmethod
     def among(cls, models: Sequence[Conclusions]) -> list["Contest"]:
         first = models[0].model.family
-        linear = (own for own in models if own.model.family.has_coefficients and first.can_refit)
+        linear = (m for m in models if m.model.family.has_coefficients and first.can_refit)
         baseline = next(linear, models[0])
         return [cls(baseline, other) for other in models if other is not baseline]
 
@@ -35,7 +35,7 @@ class Contest:
 
         def work(outputs: Outputs, progress: Progress) -> Comparison:
             baseline, challenger = (
-                _contestant(own, outputs) for own in (self.baseline, self.challenger)
+                _contestant(side, outputs) for side in (self.baseline, self.challenger)
             )
             periods = find_stretches(
                 validation, baseline, challenger, one.spec.level, share_of(progress, 0.0, 0.5)
@@ -50,22 +50,21 @@ class Contest:
                 share_of(progress, 0.5, 1.0),
             )
 
-        seconds = (one.cost.held_out + other.cost.held_out) * (
-            1 + 2 * one.design.sample.in_time_order
-        )
+        passes = 3 if one.design.sample.in_time_order else 1
+        seconds = passes * (one.cost.held_out + other.cost.held_out)
         needs = (one.main, other.main, self.baseline.judged, self.challenger.judged)
         return Part(f"{other.key}/comparison", Comparison, work, seconds, needs)
 
 
-def _contestant(own: Conclusions, outputs: Outputs) -> Contestant:
-    main, name = outputs.of(own.model.main), str(own.model.model.name)
-    predicted = outputs.of(own.judged).predicted
-    return Contestant(name, own.model.family, main.screening, main.entry_step, predicted)
+def _contestant(side: Conclusions, outputs: Outputs) -> Contestant:
+    main, name = outputs.of(side.model.main), str(side.model.model.name)
+    predicted = outputs.of(side.judged).predicted
+    return Contestant(name, side.model.family, main.screening, main.entry_step, predicted)
 
 
 def score(model: ModelResult, judged: Judged) -> Score:
-    verdicts = [own.verdict for own in model.predictors.values() if own.verdict]
-    shares = [own.importance_share or 0.0 for own in model.predictors.values()]
+    verdicts = [finding.verdict for finding in model.predictors.values() if finding.verdict]
+    shares = [finding.importance_share or 0.0 for finding in model.predictors.values()]
     count, outliers = len(model.deletion_t), len(model.outliers.rows)
     fragile = sum(verdict in FRAGILE for verdict in verdicts)
     concentration = None

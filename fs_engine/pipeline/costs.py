@@ -17,8 +17,8 @@ from fs_engine.numerics.smoother import ROWS_TO_FIT
 from fs_engine.spec import Spec
 from fs_engine.spec.models import EstimatorSpec, ModelSpec, NeuralSpec, RegressorOptions
 
-_PANEL_PREDICTIONS = 3
-_BYTES_PER_RESULT_ROW = 200
+_PANEL_PREDICTIONS = 3  # The outlier test cross-validates the model once for each panel, at most.
+_BYTES_PER_RESULT_ROW = 200  # A rough allowance for the series that a model keeps for every row.
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ def _of_refits(
     """Of the generic search, out of fold."""
     controls, others = control_count(rows, columns), max(columns - 1, 1)
     trained = rows * (model.folds - 1) // model.folds
-    on_subset, on_all = (model.folds * fit(own) for own in (int(0.7 * trained), trained))
+    on_subset, on_all = (model.folds * fit(size) for size in (int(0.7 * trained), trained))
     step = 2e-3 + 1e-6 * rows + 1e-10 * rows * controls**2
     smoother = 3e-3 + 8e-7 * min(rows, ROWS_TO_FIT) * min(others, 20) + 2e-6 * rows
     # The main search counts as two: one of them is its screening.

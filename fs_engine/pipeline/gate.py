@@ -24,7 +24,7 @@ def gate_outcome(
     biases: Sequence[Bias] = (),
 ) -> GateOutcome:
     """`scores` and `biases` have one entry a model, if the gate has rules on them."""
-    judged = {at: own for at, own in enumerate(models) if own.name in (gate.models or [own.name])}
+    judged = {at: m for at, m in enumerate(models) if m.name in (gate.models or [m.name])}
     rules = [rule for model in judged.values() for rule in _rules(gate, model, rows)]
     for at, model in judged.items():
         rules += _accuracy_rules(gate, model, scores[at]) if scores else []
@@ -40,7 +40,7 @@ def _rules(gate: Gate, model: ModelResult, rows: int) -> Iterator[RuleOutcome]:
         return
     for name in gate.stable:
         yield rule(rule="stable", predictor=name, outcome=_stable(model.predictors[name]))
-    terms = {own.contrast: name for name, own in model.predictors.items()}
+    terms = {finding.contrast: name for name, finding in model.predictors.items()}
     for asked, sign in gate.signs.items():
         name = terms.get(asked, asked)
         yield rule(rule="signs", predictor=name, outcome=_signed(model.predictors[name], sign))
@@ -51,8 +51,8 @@ def _rules(gate: Gate, model: ModelResult, rows: int) -> Iterator[RuleOutcome]:
 
 def _accuracy_rules(gate: Gate, model: ModelResult, score: Score) -> Iterator[RuleOutcome]:
     rule = partial(RuleOutcome, model=model.name)
-    found = model.holdout.accuracy if model.holdout else score.accuracy_all_rows
-    limits = ("min_r2", gate.min_r2, found.r2), ("min_auc", gate.min_auc, found.auc)
+    accuracy = model.holdout.accuracy if model.holdout else score.accuracy_all_rows
+    limits = ("min_r2", gate.min_r2, accuracy.r2), ("min_auc", gate.min_auc, accuracy.auc)
     for name, least, value in limits:
         if least is not None:
             outcome = "inconclusive" if value is None else "pass" if value >= least else "fail"
@@ -63,7 +63,7 @@ def _bias_rule(limit: float, model: ModelResult, bias: Bias) -> RuleOutcome:
     rule = partial(RuleOutcome, rule="max_bias", model=model.name)
     if bias.share is None:  # If it is biased, events were predicted and there were none.
         return rule(outcome="fail" if bias.biased else "inconclusive")
-    # A wrong slope can leave the mean right. It counts only once it is beyond chance.
+    # A wrong slope can leave the mean right. It counts only once it is significant.
     value = max(abs(bias.share), (bias.systematic_share or 0.0) * bias.miscalibrated)
     return rule(value=value, outcome="pass" if value <= limit else "fail")
 
@@ -81,18 +81,17 @@ def _stable(finding: PredictorFinding) -> Outcome:
 
 
 def _withstands(finding: PredictorFinding, least: int) -> Outcome:
-    if (own := finding.overturn) is None:
+    if (sets := finding.overturn) is None:
         return "inconclusive"
-    if not own.significant or (own.significance and own.significance.count < least):
+    if not sets.significant or (sets.significance and sets.significance.count < least):
         return "fail"
-    return (
-        "pass" if least <= own.limit + 1 and finding.verdict != "inconclusive" else "inconclusive"
-    )
+    is_decided = least <= sets.limit + 1 and finding.verdict != "inconclusive"
+    return "pass" if is_decided else "inconclusive"
 
 
 def _signed(finding: PredictorFinding, expected: Sign) -> Outcome:
     """The sign must be shown both with and without the outliers, and opposed by neither."""
-    found = {test and test.sign for test in (finding.without_outliers, finding.all_rows)}
-    if found - {expected, None} or finding.verdict == "sign_change":
+    signs = {test and test.sign for test in (finding.without_outliers, finding.all_rows)}
+    if signs - {expected, None} or finding.verdict == "sign_change":
         return "fail"
-    return "pass" if found == {expected} and finding.verdict == "stable" else "inconclusive"
+    return "pass" if signs == {expected} and finding.verdict == "stable" else "inconclusive"

@@ -47,7 +47,7 @@ def checked_gate(spec: Spec, design: Design) -> Gate | None:
 
 def _overturn_rules(gate: Gate, spec: Spec, design: Design) -> dict[str, int]:
     field, rules = "gate.min_rows_to_overturn", dict[str, int]()
-    kinds = {own.kind for own in spec.models if gate.models is None or own.name in gate.models}
+    kinds = {m.kind for m in spec.models if gate.models is None or m.name in gate.models}
     for asked, least in gate.min_rows_to_overturn.items():
         if not spec.findings.overturn:
             raise InputError(

@@ -58,15 +58,15 @@ class Monitoring:
     def parts(self) -> list[Part[Any]]:
         """Each comes after the parts that it needs, but for the main search."""
         last = self.sections.values()
-        own = [need for each in last for need in each.needs if need.key.startswith(f"{each.key}/")]
-        return [*own, *last]
+        inner = [need for end in last for need in end.needs if need.key.startswith(f"{end.key}/")]
+        return [*inner, *last]
 
     def fields(self, model: ModelSearches, outputs: Outputs) -> dict[str, Any]:
         if not isinstance(model.family, LinearFamily):
             return {}
-        found = {name: outputs.of(each) for name, each in self.sections.items()}
-        suggestion = dict(found.pop("suggestion", {}))
-        return found | suggestion
+        fields = {name: outputs.of(section) for name, section in self.sections.items()}
+        suggestion = dict(fields.pop("suggestion", {}))
+        return fields | suggestion
 
 
 def _fan(fan: FanSearches, seconds: float) -> Part[Fan]:
@@ -93,8 +93,8 @@ def _robust_trace(linear: ModelSearches, options: RobustTraceOptions) -> Part[Ro
     def from_s(s: Estimates, progress: Progress) -> Estimates:
         return mm_estimates(problem(), efficiencies, s.fits[0], float(s.scales[0]), progress)
 
-    def together(main: MainSearch, *found: Any) -> RobustTrace:
-        return robust_trace(design, main.screening, *found[:-1])
+    def together(main: MainSearch, *estimates: Any) -> RobustTrace:
+        return robust_trace(design, main.screening, *estimates[:-1])
 
     count = len(breakdowns)
     lts = estimates("lts", count, lambda told: lts_estimates(problem(), breakdowns, seed, told))

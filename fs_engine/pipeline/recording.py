@@ -25,10 +25,10 @@ from fs_engine.search.steps import stored_steps, trajectory_steps
 
 _Item = TypeVar("_Item")
 
-_ALL_TRAJECTORIES_UP_TO = 1_000
-_WORST_TRAJECTORIES = 200
-_BAND_LEVELS = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
-_ROWS_FOR_BANDS = 10_000
+_ALL_TRAJECTORIES_UP_TO = 1_000  # Rows. With more, a chart shows bands and the worst rows.
+_WORST_TRAJECTORIES = 200  # About as many lines as a chart can tell apart.
+_BAND_LEVELS = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)  # Bands of 50%, 90% and 98%.
+_ROWS_FOR_BANDS = 10_000  # A sample, for speed, with 100 rows beyond each outer band.
 
 
 def steps_record(design: Design, search: Search) -> Steps:
@@ -59,7 +59,7 @@ def steps_record(design: Design, search: Search) -> Steps:
         on_subset, on_all = auc_along(design.sample, search.m, search.moves, search.fitted_at)
         extras |= {"auc": series(on_subset[stored]), "auc_all_rows": series(on_all[stored])}
     if envelopes := search.envelopes_at(m):
-        extras["mdr_envelopes"] = {str(level): series(own) for level, own in envelopes.items()}
+        extras["mdr_envelopes"] = {str(level): series(at) for level, at in envelopes.items()}
     if search.cook_modified is not None:
         extras["cook_modified"] = by_step(entering, series(search.cook_modified[entering]))
     return Steps(
@@ -76,8 +76,8 @@ def steps_record(design: Design, search: Search) -> Steps:
         coefficients=None
         if search.coefficients is None
         else {
-            name: series(own)
-            for name, own in design.named_coefficients(search.coefficients[stored]).items()
+            name: series(values)
+            for name, values in design.named_coefficients(search.coefficients[stored]).items()
         },
         t=by_term(search.t),
         rank_deficient=search.rank_deficient.tolist(),
@@ -101,8 +101,8 @@ def outliers_record(design: Design, search: Search) -> Outliers:
         outcome="exact_fit" if scale == 0 else outcome,
         signal_step=screening.signal_step,
         test_from=screening.test_from,
-        counts_by_start=[len(found) for found in search.outliers_by_start],
-        starts_agree=all(np.array_equal(search.outliers, own) for own in search.outliers_by_start),
+        counts_by_start=[len(rows) for rows in search.outliers_by_start],
+        starts_agree=all(np.array_equal(search.outliers, x) for x in search.outliers_by_start),
         scale=number(scale),
         scale_consistent=number(consistent) if is_normal else None,
         cluster=cluster_of(design.sample, screening) if is_normal else None,

@@ -12,7 +12,7 @@ from fs_engine.numerics.progress import Progress
 from fs_engine.pipeline.parts import Output, Outputs, Part
 from fs_engine.pipeline.plan import Plan
 
-_WORTH_THREADS_SECONDS = 0.1
+_WORTH_THREADS_SECONDS = 0.1  # Quicker work gains less than threads cost.
 
 
 def run_part(part: Part[Output], outputs: Outputs, progress: Progress) -> Output:

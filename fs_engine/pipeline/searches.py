@@ -51,7 +51,7 @@ class Curves(BaseModel):
     of: dict[str, DeletionCurve]
 
 
-class Predictions(BaseModel):
+class ControlPredictions(BaseModel):
     """From all rows and the other terms: see `Added`."""
 
     response: StoredFloats
@@ -95,12 +95,12 @@ class ModelSearches:
         return Validation(self.design, self.spec.seed)
 
     @cached_property
-    def predictions(self) -> dict[str, Part[Predictions]]:
+    def predictions(self) -> dict[str, Part[ControlPredictions]]:
         """By term, if the family's tests use them. They serve its curve, verdict and importance."""
         return {
             term.name: part(
                 f"{self.key}/predictions-{index}",
-                Predictions,
+                ControlPredictions,
                 partial(self._predictions, term),
                 self.cost.predictions,
             )
@@ -108,8 +108,8 @@ class ModelSearches:
             if self.family.tests_on_predictions
         }
 
-    def predictions_of(self, terms: Iterable[Term]) -> tuple[Part[Predictions], ...]:
-        return tuple(self.predictions[own.name] for own in terms if own.name in self.predictions)
+    def predictions_of(self, terms: Iterable[Term]) -> tuple[Part[ControlPredictions], ...]:
+        return tuple(self.predictions[t.name] for t in terms if t.name in self.predictions)
 
     def added(self, term: Term, outputs: Outputs) -> Added:
         """`outputs` holds those of `predictions_of` the term."""
@@ -142,11 +142,11 @@ class ModelSearches:
 
     def curves(self, outputs: Outputs) -> dict[str, list[DeletionCurve]]:
         """For each term, one a restart."""
-        found: dict[str, list[DeletionCurve]] = {term.name: [] for term in self.design.terms}
-        for each in self.deletions:
-            for name, curve in outputs.of(each).of.items():
-                found[name].append(curve)
-        return found
+        curves: dict[str, list[DeletionCurve]] = {term.name: [] for term in self.design.terms}
+        for deletion in self.deletions:
+            for name, curve in outputs.of(deletion).of.items():
+                curves[name].append(curve)
+        return curves
 
     def reported(self, outputs: Outputs) -> MainSearch:
         """With the residuals that a reader is shown, which for a fixed model are its own."""
@@ -171,7 +171,7 @@ class ModelSearches:
             blind_order=self.family.searches_blindly(design.sample, self.start),
             straight=self.family.is_straight,
             steps=main.steps,
-            deletion_t={name: deletion_record(own, self.level) for name, own in curves.items()},
+            deletion_t={name: deletion_record(t, self.level) for name, t in curves.items()},
             outliers=main.outliers,
             regression=regression,
             trajectories=main.trajectories,
@@ -197,7 +197,7 @@ class ModelSearches:
             trajectories=trajectories_record(design, search),
         )
 
-    def _predictions(self, term: Term, progress: Progress) -> Predictions:
+    def _predictions(self, term: Term, progress: Progress) -> ControlPredictions:
         family, sample, seed = self.family, self.design.sample, seed_for(self.spec.seed, 0)
         whole = family.fitted(sample, seed)
         others, added = whole.without(term), Added.of(sample.X[:, term.columns])
@@ -209,7 +209,7 @@ class ModelSearches:
         else:
             response = others.out_of_fold(first)
         columns = others.predicted_columns(added, second)
-        return Predictions(response=response, columns=columns)
+        return ControlPredictions(response=response, columns=columns)
 
     def _deletion(self, term: Term, restart: int, outputs: Outputs, progress: Progress) -> Curves:
         sample, start = self.design.sample, Start(method=self.start.method)
@@ -225,12 +225,12 @@ class ModelSearches:
         sample, terms = self.design.sample, self.design.terms
         covariance = self.covariance.needed(self.family.distribution.has_unit_dispersion(sample))
         is_classical = covariance.kind == "classical"
-        found = self.family.blind_deletion_searches(
+        curves = self.family.blind_deletion_searches(
             sample, terms, None if is_classical else covariance, self.spec.seed, progress
         )
         return Curves(
             of={
                 term.name: curve.at(stored_steps(curve.m))
-                for term, curve in zip(terms, found, strict=True)
+                for term, curve in zip(terms, curves, strict=True)
             }
         )

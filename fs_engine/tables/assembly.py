@@ -8,8 +8,8 @@ from fs_engine.numerics.arrays import Flags
 from fs_engine.result.base import Note
 from fs_engine.result.data import ColumnProfile, ReadingOptions, SkippedLine, TableProfile
 from fs_engine.tables.cells import Cells
-from fs_engine.tables.columns import Column, Settled, decimal_question, read_columns, settle
-from fs_engine.tables.gap_codes import Codes, declared_codes, find_codes, without_codes
+from fs_engine.tables.columns import Settled, SourceColumn, decimal_question, read_columns, settle
+from fs_engine.tables.gap_codes import GapCodes, declared_codes, find_codes, without_codes
 from fs_engine.tables.layout import EMPTY
 from fs_engine.tables.limits import ReadLimits
 from fs_engine.tables.names import by_number, distinct, tidy
@@ -48,7 +48,7 @@ def assemble(
             return f"row {row}"
         return f"line {cells.first_line + source_rows[row]} (data row {row})"
 
-    def settled_with_codes(at: int) -> tuple[Settled, Codes]:
+    def settled_with_codes(at: int) -> tuple[Settled, GapCodes]:
         settled = settle(names[at], columns[at])
         return settled, find_codes(settled.values, gap_numbers)
 
@@ -113,7 +113,9 @@ def assemble(
     )
 
 
-def _named(cells: Cells, columns: list[Column]) -> tuple[list[str], list[Column], dict[str, str]]:
+def _named(
+    cells: Cells, columns: list[SourceColumn]
+) -> tuple[list[str], list[SourceColumn], dict[str, str]]:
     """Give each column a name of its own, and drop those with neither name nor values."""
     names, kept, reasons = [], [], []
     for index, (raw, column) in enumerate(zip(cells.columns, columns, strict=True)):

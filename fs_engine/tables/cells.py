@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from fs_engine.result.data import SkippedLine
-from fs_engine.tables.stacks import Span
+from fs_engine.tables.stacks import LineSpan
 
 
 @dataclass
@@ -34,4 +34,4 @@ class Cells:
     """Failing all else, "1.234" is a fraction."""
     sheet: str | None = None
     sheets: list[str] = field(default_factory=list)
-    span: Span = field(default_factory=Span)
+    span: LineSpan = field(default_factory=LineSpan)

@@ -27,7 +27,7 @@ _LARGEST_EXACT_INTEGER = 2**53  # Of a float64.
 
 
 @dataclass(frozen=True)
-class Column:
+class SourceColumn:
     text: pl.Series | None
     """What is written, null where nothing is; None if the source has settled the type."""
     values: pl.Series | None
@@ -55,7 +55,7 @@ class Column:
             return None
         return self.text.set(self.values.is_not_null(), None)
 
-    def keep(self, kept: pl.Series, blanked: pl.Series) -> "Column":
+    def keep(self, kept: pl.Series, blanked: pl.Series) -> "SourceColumn":
         def cut(series: pl.Series | None) -> pl.Series | None:
             if series is None:
                 return None
@@ -74,22 +74,22 @@ class Settled:
     padded_width: int = 0
 
 
-def read_columns(cells: Cells, decimal: str | None, gap_words: Sequence[str]) -> list[Column]:
+def read_columns(cells: Cells, decimal: str | None, gap_words: Sequence[str]) -> list[SourceColumn]:
     """Read the numbers among the text. A column's own cells, then the others', tell the mark."""
     sources = [raw.values for raw in cells.columns]
     texts = map_columns(_trimmed, sources, max(map(len, sources), default=0))
     if gap_words:
         texts = [None if text is None else text.replace(gap_words, "#N/A") for text in texts]
     flagged: dict[int, tuple[str, int]] = {}
-    columns: list[Column] = []
+    columns: list[SourceColumn] = []
     spellings: dict[int, Spelling] = {}
     marks: set[str | None] = set()
     for raw, text in zip(cells.columns, texts, strict=True):
         if text is None:
             values = raw.values.fill_nan(None) if raw.values.dtype.is_float() else raw.values
-            columns.append(Column(None, values))
+            columns.append(SourceColumn(None, values))
             continue
-        columns.append(Column(text, None))
+        columns.append(SourceColumn(text, None))
         sample = _sample(text)
         numbers = [] if raw.is_category else list(filter(is_number, sample))
         if not numbers or (raw.numbers is None and are_months(numbers)):
@@ -98,7 +98,7 @@ def read_columns(cells: Cells, decimal: str | None, gap_words: Sequence[str]) ->
         shown = marks_shown(sample if raw.numbers is None else _sample(typed))
         plain = _plain_numbers(typed, decimal or (min(shown) if len(shown) == 1 else None))
         if plain is not None:
-            columns[-1] = Column(text, _merged(plain, raw))
+            columns[-1] = SourceColumn(text, _merged(plain, raw))
             marks |= shown
             continue
         bare = without_flags(typed)
@@ -115,11 +115,11 @@ def read_columns(cells: Cells, decimal: str | None, gap_words: Sequence[str]) ->
         if open_cell and "," not in open_cell and cells.point_is_usual and not marks:
             open_cell = None
         values = _merged(spelling.values(mark or "."), cells.columns[index])
-        columns[index] = Column(texts[index], values, open_cell, flagged.get(index))
+        columns[index] = SourceColumn(texts[index], values, open_cell, flagged.get(index))
     return columns
 
 
-def settle(name: str, column: Column) -> Settled:
+def settle(name: str, column: SourceColumn) -> Settled:
     """The column's type and values, once only rows of data are left."""
     text, values = column.text, column.values
     if text is None or not text.count():

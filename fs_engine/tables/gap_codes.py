@@ -39,7 +39,7 @@ _COMPANIONS = _with_both_signs(["5", "77", "88", "95", "777", "888", "995", "999
 
 
 @dataclass(frozen=True)
-class Codes:
+class GapCodes:
     gaps: list[float]
     doubtful: list[float]
 
@@ -51,21 +51,21 @@ def declared_codes(missing: Sequence[str] | None) -> tuple[list[str], list[float
     return words, numbers if numbers or missing == [] else None
 
 
-def find_codes(values: pl.Series, declared: list[float] | None) -> Codes:
+def find_codes(values: pl.Series, declared: list[float] | None) -> GapCodes:
     """A code is a gap when it is repeated, and far from all the column's other values."""
     if not values.dtype.is_numeric() or not values.count():
-        return Codes([], [])
+        return GapCodes([], [])
     if declared is not None:
         numbers = values.to_numpy()
         wanted = _with_singles(np.array(declared))
-        return Codes(np.unique(numbers[np.isin(numbers, wanted)]).tolist(), [])
+        return GapCodes(np.unique(numbers[np.isin(numbers, wanted)]).tolist(), [])
     # A sample rules out nearly every column, at a small part of the cost.
     sample = values.gather_every(len(values) // _SAMPLE_ROWS + 1).to_numpy()
     codes = _far_codes(np.append(sample, np.array([values.min(), values.max()])))
     return _far_codes(values.to_numpy()) if codes.gaps or codes.doubtful else codes
 
 
-def _far_codes(numbers: Floats) -> Codes:
+def _far_codes(numbers: Floats) -> GapCodes:
     distinct, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
     is_code = np.isin(distinct, _CODES)
     is_codelike = is_code | np.isin(distinct, _COMPANIONS)
@@ -92,7 +92,7 @@ def _far_codes(numbers: Floats) -> Codes:
             gaps.update(distinct[family].tolist())
         elif is_far or (abs(code) >= 96 and distance > 0.25 and repeats > 2):
             doubtful.append(code)
-    return Codes(sorted(gaps), [code for code in doubtful if code not in gaps])
+    return GapCodes(sorted(gaps), [code for code in doubtful if code not in gaps])
 
 
 def _is_on_the_scale(code: float, others: Floats) -> bool:
@@ -103,7 +103,7 @@ def _is_on_the_scale(code: float, others: Floats) -> bool:
 
 
 def without_codes(
-    name: str, values: pl.Series, codes: Codes, elsewhere: set[float]
+    name: str, values: pl.Series, codes: GapCodes, elsewhere: set[float]
 ) -> tuple[pl.Series, list[Note]]:
     """A doubtful code is a gap too where it is one `elsewhere` in the table."""
     gaps = [*codes.gaps, *(code for code in codes.doubtful if code in elsewhere)]

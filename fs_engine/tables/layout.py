@@ -39,7 +39,7 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True)
-class Layout:
+class LineLayout:
     names: list[str] | None
     """None when the first row already holds data."""
     body: int
@@ -60,7 +60,7 @@ def is_caption(cell: str) -> bool:
     return cell.endswith(":") and len(cell) > 1
 
 
-def find_layout(lines: Sequence[Row], header_line: int | None = None, top: int = 0) -> Layout:
+def find_layout(lines: Sequence[Row], header_line: int | None = None, top: int = 0) -> LineLayout:
     """Lay out some lines, given as cells without surrounding spaces, from a file's line `top`.
 
     With a `header_line`, the first of them is the header. With 0, there is none.
@@ -86,7 +86,7 @@ def find_layout(lines: Sequence[Row], header_line: int | None = None, top: int =
         reasons[body] = "units or remarks under the header"
         body += 1
     skipped = [SkippedLine(line=top + at + 1, reason=reason) for at, reason in reasons.items()]
-    return Layout(names if has_names else None, body, skipped)
+    return LineLayout(names if has_names else None, body, skipped)
 
 
 class _Head:

@@ -28,7 +28,7 @@ class Block:
 
 
 @dataclass
-class Span:
+class LineSpan:
     """The lines of the table to read, and how it was chosen."""
 
     start: int = 0
@@ -74,7 +74,7 @@ def blocks_of(
     ]
 
 
-def choose_table(blocks: Sequence[Block], options: ReadingOptions) -> Span:
+def choose_table(blocks: Sequence[Block], options: ReadingOptions) -> LineSpan:
     tables = _tables(blocks)
     starts = [table.start for table in tables]
     if options.table and options.table > len(tables):
@@ -101,7 +101,8 @@ def choose_table(blocks: Sequence[Block], options: ReadingOptions) -> Span:
         )
         notes.append(Note(code="table_chosen", text=text))
     end = starts[chosen + 1] if chosen + 1 < len(starts) else None
-    return Span(starts[chosen], end, len(tables), f"table {chosen + 1}" * (chosen != usual), notes)
+    label = f"table {chosen + 1}" * (chosen != usual)
+    return LineSpan(starts[chosen], end, len(tables), label, notes)
 
 
 def _tables(blocks: Sequence[Block]) -> list[_Table]:

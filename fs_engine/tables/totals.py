@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from fs_engine.numerics.arrays import Flags, Floats
-from fs_engine.tables.columns import Column, thinned
+from fs_engine.tables.columns import SourceColumn, thinned
 from fs_engine.tables.layout import Kind, kind_of
 from fs_engine.tables.summaries import MEAN, STATISTIC, summarises
 from fs_engine.tables.threads import map_columns
@@ -32,7 +32,7 @@ _MAX_FOOT_ROWS = 30  # Room for the statistics and the footnotes under a report.
 
 
 def rows_to_set_aside(
-    columns: Sequence[Column], names: Sequence[str], is_empty: Flags, laid_out: bool
+    columns: Sequence[SourceColumn], names: Sequence[str], is_empty: Flags, laid_out: bool
 ) -> tuple[dict[int, str], dict[int, str]]:
     """Each such row with what it is, and the rows of data that are only labelled like totals.
 
@@ -81,7 +81,7 @@ def rows_to_set_aside(
 
 
 def _repeated_headers(
-    columns: Sequence[Column], words: Sequence[pl.Series | None], names: Sequence[str]
+    columns: Sequence[SourceColumn], words: Sequence[pl.Series | None], names: Sequence[str]
 ) -> list[int]:
     repeats = [
         cells == name
@@ -99,7 +99,7 @@ def _mentions_total(cells: pl.Series | None) -> bool:
 
 
 def _is_note(
-    columns: Sequence[Column], words: Sequence[pl.Series | None], row: int, is_empty: Flags
+    columns: Sequence[SourceColumn], words: Sequence[pl.Series | None], row: int, is_empty: Flags
 ) -> bool:
     """Text in a cell or two of an otherwise empty row, which is not just the label of a gap."""
     filled = [at for at, column in enumerate(columns) if column.written[row] is not None]
@@ -134,7 +134,7 @@ def _is_no_id(cells: pl.Series, row: int) -> bool:
 
 
 def _labelled_totals(
-    column: Column,
+    column: SourceColumn,
     cells: pl.Series,
     numbers: Sequence[pl.Series],
     edges: list[int],

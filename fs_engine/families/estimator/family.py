@@ -26,7 +26,7 @@ from fs_engine.numerics.scaling import Scaling
 from fs_engine.spec.models import RegressorOptions
 
 # Within single precision, which trees use, and within what iterative solvers survive.
-_LARGEST_INPUT = 1e6
+_LARGEST_SCALED = 1e6
 _CELLS_WITHOUT_PROGRESS = 700_000  # Trees times cells. So small a fit ends too soon to report.
 _SCALERS = (MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler)
 
@@ -101,7 +101,7 @@ class _Standardised:
     response: Scaling
 
     def predict(self, X: Floats) -> Floats:
-        return self.response.undo(self.fit.predict(self.inputs.apply(X, _LARGEST_INPUT)))
+        return self.response.undo(self.fit.predict(self.inputs.apply(X, _LARGEST_SCALED)))
 
 
 class EstimatorFamily(Family):
@@ -226,7 +226,7 @@ class NamedFamily(EstimatorFamily):
         if not self.distribution.is_normal:  # Its zero must stay where it is.
             unit = 1.0 if self.distribution.is_share else sample.y.mean() or 1.0
             response = Scaling(np.zeros(()), np.array(unit))
-        X, y = inputs.apply(sample.X, _LARGEST_INPUT), response.apply(sample.y, _LARGEST_INPUT)
+        X, y = inputs.apply(sample.X, _LARGEST_SCALED), response.apply(sample.y, _LARGEST_SCALED)
         fit = super()._fit(replace(sample, X=X, y=y), seed, progress)
         return _Standardised(fit, inputs, response)
 

@@ -21,7 +21,7 @@ from fs_engine.search.null_deviance import deviance_about_the_offset
 from fs_engine.search.trace import Trace
 from fs_engine.spec import Start
 
-_FIRST_FIT_SHARE = 0.85  # Of the rows: enough to train on, and short of where most outliers enter.
+_FIRST_TRAINING_SHARE = 0.85  # Of the rows: ample to train on, and most outliers enter later.
 
 
 class GeneralisedFamily(Family):
@@ -61,7 +61,7 @@ class GeneralisedFamily(Family):
         fit, surrogate = self._learner(sample, seed), Surrogate(self.distribution, sample)
         if np.isnan(trace.mdr).all():  # A grid of steps has lost the blind order's detail.
             trace = self._linear.search(sample, Start(), seed, share_of(progress, 0.0, 0.0))
-        size = int(trace.m[np.searchsorted(trace.m, _FIRST_FIT_SHARE * len(sample))])
+        size = int(trace.m[np.searchsorted(trace.m, _FIRST_TRAINING_SHARE * len(sample))])
         rows = trace.moves.subset(size, len(sample))
         for stage in stages_of(progress, 2):
             predicted = fit.on(rows).out_of_fold(share_of(stage, 0.0, 0.6))

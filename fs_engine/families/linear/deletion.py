@@ -16,7 +16,7 @@ _STRIDES_SHARE_OF_PROGRESS = 0.8  # The single steps that follow take the rest.
 
 
 def every_step(columns: Columns, added: Added, start: Ints, progress: Progress) -> DeletionCurve:
-    curve = _Recorder(columns, added, np.arange(max(len(start), columns.p + 2), columns.n + 1))
+    curve = _CurveBuilder(columns, added, np.arange(max(len(start), columns.p + 2), columns.n + 1))
     search = LinearSearch(columns, start)
     curve.finish(search, 0, progress)
     return curve.of(search.moves)
@@ -29,7 +29,7 @@ def strided_curve(
     n, p, sizes = columns.n, columns.p, stride_sizes(columns.n, columns.p)
     if not len(sizes):
         return None
-    curve = _Recorder(columns, added, np.append(sizes[:-1], np.arange(sizes[-1], n + 1)))
+    curve = _CurveBuilder(columns, added, np.append(sizes[:-1], np.arange(sizes[-1], n + 1)))
     members, count = [], 1 + curve.columns_tested
     for step, (inside, fit, residuals) in enumerate(strides(columns, sizes, seed, count)):
         members.append(inside)
@@ -47,7 +47,7 @@ def strided_curve(
     return None
 
 
-class _Recorder:
+class _CurveBuilder:
     def __init__(self, columns: Columns, added: Added, m: Ints) -> None:
         self._p, self._added, self._m = columns.p, added, m
         self.tests = np.full((3, len(m)), np.nan)

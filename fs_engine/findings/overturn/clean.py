@@ -14,35 +14,34 @@ from scipy import special
 from fs_engine.fits.parametric import ParametricFit
 from fs_engine.numerics.arrays import Floats
 
-_SIZES = 40
+_GRID_POINTS = 40  # For the integral over the errors' size. The count is only a guide.
 _THRESHOLDS = np.geomspace(5, 2e-4, 80)[:, None]
 """In units of the largest error."""
 
 
-class Errors(NamedTuple):
+class ErrorSizes(NamedTuple):
     """A distribution of the errors' size, whose mean square is 1."""
 
     size: Floats
     share: Floats
 
     @classmethod
-    def of(cls, fit: ParametricFit) -> "Errors":
+    def of(cls, fit: ParametricFit) -> "ErrorSizes":
         """Normal, or like a likelihood's scores: a rare event's is large, and carries much."""
         if fit.is_linear:
-            size = (np.arange(_SIZES) + 0.5) * 5 / _SIZES
+            size = (np.arange(_GRID_POINTS) + 0.5) * 5 / _GRID_POINTS
             density = np.exp(-(size**2) / 2)
             return cls(size, density / density.sum())
-        scores = fit.working_residual * fit.working.columns.values[
-            : len(fit.distribution.intercepts)
-        ].sum(axis=0)
+        intercepts = fit.working.columns.values[: len(fit.distribution.intercepts)]
+        scores = fit.working_residual * intercepts.sum(axis=0)
         squares = np.sort(np.square(scores / np.abs(scores).max()))[::-1]
-        firsts = np.unique(np.geomspace(1, len(scores), _SIZES).astype(np.int64) - 1)
+        firsts = np.unique(np.geomspace(1, len(scores), _GRID_POINTS).astype(np.int64) - 1)
         counts = np.diff(firsts, append=len(scores))
         means = np.add.reduceat(squares, firsts) / counts / squares.mean()
         return cls(np.sqrt(means.clip(1e-12)), counts / len(scores))
 
 
-def clean_count(errors: Errors, rows: int, free: int, t: float, critical: float) -> int | None:
+def clean_count(errors: ErrorSizes, rows: int, free: int, t: float, critical: float) -> int | None:
     """To bring a t on `free` degrees of freedom down to `critical`. None if over half the rows."""
     e, weights = errors
     rho, s = np.array([abs(t), np.sqrt(free)]) / np.hypot(t, np.sqrt(free))

@@ -6,21 +6,19 @@ import numpy as np
 
 from fs_engine.findings.overturn.exchange import state_of, steepest
 from fs_engine.findings.overturn.problems import changes, largest, of_rows
-from fs_engine.findings.overturn.search import FEW_ROWS, Found, Target
+from fs_engine.findings.overturn.search import FEW_ROWS, Removed, Target
 from fs_engine.numerics.arrays import Floats, Ints
 
-_HANDFUL = 5
-_ROWS_FOR_EACH = 25
-"""Of a handful. In clean data, a larger share of the rows often moves it as far."""
-_STANDARD_ERRORS = 2.0
-_CHIEF = 0.25
-"""Of the largest change."""
+_HANDFUL = 5  # As many rows as a reader will look up one by one.
+_ROWS_A_MOVER = 25  # In clean data, a larger share of the rows often moves it as far.
+_LEAST_MOVE_IN_ERRORS = 2.0  # Then the estimate lies outside the others' 95% interval.
+_CHIEF_SHARE = 0.25  # Of the largest change. The rows above it are tried alone first.
 
 
 class Moved(NamedTuple):
     rows: Ints
     changes: Floats
-    handful: Found | None
+    handful: Removed | None
 
 
 def movers(target: Target, sign: float) -> Moved:
@@ -32,12 +30,12 @@ def movers(target: Target, sign: float) -> Moved:
     rows, sizes = candidates[chosen], -falls * whole.unit
     # A robust error is swollen by these very rows, so the move is judged by the error without them.
     least_error = whole.error / np.sqrt(max(whole.adjustment.inflation, 1.0))
-    handful, few = None, sizes[: max(len(whole.pull) // _ROWS_FOR_EACH, 1)]
+    handful, few = None, sizes[: max(len(whole.pull) // _ROWS_A_MOVER, 1)]
     if few.sum() > least_error:
-        chief = int(np.flatnonzero(few >= _CHIEF * few.max())[-1]) + 1
+        chief = int(np.flatnonzero(few >= _CHIEF_SHARE * few.max())[-1]) + 1
         for count in sorted({chief, len(few)}):
             at = target.without(rows[:count])
-            if at and sign * (whole.estimate - at.estimate) > _STANDARD_ERRORS * at.error:
-                handful = Found(rows[:count], at)
+            if at and sign * (whole.estimate - at.estimate) > _LEAST_MOVE_IN_ERRORS * at.error:
+                handful = Removed(rows[:count], at)
                 break
     return Moved(rows, -sign * sizes, handful)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from fs_engine.design import Design, Sample
 from fs_engine.findings.overturn.movers import movers
-from fs_engine.findings.overturn.search import SIGN, Found, Target, limit_of, target_of
+from fs_engine.findings.overturn.search import SIGN, Removed, Target, limit_of, target_of
 from fs_engine.fits.linear import linear_fit
 from fs_engine.fits.parametric import Coefficient
 from fs_engine.inference.covariance import Covariance
@@ -107,35 +107,34 @@ class _Recorder:
     def movers(self, sign: float) -> Movers:
         moved = movers(self.target, sign)
         record = Movers(**self._named(moved.rows), changes=series(moved.changes))
-        if own := moved.handful:
-            record.handful = Removal(**self._removal(own))
-            record.shift = number(
-                (own.proof.estimate - self.target.whole.estimate) / own.proof.error
-            )
+        if handful := moved.handful:
+            record.handful = Removal(**self._removal(handful))
+            shift = handful.proof.estimate - self.target.whole.estimate
+            record.shift = number(shift / handful.proof.error)
         return record
 
     def _named(self, rows: Ints) -> dict[str, Any]:
-        own = self.positions[rows]
-        ids = self.design.ids_at(own) if len(own) <= MOST_IDS else None
-        return {"rows": self.design.rows[own].tolist(), "ids": ids}
+        positions = self.positions[rows]
+        ids = self.design.ids_at(positions) if len(positions) <= MOST_IDS else None
+        return {"rows": self.design.rows[positions].tolist(), "ids": ids}
 
-    def _removal(self, found: Found) -> dict[str, Any]:
-        figures = {"count": len(found.units), "standard_error": number(found.proof.error)}
-        return self._named(found.units) | _figures(found.proof) | figures
+    def _removal(self, removal: Removed) -> dict[str, Any]:
+        figures = {"count": len(removal.units), "standard_error": number(removal.proof.error)}
+        return self._named(removal.units) | _figures(removal.proof) | figures
 
-    def _set(self, found: Found, alpha: float) -> OverturningSet:
-        whole, count = self.target.whole, len(found.units)
+    def _set(self, removal: Removed, alpha: float) -> OverturningSet:
+        whole, count = self.target.whole, len(removal.units)
         removed = np.unique(np.ceil(count * _PATH_SHARES)).astype(np.int64)
-        path = np.append(whole.estimate, self.target.estimates_along(found.units))[removed]
-        path += (found.proof.estimate - path[-1]) * (removed / count) ** 2  # To end at the refit.
+        path = np.append(whole.estimate, self.target.estimates_along(removal.units))[removed]
+        path += (removal.proof.estimate - path[-1]) * (removed / count) ** 2  # To end at the refit.
         return OverturningSet(
-            **self._removal(found),
+            **self._removal(removal),
             clean_count=self.target.clean_count(alpha),
             path=Path(removed=removed.tolist(), estimate=series(path)),
         )
 
     def _groups(self) -> dict[Literal["clusters", "periods"], GroupOverturn]:
-        sample, found = self.design.sample, {}
+        sample, by_kind = self.design.sample, {}
         kinds: dict[Literal["clusters", "periods"], Ints | None]
         kinds = {"clusters": sample.clusters, "periods": sample.periods}
         for kind, codes in kinds.items():
@@ -148,26 +147,26 @@ class _Recorder:
                 if self.target.whole.p < self.alpha:
                     both = self.target.fewest_groups(group, self.alpha), sign
                     significance = min(filter(None, both), key=lambda f: len(f.units), default=None)
-                found[kind] = GroupOverturn(
+                by_kind[kind] = GroupOverturn(
                     total=total,
                     limit=limit_of(total),
                     significance=significance and self._group_removal(kind, group, significance),
                     sign=sign and self._group_removal(kind, group, sign),
                 )
-        return found
+        return by_kind
 
-    def _group_removal(self, kind: str, group: Ints, found: Found) -> GroupRemoval:
+    def _group_removal(self, kind: str, group: Ints, removal: Removed) -> GroupRemoval:
         design, member = self.design, np.empty(group.max() + 1, np.int64)
         member[group] = self.positions
-        own = member[found.units]
-        labels: list[Any] | None = design.times_at(own) if kind == "periods" else design.ids_at(own)
+        rows = member[removal.units]
+        labels: list[Any] | None = (design.times_at if kind == "periods" else design.ids_at)(rows)
         if kind == "clusters" and design.clusters is not None:
-            labels = design.clusters.gather(own).cast(pl.String).to_list()
+            labels = design.clusters.gather(rows).cast(pl.String).to_list()
         return GroupRemoval(
-            count=len(own),
+            count=len(rows),
             labels=labels or [],
-            row_count=int(np.sum(~found.proof.fit.rows)),
-            **_figures(found.proof),
+            row_count=int(np.sum(~removal.proof.fit.rows)),
+            **_figures(removal.proof),
         )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fs_engine.findings.overturn.clean import Errors, clean_count
+from fs_engine.findings.overturn.clean import ErrorSizes, clean_count
 from fs_engine.findings.overturn.exchange import ALONE, Exchange, fewest, follow, state_of
 from fs_engine.findings.overturn.problems import changes, largest, of_groups, of_rows
 from fs_engine.fits.parametric import Coefficient, ParametricFit
@@ -20,13 +20,13 @@ SIGN = 1.0
 FEW_ROWS = 1_000
 """Up to here every row is a candidate, and every start is tried."""
 
-_START_SHARES = (0.01, 0.03, 0.1, 0.25)
+_START_SHARES = (0.01, 0.03, 0.1, 0.25)  # Of the rows: from a few outliers to a large cluster.
 _OVERSHOOT = 1.5
 """A search may pass the limit by this factor, since exchanges and refits can bring it back."""
-_MOST_REFITS = 8
-_MOST_TRIMMED = 100
-_TRUSTED = 0.3
-"""Of all rows' falls in the margin: as far as a likelihood's linear form is followed at once."""
+_MOST_PROOFS = 8  # Refits that check a proposed set. It bounds the time.
+_MOST_TRIMMED = 100  # Trimming costs a refit a row, and gains little on a larger set.
+_LINEAR_SHARE = 0.3
+"""Of the total possible fall in the margin: how far a linearised likelihood is followed at once."""
 _NOTHING = np.empty(0, np.int64)
 
 
@@ -34,10 +34,10 @@ def limit_of(count: int) -> int:
     return max(count // 10, 1)
 
 
-class Found(NamedTuple):
+class Removed(NamedTuple):
     units: Ints
     """Rows or groups, the most influential first."""
-    proof: Coefficient
+    proof: Coefficient  # Refitted without them.
 
 
 class _Proposal(NamedTuple):
@@ -73,7 +73,7 @@ class Target:
     def is_overturned(self, at: Coefficient, alpha: float) -> bool:
         return self.sign * at.t < at.critical(alpha)
 
-    def fewest_rows(self, alpha: float, known: Found | None = None) -> Found | None:
+    def fewest_rows(self, alpha: float, known: Removed | None = None) -> Removed | None:
         """`known` is a set that is enough. It is the best of the starts, and replaces most."""
         best, linear = known, self.whole.fit.is_linear
         # Otherwise a refit can show a better set, or better candidates.
@@ -88,17 +88,17 @@ class Target:
                     return None
             rows = self._candidates(at, alpha, [out, *starts])
             problem = of_rows(at, rows, self.sign, at.critical(alpha))
-            own = self._search(problem, [np.searchsorted(rows, s) for s in starts], self.limit)
-            return own and own._replace(order=rows[own.order])
+            proposal = self._search(problem, [np.searchsorted(rows, s) for s in starts], self.limit)
+            return proposal and proposal._replace(order=rows[proposal.order])
 
         nearer = [] if linear else self._approach(alpha)
-        for first in (*nearer, Found(_NOTHING, self.whole), *self._without_pivots):
+        for first in (*nearer, Removed(_NOTHING, self.whole), *self._without_pivots):
             best = self._prove(first, propose, lambda rows: rows, alpha, is_exact, self.limit, best)
         if best and not linear and alpha != SIGN:
             best = self._trimmed(best, alpha)
         return best if best and len(best.units) <= self.limit else None
 
-    def fewest_groups(self, group: Ints, alpha: float) -> Found | None:
+    def fewest_groups(self, group: Ints, alpha: float) -> Removed | None:
         """`group` numbers each row's, from 0 and without a gap."""
         count = int(group.max()) + 1
 
@@ -110,11 +110,12 @@ class Target:
         def rows_of(groups: Ints) -> Ints:
             return np.flatnonzero(mask_of(groups, count)[group])
 
-        best = self._prove(Found(_NOTHING, self.whole), propose, rows_of, alpha, False, count, None)
+        first = Removed(_NOTHING, self.whole)
+        best = self._prove(first, propose, rows_of, alpha, False, count, None)
         return best if best and len(best.units) <= limit_of(count) else None
 
     def clean_count(self, alpha: float) -> int | None:
-        whole, errors = self.whole, Errors.of(self.whole.fit)
+        whole, errors = self.whole, ErrorSizes.of(self.whole.fit)
         # Dependence widens the error but not a row's pull, so each unit of t takes more rows.
         is_dependent = whole.adjustment.kind not in ("classical", "hc3")
         plain_error = float(np.linalg.norm(changes(whole))) * whole.unit if is_dependent else 0.0
@@ -127,7 +128,7 @@ class Target:
         problem = of_rows(self.whole, rows, 1.0, 0.0)
         return follow(problem, state_of(problem), np.arange(len(rows))) * self.whole.unit
 
-    def _approach(self, alpha: float) -> list[Found]:
+    def _approach(self, alpha: float) -> list[Removed]:
         """Greedy removal with refits, until a likelihood's linear form can see the rest of the way.
 
         A coefficient falls ever faster as the last events of a kind leave.
@@ -138,7 +139,7 @@ class Target:
             problem = of_rows(at, rows, self.sign, critical)
             margin = problem.estimate - critical * at.error / at.unit
             falls = np.where(problem.is_out, 0.0, margin - state_of(problem).margins).clip(0)
-            trusted = _TRUSTED * max(falls.sum(), np.sum((self.sign * changes(at)).clip(0)))
+            trusted = _LINEAR_SHARE * max(falls.sum(), np.sum((self.sign * changes(at)).clip(0)))
             if margin < trusted:
                 break
             if len(units) >= self.limit or not trusted:
@@ -148,39 +149,39 @@ class Target:
             if (proof := self.without(more := np.append(units, rows[step]))) is None:
                 break
             units, at = more, proof
-        return [Found(units, at)] if len(units) else []
+        return [Removed(units, at)] if len(units) else []
 
-    def _trimmed(self, found: Found, alpha: float) -> Found:
+    def _trimmed(self, best: Removed, alpha: float) -> Removed:
         """Less any last rows that refits can spare: the search cannot see the weights change."""
-        while 1 < len(found.units) <= _MOST_TRIMMED:
-            at = self.without(found.units[:-1])
+        while 1 < len(best.units) <= _MOST_TRIMMED:
+            at = self.without(best.units[:-1])
             if not (at and self.is_overturned(at, alpha)):
                 break
-            found = Found(found.units[:-1], at)
-        return found
+            best = Removed(best.units[:-1], at)
+        return best
 
     def _prove(
         self,
-        first: Found,
+        first: Removed,
         propose: Callable[[Coefficient, Ints], _Proposal | None],
         rows_of: Callable[[Ints], Ints],
         alpha: float,
         is_exact: bool,
         limit: int,
-        best: Found | None,
-    ) -> Found | None:
+        best: Removed | None,
+    ) -> Removed | None:
         """Refit without each proposal, and propose again from there, until none is smaller."""
         (units, at), failures = first, 0
         if len(units) and self.is_overturned(at, alpha):
             best = first if best is None or len(units) < len(best.units) else best
-        for _ in range(_MOST_REFITS):
+        for _ in range(_MOST_PROOFS):
             if (proposal := propose(at, units)) is None:
                 break
             # Proposals that keep falling short get ever more to spare.
             size = proposal.size + (2**failures // 4) * (1 + proposal.size // 500)
             if best and size >= len(best.units) - len(best.units) // 2_000:
                 break
-            if best and size - _MOST_REFITS * (len(best.units) - size) > limit:
+            if best and size - _MOST_PROOFS * (len(best.units) - size) > limit:
                 break  # At this pace the set will never be small enough to report.
             units = proposal.order[:size]
             if (proof := self.without(rows_of(units))) is None:
@@ -189,7 +190,7 @@ class Target:
             if not self.is_overturned(at, alpha):
                 failures += 1
                 continue
-            best, failures = Found(units, at), 0
+            best, failures = Removed(units, at), 0
             if is_exact or size == 1:
                 break
         return best
@@ -198,31 +199,31 @@ class Target:
         best, least = np.empty((2, 0)), np.inf
         for start in starts:
             self.progress(0.0)
-            own = np.empty((2, len(problem.residual)))
-            size = fewest(problem, state_of(problem), start, int(_OVERSHOOT * limit) + 2, own)
+            state = np.empty((2, len(problem.residual)))
+            size = fewest(problem, state_of(problem), start, int(_OVERSHOOT * limit) + 2, state)
             if size < least:
-                best, least = own, size
+                best, least = state, size
             if least <= 1:
                 break
         if not 0 < least < np.inf:
             return None
         side, margins = best[0], best[1]
         out, others = np.flatnonzero(side < 0), np.flatnonzero(side > 0)
-        spare = others[largest(-margins[others], len(out) // 8 + 2**_MOST_REFITS // 4)]
+        spare = others[largest(-margins[others], len(out) // 8 + 2**_MOST_PROOFS // 4)]
         order = out[np.argsort(-margins[out], kind="stable")], spare[np.argsort(margins[spare])]
         return _Proposal(np.concatenate(order), len(out))
 
     @cached_property
-    def _without_pivots(self) -> list[Found]:
+    def _without_pivots(self) -> list[Removed]:
         """A row so remote that it alone fixes the coefficient can only leave by a refit."""
         whole = self.whole
         rows = np.flatnonzero((1 - whole.fit.leverage < 1e3 * ALONE) & (whole.pull**2 > 0.01))
         proof = self.without(rows) if len(rows) else None
-        return [Found(rows, proof)] if proof else []
+        return [Removed(rows, proof)] if proof else []
 
     @cached_property
     def _all_starts(self) -> list[Ints]:
-        """Rows that may hide each other: the last to enter, and those of most leverage."""
+        """Rows that may mask each other: the last to enter, and those of most leverage."""
         n, size = len(self.whole.pull), np.abs(self.whole.pull)
         counts = sorted({max(int(share * n), 2) for share in _START_SHARES})
         starts = [self.last_to_enter[:count] for count in counts if len(self.last_to_enter)]
@@ -253,8 +254,8 @@ class Target:
     @cached_property
     def _reach(self) -> tuple[Floats, float]:
         """The running sum of the largest changes, and the most of the leverage that can leave."""
-        own, shares = self.sign * changes(self.whole), self.whole.pull**2
-        running = np.cumsum(-np.sort(-own[largest(own, self.limit)]).clip(None, 0))
+        falls, shares = self.sign * changes(self.whole), self.whole.pull**2
+        running = np.cumsum(-np.sort(-falls[largest(falls, self.limit)]).clip(None, 0))
         return running * self.whole.unit, float(shares[largest(shares, self.limit)].sum())
 
     def _is_out_of_reach(self, alpha: float) -> bool:
@@ -271,8 +272,8 @@ class Target:
         margin = abs(whole.estimate) - whole.critical(alpha) * whole.error
         needed = max(int(np.searchsorted(self._reach[0], margin)), len(given[0]))
         count = FEW_ROWS // 2 + 2 * needed
-        own = self.sign * at.pull * at.fit.working_residual
-        chosen = largest(own, count), largest(np.abs(at.pull), count // 4), *given
+        falls = self.sign * at.pull * at.fit.working_residual
+        chosen = largest(falls, count), largest(np.abs(at.pull), count // 4), *given
         return np.flatnonzero(mask_of(np.concatenate(chosen), n))
 
 
