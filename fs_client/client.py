@@ -14,6 +14,7 @@ from fs_client.records import Dataset, State, Status, StatusPage
 from fs_client.search import Search, once_only, path_of
 from fs_client.transport import Transport
 from fs_client.uploads import file_of
+from fs_engine.api.index import with_index_named
 from fs_engine.errors import InputError
 from fs_engine.spec import Spec
 from fs_engine.text import printable
@@ -97,7 +98,7 @@ class Client:
             if given := [name for name, value in reading.items() if value is not None]:
                 raise InputError(f"The dataset has been read: give `{given[0]}` to upload.")
             return self._start(asked, data)
-        dataset = self.upload(data, **reading)
+        dataset = self.upload(with_index_named(data, asked), **reading)
         try:
             return self._start(asked, dataset)
         except ServiceError as error:

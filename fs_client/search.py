@@ -12,8 +12,8 @@ from fs_client.errors import Refused, SearchFailed, ServiceError
 from fs_client.progress import Progress, reporting
 from fs_client.records import RowPage, Status
 from fs_client.transport import Transport
+from fs_engine.api.result import Result
 from fs_engine.errors import InputError
-from fs_engine.result import Result
 from fs_engine.result.changes import Changes
 from fs_engine.result.search import RowTable
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from fs_engine.api.classifier import ForwardSearchClassifier
     from fs_engine.api.comparison import compare
     from fs_engine.api.regressor import ForwardSearchRegressor
-    from fs_engine.result import Result
+    from fs_engine.api.result import Result
     from fs_engine.spec import Spec
     from fs_engine.tables import read_table
 
@@ -34,7 +34,7 @@ __all__ = [
 _MODULE_OF = {
     "ForwardSearchClassifier": "api.classifier",
     "ForwardSearchRegressor": "api.regressor",
-    "Result": "result",
+    "Result": "api.result",
     "Spec": "spec",
     "analyse": "api.analysis",
     "compare": "api.comparison",

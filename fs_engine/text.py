@@ -9,6 +9,12 @@ _UNPRINTABLE = re.compile(
 )
 
 
+class PlainText(str):
+    """Shows as it prints, also as the last value at a prompt or in a notebook's cell."""
+
+    __repr__ = str.__str__
+
+
 def quoted(text: object) -> str:
     """Short, and with control characters escaped, so that it is harmless in a terminal."""
     whole = str(text)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from fs_engine.api.fitted import with_fitted_models
+from fs_engine.api.index import with_index_named
+from fs_engine.api.result import Result
 from fs_engine.design.sample import Sample
 from fs_engine.families import family_of
 from fs_engine.families.searching import run_search
@@ -23,7 +25,6 @@ from fs_engine.pipeline.plan import Plan, prepare
 from fs_engine.pipeline.running import run_parts
 from fs_engine.report.findings import ranked_findings
 from fs_engine.report.wording import in_words
-from fs_engine.result import Result
 from fs_engine.spec import Spec, Start
 
 
@@ -38,16 +39,18 @@ def analyse(
 
     Parameters
     ----------
-    table : from `read_table`, a DataFrame or a dict of columns.
+    table : from `read_table`, a DataFrame or a dict of columns. The spec's `id` or `time` may be
+        the name of a DataFrame's index, or "index" if it has none.
     spec : a `Spec`, or its fields as a dict. Its `models` may then hold fitted scikit-learn or
         statsmodels models, which are judged as fixed ones.
     progress : is told the share done, and can stop the work by raising.
     threads : by default the number of cores. The result does not depend on it.
     """
+    table = with_index_named(table, spec)
     return run_plan(prepare(*with_fitted_models(table, spec)), progress, threads)
 
 
-@one_blas_thread()  # Here too: inside a caller's own limits, only the caller's thread has a say.
+@one_blas_thread()  # Here too: under a caller's BLAS limits, only its thread can change them.
 def run_plan(plan: Plan, progress: Progress, threads: int | None = None) -> Result:
     outputs = Outputs()
     run_parts(plan, outputs, progress, threads=threads or usable_cores())
@@ -56,7 +59,7 @@ def run_plan(plan: Plan, progress: Progress, threads: int | None = None) -> Resu
 
 def result_of(plan: Plan, outputs: Outputs) -> Result:
     worded = in_words(plan.assemble(outputs))
-    return worded.model_copy(update={"findings": ranked_findings(worded)})
+    return Result.of(worded.model_copy(update={"findings": ranked_findings(worded)}))
 
 
 def warm_up() -> None:

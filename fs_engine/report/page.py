@@ -45,6 +45,12 @@ def page_of(result: Result) -> str:
     )
 
 
+def notebook_html(result: Result) -> str:
+    """What the terminal shows, as a fragment for a notebook's cell."""
+    template = _environment().get_template("notebook.html")
+    return template.render(result=result, findings=to_read(result), tables=tables_of(result))
+
+
 def revalidation_page_of(changes: Changes) -> str:
     template = _environment().get_template("revalidation.html")
     return template.render(

@@ -16,7 +16,7 @@ from fs_engine.report.tables import tables_of
 from fs_engine.report.wording.scope import scope_of
 from fs_engine.result import Result
 from fs_engine.result.data import DroppedRow
-from fs_engine.text import printable, quoted
+from fs_engine.text import PlainText, printable, quoted
 
 _WIDEST = 100  # Characters. Longer lines of prose are hard to read.
 _TOPIC_WIDTH = 20  # An indent, and room for the longest title of a finding.
@@ -25,12 +25,6 @@ _LEAST_NAME_WIDTH = 14  # Columns are dropped before names are cut shorter than 
 _GATE_STYLES = {"pass": "bold blue", "fail": "bold red", "inconclusive": "bold yellow"}
 # What a narrow terminal goes without, the first to go first.
 _SPARE_COLUMNS = ("From m", "Concentration", "Shift", "RGA", "Importance", "Selected", "R²", "F")
-
-
-class PlainText(str):
-    """Shows as it prints, also as the last value at a prompt or in a notebook's cell."""
-
-    __repr__ = str.__str__
 
 
 def new_console(**options: Any) -> Console:

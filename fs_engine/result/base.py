@@ -1,14 +1,19 @@
 """What every section of a result has in common."""
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
+
+from fs_engine.text import PlainText
 
 Series = list[float | None]
 """A column of numbers. An undefined number is null."""
 
 CovarianceKind = Literal["classical", "hc3", "hac", "cluster", "two_way"]
 """How a standard error was estimated. `two_way` is by cluster and by time."""
+
+_LONGEST_REPR = 160  # Characters of one field: two lines of a terminal.
 
 
 class Record(BaseModel):
@@ -17,6 +22,20 @@ class Record(BaseModel):
         json_schema_serialization_defaults_required=True,
         defer_build=True,
     )
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        return ((name, _abridged(value)) for name, value in super().__repr_args__())
+
+
+def _abridged(value: object) -> object:
+    """A value that would not print in a line or two gives way to its kind and size."""
+    if isinstance(value, Record) and len(repr(value)) > _LONGEST_REPR:
+        return PlainText(f"<{type(value).__name__}>")
+    if isinstance(value, list | dict) and (
+        len(value) > _LONGEST_REPR or len(repr(value)) > _LONGEST_REPR
+    ):
+        return PlainText(f"<{type(value).__name__} of {len(value):,}>")
+    return value
 
 
 class Note(Record):

@@ -34,6 +34,14 @@ class Trace:
     other_series: dict[str, Floats | Flags] = field(default_factory=dict)
     """By their names in `result.search.Steps`."""
 
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle leaves out the two functions, which hold on to the data and to the model."""
+        return vars(self) | {"residual_at": _left_behind, "fitted_at": None}
+
+
+def _left_behind(step: int, rows: Ints) -> Floats:
+    raise RuntimeError("A pickled search keeps its figures, but not the data for new residuals.")
+
 
 def trace_of(
     moves: Moves,
