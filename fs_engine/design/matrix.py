@@ -118,9 +118,10 @@ class Design:
         named = dict(zip(self.coefficient_names, values.T, strict=True))
         if self.written is None:
             return named
-        slopes = (values[:, 1:][:, row != 0] @ row[row != 0] for row in self.written.from_design)
+        intercepts, of_design = np.hsplit(values, [-len(self.column_names)])
+        slopes = (of_design[:, row != 0] @ row[row != 0] for row in self.written.from_design)
         names = self.as_written.coefficient_names
-        return dict(zip(names, [values[:, 0], *slopes], strict=True)) | named
+        return dict(zip(names, [*intercepts.T, *slopes], strict=True)) | named
 
     def contrast(self, term: Term) -> str | None:
         """The name of a term's only column, if that names a level."""
@@ -129,7 +130,7 @@ class Design:
 
     @property
     def coefficient_names(self) -> tuple[str, ...]:
-        return "intercept", *self.column_names
+        return *self.outcome.likelihood.intercepts, *self.column_names
 
     @cached_property
     def _first_position_of_row(self) -> Ints:
