@@ -1,5 +1,7 @@
 """What an analysis found. A row is named by its position among the file's data rows, from 0."""
 
+from typing import Annotated
+
 from pydantic import ValidationInfo, model_validator
 
 from fs_engine.result.base import Note, Record
@@ -13,6 +15,7 @@ from fs_engine.result.ranked import Finding
 from fs_engine.result.robust_trace import RobustTrace
 from fs_engine.result.search import SearchResult
 from fs_engine.spec import Spec
+from fs_engine.spec.base import echoed
 
 FORMAT_VERSION = 2  # Raised when `report.upgrade` must add to the results stored before.
 MAX_INLINE_ROWS = 10_000  # About half a megabyte of JSON for each model.
@@ -38,7 +41,7 @@ class Provenance(Record):
     against a result, use `reading.file_sha256`."""
     reading: Source | None = None
     """The file, and the options with which it was read."""
-    spec: Spec
+    spec: Annotated[Spec, echoed(Spec)]
     """With every default filled in."""
     date: str | None = None
     """Of the analysis, in UTC and ISO 8601. Null if it was not recorded."""
