@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-_MAX_CHARACTERS = 60
+_MAX_CHARACTERS = 60  # Of quoted text: enough to recognise it, and within one line.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
@@ -34,7 +34,7 @@ def joined(items: Sequence[str], total: int = 0) -> str:
 
 def printable(text: str, most: int | None = None) -> str:
     """Without characters that move a cursor, reverse a line or break an SVG, and cut to `most`."""
-    text = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    text = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
     if most is None or len(text) <= most:
         return text
     end = most // 3  # Long names often differ only at their ends.

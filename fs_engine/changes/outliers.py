@@ -9,7 +9,7 @@ from fs_engine.result.changes import MAX_LISTED_IDS, IdList, OutlierChange
 from fs_engine.result.display import row_names
 from fs_engine.result.search import Outliers
 
-_MOST_NAMED = 10
+_MOST_ROWS_NAMED = 10
 """As many as a sentence can name."""
 
 _Key = tuple[str | None, str | None]
@@ -56,7 +56,7 @@ def _furthest_first(outliers: Outliers, timed: set[str]) -> dict[_Key, str]:
 
 
 def _worst(model: ModelResult) -> list[str]:
-    outliers, places = model.outliers, model.outliers.furthest_first()[:_MOST_NAMED]
+    outliers, places = model.outliers, model.outliers.furthest_first()[:_MOST_ROWS_NAMED]
     ids = [outliers.ids[at] for at in places] if outliers.ids else None
     return row_names(model, [outliers.rows[at] for at in places], ids)
 

@@ -19,7 +19,7 @@ from fs_engine.tables import Table
 from fs_engine.tables.dates import parse_dates
 from fs_engine.text import listed, quoted
 
-_LEAST_ROWS = 10
+_LEAST_HELD = 10
 """On either side of the split. Fewer give no measure of accuracy worth quoting."""
 
 
@@ -43,14 +43,14 @@ def split(table: Table, spec: Spec, build: Callable[..., Design]) -> tuple[Desig
 def _check_size(whole: Design, is_held: Flags, spec: Spec) -> None:
     held, holdout = is_held[whole.rows], spec.holdout
     assert holdout is not None
-    if min(held.sum(), (~held).sum()) < _LEAST_ROWS:
+    if min(held.sum(), (~held).sum()) < _LEAST_HELD:
         since = span = ""
         if holdout.column is None and (ends := first_and_last_time(whole)):
             since = f" from {quoted(as_text(holdout.from_))} on"
             span = f" The times run from {ends[0]} to {ends[1]}."
         raise InputError(
             f"The holdout{since} has {held.sum():,} of the {len(held):,} rows used. It needs at "
-            f"least {_LEAST_ROWS}, and must leave rows to fit.{span}",
+            f"least {_LEAST_HELD}, and must leave rows to fit.{span}",
             "holdout",
         )
 

@@ -85,7 +85,7 @@ class Conclusions:
         """`work` is called with the main search's screening, the other needs and the progress."""
         key, main = f"{self.model.key}/{name}", self.model.main
         return part(
-            key, output, lambda own, *rest: work(own.screening, *rest), seconds, main, *needs
+            key, output, lambda run, *rest: work(run.screening, *rest), seconds, main, *needs
         )
 
     @cached_property
@@ -116,9 +116,9 @@ class Conclusions:
         def work(outputs: Outputs, progress: Progress) -> Evidences:
             main = outputs.of(model.main).screening
             known = {
-                own.name: model.added(own, outputs)
-                for own in terms
-                if own.name in model.predictions
+                term.name: model.added(term, outputs)
+                for term in terms
+                if term.name in model.predictions
             }
             on_kept = outputs.of(errors[0]).predicted if errors else {}
             setting = model.family, model.design, model.covariance, model.level, seed
@@ -138,15 +138,15 @@ class Conclusions:
             return []
 
         def work(main: MainSearch, evidence: Evidences, progress: Progress) -> Overturns:
-            is_robust = any(own.is_robust for own in evidence.of.values())
+            is_robust = any(tests.is_robust for tests in evidence.of.values())
             covariance = model.covariance if is_robust else Covariance()
             distribution, entry = model.family.distribution, main.entry_step
             return overturn_coefficients(
                 distribution, model.design, covariance, spec.level, entry, progress
             )
 
-        key, each = f"{model.key}/overturn", model.cost.deletion or model.cost.search
-        seconds = each * len(model.design.terms) / 2
+        key, a_term = f"{model.key}/overturn", model.cost.deletion or model.cost.search
+        seconds = a_term * len(model.design.terms) / 2
         return [part(key, Overturns, work, seconds, model.main, self._evidence[0])]
 
     @cached_property
@@ -163,7 +163,7 @@ class Conclusions:
         shared = terms if self._is_shared else ()
 
         def work(main: Screening, *rest: Any) -> ErrorsWithout:
-            known = {term.name: own.response for term, own in zip(shared, rest, strict=False)}
+            known = {term.name: out.response for term, out in zip(shared, rest, strict=False)}
             return errors_without(self.validation, model.family, terms, main, known, rest[-1])
 
         seconds = model.cost.held_out * (2 * len(terms) - len(shared))
@@ -176,8 +176,8 @@ class Conclusions:
         model, tolerance = self.model, self.model.spec.findings.tolerance
 
         def work(main: Screening, full: Judged, *rest: Any) -> Selection:
-            importance = {name: own[0] for name, own in importances(full, rest[:-1]).items()}
-            known = {name: own for each in rest[:-1] for name, own in each.predicted.items()}
+            importance = {name: pair[0] for name, pair in importances(full, rest[:-1]).items()}
+            known = {name: y for errors in rest[:-1] for name, y in errors.predicted.items()}
             return select(
                 self.validation, model.family, main, full, importance, known, tolerance, rest[-1]
             )
@@ -196,7 +196,7 @@ class Conclusions:
         )
 
     def _evidence_of(self, outputs: Outputs) -> dict[str, Evidence]:
-        return {name: own for each in self._evidence for name, own in outputs.of(each).of.items()}
+        return dict(item for part in self._evidence for item in outputs.of(part).of.items())
 
     @property
     def deciding_parts(self) -> list[Part[Any]]:
@@ -206,16 +206,16 @@ class Conclusions:
         """The sets of positions on which a term's conclusions rest."""
         terms = {term.name: term for term in self.model.design.terms}
         sets: list[tuple[Term, SetKind, Ints]] = [
-            (terms[name], "responsible", np.array(own.responsible, np.int64))
-            for name, own in self._evidence_of(outputs).items()
+            (terms[name], "responsible", np.array(evidence.responsible, np.int64))
+            for name, evidence in self._evidence_of(outputs).items()
             if self._wanted.verdicts
         ]
-        for each in self.overturns:
+        for overturns in self.overturns:
             sets += [
-                (terms[name], of, self.model.design.positions_at(found.rows))
-                for name, own in outputs.of(each).of.items()
-                for of, found in own.sets().items()
-                if own.significant or of != "sign"
+                (terms[name], of, self.model.design.positions_at(removal.rows))
+                for name, overturn in outputs.of(overturns).of.items()
+                for of, removal in overturn.sets().items()
+                if overturn.significant or of != "sign"
             ]
         return sets
 
@@ -227,13 +227,8 @@ class Conclusions:
         model, evidence = self.model, self._evidence_of(outputs)
         return {
             name: [
-                as_judged(
-                    own,
-                    evidence.get(name),
-                    model.covariance,
-                    model.family.is_straight,
-                )
-                for own in parts
+                as_judged(curve, evidence.get(name), model.covariance, model.family.is_straight)
+                for curve in parts
             ]
             for name, parts in model.curves(outputs).items()
         }

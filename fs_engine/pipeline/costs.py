@@ -39,7 +39,7 @@ class Cost:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class TotalCost:
     """Of a whole analysis."""
 
     seconds: float
@@ -49,7 +49,7 @@ class Estimate:
     """In weights."""
 
 
-def least_estimate(spec: Spec, shape: Shape, is_normal: bool = True) -> Estimate:
+def least_estimate(spec: Spec, shape: Shape, is_normal: bool = True) -> TotalCost:
     """From the design's shape alone. The time is that of the searches: the findings add to it.
 
     Until the distribution is known it is taken as normal.
@@ -62,7 +62,7 @@ def least_estimate(spec: Spec, shape: Shape, is_normal: bool = True) -> Estimate
         for cost, family in zip(costs, map(family_of, map(refitted, spec.models)), strict=True)
     )
     held = 2 * 8 * rows * columns + _BYTES_PER_RESULT_ROW * rows * len(costs)
-    return Estimate(
+    return TotalCost(
         seconds if is_exact else 0,  # A larger network can be quicker, under another optimiser.
         held + max(cost.memory for cost in costs),
         max(cost.weights for cost in costs),

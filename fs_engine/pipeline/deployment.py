@@ -64,26 +64,26 @@ class Deployment:
     @cached_property
     def parts(self) -> dict[str, Part[Any]]:
         """By the field of the model's result that each gives."""
-        own, parts = self.conclusions.model, dict[str, Part[Any]]()
-        linear = family_of(None, distribution=own.family.distribution)
-        if isinstance(own.family, FixedFamily) and isinstance(own.model, FixedSpec):
+        model, parts = self.conclusions.model, dict[str, Part[Any]]()
+        linear = family_of(None, distribution=model.family.distribution)
+        if isinstance(model.family, FixedFamily) and isinstance(model.model, FixedSpec):
             work = partial(
                 deployed_findings,
-                own.family.fitted(own.design.sample),
-                own.design,
-                own.model.coefficients,
-                own.spec.level,
+                model.family.fitted(model.design.sample),
+                model.design,
+                model.model.coefficients,
+                model.spec.level,
             )
             parts["deployed"] = self.conclusions.after_main(
-                "deployed", Deployed, work, 4 * own.cost.partial
+                "deployed", Deployed, work, 4 * model.cost.partial
             )
         if self.held is not None:
-            judge = partial(holdout_findings, own.family, linear, own.design, self.held, own.spec)
+            given = model.family, linear, model.design, self.held, model.spec
             parts["holdout"] = self.conclusions.after_main(
                 "holdout",
                 HoldoutFindings,
-                judge,
-                own.cost.held_out + own.cost.partial,
+                partial(holdout_findings, *given),
+                model.cost.held_out + model.cost.partial,
                 self.conclusions.judged,
             )
         return parts
@@ -92,12 +92,10 @@ class Deployment:
         """What a gate judges: on the holdout, or else on all rows, out of fold."""
         for name in ("holdout", "deployed"):
             if name in self.parts:
-                found: Bias = outputs.of(self.parts[name]).bias
-                return found
-        own = self.conclusions.model
-        sample = replace(
-            own.design.sample,
-            scores=outputs.of(self.conclusions.judged).predicted_all_rows[:, None],
-        )
-        fixed = FixedFit(own.family.distribution, sample, np.ones(len(sample), np.bool_))
-        return bias_of(fixed, 1 - own.spec.level)
+                bias: Bias = outputs.of(self.parts[name]).bias
+                return bias
+        model = self.conclusions.model
+        predicted = outputs.of(self.conclusions.judged).predicted_all_rows
+        sample = replace(model.design.sample, scores=predicted[:, None])
+        fixed = FixedFit(model.family.distribution, sample, np.ones(len(sample), np.bool_))
+        return bias_of(fixed, 1 - model.spec.level)

@@ -27,7 +27,7 @@ from fs_engine.numerics.sampling import spread_of
 from fs_engine.outliers.screening import plain_residual
 from fs_engine.pipeline.conclusions import Conclusions
 from fs_engine.pipeline.contests import Contest, score
-from fs_engine.pipeline.costs import Estimate, least_estimate
+from fs_engine.pipeline.costs import TotalCost, least_estimate
 from fs_engine.pipeline.deployment import Deployment, as_deployed, families_for, with_scores
 from fs_engine.pipeline.gate import gate_outcome
 from fs_engine.pipeline.gate_rules import checked_gate
@@ -44,7 +44,7 @@ from fs_engine.result.segments import Segment
 from fs_engine.spec import Spec, Start, parse_spec
 from fs_engine.tables import Table
 
-_PLOTTED_OUTLIERS = 1_000
+_PLOTTED_OUTLIERS = 1_000  # Bounds the result's size. More would overlap in a chart.
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,9 @@ class Plan:
         """Each comes after the parts that it needs."""
         return [
             *(part for model in self.models for part in model.parts),
-            *(part for own in self.conclusions for part in own.parts),
+            *(part for model in self.conclusions for part in model.parts),
             *(contest.part for contest in self.contests),
-            *(part for own in self.deployments for part in own.parts.values()),
+            *(part for model in self.deployments for part in model.parts.values()),
             *self.monitoring.parts,
             *self.segments.values(),
         ]
@@ -84,7 +84,7 @@ class Plan:
         return sum(part.seconds for part in self.parts)
 
     @property
-    def estimate(self) -> Estimate:
+    def estimate(self) -> TotalCost:
         rows, columns = self.design.X.shape
         shape = Shape(rows, len(self.design.terms), columns)
         least = least_estimate(self.spec, shape, self.design.outcome.distribution == "normal")
@@ -169,7 +169,7 @@ class Plan:
 def prepare(
     table: Table,
     spec: Spec | Mapping[str, Any],
-    check_cost: Callable[[Estimate], None] = lambda _: None,
+    check_cost: Callable[[TotalCost], None] = lambda _: None,
 ) -> Plan:
     """Check the spec against the data, and plan the work. Raises InputError.
 
@@ -179,7 +179,7 @@ def prepare(
     families = [family_of(refitted(model)) for model in asked.models]
 
     def rows_needed(columns: int) -> int:
-        return max(own.rows_needed(columns) for own in families)
+        return max(family.rows_needed(columns) for family in families)
 
     def check_shape(shape: Shape) -> None:
         check_cost(least_estimate(asked, shape))
@@ -200,7 +200,7 @@ def prepare(
     models = []
     families = families_for(design, filled)
     for index, (model, family) in enumerate(zip(filled.models, families, strict=True)):
-        family.check_sample(design.sample, [own.name for own in design.terms for _ in own.columns])
+        family.check_sample(design.sample, [t.name for t in design.terms for _ in t.columns])
         check_search(family, design.sample, start, filled.test_from)
         models.append(ModelSearches(f"model-{index}", model, family, design, filled, start))
     validation = Validation(design, filled.seed)
@@ -216,7 +216,7 @@ def prepare(
         conclusions,
         contests,
         monitoring,
-        [Deployment(own, held) for own in conclusions],
+        [Deployment(model, held) for model in conclusions],
         segment_parts(Describer(table, design, filled.seed, quotable), conclusions, contests)
         if filled.findings.segments
         else {},

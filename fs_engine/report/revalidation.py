@@ -10,7 +10,7 @@ from fs_engine.result.changes import Changes, CoefficientChange, Compared, Drift
 from fs_engine.text import counted, figure, listed, quoted
 
 _MOST_SENTENCES = 4  # Of one kind, so that a model takes half a page. The tables have all.
-_MOST_NAMED = 8  # Of drifted predictors. With their indices they fill two lines.
+_MOST_DRIFTS = 8  # Of drifted predictors. With their indices they fill two lines.
 _HEADLINE_MEASURES = ("auc", "r2", "rmse")
 
 
@@ -90,8 +90,8 @@ def _population_findings(changes: Changes) -> Iterator[Line]:
     by_size = sorted(changes.drift.items(), key=lambda pair: -pair[1].psi)
     drifted = [f"{quoted(key)} (index {drift.psi:.2f})" for key, drift in by_size if drift.drifted]
     if drifted:
-        text = f"{len(drifted)} of {len(by_size)} drifted: {', '.join(drifted[:_MOST_NAMED])}"
-        yield Line("Predictors", f"{text}{' and more' * (len(drifted) > _MOST_NAMED)}.", True)
+        text = f"{len(drifted)} of {len(by_size)} drifted: {', '.join(drifted[:_MOST_DRIFTS])}"
+        yield Line("Predictors", f"{text}{' and more' * (len(drifted) > _MOST_DRIFTS)}.", True)
     elif by_size:
         key, largest = by_size[0]
         text = f"None drifted. The largest change is in {quoted(key)}, {_index(largest)}."

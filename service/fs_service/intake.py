@@ -15,7 +15,7 @@ from sqlalchemy import Row
 from fs_engine.design import Design, build_design, resolved_spec
 from fs_engine.design.holdout import rows_in_holdout
 from fs_engine.errors import InputError
-from fs_engine.pipeline.costs import Estimate, least_estimate
+from fs_engine.pipeline.costs import TotalCost, least_estimate
 from fs_engine.pipeline.plan import prepare
 from fs_engine.result.data import ReadingOptions
 from fs_engine.spec import Spec, parse, parse_spec
@@ -193,7 +193,7 @@ def _read_json(content: bytes, limits: ReadLimits) -> Any:
         raise InputError(f"The body is not valid JSON: {error}.") from None
 
 
-def _check_cost(estimate: Estimate, settings: Settings) -> None:
+def _check_cost(estimate: TotalCost, settings: Settings) -> None:
     costs = [
         ("max_network_weights", estimate.largest_network, "A network has {} weights or more"),
         (

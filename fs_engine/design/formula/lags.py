@@ -18,8 +18,7 @@ _STRAY_SHARE = 0.1
 """Of the times, how many may fall off a calendar that the others keep. Of random times half do."""
 _MOST_DRIFT = 0.25
 """In periods. Months' last working days are 28 to 33 days apart; a holiday moves a week by 1."""
-_SECONDS_IN_A_DAY = 86_400
-_DAYS_IN_A_WEEK = 7
+_SECONDS_IN_A_DAY, _DAYS_IN_A_WEEK = 86_400, 7
 _YEARS = range(1800, 2101)
 _PERIODS_AFTER_A_YEAR = {10: (4, 4), 100: (52, 53)}
 """Quarters as 20154 and weeks as 201552: by the year's multiplier, its usual and last period."""

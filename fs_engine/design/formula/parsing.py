@@ -16,7 +16,7 @@ from fs_engine.text import quoted
 
 MAX_TERMS = 250
 """Each term costs a search of its own."""
-_MAX_PRODUCTS = 5_000
+_MAX_EXPANDED = 5_000
 """That expanding may try, counting repeats. It bounds the time that a request can take."""
 _STRING = r"""(?:"[^"]*"|'[^']*')"""
 _WORDS = re.compile(
@@ -146,7 +146,7 @@ def _count(node: Any, reader: Reader) -> int:
         getattr(operand, "token", "_")[0].isdigit() for operand in node.args
     ):
         raise refusal("Between terms, / means nesting. For arithmetic, write I(x / 100).")
-    if count > _MAX_PRODUCTS:
+    if count > _MAX_EXPANDED:
         raise _too_large()
     return count
 

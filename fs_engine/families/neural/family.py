@@ -146,7 +146,7 @@ class NeuralFamily(Family):
         return DeletionCurve.of(added, m[skipped:], search.moves.last_entries(), **series)
 
     def fit(self, sample: Sample, seed: int, progress: Progress) -> Predictor:
-        """Under a fixed light decay, it would predict noisy data worse than a straight line."""
+        """Under a fixed light decay, it would predict noisy data worse than a linear model."""
         if not self._spec.hidden:
             return self._fit(_FIT_ITERATIONS, sample, seed, progress)
         scalings, rows = (Scaling.of(sample.X), Scaling.of(sample.y)), np.arange(len(sample))
