@@ -18,6 +18,7 @@ import fs_client
 import fs_engine
 from fs_engine import charts, report, tables
 from fs_engine.families.estimator.entries import ENTRIES
+from fs_engine.result import Result
 from fs_engine.result.changes import Changes
 from fs_engine.spec.findings import ChangeGate
 from fs_service.cli import app
@@ -42,7 +43,7 @@ _MACHINE_LIMIT = 10**9
 _LONGEST_DEFAULT = 40
 _PUBLIC = {
     fs_engine: [
-        *("analyse", "read_table", "compare", "forward_search", "deletion_t"),
+        *("analyse", "Result", "read_table", "compare", "forward_search", "deletion_t"),
         *("ForwardSearchRegressor", "ForwardSearchClassifier", "InputError"),
     ],
     tables: ["as_table", "ReadLimits"],
@@ -137,7 +138,7 @@ def spec() -> Iterator[str]:
 
 
 def result() -> Iterator[str]:
-    for name, schema in sections(fs_engine.Result, Changes, mode="serialization").items():
+    for name, schema in sections(Result, Changes, mode="serialization").items():
         if name not in spec_sections():
             fields = schema["properties"].items()
             rows = ((f"`{key}`", type_of(own, "spec.md"), meaning(own)) for key, own in fields)
@@ -197,10 +198,13 @@ def python() -> Iterator[str]:
         for name in names:
             own = getattr(module, name)
             yield f"### {name}"
-            if not (inspect.isclass(own) and issubclass(own, Exception | fs_client.Search)):
+            if not (
+                inspect.isclass(own) and issubclass(own, Exception | Result | fs_client.Search)
+            ):
                 yield _call(name, own)
             yield _prose(own)
             members = vars(own).items() if inspect.isclass(own) else ()
+            members = [(key, m.__func__ if isinstance(m, classmethod) else m) for key, m in members]
             if methods := [
                 (_call(key, method), _prose(method))
                 for key, method in members
@@ -216,7 +220,7 @@ def _call(name: str, function: Any) -> str:
         return own.replace(annotation=own.empty, default=default if is_plain else ...)
 
     parameters = inspect.signature(function).parameters.values()
-    shown = inspect.Signature([plain(own) for own in parameters if own.name != "self"])
+    shown = inspect.Signature([plain(own) for own in parameters if own.name not in ("self", "cls")])
     return f"`{name}{shown}`".replace("Ellipsis", "...")
 
 

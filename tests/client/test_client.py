@@ -117,6 +117,13 @@ def test_clean_data_gives_an_empty_table_with_the_usual_columns(name, spec):
     assert list(empty.columns) == list(full.columns)
 
 
+def test_a_frames_unnamed_index_can_be_the_id(client):
+    frame = pd.DataFrame(columns(), index=range(500, 560))
+    result = client.analyse(frame, response="y", id="index").result()
+    assert result.points.id == [str(label) for label in frame.index]
+    assert "index" not in result.data.predictors
+
+
 def test_the_report_and_result_are_saved_and_the_result_opens_again(client, api, tmp_path):
     search = client.submit(columns(), response="y")
     report = search.save_report(tmp_path / "report.html")
