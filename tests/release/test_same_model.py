@@ -88,26 +88,31 @@ def test_the_spec_in_a_first_release_result_asks_for_the_normal_distribution(nam
 
 
 @pytest.mark.parametrize(
-    ("rarer", "rows", "other", "formula", "event"),
+    ("value", "rows", "other", "fields", "event"),
     [
-        ("good", 27, "bad", None, "good"),
-        ("north", 27, "south", "outcome ~ area", "north"),
-        ("north", 30, "south", None, "south"),
-        (10, 30, 2, None, "10"),
-        (0, 20, 1, None, "1"),
+        ("good", 27, "bad", {"models": [{"kind": "fixed", "prediction": "pd"}]}, "good"),
+        ("good", 27, "bad", {"holdout": {"column": "sample", "value": "test"}}, "good"),
+        ("a", 27, "b", {"formula": "outcome ~ area", "response": None, "predictors": None}, "a"),
+        ("a", 30, "b", {}, "b"),
+        (10, 30, 2, {}, "10"),
+        (0, 20, 1, {}, "1"),
     ],
 )
 def test_the_second_releases_queued_search_keeps_its_event(
-    service, tmp_path, rarer, rows, other, formula, event
+    service, tmp_path, value, rows, other, fields, event
 ):
-    outcome = [rarer] * rows + [other] * (ROWS - rows)
-    queued = service.submit({"outcome": outcome}, response="outcome", event=other)
-    spec = json.loads(stored_spec("0.2.0", "logistic", tmp_path)) | {"gate": None}
-    spec["findings"] |= {"overturn": False, "segments": False, "selection": False}
-    if formula:
-        spec |= {"formula": formula, "response": None, "predictors": None}
+    """Today the predictions, and the rows that are not held out, would each choose `other`."""
+    columns = {
+        "outcome": [value] * rows + [other] * (ROWS - rows),
+        "pd": (np.linspace(0.2, 0.8, ROWS) + np.tile([-0.1, 0.1], ROWS // 2)).tolist(),
+        "sample": ["train"] * 20 + ["test"] * 2 + ["train"] * 23 + ["test"] * 15,
+    }
+    queued = service.submit(columns, response="outcome", predictors=["area"], event=other)
+    spec = json.loads(stored_spec("0.2.0", "logistic", tmp_path)) | {"gate": None} | fields
     service.rewrite(tables.searches, spec=json.dumps(spec), release=None, planned_spec=None)
-    assert service.run(queued)[1].data.event == event
+    data = service.run(queued)[1].data
+    assert data.event == event
+    assert ("predictions_inverted" in [note.code for note in data.notes]) == ("models" in fields)
 
 
 def test_a_fixed_model_is_named_after_its_column_but_keeps_a_queued_name(service, tmp_path):

@@ -1,13 +1,9 @@
 """The spec to run, which asks for the same model whichever release accepted the search."""
 
-from contextlib import suppress
-
 from pydantic_core import from_json
 
-from fs_engine.design import build_design
+from fs_engine.design import Design, build_design
 from fs_engine.design.outcome import as_text
-from fs_engine.errors import InputError
-from fs_engine.pipeline.deployment import as_deployed
 from fs_engine.release import RELEASE
 from fs_engine.spec import Spec, parse_spec
 from fs_engine.spec.models import FixedSpec
@@ -24,15 +20,14 @@ def spec_to_run(claim: Claim, table: Table) -> Spec:
     spec = _with_old_names(parse_spec(with_old_defaults(from_json(claim.spec))))
     if spec.event is not None or spec.distribution not in ("auto", "binomial"):
         return spec
-    return spec.model_copy(update={"event": _event_of_second_release(table, spec)})
-
-
-def _event_of_second_release(table: Table, spec: Spec) -> str | None:
-    """1 or true, or else the rarer value of the rows used, or else the one that sorts last."""
+    # Release 0.2.0 chose these from all the rows, held out or not, and never by the predictions.
     design = build_design(table, spec)
-    if any(isinstance(model, FixedSpec) for model in spec.models):
-        with suppress(InputError):  # Where the predictions tell, any other event misjudges them.
-            return as_deployed(table, design, spec).outcome.event
+    event = _event_of_second_release(table, design)
+    return spec.model_copy(update={"distribution": design.outcome.distribution, "event": event})
+
+
+def _event_of_second_release(table: Table, design: Design) -> str | None:
+    """1 or true, or else the rarer value of the rows used, or else the one that sorts last."""
     outcome = design.outcome
     if outcome.event is None or outcome.non_event is None:
         return None
