@@ -130,3 +130,12 @@ def test_any_result_renders(seed, capsys):
 )
 def test_separation_by_the_only_predictor_and_an_inverse_link_with_an_offset_render(spec, capsys):
     assert_renders(analyse(accounts(np.random.default_rng(0)), spec), capsys)
+
+
+def test_a_share_explained_that_no_step_has_still_renders(capsys):
+    """With an offset it needs a fit of the constant alone, which may fail."""
+    spec = {"formula": "amount ~ x", "distribution": "gamma", "link": "inverse", "offset": "z"}
+    stored = analyse(accounts(np.random.default_rng(0)), spec).model_dump()
+    steps = stored["models"][0]["steps"]
+    steps["r2"] = [None] * len(steps["m"])
+    assert_renders(Result.model_validate(stored), capsys)

@@ -61,6 +61,25 @@ def test_rows_left_out_add_up_and_give_the_fit_on_the_others(api):
     assert refusal["field"] == "leave_out"
 
 
+def test_counted_rows_are_listed_by_copy_and_left_out_whole(api):
+    table = samples.columns() | {"n": [2, 1, 1, *[3] * 57]}
+    first = api.run(samples.spec(table, counts="n"))
+    path = f"/searches/{first}"
+    assert api.get(f"{path}/entries", params={"set": "outliers"}).json()["total"] == 4
+    api.get(f"{path}/report").raise_for_status()
+    second = api.post(f"{path}/without", params={"set": "outliers"}).raise_for_status().json()["id"]
+    api.wait(second)
+    assert api.result(second)["data"]["rows_used"] == 3 * 57
+
+
+def test_a_design_has_the_reference_level_of_the_rows_outside_its_holdout(api):
+    table = samples.columns() | {"kind": list("aab" * 14 + "b" * 18), "new": [0] * 42 + [1] * 18}
+    body = samples.spec(table, holdout={"column": "new", "value": 1})
+    design = api.post("/designs", json=body).json()
+    assert (design["rows"], design["rows_held_out"]) == (60, 18)
+    assert design["terms"][-1]["coefficients"] == ["kind=b"]
+
+
 def test_outcomes_and_designs_show_another_project_nothing(server, api):
     search, other = api.status(api.run(samples.spec())), server.client()
     query, body = {"search": search["id"]}, samples.spec(dataset={"id": search["dataset_id"]})
