@@ -30,7 +30,7 @@ class Result(stored.Result):
     its findings. Where a method takes a `model`, that is a model's name, by default the first's."""
 
     @classmethod
-    def of(cls, record: stored.Result) -> Self:
+    def of(cls, record: stored.Result) -> "Result":
         if isinstance(record, cls):
             return record
         return cls.model_construct(set(record.model_fields_set), **dict(record))
