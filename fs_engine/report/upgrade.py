@@ -30,6 +30,8 @@ def upgraded(result: Result, archive: Archive | None) -> Result:
     """From format 1, which releases 0.1.0 and 0.2.0 wrote."""
     if result.population is None:
         result = _from_first_release(result, archive)
+    if result.format_version >= FORMAT_VERSION:
+        return result
     findings = ranked_findings(result)
     findings += _notes_not_in(findings, result)
     findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
@@ -55,10 +57,11 @@ def _from_first_release(result: Result, archive: Archive | None) -> Result:
     models = []
     for at, model in enumerate(result.models):
         every_row = model.rows or (archive.rows(at, result.data.rows_used) if archive else None)
-        added = {"straight": model.kind == "linear", "named_rows": _named(result, model, every_row)}
-        models.append(model.model_copy(update=added))
-    spec = result.provenance.spec.model_copy(update={"distribution": "normal"})
-    date = archive.date() if archive else None
+        named = model.named_rows or _named(result, model, every_row)
+        straight = model.straight or model.kind == "linear"
+        models.append(model.model_copy(update={"straight": straight, "named_rows": named}))
+    spec = result.provenance.spec.model_copy(update={"distribution": result.data.distribution})
+    date = result.provenance.date or (archive.date() if archive else None)
     provenance = result.provenance.model_copy(update={"spec": spec, "date": date})
     return result.model_copy(
         update={"models": models, "provenance": provenance, "population": _population(result)}

@@ -72,7 +72,7 @@ class Result(Record):
 
     @model_validator(mode="after")
     def _upgraded(self, info: ValidationInfo) -> "Result":
-        if self.format_version >= FORMAT_VERSION:
+        if self.format_version >= FORMAT_VERSION and self.population:
             return self
         from fs_engine.report.upgrade import upgraded  # It words findings, from these records.
 
