@@ -1,5 +1,6 @@
 """Sets aside the rows that lack a value in a column in use."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -85,7 +86,7 @@ def complete_rows(
 
 def _gaps(field: str, values: pl.Series, is_offered: Flags) -> dict[str, Ints]:
     gaps = {"missing": values.is_null()} if values.has_nulls() else {}
-    if values.dtype.is_float() and not np.isfinite(values.sum()):
+    if values.dtype.is_float() and not math.isfinite(values.sum()):
         gaps["infinite"] = values.is_infinite()
     if field in ZERO_IS_A_GAP:
         gaps["zero"] = values == 0

@@ -83,7 +83,7 @@ def _from_on(table: Table, spec: Spec, first: str) -> pl.Series:
     # Only the whole column shows what a time such as 202401 or 01/02/2024 means.
     as_written = table.frame[name].cast(pl.String)
     if len(same := times.filter(as_written == first)):
-        return times.ge(same[0])
+        return pl.Series(times >= same[0])
     try:
         if times.dtype.is_numeric():
             return times >= float(first)
@@ -94,4 +94,4 @@ def _from_on(table: Table, spec: Spec, first: str) -> pl.Series:
             f"The holdout's `from` must be {form}, or one of the times in {quoted(times.name)}.",
             "holdout.from",
         ) from None
-    return times.cast(pl.Datetime).dt.replace_time_zone(None).ge(moment)
+    return pl.Series(times.cast(pl.Datetime).dt.replace_time_zone(None) >= moment)

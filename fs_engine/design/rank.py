@@ -15,6 +15,8 @@ from fs_engine.numerics.scaling import centre_and_spread
 
 _LEAST_INDEPENDENT_SHARE = 1e-7
 """Of a column's size, once the earlier columns are fitted to it. It is that of R's `lm`."""
+_CLEARLY_INDEPENDENT_SHARE = 1e-5
+"""The same, judged from products of columns, which keep only half of the digits."""
 _FIRST_TRIED_ROWS = 100
 """With four more for each column: few enough to cost nothing, and nearly always of full rank."""
 _BLOCK_CELLS = 2**18
@@ -58,7 +60,7 @@ def _clearly_independent(X: Floats, centre: Floats, spread: Floats) -> bool:
     products = np.sum([block.T @ block for block in _balanced_blocks(X, centre, spread)], axis=0)
     size = np.sqrt(products.diagonal().clip(1e-300))
     smallest = np.linalg.eigvalsh(products / size / size[:, None])[0]
-    return bool(smallest > (1e-5 + _rounding(centre, spread).sum()) ** 2)
+    return bool(smallest > (_CLEARLY_INDEPENDENT_SHARE + _rounding(centre, spread).sum()) ** 2)
 
 
 def _balanced_blocks(X: Floats, centre: Floats, spread: Floats) -> Iterator[Floats]:

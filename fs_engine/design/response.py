@@ -21,6 +21,16 @@ _USUAL_SCALE_POINTS = 7
 """A Likert scale's. With no more values than that, large ties are no pile."""
 _MOST_SCALE_POINTS = 21
 """The longest rating scale: 0 to 10 in halves."""
+_NOTABLE_SHARE = 0.1
+"""Of the rows. Fewer at one end, or fewer flagged, are ordinary outliers."""
+_MOST_AT_A_RATINGS_ENDS = 0.95
+"""With more of the rows there, the scale is two classes in all but name."""
+_LEAST_PILE_ROWS = 10
+"""Fewer ties arise by rounding."""
+_MOST_ROWS_OFF_A_PLANE = 10
+"""Each costs a fit."""
+_ROUNDING_RESIDUAL = 1e-9
+"""As a share of the response's range. Measured data never fit so closely."""
 
 
 def check_varies(y: Floats, name: str) -> None:
@@ -54,8 +64,8 @@ def check_response(X: Floats, y: Floats, name: str) -> None:
     pile = y == middle
     if 2 * np.count_nonzero(pile) > n:
         problem = f"is {middle:g} in {np.count_nonzero(pile) / n:.0%} of the rows"
-    elif share_at_ends > 0.5 and smaller_end > max(n / 10, 2):
-        if share_at_ends < 0.95 and _is_rating(y):
+    elif share_at_ends > 0.5 and smaller_end > 2 and smaller_end / n > _NOTABLE_SHARE:
+        if share_at_ends < _MOST_AT_A_RATINGS_ENDS and _is_rating(y):
             return
         pile = at_ends
         problem = f"is piled at its ends, {low:g} and {high:g}, in {share_at_ends:.0%} of the rows"
@@ -71,7 +81,7 @@ def check_rows_kept(X: Floats, y: Floats, outliers: Ints, name: str) -> None:
     A third of the rows at zero, with the rows nearest to them, can be the best-fitting half. A
     pile that is itself flagged, such as a code for a gap, is a finding like any other.
     """
-    if 10 * len(outliers) < len(y):
+    if len(outliers) / len(y) < _NOTABLE_SHARE:
         return
     kept = np.delete(y, outliers)
     values, counts = np.unique(kept, return_counts=True)
@@ -91,7 +101,7 @@ def pile_notes(y: Floats, name: str) -> list[Note]:
         return []
     second, first = np.sort(counts)[-2:]
     # Counts and ratings have large ties at several values, where a pile stands alone.
-    if first < max(_LEAST_PILE_SHARE * counts.sum(), 3 * second, 10):
+    if first < max(_LEAST_PILE_SHARE * counts.sum(), 3 * second, _LEAST_PILE_ROWS):
         return []
     pile = values[counts.argmax()]
     tied = np.count_nonzero(y == pile)
@@ -127,14 +137,14 @@ def lies_on_a_plane(X: Floats, y: Floats, pile: Flags) -> bool:
         rows[:: len(rows) // _MOST_EXAMINED_ROWS + 1] for rows in map(np.flatnonzero, (pile, ~pile))
     )
     rows = np.concatenate([inside, outside])
-    for _ in range(1 + min(len(outside) // 4, 10)):
+    for _ in range(1 + min(len(outside) // 4, _MOST_ROWS_OFF_A_PLANE)):
         centred = np.column_stack([X[rows], y[rows]])
         centred -= centred.mean(axis=0)
         centred /= np.abs(centred).max(axis=0).clip(1e-300)
         predictors, response = centred[:, :-1], centred[:, -1]
         coefficients, _, rank, _ = np.linalg.lstsq(predictors, response, rcond=None)
         residual = np.abs(response - predictors @ coefficients)
-        if residual.max() < 1e-9:
+        if residual.max() < _ROUNDING_RESIDUAL:
             return bool(rank > 0 and response.any() and len(rows) > rank + 3)
         rows = np.delete(rows, np.argmax(residual))
     return False

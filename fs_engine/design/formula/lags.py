@@ -88,7 +88,7 @@ def _in_order(table: Table, spec: Spec) -> tuple[pl.DataFrame, pl.Series]:
 def _in_periods(steps: Floats) -> Floats:
     """The period is the shortest usual step, averaged since months and years differ in length."""
     shortest = _shortest_usual(steps)
-    return steps / steps[np.abs(steps / shortest - 1) <= _MOST_DRIFT].mean()
+    return steps / float(steps[np.abs(steps / shortest - 1) <= _MOST_DRIFT].mean())
 
 
 def _shortest_usual(steps: Floats) -> float:
@@ -99,7 +99,7 @@ def _ticks(times: pl.Series, follows: Flags) -> Floats:
     """The times on a scale where periods are equally long: without weekends, or a year's jump."""
     if times.dtype not in (pl.Date, pl.Datetime):
         return _without_year_jumps(times.to_physical().cast(pl.Float64).to_numpy())
-    days = times.cast(pl.Datetime).dt.epoch("us").to_numpy() / (1e6 * _SECONDS_IN_A_DAY)
+    days: Floats = times.cast(pl.Datetime).dt.epoch("us").to_numpy() / (1e6 * _SECONDS_IN_A_DAY)
     step = _shortest_usual(np.diff(days, prepend=0.0)[follows])
     if not 1 - _MOST_DRIFT <= step < _DAYS_IN_A_WEEK / 2:
         return days

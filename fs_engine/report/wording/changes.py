@@ -212,7 +212,7 @@ def _about_method(pair: Pair, changes: Changes) -> Iterator[tuple[str, str]]:
             yield "holdout", text
         if not result.scorecard:
             yield "no_scorecard", f"The {when} result has no scorecard, and so no accuracy."
-    settings = ("level", "errors", "weights", "cluster", "time")
+    settings = ("level", "errors", "weights", "counts", "cluster", "time")
     if names := [name for name in settings if pair.asked_otherwise(name)]:
         text = f"The specs differ in {listed(names)}, which alone can change verdicts and outliers."
         yield "settings_differ", text
