@@ -12,8 +12,7 @@ from typing import IO, cast
 from fs_engine.errors import InputError
 from fs_engine.result.base import Note
 from fs_engine.tables.content import Content
-from fs_engine.tables.limits import ReadLimits
-from fs_engine.tables.line_count import counted_blocks
+from fs_engine.tables.limits import ReadLimits, counted_blocks
 from fs_engine.text import listed, quoted
 
 ZIP = b"PK\x03\x04"

@@ -8,13 +8,19 @@ from fs_engine.numerics.arrays import Flags
 from fs_engine.result.base import Note
 from fs_engine.result.data import ColumnProfile, ReadingOptions, SkippedLine, TableProfile
 from fs_engine.tables.cells import Cells
-from fs_engine.tables.columns import Settled, SourceColumn, decimal_question, read_columns, settle
+from fs_engine.tables.columns import (
+    Settled,
+    SourceColumn,
+    decimal_question,
+    map_columns,
+    read_columns,
+    settle,
+)
 from fs_engine.tables.gap_codes import GapCodes, declared_codes, find_codes, without_codes
 from fs_engine.tables.layout import EMPTY
 from fs_engine.tables.limits import ReadLimits
 from fs_engine.tables.names import by_number, distinct, tidy
 from fs_engine.tables.table import Reading
-from fs_engine.tables.threads import map_columns
 from fs_engine.tables.totals import REPEATED_HEADER, rows_to_set_aside
 from fs_engine.text import counted, quoted
 

@@ -1,7 +1,9 @@
 """Decides what each column holds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import polars as pl
 
@@ -18,12 +20,15 @@ from fs_engine.tables.numbers import (
     without_flags,
 )
 from fs_engine.tables.numeric_dates import are_months
-from fs_engine.tables.threads import map_columns
 from fs_engine.text import quoted
 
 _PADDING = " \t\r\n\0\xa0\u202f\u3000\u200b\ufeff\x1a"
 _CELLS_SAMPLED = 60  # Enough to show a column's usual spelling, and quick to match in Python.
 _LARGEST_EXACT_INTEGER = 2**53  # Of a float64.
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+_MIN_ROWS_FOR_THREADS = 100_000  # With fewer, starting threads costs more than it saves.
 
 
 @dataclass(frozen=True)
@@ -243,3 +248,13 @@ def _words(written: pl.Series) -> Settled:
     # macOS stores accents apart from their letters.
     is_ascii = text.str.len_bytes().equals(text.str.len_chars())
     return _typed(text if is_ascii else text.str.normalize("NFC"))
+
+
+def map_columns(
+    work: Callable[[_Item], _Result], columns: Sequence[_Item], rows: int
+) -> list[_Result]:
+    """Polars works on one column with one core, and lets go of the GIL meanwhile."""
+    if rows < _MIN_ROWS_FOR_THREADS:
+        return [work(column) for column in columns]
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(work, columns))

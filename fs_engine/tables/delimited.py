@@ -15,8 +15,7 @@ from fs_engine.tables.aligned import Aligner, aligner
 from fs_engine.tables.cells import Cells, RawColumn
 from fs_engine.tables.content import Content, MappedFile
 from fs_engine.tables.layout import HEAD_LINES, Kind, Row, find_layout, kind_of
-from fs_engine.tables.limits import ReadLimits
-from fs_engine.tables.line_count import check_line_count
+from fs_engine.tables.limits import ReadLimits, check_line_count
 from fs_engine.tables.lines import MAX_LINE_BYTES, Lines
 from fs_engine.tables.names import by_number
 from fs_engine.tables.numbers import MISSING_NUMBER_WORDS, is_number, marks_shown

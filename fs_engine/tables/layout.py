@@ -216,12 +216,10 @@ class _Head:
 
     def _is_level(self, index: int) -> bool:
         values = self.over_values(index, Kind.VALUE)
-        are_years = all(_YEAR.fullmatch(value) for value in values)
-        named = len(values) + len(self.over_values(index, Kind.WORD))
         return (
             self.filled(index) > 1
-            and named > 0
-            and are_years
+            and bool(values or self.over_values(index, Kind.WORD))
+            and all(map(_YEAR.fullmatch, values))
             and index < self.middle[-1]
             and (not values or len(set(values)) > 1)
             and not is_caption(self.lines[index][0])

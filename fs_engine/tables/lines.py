@@ -9,8 +9,7 @@ import numpy as np
 
 from fs_engine.errors import InputError
 from fs_engine.tables.content import Content
-from fs_engine.tables.limits import ReadLimits
-from fs_engine.tables.line_count import check_line_count
+from fs_engine.tables.limits import ReadLimits, check_line_count
 from fs_engine.tables.stacks import MAX_BLOCKS, Block, blocks_of
 
 MAX_LINE_BYTES = 2**20  # Room for 2,000 columns of 500 characters.

@@ -39,12 +39,9 @@ _TO_PLAIN = str.maketrans(_PLAIN_CHARACTERS)
 
 
 def _unsigned(decimal: str, thousands: str) -> str:
-    # Groups of two are the Indian 12,34,567.
-    grouped = (
-        rf"[1-9][0-9]{{0,2}}(?:[{thousands} ][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
-        if thousands == ","
-        else rf"[1-9][0-9]{{0,2}}(?:[{thousands} ][0-9]{{3}})+"
-    )
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands} ][0-9]{{3}})+"
+    if thousands == ",":  # Groups of two are the Indian 12,34,567.
+        grouped += "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
     fraction = "[.][0-9]*" if decimal == "." else ",[0-9]+"
     digits = rf"(?:{grouped}|[0-9]+)(?:{fraction})?|[{decimal}][0-9]+"
     return rf"(?:(?:{digits})(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"

@@ -142,13 +142,12 @@ def _content_sha256(frame: pl.DataFrame) -> str:
     """Of names, types and values, whatever the library's own layout in memory."""
     digest = hashlib.sha256()
     for column in frame:
-        is_text = column.dtype == pl.String
         if column.dtype.is_temporal():
-            column, is_text = column.dt.to_string("iso:strict"), True
+            column = column.dt.to_string("iso:strict")
         digest.update(f"{column.name}\0{column.dtype.base_type()}\0{len(column)}\0".encode())
         digest.update(column.is_null().to_numpy().tobytes())
         filled = column.drop_nulls()
-        if is_text:
+        if column.dtype == pl.String:
             digest.update(filled.str.len_bytes().cast(pl.Int64).to_numpy().data)
             digest.update(filled.str.join().item().encode())
         else:

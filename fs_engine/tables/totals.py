@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 
 from fs_engine.numerics.arrays import Flags, Floats
-from fs_engine.tables.columns import SourceColumn, thinned
+from fs_engine.tables.columns import SourceColumn, map_columns, thinned
 from fs_engine.tables.layout import Kind, kind_of
 from fs_engine.tables.summaries import MEAN, STATISTIC, summarises
-from fs_engine.tables.threads import map_columns
 
 TOTALS = "a totals row"
 REPEATED_HEADER = "a repeated header"

@@ -21,7 +21,7 @@ from fs_engine.pipeline.costs import cost_of, least_estimate
 from fs_engine.pipeline.plan import prepare
 from fs_engine.spec import parse_spec
 from fs_engine.tables import ReadLimits, as_table
-from fs_engine.tables.line_count import check_lines
+from fs_engine.tables.limits import check_lines
 from fs_store.settings import MEBIBYTE, Settings, read_settings
 from tests.service import samples
 from tests.service.samples import spec

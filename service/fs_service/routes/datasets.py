@@ -7,7 +7,7 @@ from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from fs_engine.result.data import ReadingOptions
-from fs_engine.tables.line_count import check_lines
+from fs_engine.tables.limits import check_lines
 from fs_engine.tables.options import checked_options
 from fs_service.dependencies import (
     Cursor,
