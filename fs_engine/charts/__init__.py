@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from fs_engine.charts.accuracy import accuracy_charts
-from fs_engine.charts.chart import Chart
+from fs_engine.charts.chart import NO_FOCUS, Chart, Focus
 from fs_engine.charts.columns import correlation_chart, importance_chart
 from fs_engine.charts.deletion import deletion_charts
-from fs_engine.charts.focus import NO_FOCUS, Focus
 from fs_engine.charts.monitors import monitor_charts
 from fs_engine.charts.overturn import overturn_charts
 from fs_engine.charts.rows import comparison_charts, row_charts

@@ -71,10 +71,8 @@ def _link_test(result: Result, steps: Steps) -> Drawing:
 
 
 def _grades(calibration: Calibration) -> Records:
-    expected, reach = (
-        floats(calibration.expected),
-        _STANDARD_ERRORS * floats(calibration.standard_error),
-    )
+    expected = floats(calibration.expected)
+    reach = _STANDARD_ERRORS * floats(calibration.standard_error)
     columns: dict[str, Iterable[Any]] = {
         "grade": range(1, len(expected) + 1),
         "expected": calibration.expected,

@@ -78,3 +78,14 @@ def panels_across(count: int) -> int:
 
 def records_of(columns: Mapping[str, Iterable[Any]]) -> Records:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+@dataclass(frozen=True)
+class Focus:
+    predictor: str | None = None
+    """It comes first, wherever there is not room for every predictor."""
+    rows: frozenset[int] | None = None
+    """They are lit, and no sample leaves out those that are among the result's points."""
+
+
+NO_FOCUS = Focus()

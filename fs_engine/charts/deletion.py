@@ -33,10 +33,8 @@ def deletion_charts(
         )
         if any(has_values(curve.t_hac) for curve in curves):
             caption += " These are ordinary t statistics: the verdicts use the robust ones."
-        yield (
-            "deletion-t",
-            Chart("Deletion t", caption, partial(_deletion_t, model, lead, hac=False)),
-        )
+        draw = partial(_deletion_t, model, lead, hac=False)
+        yield "deletion-t", Chart("Deletion t", caption, draw)
     if any(has_values(curve.t_hac) for curve in curves):
         caption = (
             "The same curves at some steps, with the standard errors that the verdicts use. The "
@@ -123,7 +121,5 @@ def _tested_by_f(result: Result, model: ModelResult) -> list[str]:
 
 def _deletion_f(result: Result, model: ModelResult) -> Drawing:
     names = _tested_by_f(result, model)
-    groups = [
-        _f_curves(name, tests) for name in names[:MOST_PANELS] for tests in [model.deletion_t[name]]
-    ]
+    groups = [_f_curves(name, model.deletion_t[name]) for name in names[:MOST_PANELS]]
     return panels(groups, remark=shown_of(len(groups), len(names), "predictors"))

@@ -58,13 +58,11 @@ def column_of(result: Result, name: str) -> Variable:
 
 def response_of(result: Result) -> Variable:
     response, event = column_of(result, result.data.response), result.data.event
+    if event is None:
+        return response
     other = (result.population and result.population.non_event) or "other"
     # A seed of its own, or the dots of a category would lie along diagonals.
-    return (
-        response
-        if event is None
-        else _jittered(response.title, response.values, [other, event], seed=1)
-    )
+    return _jittered(response.title, response.values, [other, event], seed=1)
 
 
 def _jittered(name: str, codes: Floats, levels: list[str], seed: int = 0) -> Variable:

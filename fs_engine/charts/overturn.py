@@ -16,11 +16,8 @@ _REMOVED = Along("removed", "Rows removed", is_count=True)
 
 def overturn_charts(result: Result) -> Iterator[tuple[str, Chart]]:
     for key, model, overturns in overturns_of(result):
-        if shown := {
-            name: overturn
-            for name, overturn in overturns.items()
-            if overturn.significance or overturn.sign
-        }:
+        shown = {name: term for name, term in overturns.items() if term.significance or term.sign}
+        if shown:
             caption = (
                 "The estimate as the rows of each overturning set leave, the most influential "
                 "first. A steep start means that a few rows carry it."

@@ -6,9 +6,8 @@ from functools import partial
 import altair as alt
 
 from fs_engine.charts import style
-from fs_engine.charts.chart import Chart, Drawing, from_dataset, panels_across, shown_of
+from fs_engine.charts.chart import Chart, Drawing, Focus, from_dataset, panels_across, shown_of
 from fs_engine.charts.dots import Dots, Variable, column_of, moments, response_of, time_of
-from fs_engine.charts.focus import Focus
 from fs_engine.charts.numbers import covering, floats, tame_span
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import for_display
@@ -56,10 +55,8 @@ def comparison_charts(result: Result, comparison: Comparison) -> Iterator[tuple[
         f"more ordinary. Orange crosses gain clearly from the challenger{folds}."
     )
     if not pair[2].blind_order:
-        yield (
-            "entry-steps",
-            Chart("Entry steps in two models", caption, partial(_entry_steps, *pair)),
-        )
+        draw = partial(_entry_steps, *pair)
+        yield "entry-steps", Chart("Entry steps in two models", caption, draw)
     if result.points.time:
         caption = (
             "Each model's residuals over time, on one scale. In the shaded periods, if any, the "
@@ -108,31 +105,24 @@ def _scatter(result: Result, model: ModelResult, focus: Focus) -> Drawing:
 
 
 def _series(result: Result, model: ModelResult, focus: Focus) -> Drawing:
-    numeric = list(result.points.values)
-    names = numeric
+    names = numeric = list(result.points.values)
     if len(numeric) > _MOST_SERIES:
-        names = [
-            name
-            for name in (numeric[0], *for_display(model, _MOST_SERIES, focus.predictor))
-            if name in numeric
-        ]
-    names = names[:_MOST_SERIES]
+        leading = numeric[0], *for_display(model, _MOST_SERIES, focus.predictor)
+        names = [name for name in leading if name in numeric][:_MOST_SERIES]
     dots = Dots(result, model, len(names), focus.rows)
     x = dots.encode("order", time_of(result), ticks=8)
-    panels = []
+    bare, panels = x | {"axis": x["axis"] | {"title": None, "labels": False}}, []
     for index, name in enumerate(names):
         y = dots.encode(f"y{index}", column_of(result, name), ticks=3)
         y["axis"]["minExtent"] = 44
-        panel_x = (
-            x if name == names[-1] else x | {"axis": x["axis"] | {"title": None, "labels": False}}
-        )
-        panels.append(dots.panel(panel_x, y).properties(width=_FULL_WIDTH, height=80))
+        panel = dots.panel(x if name == names[-1] else bare, y)
+        panels.append(panel.properties(width=_FULL_WIDTH, height=80))
     remark = shown_of(len(names), len(numeric), "series")
     return dots.drawing(alt.vconcat(*panels, spacing=8), remark)
 
 
-def _gaining(result: Result, comparison: Comparison, baseline: ModelResult, panels: int) -> Dots:
-    dots, gaining = Dots(result, baseline, panels), set(comparison.rows)
+def _gaining(result: Result, comparison: Comparison, baseline: ModelResult) -> Dots:
+    dots, gaining = Dots(result, baseline, panels=2), set(comparison.rows)
     dots.add("gains", [row in gaining for row in result.points.row])
     return dots
 
@@ -140,7 +130,7 @@ def _gaining(result: Result, comparison: Comparison, baseline: ModelResult, pane
 def _entry_steps(
     result: Result, comparison: Comparison, baseline: ModelResult, challenger: ModelResult
 ) -> Drawing:
-    dots = _gaining(result, comparison, baseline, panels=2)
+    dots = _gaining(result, comparison, baseline)
     x, y = (
         dots.encode(
             name, Variable(f"Entry step: {model.name}", Dots(result, model).entry.astype(float)), 7
@@ -160,7 +150,7 @@ def _entry_steps(
 def _periods(
     result: Result, comparison: Comparison, baseline: ModelResult, challenger: ModelResult
 ) -> Drawing:
-    dots = _gaining(result, comparison, baseline, panels=2)
+    dots = _gaining(result, comparison, baseline)
     x = dots.encode("order", time_of(result), ticks=8)
     both = {
         name: Variable(model.name, Dots(result, model).residual)

@@ -113,19 +113,11 @@ def _minimum_deletion_residual(model: ModelResult, first: int, is_normal: bool) 
         for level, name in _ENVELOPES.items()
         if level in envelopes
     ]
-    marker = (
-        None
-        if signal is None or signal < m[0] or not is_normal
-        else (signal, f"normal-theory signal at m = {signal:,}")
-    )
-    return overlaid(
-        curves,
-        "Deletion residual",
-        Span(2, 4),
-        marker=marker,
-        remark=_taken_back(model) * is_normal,
-        pixels=200,
-    )
+    marker, remark = None, _taken_back(model) * is_normal
+    if is_normal and signal is not None and signal >= m[0]:
+        marker = signal, f"normal-theory signal at m = {signal:,}"
+    title = "Deletion residual"
+    return overlaid(curves, title, Span(2, 4), marker=marker, remark=remark, pixels=200)
 
 
 def _fit(result: Result, model: ModelResult) -> Drawing:
@@ -138,13 +130,11 @@ def _fit(result: Result, model: ModelResult) -> Drawing:
         shown["R²" if model.deployed and not has_offset else "Share explained"] = steps.r2
         if steps.deviance and result.data.event is None:
             shown["Pearson's dispersion"] = steps.s2
-    return panels(
-        [
-            [Curve(name, *(defined(steps.m, values) if has_offset else (steps.m, values)))]
-            for name, values in shown.items()
-        ],
-        in_full=fits_exactly(model),
-    )
+    groups = [
+        [Curve(name, *(defined(steps.m, values) if has_offset else (steps.m, values)))]
+        for name, values in shown.items()
+    ]
+    return panels(groups, in_full=fits_exactly(model))
 
 
 def leading_terms(model: ModelResult, terms: list[str], lead: str | None = None) -> list[str]:
