@@ -10,10 +10,11 @@ from fs_engine.result import ModelResult, Result
 from fs_engine.result.changes import BiasChange, Changes, Compared, Drift, Measure, ModelChanges
 from fs_engine.result.deployed import Deployed, HoldoutFindings
 from fs_engine.result.display import score_of
-from fs_engine.result.findings import Accuracy
+from fs_engine.result.findings import Score
 from fs_engine.spec.findings import ChangeGate
 
 _Judged = Deployed | HoldoutFindings
+_Scored = Score | HoldoutFindings | None
 _ABOUT_THE_EVENT = ("mean_observed", "mean_predicted", "bias")
 
 
@@ -65,13 +66,9 @@ def _model(pair: Pair, old: ModelResult, new: ModelResult, score: Drift | None) 
         intercept=by_term.get(None, {}).get("intercept"),
         outliers=outlier_change(pair, old, new),
         score=score,
-        accuracy=_accuracy(pair, was.accuracy, now.accuracy) if was and now else {},
-        accuracy_all_rows=_accuracy(pair, was.accuracy_all_rows, now.accuracy_all_rows)
-        if was and now
-        else {},
-        holdout_accuracy=_accuracy(pair, old.holdout.accuracy, new.holdout.accuracy)
-        if old.holdout and new.holdout
-        else {},
+        accuracy=_accuracy(pair, was, now),
+        accuracy_all_rows=_accuracy(pair, was, now, "accuracy_all_rows"),
+        holdout_accuracy=_accuracy(pair, old.holdout, new.holdout),
         bias=_bias(pair, old.deployed, new.deployed),
         holdout_bias=_bias(pair, old.holdout, new.holdout),
     )
@@ -84,12 +81,12 @@ def _bias(pair: Pair, was: _Judged | None, now: _Judged | None) -> BiasChange | 
     return BiasChange(earlier=was.bias, later=now.bias, is_new=is_new)
 
 
-def _accuracy(pair: Pair, old: Accuracy, new: Accuracy) -> dict[str, Measure]:
-    if pair.response_obstacle:
+def _accuracy(pair: Pair, was: _Scored, now: _Scored, rows: str = "accuracy") -> dict[str, Measure]:
+    if pair.response_obstacle or not (was and now):
         return {}
     earlier, later = (
         {name: value for name, value in measures if isinstance(value, float)}
-        for measures in (old, new)
+        for measures in (getattr(was, rows), getattr(now, rows))
     )
     same_deviance = not pair.differs("distribution") and not pair.asked_otherwise("tweedie_power")
     return {

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from fs_engine.changes.bins import Binned, binned
 from fs_engine.changes.multiplicity import holm
 from fs_engine.changes.pair import Pair
-from fs_engine.changes.profiles import complement, share_of_variance
+from fs_engine.changes.profiles import Binned, binned, complement, share_of_variance
 from fs_engine.result.changes import Drift
 from fs_engine.result.population import Profile
 

@@ -9,8 +9,8 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from fs_engine import InputError, compare
-from fs_engine.changes.bins import binned
 from fs_engine.changes.drift import homogeneity_p
+from fs_engine.changes.profiles import binned
 from fs_engine.design.population import Profiler
 from fs_engine.report import render_revalidation
 from fs_engine.report.revalidation import coefficients_of, drifts_of
