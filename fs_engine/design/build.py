@@ -7,13 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from fs_engine.design.checks import (
-    LARGEST,
-    RowsNeeded,
-    check_rows,
-    fewest_rows,
-    first_wild_cell,
-)
+from fs_engine.design.checks import LARGEST, RowsNeeded, check_rows, fewest_rows, first_wild_cell
 from fs_engine.design.gaps import complete_rows
 from fs_engine.design.layout import LayOut, check_cells, check_names, side_by_side
 from fs_engine.design.levels import Encoding
@@ -94,12 +88,12 @@ def _build(
     clusters = None if roles.cluster is None else id_values(table, roles.cluster)
     counts = None if roles.counts is None else count_values(table, roles.counts)
     given = {"time": times, "weights": weights, "counts": counts, "cluster": clusters}
-    given |= (
-        of_response := {
-            field: number_values(table, name, field) for field, name in roles.of_response.items()
-        }
-    )
-    in_use += [(field, values) for field, values in given.items() if values is not None]
+    of_response = {
+        field: number_values(table, name, field) for field, name in roles.of_response.items()
+    }
+    in_use += [
+        (field, values) for field, values in (given | of_response).items() if values is not None
+    ]
     predictions = [number_values(table, name, "prediction") for name in roles.predictions]
     in_use += [("models", values) for values in predictions]
     rows, dropped, notes = complete_rows(table, in_use, training.is_offered, spec, ids)

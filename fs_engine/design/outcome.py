@@ -99,12 +99,8 @@ def outcome_of(
             "amount that the mean is proportional to as the `exposure`."
         )
         distance = np.abs(columns["offset"] - np.median(columns["offset"]))
-        require(
-            (distance < _FURTHEST_OFFSET) | (spec.link == "inverse"),
-            given["offset"],
-            rule,
-            "offset",
-        )
+        is_near = (distance < _FURTHEST_OFFSET) | (spec.link == "inverse")
+        require(is_near, given["offset"], rule, "offset")
     if "trials" in columns:
         rule = f"Successes must be from 0 to the trials, {quoted(given['trials'].name)}."
         require((y >= 0) & (y <= columns["trials"]), values, rule)
@@ -142,29 +138,23 @@ def percentage_notes(outcome: Outcome, name: str) -> list[Note]:
 
 def _chosen(X: Floats, y: Floats, spec: Spec) -> DistributionName:
     low, high, zeros = y.min(), y.max(), np.mean(y == 0)
+    is_piled_amount = zeros >= _LEAST_SHARE_AT_BOUNDS and not is_count(y)
     if spec.trials is not None or spec.event is not None:
         return "binomial"
     if spec.link in LINKS_OF["binomial"] and has_two_classes(X, y):
         return "binomial"
     if spec.exposure is not None or spec.tweedie_power is not None:
-        return (
-            "tweedie"
-            if spec.tweedie_power or (zeros >= _LEAST_SHARE_AT_BOUNDS and not is_count(y))
-            else "poisson"
-        )
+        return "tweedie" if spec.tweedie_power or is_piled_amount else "poisson"
     if has_two_classes(X, y):
         return "binomial"
-    if (
-        low < 0
-        or low == high
-        or any(getattr(spec, field) is not None for field in _FOR_LEAST_SQUARES)
-    ):
+    needs_least_squares = any(getattr(spec, field) is not None for field in _FOR_LEAST_SQUARES)
+    if low < 0 or low == high or needs_least_squares:
         return "normal"
     if high <= 1 and (
         zeros + np.mean(y == 1) >= _LEAST_SHARE_AT_BOUNDS or spec.link in LINKS_OF["fractional"]
     ):
         name: DistributionName = "fractional"
-    elif zeros >= _LEAST_SHARE_AT_BOUNDS and not is_count(y):
+    elif is_piled_amount:
         name = "tweedie"
     else:  # Least squares would fit the zeros exactly, if they are most of the rows.
         name = "poisson" if zeros > 0.5 else "normal"
@@ -172,9 +162,8 @@ def _chosen(X: Floats, y: Floats, spec: Spec) -> DistributionName:
 
 
 def _check_options(spec: Spec, name: DistributionName) -> None:
-    subject = f"the distribution is {name}" + " (chosen from the data)" * (
-        spec.distribution == "auto"
-    )
+    is_chosen = spec.distribution == "auto"
+    subject = f"the distribution is {name}" + " (chosen from the data)" * is_chosen
     if spec.link is not None and spec.link not in LINKS_OF[name]:
         raise InputError(
             f"The link must be {' or '.join(LINKS_OF[name])}, since {subject}.", "link"

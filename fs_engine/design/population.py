@@ -77,17 +77,13 @@ def population(design: Design, residuals: Sequence[Floats]) -> Population:
     profiler = Profiler(
         sample.row_weights[rows], None if sample.clusters is None else sample.clusters[rows]
     )
+    variables = {
+        name: profiler.of_number(values[rows]) for name, values in numeric_columns(design).items()
+    }
+    for name, encoding in categories(design, rows).items():
+        variables[name] = profiler.of_category(encoding)
     return Population(
-        variables={
-            **{
-                name: profiler.of_number(values[rows])
-                for name, values in numeric_columns(design).items()
-            },
-            **{
-                name: profiler.of_category(encoding)
-                for name, encoding in categories(design, rows).items()
-            },
-        },
+        variables=variables,
         scores=[profiler.of_score(design.y[rows] - residual[rows]) for residual in residuals],
         non_event=design.outcome.non_event,
     )

@@ -57,11 +57,6 @@ class Roles:
     """Columns by their names in the table."""
 
     response: str
-    time: str | None
-    id: str | None
-    cluster: str | None
-    weights: str | None
-    counts: str | None
     of_response: dict[str, str]
     """The columns of the trials, the exposure and the offset, by their fields in the spec."""
     predictions: list[str]
@@ -69,25 +64,30 @@ class Roles:
     predictors: list[str]
     categorical: list[str]
     left_out: list[LeftOutColumn]
+    time: str | None
+    id: str | None
+    cluster: str | None
+    weights: str | None
+    counts: str | None
 
 
 def assign_roles(table: Table, spec: Spec, rows: Ints) -> Roles:
     """Where the spec names no predictors, the values in `rows` choose them."""
     names = table.frame.columns
     response = find_column(str(spec.response), names, "response")
-    time, label, cluster, weights, counts = (
-        None if (wanted := getattr(spec, field)) is None else find_column(wanted, names, field)
+    named = {
+        field: None if (name := getattr(spec, field)) is None else find_column(name, names, field)
         for field in ("time", "id", "cluster", "weights", "counts")
-    )
+    }
     categorical = [find_column(name, names, "categorical") for name in spec.categorical]
     of_response = {
         field: find_column(wanted, names, field)
         for field in ("trials", "exposure", "offset")
         if (wanted := getattr(spec, field)) is not None
     }
-    beside = {"time": time, "cluster": cluster, "weights": weights, "counts": counts} | of_response
+    beside = named | of_response
     for field, name in beside.items():
-        if name == response:
+        if name == response and field != "id":
             raise InputError(f"{quoted(name)} cannot be both the response and the {field}.", field)
     fixed = [model for model in spec.models if isinstance(model, FixedSpec)]
     predictions = [
@@ -98,7 +98,7 @@ def assign_roles(table: Table, spec: Spec, rows: Ints) -> Roles:
         taken.append(find_column(spec.holdout.column, names, "holdout"))
     left_out: list[LeftOutColumn] = []
     if spec.predictors is None:
-        others = [name for name in names if name not in (response, label, *beside.values(), *taken)]
+        others = [name for name in names if name not in (response, *beside.values(), *taken)]
         predictors, left_out = _usable(
             table, rows, others, categorical, len(predictions) == len(spec.models)
         )
@@ -117,19 +117,7 @@ def assign_roles(table: Table, spec: Spec, rows: Ints) -> Roles:
         if name not in predictors:
             message = f"{quoted(name)} is listed as categorical, but is not a predictor."
             raise InputError(message, "categorical")
-    return Roles(
-        response,
-        time,
-        label,
-        cluster,
-        weights,
-        counts,
-        of_response,
-        predictions,
-        predictors,
-        categorical,
-        left_out,
-    )
+    return Roles(response, of_response, predictions, predictors, categorical, left_out, **named)
 
 
 def find_column(wanted: str, names: list[str], field: str) -> str:

@@ -60,9 +60,8 @@ class Evaluator:
                 raise refusal(f"{quoted(expression.name)} has levels, and not numbers.")
             return values.cast(pl.Float64).to_numpy()
         if operation in ("Eq", "NotEq") and arguments[1].operation == "text":
-            return (
-                self._is_level(*arguments) if operation == "Eq" else 1 - self._is_level(*arguments)
-            )
+            is_level = self._is_level(*arguments)
+            return is_level if operation == "Eq" else 1 - is_level
         operands = [self.numbers(argument) for argument in arguments]
         if operation == "diff":
             earlier = self._earlier_for(expression)

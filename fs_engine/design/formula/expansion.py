@@ -126,10 +126,8 @@ class Expansion:
             values = self._variables[name][training]
             centre, spread = centre_and_spread(values[None])
             far = np.abs(values - centre) > _WILD_SPREADS * spread
-            if (
-                far.any()
-                and abs(values.mean() - values[~far].mean()) > _MOST_SHIFT_OF_MEAN * spread
-            ):
+            shift = abs(values.mean() - values[~far].mean()) if far.any() else 0.0
+            if shift > _MOST_SHIFT_OF_MEAN * spread:
                 wild[training[far]] = True
         return wild if 2 * wild.sum() < len(training) else np.zeros_like(wild)
 

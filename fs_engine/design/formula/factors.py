@@ -154,11 +154,8 @@ def _combined(
         powers = {name: Polynomial([0.0]) + first.get(name, a) + sign * second.get(name, b)}
     else:
         return None
-    return (
-        powers
-        if all(0 < polynomial.degree() <= _MAX_DEGREE for polynomial in powers.values())
-        else None
-    )
+    degrees = [polynomial.degree() for polynomial in powers.values()]
+    return powers if all(0 < degree <= _MAX_DEGREE for degree in degrees) else None
 
 
 def _with_reference(call: Expression, encoding: Encoding) -> Encoding:

@@ -62,11 +62,9 @@ class Product:
         def part(factor: Factor) -> str:
             if isinstance(factor, Category):
                 return f"{factor.name}={factor.encoding.levels[choice[factor.name]]}"
-            return (
-                f"{factor.name}[{choice[factor.name] + 1}]"
-                if isinstance(factor, Basis)
-                else factor.name
-            )
+            if isinstance(factor, Basis):
+                return f"{factor.name}[{choice[factor.name] + 1}]"
+            return factor.name
 
         return ":".join(map(part, self.factors))
 
