@@ -135,10 +135,8 @@ class Smoother:
         if not self._penalties:
             self._solve(main_effects, y)
         progress(0.5)
-        residual = (
-            y
-            - np.hstack(list(self._with_pairs(main_effects, shapes).values())) @ self._coefficients
-        )
+        design = np.hstack(list(self._with_pairs(main_effects, shapes).values()))
+        residual = y - design @ self._coefficients
         sizes = np.array([shape.shape[1] for shape in shapes], np.int64)
         if len(shapes) > 1:
             stacked, starts = np.hstack(shapes), np.cumsum(sizes) - sizes

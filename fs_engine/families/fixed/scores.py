@@ -32,13 +32,8 @@ def scores_of(design: Design, model: FixedSpec, spec: Spec) -> Floats:
         subject = "The coefficients give"
     elif spec.transform or (distribution.is_normal and spec.offset):
         field = "transform" if spec.transform else "offset"
-        raise InputError(
-            (
-                "A column of predictions is of the response as it is, so it does not go with "
-                f"`{field}`."
-            ),
-            field,
-        )
+        reason = "A column of predictions is of the response as it is"
+        raise InputError(f"{reason}, so it does not go with `{field}`.", field)
     else:
         name = find_column(str(model.prediction), list(design.predictions), "models")
         scores, subject = design.predictions[name], f"{quoted(name)} has"

@@ -39,9 +39,8 @@ class LinearFamily(ParametricFamily):
 
         def residual_at(step: int, rows: Ints) -> Floats:
             some, order = (sample, rows) if len(rows) == len(sample) else (sample.take(rows), ...)
-            return some.weighted(some.y - self.distribution.predict(coefficients[step], some.X))[
-                order
-            ]
+            residual = some.y - self.distribution.predict(coefficients[step], some.X)
+            return some.weighted(residual)[order]
 
         return Trace(
             m=m,

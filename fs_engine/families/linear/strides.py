@@ -47,10 +47,8 @@ def strides(
             misfit += 1.0
             misfit[needed] = 0.0
             refit = LeastSquares.of(columns, chosen := smallest(misfit, size))
-        if (
-            refit.rank < columns.p
-            or not refit.scale() > _LEAST_SCALE_OVER_ROUNDING * columns.finest_scale
-        ):
+        least_scale = _LEAST_SCALE_OVER_ROUNDING * columns.finest_scale
+        if refit.rank < columns.p or not refit.scale() > least_scale:
             return
         inside, fit, residuals = chosen, refit, refit.residuals(count)
         misfit = residuals[0] / refit.scale()

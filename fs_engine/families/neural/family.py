@@ -92,10 +92,8 @@ class _NetworkFit(LearnerFit):
         return super().residuals(share_of(progress, 0.25, 1.0))
 
     def adding(self, added: Added, progress: Progress = no_progress) -> Partial:
-        network, rows = (
-            self.network(self.inside, self.seed, added, progress),
-            np.arange(len(self.inside)),
-        )
+        network = self.network(self.inside, self.seed, added, progress)
+        rows = np.arange(len(self.inside))
         network.fit(rows, _CLOSE_ITERATIONS, share_of(progress, 0.0, 0.9))
         df = network.project(rows)
         residuals = network.residuals(share_of(progress, 0.9, 1.0))

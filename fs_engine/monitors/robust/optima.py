@@ -102,9 +102,8 @@ class _Explorer:
         """The best of `known` and the optima that `others` lead to; their scales; the new ones."""
         fits = np.vstack([known, others])
         if len(others):
-            scales = np.append(
-                scales, estimator.improve(self.values, fits[len(known) :], _MOST_STEPS)
-            )
+            reached = estimator.improve(self.values, fits[len(known) :], _MOST_STEPS)
+            scales = np.append(scales, reached)
         best = self._worth_keeping(fits, scales, _OPTIMA_FOLLOWED)
         new = [
             index
@@ -120,11 +119,8 @@ class _Explorer:
         One optimum has many near copies. They must not crowd out a rival that wins at other levels.
         """
         order, kept = np.argsort(scales, kind="stable"), []
-        for apart in (
-            _SAME_FIT_DISTANCE * scales[order[0]],
-            _RIVAL_FIT_DISTANCE * scales[order[0]],
-        ):
-            left = order
+        for distance in (_SAME_FIT_DISTANCE, _RIVAL_FIT_DISTANCE):
+            left, apart = order, distance * scales[order[0]]
             for _ in range(count):
                 kept.append(int(left[0]))
                 left = left[1:][self._distances(fits[left[1:]], fits[left[0]]) > apart]

@@ -36,10 +36,8 @@ class RobustProblem:
         p, values, basis = columns.p, columns.values, np.eye(columns.p)
         tame = LeastSquares.of(columns, ~mask_of(wild_rows(X), len(y)))
         lengths = np.linalg.norm(tame.factor, axis=0)
-        if (
-            tame.rank == p
-            and (abs(tame.factor.diagonal()) < _LEAST_PIVOT_UNROTATED * lengths)[:p].any()
-        ):
+        is_collinear = abs(tame.factor.diagonal()) < _LEAST_PIVOT_UNROTATED * lengths
+        if tame.rank == p and is_collinear[:p].any():
             basis = tame.inverse * np.sqrt(tame.rows)
             values = np.vstack([basis.T @ values[:p], values[p]])
         levels = []

@@ -41,15 +41,8 @@ def suggest(design: Design, spec: Spec, screening: Screening, progress: Progress
     if power == 1:
         return Suggestion()
     z, starts = Powers.of(y, family).values(power), [Start(method=spec.start.method)]
-    search = run_search(
-        LinearFamily(),
-        replace(design.sample, y=z),
-        starts,
-        spec.test_from,
-        spec.seed,
-        progress,
-        "normal",
-    )
+    linear, sample = LinearFamily(), replace(design.sample, y=z)
+    search = run_search(linear, sample, starts, spec.test_from, spec.seed, progress, "normal")
     left, kept = len(search.outliers), ~mask_of(search.outliers, len(y))
     subsets = {1.0: ~mask_of(screening.candidates, len(y))[some], power: kept[some]}
     if 2 * left >= flagged or _likelier(fewer, powers, subsets) == 1:
