@@ -76,7 +76,10 @@ class Result(Record):
             return self
         from fs_engine.report.upgrade import upgraded  # It words findings, from these records.
 
-        return upgraded(self, info.context)
+        # In place: `Result(**fields)` ignores what a validator returns.
+        for name, value in upgraded(self, info.context):
+            setattr(self, name, value)
+        return self
 
     def brief(self) -> "Result":
         """The result as it is served: without the arrays that span every row of a large table."""

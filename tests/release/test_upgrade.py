@@ -19,7 +19,7 @@ def test_an_upgrade_only_adds_and_is_made_once(name):
     old, result = json.loads(SAVED[name]), Result.model_validate_json(SAVED[name])
     assert (old["format_version"], result.format_version) == (1, FORMAT_VERSION)
     assert losses(old, result.model_dump(mode="json")) == []
-    assert Result.model_validate(old) == result
+    assert Result.model_validate(old) == Result(**old) == result
     assert Result.model_validate_json(result.model_dump_json()) == result
     for model in result.models:
         findings = [finding for finding in result.findings if finding.model == model.name]
