@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from fs_engine.api.result import read_json
 from fs_engine.changes import changes_of
 from fs_engine.changes.pair import Pair
 from fs_engine.errors import InputError
@@ -37,10 +37,10 @@ def compare(
 def _as_served(source: ResultSource, field: str) -> Result:
     try:
         if isinstance(source, str | os.PathLike):
-            result = Result.model_validate_json(Path(source).read_bytes())
+            result = Result.model_validate_json(read_json(source))
         else:
             result = Result.model_validate(source)
-    except OSError as error:
+    except (OSError, UnicodeError) as error:
         raise InputError(f"Cannot read the {field} result: {error}.", field) from None
     except ValidationError as error:
         fault = error.errors()[0]

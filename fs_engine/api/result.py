@@ -41,9 +41,7 @@ class Result(stored.Result):
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"Give a result or the path of its JSON, not a {type(path).__name__}.")
         try:
-            content = Path(path).expanduser().read_bytes()
-            # PowerShell's `>` writes UTF-16.
-            return cls.model_validate_json(content.decode(detect_encoding(content)))
+            return cls.model_validate_json(read_json(path))
         except OSError as error:
             raise InputError(f"Cannot read the result {path}: {error.strerror}.") from None
         except (ValidationError, UnicodeError):
@@ -130,6 +128,12 @@ def _named(items: Mapping[str, _Item], name: str, noun: str) -> _Item:
     if name not in items:
         raise InputError(f"This result has no {noun} {name!r}. It has: {', '.join(items)}.")
     return items[name]
+
+
+def read_json(path: FilePath) -> str:
+    """PowerShell's `>` writes UTF-16."""
+    content = Path(path).expanduser().read_bytes()
+    return content.decode(detect_encoding(content))
 
 
 def write_file(path: FilePath, content: bytes) -> Path:

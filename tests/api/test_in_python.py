@@ -13,7 +13,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from fs_client import Analysis
-from fs_engine import InputError, Result, analyse, deletion_t, forward_search
+from fs_engine import InputError, Result, analyse, compare, deletion_t, forward_search
 from fs_engine.result.base import Record
 from fs_service.cli.summary import print_summary
 from tests.report.samples import SCRIPT, hostile
@@ -135,3 +135,17 @@ def test_a_notebook_shows_every_finding_in_order_and_keeps_text_as_text():
     assert re.findall('data-code="(.*?)"', html) == [finding.code for finding in result.findings]
     assert SCRIPT in unescape(html)
     assert not set(re.findall(r"<(\w+)", html)) & {"script", "img", "iframe"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
+def test_compare_reads_any_file_that_load_does(result, encoding, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "saved.json").write_text(result.model_dump_json(), encoding)
+    assert Result.load("~/saved.json") == result
+    assert compare("~/saved.json", result) == compare(result, result)
+
+
+def test_compare_refuses_a_file_that_is_no_text(result, tmp_path):
+    (tmp_path / "chart.png").write_bytes(b"\x89PNG\r\n")
+    with pytest.raises(InputError, match="Cannot read the earlier result"):
+        compare(tmp_path / "chart.png", result)
