@@ -9,7 +9,6 @@ from benchmarks import glm_samples as samples
 from benchmarks.simulation import run_studies
 from fs_engine import analyse, deletion_t, forward_search
 from fs_engine.numerics.student import t_bound
-from tests.families.glm.samples import response
 
 FINDINGS = {"importance": False, "selection": False, "scorecard": False}
 CLEAN = (
@@ -38,23 +37,6 @@ def clean():
 
     for name, level in CLEAN:
         yield f"{name} {level}", partial(case, name, level)
-
-
-def bends():
-    def case(name, seed):
-        random = np.random.default_rng([seed, *name.encode()])
-        a, b, c = random.normal(size=(3, random.choice([500, 1_500, 5_000])))
-        columns = {"a": a, "b": b, "skewed": np.exp(0.5 * c), "grade": random.poisson(1, len(a))}
-        straight = -1 + 0.4 * a + 0.2 * columns["skewed"] + 0.1 * columns["grade"]
-        spec = {"response": "y", "distribution": name, "findings": FINDINGS | {"overturn": False}}
-        false, real = (
-            analyse(columns | {"y": response(name, own, random)}, spec).models[0].errors.curve
-            for own in (straight, straight + 0.3 * b * b)
-        )
-        return {"a false bend": bool(false), "a square named": bool(real) and real.predictor == "b"}
-
-    for name in ("binomial", "poisson", "negative_binomial", "gamma", "tweedie"):
-        yield name, partial(case, name)
 
 
 def scores_of(named, planted):
@@ -86,15 +68,15 @@ def real():
         result = analyse(frame, {**spec, "distribution": entry.distribution, "findings": FINDINGS})
         model = result.models[0]
         shares.append(len(model.outliers.rows) / len(frame))
-        bend = model.errors.curve and model.errors.curve.predictor
+        curve = model.errors.curve and model.errors.curve.predictor
         fragile = [name for name, own in model.predictors.items() if own.rows]
         print(
             f"{entry.name}: {len(frame):,} rows, {shares[-1]:.1%} flagged, "
-            f"bend in {bend}, fragile {fragile}"
+            f"curve in {curve}, fragile {fragile}"
         )
     print(f"real: median {np.median(shares):.2%}, largest {max(shares):.1%}")
     yield from ()
 
 
 if __name__ == "__main__":
-    run_studies("glm", __doc__, clean, bends, planted, real)
+    run_studies("glm", __doc__, clean, planted, real)

@@ -1,31 +1,32 @@
 """A parsimonious set of predictors, and how its model differs from the full one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import BaseModel
-from scipy import special
 
 from fs_engine.design import Design
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family
 from fs_engine.families.searching import outliers_from
 from fs_engine.findings.accuracy import Judged, Validation, rmse
-from fs_engine.inference.added_variable import Added, deletion_tests
-from fs_engine.inference.controls import less_controls
+from fs_engine.fits.linear import linear_fit
+from fs_engine.inference.added_variable import Added
+from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.serial import PERSISTENT, persistence
+from fs_engine.likelihoods import NORMAL
 from fs_engine.numerics.arrays import Flags, Floats, StoredInts
 from fs_engine.numerics.progress import Progress, stages_of
-from fs_engine.numerics.scaling import standardised
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import Accuracy, Drop, Reduction
 from fs_engine.spec import Spec, Start
 
-_ERRORS_TO_KEEP = 2.0
-_ERRORS_TO_RESTORE = 1.0
-_ERRORS_TO_KEEP_UNTRIED = 4.0
-_TRACE = 0.05
+_ERRORS_TO_KEEP = 2.0  # Standard errors of the loss. A useless term passes about once in 40.
+_ERRORS_TO_RESTORE = 1.0  # Lower, since to miss a real effect is the worse mistake.
+_ERRORS_TO_KEEP_UNTRIED = 4.0  # Twice the bar to keep, which a trial would then hardly miss.
+_TRACE_LEVEL = 0.05  # Lenient, since a false trace costs only a refit.
+_REFITS_A_TERM = 5  # The most that dropping, ranking, restoring twice and checking can take.
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,8 @@ class _Trial:
         """By more than the tolerance and so many standard errors of the paired losses."""
         if self.is_exact:
             return False
-        own, others = self.surprises / self.error, other.surprises / self.error
-        excess = own**2 - ((1 + tolerance) * others) ** 2
+        errors, others = self.surprises / self.error, other.surprises / self.error
+        excess = errors**2 - ((1 + tolerance) * others) ** 2
         return bool(excess.mean() > standard_errors * excess.std() / np.sqrt(len(excess)))
 
 
@@ -54,17 +55,12 @@ def _shows_in(present: _Trial, names: set[str], design: Design, kept: Flags) -> 
     """Whether a spline in one of these terms, if it is absent, explains some of the residual."""
     sample = design.sample.take(kept)
     inside = sample.only(term for term in design.terms if term.name in present.names)
-    line = sample.weighted(np.column_stack([np.ones(len(sample)), standardised(inside.X)]))
-    for term in design.terms:
-        if term.name in names - present.names:
-            columns = sample.weighted(Added.of(sample.X[:, term.columns]).columns)
-            targets = np.column_stack([present.residual / present.error, columns])
-            left, used = less_controls(line, targets)
-            free = len(left) - used
-            _, f, tested = deletion_tests(left.T @ left, np.sum(targets**2, axis=0), float(free))
-            if special.fdtrc(tested, free - tested, f) < _TRACE:
-                return True
-    return False
+    fit = linear_fit(NORMAL, replace(inside, y=sample.unweighted(present.residual / present.error)))
+    return any(
+        fit.test_adding(Added.of(sample.X[:, term.columns]), Covariance()).p < _TRACE_LEVEL
+        for term in design.terms
+        if term.name in names - present.names
+    )
 
 
 class Selection(BaseModel):
@@ -96,7 +92,7 @@ def select(
     if validation.by_deviance:  # The tolerance is of the mean deviance, and a trial has its root.
         tolerance = (1 + tolerance) ** 0.5 - 1
     held, predictors = validation.held_out(family, kept), design.terms
-    stages = stages_of(progress, 5 * len(predictors) + 1)
+    stages = stages_of(progress, _REFITS_A_TERM * len(predictors) + 1)
     # Two folds have different fits, so their residuals say nothing of each other.
     follows = np.append(False, kept[:-1] & (np.diff(held.folds.of_row) == 0))[kept]
     rounding, coefficient = validation.rounding, 0.0
@@ -117,18 +113,18 @@ def select(
         return trial(names, validation.residual(family, predicted, kept)[kept], predicted)
 
     without = {
-        term.name: scored({own.name for own in validation.without(term)}, known[term.name])
+        term.name: scored({rest.name for rest in validation.without(term)}, known[term.name])
         for term in predictors
         if term.name in known
     }
-    made = {frozenset(own.names): own for own in without.values()}
+    made = {frozenset(fewer.names): fewer for fewer in without.values()}
 
     def tried(names: set[str]) -> _Trial:
-        stage, chosen = next(stages), [own for own in predictors if own.name in names]
-        found = made.get(frozenset(names)) or scored(names, held.out_of_fold(stage, chosen))
+        stage, chosen = next(stages), [term for term in predictors if term.name in names]
+        outcome = made.get(frozenset(names)) or scored(names, held.out_of_fold(stage, chosen))
         if known:
-            made[frozenset(names)] = found
-        return found
+            made[frozenset(names)] = outcome
+        return outcome
 
     def gain(name: str) -> float:
         names = present.names | {name} | inner[name]
@@ -139,22 +135,22 @@ def select(
     whole = trial(set(importance), full.residual[kept], None)
     needed = {
         name
-        for name, own in without.items()
-        if own.is_worse_than(whole, tolerance, _ERRORS_TO_KEEP_UNTRIED)
+        for name, fewer in without.items()
+        if fewer.is_worse_than(whole, tolerance, _ERRORS_TO_KEEP_UNTRIED)
     }
     present, errors, lost = whole, {}, {}
     inner = {term.name: set(term.contains) for term in predictors}
     limit, outer = (1 + tolerance) * whole.error, set[str]().union(*inner.values())
     idle = [
         name
-        for name, own in without.items()
-        if name not in outer and own.error <= limit and not _shows_in(own, {name}, design, kept)
+        for name, fewer in without.items()
+        if name not in outer and fewer.error <= limit and not _shows_in(fewer, {name}, design, kept)
     ]
     if idle and (fewer := tried(whole.names.difference(idle))).error <= limit:
         lost = {name: without[name].error - whole.error for name in idle}
         present, errors = fewer, dict.fromkeys(idle, rmse(fewer.residual))
     for name in sorted(importance, key=lambda name: (-len(inner[name]), importance[name] or 0.0)):
-        if name in needed | errors.keys() or any(name in inner[own] for own in present.names):
+        if name in needed | errors.keys() or any(name in inner[other] for other in present.names):
             continue
         fewer = tried(present.names - {name})
         if not fewer.is_worse_than(present, tolerance, _ERRORS_TO_KEEP):
@@ -166,7 +162,7 @@ def select(
     # term that only works beside another shows none until then, but its dropping cost something.
     worth = {name: max(gain(name), lost[name]) for name in errors}
     doubtful, deferred, restored = [], set(), []
-    while worth := {name: own for name, own in worth.items() if name not in present.names}:
+    while worth := {name: value for name, value in worth.items() if name not in present.names}:
         name = max(worth, key=worth.__getitem__)
         if present.error <= min(limit, (1 + tolerance) * (present.error - worth.pop(name))):
             break
@@ -230,8 +226,8 @@ def search_reduced(
         start = Start(method=spec.start.method)
     if family.orders_blindly(design.sample, Start()):  # The best rows would be of one outcome.
         start = Start(method=spec.start.method)
-    found = outliers_from(family, sample, start, spec.test_from, spec.seed, progress, spec.errors)
-    return ReducedSearch(flagged=found)
+    flagged = outliers_from(family, sample, start, spec.test_from, spec.seed, progress, spec.errors)
+    return ReducedSearch(flagged=flagged)
 
 
 def reduction_record(

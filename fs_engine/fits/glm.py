@@ -17,7 +17,7 @@ from fs_engine.fits.scoring import (
     linearised,
     means_without_predictors,
 )
-from fs_engine.inference.added_variable import UNTESTABLE_SHARE, Added
+from fs_engine.inference.added_variable import Added
 from fs_engine.inference.controls import leverage_on
 from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import Flags, Floats
@@ -129,10 +129,4 @@ class GlmFit(ParametricFit):
         """Pregibon's: the t of the squared linear predictor."""
         linear, predictor = self.linear, self.estimate.predictor[self.rows]
         square = Added(np.where(linear.row_weights > 0, predictor, 0.0)[:, None] ** 2, True)
-        partial = self.adding(square)
-        cross, size = partial.products, np.sum(linear.weighted(square.columns) ** 2)
-        if not cross[1, 1] > UNTESTABLE_SHARE * size or len(linear) - partial.df < 2:
-            return np.nan
-        scale = 1.0 if partial.has_unit_dispersion else self.working.scale()
-        inflation = partial.adjustment(self.restricted(covariance), slice(1)).inflation
-        return float(cross[0, 1] / np.sqrt(cross[1, 1] * inflation) / scale)
+        return self.test_adding(square, covariance).t

@@ -16,7 +16,8 @@ from fs_engine.design.sample import Term
 from fs_engine.fits.base import Fit
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import NORMAL_DF, Adjustment, Covariance, Sandwich
-from fs_engine.inference.partials import Partial, linear_partial
+from fs_engine.inference.effects import Effect, effect_of
+from fs_engine.inference.partials import Partial
 from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.least_squares import LeastSquares
@@ -152,9 +153,21 @@ class ParametricFit(Fit):
         return Coefficient(self, covariance, estimate, error, adjustment, direction, pull, unit)
 
     def adding(self, added: Added, progress: Progress = no_progress) -> Partial:
-        """For a likelihood this is the score test."""
-        has_unit_dispersion = self.distribution.has_unit_dispersion(self.sample)
-        return replace(linear_partial(self.linear, added), has_unit_dispersion=has_unit_dispersion)
+        """For a likelihood this is the score test. The fit's basis serves every such test."""
+        basis = self.basis if self.rows.all() else self.basis.compress(self.rows, axis=1)
+        left = self.linear.weighted(added.columns - added.columns.mean(axis=0)).T
+        for _ in range(2):  # The second pass removes the rounding of the first.
+            left = left - (left @ basis.T) @ basis
+        return Partial(
+            np.vstack([self.working_residual[self.rows], left]).T,
+            self.working.rank,
+            has_unit_dispersion=self.distribution.has_unit_dispersion(self.sample),
+        )
+
+    def test_adding(self, added: Added, covariance: Covariance) -> Effect:
+        """The test of columns that the model lacks. `added` is of the rows fitted."""
+        covariance = self.restricted(covariance)
+        return effect_of(self.adding(added), self.linear, added, covariance, self.finest_scale)
 
     def partial(self, term: Term, added: Added, progress: Progress = no_progress) -> Partial:
         """Wald's test. With H = (X'X)^-1, the columns J less their fit are X H[:, J] H[J, J]^-1.

@@ -7,7 +7,7 @@ from fs_engine.numerics.scaling import centre_and_spread
 
 _KNOT_QUANTILES = (0.05, 0.35, 0.65, 0.95)  # Harrell's placing of four knots.
 _ROWS_FOR_KNOTS = 20_000  # Knots need only be near their quantiles.
-_POWERS_OF_RANK = 4  # Enough for a curve with three turns.
+_CURVE_DEGREE = 4  # Enough for three turns, or for a curve in the last few percent of rows.
 
 
 def cubes_past(values: Floats, knots: Floats) -> Floats:
@@ -31,11 +31,11 @@ def spline_basis(values: Floats) -> Floats:
     return np.column_stack([scaled, bends[:, :-1] - bends[:, -1:]])
 
 
-def bend_columns(values: Floats) -> Floats:
-    """Polynomials in the rank, where no value is remote, and a logarithm for either tail."""
-    ordered = np.sort(values)
-    ends = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
-    rank = ends / len(values) - 1
+def nonlinear_columns(values: Floats) -> Floats:
+    """Powers of the values, on a scale that is linear in the middle and logarithmic in the tails.
+
+    Unlike a natural spline they can curve at either end, and unlike plain powers they are tame.
+    """
     centre, spread = centre_and_spread(values[None])
-    powers = np.polynomial.legendre.legvander(rank, _POWERS_OF_RANK)[:, 1:]
-    return np.column_stack([powers, np.arcsinh((values - centre) / (spread if spread else 1.0))])
+    tamed = np.arcsinh((values - centre) / (spread if spread else 1.0))
+    return np.asarray(np.vander(tamed, 1 + _CURVE_DEGREE, increasing=True)[:, 1:], np.float64)

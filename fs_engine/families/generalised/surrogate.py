@@ -1,6 +1,6 @@
 """A generalised linear model that stands in for a learner, so that its tests can be used.
 
-It holds the predictors, and those of their bends and of the learner's out-of-fold predictor that
+It holds the predictors, and those of their curves and of the learner's out-of-fold predictor that
 the rows call for. All of them at once would separate a rare outcome.
 """
 
@@ -10,11 +10,13 @@ import numpy as np
 
 from fs_engine.design.sample import Sample
 from fs_engine.fits.learner import LearnerFit
+from fs_engine.fits.linear import linear_fit
 from fs_engine.fits.scoring import CLOSE_FIT, Fitter, linearised
-from fs_engine.inference.added_variable import Added
+from fs_engine.inference.added_variable import UNTESTABLE_SHARE, Added
 from fs_engine.inference.controls import fixed_controls, less_controls, leverage_on
 from fs_engine.inference.partials import Partial
-from fs_engine.likelihoods import Likelihood
+from fs_engine.likelihoods import NORMAL, Likelihood
+from fs_engine.likelihoods.base import TINY
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, no_progress, share_of, stages_of
@@ -22,11 +24,10 @@ from fs_engine.numerics.sampling import some_of
 from fs_engine.outliers.envelopes import bonferroni_bound
 from fs_engine.outliers.law import Candidates
 
-_MOST_CHOSEN = 20
-_ROWS_TO_CHOOSE = 10_000
-_DEPENDENT = 1e-8
-_NEARLY_EXACT = 1e-6
-_MOST_LEVERAGE = 16.0
+_MOST_CHOSEN = 20  # Each column chosen costs a refit.
+_ROWS_TO_CHOOSE = 10_000  # Bounds the cost of those refits on large data.
+_NEARLY_EXACT = 1e-6  # A last step of a thousandth of a standard error, which no test can feel.
+_MOST_LEVERAGE = 16.0  # So that remoteness excuses a residual about four times the bound at most.
 
 
 class Surrogate:
@@ -42,23 +43,22 @@ class Surrogate:
         sample, k = self._sample, self._sample.X.shape[1]
         if self._is_straight or not k:
             return sample
-        own = self._distribution.predictor(predicted)
-        own = own - sample.row_offsets
-        own = own.clip(own[rows].min(), own[rows].max())
+        learnt = self._distribution.predictor(predicted) - sample.row_offsets
+        learnt = learnt.clip(learnt[rows].min(), learnt[rows].max())
         some = some_of(
             np.flatnonzero(rows & ~self._wild), _ROWS_TO_CHOOSE, np.random.default_rng(0)
         )
-        offered = np.column_stack([own[some], self._controls[some, 1 + k :]])
+        offered = np.column_stack([learnt[some], self._controls[some, 1 + k :]])
         fitted, is_open, chosen = sample.take(some), np.ones(offered.shape[1], np.bool_), []
         for stage in stages_of(progress, _MOST_CHOSEN):
             scores, bar = self._scores(fitted, offered) * is_open, 2 + 2 * np.log(len(is_open))
-            # A learner flattens the tails, so it comes after the bends. With the wrong sign, it is
+            # A learner flattens the tails, so it comes after the curves. With the wrong sign, it is
             # only the imprint of leaving rows out.
-            bends = np.append(0.0, scores[1:] ** 2)
-            best = int(np.argmax(bends)) if bends.max() > bar else 0
+            curves = np.append(0.0, scores[1:] ** 2)
+            best = int(np.argmax(curves)) if curves.max() > bar else 0
             if not (best or scores[0] > np.sqrt(bar)):
                 break
-            is_open[best], column = False, self._controls[:, k + best] if best else own
+            is_open[best], column = False, self._controls[:, k + best] if best else learnt
             if not (is_wild(column[:, None]) & ~self._wild).any():
                 chosen.append(column)
                 fitted = replace(fitted, X=np.column_stack([fitted.X, column[some]]))
@@ -66,23 +66,25 @@ class Surrogate:
         return replace(sample, X=np.column_stack([sample.X, *chosen]))
 
     def with_bends_as_offset(self, chosen: Sample) -> Sample:
-        """A few events cannot outweigh a degree of freedom for each bend.
+        """A few events cannot outweigh a degree of freedom for each curve.
 
-        The bends are fitted to all rows, since an error in their tails would pass for a group.
+        The curves are fitted to all rows, since an error in their tails would pass for a group.
         """
         sample, k = self._sample, self._sample.X.shape[1]
         fit = Fitter(self._distribution, chosen).fit(~self._wild, tolerance=CLOSE_FIT)
-        bends = chosen.X[:, k:] @ fit.coefficients[1 + k :]
-        return replace(sample, offset=bends + sample.row_offsets)
+        curves = chosen.X[:, k:] @ fit.coefficients[1 + k :]
+        return replace(sample, offset=curves + sample.row_offsets)
 
-    def beyond_doubt(self, found: Candidates) -> Candidates:
-        """Less the single rows that any of the bends could explain, as at the predictors' edge."""
-        certain = found.flagged & (self._wild | (False if found.certain is None else found.certain))
-        if np.array_equal(certain, found.flagged):
-            return found
-        kept, sample = ~found.flagged, self._sample
-        assert found.residuals_on
-        fit = found.residuals_on(kept, None)
+    def beyond_doubt(self, suspects: Candidates) -> Candidates:
+        """Less the single rows that any of the curves could explain, as at the predictors' edge."""
+        certain = suspects.flagged & (
+            self._wild | (False if suspects.certain is None else suspects.certain)
+        )
+        if np.array_equal(certain, suspects.flagged):
+            return suspects
+        kept, sample = ~suspects.flagged, self._sample
+        assert suspects.residuals_on
+        fit = suspects.residuals_on(kept, None)
         # A mean that is far too small would give its row no weight, and so no doubt. So a flagged
         # row is weighted as it would be halfway to its value.
         halfway = (fit.fitted + self._distribution.predictor(sample.y)) / 2
@@ -91,20 +93,20 @@ class Surrogate:
         leverage = leverage_on(self._controls * roots.clip(-1e50, 1e50)[:, None], kept)
         size = np.abs(fit.residual) / np.sqrt(1 + leverage.clip(0, _MOST_LEVERAGE))
         bound = bonferroni_bound(len(sample), max(kept.sum() - fit.df, 1.0))
-        return replace(found, flagged=certain | (found.flagged & (size > bound)))
+        return replace(suspects, flagged=certain | (suspects.flagged & (size > bound)))
 
     def partial(self, rows: Flags, chosen: Sample, added: Added) -> tuple[Partial, Floats]:
         """For a score test, with the sums of squares before the controls. `chosen` is by `sample`.
 
-        The bends that were not chosen are controls too, so a proxy for a weak one is no effect.
+        The curves that were not chosen are controls too, so a proxy for a weak one is no effect.
         """
-        own = chosen.take(rows)
-        response, working = self._working(own, _NEARLY_EXACT)
-        controls = np.column_stack([self._controls[rows], own.X[:, self._sample.X.shape[1] :]])
+        inside = chosen.take(rows)
+        response, working = self._working(inside, _NEARLY_EXACT)
+        controls = np.column_stack([self._controls[rows], inside.X[:, self._sample.X.shape[1] :]])
         targets = working.weighted(np.column_stack([response, added.columns[rows]]))
         left = Partial(
             *less_controls(working.weighted(controls), targets),
-            has_unit_dispersion=self._distribution.has_unit_dispersion(own),
+            has_unit_dispersion=self._distribution.has_unit_dispersion(inside),
         )
         return left, np.sum(targets**2, axis=0)
 
@@ -125,15 +127,13 @@ class Surrogate:
 
     def _scores(self, sample: Sample, offered: Floats) -> Floats:
         """Each offered column's z, under a variance that one large residual cannot shrink."""
-        response, working = self._working(sample, CLOSE_FIT)
-        controls = np.column_stack([np.ones(len(sample)), sample.X - np.median(sample.X, axis=0)])
-        targets = working.weighted(np.column_stack([response, offered]))
-        left = less_controls(working.weighted(controls), targets)[0]
+        working = self._working(sample, CLOSE_FIT)[1]
+        left = linear_fit(NORMAL, working).adding(Added(offered, False)).residuals
         residual, squares = left[:, 0], left[:, 1:] ** 2
         sizes = squares.sum(axis=0)
         dispersion = 1.0 if self._distribution.has_unit_dispersion(sample) else np.mean(residual**2)
-        variance = np.maximum(residual**2 @ squares, dispersion * sizes) + 1e-300
-        is_new = sizes > _DEPENDENT * np.sum(targets[:, 1:] ** 2, axis=0)
+        variance = np.maximum(residual**2 @ squares, dispersion * sizes) + TINY
+        is_new = sizes > UNTESTABLE_SHARE * np.sum(working.weighted(offered) ** 2, axis=0)
         return np.asarray(is_new * (residual @ left[:, 1:]) / np.sqrt(variance))
 
 
