@@ -14,6 +14,7 @@ from fs_engine.text import counted, quoted
 _SAMPLE_ROWS = 5_000  # Enough to show a column's range, and sorted in no time.
 _FEWEST_OTHER_VALUES = 5  # Fewer show no range for a code to be far from.
 _FEWEST_SMALL_CODES = 5  # The lowest few of a real change may well tie at -7.
+_CODES_PER_STRAY, _VALUES_PER_STRAY = 5, 50  # Values so much rarer than both are taken for typos.
 
 
 def _with_singles(values: Floats) -> Floats:
@@ -61,7 +62,7 @@ def find_codes(values: pl.Series, declared: list[float] | None) -> GapCodes:
         return GapCodes(np.unique(numbers[np.isin(numbers, wanted)]).tolist(), [])
     # A sample rules out nearly every column, at a small part of the cost.
     sample = values.gather_every(len(values) // _SAMPLE_ROWS + 1).to_numpy()
-    codes = _far_codes(np.append(sample, np.array([values.min(), values.max()])))
+    codes = _far_codes(np.append(sample, np.intersect1d([values.min(), values.max()], _CODES)))
     return _far_codes(values.to_numpy()) if codes.gaps or codes.doubtful else codes
 
 
@@ -83,11 +84,14 @@ def _far_codes(numbers: Floats) -> GapCodes:
         if _is_on_the_scale(code, distinct[ordinary]):
             continue
         low, high = np.quantile(others, [0.05, 0.95])
-        distance = np.abs(distinct[ordinary] - code).min() / max(high - low, abs(code) / 3)
-        # A real change would also have values between its lowest and zero. -1 may be a code too.
-        is_only_negative = code < 0 and others[0] >= max(-1, distinct[family].max() + 3)
-        is_far = is_only_negative or (distance > 1 and not is_small)
         repeats = counts[distinct == code][0]
+        strays = min(repeats // _CODES_PER_STRAY, len(others) // _VALUES_PER_STRAY)
+        distance = np.sort(np.abs(others - code))[strays] / max(high - low, abs(code) / 3)
+        # A real change would also have values between its lowest and zero. -1 may be a code too,
+        # and so may -2 beside -7.
+        floor = max(-2 if code <= -7 else -1, distinct[family].max() + 3)
+        is_only_negative = code < 0 and others[strays] >= floor
+        is_far = is_only_negative or (distance > 1 and not is_small)
         if is_far and repeats >= (_FEWEST_SMALL_CODES if is_small else 2):
             gaps.update(distinct[family].tolist())
         elif is_far or (abs(code) >= 96 and distance > 0.25 and repeats > 2):
@@ -96,9 +100,9 @@ def _far_codes(numbers: Floats) -> GapCodes:
 
 
 def _is_on_the_scale(code: float, others: Floats) -> bool:
-    """999 is one more price after 499, 96 one more term after 24, and -7 one more week."""
+    """999 is one more price after 499, 96 or -6 more quarters' months, and -7 a week."""
     are_prices = (others % 10 == 9) | np.isclose(others % 0.1, 0.09, atol=1e-4)
-    is_a_step = not (others % (12 if code == 96 else code)).any()
+    is_a_step = not (others % (3 if code in (96, -6) else code)).any()
     return bool(is_a_step or (code > 0 and are_prices.mean() > 0.5))
 
 

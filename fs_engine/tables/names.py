@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 NAMES_A_CODE = re.compile(
     r"(?i)(?:^|[^a-z])(?:id|no|nr|cd|key|ref|zip|plz|fips|sic|naics|nace|mcc|state|county|region"
-    r"|district|branch|store|firm|customer|account|product|sector|industry|type|class|segment)\d*$"
+    r"|district|branch|store|firm|customer|account|product|sector|industry|type|class|segment"
+    r"|purpose|status|reason|category|channel|occupation)\d*$"
     r"|code$|^(?:id|zip|post|code)|(?-i:[a-z](?:Id|ID|No)$)"
 )
 

@@ -125,6 +125,7 @@ def test_padded_numbers_keep_their_zeros_as_ids_and_levels():
         ("place", ["02134", "10001", "00501"]),
         ("postcode", ["0800", "2000", "3000"]),
         ("branch", ["001", "012", "103"]),
+        ("purpose", ["01", "02", "10"]),
         ("ProductNo", ["01", "02", "03"]),
     ],
 )
@@ -145,6 +146,7 @@ def test_postcodes_and_other_codes_stay_levels(name, cells):
         ([997, 998] * 2, range(120)),
         ([9_998] * 2, range(1990, 2024)),
         ([99] * 2, [3, 6, 9, 12]),
+        ([-9] * 5, range(-2, 60)),
     ],
 )
 def test_bureau_codes_are_gaps(codes, others):
@@ -161,11 +163,20 @@ def test_bureau_codes_are_gaps(codes, others):
         [-7, 0, 7, 14] * 6,
         [-7] * 6 + [-0.4, -3.5, -12, 0.3, 1.1, 2],
         [12, 24, 12, 24, 96] * 6,
+        [6, 12, 18, 24, 96] * 6,
+        [-6, -3, 0, 3, 6, 9] * 6,
+        [-6, -2, 0, 1, 2, 3] * 6,
         [96, 97, 98] * 3 + [*range(60, 96, 2)],
     ],
 )
 def test_honest_values_that_look_like_codes_stay(values):
     assert as_table({"x": values}).frame["x"].to_list() == values
+
+
+@pytest.mark.parametrize(("code", "typo"), [(-7, -12), (-9, -2), (-8, -40), (98, 90), (-99, -50)])
+def test_one_typo_does_not_turn_codes_into_numbers(code, typo):
+    values = [typo, *[*range(10)] * 10]
+    assert as_table({"x": [code] * 9 + values}).frame["x"].to_list() == [None] * 9 + values
 
 
 def test_equal_spellings_are_one_level_and_near_ones_are_named():
