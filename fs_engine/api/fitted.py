@@ -25,6 +25,10 @@ _LARGEST_MISCALIBRATION = 0.75
 """In mean deviations of the response. On a log scale it leaves room for a drift of about 30%."""
 _SLOPE_TOLERANCE = 0.25
 """Rescaled, a biased prediction has a slope of 1, a square root 2, and a logarithm its own mean."""
+_RATIO_OF_ANOTHER_SCALE = 10.0
+"""No drift moves an amount's level so far. A change of unit does, but leaves it proportional."""
+_RATIO_OF_ONE_LEVEL = 1.3
+"""It leaves room for a drift of 30%."""
 
 
 def with_fitted_models(
@@ -89,21 +93,36 @@ def _check_scale(kind: str, values: Floats, design: Design) -> None:
 
     Those that are merely biased, or bad, are calibrated for neither, and so are judged.
     """
+    y, per = design.y, np.exp(design.sample.row_offsets * (design.outcome.link == "log"))
     with np.errstate(all="ignore"):  # A scale that the response cannot take gives NaN.
-        levels = np.array([values.mean(), design.y.mean()])
-        ratio = 1 + np.ptp(levels) / np.abs(levels).min()
-        rescaled = values * levels[1] / levels[0]
-        is_proportional = abs(_slope(rescaled, design.y) - 1) < _SLOPE_TOLERANCE
-        distance = {name: _miscalibration(values, to(design.y)) for name, to in _SCALES.items()}
+        ratio, slope = _level_ratio(values, y), _slope(values, y)
+        is_proportional = abs(slope * values.mean() / y.mean() - 1) < _SLOPE_TOLERANCE
+        distance = {name: _miscalibration(values, to(y)) for name, to in _SCALES.items()}
+        by_exposure = min(_level_ratio(values * per, y), _level_ratio(values / per, y))
     limit = min(_LARGEST_MISCALIBRATION, _MISCALIBRATION_PER_LEVEL_RATIO * ratio)
-    near = [name for name in _SCALES if distance[name] < limit]
-    if near and ratio > _LEAST_LEVEL_RATIO and not is_proportional:
-        raise InputError(
-            f"{kind} seems to predict {quoted(f'{min(near, key=distance.__getitem__)}(y)')} where "
-            f"y is the response, {quoted(design.response)}. Give the model's own left side in a "
-            "`formula`, or give a column of predictions, which is judged as it is.",
-            "models",
-        )
+    near = [name for name in _SCALES if distance[name] < limit and not is_proportional]
+    is_only_biased = is_proportional or abs(abs(slope) - 1) < _SLOPE_TOLERANCE
+    if not ratio > _LEAST_LEVEL_RATIO:
+        return
+    if by_exposure < _RATIO_OF_ONE_LEVEL:
+        scale = "y on a scale that is out by a factor of the exposure,"
+    elif near:
+        scale = quoted(f"{min(near, key=distance.__getitem__)}(y)")
+    elif ratio > _RATIO_OF_ANOTHER_SCALE and y.min() >= 0 and not is_only_biased:
+        scale = "y on another scale,"
+    else:
+        return
+    raise InputError(
+        f"{kind} seems to predict {scale} where y is the response, {quoted(design.response)}: its "
+        f"mean is {values.mean():.3g} against {y.mean():.3g}. Give the model's own left side in a "
+        "`formula`, or give a column of predictions, which is judged as it is.",
+        "models",
+    )
+
+
+def _level_ratio(values: Floats, y: Floats) -> float:
+    levels = np.array([values.mean(), y.mean()])
+    return float(1 + np.ptp(levels) / np.abs(levels).min())
 
 
 def _miscalibration(values: Floats, y: Floats) -> float:

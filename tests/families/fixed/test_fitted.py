@@ -126,6 +126,24 @@ def test_predictions_of_a_function_of_the_response_are_refused(scale, level, slo
             scores(prices, fitted)
 
 
+@pytest.mark.parametrize("scale", [np.log2, np.cbrt, np.reciprocal, lambda y: y / y.std() - 1])
+def test_predictions_on_any_far_scale_are_refused(scale):
+    prices = pd.DataFrame({"y": np.exp(12 + A / 2 + NOISE / 3), "a": A})
+    with pytest.raises(InputError, match="seems to predict"):
+        scores(prices, LinearRegression().fit(prices[["a"]], scale(prices.y)))
+
+
+def test_a_rate_is_not_judged_as_a_count_nor_a_count_as_a_rate():
+    claims = CLAIMS.assign(months=12 * YEARS, rate=CLAIMS.n / (12 * YEARS))
+    for fitted in (
+        PoissonRegressor(alpha=0).fit(claims[["a"]], claims.n),
+        PoissonRegressor(alpha=0).fit(claims[["a", "months"]], claims.rate),
+        smf.glm("rate ~ a", claims, family=sm.families.Poisson(), freq_weights=claims.months).fit(),
+    ):
+        with pytest.raises(InputError, match="factor of the exposure"):
+            scores(claims, fitted, response="n", exposure="months")
+
+
 @pytest.mark.parametrize(
     "y", [10 + 2 * A + NOISE, np.exp(2 + A / 2 + NOISE / 2), CLAIMS.n, 1.0 * (CLAIMS.n > 3) * GRADE]
 )
