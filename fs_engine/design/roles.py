@@ -26,6 +26,7 @@ _ID_NAMES |= {"cif", *_PARTIES.split("|")}
 _ID_OF_A_RECORD = re.compile(
     rf"(?:{_PARTIES}|cust|loan|account|acct|facility|contract|deal|trade|application|policy|user"
     "|konto|kunden|vertrags)(?:id|no|nr|num|number|nummer|key|ref)"
+    "|(?:ssn|socialsecurity|tax|passport|phone|card)(?:no|nr|number)|ssn|iban"
 )
 """These are ids even where they repeat, as they do in a panel."""
 _LONGEST_MEAN_LABEL = 60

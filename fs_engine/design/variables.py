@@ -2,13 +2,14 @@
 
 import polars as pl
 
+from fs_engine.design.levels import one_spelling
 from fs_engine.design.roles import USUAL_LEVELS
 from fs_engine.errors import InputError
 from fs_engine.tables import Table
 from fs_engine.tables.dates import parse_dates, simplest
 from fs_engine.tables.names import NAMES_A_CODE
 from fs_engine.tables.numeric_dates import numeric_times
-from fs_engine.text import quoted
+from fs_engine.text import listed, quoted
 
 
 def response_values(table: Table, name: str) -> pl.Series:
@@ -22,12 +23,14 @@ def response_values(table: Table, name: str) -> pl.Series:
         return values.replace_strict(codes, default=None, return_dtype=pl.Float64)
     if (numbers := _as_numbers(values)) is not None:
         return numbers
+    if values.drop_nulls().n_unique() != 2:
+        values = one_spelling(values.cast(pl.String))
     distinct = values.drop_nulls().unique(maintain_order=True)
     if len(distinct) == 2:
         return values.cast(pl.String)
     raise InputError(
         f"The response {quoted(name)} must hold numbers, or take just two values. It has values "
-        f"such as {quoted(distinct[0])}.",
+        f"such as {listed(distinct.head(3).to_list())}.",
         "response",
     )
 
