@@ -35,7 +35,7 @@ from fs_engine.design.weighting import (
 )
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Flags, Floats, Ints
-from fs_engine.result.data import DroppedRow
+from fs_engine.result.data import ONLY_HELD_OUT, DroppedRow
 from fs_engine.spec import Spec
 from fs_engine.tables import Table
 from fs_engine.text import quoted
@@ -159,7 +159,7 @@ def _build(
 def _without_new_levels(design: Design, training: Training) -> Design:
     """No model can predict a level that only the holdout has."""
     reasons = {
-        row: f"only the holdout has {quoted(level)} in {quoted(name)}"
+        row: f"{ONLY_HELD_OUT} {quoted(level)} in {quoted(name)}"
         for name, levels in training.new_levels.items()
         if name not in design.spare
         for row, level in levels.items()

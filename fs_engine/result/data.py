@@ -69,6 +69,10 @@ class TableProfile(Record):
     """Null for a dataset that version 0.1.0 stored."""
 
 
+ONLY_HELD_OUT = "only the holdout has"
+"""How the reason begins for a row whose level no model was fitted to."""
+
+
 class DroppedRow(Record):
     row: int
     id: str | None = None

@@ -89,8 +89,12 @@ def _matched(design: Design, given: Collection[str], known: Collection[str]) -> 
         raise InputError("The coefficients need an `intercept`, even if it is 0.", "models")
     for asked in unknown:
         if not _is_of_absent_level(design, asked, known, set(names.values())):
-            message = f"{quoted(asked)} is not one coefficient of this data."
-            raise InputError(f"{message} They are {listed(list(known), 250)}.", "models")
+            raise InputError(
+                f"{quoted(asked)} is not one coefficient of this data. They are "
+                f"{listed(list(known), 250)}. A column that varies in the holdout alone has none: "
+                "to judge its effect, give a column of predictions.",
+                "models",
+            )
     return names
 
 

@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator
 from fs_engine.report.findings import effects, fit, rows
 from fs_engine.report.findings.finding import finding
 from fs_engine.result import ModelResult, Result
-from fs_engine.result.ranked import SEVERITIES, Finding
-from fs_engine.text import printable, quoted
+from fs_engine.result.data import ONLY_HELD_OUT
+from fs_engine.result.ranked import SEVERITIES, Finding, Severity
+from fs_engine.text import counted, printable, quoted
 
 KINDS: tuple[Callable[[Result, ModelResult], Iterator[Finding]], ...] = (
     fit.bias,
@@ -32,8 +33,13 @@ KINDS: tuple[Callable[[Result, ModelResult], Iterator[Finding]], ...] = (
     fit.robust_trace,
 )
 """Of equally severe findings, what a committee must hear first."""
-_SLIPS = ("weights_may_be_counts", "offset_not_logged")
-"""Notes on a column that may have the wrong part, which would make every test wrong."""
+_SEVERITY_OF_NOTE: dict[str, Severity] = {
+    "predictions_inverted": "high",
+    **dict.fromkeys(("weights_may_be_counts", "offset_not_logged", "zero_padded"), "medium"),
+    **dict.fromkeys(("event_from_predictions", "gap_codes", "possible_gap_code"), "medium"),
+}
+"""Notes on a reading of the data that every figure rests on. They lead their severity."""
+_CHECK_THE_READING = "Settle this before you rely on the other findings."
 
 
 def ranked_findings(result: Result) -> list[Finding]:
@@ -50,11 +56,24 @@ def ranked_findings(result: Result) -> list[Finding]:
         for model in result.models
         for finding in kind(result, model)
     ]
-    of_data = [
-        finding(note.code, "medium" if note.code in _SLIPS else "low", note.text, title="Data")
-        for note in result.data.notes
-    ]
-    return sorted(of_models + of_data, key=rank)
+    leading, for_the_record = list(_unjudged(result)), []
+    for note in result.data.notes:
+        if severity := _SEVERITY_OF_NOTE.get(note.code):
+            leading += [finding(note.code, severity, note.text, _CHECK_THE_READING, title="Data")]
+        else:
+            for_the_record += [finding(note.code, "low", note.text, title="Data")]
+    return sorted(leading + of_models + for_the_record, key=rank)
+
+
+def _unjudged(result: Result) -> Iterator[Finding]:
+    """A new segment is where a model is likeliest to fail."""
+    if rows := [row for row in result.data.rows_dropped if row.reason.startswith(ONLY_HELD_OUT)]:
+        sentence = (
+            f"No model is judged on {counted(len(rows), 'row')} of the holdout, with a level that "
+            f"the other rows lack: in row {rows[0].row}, {rows[0].reason}."
+        )
+        action = "Judge a deployed model alone, by its column of predictions and with no formula."
+        yield finding("holdout_levels_unjudged", "medium", sentence, action, title="Data")
 
 
 def to_read(result: Result) -> list[Finding]:

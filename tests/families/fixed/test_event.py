@@ -156,3 +156,34 @@ def test_a_holdout_has_the_event_of_the_other_rows():
     assert result.models[0].holdout.accuracy.auc == pytest.approx(
         roc_auc_score(columns["y"][:200] == "bad", columns["pd"][:200])
     )
+
+
+def test_an_event_that_was_inferred_or_looks_inverted_leads_its_severity():
+    inferred, inverted = judged(loans(0.3)).findings, judged(loans(-2), event="good").findings
+    assert next(one.code for one in inferred if one.severity != "high") == "event_from_predictions"
+    assert (inverted[0].code, inverted[0].severity) == ("predictions_inverted", "high")
+
+
+def test_a_response_may_be_spelt_in_two_cases():
+    columns = loans(0.3)
+    respelt = np.where(np.arange(N) % 9, columns["y"], np.char.upper(columns["y"]))
+    assert auc_of(judged(columns | {"y": respelt})) == auc_of(judged(columns))
+
+
+@pytest.mark.parametrize("others", [ZONE, "inner"])
+def test_a_level_of_the_holdout_alone_is_told_of_and_the_advice_works(others):
+    columns = {"zone": np.where(np.arange(N) < 50, "island", others), "held": np.arange(N) < 200}
+    holdout, given = {"column": "held", "value": True}, GIVEN | {"zone=island": -60}
+    if isinstance(others, str):
+        with pytest.raises(InputError, match="varies in the holdout alone"):
+            priced(given, columns, holdout=holdout)
+    else:
+        findings = priced(given, columns, holdout=holdout).findings
+        [told] = [finding for finding in findings if finding.code == "holdout_levels_unjudged"]
+        assert (told.severity, "on 50 rows" in told.sentence) == ("medium", True)
+    assert judged(PRICES | columns | {"pd": 2 * X}, holdout=holdout).data.rows_held_out == 200
+
+
+def test_a_national_number_is_no_default_predictor():
+    result = judged(loans(0.3) | {"ssn": 900_171_259 + 97 * (np.arange(N) // 8)})
+    assert "900171259" not in result.model_dump_json()
