@@ -72,11 +72,8 @@ class Design:
 
         def by_row(record: Any) -> dict[str, Any]:
             held = ((member.name, getattr(record, member.name)) for member in fields(record))
-            return {
-                name: taken(values)
-                for name, values in held
-                if isinstance(values, np.ndarray | pl.Series)
-            }
+            arrays = np.ndarray, pl.Series
+            return {name: taken(values) for name, values in held if isinstance(values, arrays)}
 
         return replace(
             self,
@@ -92,9 +89,8 @@ class Design:
         groups = self.ids if self.clusters is None else self.clusters
         clusters = None if groups is None else _codes(groups)
         # Ids that repeat only in the copies of a row are still its labels.
-        labelled = (
-            len(self.y) if self.clusters is not None else np.count_nonzero(np.diff(self.rows)) + 1
-        )
+        distinct_rows = np.count_nonzero(np.diff(self.rows)) + 1
+        labelled = distinct_rows if self.clusters is None else len(self.y)
         if clusters is not None and not 0 < clusters.max() < labelled - 1:
             clusters = None  # They do not repeat, or are all one.
         weights = None if self.weights is None else self.weights.to_numpy()
@@ -143,10 +139,8 @@ class Design:
         """Of the user's rows, which must be in use. A row named again is its next copy."""
         named = np.array(rows, np.int64)
         order = np.argsort(named, kind="stable")
-        earlier_mentions = np.empty_like(named)
-        earlier_mentions[order] = np.arange(len(named)) - np.searchsorted(
-            named[order], named[order]
-        )
+        earlier_mentions, ordered = np.empty_like(named), named[order]
+        earlier_mentions[order] = np.arange(len(named)) - np.searchsorted(ordered, ordered)
         return self._first_position_of_row[named] + earlier_mentions
 
     def in_file_order(self, positions: Ints) -> Ints:

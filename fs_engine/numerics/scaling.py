@@ -33,9 +33,8 @@ def _trimmed_rms(sizes: Floats) -> Floats:
     sizes, count = np.sort(sizes, axis=1), sizes.shape[1]
     positive = np.count_nonzero(sizes, axis=1)
     typical = sizes[np.arange(len(sizes)), count - 1 - positive // 2, None]
-    near = np.where(sizes <= _MOST_SIZE_OVER_MEDIAN * typical, sizes, 0.0) / np.where(
-        typical > 0, typical, 1.0
-    )
+    unit = np.where(typical > 0, typical, 1.0)
+    near = np.where(sizes <= _MOST_SIZE_OVER_MEDIAN * typical, sizes, 0.0) / unit
     means = np.einsum("ij,ij->i", near, near) / np.maximum(np.count_nonzero(near, axis=1), 1)
     return np.where(positive > 0, typical[:, 0] * np.sqrt(means), 1.0)
 

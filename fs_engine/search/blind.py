@@ -31,9 +31,8 @@ def blind_order(X: Floats, seed: int) -> Ints:
     numeric = ~has_two_values(X)
     columns = (X.T[numeric] if numeric.any() else X.T).take(shuffle, axis=1)
     centres, spreads = centre_and_spread(columns)
-    columns = ((columns - centres[:, None]) / np.where(spreads > 0, spreads, 1.0)[:, None]).clip(
-        -1e100, 1e100
-    )
+    spreads = np.where(spreads > 0, spreads, 1.0)
+    columns = ((columns - centres[:, None]) / spreads[:, None]).clip(-1e100, 1e100)
     tied = np.mean(columns[:, :_ROWS_FOR_SCATTER] == 0, axis=1) > 0.25
     floor = np.diag(np.where(tied, _LEAST_VARIANCE_OF_TIES, _LEAST_VARIANCE))
 
@@ -41,9 +40,8 @@ def blind_order(X: Floats, seed: int) -> Ints:
         subset = columns[:, inside[:: 1 + len(inside) // _ROWS_FOR_SCATTER]]
         centre = subset.mean(axis=1, keepdims=True)
         scatter = (subset - centre) @ (subset - centre).T / subset.shape[1]
-        whitened = np.linalg.inv(
-            np.linalg.cholesky(scatter * (1 + 1e-9 * np.eye(len(subset))) + floor)
-        ) @ (columns[:, rows] - centre)
+        factor = np.linalg.cholesky(scatter * (1 + 1e-9 * np.eye(len(subset))) + floor)
+        whitened = np.linalg.inv(factor) @ (columns[:, rows] - centre)
         return np.asarray(np.einsum("ij,ij->j", whitened, whitened))
 
     some = slice(min(n, 2 * _ROWS_FOR_SCATTER))

@@ -1,6 +1,7 @@
 """One answer from the restarts of a search."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -10,14 +11,9 @@ from fs_engine.numerics.arrays import Floats, Ints
 
 def most_typical(outliers: Sequence[Ints]) -> int:
     """The restart whose outliers differ least from the others'; the first of equals."""
-    differences = [
-        sum(
-            len(np.setxor1d(rows, other, assume_unique=True))
-            for other in outliers
-            if other is not rows
-        )
-        for rows in outliers
-    ]
+    differences = np.zeros(len(outliers))
+    for (one, rows), (other, its_rows) in combinations(enumerate(outliers), 2):
+        differences[[one, other]] += len(np.setxor1d(rows, its_rows, assume_unique=True))
     return int(np.argmin(differences))
 
 

@@ -81,11 +81,10 @@ class _Fitted:
         try:
             with quietly():
                 inputs = self.layout.restore(X)
-                given = (
-                    np.asarray(self.model.predict_proba(inputs))[:, 1]
-                    if self.classifies
-                    else self.model.predict(inputs)
-                )
+                if self.classifies:
+                    given = np.asarray(self.model.predict_proba(inputs))[:, 1]
+                else:
+                    given = self.model.predict(inputs)
             predicted = np.asarray(given, np.float64).reshape(len(X))
         except ValueError as error:
             raise _refusal(self.model, error) from error
@@ -120,9 +119,8 @@ class EstimatorFamily(Family):
             and is_classifier(regressor)
         )
         super().__init__(options, distribution or (LOGISTIC if self._classifies else NORMAL))
-        if isinstance(regressor, type) or not (
-            hasattr(regressor, "fit") and hasattr(regressor, "predict")
-        ):
+        has_methods = hasattr(regressor, "fit") and hasattr(regressor, "predict")
+        if isinstance(regressor, type) or not has_methods:
             raise InputError(
                 "A model must be an entry of a spec's models, such as {'kind': 'neural'}, or a "
                 f"regressor object with fit and predict, not {regressor!r}.",
@@ -160,9 +158,8 @@ class EstimatorFamily(Family):
         raise InputError(f"{self._name} {fault}", "models")
 
     def check_sample(self, sample: Sample, names: Sequence[str]) -> None:
-        if sample.offset is not None and not (
-            self.distribution.link == "log" and self.takes_weights
-        ):
+        takes_offset = self.distribution.link == "log" and self.takes_weights
+        if sample.offset is not None and not takes_offset:
             fault = "takes no offset or exposure here"
         elif self._classifies and not (self.takes_weights or np.isin(sample.y, (0, 1)).all()):
             fault = "takes no weights, and so cannot fit shares"

@@ -51,13 +51,12 @@ def trace_from(search: GlmSearch) -> Trace:
         if sample.offset is None
         else deviance_about_the_offset(distribution, sample, search.m, search.moves)
     )
+    nearest = np.where(np.isfinite(course.nearest), course.nearest, np.nan)
     return Trace(
         m=search.m,
         s2=search.dispersion,
         r2=1 - course.deviance / plainest,
-        mdr=np.sqrt(
-            np.where(np.isfinite(course.nearest), course.nearest, np.nan) / search.dispersion
-        ),
+        mdr=np.sqrt(nearest / search.dispersion),
         moves=search.moves,
         residual_at=residual_at,
         fitted_at=fitted_at,

@@ -118,9 +118,8 @@ class GlmSearch:
         typical = self.distribution.working(
             scoring.values[-3], scoring.values[-1] + scoring.fallback[0], scoring.values[-2]
         )
-        some = columns.values[: columns.p, :: 1 + columns.n // _ROWS_FOR_USUAL_VARIANCE].clip(
-            -100, 100
-        )
+        stride = 1 + columns.n // _ROWS_FOR_USUAL_VARIANCE
+        some = columns.values[: columns.p, ::stride].clip(-100, 100)
         gram = some @ some.T / some.shape[1] + 1e-9 * np.eye(columns.p)
         usual = np.linalg.inv(gram).diagonal() / np.mean(typical.root**2)
         can_separate = self.distribution.at_edge(self.sample.y).any()
@@ -134,6 +133,5 @@ class GlmSearch:
 
     def linearised_at(self, step: int) -> tuple[Flags, Sample]:
         subset = self.moves.subset(int(self.m[step]), self.columns.n)
-        return subset, linearised(
-            self.sample.take(subset), self.distribution, self.predictor_at(step, subset)
-        )
+        predictor = self.predictor_at(step, subset)
+        return subset, linearised(self.sample.take(subset), self.distribution, predictor)

@@ -28,10 +28,9 @@ class SingleRows:
         """Rows to begin from: the best under a fit that no enormous value can pull."""
         sample, distribution = self._sample, self._fitter.distribution
         rate = sample.y / distribution.shifted(np.ones(len(sample)), sample.offset)
-        cap = np.quantile(rate[rate > 0], _TRIMMING_QUANTILE, method="lower")
-        cap = min(cap, np.quantile(rate, _TRIMMING_QUANTILE, method="higher")) or np.median(
-            rate[rate > 0]
-        )
+        above_0 = rate[rate > 0]
+        cap = np.quantile(above_0, _TRIMMING_QUANTILE, method="lower")
+        cap = min(cap, np.quantile(rate, _TRIMMING_QUANTILE, method="higher")) or np.median(above_0)
         capped = replace(sample, y=sample.y * np.minimum(1.0, cap / np.maximum(rate, cap)))
         fit = Fitter(distribution, capped).fit(~self._wild, tolerance=CLOSE_FIT)
         # By the value's size beside the usual, since in a rare outcome every event fits badly.
@@ -48,9 +47,8 @@ class SingleRows:
             assert fit.leverage is not None
             size = np.abs(fit.residual) / np.sqrt(1 + fit.leverage * ~self._wild)
             if (unknown := ~self._wild & self._separated(fit, ~flagged)).any():
-                size[unknown] = np.abs(
-                    self.fit.normal_residuals(~flagged | unknown).residual[unknown]
-                )
+                with_them = self.fit.normal_residuals(~flagged | unknown)
+                size[unknown] = np.abs(with_them.residual[unknown])
             still = flagged & (size > bonferroni_bound(n, max(n - flagged.sum() - fit.df, 1.0)))
             stage(1.0)
             if np.array_equal(still, flagged):

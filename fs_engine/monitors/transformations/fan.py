@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from pydantic import BaseModel
@@ -69,11 +70,10 @@ class FanSearches:
         columns = score_columns(design.sample, powers, power)
         searching = share_of(progress, 0.0, 0.6)
         seed = seed_for(spec.seed, "fan")
-        rows = (
-            np.array(self.starts[index])
-            if self.starts
-            else start_rows(columns, spec.start.method, seed, searching)
-        )
+        if self.starts:
+            rows = np.array(self.starts[index])
+        else:
+            rows = start_rows(columns, spec.start.method, seed, searching)
         score, moves = score_search(columns, powers, rows, searching)
         middle = moves.subset(half(n, columns.p), n)
         mixture = fit_mixture(columns, powers, power, middle, share_of(progress, 0.6, 1.0))
@@ -92,13 +92,11 @@ class FanSearches:
         level = self.spec.level
         strays, every = searches[best].strays, np.ones(len(design.y), np.bool_)
         kept = ~mask_of(strays, len(every))
-        on_all, on_kept = [], []
+        fit_on, on_all, on_kept = partial(power_fit, design.sample, powers), [], []
         for index, power in enumerate(lambdas):
             progress(index / len(lambdas))
-            on_all.append(power_fit(design.sample, powers, power, every))
-            on_kept.append(
-                power_fit(design.sample, powers, power, kept) if len(strays) else on_all[-1]
-            )
+            on_all.append(fit_on(power, every))
+            on_kept.append(fit_on(power, kept) if len(strays) else on_all[-1])
 
         best_on_all = likeliest(lambdas, [fit.log_likelihood for fit in on_all])
         overturned = on_kept[best].accepted(level) and not on_all[best].accepted(level)
@@ -109,7 +107,7 @@ class FanSearches:
         }
         rival = None
         if is_clear and not len(influential):
-            rival = _rival(design, powers, lambdas, lambdas[best], rejected, level)
+            rival = self._rival(powers, lambdas[best], rejected)
             influential = influential if rival is None else searches[rival].strays
         m, df = _steps(design)
         stored = stored_steps(m)
@@ -133,6 +131,22 @@ class FanSearches:
             recommended_score=number(on_kept[best].score),
         )
 
+    def _rival(
+        self, powers: Powers, recommended: float, rejected: dict[int, PowerSearch]
+    ) -> int | None:
+        """The likeliest rejected lambda that, without its own few strays, would be the better one.
+
+        The recommendation then rests on them: they fit its scale, and are outliers on the other.
+        """
+        n, fit_on = len(self.design.y), partial(power_fit, self.design.sample, powers)
+        for index, search in sorted(rejected.items(), key=lambda item: -item[1].log_likelihood):
+            if 0 < len(search.strays) <= _MOST_SHARE_OF_STRAYS * n:
+                rest = ~mask_of(search.strays, n)
+                rival, other = fit_on(self.lambdas[index], rest), fit_on(recommended, rest)
+                if rival.accepted(self.spec.level) and rival.log_likelihood > other.log_likelihood:
+                    return index
+        return None
+
 
 def _checked_start(design: Design, rows: list[int]) -> list[int]:
     positions = positions_of(design, rows, "fan.starts")
@@ -152,27 +166,3 @@ def _steps(design: Design) -> tuple[Ints, Ints]:
 def _rejected_from(score: Floats, m: Ints, df: Ints, level: float) -> int | None:
     outside = t_chance(score, df) < 1 - level
     return int(m[~outside].max(initial=m[0] - 1)) + 1 if outside[-1] else None
-
-
-def _rival(
-    design: Design,
-    powers: Powers,
-    lambdas: list[float],
-    recommended: float,
-    rejected: dict[int, PowerSearch],
-    level: float,
-) -> int | None:
-    """The likeliest rejected lambda that, without its own few strays, would be the better one.
-
-    The recommendation then rests on those rows: they fit its scale, and are outliers on the other.
-    """
-    n = len(design.y)
-    for index, search in sorted(rejected.items(), key=lambda item: -item[1].log_likelihood):
-        if 0 < len(search.strays) <= _MOST_SHARE_OF_STRAYS * n:
-            rest = ~mask_of(search.strays, n)
-            rival, other = (
-                power_fit(design.sample, powers, x, rest) for x in (lambdas[index], recommended)
-            )
-            if rival.accepted(level) and rival.log_likelihood > other.log_likelihood:
-                return index
-    return None
