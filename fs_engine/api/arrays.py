@@ -16,7 +16,7 @@ from fs_engine.design.sample import Sample, Term
 from fs_engine.errors import InputError
 from fs_engine.families import family_of
 from fs_engine.families.checks import check_search
-from fs_engine.families.searching import Search, run_search
+from fs_engine.families.searching import Search, run_search, with_remote_rows
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Ints
@@ -24,7 +24,7 @@ from fs_engine.numerics.blas import one_blas_thread
 from fs_engine.numerics.progress import no_progress
 from fs_engine.numerics.sampling import seed_for
 from fs_engine.search.consensus import median_curve
-from fs_engine.spec import Errors, Start, parse, parse_spec
+from fs_engine.spec import Errors, Spec, Start, parse, parse_spec
 from fs_engine.text import quoted
 
 _START = TypeAdapter(Start)
@@ -48,8 +48,8 @@ def forward_search(
     """Grow a robust subset to all rows, and test for outliers on the way.
 
     The search has every step, as the arrays `m`, `coefficients` (the intercept first), `t`, `s2`,
-    `s2_rescaled`, `r2`, `mdr` and `msr`. It also has `envelopes`, `outliers`, `signal_step`,
-    `entry_step` and `subset(m)`. An undefined number is NaN. It can be pickled.
+    `s2_rescaled`, `r2`, `mdr` and `msr`. It also has `envelopes`, `outliers`, `remote`,
+    `signal_step`, `entry_step` and `subset(m)`. An undefined number is NaN. It can be pickled.
 
     Parameters
     ----------
@@ -71,9 +71,11 @@ def forward_search(
     starts = [begin] * family.restarts
     with one_blas_thread():
         search = run_search(family, sample, starts, test_from, seed, no_progress, judged_by)
-    if distribution.is_normal:
-        check_rows_kept(sample.X, sample.y, search.outliers, "y")
-    return search
+        if distribution.is_normal:
+            check_rows_kept(sample.X, sample.y, search.outliers, "y")
+        terms = [Term(str(column), (column,)) for column in range(sample.X.shape[1])]
+        alpha = 1 - Spec.model_fields["level"].default
+        return with_remote_rows(family, sample, terms, search, alpha, seed, no_progress, judged_by)
 
 
 def deletion_t(

@@ -40,7 +40,7 @@ class ForwardSearchClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
     classes_ : ndarray of shape (2,)
         The second is the event.
     outliers_ : ndarray of int
-        The rows flagged.
+        The rows set aside, which are remote in a predictor. None is chosen by its class.
     inlier_mask_ : ndarray of bool, shape (n_samples,)
         The rows fitted.
     coef_, intercept_ : ndarray of shape (1, n_features), and of shape (1,)
@@ -95,7 +95,7 @@ class ForwardSearchClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
                 raise
             warnings.warn(f"No outliers were looked for. {error}", stacklevel=3)
             return np.empty(0, np.int64)
-        return search.outliers
+        return search.remote
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)

@@ -57,7 +57,7 @@ class ForwardSearchRegressor(RegressorMixin, BaseEstimator):  # type: ignore[mis
     Attributes
     ----------
     outliers_ : ndarray of int
-        The rows flagged.
+        The rows set aside: the outliers and the remote rows.
     inlier_mask_ : ndarray of bool, shape (n_samples,)
         The rows fitted.
     coef_, intercept_ : ndarray of shape (n_features,), float
@@ -101,9 +101,10 @@ class ForwardSearchRegressor(RegressorMixin, BaseEstimator):  # type: ignore[mis
             warnings.warn(message, stacklevel=3)
             return np.empty(0, np.int64)
         response = {"distribution": "normal", "weights": sample.weights}
-        return forward_search(
+        search = forward_search(
             X, sample.y, self.model, start, seed, self.test_from, self.errors, **response
-        ).outliers
+        )
+        return np.flatnonzero(~search.screening.kept)
 
     def predict(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)

@@ -16,7 +16,6 @@ from fs_engine.inference.added_variable import DeletionCurve
 from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import Floats, Ints, mask_of
 from fs_engine.numerics.least_squares import LeastSquares
-from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.outliers.law import Candidates
 from fs_engine.search.blind import blind_order
@@ -66,8 +65,8 @@ class ParametricFamily(Family):
     def screen(
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
     ) -> Candidates:
-        """With no error distribution to go by, only a row with a wild cell is an outlier."""
-        return Candidates(is_wild(sample.X), None, certain=is_wild(sample.X))
+        """With no error distribution to go by, rows can only be remote."""
+        return Candidates.none(len(sample))
 
     def blind_deletion_searches(
         self,

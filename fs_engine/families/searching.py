@@ -6,14 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from fs_engine.design.sample import Sample
+from fs_engine.design.sample import Sample, Term
+from fs_engine.errors import InputError
 from fs_engine.families.base import Family
-from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.numerics.sampling import seed_for
+from fs_engine.numerics.vectors import smallest
 from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, truncation_factor
 from fs_engine.outliers.law import Candidates, ErrorLaw
-from fs_engine.outliers.screening import Screening
+from fs_engine.outliers.remote import RemoteSearch
+from fs_engine.outliers.screening import Screening, rows_of
 from fs_engine.outliers.sequential import overfit
 from fs_engine.search.consensus import most_typical
 from fs_engine.search.trace import Trace
@@ -35,6 +38,10 @@ class Search(Trace):
     @property
     def outliers(self) -> Ints:
         return self.screening.outliers
+
+    @property
+    def remote(self) -> Ints:
+        return self.screening.remote
 
     @property
     def signal_step(self) -> int | None:
@@ -121,19 +128,82 @@ def run_search(
     )
 
 
-def outliers_from(
+def with_remote_rows(
     family: Family,
     sample: Sample,
-    start: Start,
+    terms: Sequence[Term],
+    search: Search,
+    alpha: float,
+    seed: int,
+    progress: Progress,
+    errors: Errors = "fitted",
+) -> Search:
+    """The search with its remote rows set aside too, and its outliers judged without them.
+
+    A handful that decides a coefficient are outliers if normal theory flags them: the error
+    distribution may not take those back.
+    """
+    first, n, whole = search.screening, len(sample), family.fitted(sample, seed)
+    least = family.rows_needed(sample.X.shape[1])
+    remote = RemoteSearch(whole.for_tests, terms, alpha, least, share_of(progress, 0.0, 0.0))
+    groups = remote.ends(first.kept)
+    is_remote = mask_of(rows_of(groups), n)
+    flagged, suspects = ~first.kept & ~is_remote, mask_of(first.candidates, n) & ~is_remote
+    is_revised = errors == "fitted" and not search.as_published
+    if groups and is_revised and family.has_coefficients:  # They had bent the first test's fit.
+        residual = whole.on(first.kept & ~is_remote).residuals().values[~is_remote]
+        others, stage = sample.take(~is_remote), share_of(progress, 0.0, 0.8)
+        again = screened_again(family, others, residual, None, seed, stage, errors)
+        flagged[~is_remote], suspects[~is_remote] = again
+    for group in remote.handfuls(~flagged & ~is_remote) if family.is_straight else ():
+        if is_revised and suspects[group.rows].all():
+            flagged[group.rows] = True
+        else:
+            groups.append(group)
+            is_remote[group.rows] = True
+    if not groups and np.array_equal(~flagged, first.kept):
+        return search
+    robust = whole.on(~flagged & ~is_remote)
+    screening = Screening.of(robust, robust.residuals(share_of(progress, 0.8, 1.0)), groups)
+    update = {
+        "signal_step": first.signal_step if flagged.any() else None,
+        "test_from": first.test_from,
+        "taken_back": np.flatnonzero(suspects & ~flagged & ~is_remote),
+    }
+    by_start = search.outliers_by_start
+    if not np.array_equal(screening.outliers, first.outliers):
+        by_start = (screening.outliers,)
+    return replace(
+        search, screening=screening.model_copy(update=update), outliers_by_start=by_start
+    )
+
+
+def screened_again(
+    family: Family,
+    sample: Sample,
+    residual: Floats,
     test_from: int | None,
     seed: int,
     progress: Progress,
     errors: Errors,
-) -> Ints:
-    """Those of one search, without the fits that only its other figures need."""
+) -> tuple[Flags, Flags]:
+    """The outliers and the candidates of a changed model or sample, by one brief search.
+
+    It starts from the rows of least `residual`, so that no difference is due to the start.
+    """
+    if family.distribution.is_bounded(sample):
+        return np.zeros(len(sample), np.bool_), np.zeros(len(sample), np.bool_)
+    count = len(sample) // (2 if family.tests_on_predictions else 3)  # A learner begins at half.
+    start = Start.model_construct(rows=np.flatnonzero(smallest(np.abs(residual), count)).tolist())
+    try:
+        family.check_start(sample, start.rows or [])
+    except InputError:  # They are too few, or lack a level.
+        start = Start()
+    if family.orders_blindly(sample, Start()):  # The best rows would be of one outcome.
+        start = Start()
     brief, law = family.for_outliers_alone(), _law(sample, errors, test_from)
     _, candidates = _screened(brief, sample, start, test_from, seed_for(seed, 0), progress)
-    return np.flatnonzero(_outliers(law, candidates, share_of(progress, _SCREENED, 1.0)))
+    return _outliers(law, candidates, share_of(progress, _SCREENED, 1.0)), candidates.flagged
 
 
 def with_error_shape(sample: Sample, screening: Screening) -> Screening:
@@ -160,9 +230,7 @@ def _law(sample: Sample, errors: Errors, test_from: int | None) -> ErrorLaw | No
 
 
 def _outliers(law: ErrorLaw | None, candidates: Candidates, progress: Progress) -> Flags:
-    flagged = candidates.flagged
-    certain = flagged & False if candidates.certain is None else candidates.certain
-    if not (law and (flagged & ~certain).any()):
-        return flagged
+    if not (law and candidates.flagged.any()):
+        return candidates.flagged
     law = ErrorLaw(candidates.law_sample) if candidates.law_sample else law
-    return certain | law.outliers(candidates, progress)
+    return law.outliers(candidates, progress)

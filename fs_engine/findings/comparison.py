@@ -65,7 +65,7 @@ def compare(
         residuals.append(validation.residual(model.family, predicted, either)[rows])
     gain, errors = gains(validation, *residuals), (rmse(residuals[0]), rmse(residuals[1]))
     covariance = Covariance.robust(design.sample)
-    covariance = Covariance() if covariance.kind == "hc3" else covariance.take(rows)
+    covariance = covariance.usual.take(rows)
     t, df = mean_test(gain, covariance)
     p = float(t_chance(t, df))
     better: Literal["baseline", "challenger", "neither"] = "neither"

@@ -8,7 +8,6 @@ from scipy import special
 from fs_engine.design import Design
 from fs_engine.findings.evidence import Evidence
 from fs_engine.inference.added_variable import DeletionCurve
-from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import Flags, Floats, Ints, number
 from fs_engine.numerics.student import t_chance
 from fs_engine.outliers.envelopes import truncation_factor
@@ -20,15 +19,8 @@ _ORDINARY_MOVE = 15.0  # k rows move a t by about sqrt(k / m); this allows for e
 _ORDINARY_SHARE_OF_T = 0.05  # A large t moves in proportion to itself, as s2 does.
 
 
-def as_judged(
-    curve: DeletionCurve, evidence: Evidence | None, covariance: Covariance, is_straight: bool
-) -> DeletionCurve:
-    """With robust tests only if the verdict has them.
-
-    A search knows only the average leverage of its controls, so its end is taken from the verdict.
-    """
-    if covariance.kind == "hc3" and not (evidence and evidence.is_robust):
-        return curve.model_copy(update={name: None for name, _ in curve if "hac" in name})
+def as_judged(curve: DeletionCurve, evidence: Evidence | None, is_straight: bool) -> DeletionCurve:
+    """A search knows only an average leverage, so a robust curve is ended at the verdict's test."""
     if not (evidence and is_straight):
         return curve
     test = evidence.all_rows

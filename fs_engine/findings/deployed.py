@@ -62,7 +62,7 @@ def bias_of(fit: FixedFit, alpha: float) -> Bias:
     slope = error = slope_p = np.nan
     systematic = abs(share)
     if sample.X.shape[1] and can_recalibrate(distribution, sample):
-        used = covariance.needed(distribution.has_unit_dispersion(sample))
+        used = covariance.usual if distribution.has_unit_dispersion(sample) else covariance
         systematic = (
             sample.mean(np.abs(predicted - recalibration.residuals().fitted[fit.rows])) / size
         )
@@ -113,13 +113,14 @@ def _checks(
         table.terms.items(), values[np.append(0, used + 1)].tolist(), strict=True
     ):
         t = np.nan
-        if term.coefficient is not None and term.standard_error is not None:
-            t = (term.coefficient - value) / max(term.standard_error, 1e-9 * abs(value), 1e-300)
-        chance = float(t_chance(t, term.df or np.nan))
+        test = term.strict or term
+        if term.coefficient is not None and test.standard_error is not None:
+            t = (term.coefficient - value) / max(test.standard_error, 1e-9 * abs(value), 1e-300)
+        chance = float(t_chance(t, test.df or np.nan))
         checks[name] = CoefficientCheck(
             given=value,
             estimate=term.coefficient,
-            standard_error=term.standard_error,
+            standard_error=test.standard_error,
             t=number(t),
             differs=chance < alpha / len(table.terms),
         )

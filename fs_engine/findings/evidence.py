@@ -1,29 +1,25 @@
-"""Each term's tests with and without the outlying rows, and the rows that part them."""
+"""Each term's tests with and without the rows set aside, and the rows that part them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from pydantic import BaseModel
 
 from fs_engine.design.matrix import Design
-from fs_engine.design.sample import Sample, Term
+from fs_engine.design.sample import Term
 from fs_engine.families.base import Family
-from fs_engine.findings.effects import AUTOCORRELATED, filtered_effect, verdict_of
-from fs_engine.findings.influence import (
-    added_variable_plot,
-    change_in_correlation,
-    responsible,
-)
+from fs_engine.findings.filtering import agree, filtered_effect, persistence_to_filter
+from fs_engine.findings.influence import most_responsible_first
 from fs_engine.findings.regression import written_table
-from fs_engine.findings.remote import MOST_REMOTE, remote_rows
-from fs_engine.findings.unequal_spread import SpreadCheck
+from fs_engine.fits.base import Fit
 from fs_engine.fits.parametric import ParametricFit
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.effects import Effect
-from fs_engine.inference.serial import PERSISTENT, autocorrelation, period_means, persistence
-from fs_engine.numerics.arrays import Floats, mask_of
+from fs_engine.inference.verdicts import verdict_of, with_strict_test
+from fs_engine.numerics.arrays import Floats, Ints, mask_of
 from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.display import FRAGILE
@@ -34,12 +30,11 @@ from fs_engine.result.search import Regression
 class Evidence(BaseModel):
     verdict: Verdict
     without_outliers: EffectTest
+    strict: EffectTest
     all_rows: EffectTest
     filtered: EffectTest | None
-    is_robust: bool
     responsible: list[int]
     """Positions in the design, the most influential first."""
-    remote_count: int
     shared: float
 
 
@@ -60,110 +55,87 @@ def weigh(
     on_kept_rows: Mapping[str, Floats],
     progress: Progress,
 ) -> Evidences:
-    """These terms share one covariance and one set of rows without outliers, as a table does.
-
-    `known` has terms with their predictions from all rows, and `on_kept_rows` their
-    `response_predicted` from the rows kept. That also serves when remote rows are left out.
-    """
-    alpha, sample, stages = 1 - level, design.sample, stages_of(progress, 3 * len(terms))
-
-    whole = family.fitted(sample, seed).for_tests
-
-    def added(term: Term) -> Added:
-        if term.name in known:
-            overall = known[term.name]
-            instead = on_kept_rows.get(term.name)
-            return overall if main.kept.all() else replace(overall, response_predicted=instead)
-        return whole.added(term)
-
-    kept, covariance = whole.on(main.kept), Covariance() if robust.kind == "hc3" else robust
-    spread = SpreadCheck(kept, whole, terms, added, alpha, share_of(progress, 0.0, 1 / 3))
-    # Sampling weights always need HC3, and precision weights lose little by it.
-    if robust.needed(family.distribution.has_unit_dispersion(sample)).kind == "hc3" and (
-        design.weights is not None
-        or spread.matters(len(design.terms), bool(main.errors and main.errors.spread_follows))
-    ):
-        covariance = robust
-    rows, least, on_kept = main.kept, family.rows_needed(sample.X.shape[1]), {}
-    for term in terms:
-        own, columns = added(term), sample.X[:, term.columns]
-        effect = on_kept[term] = kept.test(term, covariance, own, next(stages))
-        remote = remote_rows(
-            term, own, columns, kept, covariance, effect, alpha, least, next(stages)
-        )
-        fewer = rows & ~mask_of(remote, len(sample))
-        if fewer.sum() >= max(least, (1 - MOST_REMOTE) * len(kept.inside)):
-            rows = fewer
-    clean = kept.on(rows)
-    coefficient, found = _persistence(family, sample, robust, main), Evidences(of={})
-    for term, stage in zip(terms, stages, strict=False):
-        own = added(term)
-        without = (
-            on_kept[term]
-            if clean is kept
-            else clean.test(term, covariance, own, share_of(stage, 0.0, 0.5))
-        )
-        overall = without
-        if whole is not clean:
-            overall = whole.test(
-                term, covariance, known.get(term.name, own), share_of(stage, 0.5, 1.0)
-            )
-        verdict, filtered = verdict_of(without, overall, alpha), None
-        tester, shown = (whole, overall) if verdict == "outlier_driven" else (clean, without)
-        if coefficient is not None and np.isfinite(np.fmax(shown.t, shown.f)):
-            tested = known.get(term.name, own) if tester is whole else own
-            filtered = filtered_effect(tester, term, tested, covariance, coefficient)
-            verdict = verdict if not filtered or _agree(shown, filtered, alpha) else "inconclusive"
-        named = np.empty(0, np.int64)
-        if verdict in FRAGILE:
-            direction = shown.direction(alpha) * shown.straight
-            plot = added_variable_plot(kept, term, own, main, rows)
-            push = change_in_correlation(plot[rows], plot[~rows], direction)
-            named = responsible(push if shown is overall else -push, rows)
-        found.of[term.name] = Evidence(
-            verdict=verdict,
-            without_outliers=without.record(alpha),
-            all_rows=overall.record(alpha),
-            filtered=filtered and filtered.record(alpha),
-            is_robust=covariance.kind != "classical",
-            responsible=named.tolist(),
-            remote_count=len(kept.inside) - len(clean.inside),
-            shared=on_kept[term].shared,
-        )
+    """`known` has terms with a learner's predictions from all rows, and `on_kept_rows` their
+    `response_predicted` from the rows kept."""
+    whole = family.fitted(design.sample, seed).for_tests
+    scales, evidence = _Scales(whole, whole.on(main.kept), main, robust, 1 - level), {}
+    for term, stage in zip(terms, stages_of(progress, len(terms)), strict=True):
+        added = on_kept = known.get(term.name) or whole.added(term)
+        if not main.kept.all():
+            on_kept = replace(added, response_predicted=on_kept_rows.get(term.name))
+        evidence[term.name] = scales.evidence(term, added, on_kept, stage)
         stage(1.0)
+    kept, regression = scales.kept, None
     if (
         family.has_coefficients
         and isinstance(whole, ParametricFit)
-        and isinstance(clean, ParametricFit)
+        and isinstance(kept, ParametricFit)
     ):
-        table = written_table(design, whole, covariance)
-        found.regression = Regression(
+        table = written_table(design, whole, robust)
+        regression = Regression(
             all_rows=table,
-            without_outliers=table if clean is whole else written_table(design, clean, covariance),
-            remote_rows=np.sort(design.rows[main.kept & ~rows]).tolist(),
+            without_outliers=table if kept is whole else written_table(design, kept, robust),
+            remote_rows=np.sort(design.rows[main.remote]).tolist(),
         )
-    return found
+    return Evidences(of=evidence, regression=regression)
 
 
-def _persistence(
-    family: Family, sample: Sample, covariance: Covariance, main: Screening
-) -> float | None:
-    """The errors' AR(1) coefficient, if they are so persistent that HAC alone is not enough."""
-    if not covariance.is_serial or main.is_exact or sample.periods is None:
-        return None
-    kept = main.kept
-    residual, periods = main.residual[kept], sample.periods[kept]
-    coefficient = persistence(sample.X[kept], residual, periods)
-    if coefficient > PERSISTENT:  # Then the outliers may be its excursions, and trimming hid some.
-        coefficient = max(coefficient, persistence(sample.X, main.residual, sample.periods))
-    # With a lagged response the residuals are white, and a filter would fit another model.
-    if family.is_straight and not autocorrelation(period_means(residual, periods)) > AUTOCORRELATED:
-        return None
-    return coefficient
+@dataclass(frozen=True)
+class _Scales:
+    """The fit to all rows and the robust fit, between which each term is weighed."""
 
+    whole: Fit
+    kept: Fit
+    main: Screening
+    robust: Covariance
+    alpha: float
 
-def _agree(levels: Effect, filtered: Effect, alpha: float) -> bool:
-    if not levels.p < alpha:
-        return not filtered.p < alpha
-    direction = levels.direction(alpha) * levels.straight
-    return filtered.direction(alpha) == direction if direction else filtered.p < alpha
+    def evidence(self, term: Term, added: Added, on_kept: Added, progress: Progress) -> Evidence:
+        usual, alpha = self.robust.usual, self.alpha
+        without = overall = self.kept.test(term, usual, on_kept, share_of(progress, 0.0, 0.4))
+        strict = self.kept.test(term, self.robust.strict, on_kept)
+        if self.whole is not self.kept:
+            overall = self.whole.test(term, usual, added, share_of(progress, 0.4, 0.8))
+        verdict = with_strict_test(verdict_of(without, overall, alpha), without, strict, alpha)
+        is_driven, filtered = verdict == "outlier_driven", None
+        fit, tested, shown = (
+            (self.whole, added, overall) if is_driven else (self.kept, on_kept, without)
+        )
+        if self._persistence is not None and np.isfinite(np.fmax(shown.t, shown.f)):
+            filtered = filtered_effect(fit, term, tested, usual, self._persistence)
+            if filtered and not agree(shown, filtered, alpha):
+                verdict = "inconclusive"
+        responsible = np.empty(0, np.int64)
+        if verdict in FRAGILE:
+            responsible = self._responsible(
+                term, on_kept, without, overall, share_of(progress, 0.8, 1.0)
+            )
+        return Evidence(
+            verdict=verdict,
+            without_outliers=without.record(alpha),
+            strict=strict.record(alpha),
+            all_rows=overall.record(alpha),
+            filtered=filtered and filtered.record(alpha),
+            responsible=responsible.tolist(),
+            shared=without.shared,
+        )
+
+    def _responsible(
+        self, term: Term, added: Added, without: Effect, overall: Effect, progress: Progress
+    ) -> Ints:
+        """Enough of the rows set aside that, with these alone left out, nothing is fragile."""
+        order, count = most_responsible_first(
+            self.kept, term, added, self.main, without, overall, self.alpha
+        )
+        while count < len(order):
+            rest = self.whole.on(~mask_of(order[:count], len(self.whole.rows)))
+            effect = rest.test(term, self.robust.usual, added, progress)
+            is_alike = (effect.p < self.alpha) == (without.p < self.alpha)
+            if is_alike and verdict_of(without, effect, self.alpha) not in FRAGILE:
+                break
+            count *= 2
+        return order[:count]
+
+    @cached_property
+    def _persistence(self) -> float | None:
+        return persistence_to_filter(self.whole, self.robust, self.main)

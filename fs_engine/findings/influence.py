@@ -1,4 +1,4 @@
-"""Which outlying rows are responsible for a change in a predictor's test."""
+"""Which of the rows set aside are responsible for a change in a predictor's test."""
 
 from dataclasses import replace
 
@@ -7,7 +7,8 @@ import numpy as np
 from fs_engine.design.sample import Term
 from fs_engine.fits.base import Fit
 from fs_engine.inference.added_variable import Added
-from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.inference.effects import Effect
+from fs_engine.numerics.arrays import Floats, Ints
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.outliers.screening import Screening, plain_residual
 
@@ -17,9 +18,37 @@ _MATERIAL_PUSH, _COVERED_PUSHES = 0.25, 0.9
 _EXACT_LOSS = 1e-12  # Below it a deviance is mostly rounding, and the working weight serves.
 
 
-def added_variable_plot(
-    kept: Fit, term: Term, added: Added, main: Screening, clean: Flags
-) -> Floats:
+def most_responsible_first(
+    kept: Fit,
+    term: Term,
+    added: Added,
+    main: Screening,
+    without: Effect,
+    overall: Effect,
+    alpha: float,
+) -> tuple[Ints, int]:
+    """The rows set aside, by their push towards the result on all rows; and how many stand out.
+
+    The term's remote rows come first and all count, since they are a region and not a choice.
+    """
+    plot, aside = _added_variable_plot(kept, term, added, main), np.flatnonzero(~kept.rows)
+    # The larger effect is the one that the rows create, or else the one that they hide.
+    is_created = not without.p < alpha or (overall.p < alpha and overall.slope / without.slope > 1)
+    larger = overall if is_created else without
+    direction = larger.direction(alpha) * larger.straight
+    push = _change_in_correlation(plot[kept.rows], plot[aside], direction) * (
+        1 if is_created else -1
+    )
+    regions = [group.rows for group in main.remote_groups if group.term == term.name]
+    is_remote = np.isin(aside, np.concatenate([aside[:0], *regions]))
+    order = np.lexsort((-push, ~is_remote))
+    push = np.sort(push.clip(0))[::-1]
+    is_needed = np.cumsum(push**2) - push**2 < _COVERED_PUSHES * (push @ push)
+    count = int(np.sum(is_needed | (push > _MATERIAL_PUSH * push[0])))
+    return aside[order], int(is_remote.sum() or max(count, 1))
+
+
+def _added_variable_plot(kept: Fit, term: Term, added: Added, main: Screening) -> Floats:
     """For every row, the residual without the term, and its columns less their fit on the rest.
 
     The residual is the full model's on the rows kept, since a fit to all rows would spread one
@@ -27,7 +56,7 @@ def added_variable_plot(
     they give its score. A row set aside is shrunk by its leverage in the other predictors, which
     would take up that much of it.
     """
-    distribution, sample = kept.distribution, kept.sample
+    distribution, sample, clean = kept.distribution, kept.sample, kept.rows
     predictor = distribution.predictor(sample.y - plain_residual(sample, main))
     at = distribution.working(sample.y, predictor, sample.weights)
     weights = np.divide(at.score**2, at.loss, out=at.root**2, where=at.loss > _EXACT_LOSS)
@@ -42,19 +71,8 @@ def added_variable_plot(
     return plot
 
 
-def responsible(push: Floats, clean: Flags) -> Ints:
-    """Of the rows set aside, those with the largest push towards the result on all rows."""
-    order = np.argsort(-push, kind="stable")[: max(np.count_nonzero(push > 0), 1)]
-    push, squares = push[order], push[order] ** 2
-    needed = (push >= _MATERIAL_PUSH * push[0]) | (
-        squares.cumsum() - squares < _COVERED_PUSHES * squares.sum()
-    )
-    needed[0] = True
-    return np.asarray(np.flatnonzero(~clean)[order[needed]])
-
-
 @np.errstate(divide="ignore", invalid="ignore")
-def change_in_correlation(inside: Floats, outside: Floats, direction: int) -> Floats:
+def _change_in_correlation(inside: Floats, outside: Floats, direction: int) -> Floats:
     """What each outside row alone does to the partial correlation, in a direction or in size."""
     cross, residual = inside.T @ inside, outside[:, 0]
     if direction:

@@ -7,6 +7,7 @@ from fs_engine.fits.linear import linear_fit
 from fs_engine.fits.nonlinearity import nonlinear_share
 from fs_engine.fits.scoring import means_without_predictors
 from fs_engine.numerics.arrays import Floats
+from fs_engine.numerics.odd_rows import wild_rows
 from fs_engine.numerics.sampling import some_of
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.errors import MissingCurve
@@ -17,10 +18,14 @@ _FEWEST_ROWS, _MOST_ROWS = 3_000, 30_000  # Enough for a strong model's bar, and
 
 
 def missing_curve(design: Design, main: Screening) -> MissingCurve | None:
-    """Of the significant and material curves, the one that removes most of the deviance."""
-    likelihood, kept = design.outcome.likelihood, design.sample.take(main.kept)
+    """Of the significant and material curves, the one that removes most of the deviance.
+
+    The remote rows count, since a curve at one end is what often makes them so.
+    """
+    inliers = np.delete(np.arange(len(design.y)), np.append(main.outliers, wild_rows(design.X)))
+    likelihood, kept = design.outcome.likelihood, design.sample.take(inliers)
     null = likelihood.weighted_residual(kept, means_without_predictors(likelihood, kept))
-    r2 = 1 - float(np.sum(main.residual[main.kept] ** 2) / (null @ null))
+    r2 = 1 - float(np.mean(main.residual[main.kept] ** 2) / np.mean(null**2))
     count = round(_FEWEST_ROWS / max(r2, _FEWEST_ROWS / _MOST_ROWS))
     sample = kept.take(some_of(np.arange(len(kept)), count, np.random.default_rng(0)))
     fit = linear_fit(likelihood, sample)

@@ -6,16 +6,16 @@ from fs_engine.design import Design
 from fs_engine.fits.parametric import ParametricFit
 from fs_engine.inference.covariance import Covariance, lags_for
 from fs_engine.numerics.arrays import Floats, number
-from fs_engine.result.search import CoefficientEstimate, RegressionTable
+from fs_engine.result.search import CoefficientEstimate, RegressionTable, StrictTest
 
 
-def written_table(design: Design, fit: ParametricFit, covariance: Covariance) -> RegressionTable:
+def written_table(design: Design, fit: ParametricFit, robust: Covariance) -> RegressionTable:
     """With the coefficients as a formula writes them, and beside them the average effects."""
-    table = regression_table(design.coefficient_names, fit, covariance)
+    table = regression_table(design.coefficient_names, fit, robust)
     if design.written is None:
         return table
     as_written = fit.of_sample(design.as_written.sample).on(fit.rows)
-    written = regression_table(design.as_written.coefficient_names, as_written, covariance)
+    written = regression_table(design.as_written.coefficient_names, as_written, robust)
     pairs = zip(written.terms, table.terms.items(), strict=True)
     average_effects = {name: term for name, (label, term) in pairs if label != name}
     return written.model_copy(update={"average_effects": average_effects})
@@ -23,12 +23,13 @@ def written_table(design: Design, fit: ParametricFit, covariance: Covariance) ->
 
 @np.errstate(divide="ignore", invalid="ignore")
 def regression_table(
-    names: tuple[str, ...], fit: ParametricFit, covariance: Covariance
+    names: tuple[str, ...], fit: ParametricFit, robust: Covariance
 ) -> RegressionTable:
     """`names` has one for each of the fit's parameters."""
+    covariance = robust.usual
     (to_standard, intercept_error), terms = _standardisation(fit), {}
     for place, name in enumerate(names):
-        tested = fit.coefficient(place, covariance)
+        tested, strict = (fit.coefficient(place, test) for test in (covariance, robust.strict))
         estimate, error = (tested.estimate, tested.error) if tested else (np.nan, np.nan)
         df = tested.adjustment.df if tested else fit.classical_df(covariance)
         terms[name] = CoefficientEstimate(
@@ -38,6 +39,15 @@ def regression_table(
             p=number(tested.p) if tested else None,
             df=number(df),
             covariance=tested.adjustment.kind if tested else "classical",
+            strict=None
+            if strict is None
+            else StrictTest(
+                standard_error=number(strict.error),
+                t=number(strict.t),
+                p=number(strict.p),
+                df=number(strict.adjustment.df),
+                covariance=strict.adjustment.kind,
+            ),
             standardised=number(estimate * to_standard[place] + 0.0),
             standardised_error=number(error * to_standard[place] if place else intercept_error),
         )

@@ -7,9 +7,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from fs_engine.design import Design
-from fs_engine.errors import InputError
 from fs_engine.families.base import Family
-from fs_engine.families.searching import outliers_from
+from fs_engine.families.searching import screened_again
 from fs_engine.findings.accuracy import Judged, Validation, rmse
 from fs_engine.fits.linear import linear_fit
 from fs_engine.inference.added_variable import Added
@@ -20,7 +19,7 @@ from fs_engine.numerics.arrays import Flags, Floats, StoredInts
 from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import Accuracy, Drop, Reduction
-from fs_engine.spec import Spec, Start
+from fs_engine.spec import Spec
 
 _ERRORS_TO_KEEP = 2.0  # Standard errors of the loss. A useless term passes about once in 40.
 _ERRORS_TO_RESTORE = 1.0  # Lower, since to miss a real effect is the worse mistake.
@@ -213,21 +212,14 @@ def search_reduced(
     selection: Selection,
     progress: Progress,
 ) -> ReducedSearch:
-    """From the rows that the full model fits best, so that no difference is due to the start."""
+    """Without the remote rows, as the full model's outliers were judged."""
     if not selection.dropped:
         return ReducedSearch(flagged=main.outliers)
     sample = design.sample.only(term for term in design.terms if term.name in selection.selected)
-    count = len(design.y) // (2 if family.tests_on_predictions else 3)  # A learner begins at half.
-    best = np.sort(np.argpartition(np.abs(main.residual), count)[:count]).tolist()
-    try:
-        family.check_start(sample, best)
-        start = Start.model_construct(rows=best)
-    except InputError:  # They are too few, or lack a level.
-        start = Start(method=spec.start.method)
-    if family.orders_blindly(design.sample, Start()):  # The best rows would be of one outcome.
-        start = Start(method=spec.start.method)
-    flagged = outliers_from(family, sample, start, spec.test_from, spec.seed, progress, spec.errors)
-    return ReducedSearch(flagged=flagged)
+    rows = np.delete(np.arange(len(sample)), main.remote)
+    setting = spec.test_from, spec.seed, progress, spec.errors
+    flagged, _ = screened_again(family, sample.take(rows), main.residual[rows], *setting)
+    return ReducedSearch(flagged=rows[flagged])
 
 
 def reduction_record(

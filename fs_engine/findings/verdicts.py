@@ -8,7 +8,8 @@ from fs_engine.design import Design, Term
 from fs_engine.findings.curves import jumps, significant_from
 from fs_engine.findings.evidence import Evidence
 from fs_engine.inference.added_variable import DeletionCurve
-from fs_engine.numerics.arrays import Flags, number
+from fs_engine.numerics.arrays import number
+from fs_engine.outliers.screening import Screening
 from fs_engine.result.findings import PredictorFinding
 from fs_engine.search.consensus import median_curve
 
@@ -18,7 +19,7 @@ def verdict_record(
     term: Term,
     evidence: Evidence,
     restarts: Sequence[DeletionCurve],
-    flagged: Flags,
+    main: Screening,
     level: float,
     uses_f: bool,
 ) -> PredictorFinding:
@@ -31,11 +32,12 @@ def verdict_record(
         rows=design.rows[positions].tolist(),
         ids=design.ids_at(positions),
         row_count=len(positions),
-        remote_count=evidence.remote_count,
+        remote_count=len(main.remote),
         explained_by_others=number(evidence.shared),
         significant_from=significant_from(curve, level, uses_f) if counts else None,
-        jumps=jumps(design, curve, restarts, flagged),
+        jumps=jumps(design, curve, restarts, ~main.kept),
         without_outliers=evidence.without_outliers,
+        strict=evidence.strict,
         all_rows=evidence.all_rows,
         filtered=evidence.filtered,
     )

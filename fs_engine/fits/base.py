@@ -147,7 +147,14 @@ class Fit(ABC):
         """`added` can bring a learner's predictions, where they are already known."""
         added = added or self.added(term)
         partial, covariance = self.partial(term, added, progress), self.restricted(covariance)
-        return effect_of(partial, self.linear, added.take(self.rows), covariance, self.finest_scale)
+        effect = effect_of(
+            partial, self.linear, added.take(self.rows), covariance, self.finest_scale
+        )
+        if self.is_straight or not added.signed:
+            return effect
+        # A spline's first column is the term rescaled.
+        unit = np.ptp(added.columns[:, 0]) / (np.ptp(self.sample.X[:, term.columns[0]]) or 1.0)
+        return replace(effect, slope=effect.slope * unit)
 
     def restricted(self, covariance: Covariance) -> Covariance:
         """To the rows fitted. It is the same object each time, and so can key what is cached."""

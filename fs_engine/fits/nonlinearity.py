@@ -56,7 +56,8 @@ def _robust_p(curved: ParametricFit, count: int, gain: float) -> float:
     It is taken along the curve alone, so that a shape which rests on one remote row hides nothing.
     """
     sample, k = curved.sample, curved.sample.X.shape[1]
-    covariance = Covariance.robust(sample).needed(curved.distribution.has_unit_dispersion(sample))
+    covariance = Covariance.robust(sample)
+    covariance = covariance.usual if curved.distribution.has_unit_dispersion(sample) else covariance
     term = Term("curve", tuple(range(k - count, k)))
     partial = curved.partial(term, curved.added(term))
     slopes = np.linalg.lstsq(partial.products[1:, 1:], partial.products[1:, 0])[0]

@@ -67,7 +67,12 @@ class ScoredFit(ParametricFit):
         )
 
     def residuals(self, progress: Progress = no_progress) -> Residuals:
-        return self.residuals_of(self.predictor().predict(self.sample.X), len(self.params))
+        fitted, loss = (
+            self.predictor().predict(self.sample.X),
+            self.distribution.row_loss(self.params, self.sample),
+        )
+        values = np.sign(self.sample.y - fitted) * np.sqrt(loss)
+        return Residuals(fitted, values, self._scale(values, len(self.params)))
 
     def adding(self, added: Added, progress: Progress = no_progress) -> Partial:
         count, X = self.inside.X.shape[1], np.hstack([self.inside.X, added.columns])

@@ -175,7 +175,9 @@ def linearised(
     at = distribution.working(sample.y, predictor, sample.weights)
     usual = (at.loss if rows is None else at.loss[rows]).mean().clip(1e-3)
     weights = at.root**2
-    weights[distribution.at_edge(sample.y) & (at.loss < _SEPARATED * usual)] = 0.0
+    is_separated = distribution.at_edge(sample.y) & (at.loss < _SEPARATED * usual)
+    if is_separated.any():  # A wild cell can hold its slope at 0 with next to no weight.
+        weights[is_separated & ~is_wild(sample.X)] = 0.0
     response = predictor - sample.row_offsets + np.where(weights > 0, at.shift, 0.0)
     return replace(
         sample, y=np.where(weights > 0, response, np.median(response)), weights=weights, offset=None

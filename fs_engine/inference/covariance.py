@@ -1,12 +1,12 @@
 """The variance of an estimate: the one code behind curves, tables, verdicts and comparisons.
 
 Every robust form is a sum of squared sums of the scores w e, with w the tested column less its fit
-on the controls. The sums are over single rows (HC3), clusters (the jackknife), or windows that move
-through time, which is Newey and West's estimate.
+on the controls. The sums are over single rows (HC2), clusters (the jackknife or CR2), or windows
+that move through time, which is Newey and West's estimate.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,8 +14,10 @@ import numpy as np
 from scipy import special
 
 from fs_engine.design.sample import Sample
-from fs_engine.inference.jackknife import LeftOut, left_out_clusters, left_out_rows
+from fs_engine.inference.bell_mccaffrey import Correction
+from fs_engine.inference.jackknife import LeftOut, left_out_clusters
 from fs_engine.numerics.arrays import Flags, Floats, Ints, at_rows
+from fs_engine.numerics.student import t_bound
 from fs_engine.result.base import CovarianceKind
 
 NORMAL_DF = 1e9
@@ -36,13 +38,15 @@ class Covariance:
     """The rows of one cluster in one period."""
     is_serial: bool = False
     """Whether errors may carry over from one period to the next."""
+    is_strict: bool = False
+    """In time order: whether HC2 or CR2 takes over where its interval is the wider."""
 
     @classmethod
     def robust(cls, sample: Sample) -> "Covariance":
         clusters, periods = sample.clusters, sample.periods
         count = 0 if periods is None else int(periods[-1] - periods[0]) + 1
         if periods is None or count == 1:
-            return cls("hc3" if clusters is None else "cluster", clusters)
+            return cls("hc2" if clusters is None else "cluster", clusters)
         is_serial = count >= min(_LEAST_SERIAL_PERIODS, len(periods) / 2)
         if clusters is None:
             return cls("hac" if is_serial else "cluster", None, periods, None, is_serial)
@@ -51,9 +55,16 @@ class Covariance:
             "two_way", clusters, periods, cells if cells.max() + 1 < len(cells) else None, is_serial
         )
 
-    def needed(self, has_unit_dispersion: bool) -> "Covariance":
-        """A response whose mean fixes its variance has no need of HC3."""
-        return Covariance() if has_unit_dispersion and self.kind == "hc3" else self
+    @cached_property
+    def usual(self) -> "Covariance":
+        """Of the test that a model's owner runs: the classical one, where rows are independent."""
+        return Covariance() if self.kind == "hc2" else self
+
+    @cached_property
+    def strict(self) -> "Covariance":
+        """Of the test that still holds where a few rows or clusters carry a term."""
+        is_plain = self.kind == "cluster" and self.periods is None
+        return replace(self, kind="cr2") if is_plain else replace(self, is_strict=True)
 
     def take(self, rows: Flags | Ints | slice) -> "Covariance":
         return at_rows(self, rows)
@@ -76,6 +87,10 @@ class Adjustment(NamedTuple):
 class _Sums(NamedTuple):
     variance: Floats
     df: float
+
+    def width(self) -> float:
+        """Of a 99% interval."""
+        return float(np.sqrt(np.trace(self.variance)) * t_bound(0.99, self.df))
 
 
 class Sandwich:
@@ -107,18 +122,18 @@ class Sandwich:
             return Adjustment(1.0, count, self._df, "classical")
         kind: CovarianceKind = covariance.kind
         if covariance.periods is None:
-            variance, df = self._jackknife(columns, "clusters")
+            variance, df = self._clustered(columns, "clusters", is_corrected=kind != "cluster")
         else:
             first = within = _Sums(np.eye(count), np.inf)
             if covariance.kind != "hac":
-                first = self._jackknife(columns, "clusters")
-                within = first if covariance.clusters is None else self._jackknife(columns, "cells")
+                first = self._clustered(columns, "clusters")
+                within = first if covariance.clusters is None else self._clustered(columns, "cells")
                 # So that the total is no less than the variance by time alone.
                 within = min(within, first, key=lambda sums: np.trace(sums.variance))
             in_time = (
                 self._windows(columns, covariance.periods)
                 if covariance.is_serial
-                else self._jackknife(columns, "periods")
+                else self._clustered(columns, "periods")
             )
             # What time adds is never negative, which also guards a dummy for a short spell.
             extra = in_time.variance - within.variance
@@ -128,39 +143,44 @@ class Sandwich:
                 df = _two_way_df(columns, covariance.periods, first, _Sums(extra, df))
             elif not extra.any():
                 kind = "classical"
+            if covariance.is_strict:
+                corrected = self._clustered(columns, "clusters", is_corrected=True)
+                if corrected.width() > _Sums(variance, df).width():
+                    (variance, df), kind = (
+                        corrected,
+                        "hc2" if covariance.clusters is None else "cr2",
+                    )
         total = max(float(np.trace(variance)), 1e-30)
         effective = total**2 / max(float(np.sum(variance * variance)), 1e-60) if count > 1 else 1.0
         return Adjustment(total / count, effective, min(float(df), self._df), kind)
 
-    def _jackknife(self, columns: Floats, by: str) -> _Sums:
+    def _clustered(self, columns: Floats, by: str, is_corrected: bool = False) -> _Sums:
+        """By the jackknife, or with Bell and McCaffrey's correction, as single rows always are."""
         groups: Ints | None = getattr(self._covariance, by)
+        basis, shrinkage = self._basis, (len(self._errors) - len(self._basis)) / self._df
         if by not in self._left_out:
-            basis = self._basis
-            errors = self._errors * ((len(self._errors) - len(self._basis)) / self._df)
-            self._left_out[by] = (
-                left_out_rows(basis, errors)
-                if groups is None
-                else left_out_clusters(basis, errors, groups)
-            )
+            self._left_out[by] = left_out_clusters(basis, self._errors * shrinkage, groups)
         residual, alone = self._left_out[by]
-        scores, typical = columns * residual, 1.0
-        if groups is None:
-            # The effective number of rows: small where a few have most of the leverage.
-            shares = np.einsum("ij,ij->j", columns, columns)
-            variance, df = scores @ scores.T, len(columns) ** 2 / (shares @ shares)
+        if is_corrected or groups is None:
+            corrected = self._correction.of(columns)
+            sums = _sums(corrected * self._errors * np.sqrt(shrinkage), groups)
+            variance, df = sums @ sums.T, self._correction.df(columns, corrected)
         else:
-            sizes, sums = np.bincount(groups), _sums(scores, groups)
+            sums = _sums(columns * residual, groups)
             df = max(sums.shape[1] - 1, 1)
             variance = sums @ sums.T * (df / (df + 1))
-            if len(alone) and df >= len(alone):
-                totals = _sums(self._errors[None], groups)[0]
-                typical = max(np.sum(totals**2 / sizes[sizes > 0]) / (df + 1 - len(alone)), 1.0)
-        if len(
-            alone
-        ):  # A cluster with its own dummy has no residual, so take the others' variance.
-            reach = columns @ self._basis.T @ alone.T
+        if len(alone):  # A cluster with a dummy has no residual, so takes the others' variance.
+            typical, free = 1.0, sums.shape[1] - len(alone)
+            if groups is not None and free > 0:
+                totals, sizes = _sums(self._errors[None], groups)[0], np.bincount(groups)
+                typical = max(np.sum(totals**2 / sizes[sizes > 0]) / free, 1.0)
+            reach = columns @ basis.T @ alone.T
             variance = variance + typical * reach @ reach.T
-        return _Sums(variance, df)
+        return _Sums(variance, min(df, max(sums.shape[1] - 1, 1)))
+
+    @cached_property
+    def _correction(self) -> Correction:
+        return Correction(self._basis, self._covariance.clusters)
 
     def _windows(self, columns: Floats, periods: Ints) -> _Sums:
         """A t on periods / window degrees of freedom is close to the fixed-b distribution."""
@@ -186,8 +206,10 @@ def lags_for(periods: int) -> int:
     return int(_BANDWIDTH * np.sqrt(periods))
 
 
-def _sums(scores: Floats, groups: Ints) -> Floats:
-    """Over each group that has a row."""
+def _sums(scores: Floats, groups: Ints | None) -> Floats:
+    """Over each group that has a row. With none, each row is one."""
+    if groups is None:
+        return scores
     sums = np.array([np.bincount(groups, column) for column in scores], np.float64)
     return sums[:, np.bincount(groups) > 0]
 

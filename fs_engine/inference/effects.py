@@ -37,6 +37,7 @@ class Effect:
         direction, test = self.direction(alpha) if self.straight else 0, self.adjustment
         return EffectTest(
             rows=self.rows,
+            estimate=number(self.slope) if self.straight else None,
             t=number(self.t),
             f=number(self.f),
             p=number(self.p),

@@ -1,4 +1,4 @@
-"""Residuals of least squares as they would be with a row, or its whole cluster, left out.
+"""Residuals of least squares as they would be with a row's whole cluster left out.
 
 With Q an orthonormal basis of the regressors, those of cluster g are (I - Q_g Q_g')^-1 e_g, or by
 Woodbury e_g + Q_g (I - Q_g' Q_g)^-1 Q_g' e_g. No fit is repeated.
@@ -14,7 +14,7 @@ from fs_engine.numerics.compiled import summing_kernel
 from fs_engine.numerics.vectors import dot
 
 _RIDGE = 1e-10  # Keeps I - Q'Q factorable where one cluster alone fixes a coefficient.
-_ALONE = 1 - 1e-7  # A leverage above this is 1, but for rounding.
+ALONE = 1 - 1e-7  # A leverage above this is 1, but for rounding.
 
 
 class LeftOut(NamedTuple):
@@ -23,21 +23,18 @@ class LeftOut(NamedTuple):
     """A row for each direction of the basis that a single cluster determines."""
 
 
-def left_out_rows(basis: Floats, residual: Floats) -> LeftOut:
-    """`basis` has a regressor in each row."""
-    leverage = np.einsum("ij,ij->j", basis, basis)
-    alone = leverage > _ALONE
-    return LeftOut(residual / np.where(alone, np.inf, 1.0 - leverage), basis[:, alone].T)
-
-
-def left_out_clusters(basis: Floats, residual: Floats, clusters: Ints) -> LeftOut:
+def left_out_clusters(basis: Floats, residual: Floats, clusters: Ints | None) -> LeftOut:
+    """`basis` has a regressor in each row. With no clusters, each row is one."""
+    if clusters is None:
+        room = 1 - np.einsum("ij,ij->j", basis, basis)
+        return LeftOut(residual / room.clip(1 - ALONE), basis[:, room < 1 - ALONE].T)
     sizes = np.bincount(clusters)
     order, ends = np.argsort(clusters, kind="stable"), np.cumsum(sizes)
     rows = np.ascontiguousarray(basis.T[order])
     leverage = np.bincount(clusters, np.einsum("ij,ij->j", basis, basis))
     alone = [
         _determined_by(rows[ends[heavy] - sizes[heavy] : ends[heavy]])
-        for heavy in np.flatnonzero(leverage > _ALONE)
+        for heavy in np.flatnonzero(leverage > ALONE)
     ]
     adjusted = np.empty(len(residual))
     adjusted[order] = _by_cluster(rows, residual[order], ends)
@@ -48,9 +45,9 @@ def _determined_by(rows: Floats) -> Floats:
     """The directions of the basis that lie wholly in these rows, from the smaller Gram matrix."""
     if len(rows) > rows.shape[1]:
         shares, directions = np.linalg.eigh(rows.T @ rows)
-        return directions.T[shares > _ALONE]
+        return directions.T[shares > ALONE]
     shares, mixtures = np.linalg.eigh(rows @ rows.T)
-    return np.asarray(mixtures.T[shares > _ALONE] @ rows)
+    return np.asarray(mixtures.T[shares > ALONE] @ rows)
 
 
 @summing_kernel

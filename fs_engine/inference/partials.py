@@ -65,7 +65,7 @@ class Partial:
 
         def regressors() -> Floats:
             # A whole cluster can have much of a control's leverage, where one row seldom has.
-            if self.controls and covariance.kind != "hc3":
+            if self.controls and covariance.kind != "hc2":
                 return np.vstack([orthonormal(self.controls()), basis])
             return basis
 

@@ -101,6 +101,10 @@ class Likelihood:
     def is_binary(self, sample: Observed) -> bool:
         return False
 
+    def is_bounded(self, sample: Observed) -> bool:
+        """Whether no single response can be too far out. No row is then an outlier."""
+        return self.is_share and not sample.has_trials
+
     def has_unit_dispersion(self, sample: Observed) -> bool:
         """Only a single trial cannot be overdispersed, and weights would hide even its scale."""
         return self.is_binary(sample) and sample.weights is None

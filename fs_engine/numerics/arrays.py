@@ -23,6 +23,13 @@ def mask_of(positions: Ints | Sequence[int], n: int) -> Flags:
     return mask
 
 
+def largest(values: Floats, count: int) -> Ints:
+    """The positions of so many of the largest values, in no order."""
+    if count >= len(values):
+        return np.arange(len(values))
+    return np.argpartition(-values, count)[:count]
+
+
 def at_rows(record: _Record, rows: Flags | Ints | slice) -> _Record:
     """A dataclass whose arrays have an entry for each row, with these rows alone."""
     fields = vars(record).items()

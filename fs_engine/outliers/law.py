@@ -45,13 +45,15 @@ class Candidates:
 
     flagged: Flags
     residuals_on: Callable[[Flags, Floats | None], NormalResiduals] | None
-    """A fit's `normal_residuals`. None if every row is `certain`."""
+    """A fit's `normal_residuals`. None where no row can be a candidate."""
     signal_step: int | None = None
     test_from: int | None = None
-    certain: Flags | None = None
-    """Those of them that another test has already judged."""
     law_sample: Sample | None = None
     """Replaces the sample here, if the residuals are not in the units of its response."""
+
+    @classmethod
+    def none(cls, rows: int) -> "Candidates":
+        return cls(np.zeros(rows, np.bool_), None)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The outcome of a family's outlier test, from which the findings are drawn."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -24,7 +25,7 @@ class TailShape(BaseModel):
 
 
 class ErrorShape(BaseModel):
-    """The errors of the rows kept, under the fit without the outliers."""
+    """The errors of the rows kept."""
 
     spread_follows: list[Driver]
     """The strongest first. Empty for a constant spread."""
@@ -45,11 +46,18 @@ class ErrorShape(BaseModel):
         )
 
 
+class RemoteGroup(BaseModel):
+    term: str
+    rows: StoredInts
+    """All that lie beyond the cut in it."""
+
+
 class Screening(BaseModel):
     outliers: StoredInts
-    """Sorted."""
+    """Sorted. None of them is remote."""
+    remote_groups: list[RemoteGroup] = []
     residual: StoredFloats
-    """Of every row, under the fit without the outliers; out of fold if the model memorises."""
+    """Of every row, under the fit to the rows `kept`; out of fold if the model memorises."""
     scale: float
     """The standard deviation of that residual on the rows kept; 0 for an exact fit."""
     signal_step: int | None = None
@@ -62,18 +70,24 @@ class Screening(BaseModel):
     """For a model's main search, unless its fit is exact."""
 
     @classmethod
-    def of(cls, fit: Fit, residuals: Residuals) -> "Screening":
-        """The outliers are the rows that the fit leaves out."""
+    def of(cls, fit: Fit, residuals: Residuals, remote: Sequence[RemoteGroup] = ()) -> "Screening":
+        """The outliers are the other rows that the fit leaves out."""
         return cls(
-            outliers=np.flatnonzero(~fit.rows),
+            outliers=np.setdiff1d(np.flatnonzero(~fit.rows), rows_of(remote)),
+            remote_groups=list(remote),
             residual=residuals.values,
             scale=residuals.scale,
             fitted=residuals.fitted if fit.distribution.by_deviance else None,
         )
 
     @property
+    def remote(self) -> Ints:
+        return rows_of(self.remote_groups)
+
+    @property
     def kept(self) -> Flags:
-        return ~mask_of(self.outliers, len(self.residual))
+        """The rows of the robust fit: neither outliers nor remote."""
+        return ~mask_of(np.append(self.outliers, self.remote), len(self.residual))
 
     @property
     def candidates(self) -> Ints:
@@ -83,6 +97,10 @@ class Screening(BaseModel):
     @property
     def is_exact(self) -> bool:
         return self.scale == 0
+
+
+def rows_of(groups: Sequence[RemoteGroup]) -> Ints:
+    return np.unique(np.concatenate([np.empty(0, np.int64), *(group.rows for group in groups)]))
 
 
 def plain_residual(sample: Sample, screening: Screening) -> Floats:

@@ -32,7 +32,6 @@ from fs_engine.findings.selection import (
 from fs_engine.findings.time_order import time_order
 from fs_engine.findings.verdicts import verdict_record
 from fs_engine.inference.added_variable import DeletionCurve
-from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import Ints, number
 from fs_engine.numerics.progress import Progress
 from fs_engine.numerics.sampling import seed_for
@@ -137,17 +136,15 @@ class Conclusions:
         if not (self._wanted.overturn and model.family.has_coefficients):
             return []
 
-        def work(main: MainSearch, evidence: Evidences, progress: Progress) -> Overturns:
-            is_robust = any(tests.is_robust for tests in evidence.of.values())
-            covariance = model.covariance if is_robust else Covariance()
-            distribution, entry = model.family.distribution, main.entry_step
+        def work(main: MainSearch, progress: Progress) -> Overturns:
+            distribution, usual = model.family.distribution, model.covariance.usual
             return overturn_coefficients(
-                distribution, model.design, covariance, spec.level, entry, progress
+                distribution, model.design, usual, spec.level, main.entry_step, progress
             )
 
         key, a_term = f"{model.key}/overturn", model.cost.deletion or model.cost.search
         seconds = a_term * len(model.design.terms) / 2
-        return [part(key, Overturns, work, seconds, model.main, self._evidence[0])]
+        return [part(key, Overturns, work, seconds, model.main)]
 
     @cached_property
     def judged(self) -> Part[Judged]:
@@ -227,8 +224,7 @@ class Conclusions:
         model, evidence = self.model, self._evidence_of(outputs)
         return {
             name: [
-                as_judged(curve, evidence.get(name), model.covariance, model.family.is_straight)
-                for curve in parts
+                as_judged(curve, evidence.get(name), model.family.is_straight) for curve in parts
             ]
             for name, parts in model.curves(outputs).items()
         }
@@ -269,7 +265,7 @@ class Conclusions:
                     term,
                     evidence[term.name],
                     curves[term.name],
-                    ~main.kept,
+                    main,
                     model.level,
                     uses_f,
                 )

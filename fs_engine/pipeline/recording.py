@@ -17,9 +17,16 @@ from fs_engine.numerics.arrays import Floats, Ints, number, series
 from fs_engine.numerics.sampling import some_of
 from fs_engine.numerics.student import t_bound
 from fs_engine.outliers.envelopes import truncation_factor
-from fs_engine.outliers.screening import Screening, plain_residual
+from fs_engine.outliers.screening import RemoteGroup, Screening, plain_residual
 from fs_engine.result.base import Series
-from fs_engine.result.search import DeletionSeries, Outliers, RowTable, Steps, Trajectories
+from fs_engine.result.search import (
+    DeletionSeries,
+    Outliers,
+    RemoteRows,
+    RowTable,
+    Steps,
+    Trajectories,
+)
 from fs_engine.search.consensus import median_curve
 from fs_engine.search.steps import stored_steps, trajectory_steps
 
@@ -109,6 +116,20 @@ def outliers_record(design: Design, search: Search) -> Outliers:
     )
 
 
+def remote_record(design: Design, group: RemoteGroup) -> RemoteRows:
+    positions, written = design.in_file_order(group.rows), design.as_written
+    [column] = next(term.columns for term in design.terms if term.name == group.term)
+    values, others = written.X[positions, column], np.delete(written.X[:, column], positions)
+    return RemoteRows(
+        predictor=group.term,
+        rows=design.rows[positions].tolist(),
+        ids=design.ids_at(positions),
+        times=design.times_at(positions),
+        below=others.min() if values.min() < others.min() else None,
+        above=others.max() if values.max() > others.max() else None,
+    )
+
+
 def _repeated_ids(design: Design, positions: Ints) -> list[str]:
     if design.ids is None or not len(positions):
         return []
@@ -147,7 +168,8 @@ def row_table(design: Design, entry_step: Ints, screening: Screening, positions:
         time=design.times_at(positions),
         entry_step=entry_step[positions].tolist(),
         residual=series(plain_residual(design.sample, screening)[positions]),
-        outlier=(~screening.kept[positions]).tolist(),
+        outlier=np.isin(positions, screening.outliers).tolist(),
+        remote=np.isin(positions, screening.remote).tolist(),
     )
 
 

@@ -12,13 +12,13 @@ from fs_engine.design.matrix import Design
 from fs_engine.design.response import check_rows_kept
 from fs_engine.design.sample import Term
 from fs_engine.families.base import Family
-from fs_engine.families.searching import run_search, with_error_shape
+from fs_engine.families.searching import run_search, with_error_shape, with_remote_rows
 from fs_engine.findings.accuracy import Validation
 from fs_engine.fits.learner import LearnerFit
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import Ints, StoredFloats, StoredInts
-from fs_engine.numerics.progress import Progress, stages_of
+from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.numerics.sampling import seed_for
 from fs_engine.outliers.screening import Screening
 from fs_engine.pipeline.costs import Cost, cost_of
@@ -26,6 +26,7 @@ from fs_engine.pipeline.parts import Outputs, Part, part
 from fs_engine.pipeline.recording import (
     deletion_record,
     outliers_record,
+    remote_record,
     row_table,
     steps_record,
     trajectories_record,
@@ -84,6 +85,11 @@ class ModelSearches:
     def covariance(self) -> Covariance:
         return Covariance.robust(self.design.sample)
 
+    @property
+    def _curve_covariance(self) -> Covariance | None:
+        """The usual test's, where that is not the classical one, which every curve has."""
+        return self.covariance if self.covariance.usual is self.covariance else None
+
     @cached_property
     def main(self) -> Part[MainSearch]:
         starts = self.family.starts(self.start, len(self.design.y))
@@ -113,7 +119,7 @@ class ModelSearches:
 
     def added(self, term: Term, outputs: Outputs) -> Added:
         """`outputs` holds those of `predictions_of` the term."""
-        added = Added.of(self.design.sample.X[:, term.columns], self.covariance)
+        added = Added.of(self.design.sample.X[:, term.columns], self._curve_covariance)
         if term.name not in self.predictions:
             return added
         known = outputs.of(self.predictions[term.name])
@@ -173,6 +179,7 @@ class ModelSearches:
             steps=main.steps,
             deletion_t={name: deletion_record(t, self.level) for name, t in curves.items()},
             outliers=main.outliers,
+            remote=[remote_record(design, group) for group in main.screening.remote_groups],
             regression=regression,
             trajectories=main.trajectories,
             rows=rows(design.in_file_order(np.arange(len(design.y)))),
@@ -182,10 +189,26 @@ class ModelSearches:
     def _main(self, starts: list[Start], progress: Progress) -> MainSearch:
         family, design, spec = self.family, self.design, self.spec
         search = run_search(
-            family, design.sample, starts, spec.test_from, spec.seed, progress, spec.errors
+            family,
+            design.sample,
+            starts,
+            spec.test_from,
+            spec.seed,
+            share_of(progress, 0.0, 0.8),
+            spec.errors,
         )
         if family.distribution.is_normal:
             check_rows_kept(design.X, design.y, search.outliers, design.response)
+        search = with_remote_rows(
+            family,
+            design.sample,
+            design.terms,
+            search,
+            1 - self.level,
+            spec.seed,
+            share_of(progress, 0.8, 1.0),
+            spec.errors,
+        )
         screening = with_error_shape(design.sample, search.screening)
         search = replace(search, screening=family.as_reported(design.sample, screening))
         return MainSearch(
@@ -223,10 +246,8 @@ class ModelSearches:
 
     def _blind(self, progress: Progress) -> Curves:
         sample, terms = self.design.sample, self.design.terms
-        covariance = self.covariance.needed(self.family.distribution.has_unit_dispersion(sample))
-        is_classical = covariance.kind == "classical"
         curves = self.family.blind_deletion_searches(
-            sample, terms, None if is_classical else covariance, self.spec.seed, progress
+            sample, terms, self._curve_covariance, self.spec.seed, progress
         )
         return Curves(
             of={

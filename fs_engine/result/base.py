@@ -10,8 +10,9 @@ from fs_engine.text import PlainText
 Series = list[float | None]
 """A column of numbers. An undefined number is null."""
 
-CovarianceKind = Literal["classical", "hc3", "hac", "cluster", "two_way"]
-"""How a standard error was estimated. `two_way` is by cluster and by time."""
+CovarianceKind = Literal["classical", "hc2", "hc3", "hac", "cluster", "cr2", "two_way"]
+"""How a standard error was estimated. `two_way` is by cluster and by time. `hc2` and `cr2` are
+the strict test's, by row and by cluster. Only results of 0.2.0 have `hc3`."""
 
 _LONGEST_REPR = 160  # Characters of one field: two lines of a terminal.
 

@@ -8,7 +8,7 @@ from fs_engine.result import ModelResult, Result
 from fs_engine.result.findings import PredictorFinding, Score
 from fs_engine.result.overturn import Overturn
 
-FRAGILE = ("sign_change", "outlier_driven", "masked")
+FRAGILE = ("sign_change", "outlier_driven", "masked", "size_change")
 """The verdicts that rest on outlying rows."""
 LINK_BOUND = 2.576  # Beyond this t the link is rejected: the normal's two-sided 99% point.
 

@@ -14,7 +14,13 @@ from fs_engine.spec.findings import Sign
 MAX_LISTED_ROWS = 100  # Of lists that only illustrate: more than a reader would look up.
 
 Verdict = Literal[
-    "stable", "not_significant", "outlier_driven", "masked", "sign_change", "inconclusive"
+    "stable",
+    "not_significant",
+    "outlier_driven",
+    "masked",
+    "sign_change",
+    "size_change",
+    "inconclusive",
 ]
 Outcome = Literal["pass", "fail", "inconclusive"]
 
@@ -28,6 +34,9 @@ class EffectTest(Record):
 
     rows: int
     """How many."""
+    estimate: float | None = None
+    """The coefficient, for a term that has one. In a network or an estimator, the slope of a line
+    added to the model without the term; in a fixed model, the slope that it misses."""
     t: float | None
     """Null for a category of three levels or more, or an exact fit."""
     f: float | None
@@ -65,13 +74,13 @@ class PredictorFinding(Record):
     """The terms that contain this one. A linear model then tests its average effect. A network
     or an estimator tests it against the model that lacks those terms too."""
     rows: list[int] = []
-    """For `outlier_driven`, `masked` and `sign_change`: the outliers that change the conclusion,
-    the most influential first."""
+    """For a fragile verdict: the rows set aside that change the conclusion, the most influential
+    first. With these alone left out, the test on all rows agrees with `without_outliers`."""
     ids: list[str | None] | None = None
     row_count: int = 0
     """How many such rows there are."""
     remote_count: int = 0
-    """Rows that the main search kept because the fit bends to them, and that are set aside too."""
+    """How many remote rows are set aside with the outliers."""
     explained_by_others: float | None = None
     """The share of its variance, on the rows kept, that the other predictors explain."""
     significant_from: int | None = None
@@ -81,6 +90,9 @@ class PredictorFinding(Record):
     jumps: list[Jump] = []
     """The 10 largest, in the order of the search."""
     without_outliers: EffectTest | None = None
+    """The usual test on the rows kept: without the outliers and the remote rows."""
+    strict: EffectTest | None = None
+    """The strict test on the same rows, which a claim must pass too."""
     all_rows: EffectTest | None = None
     filtered: EffectTest | None = None
     """Where the errors are persistent: the test once they are filtered, which must agree."""
@@ -228,7 +240,7 @@ class Score(Record):
     stable: int | None
     """How many predictors are `stable`."""
     fragile: int | None
-    """How many are `outlier_driven`, `masked` or `sign_change`."""
+    """How many are `outlier_driven`, `masked`, `sign_change` or `size_change`."""
     prediction_shift: float | None
     """How far the outliers move the predictions for the other rows, in units of their RMSE."""
 

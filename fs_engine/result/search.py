@@ -91,7 +91,7 @@ class Outliers(Record):
     repeated_ids: list[str] = []
     """Those of `ids` that more than one of the rows used has, as in a panel."""
     residuals: Series = []
-    """Each row's residual from the fit without the outliers, in units of `scale`."""
+    """Each row's residual from the fit to the rows kept, in units of `scale`."""
     outcome: Literal["none", "outliers", "exact_fit"]
     """`exact_fit`: the other rows lie on the fit exactly, so there is no scale to test against."""
     signal_step: int | None
@@ -114,6 +114,31 @@ class Outliers(Record):
         return sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
 
 
+class RemoteRows(Record):
+    """Rows at one end of a predictor, which bend the fit to themselves. They may be sound."""
+
+    predictor: str
+    rows: list[int]
+    """All the rows of that region, in the file's order. An earlier group may have some too."""
+    ids: list[str | None] | None = None
+    times: list[str] | None = None
+    below: float | None
+    """The predictor's least value on the other rows, if any of these lie below it."""
+    above: float | None
+    """Its greatest, if any lie above."""
+
+
+class StrictTest(Record):
+    """HC2, or CR2 with clusters, on Bell and McCaffrey's degrees of freedom. In time order it is
+    the usual test, where that has the wider interval."""
+
+    standard_error: float | None
+    t: float | None
+    p: float | None
+    df: float | None
+    covariance: CovarianceKind
+
+
 class CoefficientEstimate(Record):
     coefficient: float | None
     standard_error: float | None
@@ -126,6 +151,8 @@ class CoefficientEstimate(Record):
     """Of this standard error. A HAC one gives way to the classical where that is larger."""
     df: float | None = None
     """Of `t`."""
+    strict: StrictTest | None = None
+    """The fields above are of the usual test."""
 
 
 class RegressionTable(Record):
@@ -155,7 +182,7 @@ class Regression(Record):
     without_outliers: RegressionTable
     """Also without `remote_rows`."""
     remote_rows: list[int] = []
-    """Rows that the main search kept because the fit bends to them, and that decide a verdict."""
+    """Those of all the model's `remote` groups."""
 
 
 class Trajectories(Record):
@@ -180,8 +207,9 @@ class RowTable(Record):
     entry_step: list[int]
     """The subset size at which the row entered for the last time."""
     residual: Series
-    """From the fit without the outliers, in the response's units."""
+    """From the fit without the outliers and the remote rows, in the response's units."""
     outlier: list[bool]
+    remote: list[bool] | None = None
 
 
 class SearchResult(Record):
@@ -197,6 +225,8 @@ class SearchResult(Record):
     deletion_t: dict[str, DeletionSeries]
     """By predictor."""
     outliers: Outliers
+    remote: list[RemoteRows] = []
+    """They are set aside with the outliers, behind every figure that is "without outliers"."""
     regression: Regression | None = None
     """For a model with coefficients."""
     trajectories: Trajectories

@@ -58,6 +58,8 @@ class GeneralisedFamily(Family):
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
     ) -> Candidates:
         """A learner extrapolates poorly, so it is refitted to all unflagged rows to judge again."""
+        if self.distribution.is_bounded(sample):
+            return Candidates.none(len(sample))
         fit, surrogate = self._learner(sample, seed), Surrogate(self.distribution, sample)
         if np.isnan(trace.mdr).all():  # A grid of steps has lost the blind order's detail.
             trace = self._linear.search(sample, Start(), seed, share_of(progress, 0.0, 0.0))
@@ -66,8 +68,6 @@ class GeneralisedFamily(Family):
         for stage in stages_of(progress, 2):
             predicted = fit.on(rows).out_of_fold(share_of(stage, 0.0, 0.6))
             stand_in = surrogate.sample(rows, predicted, share_of(stage, 0.6, 0.7))
-            if self.distribution.is_share and not sample.has_trials:
-                stand_in = surrogate.with_bends_as_offset(stand_in)
             candidates = self._linear.screen(
                 stand_in, trace, test_from, seed, share_of(stage, 0.7, 1.0)
             )

@@ -65,21 +65,9 @@ class Surrogate:
             stage(1.0)
         return replace(sample, X=np.column_stack([sample.X, *chosen]))
 
-    def with_bends_as_offset(self, chosen: Sample) -> Sample:
-        """A few events cannot outweigh a degree of freedom for each curve.
-
-        The curves are fitted to all rows, since an error in their tails would pass for a group.
-        """
-        sample, k = self._sample, self._sample.X.shape[1]
-        fit = Fitter(self._distribution, chosen).fit(~self._wild, tolerance=CLOSE_FIT)
-        curves = chosen.X[:, k:] @ fit.coefficients[1 + k :]
-        return replace(sample, offset=curves + sample.row_offsets)
-
     def beyond_doubt(self, suspects: Candidates) -> Candidates:
         """Less the single rows that any of the curves could explain, as at the predictors' edge."""
-        certain = suspects.flagged & (
-            self._wild | (False if suspects.certain is None else suspects.certain)
-        )
+        certain = suspects.flagged & self._wild
         if np.array_equal(certain, suspects.flagged):
             return suspects
         kept, sample = ~suspects.flagged, self._sample

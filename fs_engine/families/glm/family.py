@@ -7,7 +7,6 @@ import numpy as np
 
 from fs_engine.design.sample import Sample, Term
 from fs_engine.families.glm.curves import score_curve, trace_from, wald_curves
-from fs_engine.families.glm.groups import Group, remote_group
 from fs_engine.families.glm.search import GlmSearch
 from fs_engine.families.glm.separation import check_separation
 from fs_engine.families.glm.single_rows import SingleRows
@@ -19,7 +18,6 @@ from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import Floats, Ints, mask_of
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
-from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.outliers.law import Candidates
 from fs_engine.search.blind import blind_order
@@ -60,39 +58,17 @@ class GlmFamily(ParametricFamily):
     def screen(
         self, sample: Sample, trace: Trace, test_from: int | None, seed: int, progress: Progress
     ) -> Candidates:
-        n, is_blind = len(sample), bool(np.isnan(trace.mdr).all())
-        rows = SingleRows(self.distribution, sample)
-        flagged, law_sample = np.zeros(n, np.bool_), None
-        if self._is_unbounded(sample):
-            kept = (
-                rows.trimmed()
-                if is_blind
-                else trace.moves.subset(max(int(_FIRST_FIT_SHARE * n), int(trace.m[0])), n)
-            )
-            flagged = rows.outliers(kept, share_of(progress, 0.0, 0.4))
-            law_sample = replace(sample, y=np.random.default_rng(0).normal(size=n), weights=None)
-        group, wild = Group(np.zeros(n, np.bool_)), is_wild(sample.X)
-        if is_blind:
-            order = np.append(trace.moves.start, trace.moves.row)
-            group = remote_group(
-                self.distribution,
-                sample,
-                order[~(flagged | wild)[order]],
-                share_of(progress, 0.4, 1.0),
-            )
-        # A wild cell sends the mean to the end of its range, where agreeing with it proves nothing.
-        certain = group.flagged | wild
+        if self.distribution.is_bounded(sample):
+            return Candidates.none(len(sample))
+        n, rows = len(sample), SingleRows(self.distribution, sample)
+        if np.isnan(trace.mdr).all():  # The order is blind.
+            kept = rows.trimmed()
+        else:
+            kept = trace.moves.subset(max(int(_FIRST_FIT_SHARE * n), int(trace.m[0])), n)
+        law_sample = replace(sample, y=np.random.default_rng(0).normal(size=n), weights=None)
         return Candidates(
-            flagged | certain,
-            rows.fit.normal_residuals,
-            group.signal_step,
-            certain=certain,
-            law_sample=law_sample,
+            rows.outliers(kept, progress), rows.fit.normal_residuals, law_sample=law_sample
         )
-
-    def _is_unbounded(self, sample: Sample) -> bool:
-        """Whether a single row can be too far out."""
-        return sample.has_trials or not self.distribution.is_share
 
     def _run(
         self, sample: Sample, added: Floats | None, start: Start, seed: int, progress: Progress
@@ -100,7 +76,8 @@ class GlmFamily(ParametricFamily):
         n, p, is_blind = len(sample), sample.X.shape[1] + 1, self.orders_blindly(sample, start)
         given, late = mask_of(start.rows or [], n), np.zeros(n, np.bool_)
         if is_blind:
-            if self._is_unbounded(sample):  # An enormous value would pull every fit that it is in.
+            # An enormous value would pull every fit that it is in.
+            if not self.distribution.is_bounded(sample):
                 rows = SingleRows(self.distribution, sample)
                 late = rows.outliers(rows.trimmed(), share_of(progress, 0.0, 0.2))
             order, first = blind_order(sample.X, 0), max(n // 2, p + 1, int(given.sum()))

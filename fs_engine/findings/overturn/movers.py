@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fs_engine.findings.overturn.exchange import state_of, steepest
-from fs_engine.findings.overturn.problems import changes, largest, of_rows
+from fs_engine.findings.overturn.problems import changes, of_rows
 from fs_engine.findings.overturn.search import FEW_ROWS, Removed, Target
-from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.arrays import Floats, Ints, largest
 
 _HANDFUL = 5  # As many rows as a reader will look up one by one.
 _ROWS_A_MOVER = 25  # In clean data, a larger share of the rows often moves it as far.

@@ -23,13 +23,6 @@ def changes(at: Coefficient) -> Floats:
     )
 
 
-def largest(values: Floats, count: int) -> Ints:
-    """The positions of so many of the largest values, in no order."""
-    if count >= len(values):
-        return np.arange(len(values))
-    return np.argpartition(-values, count)[:count]
-
-
 def of_rows(at: Coefficient, rows: Ints, sign: float, critical: float) -> Exchange:
     """With these candidates. A robust variance is imitated, and exact only where it begins."""
     fit, form = at.fit, ESTIMATED_SCALE

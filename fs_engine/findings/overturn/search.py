@@ -9,10 +9,10 @@ import numpy as np
 
 from fs_engine.findings.overturn.clean import ErrorSizes, clean_count
 from fs_engine.findings.overturn.exchange import ALONE, Exchange, fewest, follow, state_of
-from fs_engine.findings.overturn.problems import changes, largest, of_groups, of_rows
+from fs_engine.findings.overturn.problems import changes, of_groups, of_rows
 from fs_engine.fits.parametric import Coefficient, ParametricFit
 from fs_engine.inference.covariance import Covariance
-from fs_engine.numerics.arrays import Floats, Ints, mask_of
+from fs_engine.numerics.arrays import Floats, Ints, largest, mask_of
 from fs_engine.numerics.progress import Progress
 
 SIGN = 1.0
@@ -117,7 +117,7 @@ class Target:
     def clean_count(self, alpha: float) -> int | None:
         whole, errors = self.whole, ErrorSizes.of(self.whole.fit)
         # Dependence widens the error but not a row's pull, so each unit of t takes more rows.
-        is_dependent = whole.adjustment.kind not in ("classical", "hc3")
+        is_dependent = whole.adjustment.kind != "classical"
         plain_error = float(np.linalg.norm(changes(whole))) * whole.unit if is_dependent else 0.0
         widening = max(whole.error / plain_error, 1.0) if plain_error else 1.0
         t, critical = widening * whole.t, widening * whole.critical(alpha)

@@ -19,6 +19,7 @@ _ACTIONS = {
     "outlier_driven": "do not rely on the effect",
     "masked": "do not drop the predictor",
     "sign_change": "do not rely on the sign",
+    "size_change": "do not rely on its size",
     RESTS_ON_FEW: "do not rely on its test",
     MOVED_BY_FEW: "quote the estimate with and without them",
 }

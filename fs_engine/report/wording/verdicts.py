@@ -127,6 +127,8 @@ def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
             return f"is significant only because of {outliers} {figures}"
         case "masked":
             return f"has {effect} that is hidden by {outliers} {figures}"
+        case "size_change":
+            return f"has {effect} whose size is changed by {outliers} {figures}"
         case "sign_change":
             return f"has {effect} that is reversed by {outliers} {figures}"
     if whole.significant or clean.significant:

@@ -1,0 +1,245 @@
+"""Rows at one end of a predictor that bend its coefficient to themselves.
+
+A unit slip, a default value or a flipped sign puts a batch of rows there. The fit follows them, so
+no residual gives them away. But the order of a predictor owes nothing to the response, so a cut in
+it has a simple test under any likelihood, and picks no row for its outcome.
+"""
+
+from collections.abc import Iterator, Set
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from fs_engine.design.sample import Term
+from fs_engine.fits.parametric import Coefficient, ParametricFit
+from fs_engine.inference.covariance import Covariance
+from fs_engine.inference.serial import autocorrelation
+from fs_engine.inference.verdicts import MATERIAL_FACTOR, differ_by
+from fs_engine.numerics.arrays import Floats, Ints, mask_of
+from fs_engine.numerics.compiled import summing_kernel
+from fs_engine.numerics.student import t_chance
+from fs_engine.numerics.vectors import add_multiple, dot
+
+_FALSE_ALARMS = 0.01  # Over all the cuts of all the predictors.
+_MOST_SHARE = 0.1  # Of the rows. More are a stretch of the relation, unless a gap sets them apart.
+_CUTS_A_PREDICTOR = 30  # Neighbouring cuts are alike, so each of three orders counts as about ten.
+_APART = 2.0  # Times the others' range. A narrower gap is common between a few rounded values.
+_FAR = 10.0  # Times the others' range. Even a lognormal of sigma 2 has such a row once in 100.
+_BAND_RATIO = (
+    3  # A few extreme rows can rule the rough fit, so cuts this much larger are tried too.
+)
+_CANCELLED = 1e-12  # Of a sum of squares. What a subtraction leaves below this is rounding.
+
+
+class Cut(NamedTuple):
+    term: Term
+    rows: Ints
+    """Of those fitted, the furthest out first."""
+    order: Floats
+    """Of every row. The cut removes the largest."""
+    ends: tuple[str, ...]
+    level: float
+    """Its part of the false alarms."""
+    evidence: float
+    """The two-piece fit's gain, as a chi-squared, less what the level asks of it."""
+    is_apart: bool = False
+    """Whether a wide gap parts the rows from the others."""
+
+    @property
+    def region(self) -> Ints:
+        """With the rows that the fit had already left out."""
+        return np.flatnonzero(self.order >= self.order[self.rows[-1]])
+
+    @property
+    def rank(self) -> tuple[bool, bool, float]:
+        """What looks like an error of the data comes before what looks like a curve."""
+        return self.is_apart, self.level >= _FALSE_ALARMS, self.evidence
+
+
+def promising_cuts(
+    fit: ParametricFit, term: Term, terms_tried: int, already_cut: Set[str]
+) -> Iterator[Cut]:
+    """In each order and band of sizes, the best fit among the cuts that move the coefficient.
+
+    The orders are from the top, from the bottom and by distance from the median.
+    """
+    whole = fit.coefficient(int(fit.places(term)[0]), Covariance())
+    if whole is None or fit.is_exact:
+        return
+    values, fitted = fit.sample.X[:, term.columns[0]], np.flatnonzero(fit.rows)
+    rising, squares = np.sort(values[fitted]), fit.working.scale() ** 2 * fit.residual_df
+    distance = np.abs(values - (rising[len(rising) // 2] + rising[~(len(rising) // 2)]) / 2)
+    orders = {("top",): values, ("bottom",): -values, ("top", "bottom"): distance}
+    for ends, order in orders.items():
+        ordered = np.sort(order[fitted])
+        levels, apart = _levels(ordered, terms_tried, len(ends))
+        if not len(levels) or already_cut & set(ends):
+            continue
+        rows = fitted[order[fitted] > ordered[-len(levels) - 1]]
+        rows = rows[np.argsort(-order[rows], kind="stable")]
+        if apart:
+            yield Cut(term, rows[:apart], order, ends, float(levels[apart - 1]), apart, True)
+        gain, change = _two_piece_fits(
+            np.ascontiguousarray(fit.basis_of(rows).T),
+            fit.working.columns.values[: len(fit.distribution.intercepts), rows].sum(axis=0),
+            values[rows] - values[rows[0]],
+            fit.working_residual[rows],
+            whole.direction,
+        )
+        gain *= fit.residual_df / (squares - gain).clip(_CANCELLED * squares)
+        cost = -2 * np.log(levels.clip(1e-300))
+        # This rough fit only chooses what to test, so it need go only half way to each bar.
+        moves = differ_by(
+            MATERIAL_FACTOR**0.5, whole.estimate + whole.unit * change, whole.estimate
+        )
+        evidence = np.where(moves & (gain > cost / 2) & (levels > 0), gain - cost, -np.inf)
+        sizes = np.flatnonzero(evidence > -np.inf)
+        bands = (np.log(len(rows) / (sizes + 1)) // np.log(_BAND_RATIO)).astype(np.int64)
+        for band in np.unique(bands):
+            last = sizes[bands == band][evidence[sizes[bands == band]].argmax()]
+            yield Cut(
+                term, rows[: last + 1], order, ends, float(levels[last]), float(evidence[last])
+            )
+
+
+def _levels(rising: Floats, terms_tried: int, sides: int) -> tuple[Floats, int]:
+    """Of the cuts that remove the last 1, 2, ... rows. 0 where there is none, as inside a tie.
+
+    Bonferroni's rule may favour cuts by anything but the response, and rows far beyond the others
+    are no lucky choice. If the middle one lies as far beyond as the others' whole range, a plain
+    test will do. At three times that, as with a slip of units, hardly any test is needed.
+    """
+    gap, reach = _distances(rising, sides)
+    count = np.arange(1, len(gap) + 1)
+    apart = int(np.max(count * (gap > _APART), initial=0))
+    is_tried = ((count <= _most_rows(len(rising))) | (count == apart)) & (gap > 0)
+    share = np.maximum(reach.clip(max=_FAR) ** 4, 1 / (_CUTS_A_PREDICTOR * terms_tried))
+    return np.trim_zeros((_FALSE_ALARMS * share).clip(max=1) * is_tried, "b"), apart
+
+
+def far_rows(values: Floats) -> Ints:
+    """Those so far out that no fit to the others says anything of them. They need no test."""
+    rising, is_far = np.sort(values), np.zeros(len(values), np.bool_)
+    for sign in (1, -1):
+        ordered = sign * rising[::sign]
+        gap, reach = (of_cuts[: _most_rows(len(values))] for of_cuts in _distances(ordered, 1))
+        if len(counts := np.flatnonzero((reach > _FAR) & (gap > 0)) + 1):
+            # The last that is itself so wide, or else the widest.
+            widths = gap[counts - 1].clip(max=_FAR)
+            is_far |= sign * values >= ordered[-counts[widths == widths.max()][-1]]
+    return np.flatnonzero(is_far)
+
+
+def _distances(rising: Floats, sides: int) -> tuple[Floats, Floats]:
+    """From the last row kept to the nearest and to the middle one of the last 1, 2, ... rows.
+
+    The unit is the range of the rows kept. Where those are all one value, both are 0.
+    """
+    count = np.arange(1, (len(rising) + 1) // 2)
+    last_kept = rising[-count - 1]
+    span = np.where(last_kept > rising[0], sides * (last_kept - rising[0]), np.inf)
+    return (rising[-count] - last_kept) / span, (rising[-(count // 2) - 1] - last_kept) / span
+
+
+def _most_rows(rows: int) -> int:
+    return max(int(_MOST_SHARE * rows), 1)
+
+
+@summing_kernel
+def _two_piece_fits(
+    basis: Floats, roots: Floats, values: Floats, residual: Floats, direction: Floats
+) -> Floats:
+    """When the first 1, 2, ... rows get an intercept and a slope of their own: the fall in the
+    residual sum of squares, and the change along `direction` in the others' coefficients.
+
+    The two added columns are swept out in turn, from running sums of their cross-products.
+    """
+    fits, spanned = np.zeros((2, len(roots))), np.zeros((2, basis.shape[1]))
+    ones = cross = squares = with_ones = with_values = 0.0
+    for i in range(len(roots)):
+        one, value = roots[i], roots[i] * values[i]
+        add_multiple(spanned[0], one, basis[i])
+        add_multiple(spanned[1], value, basis[i])
+        ones, cross, squares = ones + one * one, cross + one * value, squares + value * value
+        with_ones, with_values = with_ones + one * residual[i], with_values + value * residual[i]
+        pivot = max(ones - dot(spanned[0], spanned[0]), _CANCELLED * ones) + 1e-300
+        link = (cross - dot(spanned[0], spanned[1])) / pivot
+        left = max(
+            squares - dot(spanned[1], spanned[1]) - link * link * pivot, _CANCELLED * squares
+        )
+        slope = (with_values - link * with_ones) / left if left > 0 else 0.0
+        intercept = with_ones / pivot - link * slope
+        fits[0, i] = intercept * with_ones + slope * with_values
+        fits[1, i] = -intercept * dot(spanned[0], direction) - slope * dot(spanned[1], direction)
+    return fits
+
+
+def two_piece_loss(
+    cut: Cut, whole: Coefficient, without: Coefficient, alpha: float
+) -> float | None:
+    """The deviance once the cut's rows have a line of their own, or None if they need none.
+
+    The coefficients are with and without those rows, under the usual covariance.
+    """
+    fit, values = without.fit, without.fit.sample.X[:, cut.term.columns[0]]
+    is_cut = mask_of(cut.rows, len(values))
+    columns = [is_cut, is_cut * (values - values[cut.rows[0]])][
+        : 1 + bool(np.ptp(values[cut.rows]))
+    ]
+    two_piece = fit.of_sample(replace(fit.sample, X=np.column_stack([fit.sample.X, *columns])))
+    two_piece = two_piece.on(whole.fit.rows)
+    loss = _deviance(two_piece)
+    # Far rows are excused a test only if the others show an effect of their own.
+    level = cut.level if without.p < alpha else min(cut.level, _FALSE_ALARMS)
+    if level == 1 or fit.is_exact:
+        return loss
+    gain = _deviance(whole.fit) - loss
+    return (
+        loss
+        if _p(cut, whole, without, _scales(cut, fit, two_piece), gain, len(columns)) < level
+        else None
+    )
+
+
+def _deviance(fit: ParametricFit) -> float:
+    return float(np.sum(fit.residuals().values[fit.rows] ** 2))
+
+
+def _p(
+    cut: Cut, whole: Coefficient, without: Coefficient, scales: Floats, gain: float, columns: int
+) -> float:
+    """Of the test that the cut's rows follow the others' fit. `gain` is the two-piece fit's."""
+    fit, df, inflation = without.fit, without.adjustment.df, max(without.adjustment.inflation, 1.0)
+    if without.covariance.is_serial:  # An end of a trend is a spell, in which errors can wander.
+        persistence = max(autocorrelation(fit.working_residual[fit.rows]), 0.0)
+        inflation = max(inflation, (1 + persistence) / (1 - persistence))
+    if not fit.is_linear:  # The likelihood ratio, since a few such residuals are far from normal.
+        return float(
+            special.fdtrc(columns, df, max(gain, 0.0) / columns / np.mean(scales**2) / inflation)
+        )
+    # A sum of the rows' residuals, each weighted by its pull over its variance. The others' fit is
+    # a weighted sum of their responses, and so adds its own error.
+    shares, kept = whole.pull[cut.rows] * (scales.min() / scales) ** 2, fit.rows
+    weights = (fit.basis[:, cut.rows] @ shares) @ fit.basis.compress(kept, axis=1)
+    left_out = fit.working_residual[kept] / np.maximum(1 - fit.leverage[kept], _CANCELLED)
+    of_others = max(np.linalg.norm(weights * sizes) for sizes in (fit.working.scale(), left_out))
+    error = np.hypot(of_others, np.linalg.norm(shares * scales)) * np.sqrt(inflation)
+    return float(t_chance(shares @ fit.working_residual[cut.rows] / error, df))
+
+
+def _scales(cut: Cut, others: ParametricFit, two_piece: ParametricFit) -> Floats:
+    """Of the errors of the cut's rows: the largest of the others' scale, these rows' scatter about
+    their own line, and the others' spread carried on along the order, at its steepest likely rate.
+    """
+    if others.has_known_scale(Covariance()):
+        return np.ones(len(cut.rows))
+    scale, kept = others.working.scale(), others.rows
+    scatter = np.linalg.norm(two_piece.working_residual[cut.rows]) / np.sqrt(
+        max(len(cut.rows) - 2, 1)
+    )
+    along, sizes = cut.order - cut.order[kept].mean(), np.abs(others.working_residual[kept])
+    length = np.linalg.norm(along[kept])
+    growth = (along[kept] @ sizes / length + sizes.std()) / length / sizes.mean()
+    return np.asarray(np.maximum(max(scale, scatter), scale * (1 + growth * along[cut.rows])))
