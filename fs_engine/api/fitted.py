@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fs_engine.api.predicting import Predictions, predictions_of
+from fs_engine.api.predicting import Predictions, columns_read, predictions_of
 from fs_engine.design import Design, build_design
 from fs_engine.design.outcome import as_text, is_same_value
 from fs_engine.errors import InputError
@@ -38,7 +38,7 @@ def with_fitted_models(
     table = as_table(data)
     if not isinstance(spec, Mapping) or not isinstance(spec.get("models"), list | tuple):
         return table, spec
-    entries, predicted, kinds = [], dict[str, Predictions](), []
+    entries, predicted, kinds, models = [], dict[str, Predictions](), [], []
     for index, entry in enumerate(spec["models"]):
         fields = dict(entry) if isinstance(entry, Mapping) else {"model": entry}
         if not hasattr(fitted := fields.pop("model", None), "predict"):
@@ -46,6 +46,7 @@ def with_fitted_models(
             continue
         name = f"prediction of model {index}"
         predicted[name] = predictions_of(fitted, data, spec)
+        models.append(fitted)
         kinds.append(kind := predicted[name].kind)
         label = kind if kinds.count(kind) == 1 else f"{kind} {kinds.count(kind)}"
         entries.append({"kind": "fixed", "name": label, **fields, "prediction": name})
@@ -54,6 +55,9 @@ def with_fitted_models(
     asked = parse_spec({**spec, "models": entries})
     columns = [pl.Series(name, predicted[name].values, nan_to_null=True) for name in predicted]
     design = build_design(table.with_columns(columns), asked)
+    if design.unquoted:
+        read = [columns_read(model, data, spec, design.unquoted) for model in models]
+        asked = asked.model_copy(update={"describe_by": sorted({*asked.describe_by}.union(*read))})
     # A classifier gives the chance of either value, so the other models decide the event.
     of_classes = {name for name in predicted if predicted[name].chance_of is not None}
     if of_classes:

@@ -5,7 +5,7 @@ that, so it never sees the reader's columns.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -17,9 +17,11 @@ from fs_engine.design.roles import find_column
 from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Floats
 from fs_engine.tables import Table
+from fs_engine.tables.names import matches
 from fs_engine.text import listed, quoted
 
 _OFFSETS = ("exposure", "offset")
+_ROWS_TRIED = 1_000  # Enough to hold a rare level, and few enough to predict once a column.
 
 
 class Predictions(NamedTuple):
@@ -42,6 +44,26 @@ def predictions_of(fitted: Any, data: Any, spec: Mapping[str, Any]) -> Predictio
         raise InputError(
             f"{type(fitted).__name__} cannot predict these rows: {error}", "models"
         ) from error
+
+
+def columns_read(fitted: Any, data: Any, spec: Mapping[str, Any], among: Set[str]) -> list[str]:
+    """Those whose values move its predictions: a pipeline may be given columns that it drops."""
+    frame: Any = data if isinstance(data, pl.DataFrame) else _as_pandas(data).rename(columns=str)
+    frame = frame[:: 1 + len(frame) // _ROWS_TRIED]
+
+    def predicted(turned: list[str]) -> Floats:
+        if isinstance(frame, pl.DataFrame):
+            return predictions_of(fitted, frame.with_columns(pl.col(turned).reverse()), spec).values
+        changed = frame.assign(**{name: frame[name].array[::-1] for name in turned})
+        return predictions_of(fitted, changed, spec).values
+
+    as_given = predicted([])
+    return [
+        name
+        for name in sorted(among)
+        if (columns := matches(name, list(frame.columns)))
+        and not np.allclose(predicted(columns), as_given, rtol=1e-9, atol=0, equal_nan=True)
+    ]
 
 
 def _as_pandas(data: Any) -> Any:

@@ -39,7 +39,7 @@ def row_charts(result: Result, model: ModelResult, focus: Focus) -> Iterator[tup
     if result.provenance.spec.exposure:
         caption += " The response is not divided by its exposure."
     title = "The response against each predictor"
-    if result.data.predictors:
+    if result.data.predictors != result.data.unquoted:
         yield "scatter", Chart(title, caption, partial(_scatter, result, model, focus))
     if result.points.time:
         caption = f"The response, and then the numeric predictors. {_OUTLIERS}"

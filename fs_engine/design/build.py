@@ -16,7 +16,13 @@ from fs_engine.design.outcome import outcome_of, percentage_notes
 from fs_engine.design.outline import Shape
 from fs_engine.design.response import pile_notes
 from fs_engine.design.roles import assign_roles
-from fs_engine.design.spare import checked_columns, spare_predictors, without_gaps
+from fs_engine.design.spare import (
+    checked_columns,
+    spare_predictors,
+    unquoted_predictors,
+    without_gaps,
+    without_labels,
+)
 from fs_engine.design.training import Training, without_left_out
 from fs_engine.design.variables import (
     id_values,
@@ -81,6 +87,7 @@ def _build(
     ]
     # A formula's columns are made from one another, and so are all in use.
     spare = spare_predictors(spec, roles.predictors if lay_out is side_by_side else [])
+    unquoted = unquoted_predictors(spec, spare)
     variables, on_gaps = without_gaps(variables, spare, training)
     times = None if roles.time is None else time_values(table, roles.time, spec.date_format)
     in_use = [("response", response), *(("predictors", values) for values, _ in variables)]
@@ -96,7 +103,7 @@ def _build(
     ]
     predictions = [number_values(table, name, "prediction") for name in roles.predictions]
     in_use += [("models", values) for values in predictions]
-    rows, dropped, notes = complete_rows(table, in_use, training.is_offered, spec, ids)
+    rows, dropped, notes = complete_rows(table, in_use, training.is_offered, spec, ids, unquoted)
     if times is not None and not (order := times.gather(rows)).is_sorted():
         rows = rows[np.argsort(order.to_physical().to_numpy(), kind="stable")]
     size = int(training.copies[rows].sum())
@@ -113,6 +120,9 @@ def _build(
         values.name: training.encode(used(values), rows) if has_levels else used(values)
         for values, has_levels in variables
     }
+    for name, source in sources.items():
+        if name in unquoted and isinstance(source, Encoding):
+            sources[name] = without_labels(source)
     weights = None if weights is None else checked_weights(used(weights))
     predictors, column_names, matrix = lay_out(sources, rows, weights)
     check_names(column_names)
@@ -150,6 +160,7 @@ def _build(
         clusters=None if clusters is None else checked_clusters(used(clusters)),
         predictions={values.name: used(values).to_numpy() for values in predictions},
         spare=spare,
+        unquoted=unquoted,
         rows_dropped=dropped,
         columns_left_out=tuple(roles.left_out),
         notes=(*table.reading.notes, *on_gaps, *notes),

@@ -17,7 +17,7 @@ SAMPLED_POINTS = 3_000
 
 def numeric_columns(design: Design) -> dict[str, Floats]:
     X, columns = design.as_written.X, {design.response: design.y}
-    for term in design.terms:
+    for term in design.quoted_terms:
         if term.levels is None and len(term.columns) == 1:
             columns[term.name] = X[:, term.columns[0]]
     others = design.other_variables.items()
@@ -31,7 +31,7 @@ def numeric_columns(design: Design) -> dict[str, Floats]:
 def categories(design: Design, positions: Ints) -> dict[str, Encoding]:
     of_terms = {
         term.name: Encoding(term.levels, design.level_codes(term, positions))
-        for term in design.terms
+        for term in design.quoted_terms
         if term.levels is not None
     }
     return of_terms | {
@@ -73,15 +73,14 @@ def describe(design: Design) -> DataReport:
         link=design.outcome.link,
         event=design.outcome.event,
         predictors=[predictor.name for predictor in design.terms],
+        unquoted=[term.name for term in design.terms if term.name in design.unquoted],
         rows_used=len(design.y),
         rows_dropped=list(design.rows_dropped),
         columns_left_out=list(design.columns_left_out),
         terms=_terms(design) if design.response_sources else {},
         response_sources=list(design.response_sources),
-        levels={
-            name: list(encoding.levels)
-            for name, encoding in categories(design, np.arange(0)).items()
-        },
+        levels={term.name: list(term.levels) for term in design.terms if term.levels}
+        | {name: list(other.levels) for name, other in categories(design, np.arange(0)).items()},
         summary={
             name: ColumnSummary(
                 mean=number(mean[i]), sd=number(sd[i]), cv=number(cv[i]), min=low[i], max=high[i]

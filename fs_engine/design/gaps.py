@@ -1,7 +1,7 @@
 """Sets aside the rows that lack a value in a column in use."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
@@ -27,6 +27,7 @@ def complete_rows(
     is_offered: Flags,
     spec: Spec,
     ids: pl.Series | None,
+    unquoted: Collection[str],
 ) -> tuple[Ints, tuple[DroppedRow, ...], list[Note]]:
     """The rows to use, those set aside, and notes on the columns, each given with its spec field.
 
@@ -40,7 +41,7 @@ def complete_rows(
     is_enough = are_named and np.count_nonzero(kept) >= _LEAST_ROWS_PER_COLUMN * len(columns)
     notes, sparse = [], []
     for (field, values), by_kind in zip(columns, gaps, strict=True):
-        remarks = table.reading.column_notes.get(values.name, [])
+        remarks = [] if values.name in unquoted else table.reading.column_notes.get(values.name, [])
         notes += [note for note in remarks if note not in notes]
         lost = sum(map(len, by_kind.values()))
         # A full cross-table is mostly zeros.

@@ -63,6 +63,12 @@ class Design:
     """A column for each fixed model: the mean that it predicts."""
     spare: frozenset[str] = frozenset()
     """The terms that no model uses, and which need not be of full rank."""
+    unquoted: frozenset[str] = frozenset()
+    """Those of them that the user never named. No value or bound of theirs may reach a result."""
+
+    @property
+    def quoted_terms(self) -> list[Term]:
+        return [term for term in self.terms if term.name not in self.unquoted]
 
     def take(self, positions: Ints) -> "Design":
         def taken(values: Any) -> Any:

@@ -1,7 +1,8 @@
 """Predictors that no model uses, because every model is fixed.
 
 Each is only tested, by itself, for what it adds to a prediction. So it must not cost the model a
-row that it has scored, nor have the data refused for what it shares with other columns.
+row that it has scored, nor have the data refused for what it shares with other columns. And a
+result travels, so it holds the values of none that the user did not name.
 """
 
 from collections.abc import Collection, Sequence
@@ -10,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from fs_engine.design.checks import check_predictors
+from fs_engine.design.levels import Encoding
 from fs_engine.design.sample import Term, columns_of
 from fs_engine.design.training import Training
 from fs_engine.numerics.arrays import Floats
@@ -33,6 +35,18 @@ def spare_predictors(spec: Spec, predictors: list[str]) -> frozenset[str]:
     names = (name.split("=") for model in fixed for name in model.coefficients or ())
     stems = {"=".join(parts[: at + 1]) for parts in names for at in range(len(parts))}
     return frozenset(predictors) - {name for stem in stems for name in matches(stem, predictors)}
+
+
+def unquoted_predictors(spec: Spec, spare: frozenset[str]) -> frozenset[str]:
+    named = [*(spec.predictors or ()), *spec.describe_by]
+    return spare - {name for asked in named for name in matches(asked, list(spare))}
+
+
+def without_labels(encoding: Encoding) -> Encoding:
+    """So that no name of a column or a contrast, and no note, can hold one."""
+    count = len(encoding.levels)
+    others = [f"(rarer level {at})" for at in range(1, count)] if count > 2 else ["(rarer level)"]
+    return Encoding(("(commonest level)", *others), encoding.codes)
 
 
 def without_gaps(

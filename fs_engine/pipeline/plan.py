@@ -191,9 +191,9 @@ def prepare(
     original, held = split(table, asked, build) if asked.holdout else (build(table, asked), None)
     filled = resolved_spec(asked, original).model_copy(update={"models": asked.named_models()})
     quotable = [find_column(name, table.frame.columns, "describe_by") for name in asked.describe_by]
-    filled = filled.model_copy(
-        update={"gate": checked_gate(filled, original), "describe_by": quotable}
-    )
+    checked = {"gate": checked_gate(filled, original), "describe_by": quotable}
+    # To list the predictors would name them, and a rerun of this spec would quote them.
+    filled = filled.model_copy(update=checked | ({"predictors": None} if original.unquoted else {}))
     design = with_scores(transformed(original, filled.transform), filled)
     held = held and with_scores(transformed(held, filled.transform, original), filled)
     start = _start_in(design, filled.start)

@@ -120,13 +120,14 @@ def remote_record(design: Design, group: RemoteGroup) -> RemoteRows:
     positions, written = design.in_file_order(group.rows), design.as_written
     [column] = next(term.columns for term in design.terms if term.name == group.term)
     values, others = written.X[positions, column], np.delete(written.X[:, column], positions)
+    is_quoted = group.term not in design.unquoted
     return RemoteRows(
         predictor=group.term,
         rows=design.rows[positions].tolist(),
         ids=design.ids_at(positions),
         times=design.times_at(positions),
-        below=others.min() if values.min() < others.min() else None,
-        above=others.max() if values.max() > others.max() else None,
+        below=others.min() if is_quoted and values.min() < others.min() else None,
+        above=others.max() if is_quoted and values.max() > others.max() else None,
     )
 
 

@@ -110,6 +110,9 @@ class DataReport(Record):
     event: str | None = None
     """The value of a two-valued response that the model gives the chance of."""
     predictors: list[str]
+    unquoted: list[str] = []
+    """Those of `predictors` that no model uses and the spec does not name. The result holds none of
+    their values: no points, summary, profile or bounds, and no labels in `levels`."""
     terms: dict[str, TermReport] = {}
     """With a formula: each of `predictors`."""
     response_sources: list[str] = []

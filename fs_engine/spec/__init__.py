@@ -69,7 +69,8 @@ class Spec(Section):
     response: str | None = Field(None, validate_default=True)
     """The column to explain. Required unless there is a formula."""
     predictors: list[str] | None = Field(None, min_length=1)
-    """By default every usable column that has no other part."""
+    """By default every usable column that has no other part. Then, with only fixed models, the
+    result holds the values only of those that a model reads or `describe_by` lists."""
     categorical: list[str] = []
     """Numeric predictors whose values are levels."""
     time: str | None = None

@@ -119,6 +119,9 @@ class Intake:
         """The spec of its result, and the release that computed that."""
         provenance = results.parse(self.database, search.id, results.FINDINGS)["provenance"]
         spec = parse_spec(with_old_defaults(provenance["spec"]))
+        if all(model.kind == "fixed" for model in spec.models):
+            # Release 0.2.0 filled them in, and a result quotes the columns that its spec names.
+            spec = spec.model_copy(update={"predictors": search.spec.get("predictors")})
         return spec, provenance["versions"]["fwdsearch"]
 
     def _made_before(self, request: Keyed) -> Row[Any] | None:

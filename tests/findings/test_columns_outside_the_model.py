@@ -4,8 +4,12 @@ import json
 import re
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
 
 from fs_client.mlflow_entries import params_of, tags_of
 from fs_engine import InputError, analyse, compare, read_table
@@ -21,20 +25,21 @@ IS_ODD = CUSTOMER < 3
 BROKER = np.where(IS_ODD, 0, 1 + CUSTOMER % 4)
 # Each spare column's values, and a pattern that any of them, or a threshold among them, fits.
 SPARE = {
-    "ssn": ([f"900-17-{1259 + at * (at > 2)}" for at in CUSTOMER], "900-17"),
+    "badge": ([f"900-17-{1259 + at * (at > 2)}" for at in CUSTOMER], "900-17"),
     "email": ([f"zq{at}@example.org" for at in BROKER], r"zq\d"),
     "born": (np.datetime64("1843-05-17") + 40 * CUSTOMER + 400 * ~IS_ODD, r"\b18[45]\d-\d\d"),
     "salary": (7_654_321 - 900 * CUSTOMER - 9_000 * ~IS_ODD, r"(?<![\d.])7,?6\d\d,?\d{3}\b"),
 }
 # Beside them, columns that the reader has something to say about.
 REMARKED = {
+    "ssn": SPARE["badge"][0],
     "phone": ["zq-unlisted" if at == 7 else str(at * 31) for at in range(len(CUSTOMER))],
     "flagged": ["4242.4242 p" if at == 9 else f"{at % 7}.5" for at in range(len(CUSTOMER))],
     "coded": [-7777777 if at % 50 == 3 else at % 11 for at in range(len(CUSTOMER))],
 }
-OF_THE_READER = r"zq-unlisted|4242\.4242|-7777777"
+OF_THE_READER = r"900-17|zq-unlisted|4242\.4242|-7777777"
 SPECS = {
-    "ssn": {"response": "y", "predictors": ["x"], "id": "customer"},
+    "badge": {"response": "y", "predictors": ["x"], "id": "customer"},
     "email": {"formula": "y ~ x + I(x**2)"},
     "born": {"response": "y", "predictors": ["x"]},
     "salary": {
@@ -69,6 +74,82 @@ def test_a_spare_column_is_named_and_none_of_its_values_travels(name):
     quoting = analyse(file, SPECS[name] | {"describe_by": [name.upper()]})
     assert re.search(marker, sentence_of(quoting))
     assert quoting.provenance.spec.describe_by == [name]
+
+
+def loans():
+    """The model misses every column but x, and a slip of units hides the effect of `salary`."""
+    random = np.random.default_rng(1)
+    x, noise, pay = random.normal(size=(3, len(CUSTOMER)))
+    officer, desk = random.integers(0, [[4], [2]], (2, len(CUSTOMER)))
+    salary = (7_650_000 + 2_000 * pay).round() * np.where(CUSTOMER % 30 == 7, 1000, 1)
+    spelling = np.where(CUSTOMER == 5, "ZQNAME", "zqname")
+    return {
+        "y": x + noise + pay + officer + 2 * desk + 15 * IS_ODD,
+        "x": x,
+        "predicted": x + 0.01,
+        "officer": [f"{name}{at}" for name, at in zip(spelling, officer, strict=True)],
+        "desk": [f"zqdesk{at}" for at in desk],
+        "broker": [f"zqbroker{at}" for at in BROKER],
+        "salary": np.where(CUSTOMER == 20, np.nan, salary),
+        "coded": REMARKED["coded"],
+        "part": np.where(np.arange(len(CUSTOMER)) % 4, "fit", "held"),
+    }
+
+
+OF_THE_LOANS = (
+    r"(?i)zq(?:name|desk|broker)|-7777777|(?<![\d.])7(?:,?6[45]\d,?\d{3}|\.6\d*e\+?0?[69])"
+)
+GIVEN = {"kind": "fixed", "coefficients": {"intercept": 0.0, "x": 1.0}}
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"models": [GIVEN]},
+        {"models": [GIVEN], "holdout": {"column": "part", "value": "held"}},
+        {"models": [{"kind": "fixed", "prediction": "predicted"}]},
+    ],
+)
+def test_a_fixed_model_is_tried_with_every_column_and_quotes_none_that_is_unnamed(asked):
+    file = read_table(pl.DataFrame(loans()).fill_nan(None).write_csv().encode())
+    result = analyse(file, {"response": "y"} | asked)
+    [model], unnamed = result.models, {"officer", "desk", "broker", "salary", "coded"}
+    assert unnamed <= set(result.data.unquoted)
+    assert {model.predictors[name].verdict for name in ("officer", "desk")} == {"stable"}
+    assert "salary" in {group.predictor for group in model.remote}
+    assert not re.findall(OF_THE_LOANS, all_that_travels(result))
+    described = result.points.values, result.points.levels, result.population.variables
+    assert not unnamed & set(result.data.summary).union(*described)
+
+    again = analyse(file, result.provenance.spec)
+    assert again.provenance.result_sha256 == result.provenance.result_sha256
+
+
+@pytest.mark.parametrize("field", ["describe_by", "predictors"])
+def test_drift_is_judged_only_in_the_columns_that_both_specs_name(field):
+    frame = {name: loans()[name] for name in ("y", "x", "desk", "salary")}
+    spec = {"response": "y", "models": [GIVEN]}
+    unnamed, named = analyse(frame, spec), analyse(frame, spec | {field: ["x", "DESK", "salary"]})
+    assert {"zqdesk", "7650"} <= set(re.findall("zqdesk|7650", named.model_dump_json()))
+    assert compare(named, named, gate={"max_drift": 0.1}).gate.outcome == "pass"
+    for pair in ((unnamed, unnamed), (named, unnamed), (unnamed, named)):
+        changes = compare(*pair, gate={"max_drift": 0.1})
+        assert changes.gate.outcome == "inconclusive"
+        assert list(changes.drift) == ["x"]
+        [note] = [note.text for note in changes.notes if note.code.startswith("drift")]
+        assert note.startswith("The drift of 'desk' and 'salary' cannot be judged")
+
+
+@pytest.mark.parametrize("frame_of", [pd.DataFrame, pl.DataFrame])
+def test_a_pipeline_reads_only_the_columns_that_it_does_not_drop(frame_of):
+    frame = frame_of({name: loans()[name] for name in ("y", "x", "officer", "desk")})
+    only_x = make_column_transformer(("passthrough", ["x"]))
+    fitted = make_pipeline(only_x, LinearRegression())
+    fitted.fit(frame[["x", "officer", "desk"]], frame["y"])
+    result = analyse(frame, {"response": "y", "models": [fitted]})
+    assert result.data.unquoted == ["officer", "desk"]
+    assert "x" in result.population.variables
+    assert not re.findall(OF_THE_LOANS, result.model_dump_json())
 
 
 def sentence_of(result):

@@ -93,7 +93,7 @@ class Describer:
     def _quotable(self) -> Collection[str | None]:
         """A result travels, so it holds values of no column that the user did not put in it."""
         roles = self.design.roles
-        in_terms = {name for term in self.design.terms for name in term.sources}
+        in_terms = {name for term in self.design.quoted_terms for name in term.sources}
         with_roles = {roles.time, roles.cluster, roles.weights, *roles.of_response.values()}
         return {*in_terms, *with_roles, *self.describe_by}
 

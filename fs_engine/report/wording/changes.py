@@ -216,9 +216,17 @@ def _about_method(pair: Pair, changes: Changes) -> Iterator[tuple[str, str]]:
     if names := [name for name in settings if pair.asked_otherwise(name)]:
         text = f"The specs differ in {listed(names)}, which alone can change verdicts and outliers."
         yield "settings_differ", text
-    if changes.drift_unknown:
-        text = f"The drift of {listed(changes.drift_unknown)} is unknown: the results do not "
-        yield "drift_unknown", f"{text}describe it alike."
+    unquoted = {*pair.earlier.data.unquoted, *pair.later.data.unquoted}
+    if names := [name for name in changes.drift_unknown if name in unquoted]:
+        text = (
+            f"The drift of {listed(names)} cannot be judged: a result holds no values of a column "
+            "that its spec does not name. Analyse both periods with the columns to watch in "
+            "`predictors`, or with all of these in `describe_by`."
+        )
+        yield "drift_unquoted", text
+    if names := [name for name in changes.drift_unknown if name not in unquoted]:
+        text = f"The drift of {listed(names)} is unknown: the results do not describe it alike."
+        yield "drift_unknown", text
     if any(model.outliers.new is None and model.outliers.later for model in changes.models):
         yield "no_shared_id", "Outliers are only counted: matching them needs one `id` in both."
     if changes.earlier.data_sha256 == changes.later.data_sha256:

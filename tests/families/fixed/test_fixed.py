@@ -318,7 +318,8 @@ def test_fixed_models_are_not_said_to_be_out_of_fold():
 
 
 def test_two_results_are_compared_on_the_models_own_predictions_and_holdouts():
-    changes = compare(judged(HOUSES, TRUTH), judged(HOUSES, 1.4 * TRUTH))
+    named = {"describe_by": list(HOUSES)}
+    changes = compare(judged(HOUSES, TRUTH, **named), judged(HOUSES, 1.4 * TRUTH, **named))
     assert headline(changes) == "1 model became biased; 1 score drifted."
     assert changes.models[0].accuracy_all_rows["r2"].later == pytest.approx(
         metrics.r2_score(HOUSES["y"], 1.4 * TRUTH)
