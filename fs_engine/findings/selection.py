@@ -1,6 +1,6 @@
 """A parsimonious set of predictors, and how its model differs from the full one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -76,6 +76,7 @@ def select(
     full: Judged,
     importance: Mapping[str, float | None],
     known: Mapping[str, Floats],
+    significant: Sequence[str],
     tolerance: float,
     progress: Progress,
 ) -> Selection:
@@ -86,6 +87,7 @@ def select(
 
     Where refits are costly, `known` has the predictions without each term. A term that the full
     model plainly needs is then not tried. Those that leave no trace are tried together, and once.
+    `significant` has the terms that are so on the rows kept, the strongest first.
     """
     design, kept = validation.design, main.kept
     if validation.by_deviance:  # The tolerance is of the mean deviance, and a trial has its root.
@@ -178,8 +180,15 @@ def select(
             if not helps and coefficient > PERSISTENT:
                 doubtful.append(name)
 
+    # Terms that no test supports may stand in for one that a test does, by the luck of the folds.
+    if significant and present.names and present.names.isdisjoint(significant):
+        more = tried(present.names | {significant[0]} | inner[significant[0]])
+        if more.error <= limit:
+            present, restored = more, [*restored, significant[0]]
+
     for name in restored[:-1]:  # What came back later may have taken its place.
-        if any(name in inner[other] for other in present.names):
+        is_last_shown = present.names.intersection(significant) == {name}
+        if is_last_shown or any(name in inner[other] for other in present.names):
             continue
         fewer = tried(present.names - {name})
         if fewer.error <= limit and not fewer.is_worse_than(present, tolerance, _ERRORS_TO_RESTORE):

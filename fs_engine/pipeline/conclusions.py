@@ -172,18 +172,19 @@ class Conclusions:
     def _selection(self) -> Part[Selection]:
         model, tolerance = self.model, self.model.spec.findings.tolerance
 
-        def work(main: Screening, full: Judged, *rest: Any) -> Selection:
-            importance = {name: pair[0] for name, pair in importances(full, rest[:-1]).items()}
-            known = {name: y for errors in rest[:-1] for name, y in errors.predicted.items()}
-            return select(
-                self.validation, model.family, main, full, importance, known, tolerance, rest[-1]
-            )
+        def work(outputs: Outputs, progress: Progress) -> Selection:
+            full, without = outputs.of(self.judged), list(map(outputs.of, self._errors_without))
+            importance = {name: pair[0] for name, pair in importances(full, without).items()}
+            known = {name: y for errors in without for name, y in errors.predicted.items()}
+            tests = {name: of.without_outliers for name, of in self._evidence_of(outputs).items()}
+            shown = [name for name in tests if tests[name].significant]
+            shown.sort(key=lambda name: tests[name].p or 0.0)
+            setting = self.validation, model.family, outputs.of(model.main).screening, full
+            return select(*setting, importance, known, shown, tolerance, progress)
 
         trials = len(model.design.terms) * (1 if model.family.shares_fits else 0.25) + 1
-        seconds = model.cost.held_out * trials
-        return self.after_main(
-            "selection", Selection, work, seconds, self.judged, *self._errors_without
-        )
+        needs = model.main, self.judged, *self._errors_without, *self._evidence
+        return Part(f"{model.key}/selection", Selection, work, model.cost.held_out * trials, needs)
 
     @cached_property
     def _reduced(self) -> Part[ReducedSearch]:

@@ -39,7 +39,7 @@ def _of_model(describer: Describer, conclusions: Conclusions) -> Part[Segments]:
         segments = describer.segments("outliers", main.outliers, chances)
         for done, (term, name, positions) in enumerate(sets):
             progress(done / len(sets))
-            segments += describer.segments(name, positions, main.fitted, term)
+            segments += describer.segments(name, positions, main.fitted, term, main.remote_groups)
         return Segments(segments)
 
     seconds = _seconds(describer, 1 + len(model.design.terms))

@@ -8,9 +8,10 @@ import numpy as np
 
 from fs_engine.design import Design, Term
 from fs_engine.findings.segments.rules import LEAST_SHARE_GAP, Menu, Pool, best_rule
-from fs_engine.findings.segments.traits import Clause, traits_of
+from fs_engine.findings.segments.traits import Clause, rank_correlation, traits_of
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.sampling import seed_for, some_of
+from fs_engine.outliers.screening import RemoteGroup
 from fs_engine.result.segments import Segment, SetKind
 from fs_engine.tables import Table
 
@@ -24,6 +25,8 @@ _ROWS_IN_END_STRATUM = 10
 """With fewer, the set would fill the end strata and leave no rows to compare with."""
 _MOST_RAKING_PASSES = 3
 """The margins need only match roughly. One pass settles a single margin."""
+_RANK_CORRELATION_OF_KIN = 0.3
+"""From about here, the rows at one end of a column crowd at one end of the other too."""
 _RIDGE = 1e-9
 """Keeps the inverse finite where columns, scaled to a range of 1, are collinear in the sample."""
 
@@ -39,14 +42,21 @@ class Describer:
     """Columns outside the model whose values a rule may quote, as the table names them."""
 
     def segments(
-        self, of: SetKind, positions: Ints, fitted: Floats | None, term: Term | None = None
+        self,
+        of: SetKind,
+        positions: Ints,
+        fitted: Floats | None,
+        term: Term | None = None,
+        remote: Sequence[RemoteGroup] = (),
     ) -> list[Segment]:
         """One, or none. `fitted` is given where it decides which rows can be far from the fit."""
         n = len(self.design.y)
         if not _LEAST_ROWS <= len(positions) < n or self._menu is None:
             return []
         in_set = mask_of(positions, n)
-        clauses = self._rule(in_set, fitted, term)
+        cuts = (group for group in remote if in_set[group.rows].any())
+        barred = {name for group in cuts for name in self._restating(group)}
+        clauses = self._rule(in_set, fitted, term, barred.union(term.sources if term else ()))
         if not clauses:
             return []
         met = np.all([clause.holds(self.design.rows) for clause in clauses], axis=0)
@@ -66,7 +76,25 @@ class Describer:
             )
         ]
 
-    def _rule(self, in_set: Flags, fitted: Floats | None, term: Term | None) -> list[Clause]:
+    def _restating(self, group: RemoteGroup) -> list[str]:
+        """The columns behind its cut, and the numbers that go with those among the other rows."""
+        assert self._menu
+        [term] = (term for term in self.design.terms if term.name == group.term)
+        others = np.setdiff1d(self._sampled, group.rows)
+        rows, cut = self.design.rows[others], self.design.X[others, term.columns[0]]
+        return [
+            *term.sources,
+            *(
+                trait.values.name
+                for trait in self._menu.traits
+                if trait.is_ordered
+                and rank_correlation(trait.values.gather(rows), cut) > _RANK_CORRELATION_OF_KIN
+            ),
+        ]
+
+    def _rule(
+        self, in_set: Flags, fitted: Floats | None, term: Term | None, barred: Collection[str]
+    ) -> list[Clause]:
         design, menu, sample = self.design, self._menu, self.design.sample
         assert menu
         random = np.random.default_rng(seed_for(self.seed, "rows of a set"))
@@ -78,7 +106,6 @@ class Describer:
             given += list(self._leverage(term, positions).T)
             given += [] if sample.weights is None else [sample.weights[positions]]
         pool = Pool(rows, menu.codes(rows), is_member, _chance(is_member, given), len(members))
-        barred = () if term is None else term.sources
         if sample.clusters is None:
             return best_rule(menu.without(barred), pool)
         # One borrower's rows share all of that borrower's traits, so they count as one.

@@ -167,9 +167,11 @@ def traits_of(table: Table, design: Design, sampled: Ints) -> list[Trait]:
         elif reason not in (None, HAS_ONE_VALUE, HAS_MANY_VALUES) or name in table.reading.faults:
             continue
         is_ordered = values.dtype.is_numeric() or values.dtype in (pl.Date, pl.Datetime)
+        if name not in in_model and _restates(values.gather(rows), design.y[sampled], is_ordered):
+            continue
         if not is_ordered or name in has_levels:
             traits.append(Trait.of(one_spelling(values.cast(pl.String)), rows, False))
-        elif name in in_model or not _follows(values.gather(rows), design.y[sampled]):
+        else:
             traits.append(Trait.of(_comparable(values), rows, True))
     return [trait for trait in traits if trait is not None]
 
@@ -190,8 +192,26 @@ def _comparable(values: pl.Series) -> pl.Series:
     return numbers if (finite := numbers.is_finite()).all() else numbers.set(~finite, None)
 
 
-def _follows(values: pl.Series, y: Floats) -> bool:
-    """Whether it is the response in other units, such as its logarithm."""
-    pair = pl.DataFrame({"x": values.to_physical(), "y": y}).drop_nulls()
-    correlation = pair.select(pl.corr("x", "y", method="spearman")).item() or 0
-    return bool(abs(correlation) > _RANK_CORRELATION_OF_A_COPY)
+def rank_correlation(values: pl.Series, other: Floats) -> float:
+    """In size."""
+    pair = pl.DataFrame({"x": values.to_physical(), "y": other}).drop_nulls()
+    return float(abs(pair.select(pl.corr("x", "y", method="spearman")).item() or 0))
+
+
+def _restates(values: pl.Series, y: Floats, is_ordered: bool) -> bool:
+    """Whether it is the response in other units or in bands, or the response is a band of it."""
+    if is_ordered and rank_correlation(values, y) > _RANK_CORRELATION_OF_A_COPY:
+        return True
+    pair = pl.DataFrame({"x": values.to_physical(), "y": y}).drop_nulls().sort("y")
+    x, steps = pair["x"], np.diff(pair["y"].to_numpy())
+    changes = (x[1:] != x[:-1]).to_numpy()
+    if not changes.any() or not steps.any():
+        return False
+    if not steps[changes].all():  # It is finer than the response.
+        ranges = pair.group_by("y").agg(low=pl.min("x"), high=pl.max("x")).sort("y")
+        low, high = ranges["low"], ranges["high"]
+        return is_ordered and ((low[1:] > high[:-1]).all() or (high[1:] < low[:-1]).all())
+    # A band's edge falls anywhere. A batch that lies apart begins at the response's widest gap.
+    is_apart = steps[changes].max() > steps[~changes].max(initial=0.0) > 0
+    in_order = not is_ordered or x.is_sorted() or x.is_sorted(descending=True)
+    return bool(in_order and changes.sum() + 1 == x.n_unique() and not is_apart)
