@@ -81,13 +81,14 @@ def curves_of(result: Result, all_steps: bool) -> Iterator[Curve]:
     yield "rows_set_aside", end, [len(result.data.rows_dropped)]
     models = safe_names(model.name for model in result.models)
     for model in result.models:
-        count = len(model.outliers.rows)
+        count, remote = len(model.outliers.rows), len(_remote_rows(model))
         clean = result.data.rows_used - count
         marked = [clean, clean + 1, model.outliers.signal_step or clean]
         for key, steps, values in _monitoring(model, None if all_steps else marked):
             yield f"{models[model.name]}/{key}", steps, values
         yield f"{models[model.name]}/outlier_count", end, [count]
-        yield f"{models[model.name]}/outlier_share", end, [count / result.data.rows_used]
+        yield f"{models[model.name]}/remote_count", end, [remote]
+        yield f"{models[model.name]}/outlier_share", end, [(count + remote) / result.data.rows_used]
     for score in result.scorecard:
         for rows, accuracy in (("kept", score.accuracy), ("all_rows", score.accuracy_all_rows)):
             prefix = models[score.model]
@@ -134,8 +135,13 @@ def _plots(model: ModelResult) -> Iterator[tuple[str, list[int], Series | None, 
             yield f"fan/{power:g}".replace("+", ""), fan.m, [scores[at] for scores in fan.score], {}
 
 
+def _remote_rows(model: ModelResult) -> list[int]:
+    return sorted({row for group in model.remote for row in group.rows})
+
+
 def _findings(model: ModelResult) -> Iterator[tuple[str, Any]]:
     yield "outliers", model.outliers.rows
+    yield "remote", _remote_rows(model) or None
     yield "selected", model.selected
     for predictor, key in safe_names(model.deletion_t).items():
         if key != predictor:

@@ -22,8 +22,8 @@ def deletion_t(result: Result) -> Outputs:
     """Shows whether each predictor's significance rests on a few rows.
 
     The Forward Search grows a subset of the data from the rows that fit best to all rows, and
-    follows each predictor's deletion t along the way. The test passes when no predictor is
-    outlier driven, masked or changes sign, and the gate's rules on predictors, if any, pass.
+    follows each predictor's deletion t along the way. The test passes when no predictor's
+    verdict is fragile, and the gate's rules on predictors, if any, pass.
     """
     from fs_engine.result.display import FRAGILE
 
@@ -42,9 +42,9 @@ def deletion_t(result: Result) -> Outputs:
 def outliers(result: Result, max_outlier_share: float | None = None) -> Outputs:
     """Shows the rows that the model does not describe, even where they hide one another.
 
-    The test passes when, in each model, the outliers are at most `max_outlier_share` of the rows:
-    by default the gate's limit, or else 0.05. It does not pass when the search's starts disagree
-    about that.
+    The test passes when, in each model, the outliers and remote rows are at most
+    `max_outlier_share` of the rows: by default the gate's limit, or else 0.05. It does not pass
+    when the search's starts disagree about that.
     """
     from pydantic import TypeAdapter
 
@@ -62,7 +62,8 @@ def outliers(result: Result, max_outlier_share: float | None = None) -> Outputs:
     asked, rows = parse(TypeAdapter(Gate), rule), result.data.rows_used
     outcome = worded_gate(gate_outcome(asked, result.models, rows), asked, result.models, rows)
     judged = result.model_copy(update={"gate": outcome})
-    kinds = {"gate", "outliers", "runs", "accuracy", "calibration", "rows-set-aside", "provenance"}
+    kinds = {"gate", "outliers", "remote", "runs", "accuracy", "calibration"}
+    kinds |= {"rows-set-aside", "provenance"}
     figures = _figures(result, {"mdr", "residuals", "auc", "calibration"})
     return _tables(judged, kinds), figures, outcome.outcome == "pass"
 

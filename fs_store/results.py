@@ -1,6 +1,7 @@
 """A result as it is stored: a few gzipped JSON documents, each served without being parsed."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -143,15 +144,14 @@ def rows_at(database: Database, search_id: str, model: int, places: Sequence[int
     """Those entries of a model's row table, in that order. One document is in memory at a time."""
     wanted = np.asarray(places, dtype=np.int64)
     starts = wanted - wanted % ROWS_PER_DOCUMENT
-    columns: dict[str, Any] = {key: np.empty(len(wanted), object) for key in RowTable.model_fields}
+    columns: dict[str, Any] = defaultdict(lambda: np.empty(len(wanted), object))
     for start in np.unique(starts):
         here = np.flatnonzero(starts == start)
         for key, column in parse(database, search_id, _rows_document(model, start)).items():
-            if column is None:
-                columns.pop(key, None)
-            else:
+            if column is not None:
                 columns[key][here] = np.array(column, object)[wanted[here] - start]
-    return RowTable.model_validate({key: column.tolist() for key, column in columns.items()})
+    empty: dict[str, Any] = {} if len(wanted) else {key: [] for key in RowTable.model_fields}
+    return RowTable.model_validate(empty | {key: cells.tolist() for key, cells in columns.items()})
 
 
 def column(database: Database, search_id: str, model: int, name: str, count: int) -> Ints:

@@ -1,4 +1,7 @@
-"""Whether a coefficient differs between two independent samples: Welch's t on their own errors."""
+"""Whether a coefficient differs between two independent samples: Welch's t on their own errors.
+
+Of the usual and the strict error it takes the larger.
+"""
 
 import math
 from typing import NamedTuple
@@ -8,6 +11,7 @@ from fs_engine.changes.pair import Pair
 from fs_engine.numerics.student import t_chance
 from fs_engine.result import ModelResult
 from fs_engine.result.changes import CoefficientChange, Difference, Obstacle
+from fs_engine.result.row_sets import count_set_aside
 from fs_engine.result.search import RegressionTable
 
 SHIFT_CHANCE = 0.02
@@ -60,7 +64,7 @@ def coefficient_changes(
     _adjust([change.all_rows for change in changes])
     _adjust([change.without_outliers for change in changes])
     for change in changes:
-        _judge(change, has_outliers=bool(old.outliers.rows or new.outliers.rows))
+        _judge(change, has_outliers=bool(count_set_aside(old) or count_set_aside(new)))
     return by_term
 
 
@@ -89,8 +93,9 @@ def _estimate(table: RegressionTable, recipe: Recipe) -> _Estimate | None:
         if term is None or term.coefficient is None:
             return None
         value += sign * term.coefficient
-        error += math.nan if term.standard_error is None else term.standard_error
-        df = min(df, term.df or max(table.rows - len(table.terms), 1))
+        test = max(term, term.strict or term, key=lambda test: test.standard_error or 0.0)
+        error += math.nan if test.standard_error is None else test.standard_error
+        df = min(df, test.df or max(table.rows - len(table.terms), 1))
     return _Estimate(value, error, df)
 
 

@@ -1,4 +1,4 @@
-"""Outliers that are new, gone or still there."""
+"""Outliers and remote rows that are new, gone or still there."""
 
 from collections.abc import Iterator, Sequence
 from itertools import repeat
@@ -7,7 +7,7 @@ from fs_engine.changes.pair import Pair
 from fs_engine.result import ModelResult
 from fs_engine.result.changes import MAX_LISTED_IDS, IdList, OutlierChange
 from fs_engine.result.display import row_names
-from fs_engine.result.search import Outliers
+from fs_engine.result.row_sets import count_set_aside, outlier_set, remote_set
 
 _MOST_ROWS_NAMED = 10
 """As many as a sentence can name."""
@@ -17,8 +17,8 @@ _Key = tuple[str | None, str | None]
 
 def outlier_change(pair: Pair, old: ModelResult, new: ModelResult) -> OutlierChange:
     change = OutlierChange(
-        earlier=len(old.outliers.rows),
-        later=len(new.outliers.rows),
+        earlier=count_set_aside(old),
+        later=count_set_aside(new),
         worst_earlier=_worst(old),
         worst_later=_worst(new),
     )
@@ -28,7 +28,7 @@ def outlier_change(pair: Pair, old: ModelResult, new: ModelResult) -> OutlierCha
     timed = {*old.outliers.repeated_ids, *new.outliers.repeated_ids}
     if pair.later.provenance.spec.time is None or pair.asked_otherwise("time"):
         timed = set()
-    before, after = _furthest_first(old.outliers, timed), _furthest_first(new.outliers, timed)
+    before, after = _set_aside(old, timed), _set_aside(new, timed)
     gone = [key for key in before if key not in after]
     change.new = _listed([label for key, label in after.items() if key not in before])
     change.still = _listed([label for key, label in after.items() if key in before])
@@ -50,15 +50,21 @@ def _keyed(
             yield (label, None), label or ""
 
 
-def _furthest_first(outliers: Outliers, timed: set[str]) -> dict[_Key, str]:
-    keyed = list(_keyed(outliers.ids or (), outliers.times, timed))
-    return dict(keyed[at] for at in outliers.furthest_first() if keyed and keyed[at][1])
+def _set_aside(model: ModelResult, timed: set[str]) -> dict[_Key, str]:
+    """The outliers, the furthest first, and then the remote rows."""
+    keyed = list(_keyed(model.outliers.ids or (), model.outliers.times, timed))
+    keyed = [keyed[at] for at in model.outliers.furthest_first() if keyed]
+    for group in model.remote:
+        keyed += _keyed(group.ids or (), group.times, timed)
+    return {key: name for key, name in keyed if name}
 
 
 def _worst(model: ModelResult) -> list[str]:
-    outliers, places = model.outliers, model.outliers.furthest_first()[:_MOST_ROWS_NAMED]
-    ids = [outliers.ids[at] for at in places] if outliers.ids else None
-    return row_names(model, [outliers.rows[at] for at in places], ids)
+    return [
+        name
+        for rows in (outlier_set(model), remote_set(model))
+        for name in row_names(model, rows.rows[:_MOST_ROWS_NAMED], rows.ids)
+    ][:_MOST_ROWS_NAMED]
 
 
 def _listed(ids: list[str]) -> IdList:

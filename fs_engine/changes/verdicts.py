@@ -3,14 +3,14 @@
 from fs_engine.changes.pair import Pair
 from fs_engine.result import ModelResult
 from fs_engine.result.changes import CoefficientChange, PredictorChange, Shift
-from fs_engine.result.display import FRAGILE
+from fs_engine.result.display import FRAGILE, SIGNIFICANT_ON_KEPT
 from fs_engine.result.findings import PredictorFinding
 from fs_engine.spec.findings import Sign
 
 _CONCERN = {"stable": 0, "not_significant": 1} | dict.fromkeys(FRAGILE, 2)
 # A fixed model's verdicts are about what it misses, so there a stable effect is the bad news.
 _CONCERN_IF_FIXED = {"not_significant": 0, "outlier_driven": 1} | dict.fromkeys(
-    ("masked", "sign_change", "stable"), 2
+    SIGNIFICANT_ON_KEPT, 2
 )
 _FIRST_TO_REPORT: tuple[Shift, ...] = ("shifted", "inconclusive", "outlier_driven", "none")
 

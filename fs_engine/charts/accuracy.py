@@ -85,8 +85,8 @@ def _grades(calibration: Calibration) -> Records:
 
 def _calibration(score: Score) -> Drawing:
     both = {"all": ("All rows", score.accuracy_all_rows.calibration)}
-    if score.outliers:
-        both = {"kept": ("Without outliers", score.accuracy.calibration), **both}
+    if score.outlier_share:
+        both = {"kept": ("Rows kept", score.accuracy.calibration), **both}
     datasets = {key: _grades(grades) for key, (_, grades) in both.items() if grades}
     records = [record for grades in datasets.values() for record in grades]
     means = floats([record[field] for record in records for field in ("expected", "observed")])

@@ -15,6 +15,7 @@ from fs_engine.numerics.arrays import Flags, Floats, Ints, series
 from fs_engine.numerics.sampling import spread_of
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import fits_exactly
+from fs_engine.result.row_sets import count_set_aside, remote_set
 from fs_engine.text import percent, printable
 
 _DOTS_A_CHART = 9_000  # Shared by its panels. It bounds the report's size and the time to draw.
@@ -80,7 +81,8 @@ class Dots:
         table, points = model.point_rows, result.points
         self.entry: Ints = np.array(table.entry_step)
         self.residual = floats(table.residual)
-        outlier = np.array(table.outlier)
+        remote = np.isin(table.row, remote_set(model).rows)
+        outlier = np.array(table.outlier) | remote
         if fits_exactly(model):
             self.residual[~outlier] = 0  # Rounding errors would be magnified into a pattern.
         is_lit = np.isin(points.row, list(lit or ()))
@@ -93,7 +95,8 @@ class Dots:
         self._tooltip = [alt.Tooltip("row:O", title="Row")]
         self.add("row", points.row)
         self.add("entry", self.entry.tolist())
-        self.add("outlier", outlier.tolist())
+        self.add("outlier", table.outlier)
+        self.add("remote", remote.tolist())
         if lit is not None:
             self.add("lit", is_lit.tolist())
         for name, labels in (("id", points.id), ("time", points.time)):
@@ -102,10 +105,12 @@ class Dots:
                 self._tooltip.append(alt.Tooltip(f"{name}:N", title=name.capitalize()))
         self._tooltip.append(alt.Tooltip("entry:O", title="Entry step"))
         if len(self._drawn) < result.data.rows_used:
-            total, flagged = result.data.rows_used, len(model.outliers.rows)
+            total, flagged = result.data.rows_used, count_set_aside(model)
             remark = f"A sample of {len(self._drawn):,} of {total:,} rows"
             shares = percent(outlier[self._drawn].mean()), percent(flagged / total)
-            favoured = f", in which outliers are {shares[0]}. They are {shares[1]} of all rows"
+            favoured = (
+                f", in which rows set aside are {shares[0]}. They are {shares[1]} of all rows"
+            )
             self._remarks.append(f"{remark}{favoured * bool(flagged)}.")
             if lit:
                 drawn = int(is_lit[self._drawn].sum())
@@ -149,10 +154,11 @@ class Dots:
         kind = "temporal" if variable.is_date else "quantitative"
         return {"field": name, "type": kind, "scale": scale, "axis": axis}
 
-    def panel(
-        self, x: dict[str, Any], y: dict[str, Any], marked: str = "datum.outlier"
-    ) -> alt.Chart:
-        """Dots for which the expression `marked` holds are orange crosses."""
+    def panel(self, x: dict[str, Any], y: dict[str, Any], marked: str = "") -> alt.Chart:
+        """Dots for which the expression `marked` holds are orange crosses. By default the
+        outliers are, and the remote rows are orange diamonds."""
+        shape = "'cross'" if marked else "(datum.remote ? 'diamond' : 'cross')"
+        marked = marked or "(datum.outlier || datum.remote)"
         fields = [channel["field"] for channel in (x, y) if channel["field"] in self._beyond]
         beyond = " || ".join(self._beyond[name] for name in fields) or "false"
         size = 9 if len(self._drawn) > 400 else 20
@@ -162,7 +168,7 @@ class Dots:
             .mark_point(
                 strokeWidth=0,
                 filled=True,
-                shape=alt.ExprRef(f"{beyond} ? 'triangle' : {marked} ? 'cross' : 'circle'"),
+                shape=alt.ExprRef(f"{beyond} ? 'triangle' : {marked} ? {shape} : 'circle'"),
                 size=alt.ExprRef(f"{beyond} ? 70 : {marked} || {lit} ? {size + 18} : {size}"),
                 fill=alt.ExprRef(
                     f"{marked} ? '{style.VERMILION}' : {lit} ? '{style.BLUE}' : '{style.GREY}'"
@@ -182,7 +188,7 @@ class Dots:
 
 
 def _sample(entry: Ints, outlier: Flags, is_lit: Flags, most: int) -> Ints:
-    """Only outliers are oversampled: oversampling other late rows would draw a false band."""
+    """Only rows set aside are oversampled: oversampling other late rows would draw a false band."""
     if len(entry) <= most:
         return np.arange(len(entry))
     flagged = np.flatnonzero(outlier)

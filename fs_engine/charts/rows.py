@@ -15,18 +15,18 @@ from fs_engine.result.findings import Comparison
 
 _MOST_SCATTERS = 9  # Three rows of three.
 _MOST_SERIES = 8  # Stacked, they fit on a printed page.
-_OUTLIERS = "Outliers are orange crosses."
+_OUTLIERS = "Outliers are orange crosses, and remote rows diamonds."
 _FULL_WIDTH = style.WIDTH - style.AXIS_WIDTH - 8
 
 
 def row_charts(result: Result, model: ModelResult, focus: Focus) -> Iterator[tuple[str, Chart]]:
     caption = (
-        "From the fit without the outliers. A curve or a funnel suggests a missing term or a "
+        "From the fit to the rows kept. A curve or a funnel suggests a missing term or a "
         f"transformation, and a run of rows a change of regime. {_OUTLIERS}"
     )
     if result.data.distribution != "normal":
         caption = (
-            "The response less its mean under the fit without the outliers. The spread should "
+            "The response less its mean under the fit to the rows kept. The spread should "
             f"change with the mean, so a funnel is no fault here. {_OUTLIERS}"
         )
     if result.data.event is None:  # The residual of a 0 or a 1 only repeats its prediction.

@@ -23,6 +23,7 @@ from fs_engine.result.display import (
     moves_at_refits,
     row_names,
 )
+from fs_engine.result.row_sets import remote_set
 from fs_engine.text import counted
 
 WORST_ROWS = 50  # Drawn with as many others. More lines could not be told apart.
@@ -65,8 +66,8 @@ def search_charts(
         return
     caption = (
         f"Each line is one row's {'' if is_normal else 'deviance '}residual, scaled by the spread "
-        "of the rows kept; outliers are orange. Lines that close in at the end are outliers that a "
-        "fit to all rows would hide."
+        "of the rows kept; those set aside are orange. Lines that close in at the end are rows "
+        "that a fit to all rows would hide."
     )
     title = "Residuals along the search"
     yield "trajectories", Chart(title, caption, partial(_trajectories, model))
@@ -167,13 +168,14 @@ def _coefficients(model: ModelResult, lead: str | None) -> Drawing:
 def row_curves(
     model: ModelResult, rows: list[int], x: Sequence[float], residuals: list[Series]
 ) -> list[Curve]:
-    """The outliers or other rows furthest out, the worst named, and an even spread of the rest."""
+    """The rows set aside or furthest out, the worst named, and an even spread of the rest."""
     size = np.median(np.abs(np.nan_to_num(np.array(residuals, np.float64))), axis=1)
-    order = np.lexsort((-size, ~np.isin(rows, model.outliers.rows)))
+    aside = model.outliers.rows + remote_set(model).rows
+    order = np.lexsort((-size, ~np.isin(rows, aside)))
     if len(order) > 2 * WORST_ROWS:
         others = spread_of(order[WORST_ROWS:], WORST_ROWS)
         order = np.r_[order[:WORST_ROWS], others]
-    outliers, entries, table = set(model.outliers.rows), known_entry_steps(model), model.point_rows
+    outliers, entries, table = set(aside), known_entry_steps(model), model.point_rows
     labels = row_names(model, table.row, table.id) if table.id else table.time
     names = dict(zip(table.row, labels or (), strict=False))
     curves = []

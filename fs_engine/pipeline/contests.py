@@ -13,6 +13,7 @@ from fs_engine.pipeline.parts import Outputs, Part
 from fs_engine.result import ModelResult
 from fs_engine.result.display import FRAGILE
 from fs_engine.result.findings import Comparison, Score
+from fs_engine.result.row_sets import count_set_aside
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def score(model: ModelResult, judged: Judged) -> Score:
         selected=None if model.selected is None else len(model.selected),
         importance_concentration=concentration,
         outliers=outliers,
-        outlier_share=outliers / len(judged.residual),
+        outlier_share=count_set_aside(model) / len(judged.residual),
         stable=verdicts.count("stable") if verdicts else None,
         fragile=fragile if verdicts else None,
         prediction_shift=None if model.outliers.outcome == "exact_fit" else judged.prediction_shift,

@@ -13,6 +13,7 @@ from fs_engine.result.findings import (
     Score,
     worst_of,
 )
+from fs_engine.result.row_sets import count_set_aside
 from fs_engine.spec.findings import Gate, Sign
 
 
@@ -69,9 +70,11 @@ def _bias_rule(limit: float, model: ModelResult, bias: Bias) -> RuleOutcome:
 
 
 def _share(limit: float, model: ModelResult, rows: int) -> Outcome:
-    if min(by_start := model.outliers.counts_by_start) / rows <= limit < max(by_start) / rows:
+    count, by_start = count_set_aside(model), model.outliers.counts_by_start
+    remote = count - len(model.outliers.rows)
+    if (min(by_start) + remote) / rows <= limit < (max(by_start) + remote) / rows:
         return "inconclusive"
-    return "pass" if len(model.outliers.rows) / rows <= limit else "fail"
+    return "pass" if count / rows <= limit else "fail"
 
 
 def _stable(finding: PredictorFinding) -> Outcome:
@@ -90,8 +93,10 @@ def _withstands(finding: PredictorFinding, least: int) -> Outcome:
 
 
 def _signed(finding: PredictorFinding, expected: Sign) -> Outcome:
-    """The sign must be shown both with and without the outliers, and opposed by neither."""
+    """The sign must be shown both on the rows kept and on all rows, and opposed by neither."""
     signs = {test and test.sign for test in (finding.without_outliers, finding.all_rows)}
     if signs - {expected, None} or finding.verdict == "sign_change":
         return "fail"
-    return "pass" if signs == {expected} and finding.verdict == "stable" else "inconclusive"
+    is_resized = finding.verdict == "size_change" and finding.strict and finding.strict.significant
+    is_shown = signs == {expected} and (finding.verdict == "stable" or is_resized)
+    return "pass" if is_shown else "inconclusive"

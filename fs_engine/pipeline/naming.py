@@ -33,11 +33,14 @@ def named_rows(
     design: Design, shares: pl.Series | None, main: MainSearch, model: ModelResult
 ) -> NamedRows:
     positions = design.positions_at(rows_named(model))
-    actual = design.y[positions]
+    actual, clusters = design.y[positions], design.clusters if design.ids is None else None
     return NamedRows(
         row=design.rows[positions].tolist(),
         id=design.ids_at(positions),
         time=design.times_at(positions),
+        cluster_id=None
+        if clusters is None
+        else [f"{clusters.name}={label}" for label in clusters[positions].cast(pl.String)],
         entry_step=main.entry_step[positions].tolist(),
         actual=series(actual),
         fitted=series(actual - plain_residual(design.sample, main.screening)[positions]),

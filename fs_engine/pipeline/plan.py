@@ -162,6 +162,7 @@ class Plan:
             # The worst alone would be drawn with a sharp edge that the data do not have.
             ranked, room = main.outliers[order], _PLOTTED_OUTLIERS // len(self.models)
             worst += [ranked[: room // 20], spread_of(ranked[room // 20 :], room - room // 20)]
+            worst.append(spread_of(main.remote, room // 2))
         return np.unique(np.concatenate(worst))
 
 

@@ -14,7 +14,7 @@ from fs_engine.result.data import DroppedRow
 _PACKAGES = ("numba", "numpy", "polars", "scikit-learn", "scipy")
 _NOT_STATISTICS = frozenset(
     {"id", "ids", "from_", "time", "times", "to", "name", "model", "baseline", "challenger"}
-    | {"labels", "notes", "reason", "sentence", "movers_sentence", "columns_left_out"}
+    | {"labels", "notes", "reason", "sentence", "movers_sentence", "cluster_id", "columns_left_out"}
     | {"findings", "points", "point_rows", "provenance"}
 )
 

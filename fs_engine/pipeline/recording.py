@@ -103,7 +103,7 @@ def outliers_record(design: Design, search: Search) -> Outliers:
         rows=design.rows[positions].tolist(),
         ids=design.ids_at(positions),
         times=design.times_at(positions),
-        repeated_ids=_repeated_ids(design, positions),
+        repeated_ids=_repeated_ids(design, np.flatnonzero(~screening.kept)),
         residuals=series(screening.residual[positions] / (scale or np.nan)),
         outcome="exact_fit" if scale == 0 else outcome,
         signal_step=screening.signal_step,

@@ -1,4 +1,4 @@
-"""One model's accuracy and calibration, with and without its outliers."""
+"""One model's accuracy and calibration, on all rows and on the rows kept."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -19,6 +19,7 @@ def accuracy_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, T
     caption = "Out of fold. Each column's model is fitted to, and judged on, that column's rows."
     if model.deployed:
         caption = "Of the predictions as they are."
+    caption += " The model's accuracy is that on all rows." * bool(score.outlier_share)
     if result.data.distribution == "binomial":
         caption += " KS is the largest gap between the predictions' distributions by outcome."
     else:
@@ -39,7 +40,7 @@ def _accuracy(score: Score) -> Columns:
     fields = [field for field in MEASURES if field != "rga" and whole[field] is not None]
     return [
         Column("Measure", [MEASURES[field] for field in fields]),
-        Column(KEPT, [kept[field] for field in fields], cell.number, detail=not score.outliers),
+        Column(KEPT, [kept[field] for field in fields], cell.number, detail=kept == whole),
         Column(ALL, [whole[field] for field in fields], cell.number),
     ]
 
@@ -60,6 +61,5 @@ def _calibration(score: Score) -> Columns:
         ]
         for name, field, format, is_detail in shown:
             values = [value for value, _ in zip_longest(getattr(calibration, field), grades)]
-            repeats = group == KEPT and not score.outliers
-            columns.append(Column(name, values, format, group, is_detail or repeats))
+            columns.append(Column(name, values, format, group, is_detail))
     return columns

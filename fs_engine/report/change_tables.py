@@ -31,7 +31,13 @@ def change_tables(changes: Changes) -> dict[str, Table]:
             ("verdicts", "Verdicts", _verdict_columns, "", model.predictors),
             ("coefficients", "Coefficients", _coefficient_columns, _ON_SHIFTS, model.intercept),
             ("accuracy", "Accuracy", _accuracy_columns, _ON_ACCURACY, _accuracies(model)),
-            ("outliers", "Outliers by id", _outlier_columns, _ON_OUTLIERS, _outliers_by_id(model)),
+            (
+                "outliers",
+                "Outliers and remote rows by id",
+                _outlier_columns,
+                _ON_OUTLIERS,
+                _outliers_by_id(model),
+            ),
         ):
             if is_there:
                 table = Table(title, partial(build, model), caption, model.name)

@@ -19,7 +19,7 @@ def deployed_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
     if deployed := model.deployed:
         yield "bias", Table("Bias", partial(_bias, deployed), _BIAS)
         if deployed.coefficients:
-            caption = "The data's own are from a fit of the same terms, without the outliers."
+            caption = "The data's own are from a fit of the same terms, to the rows kept."
             columns = partial(_coefficients, deployed.coefficients)
             yield "given-coefficients", Table("Coefficients against the data's", columns, caption)
     if held := model.holdout:

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fs_engine.report.findings import in_model, to_read
-from fs_engine.report.findings.effects import MOVED_BY_FEW, RESTS_ON_FEW
 from fs_engine.report.line import Line, as_facts, as_rule
 from fs_engine.report.wording import scope
 from fs_engine.result import ModelResult, Result
-from fs_engine.result.display import FRAGILE
+from fs_engine.result.display import FRAGILE, with_verdict
 from fs_engine.result.ranked import Finding
 from fs_engine.result.row_sets import RowSet
 from fs_engine.text import counted, joined, listed, printable
@@ -53,7 +52,10 @@ def first_page(result: Result) -> FirstPage:
     }
     rules = [rule for rule in result.gate.rules if rule.outcome != "pass"] if result.gate else []
     rules.sort(key=lambda rule: rule.outcome != "fail")
-    gate = scope.gate_in_words(result.gate)
+    gate, findings = scope.gate_in_words(result.gate), to_read(result)
+    if not rules:
+        gate += "".join(f" {told.sentence}" for told in findings if told.code == "gate")
+    findings = [told for told in findings if told.code != "gate"]  # It has the box above them.
     conclusions = [
         in_model(result, model.name, " ".join(_conclusion(result, model)))
         for model in result.models[:_MOST_CONCLUSIONS]
@@ -70,35 +72,30 @@ def first_page(result: Result) -> FirstPage:
             for rule in rules[:_MOST_RULES]
         ],
         conclusions=conclusions,
-        findings=to_read(result)[:_MOST_FINDINGS],
-        terms=" ".join(_terms(result)),
+        findings=findings[:_MOST_FINDINGS],
+        terms=" ".join(_terms(result, findings[_MOST_FINDINGS:])),
         untested=printable(f"{missing[0].upper()}{missing[1:]}."),
     )
 
 
 def _conclusion(result: Result, model: ModelResult) -> Iterator[str]:
-    """A count of the findings on the model's effects."""
-    findings = [finding for finding in result.findings if finding.model == model.name]
-
-    def effects_in(*codes: str) -> list[str]:
-        names = (name for told in findings if told.code in codes for name in told.predictors)
-        return [model.predictors[name].contrast or name for name in names]
-
+    """A count of the verdicts."""
     if deployed := model.deployed:
         fault = "biased" if deployed.bias.biased else "miscalibrated" * deployed.bias.miscalibrated
         yield f"The predictions are {fault}." if fault else "No bias is shown."
-    tested = sum(bool(term.verdict or term.overturn) for term in model.predictors.values())
+    tested = sum(bool(term.verdict) for term in model.predictors.values())
     effects = f"Of {counted(tested, 'effect')} tested{' beyond them' * bool(deployed)}"
-    if fragile := effects_in(*FRAGILE, RESTS_ON_FEW):
+    if fragile := [
+        model.predictors[name].contrast or name for name in with_verdict(model, *FRAGILE)
+    ]:
         verb = "are" if fragile[1:] else "is"
         yield f"{effects}, {len(fragile):,} {verb} fragile: {listed(fragile)}."
     elif tested:
         yield f"{effects}, none was found to be fragile."
     else:
         yield "No predictor's effect was tested."
-    if moved := effects_in(MOVED_BY_FEW):
-        yield f"A handful of rows move the size of {listed(moved)}."
-    yield from _recurring(model, [told for told in findings if told.predictor and told.rows])
+    findings = (told for told in result.findings if told.model == model.name)
+    yield from _recurring(model, [told for told in findings if told.code in FRAGILE])
     if unsure := sum(term.verdict == "inconclusive" for term in model.predictors.values()):
         yield f"The tests are inconclusive for {unsure:,}."
 
@@ -115,8 +112,8 @@ def _recurring(model: ModelResult, findings: list[Finding]) -> Iterator[str]:
         yield f"Behind {'all' if most == len(findings) else most} of these findings: {names}."
 
 
-def _terms(result: Result) -> Iterator[str]:
-    if rest := Counter(finding.severity for finding in result.findings[_MOST_FINDINGS:]):
+def _terms(result: Result, others: list[Finding]) -> Iterator[str]:
+    if rest := Counter(finding.severity for finding in others):
         counts = joined([f"{count} of {severity}" for severity, count in rest.items()])
         yield f"More findings follow: {counts} severity."
     yield f"Tests are at the {100 * result.provenance.spec.level:.6g}% confidence level."

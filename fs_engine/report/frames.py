@@ -9,6 +9,7 @@ from fs_engine.spec import Spec
 
 COLUMNS_WHEN_EMPTY = {
     "outliers": ["Row", "Id", "Time", "Scaled residual", "Entry step"],
+    "remote": ["Row", "Id", "Predictor", "Where", "Time", "Actual", "Fitted", "Share of total"],
     "responsible": ["Predictor", "Row", "Id", "Time", "Actual", "Fitted", "Share of total"],
     "rows-set-aside": ["Row", "Id", "Reason"],
     "columns-left-out": ["Column", "Reason"],

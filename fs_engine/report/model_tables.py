@@ -6,6 +6,7 @@ from functools import partial
 
 from fs_engine.report import table as cell
 from fs_engine.report.table import ALL, KEPT, Column, Columns, Table, optional, picked, row_list
+from fs_engine.report.wording.verdicts import rows_set_aside
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import (
     average_effect_of,
@@ -18,6 +19,7 @@ from fs_engine.result.display import (
 from fs_engine.result.fan import Fan
 from fs_engine.result.findings import Period, Reduction
 from fs_engine.result.robust_trace import RobustTrace
+from fs_engine.result.row_sets import count_set_aside, remote_set
 from fs_engine.result.search import (
     CoefficientEstimate,
     Regression,
@@ -53,20 +55,19 @@ def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Tabl
     is_blind = model.blind_order
     caption = (
         f"Importance is the out-of-fold {loss_name(result)} added, on the rows kept, when the "
-        f"predictor is removed. {cell.MEANINGS['From m']}"
+        "predictor is removed."
     )
     if model.deployed:
-        caption = f"Each test is of what a column adds to the prediction. {cell.MEANINGS['From m']}"
+        caption = "Each test is of what a column adds to the prediction."
+    caption += f" {cell.MEANINGS['From m']} {cell.MEANINGS['Strict p']}{_rows_kept(model)}"
     yield "verdicts", Table("Predictors", partial(_verdicts, model), caption)
     if model.outliers.rows:
-        fit = "the model's prediction" if model.deployed else "the fit without the outliers"
+        fit = "the model's prediction" if model.deployed else "the fit to the rows kept"
         caption = f"The residual is from {fit}, in standard deviations of the rows kept."
         if not is_normal:
             units = "in units of its root mean square on the rows kept"
             caption = f"The deviance residual is from {fit}, {units}."
         caption = f"The furthest out first. {caption}"
-        if is_blind:
-            caption += " A row can be listed with a small one, for lying far out in the predictors."
         if fits_exactly(model):
             caption = "The other rows lie on the fit exactly, so there is no scale for residuals."
         yield "outliers", Table("Outliers", partial(_outliers, model), caption)
@@ -82,6 +83,7 @@ def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Tabl
                 " For a term inside another, the coefficient is its effect where the rest of that "
                 "term is 0 or at its reference level. Its verdict is about the average effect."
             )
+        caption += f" {cell.MEANINGS['Strict p']}{_rows_kept(model)}"
         columns = partial(_regression, model.regression, _RATIOS.get(link))
         yield "regression", Table("Regression", columns, caption)
     if any(finding.jumps for finding in model.predictors.values()):
@@ -109,10 +111,16 @@ def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Tabl
     yield "steps", Table("Steps of the main search", partial(_steps, model.steps, is_normal))
     yield "deletion-t", Table("Deletion curves", partial(_deletion_curves, model))
     if model.rows:
-        caption = "The residual is from the fit without the outliers, in the response's units."
+        caption = "The residual is from the fit to the rows kept, in the response's units."
         if result.data.distribution == "binomial":
-            caption = "The residual is the outcome less its chance in the fit without the outliers."
-        yield "rows", Table("Every row", partial(_rows, model.rows), caption)
+            caption = "The residual is the outcome less its chance in the fit to the rows kept."
+        yield "rows", Table("Every row", partial(_rows, model, model.rows), caption)
+
+
+def _rows_kept(model: ModelResult) -> str:
+    count = count_set_aside(model)
+    aside = rows_set_aside(count, count - len(model.outliers.rows))
+    return f" The rows kept are all but {aside}." * bool(count)
 
 
 def _verdicts(model: ModelResult) -> Columns:
@@ -131,6 +139,9 @@ def _verdicts(model: ModelResult) -> Columns:
             Column("t", picked(predictors, f"{test}.t"), cell.statistic, group),
             Column("F", picked(predictors, f"{test}.f"), cell.statistic, group),
             Column("p", picked(predictors, f"{test}.p"), cell.chance, group),
+            Column("Strict p", picked(predictors, "strict.p"), cell.chance, group)
+            if group == KEPT
+            else None,
         ]
     responsible = [
         row_list(model, f.rows, f.ids, f.row_count, _MOST_IN_A_CELL) if f and f.rows else None
@@ -172,15 +183,23 @@ def period_columns(periods: list[Period], counted: str) -> Columns:
 
 
 def _estimator(regression: Regression, is_normal: bool) -> str:
-    table, remote = regression.all_rows, len(regression.remote_rows)
-    method = "Least squares" if is_normal else "A generalised linear model"
+    table, method = (
+        regression.all_rows,
+        "Least squares" if is_normal else "A generalised linear model",
+    )
     text = f"{method}, with {_STANDARD_ERRORS[table.covariance]}"
-    text += f" ({counted(table.lags, 'lag')})." if table.lags else "."
-    return text + f" Left out with the outliers: {counted(remote, 'remote row')}." * bool(remote)
+    return text + (f" ({counted(table.lags, 'lag')})." if table.lags else ".")
 
 
-def fit_sentence(result: Result, table: RegressionTable, rows: str) -> str:
-    """The figures of a whole fit, for under the regression table."""
+def fit_sentences(result: Result, model: ModelResult) -> str:
+    """The figures of the whole fits, for under the regression table."""
+    if not (regression := model.regression):
+        return ""
+    fits = [(regression.without_outliers, KEPT)] * bool(count_set_aside(model))
+    return " ".join(_fit(result, *fit) for fit in (*fits, (regression.all_rows, ALL)))
+
+
+def _fit(result: Result, table: RegressionTable, rows: str) -> str:
     figures: list[tuple[str, float | None, cell.Format]] = [
         ("R²", table.r2, cell.score),
         ("residual standard deviation", table.scale, cell.number),
@@ -220,12 +239,20 @@ def _regression(regression: Regression, ratio: str | None) -> Columns:
         columns += [
             Column("Coefficient", picked(terms, "coefficient"), cell.number, group),
             Column("Standard error", picked(terms, "standard_error"), cell.number, group),
+            Column("Strict error", picked(terms, "strict.standard_error"), cell.number, group),
             Column("Covariance", picked(terms, "covariance"), group=group, detail=True),
             Column("Degrees of freedom", picked(terms, "df"), group=group, detail=True),
-            Column("Standardised", picked(terms, "standardised"), cell.score, group, bool(ratio)),
+            Column(
+                "Standardised",
+                picked(terms, "standardised"),
+                cell.score,
+                group,
+                bool(ratio) or group == ALL,
+            ),
             Column(ratio, list(map(_ratio, names, terms)), cell.number, group) if ratio else None,
             Column("t", picked(terms, "t"), cell.statistic, group),
             Column("p", picked(terms, "p"), cell.chance, group),
+            Column("Strict p", picked(terms, "strict.p"), cell.chance, group),
         ]
     return columns
 
@@ -349,12 +376,17 @@ def _deletion_curves(model: ModelResult) -> Columns:
     ]
 
 
-def _rows(rows: RowTable) -> Columns:
+def flag_columns(model: ModelResult, rows: RowTable) -> Columns:
+    remote = set(remote_set(model).rows)
+    return [Column("Outlier", rows.outlier), Column("Remote", [row in remote for row in rows.row])]
+
+
+def _rows(model: ModelResult, rows: RowTable) -> Columns:
     return [
         Column("Row", rows.row),
         optional("Id", rows.id),
         optional("Time", rows.time),
         Column("Entry step", rows.entry_step),
         Column("Residual", rows.residual),
-        Column("Outlier", rows.outlier),
+        *flag_columns(model, rows),
     ]

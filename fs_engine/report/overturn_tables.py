@@ -21,8 +21,7 @@ def overturn_tables(result: Result) -> Iterator[tuple[str, Table]]:
         caption = (
             "The fewest rows found whose removal overturns the result on all rows, each set proved "
             "by a refit. A blank beside a significant t, or under the sign, means that no set of "
-            f"up to {limit:,} rows was found. Clean is what clean data with the same t would need: "
-            "a count far below it marks a fragile result, and one near it a weak one."
+            f"up to {limit:,} rows was found. Clean is what clean data with the same t would need."
         )
         title = "The fewest rows that overturn each result"
         yield f"{key}-overturn", Table(title, partial(_summary, overturns), caption, model)

@@ -15,7 +15,7 @@ from fs_engine.report import revalidation
 from fs_engine.report.change_tables import change_tables
 from fs_engine.report.findings import to_read
 from fs_engine.report.first_page import first_page
-from fs_engine.report.model_tables import fit_sentence
+from fs_engine.report.model_tables import fit_sentences
 from fs_engine.report.table import Column, Table, row_list
 from fs_engine.report.tables import tables_of
 from fs_engine.report.wording.scope import scope_of
@@ -102,7 +102,7 @@ def _environment() -> Environment:
     )
     environment.globals.update(
         scope_of=scope_of,
-        fit_sentence=fit_sentence,
+        fit_sentences=fit_sentences,
         remarks_on=remarks_on,
         row_list=row_list,
         style=_file("report.css"),

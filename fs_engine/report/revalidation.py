@@ -59,8 +59,8 @@ def headline(changes: Changes) -> str:
     counts = (
         (verdicts.count("worse"), "verdict", "got worse"),
         (shifts.count("shifted"), "coefficient", "shifted"),
-        (shifts.count("outlier_driven"), "coefficient", "moved because of outliers"),
-        (shifts.count("inconclusive"), "coefficient", "moved only without the outliers"),
+        (shifts.count("outlier_driven"), "coefficient", "moved because of the rows set aside"),
+        (shifts.count("inconclusive"), "coefficient", "moved only on the rows kept"),
         (sum(any(bias.is_new for bias in m.biases) for m in models), "model", "became biased"),
         (sum(drift.drifted for drift in changes.drift.values()), "predictor", "drifted"),
         (sum(model.score.drifted for model in models if model.score), "score", "drifted"),
@@ -107,11 +107,9 @@ def _model_findings(model: ModelChanges) -> Iterator[Line]:
     yield from _coefficient_findings(model)
     if model.score:
         yield _drift_finding("Score", model.score)
-    yield Line("Outliers", model.outliers.sentence)
-    has_outliers = model.outliers.earlier or model.outliers.later
+    yield Line("Rows set aside", model.outliers.sentence)
     for rows, measures in (
         ("On all rows", model.accuracy_all_rows),
-        ("Without outliers", model.accuracy),
         ("On the holdout", model.holdout_accuracy),
     ):
         moves = [
@@ -119,7 +117,7 @@ def _model_findings(model: ModelChanges) -> Iterator[Line]:
             for key in _HEADLINE_MEASURES
             if key in measures
         ]
-        if moves and (measures is not model.accuracy or has_outliers):
+        if moves:
             topic = "Accuracy" * (measures is model.accuracy_all_rows)
             yield Line(topic, f"{rows}: {', '.join(moves[:2])}.")
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from fs_engine.report import table as cell
 from fs_engine.report.table import Column, Columns, Table, optional
+from fs_engine.report.wording.remote import region_of
 from fs_engine.report.wording.segments import rule_in_words
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.row_sets import RowSet, deciding_sets
@@ -20,6 +21,12 @@ SET_NAMES = {
 
 
 def row_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Table]]:
+    if model.remote:
+        caption = (
+            "They are set aside with the outliers, and may be sound. A row is listed once for "
+        )
+        caption += f"each group that has it. {figures_caption(result, model)}"
+        yield "remote", Table("Remote rows", partial(_remote, model), caption)
     sets = deciding_sets(model)
     if chosen := [row_set for row_set in sets if row_set.of == "responsible"]:
         caption = "The rows that change each verdict, the most influential first. "
@@ -51,25 +58,41 @@ def _responsible(model: ModelResult, sets: Sequence[RowSet]) -> Columns:
     ]
 
 
+def _remote(model: ModelResult) -> Columns:
+    rows = [row for group in model.remote for row in group.rows]
+    groups = [group for group in model.remote for _ in group.rows]
+    ids = [label for group in model.remote for label in group.ids or ()]
+    return [
+        Column("Row", rows),
+        optional("Id", ids or None, cell.name),
+        Column("Predictor", [group.predictor for group in groups], cell.name),
+        Column("Where", [region_of(group) or None for group in groups]),
+        *row_figures(model, rows),
+    ]
+
+
 def row_figures(model: ModelResult, rows: Sequence[int]) -> Columns:
     """Of rows that the model's findings name."""
     if (named := model.named_rows) is None:
         return []
     place = {row: index for index, row in enumerate(named.row)}
     figures: list[tuple[str, Sequence[cell.Cell] | None, cell.Format]] = [
+        ("Cluster", named.cluster_id, cell.name),
         ("Time", named.time, cell.plain),
         ("Actual", named.actual, cell.number),
         ("Fitted", named.fitted, cell.number),
         ("Share of total", named.share, cell.small_share),
     ]
     return [
-        optional(name, values and [values[place[row]] for row in rows], how)
+        optional(
+            name, values and [values[place[row]] if row in place else None for row in rows], how
+        )
         for name, values, how in figures
     ]
 
 
 def figures_caption(result: Result, model: ModelResult) -> str:
-    fit = "the model's prediction" if model.deployed else "from the fit without the outliers"
+    fit = "the model's prediction" if model.deployed else "from the fit to the rows kept"
     return f"The fitted value is {fit}.{_share_caption(result, model)}"
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +16,8 @@ Cell = str | bool | int | float | None
 Format = Callable[[Any], str]
 
 LISTED_ROWS = 10  # About a line of ids.
-KEPT, ALL = "Without outliers", "All rows"
+KEPT, ALL = "Rows kept", "All rows"
+_IN_FILES = {KEPT: "Without outliers"}  # As the result's field is called.
 MEASURES = {
     "auc": "AUC",
     "gini": "Gini",
@@ -37,7 +38,8 @@ MEANINGS = {
     "RGA": "RGA, rank graduation accuracy, is 1 when the predictions put the rows in their true "
     "order, and 0.5 for a random order.",
     "Concentration": "Concentration is 1 when one predictor has all the importance.",
-    "Shift": "Shift is how far the outliers move the other rows' predictions, in RMSEs.",
+    "Strict p": "The strict p allows for an unequal spread, and for few rows that carry a term.",
+    "Shift": "Shift is how far the rows set aside move the other rows' predictions, in RMSEs.",
 }
 """Of the headings that do not explain themselves. Wherever one is shown, so is its meaning."""
 # A spreadsheet runs a cell that begins with one of these, or with their full-width forms.
@@ -104,7 +106,8 @@ class Column:
 
     @property
     def full_name(self) -> str:
-        return f"{self.name} ({self.group.lower()})" if self.group else self.name
+        name, group = (_IN_FILES.get(text, text) for text in (self.name, self.group))
+        return f"{name} ({group.lower()})" if group else name
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -144,12 +147,20 @@ class Table:
         return len(self.contents[0].values)
 
     def to_read(self, most: int) -> list[Column]:
-        """The columns for a person who sees the first `most` rows: no details, and none empty."""
-        return [
+        """The columns for a person who sees the first `most` rows: no details, and none empty.
+
+        Where no row is set aside, each figure is shown once.
+        """
+        columns = [
             column
             for column in self.contents
             if not column.detail and any(value is not None for value in column.values[:most])
         ]
+        kept, whole = ({c.name: c.values for c in columns if c.group == g} for g in (KEPT, ALL))
+        if {kept[name] == whole[name] for name in kept.keys() & whole.keys()} != {True}:
+            return columns
+        columns = [replace(c, group=ALL) if c.group == KEPT else c for c in columns]
+        return list({(column.group, column.name): column for column in columns}.values())
 
     def shown(self, most: int) -> list[tuple[str, ...]]:
         """The first rows of those columns, rounded and safe to print."""

@@ -15,12 +15,13 @@ from fs_engine.result import Provenance, Result
 from fs_engine.result.data import DataReport, Points
 from fs_engine.result.display import how_judged, loss_name, verdict_in_words
 from fs_engine.result.findings import Comparison, GateOutcome
+from fs_engine.result.ranked import Finding
 
 
 def _compared(result: Result) -> str:
     if any(model.deployed for model in result.models):
         return "both models are judged on rows that either keeps"
-    return "each model is fitted without its own outliers, and judged on rows that either keeps"
+    return "each model is fitted to the rows that it keeps, and judged on rows that either keeps"
 
 
 def tables_of(result: Result) -> dict[str, Table]:
@@ -28,7 +29,7 @@ def tables_of(result: Result) -> dict[str, Table]:
 
     Each has `columns`, `rows` and `csv()`. A table that would have no rows is left out.
     """
-    tables = {}
+    tables = {"findings": Table("Findings", partial(_findings, result.findings))}
     if result.gate:
         tables["gate"] = Table("Acceptance rules", partial(_gate, result.gate))
     if result.scorecard:
@@ -36,9 +37,9 @@ def tables_of(result: Result) -> dict[str, Table]:
         if result.data.distribution != "normal":
             ranks = " The deviance is a mean, and lower is better."
         caption = (
-            f"{how_judged(result)}; compare models on all rows.{ranks} "
+            f"{how_judged(result)}; a model's accuracy is that on all rows.{ranks} "
             f"{cell.MEANINGS['Concentration']} {cell.MEANINGS['Shift']} "
-            "Stable and Fragile count verdicts."
+            "Outliers include remote rows. Stable and Fragile count verdicts."
         )
         if any(model.deployed for model in result.models):
             caption += " A fixed model's verdicts are of what it misses, so there fewer is better."
@@ -59,6 +60,15 @@ def tables_of(result: Result) -> dict[str, Table]:
         "Fingerprints and versions", partial(_provenance, result.provenance)
     )
     return tables
+
+
+def _findings(findings: list[Finding]) -> Columns:
+    fields = ("severity", "code", "model", "predictor")
+    return [
+        *(Column(field.capitalize(), picked(findings, field)) for field in fields),
+        Column("Finding", picked(findings, "sentence")),
+        Column("To do", picked(findings, "action")),
+    ]
 
 
 def _gate(gate: GateOutcome) -> Columns:
@@ -166,7 +176,7 @@ def _data_tables(data: DataReport, has_ids: bool) -> Iterator[tuple[str, Table]]
     if data.rows_dropped:
         ids = [dropped.id for dropped in data.rows_dropped] if has_ids else None
         rows = partial(_reasons, "Row", data.rows_dropped, ids)
-        yield "rows-set-aside", Table("Rows set aside", rows)
+        yield "rows-set-aside", Table("Rows not used", rows)
     if data.columns_left_out:
         columns = partial(_reasons, "Column", data.columns_left_out)
         yield "columns-left-out", Table("Columns left out", columns)

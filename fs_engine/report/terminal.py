@@ -76,7 +76,7 @@ def write_summary(console: Console, result: Result) -> None:
 def _about_the_data(result: Result) -> list[Line]:
     data, remarks = result.data, []
     for topic, lines in (
-        ("Set aside", list(map(_set_aside, data.rows_dropped))),
+        ("Not used", list(map(_not_used, data.rows_dropped))),
         ("Left out", [f"{left.column}: {left.reason}" for left in data.columns_left_out]),
     ):
         if len(lines) > _MOST_ROWS:
@@ -85,7 +85,7 @@ def _about_the_data(result: Result) -> list[Line]:
     return remarks
 
 
-def _set_aside(dropped: DroppedRow) -> str:
+def _not_used(dropped: DroppedRow) -> str:
     label = "" if dropped.id is None else f" ({quoted(dropped.id)})"
     return f"Row {dropped.row}{label}: {dropped.reason}"
 

@@ -11,12 +11,13 @@ from fs_engine.design.levels import Encoding
 from fs_engine.design.population import Profiler
 from fs_engine.report.findings import ranked_findings
 from fs_engine.report.findings.finding import finding
+from fs_engine.report.findings.fit import faults_of
 from fs_engine.result import FORMAT_VERSION, ModelResult, Result
 from fs_engine.result.named_rows import NamedRows
 from fs_engine.result.population import Population
 from fs_engine.result.ranked import SEVERITIES, Finding
 from fs_engine.result.row_sets import rows_named
-from fs_engine.result.search import RowTable
+from fs_engine.result.search import RemoteRows, RowTable
 
 
 class Archive(Protocol):
@@ -32,15 +33,37 @@ def upgraded(result: Result, archive: Archive | None) -> Result:
         result = _from_first_release(result, archive)
     if result.format_version >= FORMAT_VERSION:
         return result
+    models = [_with_remote_group(result, at, archive) for at in range(len(result.models))]
+    result = result.model_copy(update={"models": models})
     findings = ranked_findings(result)
-    findings += _notes_not_in(findings, result)
+    findings += _other_notes(result)
     findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     return result.model_copy(update={"format_version": FORMAT_VERSION, "findings": findings})
 
 
-def _notes_not_in(findings: list[Finding], result: Result) -> list[Finding]:
+def _with_remote_group(result: Result, at: int, archive: Archive | None) -> ModelResult:
+    """Only a regression listed its remote rows, and by their numbers alone."""
+    model = result.models[at]
+    if not (model.regression and (rows := model.regression.remote_rows)):
+        return model
+    table = model.rows or (archive.rows(at, result.data.rows_used) if archive else model.point_rows)
+    ids, times = (
+        dict(zip(table.row, cells or (), strict=False)) for cells in (table.id, table.time)
+    )
+    group = RemoteRows(
+        predictor=None,
+        rows=rows,
+        ids=[ids.get(row) for row in rows] if ids else None,
+        times=[times[row] for row in rows] if times.keys() >= set(rows) else None,
+        below=None,
+        above=None,
+    )
+    return model.model_copy(update={"remote": [group]})
+
+
+def _other_notes(result: Result) -> list[Finding]:
     """Those that today's rules would not draw from the stored figures."""
-    told = {(finding.model, finding.code) for finding in findings}
+    told = {(m.name, fault.code) for m in result.models for fault in faults_of(result, m)}
     action = "Run the analysis again, to see whether today's tests agree."
     return [
         finding(note.code, "medium", note.text, action, title="Note").model_copy(

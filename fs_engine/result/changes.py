@@ -69,10 +69,12 @@ class IdList(Record):
 
 
 class OutlierChange(Record):
+    """Of the rows set aside: the outliers, and then the remote rows."""
+
     earlier: int
     later: int
     worst_earlier: list[str]
-    """The ids, or else the rows, of the 10 furthest from the fit."""
+    """The ids, or else the rows, of the first 10, the furthest from the fit first."""
     worst_later: list[str]
     new: IdList | None = None
     """This and the next two are null unless both results have the same `id` column."""

@@ -9,7 +9,8 @@ from fs_engine.result.findings import PredictorFinding, Score
 from fs_engine.result.overturn import Overturn
 
 FRAGILE = ("sign_change", "outlier_driven", "masked", "size_change")
-"""The verdicts that rest on outlying rows."""
+"""The verdicts that rest on the rows set aside. Nothing else makes a predictor fragile."""
+SIGNIFICANT_ON_KEPT = ("stable", "masked", "sign_change", "size_change")
 LINK_BOUND = 2.576  # Beyond this t the link is rejected: the normal's two-sided 99% point.
 
 
@@ -33,6 +34,12 @@ def findings_by_concern(model: ModelResult) -> dict[str, PredictorFinding]:
 def with_verdict(model: ModelResult, *verdicts: str) -> list[str]:
     """The predictors that have one of these, by concern."""
     return [name for name, term in findings_by_concern(model).items() if term.verdict in verdicts]
+
+
+def has_bounded_response(result: Result) -> bool:
+    """Whether no single response can be too far out, so that no row is an outlier."""
+    is_share = result.data.distribution in ("binomial", "fractional")
+    return is_share and result.provenance.spec.trials is None
 
 
 def allows_for_clusters(model: ModelResult) -> bool:
@@ -151,8 +158,3 @@ def overturns_of(result: Result) -> Iterator[tuple[str, str | None, dict[str, Ov
         if pair.overturn:
             name = f"Gain of {pair.challenger} over {pair.baseline}"
             yield f"comparison-{index}", None, {name: pair.overturn}
-
-
-def remote_count(model: ModelResult) -> int:
-    """A nonlinear model sets remote rows aside predictor by predictor: then the most for any."""
-    return max((term.remote_count for term in model.predictors.values()), default=0)

@@ -227,7 +227,7 @@ class Score(Record):
 
     model: str
     accuracy: Accuracy
-    """On the rows that the model keeps."""
+    """On the rows kept, which are the easier ones: not the accuracy to expect of the model."""
     accuracy_all_rows: Accuracy
     """Fitted to, and judged on, all rows: the figure to compare between models."""
     predictors: int
@@ -237,12 +237,13 @@ class Score(Record):
     all the importance."""
     outliers: int
     outlier_share: float
+    """Of the rows set aside: the outliers and the remote rows."""
     stable: int | None
     """How many predictors are `stable`."""
     fragile: int | None
     """How many are `outlier_driven`, `masked`, `sign_change` or `size_change`."""
     prediction_shift: float | None
-    """How far the outliers move the predictions for the other rows, in units of their RMSE."""
+    """How far the rows set aside move the other rows' predictions, in units of their RMSE."""
 
 
 class Comparison(Record):

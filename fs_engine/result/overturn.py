@@ -6,7 +6,6 @@ from fs_engine.result.base import CovarianceKind, Record, Series
 from fs_engine.result.segments import SetKind
 
 MOST_IDS = 10_000  # Of one set. Ids would swell a large result, whose table of rows has them.
-_FRAGILE_FACTOR = 3  # The clean count is approximate, so only a wide gap from it is a finding.
 
 
 class Removal(Record):
@@ -102,12 +101,6 @@ class Overturn(Record):
     """On `significance`, `sign` and `groups`."""
     movers_sentence: str = ""
     """Empty unless a handful of rows move it by over two standard errors."""
-
-    def is_fragile(self) -> bool:
-        """Whether under a third of the rows that clean data would need end its significance."""
-        if (ending := self.significance) is None:
-            return False
-        return ending.clean_count is None or _FRAGILE_FACTOR * ending.count < ending.clean_count
 
     def sets(self) -> dict[SetKind, Removal]:
         """Those that were found, by the name of their field."""

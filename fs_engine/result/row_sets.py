@@ -4,11 +4,11 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Literal
 
 from fs_engine.result import ModelResult
 from fs_engine.result.display import findings_by_concern, row_names, times_of
-from fs_engine.result.overturn import Removal
 from fs_engine.result.segments import Segment, SetKind
 from fs_engine.text import joined, printable
 
@@ -42,22 +42,21 @@ class RowSet:
         return None if self.of == "remote" else segments.get((self.of, self.predictor))
 
     @property
-    def removal(self) -> Removal:
-        """The refit without them. Only the sets of an `Overturn` have one."""
-        overturn = self.model.predictors[self.predictor].overturn
-        assert overturn
-        assert self.of != "remote"
-        return overturn.sets()[self.of]
-
-    @property
     def share(self) -> float | None:
         """Of the response's total."""
         if (named := self.model.named_rows) is None or named.share is None:
             return None
-        return sum(named.share[bisect_left(named.row, row)] or 0.0 for row in self.rows)
+        places = self._places(self.rows)
+        return None if None in places else sum(named.share[at or 0] or 0.0 for at in places)
+
+    def _places(self, rows: Sequence[int]) -> list[int | None]:
+        """Among the named rows."""
+        named = self.model.named_rows.row if self.model.named_rows else []
+        places = ((bisect_left(named, row), row) for row in rows)
+        return [at if named[at : at + 1] == [row] else None for at, row in places]
 
     def names(self, count: int = 0, noun: str = "row") -> str:
-        """The first few of `count`: by their ids, or else by their numbers and any times."""
+        """The first few of `count`: by their ids, or else by their numbers, clusters and times."""
         copies = Counter(self.rows)  # With `counts`, a row is listed once for each.
         rows = list(copies)[:_MOST_NAMED]
         if self.ids:
@@ -65,9 +64,14 @@ class RowSet:
             ids = list(id_of.values())
             labels = row_names(self.model, rows, ids, lambda id: printable(id, _LONGEST_ID))
         else:
-            times = times_of(self.model, rows)
-            labels = [f"{row} ({times[row]})" if row in times else str(row) for row in rows]
-            labels = labels[: _MOST_DATED if times else None]
+            times, known = times_of(self.model, rows), self.model.named_rows
+            clusters = known.cluster_id if known else None
+            labels = []
+            for row, at in zip(rows, self._places(rows), strict=True):
+                cluster = clusters[at] if clusters and at is not None else None
+                where = filter(None, (cluster and printable(cluster, _LONGEST_ID), times.get(row)))
+                labels.append(f"{row} ({', '.join(where)})".removesuffix(" ()"))
+            labels = labels[: _MOST_DATED if times or clusters else None]
         named = [
             label + f" ×{copies[row]:,}" * (copies[row] > 1)
             for row, label in zip(rows, labels, strict=False)
@@ -83,7 +87,18 @@ def outlier_set(model: ModelResult) -> RowSet:
 
 
 def remote_set(model: ModelResult) -> RowSet:
-    return RowSet(model, "remote", model.regression.remote_rows if model.regression else [])
+    """Each once, group by group."""
+    ids = {
+        row: label
+        for group in model.remote
+        for row, label in zip_longest(group.rows, group.ids or ())
+    }
+    return RowSet(model, "remote", list(ids), list(ids.values()) if any(ids.values()) else None)
+
+
+def count_set_aside(model: ModelResult) -> int:
+    """The outliers and the remote rows. No row is both."""
+    return len(model.outliers.rows) + len(remote_set(model).rows)
 
 
 def deciding_sets(model: ModelResult) -> Sequence[RowSet]:
@@ -98,7 +113,7 @@ def deciding_sets(model: ModelResult) -> Sequence[RowSet]:
 
 
 def rows_named(model: ModelResult) -> list[int]:
-    """Each outlier, and each row behind a verdict, a coefficient or a jump, in the file's order."""
+    """Each row set aside, or behind a verdict, a coefficient or a jump, in the file's order."""
     jumps = (jump.rows for predictor in model.predictors.values() for jump in predictor.jumps)
     deciding = (row_set.rows for row_set in deciding_sets(model))
-    return sorted(set(model.outliers.rows).union(*deciding, *jumps))
+    return sorted(set(model.outliers.rows).union(remote_set(model).rows, *deciding, *jumps))

@@ -62,7 +62,7 @@ class DeletionSeries(Record):
     envelope: Series
     """With no effect, `t` stays between this and its negative, at the spec's level."""
     t_hac: Series | None = None
-    """At about 12 steps, `t` under the verdict's covariance, if that is not the classical one."""
+    """At about 12 steps, `t` under the usual test's covariance: with clusters or time order."""
     t_hac_envelope: Series | None = None
     f_hac: Series | None = None
     """Likewise, where the verdict uses the F."""
@@ -89,7 +89,7 @@ class Outliers(Record):
     ids: list[str | None] | None = None
     times: list[str] | None = None
     repeated_ids: list[str] = []
-    """Those of `ids` that more than one of the rows used has, as in a panel."""
+    """The ids of outliers and remote rows that several of the rows used have, as in a panel."""
     residuals: Series = []
     """Each row's residual from the fit to the rows kept, in units of `scale`."""
     outcome: Literal["none", "outliers", "exact_fit"]
@@ -117,7 +117,8 @@ class Outliers(Record):
 class RemoteRows(Record):
     """Rows at one end of a predictor, which bend the fit to themselves. They may be sound."""
 
-    predictor: str
+    predictor: str | None
+    """Null in a result of release 0.2.0, which did not record it."""
     rows: list[int]
     """All the rows of that region, in the file's order. An earlier group may have some too."""
     ids: list[str | None] | None = None
@@ -125,7 +126,8 @@ class RemoteRows(Record):
     below: float | None
     """The predictor's least value on the other rows, if any of these lie below it."""
     above: float | None
-    """Its greatest, if any lie above."""
+    """Its greatest, if any lie above. With neither, they are a handful of rows that pull its
+    coefficient far."""
 
 
 class StrictTest(Record):
@@ -210,6 +212,7 @@ class RowTable(Record):
     """From the fit without the outliers and the remote rows, in the response's units."""
     outlier: list[bool]
     remote: list[bool] | None = None
+    """Null in a result of an earlier release."""
 
 
 class SearchResult(Record):

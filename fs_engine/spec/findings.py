@@ -14,7 +14,7 @@ class Findings(Section):
     drawn from it are null."""
 
     verdicts: bool = True
-    """Whether each predictor's effect rests on outlying rows."""
+    """Whether each predictor's effect rests on outlying or remote rows."""
     importance: bool = True
     """The out-of-fold error added when each predictor is removed."""
     selection: bool = True
@@ -41,15 +41,15 @@ class Gate(Section):
     are checked before any search."""
 
     max_outlier_share: float | None = Field(None, ge=0, le=1)
-    """The largest share of the rows that may be outliers: 0.05 is 5%. Inconclusive if the search's
-    starts fall on both sides of it."""
+    """The largest share of the rows that may be set aside, as outliers or as remote: 0.05 is 5%.
+    Inconclusive if the search's starts fall on both sides of it."""
     stable: list[str] = Field([], max_length=1_000)
     """Predictors whose verdict must be `stable`. Inconclusive if the verdict is."""
     signs: dict[str, Sign] = Field({}, max_length=1_000)
     """The direction that each of these predictors' effects must have. It passes if the effect is
-    `stable` with that sign, fails if either test shows the opposite one, and is otherwise
-    inconclusive. Of two levels, name one, as in `driveway=no`. A term of several columns has no
-    sign."""
+    significant with that sign on all rows, and by both tests on the rows kept, whatever its size.
+    It fails if either fit shows the opposite one, and is otherwise inconclusive. Of two levels,
+    name one, as in `driveway=no`. A term of several columns has no sign."""
     min_rows_to_overturn: dict[str, PositiveInt] = Field({}, max_length=1_000)
     """Each of these coefficients must be significant, and stay so unless at least so many rows are
     removed. Inconclusive if the verdict is, or if that is more rows than were searched."""

@@ -8,26 +8,25 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from fs_engine.report.findings import effects, fit, rows
-from fs_engine.report.findings.finding import finding
+from fs_engine.report.findings.finding import MOST_ALIKE, finding
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.data import ONLY_HELD_OUT
 from fs_engine.result.ranked import SEVERITIES, Finding, Severity
-from fs_engine.text import counted, printable, quoted
+from fs_engine.text import counted, joined, printable, quoted
 
 KINDS: tuple[Callable[[Result, ModelResult], Iterator[Finding]], ...] = (
     fit.bias,
     fit.holdout,
+    fit.accuracy,
     fit.comparison,
     effects.fragile_verdicts,
-    effects.decided_by_few_rows,
     effects.missed,
-    rows.outliers,
     rows.remote,
+    rows.outliers,
     effects.inconclusive,
     fit.faults,
     fit.fan,
     effects.other_verdicts,
-    fit.accuracy,
     rows.in_common,
     fit.selection,
     fit.robust_trace,
@@ -62,7 +61,38 @@ def ranked_findings(result: Result) -> list[Finding]:
             leading += [finding(note.code, severity, note.text, _CHECK_THE_READING, title="Data")]
         else:
             for_the_record += [finding(note.code, "low", note.text, title="Data")]
-    return sorted(leading + of_models + for_the_record, key=rank)
+    ranked = sorted(leading + of_models + for_the_record, key=rank)
+    return sorted(
+        [*_gate(result, ranked), *ranked], key=lambda told: SEVERITIES.index(told.severity)
+    )
+
+
+def _gate(result: Result, others: list[Finding]) -> Iterator[Finding]:
+    """A pass is a finding only where it could be taken for more than it is."""
+    if not (gate := result.gate):
+        return
+    if gate.outcome != "pass":
+        rules = [
+            rule.rule + f" for {quoted(rule.predictor)}" * bool(rule.predictor)
+            for rule in gate.rules
+            if rule.outcome == gate.outcome
+        ]
+        rules, fails = list(dict.fromkeys(rules)), gate.outcome == "fail"
+        verb = "fails" if fails else "is undecided"
+        text = f"The gate {verb} on {joined(rules[:MOST_ALIKE], len(rules))}."
+        action = "Do not accept the model until its rules pass, or record an exception."
+        yield finding("gate", "high" if fails else "medium", text, action)
+    elif grave := [told for told in others if told.severity == "high"]:
+        topics = [
+            told.title.lower() + f" ({quoted(told.predictor)})" * bool(told.predictor)
+            for told in grave
+        ]
+        topics = list(dict.fromkeys(topics))
+        text = (
+            f"The gate passes, but its rules do not cover {counted(len(grave), 'finding')} of high "
+            f"severity: {joined(topics[:MOST_ALIKE], len(topics))}."
+        )
+        yield finding("gate", "high", text, "Do not accept the model on the gate alone.")
 
 
 def _unjudged(result: Result) -> Iterator[Finding]:

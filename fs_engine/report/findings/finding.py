@@ -8,7 +8,6 @@ from fs_engine.result.row_sets import RowSet
 from fs_engine.text import percent, quoted
 
 MOST_ALIKE = 3  # Of sentences that differ only in their figures. The tables have the others.
-CHECK_THE_ROWS = "Check these rows at their source"
 _NOTABLE_SHARE = 0.01  # A smaller share of the response's total changes no decision.
 
 
@@ -35,6 +34,10 @@ def finding(
         sentence=sentence,
         action=action,
     )
+
+
+def check_the_rows(count: int) -> str:
+    return "Check that row at its source" if count == 1 else "Check these rows at their source"
 
 
 def what_they_carry(result: Result, row_set: RowSet) -> str:

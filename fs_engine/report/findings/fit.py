@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from fs_engine.report.findings.finding import CHECK_THE_ROWS, finding
+from fs_engine.report.findings.finding import check_the_rows, finding
 from fs_engine.report.wording.accuracy import accuracy_sentence
 from fs_engine.report.wording.errors import error_faults
-from fs_engine.report.wording.fan import better_power, power_in_use, rescaling
-from fs_engine.report.wording.notes import cautions
+from fs_engine.report.wording.fan import better_power, power_in_use, scale_advice
+from fs_engine.report.wording.notes import Fault, cautions
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import score_of
 from fs_engine.result.ranked import Finding, Severity
@@ -27,11 +27,17 @@ _FAULTS: dict[str, tuple[Severity, str]] = {
 """Any other is of medium severity, and titled by its code."""
 
 
+def _is_biased(model: ModelResult) -> bool:
+    if not (deployed := model.deployed):
+        return False
+    checks = (deployed.coefficients or {}).values()
+    return deployed.bias.is_shown or any(check.differs for check in checks)
+
+
 def bias(result: Result, model: ModelResult) -> Iterator[Finding]:
     if not (deployed := model.deployed):
         return
-    checks = (deployed.coefficients or {}).values()
-    if deployed.bias.is_shown or any(check.differs for check in checks):
+    if _is_biased(model):
         yield finding("bias", "high", deployed.sentence, _RECALIBRATE)
     else:
         yield finding("no_bias", "low", deployed.sentence, title="Bias")
@@ -42,7 +48,7 @@ def holdout(result: Result, model: ModelResult) -> Iterator[Finding]:
         return
     action = {
         "none": _RECALIBRATE * held.bias.is_shown,
-        "few_rows": f"{CHECK_THE_ROWS}: they are the holdout's outliers.",
+        "few_rows": f"{check_the_rows(len(held.outliers))}: the holdout's outliers are listed.",
         "all_rows": "Find out how the rows held out differ, and refit on data like them.",
     }[held.loss_from]
     judged = finding("holdout", "high" if action else "low", held.sentence, action)
@@ -54,6 +60,8 @@ def comparison(result: Result, model: ModelResult) -> Iterator[Finding]:
     for contest in (contest for contest in result.comparisons if contest.challenger == model.name):
         challenger, baseline = quoted(contest.challenger), quoted(contest.baseline)
         action = f"Keep {baseline}, unless {challenger} has other merits."
+        if any(_is_biased(other) for other in result.models if other.name == contest.baseline):
+            action = f"Recalibrate {baseline}, and then compare the two again."
         if contest.better == "challenger":
             action = f"Find what {baseline} misses and add it, or adopt {challenger}."
         # The rows that decide are among those that gain, so one rule is enough here.
@@ -63,19 +71,42 @@ def comparison(result: Result, model: ModelResult) -> Iterator[Finding]:
 
 
 def faults(result: Result, model: ModelResult) -> Iterator[Finding]:
-    for code, text, action in (*error_faults(result, model), *cautions(result, model)):
-        severity, title = _FAULTS.get(code, ("medium", ""))
-        curve = model.errors.curve if model.errors and code == "curve" else None
-        predictors = [curve.predictor] if curve and curve.predictor else []
-        yield finding(code, severity, text, action, title=title, predictors=predictors)
+    """Those of the response's scale are one finding, of the first model that shows them."""
+    if (signs := _signs_of_scale(result, model)) and model is next(
+        other for other in result.models if _signs_of_scale(result, other)
+    ):
+        is_minor = all(fault.code == "skew" for fault in signs)
+        text = " ".join(fault.sentence for fault in signs)
+        yield finding("scale", "low" if is_minor else "medium", text, signs[0].action)
+    for fault in faults_of(result, model):
+        if fault not in signs:
+            severity, title = _FAULTS.get(fault.code, ("medium", ""))
+            curve = model.errors.curve if model.errors and fault.code == "curve" else None
+            names = [curve.predictor] if curve and curve.predictor else []
+            yield finding(fault.code, severity, *fault[1:], title=title, predictors=names)
+
+
+def faults_of(result: Result, model: ModelResult) -> list[Fault]:
+    return [*error_faults(result, model), *cautions(result, model)]
+
+
+def _signs_of_scale(result: Result, model: ModelResult) -> list[Fault]:
+    if not (advice := scale_advice(result)):
+        return []
+    signs = [fault for fault in faults_of(result, model) if fault.action == advice]
+    plot = model.fan
+    if (
+        plot
+        and better_power(result, plot) is not None
+        and power_in_use(result) not in plot.supported
+    ):
+        signs.append(Fault("fan", "The fan plot rejects the response's present scale.", advice))
+    return signs
 
 
 def fan(result: Result, model: ModelResult) -> Iterator[Finding]:
-    if plot := model.fan:
-        power, action = better_power(result, plot), ""
-        if power is not None and power_in_use(result) not in plot.supported:
-            action = rescaling(plot.family, power)
-        yield finding("fan", "medium" if action else "low", plot.sentence, action, title="Fan plot")
+    if model.fan:
+        yield finding("fan", "low", model.fan.sentence, title="Fan plot")
 
 
 def accuracy(result: Result, model: ModelResult) -> Iterator[Finding]:
@@ -83,18 +114,18 @@ def accuracy(result: Result, model: ModelResult) -> Iterator[Finding]:
         return
     whole, is_refitted = score.accuracy_all_rows, not model.deployed
     share = whole.r2 if whole.deviance_explained is None else whole.deviance_explained
-    if whole.auc is not None:
-        claim = f"ranks an event above a non-event in {percent(whole.auc)} of pairs"
-    elif share is None:
+    if share is None:
         return
-    elif share > 0:
-        claim = f"explains {percent(share)} of the variation in {quoted(result.data.response)}"
-    else:
+    claim = f"explains {percent(share)} of the variation in {quoted(result.data.response)}"
+    if share <= 0:
         claim = "predicts no better than the average would"
+    elif whole.auc is not None:
+        claim = f"ranks an event above a non-event in {percent(whole.auc)} of pairs"
     text = f"{'On rows left out of its fit, the' if is_refitted else 'The'} model {claim}."
     if result.data.distribution != "normal":
         text += f" {accuracy_sentence(score)}"
-    yield finding("accuracy", "low", text)
+    action = "Do not use its predictions until it does better." * (share <= 0)
+    yield finding("accuracy", "high" if action else "low", text, action)
 
 
 def selection(result: Result, model: ModelResult) -> Iterator[Finding]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from fs_engine.report.findings.finding import CHECK_THE_ROWS, MOST_ALIKE, finding, what_they_carry
+from fs_engine.report.findings.finding import MOST_ALIKE, check_the_rows, finding, what_they_carry
 from fs_engine.report.wording.errors import normal_test_sentence
+from fs_engine.report.wording.remote import remote_advice, remote_sentence
 from fs_engine.result import ModelResult, Result
-from fs_engine.result.display import fits_exactly, remote_count
-from fs_engine.result.ranked import Finding, Severity
+from fs_engine.result.display import fits_exactly, has_bounded_response
+from fs_engine.result.ranked import Finding
 from fs_engine.result.row_sets import outlier_set, remote_set
-from fs_engine.text import counted, percent, them
+from fs_engine.text import counted, percent
 
 
 def outliers(result: Result, model: ModelResult) -> Iterator[Finding]:
@@ -16,11 +17,15 @@ def outliers(result: Result, model: ModelResult) -> Iterator[Finding]:
     count, is_exact = len(flagged.rows), fits_exactly(model)
     strictly = normal_test_sentence(model, result.data.distribution == "normal")
     if not count:
-        text = "No row is outlying."
+        text = f"The outlier test flags no row{', but some are remote' * bool(model.remote)}."
         if is_exact:
-            text = "Every row lies exactly on the fit."
-        elif remote_count(model):
-            text = "The outlier test flags no row, but some are remote."
+            text = f"Every row{' kept' * bool(model.remote)} lies exactly on the fit."
+        elif has_bounded_response(result):
+            text = (
+                "No row is judged by its outcome, so a wrong one is not found. The search is for "
+                "rows far out in a predictor, or at an end that bends the fit, and finds "
+                f"{counted(len(remote_set(model).rows), 'row') if model.remote else 'none'}."
+            )
         yield finding("no_outliers", "low", f"{text} {strictly}".strip(), title="Outliers")
         return
     text = (
@@ -29,28 +34,25 @@ def outliers(result: Result, model: ModelResult) -> Iterator[Finding]:
         f"{flagged.names()}.{what_they_carry(result, flagged)}"
         f"{' The other rows lie exactly on the fit.' * is_exact} {strictly}"
     )
-    action = f"{CHECK_THE_ROWS}. Correct errors, and say whether the model must cover the rest."
+    action = (
+        f"{check_the_rows(count)}. Correct errors, and say whether the model must cover the rest."
+    )
     yield finding("outliers", "medium", text.strip(), action, rows=flagged)
 
 
 def remote(result: Result, model: ModelResult) -> Iterator[Finding]:
-    if count := remote_count(model):
-        text = (
-            f"{counted(count, 'row')} {'is' if count == 1 else 'are'} remote: so unlike the rest "
-            f"in a predictor that the fit bends to {them(count)}. A remote row is not an outlier, "
-            "and may be sound. Tests without the outliers leave out remote rows too. Accuracy and "
-            "importance keep them."
-        )
-        action = "Check their predictors' values, and whether the model is meant for that range."
-        yield finding("remote_rows", "medium", text, action, rows=remote_set(model))
+    if model.remote:
+        rows = remote_set(model)
+        text = remote_sentence(model) + what_they_carry(result, rows)
+        yield finding("remote_rows", "medium", text, remote_advice(model), rows=rows)
 
 
 def in_common(result: Result, model: ModelResult) -> Iterator[Finding]:
-    """It asks for something only if the rows are outliers, or change a verdict."""
-    for index, segment in enumerate(model.segments[:MOST_ALIKE]):
-        action = "Find out what sets that group apart. It may need a term or a model of its own."
-        action *= segment.of in ("outliers", "responsible")
+    """Of the outliers, or the rows that change a verdict. Overturning sets have their table."""
+    kinds = ("outliers", "responsible")
+    told = [(index, rule) for index, rule in enumerate(model.segments) if rule.of in kinds]
+    action = "Find out what sets that group apart. It may need a term or a model of its own."
+    for index, segment in told[:MOST_ALIKE]:
         names = [segment.predictor] if segment.predictor else []
-        severity: Severity = "medium" if action else "low"
-        shared = finding("in_common", severity, segment.sentence, action, predictors=names)
+        shared = finding("in_common", "medium", segment.sentence, action, predictors=names)
         yield shared.model_copy(update={"row_set": f"segment-{index}"})

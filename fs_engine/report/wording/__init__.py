@@ -1,6 +1,5 @@
 """Every sentence of a result, written from its figures alone."""
 
-from functools import partial
 from typing import TypeVar
 
 from fs_engine.report.wording.deployed import deployed_sentence, holdout_sentence, miss_sentence
@@ -16,6 +15,7 @@ from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Record
 from fs_engine.result.display import score_of
 from fs_engine.result.findings import Comparison, PredictorFinding
+from fs_engine.result.row_sets import remote_set
 from fs_engine.text import quoted
 
 _Worded = TypeVar("_Worded", bound=Record)
@@ -41,7 +41,9 @@ def _model(result: Result, model: ModelResult) -> ModelResult:
         "notes": as_notes(cautions(result, model)),
     }
     if deployed := model.deployed:
-        worded["deployed"] = _saying(deployed, deployed_sentence(deployed))
+        worded["deployed"] = _saying(
+            deployed, deployed_sentence(deployed, len(remote_set(model).rows))
+        )
     if held := model.holdout:
         worded["holdout"] = _saying(held, holdout_sentence(held, score_of(result, model)))
     if reduction := model.reduction:
@@ -61,9 +63,8 @@ def _predictor(result: Result, model: ModelResult, name: str) -> PredictorFindin
     if overturn := predictor.overturn:
         text = overturn_sentence(estimate_of(name, predictor), overturn, result.data.rows_used)
         overturn = _saying(overturn, text, movers_sentence=movers_sentence(model, name))
-    of_a_fit = partial(verdict_sentence, is_learner=not model.straight)
-    word = miss_sentence if model.deployed else of_a_fit
-    sentence = word(name, predictor, result.data.levels.get(name)) if predictor.verdict else None
+    word = miss_sentence if model.deployed else verdict_sentence
+    sentence = word(result, model, name) if predictor.verdict else None
     return _saying(predictor, sentence, overturn=overturn)
 
 
@@ -74,5 +75,5 @@ def _comparison(result: Result, comparison: Comparison) -> Comparison:
         gain = f"the gain of {quoted(challenger.name)} over {quoted(baseline.name)}"
         overturn = _saying(overturn, overturn_sentence(gain, overturn, comparison.rows_compared))
     segments = [_saying(segment, segment_sentence(segment)) for segment in comparison.segments]
-    sentence = comparison_sentence(comparison, baseline, challenger)
+    sentence = comparison_sentence(comparison, baseline, challenger, result.data.rows_used)
     return _saying(comparison, sentence, overturn=overturn, segments=segments)

@@ -27,14 +27,10 @@ def distribution_sentence(result: Result) -> str:
 def accuracy_sentence(score: Score) -> str:
     """For a distribution other than the normal."""
     whole = score.accuracy_all_rows
-    text = f"On all rows: {_measures(whole)}."
-    text += (
-        f" The mean prediction is {figure(whole.mean_predicted)}, against "
-        f"{figure(whole.mean_observed)} observed."
+    return (
+        f"On all rows: {_measures(whole)}. The mean prediction is "
+        f"{figure(whole.mean_predicted)}, against {figure(whole.mean_observed)} observed."
     )
-    if score.outliers:
-        text += f" Without the outliers: {_measures(score.accuracy)}."
-    return text
 
 
 def _measures(accuracy: Accuracy) -> str:

@@ -21,10 +21,15 @@ from fs_engine.text import counted, figure, listed, percent, quoted
 
 _NAMED_IDS = 5  # Up to this many are all named. Of more, a sentence has room for the leaders.
 _SET_ASIDE = "outlying or remote rows"
+_CHANGES = {
+    "sign_change": f"reversed by {_SET_ASIDE}",
+    "size_change": f"changed in size by {_SET_ASIDE}",
+}
 _MISSES = {
     "outlier_driven": f"missed only on {_SET_ASIDE}",
     "masked": f"missed (though {_SET_ASIDE} hide that)",
     "sign_change": f"missed (though {_SET_ASIDE} reverse its sign)",
+    "size_change": f"missed (though {_SET_ASIDE} change its size)",
 }
 
 
@@ -51,7 +56,7 @@ def word_the_changes(changes: Changes, pair: Pair) -> Changes:
 def verdict_sentence(name: str, change: PredictorChange, kind: str) -> str:
     """Empty if there is nothing to say."""
     subject = f"An effect of {quoted(name)}" if kind == "fixed" else quoted(name)
-    phrases = _MISSES if kind == "fixed" else {"sign_change": f"reversed by {_SET_ASIDE}"}
+    phrases = _MISSES if kind == "fixed" else _CHANGES
     was, now = (
         verdict and phrases.get(verdict, verdict_in_words(verdict, kind == "fixed"))
         for verdict in (change.earlier, change.later)
@@ -75,21 +80,21 @@ def shift_sentence(column: str, change: CoefficientChange, outliers: OutlierChan
     subject = "The intercept" if column == "intercept" else f"The coefficient of {quoted(column)}"
     whole, kept = change.all_rows, change.without_outliers
     if change.shift == "shifted":
-        moves = [_move(kept, " without the outliers"), _move(whole, " on all rows")]
+        moves = [_move(kept, " on the rows kept"), _move(whole, " on all rows")]
         if kept == whole or not (outliers.earlier or outliers.later):
             moves = [_move(kept, "")]
         return f"{subject} has shifted: {', and '.join(filter(None, moves))}."
     if change.shift == "inconclusive":
-        text = f"{subject} differs only once outlying rows are set aside, {_move(kept, '')}."
+        text = f"{subject} differs only once {_SET_ASIDE} are set aside, {_move(kept, '')}."
         return f"{text} Either they hide a shift, or the two searches set aside unlike rows."
     if change.shift != "outlier_driven":
         return ""
     text = f"{subject} went {_move(whole, ' on all rows')}, but that is due to"
     if not change.moved_in:
-        return f"{text} outliers: without them it cannot be estimated."
+        return f"{text} {_SET_ASIDE}: without them it cannot be estimated."
     worst = outliers.worst_earlier if change.moved_in == "earlier" else outliers.worst_later
     such_as = f", such as {listed(worst[:3])}" if worst else ""
-    return f"{text} outlying {change.moved_in} rows{such_as}. Without them: {_move(kept, '')}."
+    return f"{text} {change.moved_in} {_SET_ASIDE}{such_as}. Without them: {_move(kept, '')}."
 
 
 def _bias_sentence(change: BiasChange, on_holdout: bool) -> str:
@@ -114,7 +119,7 @@ def _outlier_sentence(outliers: OutlierChange, changes: Changes) -> str:
     text += "".join(f" {title}: {_ids(ids)}." for title, ids in groups.items())
     if absent := outliers.gone_from_the_data:
         verb = "is" if absent == 1 else "are"
-        text += f" Of the former outliers, {absent:,} {verb} no longer among the rows analysed."
+        text += f" Of those gone, {absent:,} {verb} no longer among the rows analysed."
     return text
 
 

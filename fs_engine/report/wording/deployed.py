@@ -1,9 +1,10 @@
 """Sentences on predictions as they are: their bias, what they miss, and a holdout."""
 
-from fs_engine.report.wording.verdicts import verdict_sentence
-from fs_engine.result import ModelResult
+from fs_engine.report.wording.verdicts import rows_set_aside, verdict_sentence
+from fs_engine.result import ModelResult, Result
 from fs_engine.result.deployed import Bias, Deployed, HoldoutFindings
-from fs_engine.result.findings import Accuracy, PredictorFinding, RuleOutcome, Score
+from fs_engine.result.display import SIGNIFICANT_ON_KEPT
+from fs_engine.result.findings import Accuracy, RuleOutcome, Score
 from fs_engine.spec.findings import Gate
 from fs_engine.text import counted, figure, listed, percent, quoted
 
@@ -34,8 +35,8 @@ def _faults(whole: Bias) -> str:
     return " ".join(faults)
 
 
-def bias_sentence(whole: Bias, kept: Bias) -> str:
-    aside = counted(whole.rows - kept.rows, "outlying row")
+def bias_sentence(whole: Bias, kept: Bias, remote: int = 0) -> str:
+    aside = rows_set_aside(whole.rows - kept.rows, remote)
     if faults := _faults(whole):
         return faults + f" That is due to {aside}." * (not _faults(kept))
     slope = "" if whole.slope is None else f", and the calibration slope is {whole.slope:.2f}"
@@ -46,8 +47,8 @@ def bias_sentence(whole: Bias, kept: Bias) -> str:
     return f"{text} Without {aside} there is one. {_faults(kept)}" if _faults(kept) else text
 
 
-def deployed_sentence(deployed: Deployed) -> str:
-    text = bias_sentence(deployed.bias, deployed.bias_without_outliers)
+def deployed_sentence(deployed: Deployed, remote: int) -> str:
+    text = bias_sentence(deployed.bias, deployed.bias_without_outliers, remote)
     if deployed.coefficients is None:
         return text
     checks = {term: check for term, check in deployed.coefficients.items() if check.differs}
@@ -61,13 +62,14 @@ def deployed_sentence(deployed: Deployed) -> str:
     )
 
 
-def miss_sentence(name: str, finding: PredictorFinding, levels: list[str] | None) -> str:
+def miss_sentence(result: Result, model: ModelResult, name: str) -> str:
     """A fixed model's verdict is on what a predictor adds to the prediction."""
+    finding = model.predictors[name]
     if finding.all_rows and finding.all_rows.p is None:
         return f"{quoted(name)} cannot add to the prediction, which all but determines it."
-    is_missed = finding.verdict in ("stable", "masked", "sign_change")
+    is_missed = finding.verdict in SIGNIFICANT_ON_KEPT
     lead = "The model misses something: beyond" if is_missed else "Beyond"
-    return f"{lead} its prediction, {verdict_sentence(name, finding, levels)}"
+    return f"{lead} its prediction, {verdict_sentence(result, model, name)}"
 
 
 def _measure(accuracy: Accuracy, like: Accuracy) -> tuple[str, str]:

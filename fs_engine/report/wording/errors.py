@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fs_engine.report.wording.accuracy import distribution_in_words
-from fs_engine.report.wording.fan import better_power, fan_of, rescaling
+from fs_engine.report.wording.fan import scale_advice
 from fs_engine.report.wording.notes import Fault
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Note
@@ -96,7 +96,7 @@ def _misfits(result: Result, model: ModelResult, errors: ErrorFindings) -> Itera
 
 
 def _faults(result: Result, model: ModelResult, errors: ErrorFindings) -> Iterator[Fault]:
-    rescale = _rescaling(result, model)
+    rescale = scale_advice(result)
     limits = "Take prediction limits from the residuals' own quantiles."
     if errors.regime:
         yield _regime(errors.regime)
@@ -129,21 +129,7 @@ def _faults(result: Result, model: ModelResult, errors: ErrorFindings) -> Iterat
         )
         yield Fault("tails", text, limits)
     if name := errors.better_distribution:
-        fit = "Divide it by 100, and fit" if name == "fractional" else "Fit"
-        action = f'{fit} a {distribution_in_words(name)} model ("distribution": "{name}").'
-        yield Fault("distribution", _LOOKS[name], action)
-
-
-def _rescaling(result: Result, model: ModelResult) -> str:
-    """The advice on a power of the response. Empty if a fan plot found none better."""
-    if fan := fan_of(result):
-        power = better_power(result, fan)
-        return (
-            "" if power is None else f"{rescaling(fan.family, power)} The fan plot finds it best."
-        )
-    if suggested := model.suggested_transform:
-        return rescaling(suggested.family, suggested.power)
-    return 'Transform the response, as by its logarithm ("fan": true tests which power).'
+        yield Fault("distribution", _LOOKS[name], rescale)
 
 
 def _curve(curve: MissingCurve, rescale: str) -> Fault:
@@ -153,7 +139,8 @@ def _curve(curve: MissingCurve, rescale: str) -> Fault:
         f"{percent(round(curve.share, 2))} of the residual variance."
     )
     if curve.predictor is None:
-        return Fault("curve", text, f"{rescale} Look for a missing interaction.".strip())
+        text += " That may be a missing interaction."
+        return Fault("curve", text, rescale or "Look for one.")
     return Fault("curve", text, "Add a curved term in it, such as its square or logarithm.")
 
 

@@ -1,10 +1,13 @@
 """What the fan found, in plain words."""
 
+import json
+
+from fs_engine.report.wording.accuracy import distribution_in_words
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import row_names
 from fs_engine.result.fan import Fan
 from fs_engine.spec import Spec
-from fs_engine.spec.monitors import PowerFamily
+from fs_engine.spec.monitors import POWERS_TRIED, FanOptions, PowerFamily
 from fs_engine.text import joined, quoted, them
 
 _FAMILY_NAMES = {"box_cox": "Box-Cox", "yeo_johnson": "Yeo-Johnson"}
@@ -20,10 +23,33 @@ def scale_in_words(family: PowerFamily, power: float) -> str:
     return f"the {_FAMILY_NAMES[family]} transformation with lambda = {power:g}"
 
 
-def rescaling(family: PowerFamily, power: float) -> str:
-    """The advice to use that scale."""
-    verb = "Analyse" if power == 1 else "Take"
-    return f'{verb} {scale_in_words(family, power)}, with "transform": {power:g}.'
+def scale_advice(result: Result) -> str:
+    """The one remedy for every sign of a wrong scale, in any model. Empty if none is known."""
+    fan, is_deployed = fan_of(result), any(model.deployed for model in result.models)
+    best = next(filter(None, (model.suggested_transform for model in result.models)), None)
+    family, power = (best.family, best.power) if best else ("box_cox", None)
+    if fan:
+        family, power = fan.family, better_power(result, fan)
+    names = (model.errors and model.errors.better_distribution for model in result.models)
+    remedies = []
+    if name := next(filter(None, names), None):
+        fit = "Divide it by 100, and fit" if name == "fractional" else "Fit"
+        option = f' ("distribution": "{name}")' * (not is_deployed)
+        remedies.append(f"{fit} a {distribution_in_words(name)} model{option}.")
+    if power is not None:
+        scale = scale_in_words(family, power)
+        # Predictions are of the response as it is, so `transform` is refused beside them.
+        text = f'{"Analyse" if power == 1 else "Take"} {scale}, with "transform": {power:g}.'
+        remedies.append(f"Refit the model to {scale}." if is_deployed else text)
+        if not (fan or is_deployed):
+            powers = json.dumps({"lambdas": POWERS_TRIED[family]})
+            asked = "true" if power in FanOptions().lambdas else powers
+            remedies[-1] += f' Check that choice with a fan plot ("fan": {asked}).'
+    elif not (fan or name):
+        test = ' ("fan": true tests which power)' * (not is_deployed)
+        verb = "Refit the model to" if is_deployed else "Try"
+        remedies.append(f"{verb} a power of the response, such as its logarithm{test}.")
+    return " Or ".join([*remedies[:1], *(text[0].lower() + text[1:] for text in remedies[1:])])
 
 
 def power_in_use(result: Result) -> float:

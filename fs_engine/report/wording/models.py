@@ -4,8 +4,9 @@ from fs_engine.report.wording.deployed import accuracy_rule_sentence
 from fs_engine.report.wording.overturn import overturn_rule_sentence
 from fs_engine.report.wording.verdicts import without_reminders
 from fs_engine.result import ModelResult
-from fs_engine.result.display import with_verdict
+from fs_engine.result.display import SIGNIFICANT_ON_KEPT, with_verdict
 from fs_engine.result.findings import Comparison, GateOutcome, Reduction, RuleOutcome
+from fs_engine.result.row_sets import count_set_aside
 from fs_engine.spec.findings import Gate
 from fs_engine.text import counted, figure, listed, percent, quoted
 
@@ -23,15 +24,22 @@ def reduction_sentence(model: ModelResult, reduction: Reduction) -> str:
             f"has an out-of-fold {measure} of {figure(error)} against the full model's "
             f"{figure(other)}"
         )
+        errors += " on the rows kept" * bool(count_set_aside(model))
         if reduced.auc is not None and full.auc is not None:
             errors += f" (AUC {reduced.auc:.3f} against {full.auc:.3f})"
         text = (
             f"A model with {chosen} ({len(selected)} of {len(selected) + len(reduction.dropped)}) "
-            f"{'fits the rows kept exactly' if reduction.exact_fit else errors}, and flags "
-            f"{counted(reduction.outliers_reduced, 'row')} against {reduction.outliers_full:,}."
+            f"{'fits the rows kept exactly' if reduction.exact_fit else errors}"
         )
-    # These are significant on the rows kept, by tests that allow for persistent errors.
-    shown = with_verdict(model, "stable", "masked", "sign_change")
+        flagged = (
+            f"{counted(reduction.outliers_reduced, 'row')} against {reduction.outliers_full:,}"
+        )
+        text += (
+            f", and flags {flagged}."
+            if reduction.outliers_reduced + reduction.outliers_full
+            else "."
+        )
+    shown = with_verdict(model, *SIGNIFICANT_ON_KEPT)  # By tests that allow for persistent errors.
     if doubtful := [name for name in reduction.doubtful if name not in shown]:
         text += (
             f" The gain from {listed(doubtful)} may be chance: with errors this "
@@ -40,7 +48,9 @@ def reduction_sentence(model: ModelResult, reduction: Reduction) -> str:
     return text
 
 
-def comparison_sentence(contest: Comparison, simple: ModelResult, rival: ModelResult) -> str:
+def comparison_sentence(
+    contest: Comparison, simple: ModelResult, rival: ModelResult, total: int
+) -> str:
     refitted = [model.name for model in (simple, rival) if not model.deployed]
     baseline = quoted(contest.baseline)
     claim = {
@@ -68,7 +78,7 @@ def comparison_sentence(contest: Comparison, simple: ModelResult, rival: ModelRe
         spans = ", and ".join(f"from {period.from_} to {period.to}" for period in contest.periods)
         lead = "Fitted to a period alone, it" if contest.challenger in refitted else "It"
         text += f" {lead} captures what {baseline} misses {spans}."
-    if simple.outliers.rows != rival.outliers.rows:
+    if contest.rows_compared < total:
         rows = counted(contest.rows_compared, "row")
         text += f" Both are {'fitted and ' * are_fitted}judged on the {rows} that either keeps."
     return text
@@ -100,9 +110,10 @@ def _rule_sentence(rule: RuleOutcome, gate: Gate, model: ModelResult, rows: int)
         if verdict.startswith(subject) and must.startswith(subject):
             verdict = f"It {verdict.removeprefix(subject)}"
         return f"{must}. {verdict}"
-    count, by_start = len(model.outliers.rows), model.outliers.counts_by_start
+    count, by_start = count_set_aside(model), model.outliers.counts_by_start
+    kinds = "outliers and remote rows" if model.remote else "outliers"
     text = (
-        f"The outliers are {count:,} of {rows:,} rows ({percent(count / rows)}), and the limit is "
+        f"The {kinds} are {count:,} of {rows:,} rows ({percent(count / rows)}), and the limit is "
         f"{percent(gate.max_outlier_share or 0.0)}."
     )
     if rule.outcome == "inconclusive":

@@ -1,18 +1,16 @@
 """What a reader should know before relying on a model's outliers."""
 
-import json
 from collections.abc import Iterable, Iterator
 from math import sqrt
 from typing import NamedTuple
 
-from fs_engine.report.wording.fan import fan_of, rescaling, scale_in_words
+from fs_engine.report.wording.fan import fan_of, scale_advice, scale_in_words
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Note
 from fs_engine.result.display import allows_for_clusters
 from fs_engine.result.fan import Fan, SuggestedTransform
 from fs_engine.result.findings import TimeOrder
 from fs_engine.result.search import Cluster, Outliers
-from fs_engine.spec.monitors import POWERS_TRIED, FanOptions
 from fs_engine.text import counted
 
 _STRONG_AUTOCORRELATION = 0.3  # A mean's variance is then nearly twice what a plain t assumes.
@@ -26,7 +24,13 @@ class Fault(NamedTuple):
 
 
 def as_notes(faults: Iterable[Fault]) -> list[Note]:
-    return [Note(code=code, text=f"{text} {action}".strip()) for code, text, action in faults]
+    """An action follows the last of the faults that share it."""
+    faults = list(faults)
+    last = {action: code for code, _, action in faults}
+    return [
+        Note(code=code, text=f"{text} {action * (last[action] == code)}".strip())
+        for code, text, action in faults
+    ]
 
 
 def cautions(result: Result, model: ModelResult) -> Iterator[Fault]:
@@ -46,7 +50,7 @@ def cautions(result: Result, model: ModelResult) -> Iterator[Fault]:
         by_normal = bool(count and model.errors and model.errors.law == "normal")
         yield _serial(order, result.provenance.spec.time is not None, by_normal)
     if model.suggested_transform:
-        yield _suggestion(model.suggested_transform, fan_of(result))
+        yield _suggestion(model.suggested_transform, fan_of(result), scale_advice(result))
 
 
 def _dependence_on_start(outliers: Outliers) -> Fault:
@@ -87,20 +91,14 @@ def _serial(order: TimeOrder, has_time: bool, has_normal_outliers: bool) -> Faul
     return Fault("autocorrelated", text, "Read a run as a period that the model fits badly.")
 
 
-def _suggestion(suggested: SuggestedTransform, tested: Fan | None) -> Fault:
+def _suggestion(suggested: SuggestedTransform, tested: Fan | None, action: str) -> Fault:
     family, power, left = suggested.family, suggested.power, suggested.outliers
     text = (
         f"The errors may be mostly a matter of scale: with {scale_in_words(family, power)}, the "
         f"normal-theory test flags {counted(left, 'row') if left else 'no row'}."
     )
-    action = rescaling(family, power)
     if tested and power == tested.recommended:
         text += " The fan plot agrees."
     elif tested and power in tested.lambdas:
         text += " The fan plot does not find that power best."
-        action = "Go by the fan plot, which is the fuller test."
-    else:
-        powers = json.dumps({"lambdas": POWERS_TRIED[family]})
-        fan = "true" if power in FanOptions().lambdas else powers
-        action += f' Check that choice with a fan plot ("fan": {fan}).'
-    return Fault("transformation_suggested", text, action)
+    return Fault("transformation_suggested", text, action or "Keep the response as it is.")

@@ -21,7 +21,7 @@ def extent_of(result: Result) -> str:
         f"{counted(count, noun)} {fate}"
         for count, noun, fate in (
             (data.rows_held_out, "more row", "held out"),
-            (len(data.rows_dropped), "row", "set aside"),
+            (len(data.rows_dropped), "row", "not used"),
             (len(data.columns_left_out), "column", "left out"),
         )
         if count
@@ -102,7 +102,7 @@ def untested(result: Result) -> list[str]:
         "each predictor's significance": not any(term.verdict for term in findings),
         "the fewest rows that would overturn "
         + ("each effect" if unsearched == data.predictors else listed(unsearched, 3)): unsearched,
-        f"the {counted(len(data.rows_dropped), 'row')} set aside": data.rows_dropped,
+        f"the {counted(len(data.rows_dropped), 'row')} not used": data.rows_dropped,
         "whether the data are correct, and whether the model suits its use": True,
     }
     return [text for text, applies in items.items() if applies]

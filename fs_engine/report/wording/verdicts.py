@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 
-from fs_engine.result import ModelResult
+from fs_engine.numerics.student import t_bound
+from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import FRAGILE, findings_by_concern, with_verdict
 from fs_engine.result.findings import EffectTest, PredictorFinding
 from fs_engine.result.row_sets import RowSet
-from fs_engine.text import counted, listed, percent, printable, quoted, them
+from fs_engine.text import counted, figure, listed, percent, printable, quoted, them
 
 _NEAR_COPY_R2 = 0.95  # A variance inflation of 20, twice the usual alarm.
-_T_THAT_LOOKS_SIGNIFICANT = 3.0  # Readers expect this to pass at 1%, so a failure needs its p.
-_FEW_DF = 30  # Below this a t's critical value is well above the normal's.
+_FEW_DF = 30  # Below this a t test at 1% misses a partial correlation of 0.5 one time in three.
+_WIDE_STANDARD_ERROR = 0.2  # Standardised. The interval then reaches 0.5 on either side.
+_STRICT = "the strict test, which allows for an unequal spread and for few rows that carry a term"
 COVARIANCES_IN_WORDS = {
     "hc3": "unequal variances",
     "hac": "autocorrelation",
@@ -19,10 +21,11 @@ COVARIANCES_IN_WORDS = {
 }
 
 
-def verdict_sentence(
-    name: str, finding: PredictorFinding, levels: list[str] | None, is_learner: bool = False
-) -> str:
-    text = f"{quoted(finding.contrast or name)} {_claim(finding, levels)}."
+def verdict_sentence(result: Result, model: ModelResult, name: str) -> str:
+    finding, is_learner = model.predictors[name], not model.straight
+    text = f"{quoted(finding.contrast or name)} {_claim(result, model, name)}."
+    if finding.verdict in FRAGILE:
+        text += _coefficient_moved_most(result, model, name)
     if finding.inside and is_learner:
         text += f" It was tested without {listed(finding.inside, 3)}, which could stand in for it."
     elif finding.inside:
@@ -66,9 +69,28 @@ def is_borderline(finding: PredictorFinding) -> bool:
     return finding.verdict == "not_significant" and any(test and test.significant for test in tests)
 
 
+def lacks_power(result: Result, model: ModelResult, name: str) -> bool:
+    """Whether its test would often miss even a large effect."""
+    finding = model.predictors[name]
+    terms = model.regression.without_outliers.terms if model.regression else {}
+    errors = [
+        terms[column].standardised_error or 0.0
+        for column in result.data.coefficients_of(name)
+        if column in terms
+    ]
+    df = finding.without_outliers and finding.without_outliers.df
+    is_wide = max(errors, default=0.0) > _WIDE_STANDARD_ERROR
+    return is_wide or _is_near_copy(finding) or bool(df and df < _FEW_DF)
+
+
 def inconclusive_reasons(model: ModelResult) -> Iterator[tuple[list[str], str, str]]:
     """For each reason: the predictors that have it, a sentence, and what to do."""
     unsure = with_verdict(model, "inconclusive")
+    if split := [name for name in unsure if _tests_differ(model.predictors[name])]:
+        text = without_reminders(model.predictors[split[0]])
+        text += f" One test alone is significant for {listed(split[1:])} too." * bool(split[1:])
+        yield split, text, "Neither claim an effect nor rule one out. More data would settle it."
+    unsure = [name for name in unsure if name not in split]
     if changed := [name for name in unsure if model.predictors[name].filtered]:
         reason = "the conclusion changes once the persistent errors are filtered out"
         action = "Model the changes from one period to the next, or add the response's lag."
@@ -89,30 +111,42 @@ def _is_near_copy(finding: PredictorFinding) -> bool:
     )
 
 
+def _tests_differ(finding: PredictorFinding) -> bool:
+    usual, strict = finding.without_outliers, finding.strict
+    return bool(usual and strict and usual.significant != strict.significant)
+
+
 def _reminders(finding: PredictorFinding) -> str:
     text = ""
-    if finding.remote_count and finding.verdict in FRAGILE:
-        text += " A remote row is one that the main search keeps because the fit bends to it."
     if (test := finding.without_outliers) and test.covariance in COVARIANCES_IN_WORDS:
         text += f" The test allows for {COVARIANCES_IN_WORDS[test.covariance]}."
     return text
 
 
-def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
+def _claim(result: Result, model: ModelResult, name: str) -> str:
+    finding = model.predictors[name]
     clean, whole = finding.without_outliers, finding.all_rows
     assert clean
     assert whole
-    aside, effect = whole.rows - clean.rows, _effect(levels, clean)
+    aside, effect = whole.rows - clean.rows, _effect(result.data.levels.get(name), clean)
     outliers, culprits = rows_set_aside(aside, finding.remote_count), finding.row_count
-    those = them(aside)
+    those, noun = them(aside), "coefficient" if model.regression else "slope"
     if 0 < culprits < aside:
         outliers += f", chiefly {culprits:,} of them"
         those = "both" if aside == 2 else f"all {aside:,}"
     figures = f"({_statistic(whole)})"
     if aside:
-        figures = f"({_statistic(clean)} without {those}, "
-        figures += f"{_statistic(whole)} with {them(aside)})"
+        without, within = (_statistic(test, noun) for test in (clean, whole))
+        figures = f"({without} without {those}; {within} with {them(aside)})"
     match finding.verdict:
+        case "inconclusive" if finding.strict and _tests_differ(finding):
+            tests = [("the usual test", clean), (_STRICT, finding.strict)]
+            passed, failed = (
+                f"by {test_name} ({_statistic(test)}, p = {test.p or 0.0:.3g})"
+                for test_name, test in (tests if clean.significant else tests[::-1])
+            )
+            text = f"may have an effect: it is significant {passed}, but not {failed}"
+            return text + f". Both are without the {outliers} {figures}" * bool(aside)
         case "inconclusive" if finding.filtered:
             return _disagreement(
                 whole if finding.filtered.rows == whole.rows else clean, finding.filtered
@@ -134,18 +168,35 @@ def _claim(finding: PredictorFinding, levels: list[str] | None) -> str:
     if whole.significant or clean.significant:
         return (
             f"is borderline: it is significant only {'with' if whole.significant else 'without'} "
-            f"the {outliers}, but the two tests differ too little to blame "
+            f"the {outliers}, but the two fits differ too little to blame "
             f"{them(aside)} {figures}"
         )
     either = f", with or without the {outliers}" if aside else ""
-    if (
-        abs(clean.t or 0.0) >= _T_THAT_LOOKS_SIGNIFICANT
-        and clean.p
-        and clean.df
-        and clean.df < _FEW_DF
-    ):
-        figures += f": its p is {clean.p:.2g}, on {clean.df:.3g} degrees of freedom"
-    return f"is not significant{either} {figures}"
+    text = f"is not significant{either} {figures}"
+    if clean.estimate and clean.t and clean.df:
+        reach = float(t_bound(result.provenance.spec.level, clean.df)) * clean.estimate / clean.t
+        low, high = figure(clean.estimate - reach), figure(clean.estimate + reach)
+        text += f": a {noun} from {low} to {high} is not ruled out"
+    return text
+
+
+def _coefficient_moved_most(result: Result, model: ModelResult, name: str) -> str:
+    """Of a term that has several, in standard errors."""
+    columns = result.data.coefficients_of(name)
+    if not (model.regression and columns[1:]):
+        return ""
+    kept, whole = model.regression.without_outliers.terms, model.regression.all_rows.terms
+    moves = {
+        column: abs((whole[column].coefficient or 0.0) - (term.coefficient or 0.0)) / error
+        for column in columns
+        if (term := kept.get(column)) and (error := term.standard_error)
+    }
+    if (column := max(moves, key=moves.__getitem__, default=None)) is None:
+        return ""
+    return (
+        f" The coefficient of {quoted(column)} moves most: {figure(kept[column].coefficient)} on "
+        f"the rows kept, and {figure(whole[column].coefficient)} on all."
+    )
 
 
 def rows_set_aside(count: int, remote: int) -> str:
@@ -173,12 +224,14 @@ def _effect(levels: list[str] | None, test: EffectTest) -> str:
     return f"a significant {test.sign} effect" + (f" against {quoted(levels[0])}" if levels else "")
 
 
-def _statistic(test: EffectTest) -> str:
+def _statistic(test: EffectTest, estimate: str = "") -> str:
+    """With the estimate in front, if it is given a name."""
     if test.p is None:
         return "no test"
     both = ("t", test.t), ("F", test.f)
     shown = [_named(name, value) for name, value in both if value is not None]
-    return " and ".join(shown) or ("an exact fit" if test.significant else "no effect at all")
+    text = " and ".join(shown) or ("an exact fit" if test.significant else "no effect at all")
+    return f"{estimate} {figure(test.estimate)}, " * bool(estimate and test.estimate) + text
 
 
 def _named(name: str, value: float) -> str:

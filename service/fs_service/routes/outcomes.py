@@ -1,7 +1,7 @@
 """The gist of several results, for a list of searches."""
 
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request
 from pydantic import Field
@@ -20,7 +20,7 @@ class SearchOutcome(Record):
     gate: Literal["pass", "fail", "inconclusive"] | None
     rows_used: int
     outliers: dict[str, int]
-    """How many, by the model's name."""
+    """How many rows are set aside, the remote ones too, by the model's name."""
 
 
 @router.get("/outcomes")
@@ -35,6 +35,11 @@ async def list_outcomes(
     return await runtime.offload.run(caller.project, work)
 
 
+def _set_aside(model: dict[str, Any]) -> int:
+    remote = (group["rows"] for group in model.get("remote", ()))
+    return len(set(model["outliers"]["rows"]).union(*remote))
+
+
 def _outcomes(database: Database, project: str, ids: list[str]) -> dict[str, SearchOutcome]:
     found = {}
     for search_id in set(ids):
@@ -47,6 +52,6 @@ def _outcomes(database: Database, project: str, ids: list[str]) -> dict[str, Sea
         found[search_id] = SearchOutcome(
             gate=findings["gate"] and findings["gate"]["outcome"],
             rows_used=findings["data"]["rows_used"],
-            outliers={own["name"]: len(own["outliers"]["rows"]) for own in findings["models"]},
+            outliers={model["name"]: _set_aside(model) for model in findings["models"]},
         )
     return found

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from fs_engine.report import Table, tables_of
 from fs_engine.report import table as cell
 from fs_engine.report.findings import to_read
-from fs_engine.report.model_tables import fit_sentence
+from fs_engine.report.model_tables import fit_sentences, flag_columns
 from fs_engine.report.row_sets import row_sets
 from fs_engine.report.table import Column, optional
 from fs_engine.report.wording.scope import scope_of
@@ -29,7 +29,7 @@ router = project_router("reports")
 _MOST_ROWS = 250
 _MOST_VARIABLES = 20
 # These have a row for each step or each row, or a column for each predictor.
-_NOT_FOR_READING = ("-steps", "-deletion-t", "-robust-trace", "correlation")
+_NOT_FOR_READING = ("-steps", "-deletion-t", "-robust-trace", "correlation", "findings")
 
 
 class Heading(Record):
@@ -62,7 +62,7 @@ class ModelOverview(Record):
     remarks: list[str]
     """What the table of predictors does not say."""
     fit: str
-    """The figures of the whole fit, without the outliers and with them."""
+    """The figures of the whole fit, on the rows kept and on all."""
     variables: list[str]
     """The predictors that a chart can lead with, the fragile first."""
     row_sets: dict[str, ShownRowSet]
@@ -116,15 +116,12 @@ def _overview(stored: Stored) -> bytes:
 
 
 def _model_overview(result: Result, model: ModelResult) -> ModelOverview:
-    fits = []
-    if own := model.regression:
-        fits = [(own.without_outliers, "Rows kept"), (own.all_rows, "All rows")]
     plotted = [*result.points.values, *result.points.levels][1:]
     return ModelOverview(
         name=model.name,
         is_fixed=model.deployed is not None,
         remarks=remarks_on(model),
-        fit=" ".join(fit_sentence(result, *each) for each in fits),
+        fit=fit_sentences(result, model),
         variables=list(dict.fromkeys([*by_concern(model), *plotted])),
         row_sets={
             key: ShownRowSet(title=own.title, subject=own.subject, count=own.count)
@@ -164,7 +161,7 @@ def _entries(stored: Stored, selection: Selection, predictor: str | None, shown:
         optional("Time", rows.time),
         Column("Entry step", rows.entry_step, cell.count),
         Column("Residual", rows.residual, cell.number),
-        Column("Outlier", rows.outlier),
+        *flag_columns(selected.model, rows),
         *(_data_column(name, frame[name][rows.row].to_list()) for name in names[:_MOST_VARIABLES]),
     ]
     units = f"in units of {cell.name(data.response)}"
@@ -172,7 +169,7 @@ def _entries(stored: Stored, selection: Selection, predictor: str | None, shown:
         units = "and is the outcome, from 0 to 1, less the chance of the event"
     caption = (
         "Rows are numbered from 0. One that left the subset counts where it last entered. The "
-        f"residual is from the fit without the outliers, {units}."
+        f"residual is from the fit to the rows kept, {units}."
     )
     table = Table("Rows by entry step", lambda: columns, caption)
     return to_json(shown_table(table, len(selected.places)))

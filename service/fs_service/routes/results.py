@@ -65,7 +65,7 @@ async def get_rows(
     offset: Annotated[int, Query(ge=0)] = 0,
     limit: Annotated[int, Query(ge=1, le=100_000)] = 10_000,
 ) -> Response:
-    """A model's entry step, residual and outlier flag for each row used, in the file's order."""
+    """A model's entry step, residual and flags for each row used, in the file's order."""
     return await answer.made_by(_rows, model, offset, limit)
 
 

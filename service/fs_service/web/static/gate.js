@@ -10,7 +10,7 @@ const SIGNS = [
 ];
 // The field, its label, and how many of the label's units make 1.
 const LIMITS = [
-  ["max_outlier_share", "Largest share of outliers, in %", 100],
+  ["max_outlier_share", "Largest share set aside, in %", 100],
   ["max_bias", "Largest bias, in %", 100],
   ["min_r2", "Least R²", 1],
   ["min_auc", "Least AUC", 1],

@@ -31,7 +31,7 @@ const SECTIONS = [
     null,
     "table:overturn chart:overturn table:row-sets table:overturn-rows table:movers",
   ],
-  ["Outliers", null, "table:outliers table:runs"],
+  ["Outliers and remote rows", null, "table:outliers table:remote table:runs"],
   ["The fit", null, "table:regression chart:link-test"],
   [
     "Accuracy and calibration",
@@ -53,10 +53,12 @@ const VIEW_CHOICES = ["model", "curve", "predictor", "steps", "set"];
 // The kind of set that a cell of a table stands for, by the heading above its column of rows.
 const SET_UNDER = { "To end significance": "significance", "To reverse the sign": "sign" };
 const GUIDE =
-  "Each predictor is tested with the outliers and without them. Stable: significant both ways. " +
-  "Outlier driven: significant only with them. Masked: significant only without them. " +
-  "Sign change: they reverse its effect. Inconclusive: it cannot be tested, or its test changes " +
-  "once persistent errors are filtered out. Missed: it adds to a fixed model’s predictions. " +
+  "Each predictor is tested on all rows, and without the outliers and remote rows. Stable: " +
+  "significant both ways. Four verdicts are fragile. Outlier driven: significant only with " +
+  "them. Masked: significant only without them. Sign change: they reverse its effect. Size " +
+  "change: they change it by a factor of 1.5. Inconclusive: one of two tests alone is " +
+  "significant, it cannot be tested, or its test changes once persistent errors are filtered " +
+  "out. Missed: it adds to a fixed model’s predictions. " +
   "Rows are numbered from 0, among the file’s data rows.";
 
 export async function resultView(search, actions, view) {

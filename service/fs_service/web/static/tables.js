@@ -3,6 +3,7 @@ import { download } from "./api.js";
 import { actionButton, count, element, table, tag } from "./dom.js";
 
 const TAGGED = ["Verdict", "Outcome"];
+const FLAGS = ["Outlier", "Remote"];
 const [HALF_PAGE_CHARACTERS, PADDING_CHARACTERS] = [76, 2];
 
 // `linked` may give a node in place of a cell's text.
@@ -12,7 +13,7 @@ export function shownTable({ title, columns, rows }, linked) {
     const link = text && linked?.(row, columns[at], text);
     if (link) return link;
     if (group) return text; // It may be a column of the user's, under any name.
-    if (name === "Outlier") return text === "yes" && tag("outlier");
+    if (FLAGS.includes(name)) return text === "yes" && tag(name.toLowerCase());
     return TAGGED.includes(name) && text ? tag(text) : text;
   };
   return table(
