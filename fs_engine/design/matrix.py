@@ -1,6 +1,6 @@
 """The numbers that a model is fitted to, and the way back from them to the user's rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ from fs_engine.design.levels import Encoding
 from fs_engine.design.outcome import Outcome, sample_of
 from fs_engine.design.roles import Roles
 from fs_engine.design.sample import Sample, Term
-from fs_engine.numerics.arrays import Floats, Ints
+from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.result.base import Note
 from fs_engine.result.data import DroppedRow, LeftOutColumn
 
@@ -63,6 +63,18 @@ class Design:
     """A column for each fixed model: the mean that it predicts."""
     spare: frozenset[str] = frozenset()
     """The terms that no model uses, and which need not be of full rank."""
+    learnt_terms: frozenset[str] = frozenset()
+    """Those whose coefficients rest on a formula's averages, centres, scales, knots or bins."""
+    relearn: Callable[["Design", Flags], "Design"] | None = None
+
+    def learnt_from(self, kept: Flags) -> "Design":
+        """All its rows, in the columns that a rerun on those kept would make."""
+        is_same = kept.all() or not self.learnt_terms
+        return self if is_same or self.relearn is None else self.relearn(self, kept)
+
+    def term(self, name: str) -> Term:
+        return next(term for term in self.terms if term.name == name)
+
     unquoted: frozenset[str] = frozenset()
     """Those of them that the user never named. No value or bound of theirs may reach a result."""
 
@@ -84,6 +96,7 @@ class Design:
         return replace(
             self,
             **by_row(self),
+            relearn=None,
             outcome=replace(self.outcome, **by_row(self.outcome)),
             written=self.written and replace(self.written, X=self.written.X[positions]),
             other_variables={name: taken(values) for name, values in self.other_variables.items()},

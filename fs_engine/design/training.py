@@ -39,6 +39,11 @@ class Training:
             copies *= counts.fill_null(0).to_numpy()
         return cls(is_offered, is_held, copies)
 
+    def without(self, rows: Ints) -> Self:
+        """With one copy fewer of each of these rows."""
+        copies = self.copies - np.bincount(rows, minlength=len(self.copies))
+        return replace(self, is_held=self.is_held | (copies == 0), copies=copies, new_levels={})
+
     @cached_property
     def rows(self) -> Ints:
         """Those neither left out nor held out, each as often as it counts."""

@@ -51,7 +51,9 @@ def regression_table(
             standardised=number(estimate * to_standard[place] + 0.0),
             standardised_error=number(error * to_standard[place] if place else intercept_error),
         )
-    periods = fit.restricted(covariance).periods
+    restricted, scale = fit.restricted(covariance), fit.scale(covariance)
+    if fit.is_linear:  # Of a row whose weight is the average of those fitted.
+        scale /= np.sqrt(fit.inside.row_weights.mean())
     statistics = {name: number(value) for name, value in fit.statistics(covariance).items()}
     return RegressionTable.model_validate(
         {"r2": None}
@@ -59,10 +61,10 @@ def regression_table(
         | {
             "rows": fit.working.rows,
             "terms": terms,
-            "scale": number(fit.scale(covariance)),
-            "covariance": covariance.kind,
-            "lags": lags_for(len(np.unique(periods)))
-            if covariance.is_serial and periods is not None
+            "scale": number(scale),
+            "covariance": restricted.kind,
+            "lags": lags_for(len(np.unique(restricted.periods)))
+            if restricted.is_serial and restricted.periods is not None
             else None,
         }
     )

@@ -159,7 +159,7 @@ class Fit(ABC):
     def restricted(self, covariance: Covariance) -> Covariance:
         """To the rows fitted. It is the same object each time, and so can key what is cached."""
         if covariance not in self._covariances:
-            self._covariances[covariance] = covariance.take(self.rows)
+            self._covariances[covariance] = covariance.on(self.rows)
         return self._covariances[covariance]
 
     @cached_property

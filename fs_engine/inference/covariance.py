@@ -43,7 +43,10 @@ class Covariance:
 
     @classmethod
     def robust(cls, sample: Sample) -> "Covariance":
-        clusters, periods = sample.clusters, sample.periods
+        return cls._of(sample.clusters, sample.periods)
+
+    @classmethod
+    def _of(cls, clusters: Ints | None, periods: Ints | None) -> "Covariance":
         count = 0 if periods is None else int(periods[-1] - periods[0]) + 1
         if periods is None or count == 1:
             return cls("hc2" if clusters is None else "cluster", clusters)
@@ -68,6 +71,14 @@ class Covariance:
 
     def take(self, rows: Flags | Ints | slice) -> "Covariance":
         return at_rows(self, rows)
+
+    def on(self, rows: Flags) -> "Covariance":
+        """As a rerun on these rows chooses it: too few periods may be left for windows."""
+        part = self.take(rows)
+        if part.periods is None or rows.all():
+            return part
+        periods = np.cumsum(np.diff(part.periods, prepend=part.periods[0]) > 0)
+        return replace(self._of(part.clusters, periods), is_strict=self.is_strict)
 
 
 class Adjustment(NamedTuple):

@@ -35,7 +35,8 @@ def test_counts_give_the_analysis_of_the_expanded_rows_under_the_files_row_numbe
     assert counted.data.rows_used == frame.n.sum()
     assert counted.scorecard == expanded.scorecard
     (model,), (expected,) = counted.models, expanded.models
-    assert model.regression == expected.regression
+    remote_rows = list(file_row[expected.regression.remote_rows])
+    assert model.regression == expected.regression.model_copy(update={"remote_rows": remote_rows})
     assert model.outliers.rows == list(file_row[expected.outliers.rows])
     for name, finding in expected.predictors.items():
         assert model.predictors[name].verdict == finding.verdict

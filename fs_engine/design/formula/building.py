@@ -7,6 +7,7 @@ are those of any design. Only the layout of the columns differs.
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,7 @@ from fs_engine.design.layout import LayOut, Layout, Sources, check_cells
 from fs_engine.design.matrix import Design, Written
 from fs_engine.design.training import Training
 from fs_engine.errors import InputError
-from fs_engine.numerics.arrays import Ints
+from fs_engine.numerics.arrays import Flags, Ints
 from fs_engine.result.base import Note
 from fs_engine.result.data import DroppedRow
 from fs_engine.result.display import average_effect_of
@@ -44,7 +45,8 @@ def formula_design(
     }
 
     def lay_out(sources: Sources, rows: Ints, weights: pl.Series | None) -> Layout:
-        made.append(expansion := Expansion(formula, evaluator, sources, rows, weights))
+        is_training = ~training.is_held[rows]
+        made.append(expansion := Expansion(formula, evaluator, sources, rows, weights, is_training))
         return Layout(expansion.terms, expansion.column_names, expansion.matrix)
 
     try:
@@ -80,9 +82,7 @@ def _with_columns(table: Table, expressions: list[Expression], evaluator: Evalua
 
 
 def _as_written(design: Design, formula: Formula, expansion: Expansion) -> Design:
-    inner = {name for term in design.terms for name in term.contains}
-    averaged = {column for term in design.terms if term.name in inner for column in term.columns}
-    names, notes = design.column_names, design.notes
+    notes, is_learnt = design.notes, any(factor.is_learnt for factor in formula.factors.values())
     if wild := int(expansion.wild.sum()):
         text = (
             f"The average effects leave out {counted(wild, 'row')} with values so extreme that "
@@ -90,16 +90,36 @@ def _as_written(design: Design, formula: Formula, expansion: Expansion) -> Desig
         )
         notes += (Note(code="average_without_extremes", text=text),)
     return replace(
+        _with_averages(design, expansion),
+        learnt_terms=frozenset(t.name for t in design.terms if is_learnt or t.outer_columns),
+        relearn=partial(_relearnt, expansion),
+        other_variables=expansion.other_variables(),
+        response_sources=tuple(dict.fromkeys(formula.response.columns())),
+        notes=notes,
+    )
+
+
+def _with_averages(design: Design, expansion: Expansion) -> Design:
+    terms, names = tuple(expansion.terms), tuple(expansion.column_names)
+    averaged = {column for term in terms if term.outer_columns for column in term.columns}
+    return replace(
         design,
+        terms=terms,
         column_names=tuple(
             average_effect_of(name) if column in averaged else name
             for column, name in enumerate(names)
         ),
         written=Written(expansion.written, names, expansion.to_written) if averaged else None,
-        other_variables=expansion.other_variables(),
-        response_sources=tuple(dict.fromkeys(formula.response.columns())),
-        notes=notes,
     )
+
+
+def _relearnt(expansion: Expansion, design: Design, kept: Flags) -> Design:
+    """The design as it is, if the formula cannot be made from so few rows."""
+    try:
+        X = (relearnt := expansion.learnt_from(kept)).matrix()
+    except InputError:
+        return design
+    return replace(_with_averages(design, relearnt), X=X) if np.isfinite(X).all() else design
 
 
 def _with_causes(design: Design, expressions: list[Expression], evaluator: Evaluator) -> Design:

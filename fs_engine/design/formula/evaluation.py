@@ -1,6 +1,7 @@
 """An expression's value in every row of the table."""
 
 from collections.abc import Iterator
+from copy import copy
 
 import numpy as np
 import polars as pl
@@ -32,6 +33,12 @@ class Evaluator:
 
     def __init__(self, table: Table, spec: Spec, training: Training) -> None:
         self._table, self._calendar, self.training = table, Calendar(table, spec), training
+
+    def without(self, rows: Ints) -> "Evaluator":
+        """One that learns nothing from these rows."""
+        other = copy(self)
+        other.training = self.training.without(rows)
+        return other
 
     @property
     def notes(self) -> list[Note]:

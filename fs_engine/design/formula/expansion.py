@@ -41,14 +41,16 @@ class Expansion:
         sources: Sources,
         rows: Ints,
         weights: pl.Series | None,
+        is_training: Flags,
     ) -> None:
-        maker = Factors(evaluator, rows)
+        self._given = formula, evaluator, sources, rows, weights
+        maker = Factors(evaluator, rows, is_training)
         self._factors = {
-            name: maker.of(expression, sources[name])
+            name: maker.of(expression, sources.get(name))
             for name, expression in formula.factors.items()
         }
         self._variables = maker.variables
-        self._is_training = maker.is_training
+        self._is_training = is_training
         self._weights = self._is_training * (1.0 if weights is None else weights.to_numpy())
         self._products = coded(
             [tuple(self._factors[f.name] for f in term) for term in formula.terms]
@@ -78,6 +80,19 @@ class Expansion:
                 j for other in self.terms if term.name in other.contains for j in other.columns
             )
             self.terms[place] = replace(term, outer_columns=tuple(outer))
+
+    def learnt_from(self, kept: Flags) -> "Expansion":
+        """With the averages, centres, scales, knots and quantiles of some of its rows.
+
+        Other categories keep their reference level, so that signs compare.
+        """
+        formula, evaluator, sources, rows, weights = self._given
+        unchanged = {
+            name: factor.encoding if isinstance(factor, Category) else sources[name]
+            for name, factor in self._factors.items()
+            if not formula.factors[name].is_learnt
+        }
+        return Expansion(formula, evaluator.without(rows[~kept]), unchanged, rows, weights, kept)
 
     @cached_property
     def written(self) -> Floats:

@@ -47,6 +47,7 @@ CATEGORIES = {"C": ("ref",), "cut": ("breaks", "ref"), "qcut": ("bins", "ref")}
 BASES = {"bs": ("df", "knots", "degree"), "cr": ("df", "constraints"), "poly": ("degree",)}
 _OPTIONS = {"lag": ("k",), "diff": ("k",), "center": (), "scale": (), **CATEGORIES, **BASES}
 """Of the functions that take one expression, and then constants."""
+_LEARNT = ("center", "scale", "qcut", *BASES)
 _FUNCTIONS = [*UNARY, *BINARY, *_OPTIONS]
 _TREATMENT = ("Treatment", "contr.treatment")
 
@@ -69,6 +70,11 @@ class Expression:
             yield self.name
         for argument in self.arguments:
             yield from argument.columns()
+
+    @property
+    def is_learnt(self) -> bool:
+        """Whether a row's value depends on which other rows are used."""
+        return self.operation in _LEARNT or any(part.is_learnt for part in self.arguments)
 
 
 @dataclass(frozen=True)

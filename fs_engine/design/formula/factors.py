@@ -13,6 +13,7 @@ from numpy.polynomial import Polynomial
 from fs_engine.design.formula.evaluation import Evaluator
 from fs_engine.design.formula.expressions import (
     BASES,
+    CATEGORIES,
     Expression,
     refusal,
     rising_numbers,
@@ -74,17 +75,20 @@ Factor = Number | Category | Basis
 
 
 class Factors:
-    def __init__(self, evaluator: Evaluator, rows: Ints) -> None:
-        self._evaluator, self._rows = evaluator, rows
-        self.is_training = ~evaluator.training.is_held[rows]
+    def __init__(self, evaluator: Evaluator, rows: Ints, is_training: Flags) -> None:
+        self._evaluator, self._rows, self.is_training = evaluator, rows, is_training
         self.variables: dict[str, Floats] = {}
         """Those of the numbers' polynomials, each less its median so that no digits are lost."""
 
-    def of(self, expression: Expression, source: pl.Series | Encoding) -> Factor:
-        """`source` holds the values of the factor, or else of its function's argument."""
+    def of(self, expression: Expression, source: pl.Series | Encoding | None) -> Factor:
+        """`source` holds the values of the factor, or else of its function's argument. Without
+        one they are worked out."""
         name, operation = expression.name, expression.operation
         if isinstance(source, Encoding):
             return Category(name, _with_reference(expression, source))
+        if source is None:
+            given = expression.arguments[0] if operation in CATEGORIES | BASES else expression
+            source = pl.Series(self._evaluator.numbers(given)[self._rows])
         values = source.cast(pl.Float64).to_numpy()
         if operation in ("cut", "qcut"):
             return Category(name, _with_reference(expression, self._binned(expression, values)))

@@ -1,20 +1,21 @@
 """The overturning sets of a model's coefficients, or of a comparison, in the user's rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from fs_engine.design import Design, Sample
+from fs_engine.design import Design, Sample, Term
 from fs_engine.findings.overturn.movers import movers
-from fs_engine.findings.overturn.search import SIGN, Removed, Target, limit_of, target_of
+from fs_engine.findings.overturn.search import SIGN, Removed, Target, limit_of, target_of, tested
 from fs_engine.fits.linear import linear_fit
 from fs_engine.fits.parametric import Coefficient
 from fs_engine.inference.covariance import Covariance
 from fs_engine.likelihoods import NORMAL, Likelihood
-from fs_engine.numerics.arrays import Floats, Ints, number, series
+from fs_engine.numerics.arrays import Flags, Floats, Ints, number, series
 from fs_engine.numerics.progress import Progress, no_progress, stages_of
 from fs_engine.result.overturn import (
     MOST_IDS,
@@ -50,10 +51,19 @@ def overturn_coefficients(
     last, every_row = np.argsort(-entry_step, kind="stable"), np.arange(len(entry_step))
     for term, stage in zip(terms, stages_of(progress, len(terms)), strict=True):
         if target := target_of(fit, int(fit.places(term)[0]), covariance, last, stage):
+            if term.name in design.learnt_terms:
+                target = replace(target, rebuilt=partial(_rebuilt, design, term, target.whole))
             recorder = _Recorder(design, every_row, target, 1 - level)
             movers = {"held_down_by": recorder.movers(-1.0), "held_up_by": recorder.movers(1.0)}
             overturns[term.name] = recorder.overturn().model_copy(update=movers)
     return Overturns(of=overturns)
+
+
+def _rebuilt(design: Design, term: Term, whole: Coefficient, kept: Flags) -> Coefficient | None:
+    design = design.learnt_from(kept)
+    fit = whole.fit.of_sample(design.sample).on(kept)
+    places = fit.places(design.term(term.name))
+    return tested(fit, int(places[0]), whole.covariance) if len(places) == 1 else None
 
 
 def overturn_gain(

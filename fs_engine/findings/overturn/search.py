@@ -12,7 +12,7 @@ from fs_engine.findings.overturn.exchange import ALONE, Exchange, fewest, follow
 from fs_engine.findings.overturn.problems import changes, of_groups, of_rows
 from fs_engine.fits.parametric import Coefficient, ParametricFit
 from fs_engine.inference.covariance import Covariance
-from fs_engine.numerics.arrays import Floats, Ints, largest, mask_of
+from fs_engine.numerics.arrays import Flags, Floats, Ints, largest, mask_of
 from fs_engine.numerics.progress import Progress
 
 SIGN = 1.0
@@ -27,6 +27,8 @@ _MOST_PROOFS = 8  # Refits that check a proposed set. It bounds the time.
 _MOST_TRIMMED = 100  # Trimming costs a refit a row, and gains little on a larger set.
 _LINEAR_SHARE = 0.3
 """Of the total possible fall in the margin: how far a linearised likelihood is followed at once."""
+_RUNAWAY_ERROR_RATIO = 100
+"""Of a standard error to that on all rows. A quick refit stops short of seeing a separation."""
 _NOTHING = np.empty(0, np.int64)
 
 
@@ -56,6 +58,8 @@ class Target:
     """The rows in the reverse order of the Forward Search."""
     progress: Progress
     """Told nothing new, but often, so that it can stop the work."""
+    rebuilt: Callable[[Flags], Coefficient | None] | None = None
+    """Refits it to some rows, where its columns are learnt from the rows."""
 
     @property
     def sign(self) -> float:
@@ -67,8 +71,13 @@ class Target:
 
     def without(self, rows: Ints) -> Coefficient | None:
         self.progress(0.0)
-        fit = self.whole.fit.near(~mask_of(rows, len(self.whole.pull)))
-        return None if fit.is_exact else fit.coefficient(self.place, self.whole.covariance)
+        whole, kept = self.whole, ~mask_of(rows, len(self.whole.pull))
+        if self.rebuilt:
+            return self.rebuilt(kept)
+        at = tested(whole.fit.near(kept), self.place, whole.covariance)
+        if at and at.error > _RUNAWAY_ERROR_RATIO * whole.error:
+            return tested(whole.fit.on(kept), self.place, whole.covariance)
+        return at
 
     def is_overturned(self, at: Coefficient, alpha: float) -> bool:
         return self.sign * at.t < at.critical(alpha)
@@ -277,10 +286,14 @@ class Target:
         return np.flatnonzero(mask_of(np.concatenate(chosen), n))
 
 
+def tested(fit: ParametricFit, place: int, covariance: Covariance) -> Coefficient | None:
+    """None for a coefficient that has no t."""
+    return None if fit.is_exact else fit.coefficient(place, covariance)
+
+
 def target_of(
     fit: ParametricFit, place: int, covariance: Covariance, last_to_enter: Ints, progress: Progress
 ) -> Target | None:
-    """None for a coefficient that has no t."""
     progress(0.0)
-    whole = None if fit.is_exact else fit.coefficient(place, covariance)
+    whole = tested(fit, place, covariance)
     return Target(place, whole, last_to_enter, progress) if whole else None

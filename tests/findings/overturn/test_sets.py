@@ -8,7 +8,6 @@ import statsmodels.api as sm
 import fs_engine
 from benchmarks.overturn_peers import Plain, target_of
 from fs_engine.findings.overturn.search import SIGN
-from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.arrays import mask_of
 from fs_engine.pipeline.plan import prepare
 from fs_engine.tables.reading import as_table
@@ -73,8 +72,8 @@ def sample(n=600, seed=1):
     ("spec", "covariance"),
     [
         ({}, "classical"),
-        ({"response": "uneven"}, "hc3"),
-        ({"weights": "exposure"}, "hc3"),
+        ({"response": "uneven"}, "classical"),
+        ({"weights": "exposure"}, "classical"),
         ({"cluster": "firm"}, "cluster"),
         ({"time": "day"}, "hac"),
         ({"cluster": "firm", "time": "month"}, "two_way"),
@@ -95,10 +94,9 @@ def test_the_verdicts_own_test_confirms_each_set(spec, covariance):
     assert own.t == pytest.approx(finding.all_rows.t, rel=1e-4)
 
     def tested(removed):
-        errors = Covariance() if kind == "classical" else model.covariance
-        return model.family.fitted(design.sample.take(~removed)).test(
-            design.terms[0], errors.take(~removed)
-        )
+        rerun = prepare(as_table(data), spec | {"leave_out": design.rows[removed].tolist()})
+        fit = model.family.fitted(rerun.design.sample)
+        return fit.test(design.terms[0], rerun.models[0].covariance.usual)
 
     for found in (own.significance, own.sign):
         effect = tested(mask_of(design.positions_at(found.rows), 600))
