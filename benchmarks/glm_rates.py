@@ -9,6 +9,7 @@ from benchmarks import glm_samples as samples
 from benchmarks.simulation import run_studies
 from fs_engine import analyse, deletion_t, forward_search
 from fs_engine.numerics.student import t_bound
+from tests.plain import set_aside
 
 FINDINGS = {"importance": False, "selection": False, "scorecard": False}
 CLEAN = (
@@ -28,7 +29,7 @@ def clean():
             forward_search(X, y, distribution=name),
             deletion_t(X, y, 3, distribution=name),
         )
-        figures = {"any outlier": len(search.outliers) > 0}
+        figures = {"any row set aside": len(search.set_aside) > 0}
         for label, share in (("n/2", 0.5), ("3n/4", 0.75), ("n", 1)):
             step = np.searchsorted(curve.m, share * len(y))
             figures[f"noise at {label}"] = abs(curve.t[step]) > t_bound(0.95, curve.t_df[step])
@@ -55,7 +56,7 @@ def planted():
         found = model.predictors["w"]
         # A pull that should just cancel the slope can reverse it by chance.
         right = found.verdict == verdict or (verdict, found.verdict) == ("masked", "sign_change")
-        return {"verdict right": right, **scores_of(model.outliers.rows, sample.planted)}
+        return {"verdict right": right, **scores_of(set_aside(model), sample.planted)}
 
     for kind in samples.PLANTED:
         yield kind, partial(case, kind)

@@ -50,14 +50,14 @@ def case(name, distribution, study, seed):
     y = response(distribution, predictor, random)
     options = {"model": model_of(name, distribution), "seed": seed, "distribution": distribution}
     if study == "clean":
-        return {"any outlier": len(forward_search(X, y, **options).outliers) > 0}
+        return {"any row set aside": len(forward_search(X, y, **options).set_aside) > 0}
     if study == "planted":
         rows = np.arange(ROWS // 50)
         if distribution == "binomial":
             X[rows, 3], y[rows] = 6 + 0.5 * X[rows, 3], 1
         else:
             y[rows] = np.round(300 * y.mean())
-        named = forward_search(X, y, **options).outliers
+        named = forward_search(X, y, **options).set_aside
         return {
             "planted rows named": np.isin(rows, named).mean(),
             "named rows planted": np.isin(named, rows).mean() if len(named) else np.nan,

@@ -98,7 +98,7 @@ def planted(sets):
         X, y = arrays(*entry.load(ROWS_FOR_PLANTING))
         for seed in range(REPEATS):
             for name, *data, rows in plantings(X, y, np.random.default_rng(seed)):
-                found = np.isin(rows, forward_search(*data, seed=seed).outliers).mean()
+                found = np.isin(rows, forward_search(*data, seed=seed).set_aside).mean()
                 recalls.setdefault(name, {}).setdefault(entry.item, []).append(found)
     for name, by_set in recalls.items():
         means = {item: np.mean(own) for item, own in by_set.items()}

@@ -37,3 +37,8 @@ def plain_subsets(X, y, start):
         coefficients = np.linalg.lstsq(A[subset], y[subset], rcond=None)[0]
         subset = np.argpartition(np.abs(y - A @ coefficients), m)[: m + 1]
         yield subset
+
+
+def set_aside(model):
+    """The rows that a model's result leaves out of its robust fit."""
+    return sorted({*model.outliers.rows, *(row for group in model.remote for row in group.rows)})

@@ -49,7 +49,8 @@ def forward_search(
 
     The search has every step, as the arrays `m`, `coefficients` (the intercept first), `t`, `s2`,
     `s2_rescaled`, `r2`, `mdr` and `msr`. It also has `envelopes`, `outliers`, `remote`,
-    `signal_step`, `entry_step` and `subset(m)`. An undefined number is NaN. It can be pickled.
+    `set_aside` (both of those), `signal_step`, `entry_step` and `subset(m)`. An undefined number is
+    NaN. It can be pickled.
 
     Parameters
     ----------

@@ -95,7 +95,7 @@ class ForwardSearchClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
                 raise
             warnings.warn(f"No outliers were looked for. {error}", stacklevel=3)
             return np.empty(0, np.int64)
-        return search.remote
+        return search.set_aside
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)

@@ -101,10 +101,9 @@ class ForwardSearchRegressor(RegressorMixin, BaseEstimator):  # type: ignore[mis
             warnings.warn(message, stacklevel=3)
             return np.empty(0, np.int64)
         response = {"distribution": "normal", "weights": sample.weights}
-        search = forward_search(
+        return forward_search(
             X, sample.y, self.model, start, seed, self.test_from, self.errors, **response
-        )
-        return np.flatnonzero(~search.screening.kept)
+        ).set_aside
 
     def predict(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)

@@ -47,6 +47,8 @@ class Family(ABC):
     """Whether fits with different terms share their work, and so cost little."""
     takes_weights = False
     """Whether `fit` heeds the sample's weights. If not, a sample that has them is refused."""
+    keeps_columns = False
+    """See `LearnerFit`."""
     _fit_type = LearnerFit
 
     def __init__(
@@ -165,6 +167,7 @@ class Family(ABC):
             folds,
             train=self.fit,
             has_slopes=self.is_straight,
+            keeps_columns=self.keeps_columns,
         )
 
     def _sizes(self, sample: Sample, start: Start) -> Ints:

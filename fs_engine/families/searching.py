@@ -44,6 +44,11 @@ class Search(Trace):
         return self.screening.remote
 
     @property
+    def set_aside(self) -> Ints:
+        """The outliers and the remote rows."""
+        return np.flatnonzero(~self.screening.kept)
+
+    @property
     def signal_step(self) -> int | None:
         return self.screening.signal_step
 
@@ -148,19 +153,20 @@ def with_remote_rows(
     remote = RemoteSearch(whole.for_tests, terms, alpha, least, share_of(progress, 0.0, 0.0))
     groups = remote.ends(first.kept)
     is_remote = mask_of(rows_of(groups), n)
-    flagged, suspects = ~first.kept & ~is_remote, mask_of(first.candidates, n) & ~is_remote
+    flagged, suspects = ~first.kept, mask_of(first.candidates, n)
     is_revised = errors == "fitted" and not search.as_published
     if groups and is_revised and family.has_coefficients:  # They had bent the first test's fit.
         residual = whole.on(first.kept & ~is_remote).residuals().values[~is_remote]
         others, stage = sample.take(~is_remote), share_of(progress, 0.0, 0.8)
         again = screened_again(family, others, residual, None, seed, stage, errors)
         flagged[~is_remote], suspects[~is_remote] = again
-    for group in remote.handfuls(~flagged & ~is_remote) if family.is_straight else ():
-        if is_revised and suspects[group.rows].all():
-            flagged[group.rows] = True
-        else:
-            groups.append(group)
-            is_remote[group.rows] = True
+    if is_revised and family.is_straight and (suspects & ~flagged).any():
+        flagged[remote.decisive(~flagged & ~is_remote, suspects)] = True
+    groups += remote.handfuls(~flagged & ~is_remote)
+    groups = [
+        group.model_copy(update={"rows": group.rows[~flagged[group.rows]]}) for group in groups
+    ]
+    is_remote = mask_of(rows_of(groups), n)
     if not groups and np.array_equal(~flagged, first.kept):
         return search
     robust = whole.on(~flagged & ~is_remote)
@@ -168,7 +174,7 @@ def with_remote_rows(
     update = {
         "signal_step": first.signal_step if flagged.any() else None,
         "test_from": first.test_from,
-        "taken_back": np.flatnonzero(suspects & ~flagged & ~is_remote),
+        "taken_back": np.flatnonzero(suspects & ~flagged),
     }
     by_start = search.outliers_by_start
     if not np.array_equal(screening.outliers, first.outliers):

@@ -27,6 +27,8 @@ class LearnerFit(Fit):
     train: Callable[[Sample, int, Progress], Predictor]
     has_slopes: bool = False
     """Whether it is a linear model in all but its loss or penalty, as a ridge is."""
+    keeps_columns: bool = False
+    """Whether it finds its columns by place or name, so that one can be blanked but not removed."""
 
     @property
     def is_straight(self) -> bool:
@@ -41,6 +43,10 @@ class LearnerFit(Fit):
 
     def without(self, term: Term) -> Self:
         """A learner could recover `a` from `a:b`, so both go."""
+        if self.keeps_columns:
+            X = self.inside.X.copy()
+            X[:, term.columns] = np.quantile(X[:, term.columns], 0.5, axis=0, method="lower")
+            return self.of_sample(replace(self.inside, X=X))
         outer = () if self.has_slopes else term.outer_columns
         return super().without(replace(term, columns=term.columns + outer))
 

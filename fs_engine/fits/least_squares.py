@@ -9,8 +9,11 @@ from scipy.linalg.blas import dtrsv
 
 from fs_engine.design.sample import Term, columns_of
 from fs_engine.fits.base import NormalResiduals, Residuals
-from fs_engine.fits.parametric import ParametricFit
+from fs_engine.fits.parametric import Coefficient, ParametricFit
+from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
+from fs_engine.inference.effects import Effect
+from fs_engine.inference.skewness import skewness_of_estimate
 from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares, factor_of
@@ -33,6 +36,28 @@ class LeastSquaresFit(ParametricFit):
         if self.is_near and self.origin:
             return self.origin.working.moved(self.origin.rows, self.rows)
         return LeastSquares.of(self.columns, self.rows)
+
+    def coefficient(self, place: int, covariance: Covariance) -> Coefficient | None:
+        """The strict test of independent rows allows for skewness too."""
+        tested, rows = super().coefficient(place, covariance), self.rows
+        if not (tested and tested.error and covariance.is_strict and covariance.kind == "hc2"):
+            return tested
+        residual = self.working_residual
+        skewness = skewness_of_estimate(tested.pull[rows], residual[rows], residual[~rows])
+        return replace(tested, skewness=skewness)
+
+    def test(
+        self,
+        term: Term,
+        covariance: Covariance,
+        added: Added | None = None,
+        progress: Progress = no_progress,
+    ) -> Effect:
+        effect = super().test(term, covariance, added, progress)
+        if covariance.is_strict and np.isfinite(effect.t):
+            tested = self.coefficient(int(self.places(term)[0]), covariance)
+            return replace(effect, p=tested.p) if tested and tested.skewness else effect
+        return effect
 
     def residuals(self, progress: Progress = no_progress) -> Residuals:
         residual, scale = self.working_residual, self.scale(Covariance())

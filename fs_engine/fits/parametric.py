@@ -18,6 +18,7 @@ from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import NORMAL_DF, Adjustment, Covariance, Sandwich
 from fs_engine.inference.effects import Effect, effect_of
 from fs_engine.inference.partials import Partial
+from fs_engine.inference.skewness import deskewed
 from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.least_squares import LeastSquares
@@ -213,6 +214,8 @@ class Coefficient:
     """The predictor less its fit on the others, of length 1 on the rows fitted."""
     unit: float
     """The estimate is this times the sum of `pull` times the working response."""
+    skewness: float = 0.0
+    """Of the estimate, where `p` allows for that."""
 
     @property
     def t(self) -> float:
@@ -220,7 +223,7 @@ class Coefficient:
 
     @property
     def p(self) -> float:
-        return float(t_chance(self.t, self.adjustment.df))
+        return float(t_chance(deskewed(self.t, self.skewness), self.adjustment.df))
 
     def critical(self, alpha: float) -> float:
         """The t that is just significant. At an `alpha` of 1 it is 0, and only the sign counts."""

@@ -115,6 +115,7 @@ class Sandwich:
     ) -> None:
         self._covariance, self._residual, self._df, self._basis_of = covariance, residual, df, basis
         self._left_out: dict[str, LeftOut] = {}
+        self._corrections: dict[str, Correction] = {}
 
     @cached_property
     def _basis(self) -> Floats:
@@ -173,9 +174,11 @@ class Sandwich:
             self._left_out[by] = left_out_clusters(basis, self._errors * shrinkage, groups)
         residual, alone = self._left_out[by]
         if is_corrected or groups is None:
-            corrected = self._correction.of(columns)
+            if by not in self._corrections:
+                self._corrections[by] = Correction(basis, groups)
+            corrected = self._corrections[by].of(columns)
             sums = _sums(corrected * self._errors * np.sqrt(shrinkage), groups)
-            variance, df = sums @ sums.T, self._correction.df(columns, corrected)
+            variance, df = sums @ sums.T, self._corrections[by].df(columns, corrected)
         else:
             sums = _sums(columns * residual, groups)
             df = max(sums.shape[1] - 1, 1)
@@ -188,10 +191,6 @@ class Sandwich:
             reach = columns @ basis.T @ alone.T
             variance = variance + typical * reach @ reach.T
         return _Sums(variance, min(df, max(sums.shape[1] - 1, 1)))
-
-    @cached_property
-    def _correction(self) -> Correction:
-        return Correction(self._basis, self._covariance.clusters)
 
     def _windows(self, columns: Floats, periods: Ints) -> _Sums:
         """A t on periods / window degrees of freedom is close to the fixed-b distribution."""

@@ -26,7 +26,9 @@ _FALSE_ALARMS = 0.01  # Over all the cuts of all the predictors.
 _MOST_SHARE = 0.1  # Of the rows. More are a stretch of the relation, unless a gap sets them apart.
 _CUTS_A_PREDICTOR = 30  # Neighbouring cuts are alike, so each of three orders counts as about ten.
 _APART = 2.0  # Times the others' range. A narrower gap is common between a few rounded values.
+_DETACHED = 0.15  # Of the range. A normal sample of 200 has so wide a gap once in ten.
 _FAR = 10.0  # Times the others' range. Even a lognormal of sigma 2 has such a row once in 100.
+_GAP_WEIGHT = 6.0  # On a gap's log, in chi-squared. With less, a batch's line takes in a stray row.
 _BAND_RATIO = (
     3  # A few extreme rows can rule the rough fit, so cuts this much larger are tried too.
 )
@@ -42,10 +44,19 @@ class Cut(NamedTuple):
     ends: tuple[str, ...]
     level: float
     """Its part of the false alarms."""
+    gap: float
+    """To the others, over their range. A batch's edge is the likelier to lie in it, the wider."""
     evidence: float
-    """The two-piece fit's gain, as a chi-squared, less what the level asks of it."""
-    is_apart: bool = False
-    """Whether a wide gap parts the rows from the others."""
+    """The rough two-piece fit's gain, as a chi-squared, with a reward for the gap."""
+
+    @property
+    def is_apart(self) -> bool:
+        return self.gap > _APART
+
+    @property
+    def is_detached(self) -> bool:
+        """Whether the rows are something else than the tail of the others."""
+        return self.gap > _DETACHED or self.level >= _FALSE_ALARMS
 
     @property
     def region(self) -> Ints:
@@ -74,13 +85,15 @@ def promising_cuts(
     orders = {("top",): values, ("bottom",): -values, ("top", "bottom"): distance}
     for ends, order in orders.items():
         ordered = np.sort(order[fitted])
-        levels, apart = _levels(ordered, terms_tried, len(ends))
+        gaps, reaches = _distances(ordered, len(ends))
+        levels = _levels(gaps, reaches, len(ordered), terms_tried)
         if not len(levels) or already_cut & set(ends):
             continue
         rows = fitted[order[fitted] > ordered[-len(levels) - 1]]
         rows = rows[np.argsort(-order[rows], kind="stable")]
-        if apart:
-            yield Cut(term, rows[:apart], order, ends, float(levels[apart - 1]), apart, True)
+        gaps = gaps[: len(levels)]
+        for last in np.flatnonzero(gaps > _APART)[-1:]:
+            yield Cut(term, rows[: last + 1], order, ends, levels[last], gaps[last], np.inf)
         gain, change = _two_piece_fits(
             np.ascontiguousarray(fit.basis_of(rows).T),
             fit.working.columns.values[: len(fit.distribution.intercepts), rows].sum(axis=0),
@@ -94,29 +107,24 @@ def promising_cuts(
         moves = differ_by(
             MATERIAL_FACTOR**0.5, whole.estimate + whole.unit * change, whole.estimate
         )
-        evidence = np.where(moves & (gain > cost / 2) & (levels > 0), gain - cost, -np.inf)
-        sizes = np.flatnonzero(evidence > -np.inf)
+        sizes = np.flatnonzero(moves & (gain > cost / 2) & (levels > 0) & (gaps <= _APART))
+        evidence = gain + _GAP_WEIGHT * np.log(gaps.clip(1e-300))
         bands = (np.log(len(rows) / (sizes + 1)) // np.log(_BAND_RATIO)).astype(np.int64)
         for band in np.unique(bands):
             last = sizes[bands == band][evidence[sizes[bands == band]].argmax()]
-            yield Cut(
-                term, rows[: last + 1], order, ends, float(levels[last]), float(evidence[last])
-            )
+            yield Cut(term, rows[: last + 1], order, ends, levels[last], gaps[last], evidence[last])
 
 
-def _levels(rising: Floats, terms_tried: int, sides: int) -> tuple[Floats, int]:
+def _levels(gap: Floats, reach: Floats, rows: int, terms_tried: int) -> Floats:
     """Of the cuts that remove the last 1, 2, ... rows. 0 where there is none, as inside a tie.
 
     Bonferroni's rule may favour cuts by anything but the response, and rows far beyond the others
     are no lucky choice. If the middle one lies as far beyond as the others' whole range, a plain
     test will do. At three times that, as with a slip of units, hardly any test is needed.
     """
-    gap, reach = _distances(rising, sides)
-    count = np.arange(1, len(gap) + 1)
-    apart = int(np.max(count * (gap > _APART), initial=0))
-    is_tried = ((count <= _most_rows(len(rising))) | (count == apart)) & (gap > 0)
+    is_tried = ((np.arange(len(gap)) < _most_rows(rows)) & (gap > 0)) | (gap > _APART)
     share = np.maximum(reach.clip(max=_FAR) ** 4, 1 / (_CUTS_A_PREDICTOR * terms_tried))
-    return np.trim_zeros((_FALSE_ALARMS * share).clip(max=1) * is_tried, "b"), apart
+    return np.trim_zeros((_FALSE_ALARMS * share).clip(max=1) * is_tried, "b")
 
 
 def far_rows(values: Floats) -> Ints:
@@ -135,12 +143,17 @@ def far_rows(values: Floats) -> Ints:
 def _distances(rising: Floats, sides: int) -> tuple[Floats, Floats]:
     """From the last row kept to the nearest and to the middle one of the last 1, 2, ... rows.
 
-    The unit is the range of the rows kept. Where those are all one value, both are 0.
+    The unit is the range of the rows kept, and both are 0 if they have none. But on the short side
+    of a skewed predictor, where a flipped sign or a default lands, the middle one's is that side.
     """
     count = np.arange(1, (len(rising) + 1) // 2)
-    last_kept = rising[-count - 1]
+    last_kept, median = rising[-count - 1], rising[(len(rising) - count) // 2]
     span = np.where(last_kept > rising[0], sides * (last_kept - rising[0]), np.inf)
-    return (rising[-count] - last_kept) / span, (rising[-(count // 2) - 1] - last_kept) / span
+    side, other = last_kept - median, median - rising[0]
+    unit = np.where(
+        (side > 0) & (sides == 1), np.minimum(np.maximum(side, 2 * side - other), span), span
+    )
+    return (rising[-count] - last_kept) / span, (rising[-(count // 2) - 1] - last_kept) / unit
 
 
 def _most_rows(rows: int) -> int:
@@ -179,7 +192,7 @@ def _two_piece_fits(
 def two_piece_loss(
     cut: Cut, whole: Coefficient, without: Coefficient, alpha: float
 ) -> float | None:
-    """The deviance once the cut's rows have a line of their own, or None if they need none.
+    """How badly the rows fit once the cut's have a line of their own. None if they need none.
 
     The coefficients are with and without those rows, under the usual covariance.
     """
@@ -190,12 +203,13 @@ def two_piece_loss(
     ]
     two_piece = fit.of_sample(replace(fit.sample, X=np.column_stack([fit.sample.X, *columns])))
     two_piece = two_piece.on(whole.fit.rows)
-    loss = _deviance(two_piece)
+    deviance, dispersion = _deviance(two_piece), whole.fit.scale(Covariance()) ** 2
+    loss = deviance - _GAP_WEIGHT * dispersion * float(np.log(cut.gap))
     # Far rows are excused a test only if the others show an effect of their own.
     level = cut.level if without.p < alpha else min(cut.level, _FALSE_ALARMS)
     if level == 1 or fit.is_exact:
         return loss
-    gain = _deviance(whole.fit) - loss
+    gain = _deviance(whole.fit) - deviance
     return (
         loss
         if _p(cut, whole, without, _scales(cut, fit, two_piece), gain, len(columns)) < level

@@ -13,16 +13,17 @@ from fs_engine.fits.linear import linear_fit
 from fs_engine.fits.parametric import ParametricFit
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.verdicts import MATERIAL_FACTOR, differ_by, verdict_of
-from fs_engine.numerics.arrays import Flags, Floats, Ints, largest, mask_of
+from fs_engine.numerics.arrays import Flags, Floats, Ints, largest
 from fs_engine.numerics.odd_rows import has_two_values
 from fs_engine.numerics.progress import Progress
 from fs_engine.outliers.ends import Cut, far_rows, promising_cuts, two_piece_loss
-from fs_engine.outliers.screening import RemoteGroup, rows_of
+from fs_engine.outliers.screening import RemoteGroup
 from fs_engine.result.display import FRAGILE
+from fs_engine.result.findings import Verdict
 
 _HANDFUL = 5  # As many rows as a reader will look up one by one.
 _ROWS_FOR_ONE_OF_A_HANDFUL = 25  # In clean data, a larger share often moves a coefficient as far.
-_DECIDING_ERRORS = 2.0  # Standard errors. A handful moves under 1% of clean coefficients so far.
+_LEAST_LEVEL = 3  # Rows. With fewer, each has half or more of its level's leverage.
 
 
 @dataclass(frozen=True)
@@ -41,28 +42,58 @@ class RemoteSearch:
         """
         X, is_binary = self.whole.sample.X, has_two_values(self.whole.sample.X)
         numeric = [t for t in self.terms if len(t.columns) == 1 and not is_binary[t.columns[0]]]
-        far = [
-            RemoteGroup(term=term.name, rows=far_rows(X[:, term.columns[0]])) for term in numeric
-        ]
-        far = [group for group in far if kept[group.rows].any()]
-        kept, cuts = _less(kept, rows_of(far)), list[Cut]()
+        far = [(term, far_rows(X[:, term.columns[0]])) for term in numeric]
+        far = [(term, rows) for term, rows in far if kept[rows].any()]
+        kept, cuts = _less(kept, *(rows for _, rows in far)), list[Cut]()
         while cut := self._next_cut(self._without(kept, cuts), numeric, cuts):
             cuts.append(cut)
-        # Another term's end may turn out to have been the cause.
+        # Another term's end may turn out to have been the cause, or a U's two ends cancel.
         while idle := [c for c in cuts if not self._is_fragile(self._without(kept, cuts), c.term)]:
-            cuts = [cut for cut in cuts if cut is not idle[-1]]
-        return far + [RemoteGroup(term=cut.term.name, rows=cut.region) for cut in cuts]
+            cuts = [cut for cut in cuts if cut.term != idle[-1].term]
+        regions = far + [(cut.term, cut.region) for cut in cuts]
+        return [RemoteGroup(term=term.name, rows=rows, region=rows) for term, rows in regions]
 
     def handfuls(self, kept: Flags) -> list[RemoteGroup]:
-        """For each coefficient, the few rows that decide its verdict, if there are such."""
+        """The few rows that have so much leverage on a term that its verdict hangs on them."""
         fit, groups = self.whole.on(kept), []
-        assert isinstance(fit, ParametricFit)
         for term in self.terms:
             self.progress(0.0)
-            if len(term.columns) == 1 and len(rows := self._handful(fit, term)):
+            rows = self._thin_levels(fit, term)
+            if not len(rows) and isinstance(fit, ParametricFit) and fit is not self.whole:
+                rows = self._next_out(fit, term)
+            if len(rows):
                 groups.append(RemoteGroup(term=term.name, rows=rows))
                 fit = fit.on(_less(fit.rows, rows))
         return groups
+
+    def decisive(self, kept: Flags, suspects: Flags) -> Ints:
+        """The handfuls of suspects without which a coefficient is not significant.
+
+        Rows that would make one significant are not looked for: picked from heavy tails, they
+        would make an effect out of noise.
+        """
+        fit, rows, decisive = self.whole.on(kept), np.flatnonzero(suspects & kept), set[int]()
+        assert isinstance(fit, ParametricFit)
+        left_out = fit.working_residual[rows] / (1 - fit.leverage[rows]).clip(1e-9)
+        for term in (term for term in self.terms if len(term.columns) == 1):
+            place = int(fit.places(term)[0])
+            if not ((usual := fit.coefficient(place, self._usual)) and usual.p < self.alpha):
+                continue
+            changes = np.sign(usual.t) * usual.unit * usual.pull[rows] * left_out
+            order = _largest(changes, _handful_of(fit))
+            # Rows that hide each other move it further together than their changes add up to.
+            for count in (np.flatnonzero(np.cumsum(changes[order]) > usual.error) + 1).tolist():
+                fewer = fit.near(_less(kept, rows[order[:count]]))
+                strict = fewer.coefficient(place, self._robust.strict)
+                if (
+                    strict
+                    and abs(strict.estimate - usual.estimate)
+                    > strict.critical(self.alpha) * strict.error
+                    and self._verdict(fewer, term, fit) == "outlier_driven"
+                ):
+                    decisive.update(rows[order[:count]].tolist())
+                    break
+        return np.array(sorted(decisive), np.int64)
 
     def _next_cut(self, fit: Fit, numeric: Sequence[Term], made: Sequence[Cut]) -> Cut | None:
         """An end is cut once, or a curve would be eaten away."""
@@ -72,10 +103,11 @@ class RemoteSearch:
             self.progress(0.0)
             ends = {end for cut in made if cut.term == term for end in cut.ends}
             cuts += promising_cuts(linear, term, len(numeric), ends)
-        cuts = sorted((c for c in cuts if len(c.rows) <= most), key=lambda c: c.rank, reverse=True)
+        # What bends a line may be a curve that the model itself follows.
+        cuts = [cut for cut in cuts if len(cut.rows) <= most and (fit is linear or cut.is_detached)]
+        cuts.sort(key=lambda cut: cut.rank, reverse=True)
         for term in dict.fromkeys(cut.term for cut in cuts):
             cut = self._best(linear, [cut for cut in cuts if cut.term == term])
-            # What bends a line may be a curve that a learner fits, so its verdict must change too.
             if cut and (
                 fit is linear or self._is_fragile(self._without(fit.rows, [cut]), term, fit)
             ):
@@ -101,53 +133,46 @@ class RemoteSearch:
                     break
         return min(passed, key=lambda pair: pair[0])[1] if passed else None
 
-    def _handful(self, fit: ParametricFit, term: Term) -> Ints:
-        """Rows whose removal would make an effect significant are not picked by their response:
-        among heavy tails that would make one out of noise. Nor are a bounded response's rows."""
-        place, none = int(fit.places(term)[0]), np.empty(0, np.int64)
-        usual, overall = fit.coefficient(place, self._usual), self.whole
-        if not (usual and usual.p < self.alpha):
+    def _thin_levels(self, fit: Fit, term: Term) -> Ints:
+        """A level's coefficient fits its last rows whatever they hold, so the search keeps them."""
+        columns, none = fit.sample.X[:, term.columns], np.empty(0, np.int64)
+        if not (term.levels or (len(term.columns) == 1 and has_two_values(columns)[0])):
             return none
-        most = min(_HANDFUL, max(fit.working.rows // _ROWS_FOR_ONE_OF_A_HANDFUL, 1))
-        strict = self._robust.strict
-        if (
-            fit is not overall
-            and verdict_of(fit.test(term, self._usual), overall.test(term, self._usual), self.alpha)
-            == "masked"
-            and not fit.test(term, strict).p < self.alpha
-        ):  # The strict test may rest on the next rows out, which leverage alone can pick.
-            order = _largest(np.abs(usual.pull) * fit.rows, most)
-            for count in range(1, most + 1):
-                if (
-                    fit.near(_less(fit.rows, order[:count])).test(term, strict).p
-                    < self.alpha / most
-                ):
-                    return order[:count]
-        if fit.distribution.is_bounded(fit.sample):
-            return none
-        room = np.where(fit.rows, 1 - fit.leverage, np.inf).clip(1e-9)
-        changes = usual.unit * usual.pull * fit.working_residual / room
-        for towards in (changes, -changes):
-            order = _largest(towards, most)
-            # Rows that hide each other move it further together than their changes add up to.
-            for count in (np.flatnonzero(np.cumsum(towards[order]) > usual.error) + 1).tolist():
-                without = fit.near(_less(fit.rows, order[:count])).coefficient(place, self._usual)
-                if (
-                    without
-                    and abs(without.estimate - usual.estimate) > _DECIDING_ERRORS * without.error
-                    and self._is_fragile(without.fit, term, fit)
-                ):
-                    return order[:count]
-        return none
+        codes = (columns > columns.min(axis=0)) @ np.arange(1, columns.shape[1] + 1)
+        sizes, left = np.bincount(codes), np.bincount(codes, fit.rows)
+        rows = np.flatnonzero(((2 * left <= sizes) | (left < _LEAST_LEVEL))[codes] & fit.rows)
+        is_few = 0 < len(rows) <= min(fit.rows.sum() - self.least_rows, len(codes) / 4)
+        return (
+            rows if is_few and self._is_fragile(fit.on(_less(fit.rows, rows)), term, fit) else none
+        )
+
+    def _next_out(self, fit: ParametricFit, term: Term) -> Ints:
+        """Where rows set aside hide an effect, its strict test may rest on the next few out.
+
+        They are picked by leverage alone, and the test pays for each try.
+        """
+        strict, most = self._robust.strict, _handful_of(fit)
+        if len(term.columns) == 1 and self._verdict(fit, term) == "masked":
+            tested = fit.coefficient(int(fit.places(term)[0]), strict)
+            if tested and not tested.p < self.alpha:
+                order = _largest(np.abs(tested.pull) * fit.rows, most)
+                for count in range(1, most + 1):
+                    fewer = fit.near(_less(fit.rows, order[:count]))
+                    if fewer.test(term, strict).p < self.alpha / most:
+                        return order[:count]
+        return np.empty(0, np.int64)
 
     def _is_fragile(self, fewer: Fit, term: Term, more: Fit | None = None) -> bool:
+        return self._verdict(fewer, term, more) in FRAGILE
+
+    def _verdict(self, fewer: Fit, term: Term, more: Fit | None = None) -> Verdict:
         """By default against all rows."""
         fits = fewer, more or self.whole
         without, overall = (fit.test(term, self._usual, None, self.progress) for fit in fits)
-        return verdict_of(without, overall, self.alpha) in FRAGILE
+        return verdict_of(without, overall, self.alpha)
 
     def _without(self, kept: Flags, cuts: Sequence[Cut]) -> Fit:
-        rows = _less(kept, np.concatenate([np.empty(0, np.int64), *(cut.region for cut in cuts)]))
+        rows = _less(kept, *(cut.region for cut in cuts))
         return self._fits.setdefault(np.packbits(rows).tobytes(), self.whole.on(rows))
 
     @cached_property
@@ -179,8 +204,15 @@ def _stand_in(fit: Fit) -> ParametricFit:
     return linear_fit(distribution, sample).on(fit.rows)
 
 
-def _less(kept: Flags, rows: Ints) -> Flags:
-    return kept & ~mask_of(rows, len(kept))
+def _handful_of(fit: ParametricFit) -> int:
+    return min(_HANDFUL, max(fit.working.rows // _ROWS_FOR_ONE_OF_A_HANDFUL, 1))
+
+
+def _less(kept: Flags, *groups: Ints) -> Flags:
+    fewer = kept.copy()
+    for rows in groups:
+        fewer[rows] = False
+    return fewer
 
 
 def _largest(values: Floats, count: int) -> Ints:

@@ -49,12 +49,14 @@ class ErrorShape(BaseModel):
 class RemoteGroup(BaseModel):
     term: str
     rows: StoredInts
-    """All that lie beyond the cut in it."""
+    """None of them is an outlier."""
+    region: StoredInts = np.empty(0, np.int64)
+    """All that lie beyond the cut, with any outliers. Empty for rows that no cut picked."""
 
 
 class Screening(BaseModel):
     outliers: StoredInts
-    """Sorted. None of them is remote."""
+    """Sorted."""
     remote_groups: list[RemoteGroup] = []
     residual: StoredFloats
     """Of every row, under the fit to the rows `kept`; out of fold if the model memorises."""

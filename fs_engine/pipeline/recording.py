@@ -117,17 +117,20 @@ def outliers_record(design: Design, search: Search) -> Outliers:
 
 
 def remote_record(design: Design, group: RemoteGroup) -> RemoteRows:
-    positions, written = design.in_file_order(group.rows), design.as_written
-    [column] = next(term.columns for term in design.terms if term.name == group.term)
-    values, others = written.X[positions, column], np.delete(written.X[:, column], positions)
-    is_quoted = group.term not in design.unquoted
+    positions, below, above = design.in_file_order(group.rows), None, None
+    if len(group.region) and group.term not in design.unquoted:
+        [column] = next(term.columns for term in design.terms if term.name == group.term)
+        values = design.as_written.X[:, column]
+        others = np.delete(values, group.region)
+        below = others.min() if values[group.region].min() < others.min() else None
+        above = others.max() if values[group.region].max() > others.max() else None
     return RemoteRows(
         predictor=group.term,
         rows=design.rows[positions].tolist(),
         ids=design.ids_at(positions),
         times=design.times_at(positions),
-        below=others.min() if is_quoted and values.min() < others.min() else None,
-        above=others.max() if is_quoted and values.max() > others.max() else None,
+        below=below,
+        above=above,
     )
 
 

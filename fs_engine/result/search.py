@@ -120,19 +120,20 @@ class RemoteRows(Record):
     predictor: str | None
     """Null in a result of release 0.2.0, which did not record it."""
     rows: list[int]
-    """All the rows of that region, in the file's order. An earlier group may have some too."""
+    """All of that region but its outliers, in the file's order. Another group may share some."""
     ids: list[str | None] | None = None
     times: list[str] | None = None
     below: float | None
     """The predictor's least value on the other rows, if any of these lie below it."""
     above: float | None
-    """Its greatest, if any lie above. With neither, they are a handful of rows that pull its
-    coefficient far."""
+    """Its greatest, if any lie above. With neither, they are the last rows of a thin level, or a
+    handful with most of the predictor's leverage."""
 
 
 class StrictTest(Record):
     """HC2, or CR2 with clusters, on Bell and McCaffrey's degrees of freedom. In time order it is
-    the usual test, where that has the wider interval."""
+    the usual test, where that has the wider interval. In least squares on independent rows, `p`
+    also allows for skewness."""
 
     standard_error: float | None
     t: float | None

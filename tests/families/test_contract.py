@@ -11,7 +11,7 @@ from fs_engine.charts import charts_of
 from fs_engine.design.sample import Sample, Term
 from fs_engine.families import family_of, listing
 from fs_engine.families.fixed.family import FixedFamily
-from fs_engine.families.searching import run_search
+from fs_engine.families.searching import run_search, with_remote_rows
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.folds import Folds
@@ -130,7 +130,9 @@ def test_a_search_takes_planted_rows_last_and_names_them(case, family, sample):
     else:
         spoilt.y[PLANTED] = 300
     search = run_search(family, spoilt, [Start()], None, 0, no_progress)
-    assert search.outliers.tolist() == PLANTED.tolist()
+    search = with_remote_rows(family, spoilt, TERMS, search, 0.01, 0, no_progress)
+    assert search.set_aside.tolist() == PLANTED.tolist()
+    assert not (family.distribution.is_bounded(sample) and len(search.outliers))
     assert not np.isin(PLANTED, search.subset(search.m[search.m <= N - 8][-1])).any()
 
 

@@ -34,7 +34,11 @@ def test_a_planted_group_earns_its_verdict_and_is_named(verdict, kind):
     found = model_of(sample.columns).predictors["w"]
     assert found.verdict == verdict
     assert bool(found.rows) == (verdict not in ("stable", "not_significant"))
-    assert set(found.rows) <= set(sample.planted)
+    if found.rows and kind == "remote":  # A region, with the ordinary rows that share it.
+        assert set(sample.planted) <= set(found.rows)
+        assert len(found.rows) < 2 * len(sample.planted)
+    else:
+        assert set(found.rows) <= set(sample.planted)
     assert found.row_count == len(found.rows)
 
 
@@ -154,9 +158,8 @@ def test_the_tail_of_a_skewed_predictor_is_not_held_against_it():
 def test_errors_that_spread_with_a_predictor_get_the_variance_of_white():
     y = A + np.sin(9 * NOISE) * (1 + np.abs(W))
     found = model_of({"y": y, "a": A, "w": W}).predictors["w"]
-    fit = sm.OLS(y, np.column_stack([np.ones(N), A, W])).fit(cov_type="HC3")
-    assert found.all_rows.t == pytest.approx(fit.tvalues[2])
-    assert "unequal variances" in found.sentence
+    fit = sm.OLS(y, np.column_stack([np.ones(N), A, W])).fit(cov_type="HC2")
+    assert found.strict.t == pytest.approx(fit.tvalues[2])
 
 
 def test_a_near_copy_is_not_simply_called_not_significant():

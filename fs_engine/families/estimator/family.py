@@ -128,6 +128,7 @@ class EstimatorFamily(Family):
             )
         self._regressor, self._layout, self._name = regressor, layout, type(regressor).__name__
         self._check_kind()
+        self.keeps_columns = layout is not _PLAIN
         self.is_straight = _is_straight(regressor)
         settings = regressor.get_params() if hasattr(regressor, "get_params") else {}
         self._unseeded = [

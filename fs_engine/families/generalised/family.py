@@ -33,7 +33,7 @@ class GeneralisedFamily(Family):
         super().__init__(learner.options, learner.distribution)
         self._trainer, self._linear = learner, GlmFamily(distribution=learner.distribution)
         self.restarts, self.takes_weights = learner.restarts, learner.takes_weights
-        self.is_straight = learner.is_straight
+        self.is_straight, self.keeps_columns = learner.is_straight, learner.keeps_columns
 
     def fit(self, sample: Sample, seed: int, progress: Progress) -> Predictor:
         return self._trainer.fit(sample, seed, progress)

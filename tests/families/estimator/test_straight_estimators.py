@@ -58,7 +58,8 @@ def test_under_unequal_spread_the_tests_are_the_linear_models():
     columns = {"y": A + np.exp(0.6 * B) * NOISE, "a": A, "b": B, "z": Z}
     linear, ridge = analyse(columns, {"response": "y", "models": models}).models
     for name, own in linear.predictors.items():
-        assert own.all_rows.covariance == "hc3"
+        assert own.strict.covariance == "hc2"
+        assert ridge.predictors[name].strict == own.strict
         assert ridge.predictors[name].all_rows == own.all_rows
 
 

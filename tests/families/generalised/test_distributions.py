@@ -21,6 +21,7 @@ from fs_engine.report import render_report
 from fs_engine.spec.distributions import LINKS_OF
 from tests.families.glm.samples import response
 from tests.families.surfaces import WEIGHTS_ARE_NO_COUNTS
+from tests.plain import set_aside
 
 N = 600
 X = np.random.default_rng(3).normal(size=(N, 3))
@@ -174,13 +175,13 @@ def test_a_wild_cell_and_a_level_without_events_leave_the_verdicts_right(name, m
     findings = {"importance": False, "selection": False, "scorecard": False}
     spec = spec | {"predictors": ["a", "level"], "models": [model], "findings": findings}
     found = analyse(columns, {"response": "y", **spec}, threads=1).models[0]
-    assert found.outliers.rows == [7]
+    assert set_aside(found) == [7]
     assert found.predictors["a"].without_outliers.sign == "positive"
     assert found.predictors["level"].verdict == "stable"
 
 
 def test_a_large_count_at_the_predictors_edge_is_no_outlier_for_a_learner():
-    assert not learner_rates.case("network", "poisson", "clean", 10_012)["any outlier"]
+    assert not learner_rates.case("network", "poisson", "clean", 10_012)["any row set aside"]
 
 
 def test_a_strong_line_in_the_log_odds_of_a_rare_event_has_a_sign():

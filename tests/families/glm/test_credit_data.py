@@ -23,6 +23,7 @@ from fs_engine.search.blind import blind_order
 from fs_engine.spec.models import NeuralSpec
 from fs_engine.tables import as_table
 from tests.families.glm.samples import QUICK, columns_of, model_of, statsmodels_fit
+from tests.plain import set_aside
 
 N = 400
 BINARY = columns_of("binomial", intercept=-1)
@@ -130,8 +131,8 @@ def test_planted_rows_earn_their_verdict_and_are_named(kind):
     sample, (name, verdict) = glm_samples.planted(kind, 1), glm_samples.PLANTED[kind]
     model = model_of(sample.columns, distribution=name)
     assert model.predictors["w"].verdict in (verdict, verdict.replace("masked", "sign_change"))
-    assert len(np.intersect1d(model.outliers.rows, sample.planted)) >= 0.9 * len(sample.planted)
-    assert np.isin(model.outliers.rows, sample.planted).mean() >= 0.8
+    assert len(np.intersect1d(set_aside(model), sample.planted)) >= 0.9 * len(sample.planted)
+    assert np.isin(set_aside(model), sample.planted).mean() >= 0.8
     assert np.isin(model.predictors["w"].rows, sample.planted).mean() >= 0.8
 
 
@@ -143,7 +144,7 @@ def test_a_mistyped_cell_is_flagged_whichever_way_it_points(name, cell):
     expected = model_of(columns, distribution=name).regression.all_rows.terms["a"].coefficient
     columns["a"][7] = cell
     model = model_of(columns, distribution=name, findings={})
-    assert model.outliers.rows == [7]
+    assert set_aside(model) == [7]
     assert model.regression.without_outliers.terms["a"].coefficient == pytest.approx(
         expected, rel=0.05
     )
@@ -194,7 +195,7 @@ def test_clusters_widen_a_logistic_models_errors_as_statsmodels_does():
 def test_a_wild_cell_is_flagged_even_if_its_row_agrees_with_the_fit(name, intercept):
     columns = columns_of(name, intercept=intercept)
     columns["a"][7], columns["y"][7] = -1e5, 0.0
-    assert model_of(columns, distribution=name).outliers.rows == [7]
+    assert set_aside(model_of(columns, distribution=name)) == [7]
 
 
 def test_six_events_print_nothing_from_lapack(capfd):

@@ -1,0 +1,34 @@
+"""A robust t where skewed errors meet a skewed predictor.
+
+Most of the few rows that carry the term then miss the errors' long tail, and agree in the other
+direction with little scatter. That passes for an effect, the more so once the tail is trimmed.
+"""
+
+import numpy as np
+
+from fs_engine.numerics.arrays import Floats
+
+_NEGLIGIBLE = 0.01  # A skewness that moves a critical t by under 1%.
+_CLEAR_GROWTH = 2.0  # The z of a spread that grows along the predictor, at which all of it counts.
+
+
+def skewness_of_estimate(pull: Floats, residual: Floats, left_out: Floats) -> float:
+    """As far as it can mislead: with one spread and no trimming, the usual test is a safeguard.
+
+    `pull` has length 1 on the rows fitted, and `left_out` holds the other rows' residuals.
+    """
+    errors = residual / np.abs(residual).max()
+    of_errors, of_pull = np.mean(errors**3) / np.mean(errors**2) ** 1.5, np.sum(pull**3)
+    if abs(skewness := float(of_errors * of_pull)) < _NEGLIGIBLE:
+        return 0.0
+    if (np.sign(of_errors) * left_out > np.max(np.sign(of_errors) * residual)).any():
+        return skewness
+    ranks = np.unique(pull * np.sign(of_pull), return_inverse=True)[1]
+    growth = np.corrcoef(ranks, np.abs(errors))[0, 1] * np.sqrt(len(pull))
+    return skewness * float(np.clip(np.nan_to_num(growth) / _CLEAR_GROWTH, 0, 1))
+
+
+def deskewed(t: float, skewness: float) -> float:
+    """Hall's (1992) transformation, where it makes the t smaller."""
+    corrected = t + skewness * t * t / 3 + skewness**2 * t**3 / 27 + skewness / 6
+    return float(np.sign(t) * np.clip(np.sign(t) * corrected, 0, abs(t)))
