@@ -63,8 +63,12 @@ def coefficient_changes(
     changes = [change for by_column in by_term.values() for change in by_column.values()]
     _adjust([change.all_rows for change in changes])
     _adjust([change.without_outliers for change in changes])
-    for change in changes:
-        _judge(change, has_outliers=bool(count_set_aside(old) or count_set_aside(new)))
+    # Where an end of a term is cut, the rows kept cover unlike ranges of what may be a curve.
+    cut = {group.predictor for group in (*old.remote, *new.remote)} - {None}
+    has_outliers = bool(count_set_aside(old) or count_set_aside(new))
+    for term, by_column in by_term.items():
+        for change in by_column.values():
+            _judge(change, has_outliers and term not in cut)
     return by_term
 
 

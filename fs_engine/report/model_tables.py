@@ -83,7 +83,7 @@ def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Tabl
                 " For a term inside another, the coefficient is its effect where the rest of that "
                 "term is 0 or at its reference level. Its verdict is about the average effect."
             )
-        caption += f" {cell.MEANINGS['Strict p']}{_rows_kept(model)}"
+        caption += f" {cell.MEANINGS['Strict error']}{_rows_kept(model)}"
         columns = partial(_regression, model.regression, _RATIOS.get(link))
         yield "regression", Table("Regression", columns, caption)
     if any(finding.jumps for finding in model.predictors.values()):
@@ -252,7 +252,7 @@ def _regression(regression: Regression, ratio: str | None) -> Columns:
             Column(ratio, list(map(_ratio, names, terms)), cell.number, group) if ratio else None,
             Column("t", picked(terms, "t"), cell.statistic, group),
             Column("p", picked(terms, "p"), cell.chance, group),
-            Column("Strict p", picked(terms, "strict.p"), cell.chance, group),
+            Column("Strict p", picked(terms, "strict.p"), group=group, detail=True),
         ]
     return columns
 

@@ -39,6 +39,7 @@ MEANINGS = {
     "order, and 0.5 for a random order.",
     "Concentration": "Concentration is 1 when one predictor has all the importance.",
     "Strict p": "The strict p allows for an unequal spread, and for few rows that carry a term.",
+    "Strict error": "The strict error allows for an unequal spread. The t and p do not use it.",
     "Shift": "Shift is how far the rows set aside move the other rows' predictions, in RMSEs.",
 }
 """Of the headings that do not explain themselves. Wherever one is shown, so is its meaning."""

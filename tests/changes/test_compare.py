@@ -70,7 +70,7 @@ def test_a_shift_from_planted_rows_is_put_down_to_them(earlier):
     for pair, side in (((earlier, spoilt), "later"), ((spoilt, earlier), "earlier")):
         income = compare(*pair).models[0].predictors["income"]
         assert (income.shift, income.shifted) == ("outlier_driven", False)
-        assert f"due to outlying {side} rows, such as 'L" in income.sentence
+        assert f"due to {side} outlying or remote rows, such as 'L" in income.sentence
     gate = compare(earlier, spoilt, {"no_worse_verdict": True}).gate
     assert (gate.outcome, gate.rules[0].failing) == ("fail", ["income"])
     assert compare(spoilt, earlier, {"no_worse_verdict": True}).gate.outcome == "pass"
@@ -98,9 +98,7 @@ def test_outliers_are_matched_by_id_and_not_by_row():
         ["L1", "L2"],
     )
     assert found.gone_from_the_data == 1
-    assert found.sentence.endswith(
-        "Of the former outliers, 1 is no longer among the rows analysed."
-    )
+    assert found.sentence.endswith("Of those gone, 1 is no longer among the rows analysed.")
 
 
 def test_in_a_panel_an_outlier_is_an_id_at_a_time():

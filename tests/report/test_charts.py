@@ -159,7 +159,7 @@ def test_large_data_is_drawn_the_same_from_its_json_and_stays_small():
         assert spec["datasets"] == charts[key].vega_lite()["datasets"]
         assert len(json.dumps(spec)) < 600_000, key
     remark = charts["model-0-scatter"].vega_lite()["title"]["subtitle"][0]
-    assert re.search(r"of 12,000 rows, in which outliers are .* They are 2.5% of all", remark)
+    assert re.search(r"of 12,000 rows, in which rows set aside are .* They are 2.5% of all", remark)
 
 
 def test_of_many_predictors_those_that_matter_are_named():

@@ -39,7 +39,7 @@ def test_it_draws_every_chart_with_no_request_and_no_complaint(opened):
 def test_findings_come_first_and_say_what_was_not_used(opened):
     assert opened.page.locator("h2").first.inner_text() == "Main findings"
     assert "Gate: fail" in opened.page.inner_text("#findings")
-    assert "1 row set aside and 1 column left out" in opened.page.inner_text("header")
+    assert "1 row not used and 1 column left out" in opened.page.inner_text("header")
     assert "50\tmissing value" in opened.page.inner_text("#table-rows-set-aside")
     assert "memo" in opened.page.inner_text("#table-columns-left-out")
 
@@ -120,7 +120,7 @@ def test_it_needs_none_of_the_findings():
     off = dict.fromkeys(Findings.model_fields.keys() - {"tolerance"}, False)
     result = analyse(columns_of(*sample("normal", 60, 2)), {"response": "y", "findings": off})
     page = render_report(result)
-    assert "No row is outlying." in page
+    assert "The outlier test flags no row." in page
     assert "chart-model-0-deletion-t" in page
 
 

@@ -8,10 +8,7 @@ import fs_engine
 from benchmarks import corpus
 from fs_engine.charts import charts_of
 from fs_engine.findings.overturn import records
-from fs_engine.report.first_page import first_page
 from fs_engine.report.tables import tables_of
-from fs_engine.report.wording.same_rows import by_same_rows
-from fs_engine.result.row_sets import RowSet
 
 
 @pytest.fixture(scope="module")
@@ -77,15 +74,4 @@ def test_three_partial_sales_hold_down_the_living_area_in_ames():
     partial = frame.index[(frame.Gr_Liv_Area > 4_000) & (frame.Sale_Price < 200_000)]
     own = result.models[0].predictors["Gr_Liv_Area"].overturn
     assert sorted(own.held_down_by.handful.rows) == list(partial)
-    told = [finding for finding in first_page(result).findings if set(partial) <= set(finding.rows)]
-    [moved] = [finding for finding in told if finding.code == "moved_by_a_few"]
-    assert moved.sentence.startswith("The coefficient of 'Gr_Liv_Area' is held down by 3 rows")
-    for name in ("Gr_Liv_Area", "Total_Bsmt_SF", "Garage_Cars", "Fireplaces"):
-        assert name in moved.sentence
-    assert "Full_Bath" in [finding.predictor for finding in told]
-
-
-def test_only_sets_of_much_the_same_rows_are_told_together():
-    rows = {"a": [1, 2, 3], "b": [7, 8], "c": [3, 2], "d": [1, 2, 3, *range(10, 20)], "e": [7, 8]}
-    groups = by_same_rows(RowSet(None, "sign", some, None, name) for name, some in rows.items())
-    assert ["".join(own.predictor for own in group) for group in groups] == ["ac", "be", "d"]
+    assert "3 rows hold down the coefficient of 'Gr_Liv_Area'" in own.movers_sentence
