@@ -129,7 +129,7 @@ def _with_october(text: pl.Series) -> pl.Series:
 
 def _as_periods(values: pl.Series, months: pl.Series, form: str) -> pl.Series:
     """Periods that run from 1 to 4 in each year are quarters. Fewer cannot be told."""
-    if "%d" in form or form == "%Y%m":
+    if "%d" in form:
         return months
     last, years = months.dt.month().to_numpy(), months.dt.year().drop_nulls().n_unique()
     if np.nanmax(last) == 4 and years > 1:

@@ -23,6 +23,8 @@ _YEARS = range(1800, 2101)
 _PERIODS_AFTER_A_YEAR = {10: (4, 4), 100: (52, 53)}
 """Quarters as 20154 and weeks as 201552: by the year's multiplier, its usual and last period."""
 
+_PERIODS_IN_A_YEAR = (4, 12, 52, 53)
+
 
 class Calendar:
     """Numbers the periods of the series' own frequency, so that no lag crosses a missing one."""
@@ -98,7 +100,7 @@ def _shortest_usual(steps: Floats) -> float:
 def _ticks(times: pl.Series, follows: Flags) -> Floats:
     """The times on a scale where periods are equally long: without weekends, or a year's jump."""
     if times.dtype not in (pl.Date, pl.Datetime):
-        return _without_year_jumps(times.to_physical().cast(pl.Float64).to_numpy())
+        return _without_year_jumps(times.to_physical().cast(pl.Float64).to_numpy(), times.name)
     days: Floats = times.cast(pl.Datetime).dt.epoch("us").to_numpy() / (1e6 * _SECONDS_IN_A_DAY)
     step = _shortest_usual(np.diff(days, prepend=0.0)[follows])
     if not 1 - _MOST_DRIFT <= step < _DAYS_IN_A_WEEK / 2:
@@ -109,10 +111,18 @@ def _ticks(times: pl.Series, follows: Flags) -> Floats:
     return np.busday_count(dates.min(), dates, is_open.tolist()).astype(np.float64)
 
 
-def _without_year_jumps(times: Floats) -> Floats:
+def _without_year_jumps(times: Floats, name: str) -> Floats:
     for multiplier, (usual, last) in _PERIODS_AFTER_A_YEAR.items():
         years, periods = np.divmod(times, multiplier)
-        if np.isin(years, _YEARS).all() and np.isin(periods, range(1, last + 1)).all():
+        if not np.isin(periods, range(1, last + 1)).all():
+            continue
+        if years.min() < years.max() < 100 and np.ptp(periods) + 1 in _PERIODS_IN_A_YEAR:
+            raise refusal(
+                f"The times in {quoted(name)} seem to be a year of two digits and a period, so "
+                "`lag` and `diff` cannot tell which follows which. Write the year in full, or "
+                "give `date_format`: %y%m for months, or %Y if they are years."
+            )
+        if np.isin(years, _YEARS).all():
             years = (years - years.min()).astype(np.int64)
             lengths = np.full(years.max() + 1, min(usual, periods.max()), np.float64)
             np.maximum.at(lengths, years, periods)

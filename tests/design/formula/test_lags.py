@@ -73,6 +73,7 @@ CALENDARS = {
     "months as numbers": pd.period_range("2015-01", periods=60, freq="M").strftime("%Y%m"),
     "quarters": pd.period_range("2005Q1", periods=60, freq="Q").astype(str),
     "quarters as numbers": pd.period_range("2005Q1", periods=60, freq="Q").strftime("%Y%q"),
+    "padded quarters": [100 * (2000 + at // 4) + at % 4 + 1 for at in range(60)],
     "weeks": pd.date_range("2015-01-02", periods=60, freq="7D"),
     "weeks as numbers": pd.date_range("2015-06-05", periods=60, freq="7D").strftime("%G%V"),
     "days": pd.date_range("2015-01-01", periods=60),
@@ -97,6 +98,20 @@ def test_no_lag_or_difference_crosses_a_missing_period(calendar, firms):
     design = design_of(whole[~is_missing], "y ~ lag(x) + diff(x, 3)", **spec)
     assert sorted(design.rows) == list(expected.dropna().index)
     np.testing.assert_array_equal(design.X, expected.loc[design.rows])
+
+
+@pytest.mark.parametrize(("frequency", "form"), [("M", "%y%m"), ("Q", "%y%q"), ("Q", "%y0%q")])
+def test_periods_after_a_year_of_two_digits_are_refused(frequency, form):
+    times = pd.period_range("2015-01", periods=60, freq=frequency).strftime(form).astype(int)
+    with pytest.raises(InputError, match="year of two digits"):
+        design_of(panel(firms=1, years=60).assign(time=times), "y ~ lag(x)", time="time")
+
+
+@pytest.mark.parametrize(("date_format", "first_rows"), [("%y%m", [0]), ("%Y", [0, 12])])
+def test_a_format_says_whether_1901_is_a_month_or_a_year(date_format, first_rows):
+    frame = panel(firms=1, years=24).assign(time=[*range(1901, 1913), *range(2001, 2013)])
+    design = design_of(frame, "y ~ lag(x)", time="time", date_format=date_format)
+    assert list(reasons(design)) == first_rows
 
 
 def test_without_a_frequency_a_lag_is_the_previous_row_and_a_note_says_so():
