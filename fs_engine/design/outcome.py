@@ -239,6 +239,8 @@ def check_events(fewest: float, name: str, columns: int) -> None:
 
 def sample_of(X: Floats, outcome: Outcome, weights: Floats | None) -> Sample:
     """Other distributions keep the weights as they are, since a deviance is quoted with them."""
+    if weights is not None and not np.ptp(weights):
+        weights = None  # They say nothing, and must not hide a binary response's known dispersion.
     if weights is not None and outcome.distribution == "normal":
         weights = weights / weights.mean()
     if outcome.trials is not None:

@@ -12,8 +12,8 @@ from fs_engine.numerics.scaling import centre_and_spread
 class Columns:
     """A constant, the predictors, the response and any added columns: one in each row of `values`.
 
-    Each is centred on a median, which one wild cell cannot move, and divided by a power of two,
-    which rounds nothing. With weights, each observation is then multiplied by its weight's root.
+    Each is centred on a median, which one wild cell cannot move, and divided by its spread, so
+    that its units decide nothing. With weights, each observation is then times its weight's root.
     """
 
     values: Floats
@@ -34,7 +34,7 @@ class Columns:
         if added is not None:
             values[p + 1 :] = added.T
         centres, spreads = (np.append(0.0, measure) for measure in centre_and_spread(values[1:]))
-        scales = np.ldexp(0.5, np.frexp(np.where(spreads > 0, spreads, 1.0))[1])
+        scales = np.where(spreads > 0, spreads, 1.0)
         values -= centres[:, None]
         values /= scales[:, None]
         if weights is not None:

@@ -25,10 +25,8 @@ def has_two_values(X: Floats) -> Flags:
 
 def minority_rows(X: Floats) -> list[Ints]:
     """For each column with two values, such as a level's dummy, the rows with the rarer one."""
-    lows = (X[:, j] == X[:, j].min() for j in np.flatnonzero(has_two_values(X)))
-    return [
-        np.flatnonzero(low if 2 * low.sum() < len(X) else ~low) for low in lows if not low.all()
-    ]
+    unlike = (X[:, j] != X[0, j] for j in np.flatnonzero(has_two_values(X)))
+    return [np.flatnonzero(~rows if rows.mean() > 0.5 else rows) for rows in unlike if rows.any()]
 
 
 def wild_rows(X: Floats) -> Ints:

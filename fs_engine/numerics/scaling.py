@@ -18,13 +18,13 @@ def centre_and_spread(columns: Floats) -> tuple[Floats, Floats]:
     Where most values are tied, the spread is the median distance of the others: 0 for a constant.
     """
     sample = np.sort(columns[:, :: 1 + columns.shape[1] // _ROWS_FOR_SPREAD], axis=1)
-    count = sample.shape[1]
-    centres = sample[:, count // 2].copy()
-    spreads = sample[:, 3 * count // 4] - sample[:, count // 4]
+    middle, quarter = sample.shape[1] // 2, sample.shape[1] // 4
+    centres = (sample[:, middle] + sample[:, ~middle]) / 2
+    spreads = sample[:, ~quarter] - sample[:, quarter]
     for j in np.flatnonzero(spreads == 0):
         column = columns[j]
-        if len(distances := np.sort(np.abs(column[column != centres[j]] - centres[j]))):
-            spreads[j] = (distances[len(distances) // 2] + distances[~(len(distances) // 2)]) / 2
+        if len(others := column[column != centres[j]]):
+            spreads[j] = np.median(np.abs(others - centres[j]))
     return centres, spreads
 
 
@@ -49,7 +49,7 @@ class Scaling:
     @classmethod
     def of(cls, values: Floats) -> "Scaling":
         columns = np.atleast_2d(values.T)
-        centres = -centre_and_spread(-columns)[0]  # The lower median centres a balanced dummy at 0.
+        centres = centre_and_spread(columns)[0]
         sizes = np.abs(columns[:, :: 1 + len(values) // _ROWS_FOR_SCALE] - centres[:, None])
         scales = _trimmed_rms(sizes)
         return cls(centres.reshape(values.shape[1:]), scales.reshape(values.shape[1:]))

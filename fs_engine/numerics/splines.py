@@ -5,7 +5,7 @@ import numpy as np
 from fs_engine.numerics.arrays import Floats
 from fs_engine.numerics.scaling import centre_and_spread
 
-_KNOT_QUANTILES = (0.05, 0.35, 0.65, 0.95)  # Harrell's placing of four knots.
+_KNOT_QUANTILES = np.array([0.05, 0.35])  # From either end: Harrell's placing of four knots.
 _ROWS_FOR_KNOTS = 20_000  # Knots need only be near their quantiles.
 _CURVE_DEGREE = 4  # Enough for three turns, or for a curve in the last few percent of rows.
 
@@ -21,8 +21,9 @@ def spline_basis(values: Floats) -> Floats:
 
     The nonlinear columns are constant far beyond the knots, so one wild value has little leverage.
     """
-    sample = values[:: 1 + len(values) // _ROWS_FOR_KNOTS]
-    knots = np.unique(np.quantile(sample, _KNOT_QUANTILES, method="nearest"))
+    sample = np.sort(values[:: 1 + len(values) // _ROWS_FOR_KNOTS])
+    places = np.rint(_KNOT_QUANTILES * (len(sample) - 1)).astype(np.int64)
+    knots = np.unique(sample[[*places, *~places]])
     width = knots[-1] - knots[0] or np.ptp(values) or 1.0
     scaled = (values - knots[0]) / width
     knots = (knots - knots[0]) / width

@@ -19,8 +19,9 @@ _MEAN_OVER_LEAST_SIZE = 1e3  # Keeps the log spread finite where residuals are 0
 
 def normal_scores(values: Floats, among: Floats) -> Floats:
     """The normal quantile of each value's mid-rank among some others, so robust to wild values."""
-    knots = np.sort(among)
-    knots = knots[(stride := 1 + len(knots) // _SCORE_KNOTS) // 2 :: stride]
+    count = min(len(among), _SCORE_KNOTS)
+    places = (np.arange(count) + 0.5) * (len(among) / count) - 0.5  # Alike from either end.
+    knots = np.interp(places, np.arange(len(among)), np.sort(among))
     first = np.flatnonzero(np.append(True, knots[1:] > knots[:-1]))
     ranks = (first + np.append(first[1:], len(knots))) / (2 * len(knots))
     return np.asarray(np.interp(values, knots[first], special.ndtri(ranks)))

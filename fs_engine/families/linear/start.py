@@ -111,7 +111,7 @@ def _recentre_levels(columns: Columns, fit: Floats) -> Floats:
     if levels:
         cut = np.partition(np.abs(residuals), half(n, p) - 1)[half(n, p) - 1]
         for rows in levels:
-            middle = np.sort(residuals[rows])[len(rows) // 2]
+            middle = min(np.sort(residuals[rows])[[len(rows) // 2, ~(len(rows) // 2)]], key=abs)
             residuals[rows] -= middle if abs(middle) > cut else 0.0
     return np.asarray(np.abs(residuals))
 
