@@ -59,7 +59,8 @@ def _added_variable_plot(kept: Fit, term: Term, added: Added, main: Screening) -
     distribution, sample, clean = kept.distribution, kept.sample, kept.rows
     predictor = distribution.predictor(sample.y - plain_residual(sample, main))
     at = distribution.working(sample.y, predictor, sample.weights)
-    weights = np.divide(at.score**2, at.loss, out=at.root**2, where=at.loss > _EXACT_LOSS)
+    loss = np.maximum(at.loss, main.residual**2)  # The link cuts off a mean, but not its residual.
+    weights = np.divide(at.score**2, loss, out=at.root**2, where=at.loss > _EXACT_LOSS)
     others = replace(kept.of_sample(sample).without(term).sample, weights=weights.clip(0, 1e100))
     fit = LeastSquares.of(others.columns(added.columns), clean)
     left, inside = fit.residuals()[1:].T, kept.partial(term, added).residuals
