@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
@@ -19,7 +20,7 @@ from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.effects import Effect
 from fs_engine.inference.verdicts import verdict_of, with_strict_test
-from fs_engine.numerics.arrays import Floats, Ints, mask_of
+from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.outliers.screening import Screening
 from fs_engine.result.display import FRAGILE
@@ -58,14 +59,14 @@ def weigh(
     """`known` has terms with a learner's predictions from all rows, and `on_kept_rows` their
     `response_predicted` from the rows kept."""
     whole = family.fitted(design.sample, seed).for_tests
-    scales, evidence = _Scales(whole, whole.on(main.kept), main, robust, 1 - level), {}
+    scales, evidence = _Scales(design, whole, main, robust, 1 - level), {}
     for term, stage in zip(terms, stages_of(progress, len(terms)), strict=True):
         added = on_kept = known.get(term.name) or whole.added(term)
         if not main.kept.all():
             on_kept = replace(added, response_predicted=on_kept_rows.get(term.name))
         evidence[term.name] = scales.evidence(term, added, on_kept, stage)
         stage(1.0)
-    kept, regression = scales.kept, None
+    (relearnt, kept), regression = scales.kept, None
     if (
         family.has_coefficients
         and isinstance(whole, ParametricFit)
@@ -74,35 +75,63 @@ def weigh(
         table = written_table(design, whole, robust)
         regression = Regression(
             all_rows=table,
-            without_outliers=table if kept is whole else written_table(design, kept, robust),
+            without_outliers=table if kept is whole else written_table(relearnt, kept, robust),
             remote_rows=np.sort(design.rows[main.remote]).tolist(),
         )
     return Evidences(of=evidence, regression=regression)
+
+
+class _Rerun(NamedTuple):
+    """A fit to some rows, in the columns that a rerun on them would make."""
+
+    design: Design
+    fit: Fit
+
+    def asked(self, term: Term, added: Added) -> tuple[Fit, Term, Added]:
+        """From a term of the design of all rows."""
+        if not isinstance(self.fit, ParametricFit):
+            return self.fit, term, added
+        term = self.design.term(term.name)
+        return self.fit, term, self.fit.added(term)
 
 
 @dataclass(frozen=True)
 class _Scales:
     """The fit to all rows and the robust fit, between which each term is weighed."""
 
+    design: Design
     whole: Fit
-    kept: Fit
     main: Screening
     robust: Covariance
     alpha: float
 
+    @cached_property
+    def kept(self) -> _Rerun:
+        return self._rerun(self.main.kept)
+
+    def _rerun(self, rows: Flags) -> _Rerun:
+        """A learner keeps its columns, on which its predictions were made."""
+        whole = self.whole
+        design = self.design.learnt_from(rows) if isinstance(whole, ParametricFit) else self.design
+        fit = whole if design is self.design else whole.of_sample(design.sample)
+        return _Rerun(design, fit.on(rows))
+
     def evidence(self, term: Term, added: Added, on_kept: Added, progress: Progress) -> Evidence:
         usual, alpha = self.robust.usual, self.alpha
-        without = overall = self.kept.test(term, usual, on_kept, share_of(progress, 0.0, 0.4))
-        strict = self.kept.test(term, self.robust.strict, on_kept)
-        if self.whole is not self.kept:
+        kept, relearnt, on_kept = self.kept.asked(term, on_kept)
+        without = overall = kept.test(relearnt, usual, on_kept, share_of(progress, 0.0, 0.4))
+        strict = kept.test(relearnt, self.robust.strict, on_kept)
+        if self.whole is not kept:
             overall = self.whole.test(term, usual, added, share_of(progress, 0.4, 0.8))
         verdict = with_strict_test(verdict_of(without, overall, alpha), without, strict, alpha)
         is_driven, filtered = verdict == "outlier_driven", None
-        fit, tested, shown = (
-            (self.whole, added, overall) if is_driven else (self.kept, on_kept, without)
+        asked, shown = (
+            ((self.whole, term, added), overall)
+            if is_driven
+            else ((kept, relearnt, on_kept), without)
         )
         if self._persistence is not None and np.isfinite(np.fmax(shown.t, shown.f)):
-            filtered = filtered_effect(fit, term, tested, usual, self._persistence)
+            filtered = filtered_effect(*asked, usual, self._persistence)
             if filtered and not agree(shown, filtered, alpha):
                 verdict = "inconclusive"
         responsible = np.empty(0, np.int64)
@@ -125,11 +154,12 @@ class _Scales:
     ) -> Ints:
         """Enough of the rows set aside that, with these alone left out, nothing is fragile."""
         order, count = most_responsible_first(
-            self.kept, term, added, self.main, without, overall, self.alpha
+            *self.kept.asked(term, added), self.main, without, overall, self.alpha
         )
         while count < len(order):
-            rest = self.whole.on(~mask_of(order[:count], len(self.whole.rows)))
-            effect = rest.test(term, self.robust.usual, added, progress)
+            rest = self._rerun(~mask_of(order[:count], len(self.whole.rows)))
+            fit, relearnt, on_rest = rest.asked(term, added)
+            effect = fit.test(relearnt, self.robust.usual, on_rest, progress)
             is_alike = (effect.p < self.alpha) == (without.p < self.alpha)
             if is_alike and verdict_of(without, effect, self.alpha) not in FRAGILE:
                 break

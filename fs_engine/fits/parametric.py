@@ -176,20 +176,31 @@ class ParametricFit(Fit):
         It cannot see a term that separates some rows, which then gets the score test.
         """
         places, working = self.places(term), self.working
-        if not self.determined[places].all():
+        is_used = working.used[places]
+        if not (self.determined[places].all() or self._only_lacks_levels(term)):
             partial = super().partial(term, added, progress)
             return replace(partial, sandwich=self.sandwich) if self.is_linear else partial
-        p, scales = working.columns.p, working.columns.scales
+        p, scales, places = working.columns.p, working.columns.scales, places[is_used]
         links = working.inverse[places] @ working.inverse.T
         left = np.linalg.solve(links[:, places], links) @ working.columns.values[:p]
         lacking = self.working_residual + scales[p] * working.scaled_coefficients[0, places] @ left
-        residuals = np.vstack([lacking, left * scales[places, None]])
+        residuals = np.zeros((1 + len(is_used), len(lacking)))
+        residuals[0], residuals[1:][is_used] = lacking, left * scales[places, None]
         return Partial(
             (residuals if self.rows.all() else residuals.compress(self.rows, axis=1)).T,
             working.rank - len(places),
             self.sandwich,
             self.distribution.has_unit_dispersion(self.sample),
         )
+
+    def _only_lacks_levels(self, term: Term) -> bool:
+        """Whether all that is undetermined is levels of this term that no row fitted has."""
+        present, used = (
+            LeastSquares.of(self.inside.only([term]).columns()).used[1:],
+            self.working.used,
+        )
+        is_same = np.array_equal(present, used[self.places(term)])
+        return bool(is_same and present.any() and np.sum(~present) == np.sum(~used))
 
     def statistics(self, covariance: Covariance) -> dict[str, float]:
         """What a regression table says of the whole fit, by its fields' names."""
