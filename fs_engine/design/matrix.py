@@ -44,6 +44,8 @@ class Design:
     column_names: tuple[str, ...]
     terms: tuple[Term, ...]
     rows: Ints
+    table: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """In a plan: every row and column, as they were read."""
     ids: pl.Series | None = None
     times: pl.Series | None = None
     weights: pl.Series | None = None

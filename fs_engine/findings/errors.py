@@ -1,5 +1,7 @@
 """What is wrong with a model's errors: their spread, tails and skew, a curve, a regime."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fs_engine.design.matrix import Design
@@ -8,6 +10,7 @@ from fs_engine.findings.regimes import regime_change
 from fs_engine.inference.serial import autocorrelation
 from fs_engine.outliers.screening import Driver, Screening, TailShape
 from fs_engine.result.errors import ErrorFindings, ErrorTail, SpreadDriver
+from fs_engine.result.odd_rows import DataError
 from fs_engine.spec import Errors
 
 # Each fault must be significant, and large enough to matter however many rows there are.
@@ -18,11 +21,11 @@ _MATERIAL_SKEW = 0.15  # One tail then reaches a third further from the median t
 
 
 def error_findings(
-    design: Design, main: Screening, law: Errors, is_straight: bool
+    design: Design, main: Screening, law: Errors, is_straight: bool, wrong: Sequence[DataError]
 ) -> ErrorFindings:
     faults, shape = ErrorFindings(law=law, normal_outliers=len(main.candidates)), main.errors
     if is_straight and not main.is_exact:
-        faults.curve = missing_curve(design, main)
+        faults.curve = missing_curve(design, main, [row for error in wrong for row in error.rows])
     if shape is None:
         return faults
     # Persistent errors are worth fewer rows.

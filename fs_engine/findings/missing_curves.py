@@ -1,12 +1,14 @@
 """The predictor whose effect is nonlinear, where a model has it linear."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fs_engine.design import Design
 from fs_engine.fits.linear import linear_fit
 from fs_engine.fits.nonlinearity import nonlinear_share
 from fs_engine.fits.scoring import means_without_predictors
-from fs_engine.numerics.arrays import Floats
+from fs_engine.numerics.arrays import Floats, mask_of
 from fs_engine.numerics.odd_rows import wild_rows
 from fs_engine.numerics.sampling import some_of
 from fs_engine.outliers.screening import Screening
@@ -17,12 +19,16 @@ _MATERIAL_SHARE = 0.05  # Times R², since a sound model of rare events explains
 _FEWEST_ROWS, _MOST_ROWS = 3_000, 30_000  # Enough for a strong model's bar, and for a weak one's.
 
 
-def missing_curve(design: Design, main: Screening) -> MissingCurve | None:
+def missing_curve(
+    design: Design, main: Screening, wrong: Sequence[int] = ()
+) -> MissingCurve | None:
     """Of the significant and material curves, the one that removes most of the deviance.
 
-    The remote rows count, since a curve at one end is what often makes them so.
+    The remote rows count, since a curve at one end is what often makes them so. The user's
+    rows that are `wrong`, by a named error, do not.
     """
-    inliers = np.delete(np.arange(len(design.y)), np.append(main.outliers, wild_rows(design.X)))
+    is_sound = ~mask_of(np.append(main.outliers, wild_rows(design.X)), len(design.y))
+    inliers = np.flatnonzero(is_sound & ~np.isin(design.rows, wrong))
     likelihood, kept = design.outcome.likelihood, design.sample.take(inliers)
     null = likelihood.weighted_residual(kept, means_without_predictors(likelihood, kept))
     r2 = 1 - float(np.mean(main.residual[main.kept] ** 2) / np.mean(null**2))

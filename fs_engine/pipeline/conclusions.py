@@ -19,8 +19,11 @@ from fs_engine.findings.accuracy import (
 )
 from fs_engine.findings.better_distribution import better_distribution
 from fs_engine.findings.curves import as_judged
+from fs_engine.findings.data_errors import data_errors
 from fs_engine.findings.errors import error_findings
+from fs_engine.findings.estimator_use import Uses, as_the_estimator_has_it, uses_of_terms
 from fs_engine.findings.evidence import Evidence, Evidences, weigh
+from fs_engine.findings.notable_rows import furthest_rows, influential_rows
 from fs_engine.findings.overturn.records import Overturns, overturn_coefficients
 from fs_engine.findings.selection import (
     ReducedSearch,
@@ -39,6 +42,7 @@ from fs_engine.outliers.screening import Screening
 from fs_engine.pipeline.parts import Output, Outputs, Part, part
 from fs_engine.pipeline.searches import MainSearch, ModelSearches
 from fs_engine.result.findings import ModelFindings, PredictorFinding
+from fs_engine.result.odd_rows import OddRows
 from fs_engine.result.search import Regression
 from fs_engine.result.segments import SetKind
 from fs_engine.spec.findings import Findings
@@ -56,7 +60,7 @@ class Conclusions:
         without_each = wanted.importance or wanted.selection
         if without_each or (self._evidence and self._is_shared):
             parts += self._errors_without
-        parts += self._evidence + self.overturns
+        parts += [*self._evidence, *self._uses, *self.overturns, self._odd_rows]
         if (
             without_each
             or wanted.scorecard
@@ -130,6 +134,15 @@ class Conclusions:
         )
 
     @cached_property
+    def _uses(self) -> list[Part[Uses]]:
+        """One part, or none."""
+        model = self.model
+        if not (self._evidence and model.model.kind == "estimator"):
+            return []
+        work = partial(uses_of_terms, model.family, model.design, model.spec.seed)
+        return [self.after_main("uses", Uses, work, model.cost.held_out / 2)]
+
+    @cached_property
     def overturns(self) -> list[Part[Overturns]]:
         """One part, or none."""
         model, spec = self.model, self.model.spec
@@ -145,6 +158,20 @@ class Conclusions:
         key, a_term = f"{model.key}/overturn", model.cost.deletion or model.cost.search
         seconds = a_term * len(model.design.terms) / 2
         return [part(key, Overturns, work, seconds, model.main)]
+
+    @cached_property
+    def _odd_rows(self) -> Part[OddRows]:
+        design, family = self.model.design, self.model.family
+
+        def work(main: Screening, _: Progress) -> OddRows:
+            return OddRows(
+                data_errors=list(data_errors(design, main.kept)),
+                furthest=list(furthest_rows(design, family.as_reported(design.sample, main))),
+                influential=list(influential_rows(design)) if family.has_coefficients else [],
+            )
+
+        seconds = self.model.cost.partial if family.has_coefficients else 0.0
+        return self.after_main("odd-rows", OddRows, work, seconds)
 
     @cached_property
     def judged(self) -> Part[Judged]:
@@ -183,8 +210,14 @@ class Conclusions:
             return select(*setting, importance, known, shown, tolerance, progress)
 
         trials = len(model.design.terms) * (1 if model.family.shares_fits else 0.25) + 1
-        needs = model.main, self.judged, *self._errors_without, *self._evidence
-        return Part(f"{model.key}/selection", Selection, work, model.cost.held_out * trials, needs)
+        needs: tuple[Part[Any], ...] = (model.main, self.judged, *self._errors_without)
+        return Part(
+            f"{model.key}/selection",
+            Selection,
+            work,
+            model.cost.held_out * trials,
+            (*needs, *self._evidence),
+        )
 
     @cached_property
     def _reduced(self) -> Part[ReducedSearch]:
@@ -240,11 +273,13 @@ class Conclusions:
                 self.validation, main, full, selection, reduced, wanted.tolerance
             )
         law = "normal" if spec.test_from else spec.errors
-        errors = error_findings(design, main, law, self.model.family.is_straight)
+        odd = outputs.of(self._odd_rows)
+        errors = error_findings(design, main, law, self.model.family.is_straight, odd.data_errors)
         if main.errors is not None and spec.transform is None and spec.offset is None:
             better = better_distribution(design.sample, main)
             errors = errors.model_copy(update={"better_distribution": better})
         return ModelFindings(
+            **dict(odd),
             predictors=self._predictors(outputs, main, curves),
             selected=selected,
             reduction=reduction,
@@ -270,6 +305,8 @@ class Conclusions:
                     model.level,
                     uses_f,
                 )
+                for uses in self._uses:
+                    verdict = as_the_estimator_has_it(verdict, term.name, outputs.of(uses))
                 fields[term.name] = dict(verdict)
         if wanted.importance:
             added = importances(outputs.of(self.judged), map(outputs.of, self._errors_without))

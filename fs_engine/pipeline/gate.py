@@ -78,7 +78,7 @@ def _share(limit: float, model: ModelResult, rows: int) -> Outcome:
 
 
 def _stable(finding: PredictorFinding) -> Outcome:
-    if finding.verdict == "inconclusive":
+    if finding.verdict == "inconclusive" and not finding.estimator_use:
         return "inconclusive"
     return "pass" if finding.verdict == "stable" else "fail"
 
@@ -95,7 +95,7 @@ def _withstands(finding: PredictorFinding, least: int) -> Outcome:
 def _signed(finding: PredictorFinding, expected: Sign) -> Outcome:
     """The sign must be shown both on the rows kept and on all rows, and opposed by neither."""
     signs = {test and test.sign for test in (finding.without_outliers, finding.all_rows)}
-    if signs - {expected, None} or finding.verdict == "sign_change":
+    if signs - {expected, None} or finding.verdict == "sign_change" or finding.estimator_use:
         return "fail"
     is_resized = finding.verdict == "size_change" and finding.strict and finding.strict.significant
     is_shown = signs == {expected} and (finding.verdict == "stable" or is_resized)

@@ -10,6 +10,7 @@ import polars as pl
 
 from fs_engine.design import Design, build_design, describe, points, resolved_spec
 from fs_engine.design.description import plotted_positions
+from fs_engine.design.duplicates import duplicated_rows
 from fs_engine.design.holdout import split
 from fs_engine.design.outline import Shape
 from fs_engine.design.population import population
@@ -105,6 +106,7 @@ class Plan:
             if self.spec.findings.scorecard
         ]
         beyond_the_design = {
+            "duplicates": duplicated_rows(self.design),
             "rows_held_out": 0 if held is None else len(held.y),
             "notes": [*self.design.notes, *offset_notes(self.design)],
         }
@@ -187,7 +189,7 @@ def prepare(
 
     def build(table: Table, spec: Spec, **holdout: Any) -> Design:
         design = build_design(table, spec, rows_needed, check_shape, **holdout)
-        return as_deployed(table, design, spec)
+        return as_deployed(table, replace(design, table=table.frame), spec)
 
     original, held = split(table, asked, build) if asked.holdout else (build(table, asked), None)
     filled = resolved_spec(asked, original).model_copy(update={"models": asked.named_models()})

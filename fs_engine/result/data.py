@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from fs_engine.result.base import Note, Record, Series
+from fs_engine.result.odd_rows import DuplicatedRows
 from fs_engine.spec.distributions import DistributionName, Link
 
 ColumnType = Literal["number", "text", "boolean", "date", "empty"]
@@ -128,6 +129,7 @@ class DataReport(Record):
     summary: dict[str, ColumnSummary]
     """For the response and each numeric predictor."""
     correlation: dict[str, dict[str, float | None]]
+    duplicates: DuplicatedRows | None = None
     notes: list[Note]
 
     def coefficients_of(self, term: str) -> list[str]:

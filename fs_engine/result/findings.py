@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 
 from fs_engine.result.base import CovarianceKind, Record, Series
 from fs_engine.result.errors import ErrorFindings
+from fs_engine.result.odd_rows import OddRows
 from fs_engine.result.overturn import Overturn
 from fs_engine.result.segments import Segment
 from fs_engine.spec.findings import Sign
@@ -22,6 +23,7 @@ Verdict = Literal[
     "size_change",
     "inconclusive",
 ]
+EstimatorUse = Literal["unused", "positive", "negative"]
 Outcome = Literal["pass", "fail", "inconclusive"]
 
 
@@ -96,6 +98,9 @@ class PredictorFinding(Record):
     all_rows: EffectTest | None = None
     filtered: EffectTest | None = None
     """Where the errors are persistent: the test once they are filtered, which must agree."""
+    estimator_use: EstimatorUse | None = None
+    """Where an estimator's own fit, to the rows kept or to all, lacks the effect that both tests
+    show: it does not use the predictor, or gives it this other sign."""
     importance: float | None = None
     """The out-of-fold RMSE added on the rows kept when the predictor is removed. For a
     distribution other than the normal, the mean deviance added."""
@@ -205,12 +210,15 @@ class TimeOrder(Record):
     durbin_watson_all_rows: float | None
     autocorrelation: float | None
     """At lag 1, on the rows kept."""
+    sorted_by: str | None = None
+    """Without a time column: the response or a column of groups, if the file is in its order and
+    that accounts for the autocorrelation."""
     runs: list[Period] = []
     """With a time column, the outliers grouped in time: the 100 largest runs, in time order."""
     run_count: int = 0
 
 
-class ModelFindings(Record):
+class ModelFindings(OddRows):
     predictors: dict[str, PredictorFinding] = {}
     selected: list[str] | None = None
     """A parsimonious set of predictors."""

@@ -7,7 +7,7 @@ one, write it, and give it a place in `KINDS` and its code a line in the referen
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from fs_engine.report.findings import effects, fit, rows
+from fs_engine.report.findings import effects, fit, odd_rows, rows
 from fs_engine.report.findings.finding import MOST_ALIKE, finding
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.data import ONLY_HELD_OUT
@@ -15,18 +15,21 @@ from fs_engine.result.ranked import SEVERITIES, Finding, Severity
 from fs_engine.text import counted, joined, printable, quoted
 
 KINDS: tuple[Callable[[Result, ModelResult], Iterator[Finding]], ...] = (
+    odd_rows.data_errors,
     fit.bias,
     fit.holdout,
     fit.accuracy,
     fit.comparison,
     effects.fragile_verdicts,
     effects.missed,
+    odd_rows.duplicates,
     rows.remote,
     rows.outliers,
     effects.inconclusive,
     fit.faults,
     fit.fan,
     effects.other_verdicts,
+    odd_rows.notable_rows,
     rows.in_common,
     fit.selection,
     fit.robust_trace,

@@ -11,7 +11,7 @@ from fs_engine.result.display import allows_for_clusters
 from fs_engine.result.fan import Fan, SuggestedTransform
 from fs_engine.result.findings import TimeOrder
 from fs_engine.result.search import Cluster, Outliers
-from fs_engine.text import counted
+from fs_engine.text import counted, quoted
 
 _STRONG_AUTOCORRELATION = 0.3  # A mean's variance is then nearly twice what a plain t assumes.
 _SURE_Z = 3  # Standard errors of an autocorrelation, which chance gives once in 700.
@@ -45,6 +45,7 @@ def cautions(result: Result, model: ModelResult) -> Iterator[Fault]:
         order
         and result.provenance.spec.counts is None
         and not allows_for_clusters(model)
+        and order.sorted_by != result.data.response
         and (order.autocorrelation or 0) >= max(_STRONG_AUTOCORRELATION, _SURE_Z / sqrt(n))
     ):
         by_normal = bool(count and model.errors and model.errors.law == "normal")
@@ -76,6 +77,13 @@ def _second_population(cluster: Cluster, count: int) -> Fault:
 
 
 def _serial(order: TimeOrder, has_time: bool, has_normal_outliers: bool) -> Fault:
+    if order.sorted_by:
+        return Fault(
+            "errors_alike_in_groups",
+            f"Rows with the same {quoted(order.sorted_by)} have errors that are alike.",
+            "Give that column as `cluster`, or name the time column of a time series: the verdicts "
+            "take the rows to be independent.",
+        )
     statistic = f"strongly autocorrelated (Durbin-Watson {order.durbin_watson:.2f})"
     if not has_time:
         return Fault(

@@ -26,6 +26,9 @@ def verdict_sentence(result: Result, model: ModelResult, name: str) -> str:
     text = f"{quoted(finding.contrast or name)} {_claim(result, model, name)}."
     if finding.verdict in FRAGILE:
         text += _coefficient_moved_most(result, model, name)
+    if use := finding.estimator_use:
+        does = "does not use it" if use == "unused" else f"gives it a {use} effect"
+        text += f" But that is a test of the data: the estimator's own fit {does}."
     if finding.inside and is_learner:
         text += f" It was tested without {listed(finding.inside, 3)}, which could stand in for it."
     elif finding.inside:
@@ -86,6 +89,11 @@ def lacks_power(result: Result, model: ModelResult, name: str) -> bool:
 def inconclusive_reasons(model: ModelResult) -> Iterator[tuple[list[str], str, str]]:
     """For each reason: the predictors that have it, a sentence, and what to do."""
     unsure = with_verdict(model, "inconclusive")
+    if lacked := [name for name in unsure if model.predictors[name].estimator_use]:
+        text = without_reminders(model.predictors[lacked[0]])
+        text += f" It lacks the effect of {listed(lacked[1:])} too." * bool(lacked[1:])
+        yield lacked, text, "Weaken the estimator's penalty, or do not claim the effect for it."
+    unsure = [name for name in unsure if name not in lacked]
     if split := [name for name in unsure if _tests_differ(model.predictors[name])]:
         text = without_reminders(model.predictors[split[0]])
         text += f" One test alone is significant for {listed(split[1:])} too." * bool(split[1:])
@@ -138,7 +146,8 @@ def _claim(result: Result, model: ModelResult, name: str) -> str:
     if aside:
         without, within = (_statistic(test, noun) for test in (clean, whole))
         figures = f"({without} without {those}; {within} with {them(aside)})"
-    match finding.verdict:
+    is_overruled = finding.verdict == "inconclusive" and finding.estimator_use
+    match "stable" if is_overruled else finding.verdict:
         case "inconclusive" if finding.strict and _tests_differ(finding):
             tests = [("the usual test", clean), (_STRICT, finding.strict)]
             passed, failed = (

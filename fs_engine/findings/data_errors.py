@@ -1,0 +1,107 @@
+"""What went wrong in the rows set aside, where the values of one column show it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from fs_engine.design import Design
+from fs_engine.numerics.arrays import Flags, Floats, largest
+from fs_engine.result.odd_rows import DataError
+
+_LEAST_ROWS = 3  # One or two values are within a power of ten of almost any column.
+_ALIKE_LEVEL = 0.01  # Of Kolmogorov and Smirnov's test. It loses one true batch in 100.
+_TAIL_LEVEL = 0.001  # Strict, since several cuts at both ends of every column are tried.
+_TAIL_SHARE = 0.25  # Of the other rows: those that show how their tail thins out.
+_GAPS_TRIED = 3  # The rows set aside may hold a sound tail too, from which a gap parts the batch.
+
+
+def data_errors(design: Design, kept: Flags) -> Iterator[DataError]:
+    """In the table's own columns, since a formula's logarithm would hide a factor."""
+    if kept.all():
+        return
+    firsts = np.flatnonzero(np.diff(design.rows, prepend=-1))  # Copies by `counts` are no evidence.
+    sources = (name for term in design.quoted_terms if not term.levels for name in term.sources)
+    for name in dict.fromkeys([*sources, *(design.response_sources or [design.roles.response])]):
+        if not design.table[name].dtype.is_numeric():
+            continue
+        values = design.table[name].gather(design.rows[firsts]).cast(pl.Float64).to_numpy()
+        known, values = firsts[np.isfinite(values)], values[np.isfinite(values)]
+        for side in (1, -1):
+            beyond = np.count_nonzero(
+                side * values > np.max(side * values[kept[known]], initial=-np.inf)
+            )
+            if not _LEAST_ROWS <= beyond < len(values):
+                continue
+            rising = np.sort(side * values)
+            cuts = _cuts(rising, len(rising) - int(beyond))
+            if piles := [at for cut in cuts if (at := _pile(rising, cut))]:
+                value = side * rising[piles[0]]
+                is_named, fields = values == value, {"kind": "one_value", "value": value}
+            elif fits := [fit for cut in cuts if (fit := _rescaling(rising, cut))]:
+                _, factor, cut = min(fits)
+                is_named = side * values >= rising[cut]
+                fields = {"kind": "rescaled" if factor > 0 else "negated", "factor": factor}
+            else:
+                continue
+            positions = design.in_file_order(known[is_named])
+            named = {"rows": design.rows[positions].tolist(), "ids": design.ids_at(positions)}
+            yield DataError.model_validate({"column": name} | named | fields)
+
+
+def _cuts(rising: Floats, first: int) -> list[int]:
+    """Where a batch may begin: at the first value set aside, or after a wide gap among them."""
+    at = first + np.flatnonzero(np.diff(rising[first - 1 : 1 - _LEAST_ROWS]))
+    gaps = (rising[at] - rising[at - 1]) / (np.abs(rising[at]) + np.abs(rising[at - 1]))
+    return sorted({first, *at[largest(gaps * (len(rising) - at), _GAPS_TRIED)].tolist()})
+
+
+def _pile(rising: Floats, cut: int) -> int | None:
+    """The place of the value of most of the batch, if it is far commoner than those before it."""
+    middle, others, batch = (cut + len(rising)) // 2, *np.split(rising, [cut])
+    *before, ties = np.unique(rising[rising <= rising[middle]], return_counts=True)[1]
+    before = before[-_LEAST_ROWS:]
+    if ties < _LEAST_ROWS or 2 * ties <= len(batch) or ties <= max(before):
+        return None
+    chance = special.bdtrc(ties - 1, ties + sum(before), 1 / (1 + len(before)))
+    return middle if chance < _TAIL_LEVEL or _is_apart(batch, others) else None
+
+
+def _rescaling(rising: Floats, cut: int) -> tuple[float, float, int] | None:
+    """If one factor alone makes the others, cut likewise, like the batch: the distance, it and the
+    cut. Most of the others must land beyond the cut, or any long tail would pass."""
+    others, batch = np.split(rising, [cut])
+    if (sign := np.sign(batch[0])) != np.sign(batch[-1]) or not sign:
+        return None
+    factors, alike = [-1.0] * _is_apart(batch, others), others[np.sign(others) == sign]
+    if len(alike) > 1 and _is_apart(*(sign * np.log(sign * values) for values in (batch, alike))):
+        power = round(np.log10(np.median(batch) / np.median(alike)))
+        factors += [10.0 ** (power + step) for step in (-1, 0, 1)]
+    fits = []
+    for factor in factors:
+        moved = np.sort(others[others != 0] * factor)
+        if 2 * len(beyond := moved[moved > others[-1]]) > len(moved):
+            distance, p = _smirnov_test(batch, beyond)
+            fits += [(distance, factor, cut)] * (p > _ALIKE_LEVEL)
+    return fits[0] if len(fits) == 1 else None
+
+
+def _is_apart(batch: Floats, others: Floats) -> bool:
+    """Further out than an exponential tail would put it, or in logarithms a Pareto's.
+
+    In such a tail the i-th spacing from the end, times i, has one exponential distribution.
+    """
+    count, tail = len(batch), max(int(_TAIL_SHARE * len(others)), 1)
+    spacings = np.diff(np.append(others[-tail - 1 :], batch))[::-1] * np.arange(1, count + tail + 1)
+    outer, inner = spacings[:count].sum(), spacings[count:].sum()
+    return bool(inner and special.betainc(tail, count, inner / (inner + outer)) < _TAIL_LEVEL)
+
+
+def _smirnov_test(one: Floats, other: Floats) -> tuple[float, float]:
+    """The distance and its p. Both rise. Values that differ by rounding alone are equal."""
+    at = one + 1e-9 * np.abs(one), one - 1e-9 * np.abs(one)
+    shares = [np.searchsorted(values, np.append(*at)) / len(values) for values in (one, other)]
+    size = len(one) * len(other) / (len(one) + len(other))
+    distance = float(np.abs(shares[0] - shares[1]).max())
+    return distance, float(2 * special.smirnov(max(round(size), 1), distance))

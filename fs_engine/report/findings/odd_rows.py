@@ -1,0 +1,67 @@
+"""Findings on rows to look up: likely errors in the data, copies, and the rows that count most."""
+
+from collections.abc import Iterator
+
+from fs_engine.report.findings.finding import check_the_rows, finding
+from fs_engine.result import ModelResult, Result
+from fs_engine.result.display import row_names
+from fs_engine.result.ranked import Finding
+from fs_engine.result.row_sets import RowSet
+from fs_engine.text import counted, figure, joined, percent, quoted
+
+
+def data_errors(result: Result, model: ModelResult) -> Iterator[Finding]:
+    """Of several models, the first that shows an error tells of it."""
+    earlier = result.models[: [other.name for other in result.models].index(model.name)]
+    told = {(error.column, error.kind) for other in earlier for error in other.data_errors}
+    for error in (error for error in model.data_errors if (error.column, error.kind) not in told):
+        factor = error.factor or 1.0
+        looks = {
+            "rescaled": f"looks {max(factor, 1 / factor):,.0f} times too "
+            + ("large" if factor > 1 else "small"),
+            "negated": "looks as if it had the wrong sign",
+            "one_value": f"is exactly {error.value or 0:z,.15g}, which may be a default, a code or "
+            "a cap",
+        }[error.kind]
+        names = RowSet(model, "outliers", error.rows, error.ids).names()
+        text = f"In {counted(len(error.rows), 'row')} {quoted(error.column)} {looks}: {names}."
+        action = f"{check_the_rows(len(error.rows))}, with the rest of their batch, and rerun."
+        named = finding("data_error", "high", text, action)
+        yield named.model_copy(update={"rows": error.rows, "ids": error.ids})
+
+
+def duplicates(result: Result, model: ModelResult) -> Iterator[Finding]:
+    if model is result.models[0] and (copies := result.data.duplicates):
+        text = (
+            f"{copies.row_count:,} rows ({percent(copies.row_count / result.data.rows_used)}) "
+            "repeat an earlier row in every column of the model, far more than chance would give: "
+            f"the first is row {copies.rows[0]}, a copy of row {copies.originals[0]}."
+        )
+        action = (
+            "Look for a file appended twice, or a join that multiplied rows. Tests that count "
+            "copies as new evidence overstate significance."
+        )
+        named = finding("duplicated_rows", "medium", text, action)
+        yield named.model_copy(update={"rows": copies.rows, "ids": copies.ids})
+
+
+def notable_rows(result: Result, model: ModelResult) -> Iterator[Finding]:
+    ids = {row.row: row.id for row in model.furthest + model.influential}
+    labels = list(ids.values()) if result.points.id else None
+    names = dict(zip(ids, row_names(model, list(ids), labels), strict=True))
+    in_scales = result.data.distribution == "normal"
+    furthest = [
+        f"{names[far.row]} ({figure(far.actual)} against {figure(far.fitted)}"
+        + (f", {abs(far.residual):,.1f} sd off)" if in_scales and far.residual else ")")
+        for far in model.furthest
+    ]
+    influential = [
+        f"without {names[row.row]} the coefficient of {quoted(row.coefficient)} is "
+        f"{figure(row.estimate_without)} and not {figure(row.estimate)}"
+        for row in model.influential
+    ]
+    text = f"Furthest from the fit: {joined(furthest)}. " * bool(furthest)
+    text += f"Most influential among all rows: {'; '.join(influential)}." * bool(influential)
+    if text:
+        named = finding("notable_rows", "low", text.strip())
+        yield named.model_copy(update={"rows": list(ids), "ids": labels})
