@@ -31,7 +31,7 @@ class ModelResult(ModelFindings, SearchResult):
     suggested_transform: SuggestedTransform | None = None
     notes: list[Note] = []
     """The codes include `starts_disagree`, `second_population`, `autocorrelated`,
-    `autocorrelated_without_time` and `transformation_suggested`."""
+    `autocorrelated_without_time`, `errors_alike_in_groups` and `transformation_suggested`."""
 
 
 class Provenance(Record):
