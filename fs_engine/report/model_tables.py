@@ -40,10 +40,10 @@ _STANDARD_ERRORS = {
     "cluster": "standard errors from the cluster jackknife",
     "two_way": "standard errors clustered in two ways, by group and by time",
 }
-_ON_THE_LINK = "A standardised coefficient is for one standard deviation of the predictor."
+_ON_THE_LINK = "The CSV's standardised coefficient is for one standard deviation of the predictor."
 _READING_OF_TERMS = {
-    "identity": "A standardised coefficient is in standard deviations of the response for one of "
-    "the predictor.",
+    "identity": "The CSV's standardised coefficient is in standard deviations of the response for "
+    "one of the predictor.",
     "logit": "Coefficients are in log odds. A unit of a term multiplies the odds by its ratio.",
     "log": "Coefficients are in logarithms. A unit of a term multiplies the mean by its ratio.",
 }
@@ -242,15 +242,9 @@ def _regression(regression: Regression, ratio: str | None) -> Columns:
             Column("Strict error", picked(terms, "strict.standard_error"), cell.number, group),
             Column("Covariance", picked(terms, "covariance"), group=group, detail=True),
             Column("Degrees of freedom", picked(terms, "df"), group=group, detail=True),
-            Column(
-                "Standardised",
-                picked(terms, "standardised"),
-                cell.score,
-                group,
-                bool(ratio) or group == ALL,
-            ),
+            Column("Standardised", picked(terms, "standardised"), group=group, detail=True),
             Column(ratio, list(map(_ratio, names, terms)), cell.number, group) if ratio else None,
-            Column("t", picked(terms, "t"), cell.statistic, group),
+            Column("t", picked(terms, "t"), cell.statistic, group, detail=bool(ratio)),
             Column("p", picked(terms, "p"), cell.chance, group),
             Column("Strict p", picked(terms, "strict.p"), group=group, detail=True),
         ]

@@ -63,7 +63,8 @@ def test_a_skewed_response_is_told_its_transformation():
     columns = with_errors("normal", 500)
     result = run(columns | {"y": np.exp(columns["y"] / 3)})
     assert 'with "transform": 0.' in result.models[0].errors.sentence
-    assert "spread" in [finding.code for finding in result.findings]
+    [scale] = [finding for finding in result.findings if finding.code == "scale"]
+    assert "spread follows" in scale.sentence
 
 
 @pytest.mark.parametrize(

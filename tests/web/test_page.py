@@ -90,7 +90,7 @@ def test_the_forms_options_reach_the_search_and_all_its_charts_are_shown(visitor
     visitor.field("Robust trace").check()
     visitor.field("Transform the response").select_option("log")
     visitor.unfold("Acceptance rules")
-    visitor.field("Largest share of outliers, in %").fill("0.7")
+    visitor.field("Largest share set aside, in %").fill("0.7")
     visitor.field("fee must be stable").check()
     visitor.field("Expected sign of income").select_option("negative")
     visitor.unfold("More options")
@@ -313,7 +313,7 @@ def test_a_result_of_100_000_rows_is_explored_without_loading_them(visitor, api)
     assert visitor.listed_rows(steps) == expected[:50]
     assert visitor.expect_lit("scatter", expected) > {0, 1, 2}
     above_the_chart = page.locator('[data-chart$="scatter"] p:has(+ .chart)')
-    expect(above_the_chart).to_contain_text(re.compile("sample .* outliers are .* of all rows"))
+    expect(above_the_chart).to_contain_text(re.compile("sample .* set aside are .* of all rows"))
     visitor.press("Next")
     expect(page.locator(".pager")).to_contain_text("51 to 100")
     assert visitor.listed_rows(steps) == expected[50:100]

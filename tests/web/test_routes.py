@@ -113,3 +113,17 @@ def test_entries_show_the_trials_and_the_offset_beside_the_response(api):
     assert [column["name"] for column in page["columns"][-4:]] == ["y", "loans", "shift", "x"]
     for row in page["rows"]:
         assert [float(own) for own in row[-3:-1]] == [trials[int(row[0])], shift[int(row[0])]]
+
+
+def test_remote_rows_are_listed_selected_and_counted(api):
+    x, noise = np.random.default_rng(0).normal(size=(2, 300))
+    event = x + noise > 0
+    x[:12] = 1_000 + x[:12]
+    search_id = api.run(samples.spec({"y": event.astype(int).tolist(), "x": x.tolist()}))
+    path, planted = f"/searches/{search_id}", list(range(12))
+    assert np.flatnonzero(api.get(f"{path}/rows").json()["rows"]["remote"]).tolist() == planted
+    page = api.get(f"{path}/entries", params={"set": "remote"}).json()
+    flag = [column["name"] for column in page["columns"]].index("Remote")
+    assert sorted(int(row[0]) for row in page["rows"] if row[flag] == "yes") == planted
+    outcome = api.get("/outcomes", params={"search": search_id}).json()[search_id]
+    assert outcome["outliers"] == {"linear": 12}

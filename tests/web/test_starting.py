@@ -63,7 +63,7 @@ def test_a_new_search_begins_with_that_searchs_own_spec_on_its_data_or_a_new_fil
     }
     first, other = api.submit(spec), api.submit(common | {"gate": {"max_outlier_share": 0.2}})
     api.post(f"/searches/{first}/cancel"), api.post(f"/searches/{other}/cancel")
-    page, limit = visitor.page, visitor.field("Largest share of outliers, in %")
+    page, limit = visitor.page, visitor.field("Largest share set aside, in %")
 
     def spec_of(search_id):
         api.post(f"/searches/{search_id}/cancel")

@@ -50,6 +50,7 @@ def normal_test_sentence(model: ModelResult, is_normal: bool = True) -> str:
     if normal <= count:
         return ""
     explained = f"all but {count:,}" if count else "it" if normal == 1 else "them all"
+    explained = "those that are not set aside" if model.remote else explained
     assumed = "independent normal errors of one size" if is_normal else "the fitted distribution"
     return (
         f"A test that assumes {assumed} flags "
