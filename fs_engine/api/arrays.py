@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 from pydantic import TypeAdapter
 
-from fs_engine.design import check_rows_kept, checked_arrays
+from fs_engine.design import checked_arrays
 from fs_engine.design.checks import checked_column
 from fs_engine.design.outcome import outcome_of, sample_of
 from fs_engine.design.roles import find_column
@@ -72,8 +72,6 @@ def forward_search(
     starts = [begin] * family.restarts
     with one_blas_thread():
         search = run_search(family, sample, starts, test_from, seed, no_progress, judged_by)
-        if distribution.is_normal:
-            check_rows_kept(sample.X, sample.y, search.outliers, "y")
         terms = [Term(str(column), (column,)) for column in range(sample.X.shape[1])]
         alpha = 1 - Spec.model_fields["level"].default
         return with_remote_rows(family, sample, terms, search, alpha, seed, no_progress, judged_by)

@@ -4,7 +4,6 @@ from fs_engine.design.build import build_design, resolved_spec
 from fs_engine.design.checks import checked_arrays
 from fs_engine.design.description import describe, points
 from fs_engine.design.matrix import Design
-from fs_engine.design.response import check_rows_kept
 from fs_engine.design.sample import Sample, Term
 
 __all__ = [
@@ -12,7 +11,6 @@ __all__ = [
     "Sample",
     "Term",
     "build_design",
-    "check_rows_kept",
     "checked_arrays",
     "describe",
     "points",

@@ -142,7 +142,8 @@ def _build(
         name += f" - {of_response['offset'].name}"
     encodings = (source for source in sources.values() if isinstance(source, Encoding))
     notes += [note for encoding in encodings for note in encoding.notes]
-    notes += pile_notes(outcome.y, name) if is_normal else percentage_notes(outcome, name)
+    notes += pile_notes(outcome.y, outcome.piles, name)
+    notes += [] if is_normal else percentage_notes(outcome, name)
     notes += unused_role_notes(table, roles)
     notes += weight_notes(weights, roles, rows)
     return Design(

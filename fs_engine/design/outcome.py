@@ -1,12 +1,18 @@
 """What kind of response this is: its distribution, its event, and the values that it may take."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from fs_engine.design.response import check_response, check_varies, has_two_classes, lies_on_a_plane
+from fs_engine.design.response import (
+    check_response,
+    check_varies,
+    has_two_classes,
+    lies_on_a_plane,
+    piles_of,
+)
 from fs_engine.design.sample import Sample
 from fs_engine.errors import InputError
 from fs_engine.likelihoods import Likelihood, likelihood_named
@@ -26,7 +32,8 @@ _MOST_ZEROS_PER_ONE = 20
 """In a count, as in Poisson's with a mean of 0.05. Rounded amounts have far fewer ones."""
 _FURTHEST_OFFSET = 40.0
 """From the median. It multiplies a mean, or the odds, by 2e17."""
-_FOR_LEAST_SQUARES = ("transform", "fan", "robust_trace", "test_from")
+_ORDERED_BY_FIT = ("fan", "robust_trace", "test_from")
+_FOR_LEAST_SQUARES = ("transform", *_ORDERED_BY_FIT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +52,12 @@ class Outcome:
     non_event: str | None = None
     event_is_stated: bool = False
     """By the user, or as a 1 or a true. Otherwise it is only the rarer value."""
+    piles: tuple[float, ...] = ()
 
     @property
     def likelihood(self) -> Likelihood:
-        return likelihood_named(self.distribution, self.link, self.tweedie_power)
+        named = likelihood_named(self.distribution, self.link, self.tweedie_power)
+        return replace(named, piles=self.piles)
 
 
 def outcome_of(
@@ -92,7 +101,7 @@ def outcome_of(
     if likelihood.is_normal:
         y = y if offset is None else y - offset
         check_response(X, y, name)
-        return Outcome(y)
+        return Outcome(y, piles=_checked_piles(X, y, name, spec))
     if "offset" in columns:
         rule = (
             "An offset is on the link's scale, where that is too far from the other rows. Give an "
@@ -159,6 +168,19 @@ def _chosen(X: Floats, y: Floats, spec: Spec) -> DistributionName:
     else:  # Least squares would fit the zeros exactly, if they are most of the rows.
         name = "poisson" if zeros > 0.5 else "normal"
     return "normal" if name != "normal" and lies_on_a_plane(X, y, y == low) else name
+
+
+def _checked_piles(X: Floats, y: Floats, name: str, spec: Spec) -> tuple[float, ...]:
+    piles = piles_of(X, y)
+    for field in _ORDERED_BY_FIT if piles else ():
+        if getattr(spec, field) is not None:
+            raise InputError(
+                f"The response {quoted(name)} is {piles[0]:g} in {np.mean(y == piles[0]):.0%} of "
+                f"the rows. `{field}` follows the best-fitting half, and would fit those ties. "
+                "Leave it out, or analyse the other rows alone.",
+                field,
+            )
+    return piles
 
 
 def _check_options(spec: Spec, name: DistributionName) -> None:

@@ -1,28 +1,26 @@
-"""Refuses a response that is not a quantity with a spread.
+"""Whether a response is a quantity with a spread, and the values at which it is piled.
 
-The search follows the best-fitting half of the rows. When that half shares one value of the
-response, a flat line fits it exactly and every other row would be called an outlier.
+An order by residual follows the best-fitting half of the rows. When much of that half shares one
+value of the response, a flat line fits it exactly and every other row would be called an outlier.
 """
 
 import numpy as np
 
 from fs_engine.errors import InputError
-from fs_engine.numerics.arrays import Flags, Floats, Ints
+from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.result.base import Note
 from fs_engine.text import quoted
 
 _MOST_EXAMINED_ROWS = 2_000
-"""They give a pile's share to about 0.01."""
+"""On either side of a pile. A plane through so many is no accident."""
 _LEAST_RANGE = 1e-100
 """Below this, sums of squares vanish."""
 _LEAST_PILE_SHARE = 0.15
 """Of the rows. A smaller pile is under a third of the half that the search starts from."""
 _USUAL_SCALE_POINTS = 7
 """A Likert scale's. With no more values than that, large ties are no pile."""
-_MOST_SCALE_POINTS = 21
-"""The longest rating scale: 0 to 10 in halves."""
-_NOTABLE_SHARE = 0.1
-"""Of the rows. Fewer at one end, or fewer flagged, are ordinary outliers."""
+_LEAST_RATIO_TO_OTHER_TIES = 3
+"""Counts and ratings have large ties at several values, where one pile or two stand alone."""
 _MOST_AT_A_RATINGS_ENDS = 0.95
 """With more of the rows there, the scale is two classes in all but name."""
 _LEAST_PILE_ROWS = 10
@@ -53,77 +51,51 @@ def has_two_classes(X: Floats, y: Floats) -> bool:
 def check_response(X: Floats, y: Floats, name: str) -> None:
     """For least squares."""
     check_varies(y, name)
-    n, low, high = len(y), y.min(), y.max()
-    at_ends = (y == low) | (y == high)
-    share_at_ends = np.count_nonzero(at_ends) / n
-    smaller_end = min(np.count_nonzero(y == low), np.count_nonzero(y == high))
     if has_two_classes(X, y):
-        message = f"The response {quoted(name)} takes only two values, {low:g} and {high:g}."
+        message = f"The response {quoted(name)} takes only two values, {y.min():g} and {y.max():g}."
         raise InputError(f"{message} That needs the distribution binomial.", "response")
-    middle = np.partition(y, n // 2)[n // 2]
-    pile = y == middle
-    if 2 * np.count_nonzero(pile) > n:
-        problem = f"is {middle:g} in {np.count_nonzero(pile) / n:.0%} of the rows"
-    elif share_at_ends > 0.5 and smaller_end > 2 and smaller_end / n > _NOTABLE_SHARE:
-        if share_at_ends < _MOST_AT_A_RATINGS_ENDS and _is_rating(y):
-            return
-        pile = at_ends
-        problem = f"is piled at its ends, {low:g} and {high:g}, in {share_at_ends:.0%} of the rows"
-    else:
-        return
-    if not _is_one_row_repeated(X, pile) and not lies_on_a_plane(X, y, pile):
-        raise _pile_error(name, problem)
 
 
-def check_rows_kept(X: Floats, y: Floats, outliers: Ints, name: str) -> None:
-    """Refuse a search that settled on a pile too small to be refused beforehand.
+def piles_of(X: Floats, y: Floats) -> tuple[float, ...]:
+    """The largest first. Each is judged among the rows that the larger ones leave."""
+    values, counts = np.unique(y, return_counts=True)
+    piles: list[float] = []
+    while counts.max(initial=0) >= (_LEAST_PILE_ROWS if piles else 2):
+        third, second, first = np.sort(np.append([0, 0], counts[counts > 1]))[-3:]
+        rows, value = counts.sum(), float(values[counts.argmax()]) + 0.0
+        is_rating = len(values) <= _USUAL_SCALE_POINTS
+        is_rating &= first + second < _MOST_AT_A_RATINGS_ENDS * rows
+        least = max(_LEAST_PILE_SHARE * rows, _LEAST_RATIO_TO_OTHER_TIES * third, _LEAST_PILE_ROWS)
+        if 2 * first <= rows and (is_rating or first < least or _is_a_code(value, y)):
+            break
+        if not piles and (_is_one_row_repeated(X, y == value) or lies_on_a_plane(X, y, y == value)):
+            break
+        piles.append(value)
+        y, values, counts = y[y != value], values[values != value], counts[values != value]
+    return tuple(piles)
 
-    A third of the rows at zero, with the rows nearest to them, can be the best-fitting half. A
-    pile that is itself flagged, such as a code for a gap, is a finding like any other.
-    """
-    if len(outliers) / len(y) < _NOTABLE_SHARE:
-        return
-    kept = np.delete(y, outliers)
-    values, counts = np.unique(kept, return_counts=True)
-    tied, pile = int(counts.max()), values[counts.argmax()]
-    # Ratings and counts have large ties at several values, where a pile stands alone.
-    if 3 * tied <= len(kept) or np.count_nonzero(5 * counts > tied) > 1:
-        return
-    X_kept = np.delete(X, outliers, axis=0)
-    if not lies_on_a_plane(X_kept, kept, kept == pile):
-        raise _pile_error(name, f"is {pile:g} in {np.mean(y == pile):.0%} of the rows")
 
-
-def pile_notes(y: Floats, name: str) -> list[Note]:
-    """A note on one value that holds a large share of the rows, as a cap or a floor does."""
-    values, counts = np.unique(y[:: len(y) // _MOST_EXAMINED_ROWS + 1], return_counts=True)
-    if len(values) <= _USUAL_SCALE_POINTS:
+def pile_notes(y: Floats, piles: tuple[float, ...], name: str) -> list[Note]:
+    if not piles:
         return []
-    second, first = np.sort(counts)[-2:]
-    # Counts and ratings have large ties at several values, where a pile stands alone.
-    if first < max(_LEAST_PILE_SHARE * counts.sum(), 3 * second, _LEAST_PILE_ROWS):
-        return []
-    pile = values[counts.argmax()]
-    tied = np.count_nonzero(y == pile)
+    tied = np.count_nonzero(y == piles[0])
     text = (
-        f"The response {quoted(name)} is {pile:g} in {tied:,} of the {len(y):,} rows "
-        f"({tied / len(y):.0%}). If that is a cap, a floor or a code, the coefficients and the "
-        "outliers describe the pile as much as the relation: also analyse the other rows alone."
+        f"The response {quoted(name)} is {piles[0]:g} in {tied:,} of the {len(y):,} rows "
+        f"({tied / len(y):.0%}). So the search orders the rows by their predictors, and looks for "
+        "outliers only among the other rows. The coefficients describe the pile as much as the "
+        "relation: also analyse the other rows alone."
     )
     return [Note(code="response_piled", text=text)]
 
 
-def _pile_error(name: str, problem: str) -> InputError:
-    return InputError(
-        f"The response {quoted(name)} {problem}. A Forward Search would fit those tied values "
-        "exactly and call the other rows outliers. For a pile at 0 use the distribution tweedie, "
-        "and for a share use fractional. Or analyse the other rows on their own.",
-        "response",
+def _is_a_code(value: float, y: Floats) -> bool:
+    """Whether it lies so far from the other values that the best-fitting half would be of those."""
+    half, others = len(y) // 2, y[y != value]
+    about_it, about_others = (
+        np.sum(np.partition(np.abs(errors), half - 1)[:half] ** 2)
+        for errors in (y - value, others - np.median(others))
     )
-
-
-def _is_rating(y: Floats) -> bool:
-    return bool((2 * y == np.round(2 * y)).all()) and len(np.unique(y)) <= _MOST_SCALE_POINTS
+    return bool(about_it > about_others)
 
 
 def _is_one_row_repeated(X: Floats, pile: Flags) -> bool:

@@ -4,6 +4,7 @@ A family is imported when it is asked for, so that a linear search does not load
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
@@ -49,6 +50,13 @@ def family_of(
                 f"The distribution {distribution.name} needs the kind linear.", "models"
             )
         return ParametricFamily(distribution=distribution)
+    if distribution and distribution.piles:
+        from fs_engine.families.piled import PiledFamily, PiledLearner
+
+        if is_linear:
+            return PiledFamily(distribution=distribution)
+        learner = family_of(model, X, deleted, replace(distribution, piles=()))
+        return PiledLearner(learner, distribution)
     if distribution and distribution.by_deviance:
         from fs_engine.families.generalised.family import GeneralisedFamily
         from fs_engine.families.glm.family import GlmFamily

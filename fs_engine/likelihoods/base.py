@@ -72,6 +72,8 @@ class Likelihood:
     link: Link = "identity"
     shape: float = 1.0
     """Tweedie's power, or the negative binomial's alpha."""
+    piles: tuple[float, ...] = ()
+    """Values that a normal response takes so often that it is searched in the blind order."""
 
     name: ClassVar[DistributionName]
     variance: ClassVar[int] = kernels.NORMAL

@@ -6,7 +6,7 @@ candidates that are no surprise under them return, and that is repeated until no
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -50,6 +50,8 @@ class Candidates:
     test_from: int | None = None
     law_sample: Sample | None = None
     """Replaces the sample here, if the residuals are not in the units of its response."""
+    law_rows: Flags | None = None
+    """Those that `law_sample` and `residuals_on` have, if they lack some."""
 
     @classmethod
     def none(cls, rows: int) -> "Candidates":
@@ -82,6 +84,13 @@ class ErrorLaw:
     def outliers(self, candidates: Candidates, progress: Progress) -> Flags:
         """The candidates that the other rows' error distribution does not explain."""
         assert candidates.residuals_on
+        if (rows := candidates.law_rows) is not None:
+            among, flagged = (
+                replace(candidates, flagged=candidates.flagged[rows], law_rows=None),
+                rows.copy(),
+            )
+            flagged[rows] = self.outliers(among, progress)
+            return flagged
         original, n = self._original, len(self._sample)
         distinct = original == np.arange(n)
         flagged, spread, step = candidates.flagged & distinct, None, None

@@ -69,13 +69,11 @@ def steps_record(design: Design, search: Search) -> Steps:
         extras["mdr_envelopes"] = {str(level): series(at) for level, at in envelopes.items()}
     if search.cook_modified is not None:
         extras["cook_modified"] = by_step(entering, series(search.cook_modified[entering]))
+    is_central = search.screening.fitted is None and not design.outcome.piles
     return Steps(
         m=m.tolist(),
         s2=series(search.s2[stored]),
-        s2_rescaled=series(
-            search.s2[stored]
-            / (truncation_factor(m, n) if search.screening.fitted is None else np.nan)
-        ),
+        s2_rescaled=series(search.s2[stored] / (truncation_factor(m, n) if is_central else np.nan)),
         r2=series(search.r2[stored]),
         mdr=series(search.mdr[stored]),
         entering=by_step(entering, design.rows[moves.row[entering]].tolist()),

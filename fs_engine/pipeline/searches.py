@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import BaseModel
 
 from fs_engine.design.matrix import Design
-from fs_engine.design.response import check_rows_kept
 from fs_engine.design.sample import Term
 from fs_engine.families.base import Family
 from fs_engine.families.searching import run_search, with_error_shape, with_remote_rows
@@ -197,8 +196,6 @@ class ModelSearches:
             share_of(progress, 0.0, 0.8),
             spec.errors,
         )
-        if family.distribution.is_normal:
-            check_rows_kept(design.X, design.y, search.outliers, design.response)
         search = with_remote_rows(
             family,
             design.sample,

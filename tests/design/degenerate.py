@@ -49,8 +49,6 @@ def refused():
     return {
         "constant response": (base | {"y": np.full(N, 0.1)}, "response 'y' is constant"),
         "vanishing response": (base | {"y": 1e-200 * y}, "'y' varies by less than 1e-100"),
-        "mostly zeros": (base | {"y": np.maximum(y - 3, 0)}, r"'y' is 0 in \d\d% of the rows"),
-        "piled at 0 and 1": (base | {"y": (0.5 + y / 4).clip(0, 1)}, "piled at its ends, 0 and 1"),
         "0/1 response": (base | {"y": (y > 1).astype(int)}, "distribution (is )?binomial"),
         "boolean response": (base | {"y": y > 1}, "distribution (is )?binomial"),
         "yes/no response": (base | {"y": np.where(y > 1, "yes", "no")}, "distribution is binomial"),

@@ -98,13 +98,6 @@ def test_whole_numbers_that_often_lie_on_a_plane_do_not_condemn_the_others(famil
     assert outliers_of(planted(columns), family) == [PLANTED]
 
 
-def test_a_search_that_settles_on_a_pile_is_refused():
-    columns = ordinary()
-    columns["y"] = np.maximum(columns["y"] - np.quantile(columns["y"], 0.45), 0)
-    with pytest.raises(InputError, match="'y' is 0 in 45% of the rows"):
-        found(columns, "linear", distribution="normal")
-
-
 def test_a_pile_away_from_the_other_rows_is_flagged():
     columns = ordinary()
     columns["y"][:30] = -80

@@ -103,7 +103,7 @@ def _shown(
     """From the tests under the dispersions `of_t` and `of_f`, to which a robust one is relative."""
     if search.distribution.has_unit_dispersion(search.sample):
         return at_unit_dispersion(estimated, of_t, of_f)
-    inflation = search.inflation
+    inflation = 1.0 if search.distribution.is_normal else search.inflation
     return estimated | {"t": estimated["t"] / np.sqrt(inflation), "f": estimated["f"] / inflation}
 
 

@@ -15,7 +15,7 @@ from fs_engine.families.parametric import ParametricFamily
 from fs_engine.fits.scoring import CLOSE_FIT, Fitter
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.inference.covariance import Covariance
-from fs_engine.numerics.arrays import Floats, Ints, mask_of
+from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.progress import Progress, share_of
@@ -76,10 +76,8 @@ class GlmFamily(ParametricFamily):
         n, p, is_blind = len(sample), sample.X.shape[1] + 1, self.orders_blindly(sample, start)
         given, late = mask_of(start.rows or [], n), np.zeros(n, np.bool_)
         if is_blind:
-            # An enormous value would pull every fit that it is in.
             if not self.distribution.is_bounded(sample):
-                rows = SingleRows(self.distribution, sample)
-                late = rows.outliers(rows.trimmed(), share_of(progress, 0.0, 0.2))
+                late = self._enormous(sample, share_of(progress, 0.0, 0.2))
             order, first = blind_order(sample.X, 0), max(n // 2, p + 1, int(given.sum()))
             order = order[np.argsort((1 + late - 2 * given)[order], kind="stable")]
         elif start.rows is not None:
@@ -94,6 +92,11 @@ class GlmFamily(ParametricFamily):
         search = GlmSearch(distribution, sample, order, first, not is_blind, added, added is None)
         search.run(share_of(progress, 0.2, 1.0))
         return search
+
+    def _enormous(self, sample: Sample, progress: Progress) -> Flags:
+        """The rows whose response would pull every fit that they are in."""
+        rows = SingleRows(self.distribution, sample)
+        return rows.outliers(rows.trimmed(), progress)
 
     def _robust_order(self, sample: Sample, start: Start, seed: int) -> Ints:
         """By the deviance under a robust least-squares fit to the linked response."""

@@ -49,7 +49,9 @@ def transformed(
         text=f"The response is {quoted(name)}: {formula}, where y is {quoted(design.response)}. "
         "Coefficients, scales and residuals are in these units.",
     )
-    return replace(design, response=name, y=y, notes=(*design.notes, note))
+    piles = tuple(y[np.argmax(design.y == pile)] for pile in design.outcome.piles)
+    outcome = replace(design.outcome, piles=piles)
+    return replace(design, response=name, y=y, outcome=outcome, notes=(*design.notes, note))
 
 
 @np.errstate(over="ignore", invalid="ignore")
