@@ -81,7 +81,9 @@ def _far_codes(numbers: Floats) -> GapCodes:
         others = np.repeat(distinct[ordinary], counts[ordinary])
         if len(others) < _FEWEST_OTHER_VALUES or others[0] == others[-1]:
             continue
-        if _is_on_the_scale(code, distinct[ordinary]):
+        # A count with its sign turned: nearly all of -1 to -6, and nothing above zero.
+        counts_down = distinct[-1] <= 0 and np.isin(range(-1, -7, -1), distinct).sum() > 4
+        if (counts_down and code >= -9) or _is_on_the_scale(code, distinct[ordinary]):
             continue
         low, high = np.quantile(others, [0.05, 0.95])
         repeats = counts[distinct == code][0]

@@ -91,6 +91,7 @@ def loans():
         "desk": [f"zqdesk{at}" for at in desk],
         "broker": [f"zqbroker{at}" for at in BROKER],
         "salary": np.where(CUSTOMER == 20, np.nan, salary),
+        "limit": np.where(IS_ODD, 7_654_321, (1_000 + 100 * pay[::-1]).round()),
         "coded": REMARKED["coded"],
         "part": np.where(np.arange(len(CUSTOMER)) % 4, "fit", "held"),
     }
@@ -113,7 +114,7 @@ GIVEN = {"kind": "fixed", "coefficients": {"intercept": 0.0, "x": 1.0}}
 def test_a_fixed_model_is_tried_with_every_column_and_quotes_none_that_is_unnamed(asked):
     file = read_table(pl.DataFrame(loans()).fill_nan(None).write_csv().encode())
     result = analyse(file, {"response": "y"} | asked)
-    [model], unnamed = result.models, {"officer", "desk", "broker", "salary", "coded"}
+    [model], unnamed = result.models, {"officer", "desk", "broker", "salary", "limit", "coded"}
     assert unnamed <= set(result.data.unquoted)
     assert {model.predictors[name].verdict for name in ("officer", "desk")} == {"stable"}
     assert "salary" in {group.predictor for group in model.remote}

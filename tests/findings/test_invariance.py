@@ -10,7 +10,8 @@ from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.splines import spline_basis
 from fs_engine.outliers.rounding import rounding_step
 from fs_engine.outliers.spread import normal_scores
-from tests.findings.invariance import differences
+from fs_engine.tables import as_table
+from tests.findings.invariance import conclusions, differences
 
 RESPONSES = {
     "normal": lambda random, eta: (2 * eta + random.standard_t(4, len(eta))).round(1),
@@ -48,6 +49,15 @@ def test_no_change_without_meaning_changes_a_conclusion(distribution, seed):
     assert differences(*spoilt_table(distribution, seed)) == {}
 
 
+@pytest.mark.parametrize("distribution", RESPONSES)
+def test_the_units_of_weights_and_exposures_change_no_conclusion(distribution):
+    frame, spec = spoilt_table(distribution, 1)
+    sizes, exposures = np.random.default_rng(0).uniform(0.5, 2, (2, len(frame)))
+    spec |= {"weights": "w"} | ({"exposure": "e"} if distribution in ("poisson", "tweedie") else {})
+    given, changed = (frame.assign(w=unit * sizes, e=unit * exposures) for unit in (1, 365.25))
+    assert conclusions(given, spec) == conclusions(changed, spec)
+
+
 @pytest.mark.parametrize("weight", [1, 2.5])
 def test_equal_weights_leave_a_binary_response_its_known_dispersion(weight):
     frame, spec = spoilt_table("binomial", 0)
@@ -59,6 +69,11 @@ def test_equal_weights_leave_a_binary_response_its_known_dispersion(weight):
 def test_no_such_change_does_in_real_data():
     [cars] = [entry for entry in corpus.FURTHER if entry.item == "Cars93"]
     assert differences(*cars.load()) == {}
+
+
+def test_a_count_with_its_sign_turned_holds_no_codes_for_gaps():
+    counts = np.random.default_rng(0).geometric(0.35, 500).clip(max=9) - np.arange(500) % 2
+    assert as_table({"count": -counts}).frame["count"].to_list() == (-counts).tolist()
 
 
 def test_rounding_makes_no_outliers_in_any_units():
