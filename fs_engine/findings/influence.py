@@ -30,6 +30,7 @@ def most_responsible_first(
     """The rows set aside, by their push towards the result on all rows; and how many stand out.
 
     The term's remote rows come first and all count, since they are a region and not a choice.
+    So does any row that pushes harder than each of them.
     """
     plot, aside = _added_variable_plot(kept, term, added, main), np.flatnonzero(~kept.rows)
     # The larger effect is the one that the rows create, or else the one that they hide.
@@ -41,11 +42,12 @@ def most_responsible_first(
     )
     regions = [group.rows for group in main.remote_groups if group.term == term.name]
     is_remote = np.isin(aside, np.concatenate([aside[:0], *regions]))
-    order = np.lexsort((-push, ~is_remote))
+    is_first = is_remote | (push > push[is_remote].max()) if is_remote.any() else is_remote
+    order = np.lexsort((-push, ~is_first))
     push = np.sort(push.clip(0))[::-1]
     is_needed = np.cumsum(push**2) - push**2 < _COVERED_PUSHES * (push @ push)
     count = int(np.sum(is_needed | (push > _MATERIAL_PUSH * push[0])))
-    return aside[order], int(is_remote.sum() or max(count, 1))
+    return aside[order], int(is_first.sum() or max(count, 1))
 
 
 def _added_variable_plot(kept: Fit, term: Term, added: Added, main: Screening) -> Floats:

@@ -75,6 +75,16 @@ def test_every_kind_of_model_finds_it(kind):
     assert kind == "fixed" or model.predictors["a"].verdict == "masked"
 
 
+def test_a_mistyped_response_is_named_before_the_remote_rows():
+    random = np.random.default_rng(1)
+    a, b, noise, chance = random.normal(size=(4, 2 * ROWS))
+    columns = {"a": a, "b": b, "y": (2 + 2 * a + b + noise) * (a + chance > 1)}
+    row = mistyped(columns)
+    [model] = analyse(columns, SPEC).models
+    assert [group.predictor for group in model.remote] == ["a"]
+    assert model.predictors["a"].rows[0] == row
+
+
 def test_a_level_may_lie_wholly_on_the_pile():
     columns = firms()
     row = mistyped(columns)

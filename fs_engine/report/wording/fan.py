@@ -45,7 +45,7 @@ def scale_advice(result: Result) -> str:
             powers = json.dumps({"lambdas": POWERS_TRIED[family]})
             asked = "true" if power in FanOptions().lambdas else powers
             remedies[-1] += f' Check that choice with a fan plot ("fan": {asked}).'
-    elif not (fan or name):
+    elif not (fan or name or any(model.blind_order for model in result.models)):  # A pile stays.
         test = ' ("fan": true tests which power)' * (not is_deployed)
         verb = "Refit the model to" if is_deployed else "Try"
         remedies.append(f"{verb} a power of the response, such as its logarithm{test}.")
