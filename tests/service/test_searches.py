@@ -216,6 +216,16 @@ def test_the_list_pages_and_filters(api):
         assert refusal.json()["field"].startswith(name)
 
 
+def test_a_replay_of_a_fixed_model_quotes_no_column_that_was_not_named(api):
+    table = samples.columns() | {"officer": ["zqann", "zqbob", "zqcid"] * 20}
+    original = api.run(spec(table, models=[{"kind": "fixed", "coefficients": {"intercept": 0}}]))
+    replay = api.wait(api.post(f"/searches/{original}/replay").json()["id"])
+    assert replay["replay"]["same"]
+    result = api.result(replay["id"])
+    assert "officer" in result["data"]["unquoted"]
+    assert "zq" not in json.dumps(result)
+
+
 def test_a_replay_says_whether_the_result_is_the_same(stack, api):
     table = samples.columns() | {"remark": [f"note {n}" for n in range(60)], "unit": [1] * 60}
     original = api.run(spec(table, seed=7))
