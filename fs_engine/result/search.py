@@ -127,7 +127,7 @@ class RemoteRows(Record):
     """The predictor's least value on the other rows, if any of these lie below it."""
     above: float | None
     """Its greatest, if any lie above. With neither, they are the last rows of a thin level, or a
-    handful with most of the predictor's leverage."""
+    handful with most of the predictor's leverage, or the predictor is in `data.unquoted`."""
 
 
 class StrictTest(Record):
