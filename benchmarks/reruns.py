@@ -250,11 +250,24 @@ def _overturning_sets(table, result):
                     yield "group", name, partial(faults, name, overturn, deed, removal, rows)
 
 
+def _influential_rows(table, result):
+    def faults(named, rerun):
+        line = rerun.table.terms[named.coefficient]
+        estimates = {"estimate": named.estimate_without}, {"estimate": line.coefficient}
+        return differences(*estimates, line.standard_error)
+
+    used = result.models[0].rows.row
+    for named in result.models[0].influential:
+        rerun = Rerun(table, result, [row for row in used if row == named.row])
+        if not any(map(rerun.has_other_reference, result.data.predictors)):
+            yield "single row", named.coefficient, partial(faults, named, rerun)
+
+
 def claims(frame, spec):
     """Every claim of the first model's result, with what a rerun finds wrong with it."""
     table = as_table(frame)
     result = analyse(table, spec | {"findings": dict.fromkeys(UNCHECKED, False)}, threads=1)
-    for source in (_robust_fit, _responsible_rows, _overturning_sets):
+    for source in (_robust_fit, _responsible_rows, _overturning_sets, _influential_rows):
         for kind, subject, check in source(table, result):
             try:
                 yield Claim(kind, subject, check())

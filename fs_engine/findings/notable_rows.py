@@ -32,8 +32,8 @@ def furthest_rows(design: Design, reported: Screening) -> Iterator[FarRow]:
 
 def influential_rows(design: Design) -> Iterator[InfluentialRow]:
     """By Cook's distance in the fit to all rows. The coefficient quoted is from a refit."""
-    design = design.as_written
-    fit = linear_fit(design.outcome.likelihood, design.sample)
+    written = design.as_written
+    fit = linear_fit(design.outcome.likelihood, written.sample)
     # A rerun would give other columns for a spline, whose coefficients no one reads anyway.
     terms = [term for term in design.terms if not is_made_from_the_rows(term.name)]
     if fit.is_exact or not terms:
@@ -41,14 +41,17 @@ def influential_rows(design: Design) -> Iterator[InfluentialRow]:
     places, inverse = np.concatenate([fit.places(term) for term in terms]), fit.working.inverse
     room = (1 - fit.leverage).clip(_LEAST_ROOM)
     for at, label in _foremost(design, np.abs(fit.working_residual) * fit.leverage**0.5 / room):
-        without = fit.near(design.rows != design.rows[at])
+        kept = design.rows != design.rows[at]
+        relearnt = design.learnt_from(kept).as_written
+        is_new = relearnt is not written and relearnt.X.shape == written.X.shape
+        without = fit.of_sample(relearnt.sample).on(kept) if is_new else fit.near(kept)
         if len(known := places[(fit.determined & without.determined)[places]]):
             moved = inverse[known] @ fit.basis[:, at] / np.linalg.norm(inverse[known], axis=1)
             place = known[np.abs(moved).argmax()]
             yield InfluentialRow(
                 row=int(design.rows[at]),
                 id=label,
-                coefficient=design.coefficient_names[place],
+                coefficient=written.coefficient_names[place],
                 estimate=fit.params[place],
                 estimate_without=without.params[place],
             )

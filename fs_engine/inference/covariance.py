@@ -77,7 +77,7 @@ class Covariance:
         part = self.take(rows)
         if part.periods is None or rows.all():
             return part
-        periods = np.cumsum(np.diff(part.periods, prepend=part.periods[0]) > 0)
+        periods = np.cumsum(np.diff(part.periods, prepend=part.periods[0]).clip(max=1))
         return replace(self._of(part.clusters, periods), is_strict=self.is_strict)
 
 

@@ -232,7 +232,8 @@ def _with_averages(table: RegressionTable) -> dict[str, CoefficientEstimate]:
 
 
 def _regression(regression: Regression, ratio: str | None) -> Columns:
-    names = list(_with_averages(regression.all_rows))
+    # The rows kept have `qcut` bins of their own.
+    names = list(_with_averages(regression.all_rows) | _with_averages(regression.without_outliers))
     columns: Columns = [Column("Term", names, cell.name)]
     for fit, group in ((regression.without_outliers, KEPT), (regression.all_rows, ALL)):
         terms = list(map(_with_averages(fit).get, names))
