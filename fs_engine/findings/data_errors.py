@@ -7,11 +7,12 @@ import polars as pl
 from scipy import special
 
 from fs_engine.design import Design
-from fs_engine.numerics.arrays import Flags, Floats, largest
+from fs_engine.numerics.arrays import Flags, Floats
 from fs_engine.result.odd_rows import DataError
 
-_LEAST_ROWS = 3  # One or two values are within a power of ten of almost any column.
-_ALIKE_LEVEL = 0.01  # Of Kolmogorov and Smirnov's test. It loses one true batch in 100.
+_LEAST_ROWS = 4  # Three values can hardly fail the test that they are like the others.
+_VALUES_BEFORE_A_PILE = 3  # More than one, since rounding favours every other value.
+_ALIKE_LEVEL = 0.05  # Of Kolmogorov and Smirnov's test. At 0.01 a real ratio's long tail passes.
 _TAIL_LEVEL = 0.001  # Strict, since several cuts at both ends of every column are tried.
 _TAIL_SHARE = 0.25  # Of the other rows: those that show how their tail thins out.
 _GAPS_TRIED = 3  # The rows set aside may hold a sound tail too, from which a gap parts the batch.
@@ -36,11 +37,11 @@ def data_errors(design: Design, kept: Flags) -> Iterator[DataError]:
                 continue
             rising = np.sort(side * values)
             cuts = _cuts(rising, len(rising) - int(beyond))
-            if piles := [at for cut in cuts if (at := _pile(rising, cut))]:
-                value = side * rising[piles[0]]
+            if any(_is_pile(rising, cut) for cut in cuts):
+                value = side * rising[-1]
                 is_named, fields = values == value, {"kind": "one_value", "value": value}
-            elif fits := [fit for cut in cuts if (fit := _rescaling(rising, cut))]:
-                _, factor, cut = min(fits)
+            elif fits := [(cut, by) for cut in cuts if (by := _factor(rising, cut))]:
+                cut, factor = fits[0]
                 is_named = side * values >= rising[cut]
                 fields = {"kind": "rescaled" if factor > 0 else "negated", "factor": factor}
             else:
@@ -51,26 +52,28 @@ def data_errors(design: Design, kept: Flags) -> Iterator[DataError]:
 
 
 def _cuts(rising: Floats, first: int) -> list[int]:
-    """Where a batch may begin: at the first value set aside, or after a wide gap among them."""
+    """Where a batch may begin: after a wide gap, the widest first, or at the first value."""
     at = first + np.flatnonzero(np.diff(rising[first - 1 : 1 - _LEAST_ROWS]))
     gaps = (rising[at] - rising[at - 1]) / (np.abs(rising[at]) + np.abs(rising[at - 1]))
-    return sorted({first, *at[largest(gaps * (len(rising) - at), _GAPS_TRIED)].tolist()})
+    widest = np.argsort(gaps * (at - len(rising)), kind="stable")[:_GAPS_TRIED]
+    return list(dict.fromkeys([*at[widest].tolist(), first]))
 
 
-def _pile(rising: Floats, cut: int) -> int | None:
-    """The place of the value of most of the batch, if it is far commoner than those before it."""
-    middle, others, batch = (cut + len(rising)) // 2, *np.split(rising, [cut])
-    *before, ties = np.unique(rising[rising <= rising[middle]], return_counts=True)[1]
-    before = before[-_LEAST_ROWS:]
-    if ties < _LEAST_ROWS or 2 * ties <= len(batch) or ties <= max(before):
-        return None
+def _is_pile(rising: Floats, cut: int) -> bool:
+    """Whether most of the batch has the last value, and far more rows than the values before it."""
+    others, batch = np.split(rising, [cut])
+    *before, ties = np.unique(rising, return_counts=True)[1][-_VALUES_BEFORE_A_PILE - 1 :]
+    if 2 * ties <= len(batch) or ties <= max(before):
+        return False
     chance = special.bdtrc(ties - 1, ties + sum(before), 1 / (1 + len(before)))
-    return middle if chance < _TAIL_LEVEL or _is_apart(batch, others) else None
+    return bool(chance < _TAIL_LEVEL) or _is_apart(batch, others)
 
 
-def _rescaling(rising: Floats, cut: int) -> tuple[float, float, int] | None:
-    """If one factor alone makes the others, cut likewise, like the batch: the distance, it and the
-    cut. Most of the others must land beyond the cut, or any long tail would pass."""
+def _factor(rising: Floats, cut: int) -> float | None:
+    """The only one that makes the others, cut likewise, like the batch.
+
+    Most of them must land beyond the cut, or any long tail would pass.
+    """
     others, batch = np.split(rising, [cut])
     if (sign := np.sign(batch[0])) != np.sign(batch[-1]) or not sign:
         return None
@@ -82,8 +85,7 @@ def _rescaling(rising: Floats, cut: int) -> tuple[float, float, int] | None:
     for factor in factors:
         moved = np.sort(others[others != 0] * factor)
         if 2 * len(beyond := moved[moved > others[-1]]) > len(moved):
-            distance, p = _smirnov_test(batch, beyond)
-            fits += [(distance, factor, cut)] * (p > _ALIKE_LEVEL)
+            fits += [factor] * (_smirnov_p(batch, beyond) > _ALIKE_LEVEL)
     return fits[0] if len(fits) == 1 else None
 
 
@@ -98,10 +100,10 @@ def _is_apart(batch: Floats, others: Floats) -> bool:
     return bool(inner and special.betainc(tail, count, inner / (inner + outer)) < _TAIL_LEVEL)
 
 
-def _smirnov_test(one: Floats, other: Floats) -> tuple[float, float]:
-    """The distance and its p. Both rise. Values that differ by rounding alone are equal."""
+def _smirnov_p(one: Floats, other: Floats) -> float:
+    """Both rise. Values that differ by rounding alone are equal."""
     at = one + 1e-9 * np.abs(one), one - 1e-9 * np.abs(one)
     shares = [np.searchsorted(values, np.append(*at)) / len(values) for values in (one, other)]
     size = len(one) * len(other) / (len(one) + len(other))
     distance = float(np.abs(shares[0] - shares[1]).max())
-    return distance, float(2 * special.smirnov(max(round(size), 1), distance))
+    return float(2 * special.smirnov(max(round(size), 1), distance))

@@ -11,7 +11,7 @@ from scipy import stats
 
 from fs_engine import analyse
 from fs_engine.design.duplicates import duplicated_rows
-from fs_engine.findings.data_errors import _smirnov_test, data_errors
+from fs_engine.findings.data_errors import _smirnov_p, data_errors
 from fs_engine.pipeline.plan import prepare
 from fs_engine.tables import as_table
 
@@ -60,6 +60,15 @@ def test_an_error_is_named_with_its_rows_and_is_not_taken_for_a_curve(
     assert curve is None or curve.share < 0.1
 
 
+def test_a_mostly_tied_column_in_the_wrong_units_is_not_taken_for_a_code():
+    random = np.random.default_rng(0)
+    cars = random.choice([1.0, 2.0, 3.0], 500, p=[0.2, 0.7, 0.1])
+    kept = np.arange(500) >= 40
+    columns = {"y": random.normal(size=500), "cars": np.where(kept, cars, 10 * cars)}
+    [error] = data_errors(design_of(columns, response="y"), kept)
+    assert (error.factor, error.rows) == (10, list(range(40)))
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_the_end_of_a_long_tail_is_no_error(seed):
     random = np.random.default_rng(seed)
@@ -79,8 +88,8 @@ def test_the_end_of_a_long_tail_is_no_error(seed):
 def test_the_test_of_two_samples_is_kolmogorov_and_smirnovs():
     random = np.random.default_rng(0)
     one, other = np.sort(random.normal(0.6, size=30)), np.sort(random.normal(size=400))
-    expected = stats.ks_2samp(one, other, method="asymp")
-    assert _smirnov_test(one, other) == pytest.approx(tuple(expected), rel=0.01)
+    expected = stats.ks_2samp(one, other, method="asymp").pvalue
+    assert _smirnov_p(one, other) == pytest.approx(expected, rel=0.01)
 
 
 def test_a_block_appended_twice_is_mentioned_even_under_fresh_ids():

@@ -60,7 +60,7 @@ def notable_rows(result: Result, model: ModelResult) -> Iterator[Finding]:
         f"{figure(row.estimate_without)} and not {figure(row.estimate)}"
         for row in model.influential
     ]
-    text = f"Furthest from the fit: {joined(furthest)}. " * bool(furthest)
+    text = f"Furthest from the fit, actual against fitted: {joined(furthest)}. " * bool(furthest)
     text += f"Most influential among all rows: {'; '.join(influential)}." * bool(influential)
     if text:
         named = finding("notable_rows", "low", text.strip())
