@@ -10,7 +10,7 @@ from fs_engine.api.predicting import Predictions, columns_read, predictions_of
 from fs_engine.design import Design, build_design
 from fs_engine.design.outcome import as_text, is_same_value
 from fs_engine.errors import InputError
-from fs_engine.families.fixed.event import with_predicted_event
+from fs_engine.families.fixed.scores import with_predicted_event
 from fs_engine.numerics.arrays import Floats
 from fs_engine.spec import Spec, parse_spec
 from fs_engine.tables import Table, as_table

@@ -15,7 +15,7 @@ from fs_engine.design.matrix import Design
 from fs_engine.design.outcome import outcome_of, percentage_notes
 from fs_engine.design.outline import Shape
 from fs_engine.design.response import pile_notes
-from fs_engine.design.roles import assign_roles
+from fs_engine.design.roles import NAMED_ROLES, assign_roles
 from fs_engine.design.spare import (
     checked_columns,
     spare_predictors,
@@ -204,11 +204,7 @@ def resolved_spec(spec: Spec, design: Design) -> Spec:
             "link": design.outcome.link,
             "event": design.outcome.event,
             "tweedie_power": design.outcome.tweedie_power,
-            "time": None if design.times is None else design.times.name,
-            "id": None if design.ids is None else design.ids.name,
-            "cluster": None if design.clusters is None else design.clusters.name,
-            "weights": None if design.weights is None else design.weights.name,
-            "counts": design.roles.counts,
+            **{role: getattr(design.roles, role) for role in NAMED_ROLES},
         }
     )
 

@@ -12,6 +12,7 @@ from fs_engine.design.levels import Encoding
 from fs_engine.design.outcome import Outcome, sample_of
 from fs_engine.design.roles import Roles
 from fs_engine.design.sample import Sample, Term
+from fs_engine.errors import InputError
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.result.base import Note
 from fs_engine.result.data import DroppedRow, LeftOutColumn
@@ -189,3 +190,16 @@ def _codes(values: pl.Series) -> Ints:
     ranks = values.rank("dense").fill_null(0).to_numpy().astype(np.int64) - 1
     ranks[ranks < 0] = ranks.max() + 1 + np.arange(values.null_count())
     return ranks
+
+
+def positions_of(design: Design, rows: Sequence[int], field: str) -> list[int]:
+    """Of a start's rows, with all their copies. `field` is where the spec lists them."""
+    unusable = np.setdiff1d(rows, design.rows)
+    if len(unusable):
+        raise InputError(
+            f"The start has row {unusable[0]}, which is not in the data or was set aside.", field
+        )
+    distinct, mentions = np.unique(rows, return_inverse=True)
+    firsts = design.positions_at(distinct.tolist())[mentions]
+    ends = firsts + np.bincount(design.rows)[list(rows)]
+    return [position for copies in map(range, firsts, ends) for position in copies]

@@ -14,6 +14,7 @@ from fs_engine.tables import Table
 from fs_engine.tables.names import matches
 from fs_engine.text import listed, quoted
 
+NAMED_ROLES = ("time", "id", "cluster", "weights", "counts")
 USUAL_LEVELS = 50
 """Text with more distinct values is not taken for a category unless it is named."""
 
@@ -78,7 +79,7 @@ def assign_roles(table: Table, spec: Spec, rows: Ints) -> Roles:
     response = find_column(str(spec.response), names, "response")
     named = {
         field: None if (name := getattr(spec, field)) is None else find_column(name, names, field)
-        for field in ("time", "id", "cluster", "weights", "counts")
+        for field in NAMED_ROLES
     }
     categorical = [find_column(name, names, "categorical") for name in spec.categorical]
     of_response = {

@@ -74,10 +74,8 @@ def time_values(table: Table, name: str, date_format: str | None) -> pl.Series:
 def number_values(table: Table, name: str, field: str) -> pl.Series:
     values = _readable(table, name, field)
     if not values.dtype.is_numeric():
-        raise InputError(
-            f"The {field} {quoted(name)} must be numbers.",
-            "models" if field == "prediction" else field,
-        )
+        message = f"The {field} {quoted(name)} must be numbers."
+        raise InputError(message, "models" if field == "prediction" else field)
     return values.cast(pl.Float64)
 
 

@@ -1,22 +1,53 @@
-"""What a deletion curve shows: from where it is significant, and where it jumps."""
+"""A verdict's record, with what its deletion curve shows: where it is significant, and jumps."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
 
-from fs_engine.design import Design
+from fs_engine.design import Design, Term
 from fs_engine.findings.evidence import Evidence
 from fs_engine.inference.added_variable import DeletionCurve
 from fs_engine.numerics.arrays import Flags, Floats, Ints, number
 from fs_engine.numerics.student import t_chance
 from fs_engine.outliers.envelopes import truncation_factor
-from fs_engine.result.findings import MAX_LISTED_ROWS, Jump
+from fs_engine.outliers.screening import Screening
+from fs_engine.result.findings import MAX_LISTED_ROWS, Jump, PredictorFinding
+from fs_engine.search.consensus import median_curve
 
 _MAX_JUMPS = 10  # The largest are listed, since a reader follows up only a few.
 _LEAST_JUMP = 0.5  # In units of t. A smaller step seldom changes a conclusion.
 _ORDINARY_MOVE = 15.0  # k rows move a t by about sqrt(k / m); this allows for extreme ones.
 _ORDINARY_SHARE_OF_T = 0.05  # A large t moves in proportion to itself, as s2 does.
+
+
+def verdict_record(
+    design: Design,
+    term: Term,
+    evidence: Evidence,
+    restarts: Sequence[DeletionCurve],
+    main: Screening,
+    level: float,
+    uses_f: bool,
+) -> PredictorFinding:
+    curve, positions = median_curve(restarts), np.array(evidence.responsible, np.int64)
+    counts = evidence.verdict not in ("not_significant", "masked", "inconclusive")
+    return PredictorFinding(
+        verdict=evidence.verdict,
+        contrast=design.contrast(term),
+        inside=[other.name for other in design.terms if term.name in other.contains],
+        rows=design.rows[positions].tolist(),
+        ids=design.ids_at(positions),
+        row_count=len(positions),
+        remote_count=len(main.remote),
+        explained_by_others=number(evidence.shared),
+        significant_from=significant_from(curve, level, uses_f) if counts else None,
+        jumps=jumps(design, curve, restarts, ~main.kept),
+        without_outliers=evidence.without_outliers,
+        strict=evidence.strict,
+        all_rows=evidence.all_rows,
+        filtered=evidence.filtered,
+    )
 
 
 def as_judged(curve: DeletionCurve, evidence: Evidence | None, is_straight: bool) -> DeletionCurve:
@@ -31,13 +62,12 @@ def as_judged(curve: DeletionCurve, evidence: Evidence | None, is_straight: bool
         "f_hac_columns": test.columns,
         "f_hac_df": test.df,
     }
-    return curve.model_copy(
-        update={
-            name: np.append(values[:-1], np.nan if end is None else end)
-            for name, end in ends.items()
-            if (values := getattr(curve, name)) is not None
-        }
-    )
+    series = {
+        name: np.append(values[:-1], np.nan if end is None else end)
+        for name, end in ends.items()
+        if (values := getattr(curve, name)) is not None
+    }
+    return curve.model_copy(update=series)
 
 
 def significant_from(curve: DeletionCurve, level: float, uses_f: bool) -> int | None:

@@ -1,5 +1,6 @@
 """How well predicted means agree with the response, whatever model they come from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +9,14 @@ from fs_engine.design.sample import Sample
 from fs_engine.fits.scoring import means_without_predictors
 from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Flags, Floats, Ints, number, series
-from fs_engine.numerics.sampling import spread_of
+from fs_engine.numerics.sampling import some_of, spread_of
 from fs_engine.result.findings import Accuracy, Calibration
+from fs_engine.search.moves import Moves
+from fs_engine.search.steps import trajectory_steps
 
 _GRADES = 10  # Deciles, as in Hosmer and Lemeshow's table.
 _ROWS_FOR_SHAPE = 30_000  # More would not change a negative binomial's alpha in its second digit.
+_ROWS_AN_OUTCOME = 10_000  # A sample, for speed. It gives the AUC to about 0.004.
 
 
 def accuracy_of(
@@ -143,3 +147,23 @@ def _mean_deviance(distribution: Likelihood, sample: Sample, predicted: Floats) 
 
 def _root_mean_square(values: Floats, weights: Floats | None) -> float:
     return float(np.sqrt(np.average(values * values, weights=weights)))
+
+
+def auc_along(
+    sample: Sample, m: Ints, moves: Moves, fitted_at: Callable[[int, Ints], Floats]
+) -> tuple[Floats, Floats]:
+    """Of each step's fit, on its subset and on all rows. NaN at the steps that are skipped."""
+    n, random, steps = len(sample), np.random.default_rng(0), trajectory_steps(m)
+    weights = np.zeros(n)
+    # Each outcome is sampled apart, so that rare events are all kept.
+    for outcome in map(np.flatnonzero, (sample.y == 0, sample.y > 0)):
+        some = some_of(outcome, _ROWS_AN_OUTCOME, random)
+        weights[some] = len(outcome) / max(len(some), 1)
+    rows = np.flatnonzero(weights)
+    y, weights = sample.y[rows], (weights * sample.row_weights)[rows]
+    on_subset, on_all = np.full((2, len(m)), np.nan)
+    for step in (steps if len(rows) == n else steps[::-2]).tolist():
+        fitted, inside = fitted_at(step, rows), moves.subset(int(m[step]), n)[rows]
+        on_subset[step] = discrimination(y, fitted, weights * inside)[0]
+        on_all[step] = discrimination(y, fitted, weights)[0]
+    return on_subset, on_all

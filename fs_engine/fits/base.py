@@ -169,13 +169,8 @@ class Fit(ABC):
 
     @cached_property
     def folds(self) -> Folds:
-        if self.given_folds:
-            return self.given_folds
-        return (
-            self.origin.folds
-            if self.origin
-            else Folds.at_random(self.sample, self.fold_count, self.seed)
-        )
+        known = self.given_folds or (self.origin and self.origin.folds)
+        return known or Folds.at_random(self.sample, self.fold_count, self.seed)
 
     def in_folds(self, folds: Folds) -> Self:
         return replace(self, given_folds=folds)

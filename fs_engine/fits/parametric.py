@@ -147,10 +147,8 @@ class ParametricFit(Fit):
             sandwich = self.sandwich(self.restricted(covariance))
             adjustment = sandwich.adjustment(pull[self.rows][None])
         unit /= working.columns.scales[working.columns.p]
-        error, estimate = (
-            unit * scale * np.sqrt(adjustment.inflation),
-            working.coefficients()[place],
-        )
+        error = unit * scale * np.sqrt(adjustment.inflation)
+        estimate = working.coefficients()[place]
         return Coefficient(self, covariance, estimate, error, adjustment, direction, pull, unit)
 
     def adding(self, added: Added, progress: Progress = no_progress) -> Partial:

@@ -50,10 +50,8 @@ class ScoredFit(ParametricFit):
         """
         likelihood, params, p = self.distribution, self.params, len(self.params)
         scores, information = likelihood.scores(params, self.sample), self._information
-        whiten, residual = (
-            whitening_of(information),
-            np.sqrt(likelihood.row_loss(params, self.sample)),
-        )
+        whiten = whitening_of(information)
+        residual = np.sqrt(likelihood.row_loss(params, self.sample))
         regressors = np.divide(scores, residual, out=np.zeros_like(scores), where=residual > 0)
         size = np.linalg.norm(whiten.T @ regressors[:, self.rows]) / np.sqrt(whiten.shape[1])
         regressors, residual = regressors / size, residual * size  # Leverages sum to the rank.

@@ -61,9 +61,8 @@ def scoring_of(
 def worst_deviance(distribution: Likelihood, scoring: Scoring) -> float:
     """That of the fallback on all rows, which no subset's fit can exceed."""
     y, weights, offset = scoring.values[-3:]
-    return float(distribution.working(y, offset + scoring.fallback[0], weights).loss.sum()) * (
-        1 + 1e-9
-    )
+    losses = distribution.working(y, offset + scoring.fallback[0], weights).loss
+    return float(losses.sum()) * (1 + 1e-9)
 
 
 class Estimate(NamedTuple):

@@ -8,11 +8,7 @@ import numpy as np
 
 from fs_engine.design.sample import Sample
 from fs_engine.inference.added_variable import UNTESTABLE_SHARE, Added
-from fs_engine.inference.controls import (
-    fixed_controls,
-    informative,
-    less_controls,
-)
+from fs_engine.inference.controls import fixed_controls, informative, less_controls
 from fs_engine.inference.covariance import Adjustment, Covariance, Sandwich
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.columns import Columns
@@ -112,11 +108,9 @@ class RobustSteps:
             return {}
         of_t, t_df, of_f, f_columns, f_df = self._adjustments
         series = {"t_hac": t / np.sqrt(of_t), "t_hac_df": t_df} if self._added.signed else {}
-        return series | (
-            {"f_hac": f / of_f, "f_hac_columns": f_columns, "f_hac_df": f_df}
-            if self._with_f
-            else {}
-        )
+        if self._with_f:
+            series |= {"f_hac": f / of_f, "f_hac_columns": f_columns, "f_hac_df": f_df}
+        return series
 
 
 class Controls:

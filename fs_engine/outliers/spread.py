@@ -46,11 +46,8 @@ class Spread:
         left = tried - tried.mean(axis=1, keepdims=True)  # What the terms chosen leave of each.
         needed = max(7.0, 4.0 + 2.0 * np.log(len(tried)))
         chosen, basis = list[int](), np.full((1, n), n**-0.5)
-        sizes, log_spread, strength = (
-            np.maximum(sizes / unit, 1 / _MEAN_OVER_LEAST_SIZE),
-            np.zeros(n),
-            0.0,
-        )
+        sizes = np.maximum(sizes / unit, 1 / _MEAN_OVER_LEAST_SIZE)
+        log_spread, strength = np.zeros(n), 0.0
         while len(chosen) < min(_MOST_TERMS, n // _ROWS_PER_TERM):
             excess = _excess(sizes, log_spread)
             excess -= excess.mean()

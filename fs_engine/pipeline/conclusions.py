@@ -18,7 +18,7 @@ from fs_engine.findings.accuracy import (
     judge_full,
 )
 from fs_engine.findings.better_distribution import better_distribution
-from fs_engine.findings.curves import as_judged
+from fs_engine.findings.curves import as_judged, verdict_record
 from fs_engine.findings.data_errors import data_errors
 from fs_engine.findings.errors import error_findings
 from fs_engine.findings.estimator_use import Uses, as_the_estimator_has_it, uses_of_terms
@@ -33,7 +33,6 @@ from fs_engine.findings.selection import (
     select,
 )
 from fs_engine.findings.time_order import time_order
-from fs_engine.findings.verdicts import verdict_record
 from fs_engine.inference.added_variable import DeletionCurve
 from fs_engine.numerics.arrays import Ints, number
 from fs_engine.numerics.progress import Progress
@@ -61,12 +60,8 @@ class Conclusions:
         if without_each or (self._evidence and self._is_shared):
             parts += self._errors_without
         parts += [*self._evidence, *self._uses, *self.overturns, self._odd_rows]
-        if (
-            without_each
-            or wanted.scorecard
-            or spec.holdout
-            or (wanted.comparisons and len(spec.models) > 1)
-        ):
+        has_contests = wanted.comparisons and len(spec.models) > 1
+        if without_each or wanted.scorecard or spec.holdout or has_contests:
             parts.append(self.judged)
         if wanted.selection:
             parts += [self._selection, self._reduced]
@@ -105,9 +100,8 @@ class Conclusions:
     @cached_property
     def _evidence(self) -> list[Part[Evidences]]:
         model = self.model
-        if not (
-            model.design.terms and (model.spec.findings.verdicts or model.family.has_coefficients)
-        ):
+        is_needed = model.spec.findings.verdicts or model.family.has_coefficients
+        if not (model.design.terms and is_needed):
             return []
         return list(map(self._evidence_part, range(len(self._groups))))
 
@@ -290,21 +284,14 @@ class Conclusions:
     def _predictors(
         self, outputs: Outputs, main: Screening, curves: dict[str, list[DeletionCurve]]
     ) -> dict[str, PredictorFinding]:
-        model, wanted = self.model, self._wanted
+        model, design, wanted = self.model, self.model.design, self._wanted
         fields = defaultdict[str, dict[str, Any]](dict)
         if wanted.verdicts:
             evidence = self._evidence_of(outputs)
             for term in model.design.terms:
                 uses_f = not model.family.is_straight or len(term.columns) > 1
-                verdict = verdict_record(
-                    model.design,
-                    term,
-                    evidence[term.name],
-                    curves[term.name],
-                    main,
-                    model.level,
-                    uses_f,
-                )
+                tests = evidence[term.name], curves[term.name]
+                verdict = verdict_record(design, term, *tests, main, model.level, uses_f)
                 for uses in self._uses:
                     verdict = as_the_estimator_has_it(verdict, term.name, outputs.of(uses))
                 fields[term.name] = dict(verdict)

@@ -7,7 +7,7 @@ from functools import cached_property
 from fs_engine.findings.accuracy import Judged
 from fs_engine.findings.comparison import Contestant, compare
 from fs_engine.findings.stretches import find_stretches
-from fs_engine.numerics.progress import Progress, share_of
+from fs_engine.numerics.progress import Progress, stages_of
 from fs_engine.pipeline.conclusions import Conclusions
 from fs_engine.pipeline.parts import Outputs, Part
 from fs_engine.result import ModelResult
@@ -30,26 +30,14 @@ class Contest:
 
     @cached_property
     def part(self) -> Part[Comparison]:
-        one = self.baseline.model
-        other = self.challenger.model
-        validation = self.baseline.validation
+        one, other = self.baseline.model, self.challenger.model
+        validation, level = self.baseline.validation, one.spec.level
 
         def work(outputs: Outputs, progress: Progress) -> Comparison:
-            baseline, challenger = (
-                _contestant(side, outputs) for side in (self.baseline, self.challenger)
-            )
-            periods = find_stretches(
-                validation, baseline, challenger, one.spec.level, share_of(progress, 0.0, 0.5)
-            )
-            return compare(
-                validation,
-                baseline,
-                challenger,
-                periods,
-                one.spec.level,
-                one.spec.findings.overturn,
-                share_of(progress, 0.5, 1.0),
-            )
+            both = _contestant(self.baseline, outputs), _contestant(self.challenger, outputs)
+            finding, comparing = stages_of(progress, 2)
+            periods = find_stretches(validation, *both, level, finding)
+            return compare(validation, *both, periods, level, one.spec.findings.overturn, comparing)
 
         passes = 3 if one.design.sample.in_time_order else 1
         seconds = passes * (one.cost.held_out + other.cost.held_out)

@@ -7,7 +7,7 @@ from fs_engine.design.outline import Shape
 from fs_engine.families import family_of, refitted
 from fs_engine.families.base import DELETION_REFITS, MAIN_REFITS
 from fs_engine.families.glm.search import sizes_of
-from fs_engine.families.linear.strides import MOST_TERMS_AT_EVERY_STEP
+from fs_engine.families.linear.deletion import MOST_TERMS_AT_EVERY_STEP
 from fs_engine.families.listing import entry_named
 from fs_engine.families.neural.family import NeuralFamily
 from fs_engine.findings.accuracy import FOLDS, MOST_TRAINING_ROWS
@@ -125,11 +125,9 @@ def _of_estimator(model: EstimatorSpec, rows: int, columns: int, memory: int) ->
     settings = entry.checked(model.params)
 
     def fit(rows: int) -> float:
-        return (
-            entry.seconds(settings, rows, columns)
-            if entry.seconds
-            else 0.01 + 1e-5 * rows * columns
-        )
+        if entry.seconds:
+            return entry.seconds(settings, rows, columns)
+        return 0.01 + 1e-5 * rows * columns
 
     memory += entry.memory(settings, rows, columns) if entry.memory else 0
     weights = entry.weights(settings, columns) if entry.weights else 0

@@ -10,9 +10,8 @@ from fs_engine.design.matrix import Design
 from fs_engine.families import family_of, refitted
 from fs_engine.families.base import Family
 from fs_engine.families.fixed.coefficients import given_coefficients, with_absent_levels
-from fs_engine.families.fixed.event import with_predicted_event
 from fs_engine.families.fixed.family import FixedFamily
-from fs_engine.families.fixed.scores import scores_of
+from fs_engine.families.fixed.scores import scores_of, with_predicted_event
 from fs_engine.findings.deployed import bias_of, deployed_findings
 from fs_engine.findings.holdout import holdout_findings
 from fs_engine.fits.fixed import FixedFit
@@ -45,12 +44,10 @@ def families_for(design: Design, spec: Spec) -> list[Family]:
         family = family_of(refitted(model), distribution=distribution)
         if isinstance(model, FixedSpec):
             terms = None
-            if model.coefficients:  # A formula's centred columns make sense only all together.
-                terms = (
-                    list(design.terms)
-                    if design.written
-                    else given_coefficients(design, model.coefficients)[1]
-                )
+            if model.coefficients and design.written:
+                terms = list(design.terms)  # A formula's centred columns make sense only together.
+            elif model.coefficients:
+                terms = given_coefficients(design, model.coefficients)[1]
             family, fixed = FixedFamily(family, fixed, terms), fixed + 1
         families.append(family.among(len(design.terms)))
     return families
@@ -65,27 +62,17 @@ class Deployment:
     def parts(self) -> dict[str, Part[Any]]:
         """By the field of the model's result that each gives."""
         model, parts = self.conclusions.model, dict[str, Part[Any]]()
+        after_main = self.conclusions.after_main
         linear = family_of(None, distribution=model.family.distribution)
         if isinstance(model.family, FixedFamily) and isinstance(model.model, FixedSpec):
-            work = partial(
-                deployed_findings,
-                model.family.fitted(model.design.sample),
-                model.design,
-                model.model.coefficients,
-                model.spec.level,
-            )
-            parts["deployed"] = self.conclusions.after_main(
-                "deployed", Deployed, work, 4 * model.cost.partial
-            )
+            fit, given = model.family.fitted(model.design.sample), model.model.coefficients
+            work = partial(deployed_findings, fit, model.design, given, model.spec.level)
+            parts["deployed"] = after_main("deployed", Deployed, work, 4 * model.cost.partial)
         if self.held is not None:
-            given = model.family, linear, model.design, self.held, model.spec
-            parts["holdout"] = self.conclusions.after_main(
-                "holdout",
-                HoldoutFindings,
-                partial(holdout_findings, *given),
-                model.cost.held_out + model.cost.partial,
-                self.conclusions.judged,
-            )
+            setting = model.family, linear, model.design, self.held, model.spec
+            judge, judged = partial(holdout_findings, *setting), self.conclusions.judged
+            seconds = model.cost.held_out + model.cost.partial
+            parts["holdout"] = after_main("holdout", HoldoutFindings, judge, seconds, judged)
         return parts
 
     def bias(self, outputs: Outputs) -> Bias:

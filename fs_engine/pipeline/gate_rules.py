@@ -37,11 +37,8 @@ def checked_gate(spec: Spec, design: Design) -> Gate | None:
         if signs.setdefault(name, sign) != sign:
             raise InputError(f"The gate gives {quoted(name)} both signs.", "gate.signs")
     stable = list(dict.fromkeys(_term(design, name, "gate.stable")[0].name for name in gate.stable))
-    rules = {
-        "stable": stable,
-        "signs": signs,
-        "min_rows_to_overturn": _overturn_rules(gate, spec, design),
-    }
+    overturning = _overturn_rules(gate, spec, design)
+    rules = {"stable": stable, "signs": signs, "min_rows_to_overturn": overturning}
     return gate.model_copy(update=rules | {"models": gate.models or models})
 
 

@@ -12,9 +12,9 @@ from fs_engine.design import Design, build_design, describe, points, resolved_sp
 from fs_engine.design.description import plotted_positions
 from fs_engine.design.duplicates import duplicated_rows
 from fs_engine.design.holdout import split
+from fs_engine.design.matrix import positions_of
 from fs_engine.design.outline import Shape
 from fs_engine.design.population import population
-from fs_engine.design.positions import positions_of
 from fs_engine.design.roles import find_column
 from fs_engine.families import family_of, refitted
 from fs_engine.families.checks import check_search

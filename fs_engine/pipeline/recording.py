@@ -10,8 +10,8 @@ from scipy import special
 
 from fs_engine.design import Design
 from fs_engine.families.searching import Search
-from fs_engine.findings.discrimination import auc_along
 from fs_engine.findings.groups import cluster_of
+from fs_engine.findings.measures import auc_along
 from fs_engine.inference.added_variable import DeletionCurve
 from fs_engine.numerics.arrays import Floats, Ints, number, series
 from fs_engine.numerics.sampling import some_of
@@ -50,12 +50,6 @@ def steps_record(design: Design, search: Search) -> Steps:
         ends = np.searchsorted(moves.m[chosen], m, side="right").tolist()
         return [items[first:stop] for first, stop in zip([0, *ends], ends, strict=False)]
 
-    def by_term(values: Floats | None) -> dict[str, Series] | None:
-        if values is None:
-            return None
-        names = design.coefficient_names
-        return dict(zip(names, map(series, values[stored].T), strict=True))
-
     extras: dict[str, Any] = {
         name: values[stored].tolist()
         if values.dtype == np.bool_
@@ -67,6 +61,12 @@ def steps_record(design: Design, search: Search) -> Steps:
         extras |= {"auc": series(on_subset[stored]), "auc_all_rows": series(on_all[stored])}
     if envelopes := search.envelopes_at(m):
         extras["mdr_envelopes"] = {str(level): series(at) for level, at in envelopes.items()}
+    if search.coefficients is not None:
+        paths = design.named_coefficients(search.coefficients[stored])
+        extras["coefficients"] = {name: series(values) for name, values in paths.items()}
+    if search.t is not None:
+        by_term = map(series, search.t[stored].T)
+        extras["t"] = dict(zip(design.coefficient_names, by_term, strict=True))
     if search.cook_modified is not None:
         extras["cook_modified"] = by_step(entering, series(search.cook_modified[entering]))
     is_central = search.screening.fitted is None and not design.outcome.piles
@@ -78,13 +78,6 @@ def steps_record(design: Design, search: Search) -> Steps:
         mdr=series(search.mdr[stored]),
         entering=by_step(entering, design.rows[moves.row[entering]].tolist()),
         leaving=by_step(leaving, design.rows[moves.row[leaving]].tolist()),
-        coefficients=None
-        if search.coefficients is None
-        else {
-            name: series(values)
-            for name, values in design.named_coefficients(search.coefficients[stored]).items()
-        },
-        t=by_term(search.t),
         rank_deficient=search.rank_deficient.tolist(),
         **extras,
     )
@@ -195,10 +188,8 @@ def deletion_record(restarts: Sequence[DeletionCurve], level: float) -> Deletion
     each_t = np.array([restart.t for restart in restarts])
     robust: dict[str, Any] = {}
     if curve.t_hac is not None and curve.t_hac_df is not None:
-        robust |= {
-            "t_hac": series(curve.t_hac),
-            "t_hac_envelope": series(t_bound(level, curve.t_hac_df)),
-        }
+        bound = t_bound(level, curve.t_hac_df)
+        robust |= {"t_hac": series(curve.t_hac), "t_hac_envelope": series(bound)}
     if curve.f_hac is not None:
         bound = special.fdtri(curve.f_hac_columns, curve.f_hac_df, level)
         robust |= {"f_hac": series(curve.f_hac), "f_hac_envelope": series(bound)}

@@ -246,9 +246,5 @@ class ModelSearches:
         curves = self.family.blind_deletion_searches(
             sample, terms, self._curve_covariance, self.spec.seed, progress
         )
-        return Curves(
-            of={
-                term.name: curve.at(stored_steps(curve.m))
-                for term, curve in zip(terms, curves, strict=True)
-            }
-        )
+        pairs = zip(terms, curves, strict=True)
+        return Curves(of={term.name: curve.at(stored_steps(curve.m)) for term, curve in pairs})

@@ -29,19 +29,16 @@ _MOST_CELLS_TO_DOWNLOAD = 50_000  # Each such CSV adds about a megabyte to the p
 
 def page_of(result: Result) -> str:
     scripts = [vega_script(), linking_script(), _file("report.js")]
-    return (
-        _environment()
-        .get_template("report.html")
-        .render(
-            result=result,
-            first=first_page(result),
-            findings=to_read(result),
-            charts=charts_of(result),
-            tables=tables_of(result),
-            spec=result.provenance.spec.model_dump(mode="json", exclude_none=True),
-            scripts=scripts,
-            script_hashes=[b64encode(sha256(text.encode()).digest()).decode() for text in scripts],
-        )
+    template = _environment().get_template("report.html")
+    return template.render(
+        result=result,
+        first=first_page(result),
+        findings=to_read(result),
+        charts=charts_of(result),
+        tables=tables_of(result),
+        spec=result.provenance.spec.model_dump(mode="json", exclude_none=True),
+        scripts=scripts,
+        script_hashes=[b64encode(sha256(text.encode()).digest()).decode() for text in scripts],
     )
 
 
@@ -95,10 +92,7 @@ def _environment() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(
-        printable=printable,
-        groups=_groups,
-        download=_download,
-        readable_json=_readable_json,
+        printable=printable, groups=_groups, download=_download, readable_json=_readable_json
     )
     environment.globals.update(
         scope_of=scope_of,

@@ -6,10 +6,10 @@ from fs_engine.result.base import Note, Record
 from fs_engine.result.data import Source
 from fs_engine.result.deployed import Bias
 from fs_engine.result.findings import Outcome, Verdict
+from fs_engine.spec import ReportHeading
 from fs_engine.spec.base import echoed
 from fs_engine.spec.distributions import DistributionName
 from fs_engine.spec.findings import ChangeGate, Sign
-from fs_engine.spec.report import ReportHeading
 
 MAX_LISTED_IDS = 1_000  # More than anyone would follow up, and still a small comparison.
 

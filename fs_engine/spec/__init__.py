@@ -23,11 +23,19 @@ from fs_engine.spec.distributions import DistributionChoice, Link
 from fs_engine.spec.findings import Findings, Gate
 from fs_engine.spec.models import LinearSpec, ModelSpec
 from fs_engine.spec.monitors import FanChoice, RobustTraceChoice, TransformChoice
-from fs_engine.spec.report import ReportHeading
 
 _Parsed = TypeVar("_Parsed")
 
 Errors = Literal["fitted", "normal"]
+
+
+class ReportHeading(Section):
+    """For the report's first page. None of it enters `result_sha256`."""
+
+    title: Label | None = None
+    author: Label | None = None
+    model_id: Label | None = None
+    """The model's number in your inventory."""
 
 
 class Holdout(Section):

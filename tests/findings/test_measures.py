@@ -10,7 +10,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from fs_engine import analyse
 from fs_engine.design.sample import Sample
-from fs_engine.findings import discrimination
+from fs_engine.findings import measures
 from fs_engine.findings.accuracy import Validation
 from fs_engine.findings.comparison import gains
 from fs_engine.findings.measures import accuracy_of
@@ -169,7 +169,7 @@ def test_a_comparison_does_not_reward_overconfidence():
 
 @pytest.mark.parametrize("most", [10_000, 700])
 def test_the_auc_along_the_search_is_that_of_each_steps_coefficients(most, monkeypatch):
-    monkeypatch.setattr(discrimination, "_ROWS_AN_OUTCOME", most)
+    monkeypatch.setattr(measures, "_ROWS_AN_OUTCOME", most)
     columns = columns_of("binomial", 2_000, intercept=-2.0)
     model = model_of(columns)
     steps, entry = model.steps, np.array(model.rows.entry_step)

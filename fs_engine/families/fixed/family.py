@@ -49,10 +49,8 @@ class FixedFamily(Family):
         searched = self._recalibration(sample) if self.terms is None else sample.only(self.terms)
         trace = self.linear.search(searched, start, seed, progress)
         predicted, weights = self.fitted(sample).predicted, sample.row_weights
-        residual, centred = (
-            self.distribution.weighted_residual(sample, predicted),
-            sample.y - np.median(sample.y),
-        )
+        residual = self.distribution.weighted_residual(sample, predicted)
+        centred = sample.y - np.median(sample.y)
         loss, errors, mass, total, squares = (
             trace.moves.sums(values)[trace.m]
             for values in (

@@ -1,4 +1,6 @@
-"""What a fixed model predicts, from its column or its coefficients."""
+"""What a fixed model predicts, from its column or its coefficients, and of which event."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,10 +10,16 @@ from fs_engine.design.roles import find_column
 from fs_engine.errors import InputError
 from fs_engine.families.fixed.coefficients import given_coefficients
 from fs_engine.numerics.arrays import Floats
+from fs_engine.result.base import Note
 from fs_engine.result.display import is_made_from_the_rows
 from fs_engine.spec import Spec
 from fs_engine.spec.models import FixedSpec
 from fs_engine.text import quoted
+
+_SIGNIFICANT_Z = 2.576
+"""Two-sided at 1%, the level of the other tests."""
+_LEAST_IMBALANCE = 0.1
+"""The distance from a half within which a share may cross it from one period to the next."""
 
 
 def scores_of(design: Design, model: FixedSpec, spec: Spec) -> Floats:
@@ -49,3 +57,50 @@ def scores_of(design: Design, model: FixedSpec, spec: Spec) -> Floats:
             "models",
         )
     return scores
+
+
+def with_predicted_event(design: Design, spec: Spec) -> Design:
+    """The user's `event`, a 1 or a true always stands, so that an inverted score shows as one."""
+    outcome, response = design.outcome, quoted(design.response)
+    fixed = [model for model in spec.models if isinstance(model, FixedSpec)]
+    if outcome.event is None or outcome.non_event is None or not fixed:
+        return design
+    signs = {sign for model in fixed for sign in _signs(design, scores_of(design, model, spec))}
+    event, other = quoted(outcome.event), quoted(outcome.non_event)
+    if outcome.event_is_stated:
+        if signs != {-1}:
+            return design
+        code = "predictions_inverted"
+        text = (
+            f"The event is {event}, but the predictions look like chances of {other}. They are "
+            f"judged as chances of {event}. If they mean {other}, give that as the `event`."
+        )
+    elif len(signs) != 1:
+        raise InputError(
+            f"It is not clear whether the predictions are chances that {response} is {event}, or "
+            f"that it is {other}. Give the value that they mean as the `event`.",
+            "event",
+        )
+    else:
+        if signs == {-1}:
+            event, other, y = other, event, 1 - design.y
+            outcome = replace(outcome, y=y, event=outcome.non_event, non_event=outcome.event)
+            design = replace(design, y=y, outcome=outcome)
+        code = "event_from_predictions"
+        text = (
+            f"The predictions were taken for chances that {response} is {event}, since they fit "
+            f"that. If they are meant for {other}, they are inverted: give that as the `event`."
+        )
+    return replace(design, notes=(*design.notes, Note(code=code, text=text)))
+
+
+def _signs(design: Design, chances: Floats) -> set[int]:
+    """What their ranking and their level each show clearly: 1 for the event, -1 for the other."""
+    y, mean = design.y, design.sample.mean
+    signs, levels = set(), np.array([mean(y), mean(chances)])
+    if np.abs(levels - 0.5).min() > _LEAST_IMBALANCE:
+        signs.add(int(np.sign(levels - 0.5).prod()))
+    products = design.sample.row_weights * (y - levels[0]) * (chances - levels[1])
+    if np.ptp(chances) and abs(products.sum()) > _SIGNIFICANT_Z * np.linalg.norm(products):
+        signs.add(int(np.sign(products.sum())))
+    return signs

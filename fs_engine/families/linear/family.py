@@ -3,11 +3,10 @@
 import numpy as np
 
 from fs_engine.design.sample import Sample
-from fs_engine.families.linear.deletion import every_step, strided_curve
+from fs_engine.families.linear.deletion import MOST_TERMS_AT_EVERY_STEP, every_step, strided_curve
 from fs_engine.families.linear.screening import least_squares, screened, tested
 from fs_engine.families.linear.search import LinearSearch
 from fs_engine.families.linear.start import start_rows
-from fs_engine.families.linear.strides import MOST_TERMS_AT_EVERY_STEP
 from fs_engine.families.parametric import ParametricFamily
 from fs_engine.inference.added_variable import Added, DeletionCurve
 from fs_engine.numerics.arrays import Floats, Ints

@@ -35,10 +35,8 @@ def of_rows(at: Coefficient, rows: Ints, sign: float, critical: float) -> Exchan
         if (group := _alike(at.covariance)) is None:
             groups = np.arange(len(rows)), np.zeros(len(rows)), float(others @ others)
         else:
-            totals, (present, member) = (
-                np.asarray(np.bincount(group, others), np.float64),
-                np.unique(group[rows], return_inverse=True),
-            )
+            totals = np.asarray(np.bincount(group, others), np.float64)
+            present, member = np.unique(group[rows], return_inverse=True)
             groups = member, totals[present], float(np.sum(np.delete(totals, present) ** 2))
     basis = fit.basis_of(rows)
     return Exchange(

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from fs_engine.design import Design
-from fs_engine.design.positions import positions_of
+from fs_engine.design.matrix import positions_of
 from fs_engine.errors import InputError
 from fs_engine.families.checks import check_search
 from fs_engine.families.linear.family import LinearFamily

@@ -111,20 +111,13 @@ def _unjudged(result: Result) -> Iterator[Finding]:
 
 def to_read(result: Result) -> list[Finding]:
     """The list as every reader gets it: safe to print, and with the model named among several."""
-    return [
-        finding.model_copy(
-            update={
-                "sentence": in_model(result, _unnamed(finding), finding.sentence),
-                "action": printable(finding.action),
-            }
-        )
-        for finding in result.findings
-    ]
 
+    def readable(finding: Finding) -> Finding:
+        model = None if finding.code == "comparison" else finding.model  # Its sentence names both.
+        sentence, action = in_model(result, model, finding.sentence), printable(finding.action)
+        return finding.model_copy(update={"sentence": sentence, "action": action})
 
-def _unnamed(finding: Finding) -> str | None:
-    """Its model, but for a comparison, whose sentence names both."""
-    return None if finding.code == "comparison" else finding.model
+    return list(map(readable, result.findings))
 
 
 def in_model(result: Result, model: str | None, text: str) -> str:

@@ -60,11 +60,8 @@ def comparison_sentence(
     }[contest.better]
     measure, error, other = "RMSE", contest.challenger_rmse, contest.baseline_rmse
     if contest.baseline_deviance is not None:
-        measure, error, other = (
-            "mean deviance",
-            contest.challenger_deviance,
-            contest.baseline_deviance,
-        )
+        measure = "mean deviance"
+        error, other = contest.challenger_deviance, contest.baseline_deviance
     errors = f"{measure} {figure(error)} against {figure(other)}"
     if len(refitted) == 1:
         errors += f"; {quoted(refitted[0])} is out of fold"

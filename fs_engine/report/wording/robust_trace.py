@@ -33,11 +33,8 @@ def _course(fits: list[RobustFit], switch: float | None, measure: str) -> str:
 
 
 def _outliers(agreement: Agreement) -> str:
-    robust, forward, shared = (
-        agreement.robust_count,
-        agreement.forward_search_count,
-        agreement.shared_count,
-    )
+    robust, forward = agreement.robust_count, agreement.forward_search_count
+    shared = agreement.shared_count
     if robust == forward == shared:
         if not shared:
             return "Neither the S estimate nor the Forward Search flags a row."

@@ -49,11 +49,9 @@ def _condition(condition: Condition) -> str:
         return f"no value of {name}"
     if isinstance(value, str) and relation in (">=", "<"):
         return f"{name} {'before' if relation == '<' else 'on or after'} {value}"
-    # Years are written without a comma.
-    shown = (
-        quoted(value)
-        if isinstance(value, str)
-        else f"{value:z{',' * (abs(value or 0) >= 1e4)}.15g}"
-    )
+    if isinstance(value, str):
+        shown = quoted(value)
+    else:  # Years are written without a comma.
+        shown = f"{value:z{',' * (abs(value or 0) >= 1e4)}.15g}"
     words = {"=": "=", "!=": "other than", ">=": "at least", "<": "below"}[relation]
     return f"{name} {words} {shown}"

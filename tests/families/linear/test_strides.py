@@ -9,8 +9,8 @@ from scipy.linalg import solve_triangular
 
 from fs_engine import analyse, deletion_t
 from fs_engine.design.sample import Sample
+from fs_engine.families.linear.deletion import SINGLE_STEPS, stride_sizes, strides
 from fs_engine.families.linear.family import LinearFamily
-from fs_engine.families.linear.strides import SINGLE_STEPS, stride_sizes, strides
 from fs_engine.inference.added_variable import Added
 from fs_engine.inference.covariance import Covariance
 from fs_engine.numerics.columns import Columns
