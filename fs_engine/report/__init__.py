@@ -1,11 +1,11 @@
 """A result as people read it: its tables, and one HTML file that works offline."""
 
-from fs_engine.report.table import Table
+from fs_engine.report.table import ReportTable
 from fs_engine.report.tables import tables_of
 from fs_engine.result import Result
 from fs_engine.result.changes import Changes
 
-__all__ = ["Table", "render_report", "render_revalidation", "tables_of"]
+__all__ = ["ReportTable", "render_report", "render_revalidation", "tables_of"]
 
 
 def render_report(result: Result) -> str:

@@ -5,13 +5,13 @@ from functools import partial
 from itertools import zip_longest
 
 from fs_engine.report import table as cell
-from fs_engine.report.table import ALL, KEPT, MEASURES, Column, Columns, Table
+from fs_engine.report.table import ALL, KEPT, MEASURES, Column, Columns, ReportTable
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import graded_quantity, score_of
 from fs_engine.result.findings import Score
 
 
-def accuracy_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Table]]:
+def accuracy_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, ReportTable]]:
     """None for the normal distribution, whose measures are all in the scorecard."""
     score = score_of(result, model)
     if score is None or score.accuracy_all_rows.calibration is None:
@@ -24,14 +24,14 @@ def accuracy_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, T
         caption += " KS is the largest gap between the predictions' distributions by outcome."
     else:
         caption += " Gini is normalised: 1 for the true order of the rows, 0 for a random one."
-    yield "accuracy", Table("Accuracy", partial(_accuracy, score), caption)
+    yield "accuracy", ReportTable("Accuracy", partial(_accuracy, score), caption)
     caption = (
         f"The {graded_quantity(result, model)}, in grades of about equal weight from the "
         "lowest prediction up. The standard error (SE) is that of the observed figure if the model "
         "is right and the rows are independent."
     )
     title = "Observed against expected, by grade"
-    yield "calibration", Table(title, partial(_calibration, score), caption)
+    yield "calibration", ReportTable(title, partial(_calibration, score), caption)
 
 
 def _accuracy(score: Score) -> Columns:

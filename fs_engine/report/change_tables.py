@@ -5,7 +5,7 @@ from functools import partial
 from fs_engine.changes.coefficients import SHIFT_CHANCE
 from fs_engine.report import table as cell
 from fs_engine.report.revalidation import coefficients_of, drifts_of
-from fs_engine.report.table import ALL, KEPT, MEASURES, Column, Table, picked
+from fs_engine.report.table import ALL, KEPT, MEASURES, Column, ReportTable, picked
 from fs_engine.result.changes import Changes, Drift, Measure, ModelChanges
 from fs_engine.result.display import verdict_in_words
 
@@ -18,14 +18,16 @@ _ON_ACCURACY = "From each result's scorecard, and any holdout. These differences
 _ON_OUTLIERS = "At most 1,000 of each kind, the furthest from the fit first."
 
 
-def change_tables(changes: Changes) -> dict[str, Table]:
+def change_tables(changes: Changes) -> dict[str, ReportTable]:
     tables = {}
     if drifts := drifts_of(changes):
         caption = (
             "Drift needs both a stability index (PSI) of 0.1 or more and a difference beyond "
             "chance. p allows for the number of variables."
         )
-        tables["drift"] = Table("Population stability", partial(_drift_columns, drifts), caption)
+        tables["drift"] = ReportTable(
+            "Population stability", partial(_drift_columns, drifts), caption
+        )
     for index, model in enumerate(changes.models):
         for key, title, build, caption, is_there in (
             ("verdicts", "Verdicts", _verdict_columns, "", model.predictors),
@@ -40,7 +42,7 @@ def change_tables(changes: Changes) -> dict[str, Table]:
             ),
         ):
             if is_there:
-                table = Table(title, partial(build, model), caption, model.name)
+                table = ReportTable(title, partial(build, model), caption, model.name)
                 tables[f"model-{index}-{key}"] = table
     return tables
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from fs_engine.report import table as cell
-from fs_engine.report.table import Column, Columns, Table, optional, picked
+from fs_engine.report.table import Column, Columns, ReportTable, optional, picked
 from fs_engine.result import ModelResult
 from fs_engine.result.deployed import CoefficientCheck, Deployed, HoldoutFindings
 
@@ -15,23 +15,26 @@ _BIAS = (
 _ON_A_HOLDOUT = ("rmse", "r2", "deviance", "auc", "ks", "brier")
 
 
-def deployed_tables(model: ModelResult) -> Iterator[tuple[str, Table]]:
+def deployed_tables(model: ModelResult) -> Iterator[tuple[str, ReportTable]]:
     if deployed := model.deployed:
-        yield "bias", Table("Bias", partial(_bias, deployed), _BIAS)
+        yield "bias", ReportTable("Bias", partial(_bias, deployed), _BIAS)
         if deployed.coefficients:
             caption = "The data's own are from a fit of the same terms, to the rows kept."
             columns = partial(_coefficients, deployed.coefficients)
-            yield "given-coefficients", Table("Coefficients against the data's", columns, caption)
+            yield (
+                "given-coefficients",
+                ReportTable("Coefficients against the data's", columns, caption),
+            )
     if held := model.holdout:
         caption = "The model is fitted to all the other rows."
         if model.deployed:
             caption = "Of the predictions as they are."
-        yield "holdout", Table("Accuracy on the holdout", partial(_accuracy, held), caption)
-        yield "holdout-bias", Table("Bias on the holdout", partial(_bias, held), _BIAS)
+        yield "holdout", ReportTable("Accuracy on the holdout", partial(_accuracy, held), caption)
+        yield "holdout-bias", ReportTable("Bias on the holdout", partial(_bias, held), _BIAS)
         if held.outliers:
             rows = [Column("Row", held.outliers), optional("Id", held.ids, cell.name)]
             caption = "The furthest out first."
-            yield "holdout-outliers", Table("Outliers in the holdout", rows.copy, caption)
+            yield "holdout-outliers", ReportTable("Outliers in the holdout", rows.copy, caption)
 
 
 def _bias(judged: Deployed | HoldoutFindings) -> Columns:

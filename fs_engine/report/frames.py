@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from fs_engine.report.table import Table
+from fs_engine.report.table import ReportTable
 from fs_engine.spec import Spec
 
 COLUMNS_WHEN_EMPTY = {
@@ -22,7 +22,7 @@ def empty_frame(name: str, spec: Spec) -> pd.DataFrame:
     return pd.DataFrame(columns=[c for c in COLUMNS_WHEN_EMPTY[name] if not absent.get(c)])
 
 
-def frame_of(table: Table) -> pd.DataFrame:
+def frame_of(table: ReportTable) -> pd.DataFrame:
     columns: dict[int, Any] = {}
     for at, column in enumerate(table.contents):
         is_undefined = all(value is None for value in column.values)

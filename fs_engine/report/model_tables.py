@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from functools import partial
 
 from fs_engine.report import table as cell
-from fs_engine.report.table import ALL, KEPT, Column, Columns, Table, optional, picked, row_list
+from fs_engine.report.table import (
+    ALL,
+    KEPT,
+    Column,
+    Columns,
+    ReportTable,
+    optional,
+    picked,
+    row_list,
+)
 from fs_engine.report.wording.verdicts import rows_set_aside
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import (
@@ -50,7 +59,7 @@ _READING_OF_TERMS = {
 _RATIOS = {"logit": "Odds ratio", "log": "Ratio"}
 
 
-def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Table]]:
+def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, ReportTable]]:
     is_normal, link = result.data.distribution == "normal", result.data.link
     is_blind = model.blind_order
     caption = (
@@ -60,7 +69,7 @@ def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Tabl
     if model.deployed:
         caption = "Each test is of what a column adds to the prediction."
     caption += f" {cell.MEANINGS['From m']} {cell.MEANINGS['Strict p']}{_rows_kept(model)}"
-    yield "verdicts", Table("Predictors", partial(_verdicts, model), caption)
+    yield "verdicts", ReportTable("Predictors", partial(_verdicts, model), caption)
     if model.outliers.rows:
         fit = "the model's prediction" if model.deployed else "the fit to the rows kept"
         caption = f"The residual is from {fit}, in standard deviations of the rows kept."
@@ -70,10 +79,13 @@ def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Tabl
         caption = f"The furthest out first. {caption}"
         if fits_exactly(model):
             caption = "The other rows lie on the fit exactly, so there is no scale for residuals."
-        yield "outliers", Table("Outliers", partial(_outliers, model), caption)
+        yield "outliers", ReportTable("Outliers", partial(_outliers, model), caption)
     if model.time_order and model.time_order.runs:
         runs = partial(period_columns, model.time_order.runs, "Outliers")
-        yield "runs", Table("Runs of outliers", runs, "Outliers that lie close together in time.")
+        yield (
+            "runs",
+            ReportTable("Runs of outliers", runs, "Outliers that lie close together in time."),
+        )
     if model.regression:
         caption = (
             f"{_estimator(model.regression, is_normal)} {_READING_OF_TERMS.get(link, _ON_THE_LINK)}"
@@ -85,36 +97,36 @@ def model_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Tabl
             )
         caption += f" {cell.MEANINGS['Strict error']}{_rows_kept(model)}"
         columns = partial(_regression, model.regression, _RATIOS.get(link))
-        yield "regression", Table("Regression", columns, caption)
+        yield "regression", ReportTable("Regression", columns, caption)
     if any(finding.jumps for finding in model.predictors.values()):
         caption = (
             "Steps that move a curve far more than ordinary rows do, by the number of rows m then "
             f"in the search, and the rows that entered there"
             f"{' in the search without that predictor' * (not is_blind)}."
         )
-        yield "jumps", Table("Jumps in the deletion curves", partial(_jumps, model), caption)
+        yield "jumps", ReportTable("Jumps in the deletion curves", partial(_jumps, model), caption)
     if model.reduction:
         caption = "Out of fold, on the same rows kept." + is_normal * f" {cell.MEANINGS['RGA']}"
         columns = partial(_reduction, result, model, model.reduction)
-        yield "reduction", Table("Selected predictors against all", columns, caption)
+        yield "reduction", ReportTable("Selected predictors against all", columns, caption)
     if model.fan:
         caption = "A positive score asks for a larger λ, and a negative one for a smaller."
         caption += " A power stays rejected once the search holds m rows."
-        yield "fan", Table("Powers of the response", partial(_fan, model, model.fan), caption)
+        yield "fan", ReportTable("Powers of the response", partial(_fan, model, model.fan), caption)
     if model.robust_trace:
         caption = "The level is the breakdown point of LTS and S, and the efficiency of MM."
         columns = partial(_robust_trace, model.robust_trace)
-        yield "robust-trace", Table("Robust estimates", columns, caption)
+        yield "robust-trace", ReportTable("Robust estimates", columns, caption)
         caption += " The t is robust to outliers, and assumes independent errors."
         columns = partial(_robust_regression, model.robust_trace)
-        yield "robust-regression", Table("Robust regression", columns, caption)
-    yield "steps", Table("Steps of the main search", partial(_steps, model.steps, is_normal))
-    yield "deletion-t", Table("Deletion curves", partial(_deletion_curves, model))
+        yield "robust-regression", ReportTable("Robust regression", columns, caption)
+    yield "steps", ReportTable("Steps of the main search", partial(_steps, model.steps, is_normal))
+    yield "deletion-t", ReportTable("Deletion curves", partial(_deletion_curves, model))
     if model.rows:
         caption = "The residual is from the fit to the rows kept, in the response's units."
         if result.data.distribution == "binomial":
             caption = "The residual is the outcome less its chance in the fit to the rows kept."
-        yield "rows", Table("Every row", partial(_rows, model, model.rows), caption)
+        yield "rows", ReportTable("Every row", partial(_rows, model, model.rows), caption)
 
 
 def _rows_kept(model: ModelResult) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 
 from fs_engine.report import table as cell
 from fs_engine.report.row_tables import SET_NAMES, figures_caption, row_figures
-from fs_engine.report.table import Column, Columns, Table, optional, picked, row_list
+from fs_engine.report.table import Column, Columns, ReportTable, optional, picked, row_list
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import overturns_of
 from fs_engine.result.named_rows import NamedRows
@@ -15,7 +15,7 @@ from fs_engine.result.search import RowTable
 _SIGNIFICANCE, _SIGN = "To end significance", "To reverse the sign"
 
 
-def overturn_tables(result: Result) -> Iterator[tuple[str, Table]]:
+def overturn_tables(result: Result) -> Iterator[tuple[str, ReportTable]]:
     for key, model, overturns in overturns_of(result):
         limit = next(iter(overturns.values())).limit
         caption = (
@@ -24,7 +24,7 @@ def overturn_tables(result: Result) -> Iterator[tuple[str, Table]]:
             f"up to {limit:,} rows was found. Clean is what clean data with the same t would need."
         )
         title = "The fewest rows that overturn each result"
-        yield f"{key}-overturn", Table(title, partial(_summary, overturns), caption, model)
+        yield f"{key}-overturn", ReportTable(title, partial(_summary, overturns), caption, model)
         owner = next((other for other in result.models if other.name == model), None)
         if any(record.sets() for record in overturns.values()):
             caption = "Every row of each set, the most influential first."
@@ -33,11 +33,14 @@ def overturn_tables(result: Result) -> Iterator[tuple[str, Table]]:
                 _rows, overturns, owner, owner.named_rows if owner else result.models[0].rows
             )
             title = "Rows of each overturning set"
-            yield f"{key}-overturn-rows", Table(title, rows, caption, model)
+            yield f"{key}-overturn-rows", ReportTable(title, rows, caption, model)
         if owner and any(record.held_down_by or record.held_up_by for record in overturns.values()):
             caption = "Outliers or not. The change is in the estimate, once these rows have left."
             title = "Rows that move each coefficient most"
-            yield f"{key}-movers", Table(title, partial(_movers, overturns, owner), caption, model)
+            yield (
+                f"{key}-movers",
+                ReportTable(title, partial(_movers, overturns, owner), caption, model),
+            )
 
 
 def _summary(overturns: dict[str, Overturn]) -> Columns:

@@ -16,7 +16,7 @@ from fs_engine.report.change_tables import change_tables
 from fs_engine.report.findings import to_read
 from fs_engine.report.first_page import first_page
 from fs_engine.report.model_tables import fit_sentences
-from fs_engine.report.table import Column, Table, row_list
+from fs_engine.report.table import Column, ReportTable, row_list
 from fs_engine.report.tables import tables_of
 from fs_engine.report.wording.scope import scope_of
 from fs_engine.report.wording.verdicts import remarks_on
@@ -64,7 +64,7 @@ def _file(name: str) -> str:
     return files(__package__).joinpath("templates", name).read_text(encoding="utf-8")
 
 
-def _download(table: Table, whatever_its_size: bool = False) -> str | None:
+def _download(table: ReportTable, whatever_its_size: bool = False) -> str | None:
     """The table as a link that works offline, unless it would swell the file."""
     if table.row_count * len(table.columns) > _MOST_CELLS_TO_DOWNLOAD and not whatever_its_size:
         return None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from fs_engine.report import table as cell
-from fs_engine.report.table import Column, Columns, Table, optional
+from fs_engine.report.table import Column, Columns, ReportTable, optional
 from fs_engine.report.wording.remote import region_of
 from fs_engine.report.wording.segments import rule_in_words
 from fs_engine.result import ModelResult, Result
@@ -20,24 +20,24 @@ SET_NAMES = {
 }
 
 
-def row_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, Table]]:
+def row_tables(result: Result, model: ModelResult) -> Iterator[tuple[str, ReportTable]]:
     if model.remote:
         caption = (
             "They are set aside with the outliers, and may be sound. A row is listed once for "
         )
         caption += f"each group that has it. {figures_caption(result, model)}"
-        yield "remote", Table("Remote rows", partial(_remote, model), caption)
+        yield "remote", ReportTable("Remote rows", partial(_remote, model), caption)
     sets = deciding_sets(model)
     if chosen := [row_set for row_set in sets if row_set.of == "responsible"]:
         caption = "The rows that change each verdict, the most influential first. "
         caption += figures_caption(result, model)
         columns = partial(_responsible, model, chosen)
-        yield "responsible", Table("Rows responsible", columns, caption)
+        yield "responsible", ReportTable("Rows responsible", columns, caption)
     if chosen := [row_set for row_set in sets if _decides_a_finding(row_set)]:
         caption = "A rule for what they have in common is given only if it is beyond chance."
         caption += _share_caption(result, model)
         columns = partial(_summary, result, chosen)
-        yield "row-sets", Table("What the deciding rows carry and share", columns, caption)
+        yield "row-sets", ReportTable("What the deciding rows carry and share", columns, caption)
 
 
 def _decides_a_finding(rows: RowSet) -> bool:

@@ -124,7 +124,7 @@ Columns = list[Column | None]
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     title: str
     build: Callable[[], Sequence[Column | None]] = field(repr=False)
     caption: str = ""

@@ -10,7 +10,7 @@ from fs_engine.report.deployed_tables import deployed_tables
 from fs_engine.report.model_tables import leading_measures, model_tables, period_columns
 from fs_engine.report.overturn_tables import overturn_tables
 from fs_engine.report.row_tables import row_tables
-from fs_engine.report.table import ALL, KEPT, Column, Columns, Table, optional, picked
+from fs_engine.report.table import ALL, KEPT, Column, Columns, ReportTable, optional, picked
 from fs_engine.result import Provenance, Result
 from fs_engine.result.data import DataReport, Points
 from fs_engine.result.display import how_judged, loss_name, verdict_in_words
@@ -24,14 +24,14 @@ def _compared(result: Result) -> str:
     return "each model is fitted to the rows that it keeps, and judged on rows that either keeps"
 
 
-def tables_of(result: Result) -> dict[str, Table]:
+def tables_of(result: Result) -> dict[str, ReportTable]:
     """By a key that holds none of the user's text, such as `model-0-outliers`.
 
     Each has `columns`, `rows` and `csv()`. A table that would have no rows is left out.
     """
-    tables = {"findings": Table("Findings", partial(_findings, result.findings))}
+    tables = {"findings": ReportTable("Findings", partial(_findings, result.findings))}
     if result.gate:
-        tables["gate"] = Table("Acceptance rules", partial(_gate, result.gate))
+        tables["gate"] = ReportTable("Acceptance rules", partial(_gate, result.gate))
     if result.scorecard:
         ranks = f" {cell.MEANINGS['RGA']}"
         if result.data.distribution != "normal":
@@ -48,7 +48,7 @@ def tables_of(result: Result) -> dict[str, Table]:
                 f" A comparison's {loss_name(result)}s differ from these: {_compared(result)}."
             )
         title = "Accuracy, explainability and robustness"
-        tables["scorecard"] = Table(title, partial(_scorecard, result), caption)
+        tables["scorecard"] = ReportTable(title, partial(_scorecard, result), caption)
     for index, model in enumerate(result.models):
         more = (*accuracy_tables(result, model), *row_tables(result, model))
         for key, table in (*deployed_tables(model), *model_tables(result, model), *more):
@@ -56,7 +56,7 @@ def tables_of(result: Result) -> dict[str, Table]:
     tables.update(_comparison_tables(result))
     tables.update(overturn_tables(result))
     tables.update(_data_tables(result.data, result.points.id is not None))
-    tables["provenance"] = Table(
+    tables["provenance"] = ReportTable(
         "Fingerprints and versions", partial(_provenance, result.provenance)
     )
     return tables
@@ -117,24 +117,27 @@ def _other_levels(levels: list[str]) -> str:
     return cell.first_few(list(map(cell.short_label, levels[: cell.LISTED_ROWS])), len(levels))
 
 
-def _comparison_tables(result: Result) -> Iterator[tuple[str, Table]]:
+def _comparison_tables(result: Result) -> Iterator[tuple[str, ReportTable]]:
     error = "absolute error" if result.data.distribution == "normal" else "deviance"
     if comparisons := result.comparisons:
         caption = (
             f"{how_judged(result)}: {_compared(result)}. The t is of the mean gain in {error}, "
             "and positive when the challenger is better."
         )
-        yield "comparisons", Table("Comparisons", partial(_comparisons, comparisons), caption)
+        yield "comparisons", ReportTable("Comparisons", partial(_comparisons, comparisons), caption)
     for index, comparison in enumerate(comparisons):
         if comparison.periods:
             periods = partial(period_columns, comparison.periods, "Rows")
-            yield f"comparison-{index}-periods", Table("Periods that need the challenger", periods)
+            yield (
+                f"comparison-{index}-periods",
+                ReportTable("Periods that need the challenger", periods),
+            )
         if comparison.rows:
             caption = f"The gain is the baseline's {error} less the challenger's."
             if result.provenance.spec.weights or result.provenance.spec.trials:
                 caption += " It is weighted, as in the test."
             rows = partial(_gains, comparison, result.points)
-            yield f"comparison-{index}-rows", Table("Rows that gain the most", rows, caption)
+            yield f"comparison-{index}-rows", ReportTable("Rows that gain the most", rows, caption)
 
 
 def _comparisons(comparisons: list[Comparison]) -> Columns:
@@ -166,20 +169,20 @@ def _gains(comparison: Comparison, points: Points) -> Columns:
     ]
 
 
-def _data_tables(data: DataReport, has_ids: bool) -> Iterator[tuple[str, Table]]:
+def _data_tables(data: DataReport, has_ids: bool) -> Iterator[tuple[str, ReportTable]]:
     caption = "On all rows used. The coefficient of variation (CV) is sd over the size of the mean."
-    yield "summary", Table("Summary statistics", partial(_summary, data), caption)
-    yield "correlation", Table("Correlations", partial(_correlation, data))
+    yield "summary", ReportTable("Summary statistics", partial(_summary, data), caption)
+    yield "correlation", ReportTable("Correlations", partial(_correlation, data))
     if data.levels:
         caption = "Each coefficient of a category compares a level with the reference."
-        yield "levels", Table("Categories", partial(_levels, data), caption)
+        yield "levels", ReportTable("Categories", partial(_levels, data), caption)
     if data.rows_dropped:
         ids = [dropped.id for dropped in data.rows_dropped] if has_ids else None
         rows = partial(_reasons, "Row", data.rows_dropped, ids)
-        yield "rows-set-aside", Table("Rows not used", rows)
+        yield "rows-set-aside", ReportTable("Rows not used", rows)
     if data.columns_left_out:
         columns = partial(_reasons, "Column", data.columns_left_out)
-        yield "columns-left-out", Table("Columns left out", columns)
+        yield "columns-left-out", ReportTable("Columns left out", columns)
 
 
 def _summary(data: DataReport) -> Columns:

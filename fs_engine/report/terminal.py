@@ -11,7 +11,7 @@ from rich.text import Text
 
 from fs_engine.report.findings import to_read
 from fs_engine.report.line import Line, as_rule
-from fs_engine.report.table import MEANINGS, Column, Table
+from fs_engine.report.table import MEANINGS, Column, ReportTable
 from fs_engine.report.tables import tables_of
 from fs_engine.report.wording.scope import scope_of
 from fs_engine.result import Result
@@ -104,7 +104,7 @@ def _findings(console: Console, findings: Iterable[Line]) -> None:
             console.print(Text.assemble((topic, style), line.plain.rstrip()), soft_wrap=True)
 
 
-def _table(console: Console, table: Table) -> None:
+def _table(console: Console, table: ReportTable) -> None:
     columns, room = table.to_read(_MOST_ROWS), console.width - 2
     for spare in _SPARE_COLUMNS:
         if _width(columns[1:]) + min(_width(columns[:1]), _LEAST_NAME_WIDTH) > room:

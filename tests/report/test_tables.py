@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fs_engine.report import Table, tables_of
+from fs_engine.report import ReportTable, tables_of
 from fs_engine.report import table as cell
 from fs_engine.report.table import Column
 from tests.report.samples import FORMULA, OUTLIERS, SCRIPT
@@ -75,7 +75,7 @@ def test_a_formula_is_text_in_csv_and_a_negative_number_is_a_number(result):
 @given(st.text(" \t\r\n\"',;\ufeff\u3000", max_size=3), st.sampled_from("=+-@\uff1d"), st.text())
 def test_no_text_reaches_a_spreadsheet_as_a_formula(lead, start, rest):
     text = lead + start + rest
-    lines = parsed(Table("", lambda: [Column(text, [text])]))
+    lines = parsed(ReportTable("", lambda: [Column(text, [text])]))
     assert len(lines) == 2
     for (value,) in lines:
         assert not value.lstrip("\ufeff").lstrip().startswith(tuple("=+-@\uff1d\t\r"))

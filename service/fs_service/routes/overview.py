@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Query, Response
 from pydantic_core import to_json
 
-from fs_engine.report import Table, tables_of
+from fs_engine.report import ReportTable, tables_of
 from fs_engine.report import table as cell
 from fs_engine.report.findings import to_read
 from fs_engine.report.model_tables import fit_sentences, flag_columns
@@ -171,7 +171,7 @@ def _entries(stored: Stored, selection: Selection, predictor: str | None, shown:
         "Rows are numbered from 0. One that left the subset counts where it last entered. The "
         f"residual is from the fit to the rows kept, {units}."
     )
-    table = Table("Rows by entry step", lambda: columns, caption)
+    table = ReportTable("Rows by entry step", lambda: columns, caption)
     return to_json(shown_table(table, len(selected.places)))
 
 
@@ -188,7 +188,7 @@ def _data_column(name: str, values: list[Any]) -> Column:
     return Column(cell.name(name), values, shown, "Data")
 
 
-def shown_table(table: Table, total: int) -> ShownTable:
+def shown_table(table: ReportTable, total: int) -> ShownTable:
     return ShownTable(
         title=table.title,
         caption=table.caption,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from fastapi import HTTPException, Path, Response
 from pydantic_core import to_json
 
-from fs_engine.report import Table, render_report, tables_of
+from fs_engine.report import ReportTable, render_report, tables_of
 from fs_engine.report.table import Cell
 from fs_engine.result.base import Record
 from fs_service.answers import RESULT_ROUTE, Stored, TheAnswer
@@ -137,7 +137,7 @@ def _charts_of(stored: Stored) -> "dict[str, Chart]":
     return charts_of(stored.result())
 
 
-def _table(stored: Stored, key: str) -> Table:
+def _table(stored: Stored, key: str) -> ReportTable:
     with_rows = bool(re.fullmatch(r"model-\d+-rows|comparison-\d+-overturn-rows", key))
     return _one(tables_of(stored.result(with_rows=with_rows)), key)
 
@@ -148,9 +148,9 @@ def _one(by_key: Mapping[str, _Item], key: str) -> _Item:
     return by_key[key]
 
 
-def _described(key: str, item: "Chart | Table") -> dict[str, object]:
+def _described(key: str, item: "Chart | ReportTable") -> dict[str, object]:
     return {"key": key, "title": item.title, "caption": item.caption, "model": item.model}
 
 
-def _listing(by_key: "Mapping[str, Chart | Table]") -> bytes:
+def _listing(by_key: "Mapping[str, Chart | ReportTable]") -> bytes:
     return to_json({"items": [_described(key, item) for key, item in by_key.items()]})
