@@ -7,6 +7,7 @@ import numpy as np
 from fs_engine.design import Design
 from fs_engine.fits.linear import linear_fit
 from fs_engine.numerics.arrays import Floats, Ints, largest, number
+from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.outliers.screening import Screening, plain_residual
 from fs_engine.result.display import is_made_from_the_rows
 from fs_engine.result.odd_rows import FarRow, InfluentialRow
@@ -40,7 +41,10 @@ def influential_rows(design: Design) -> Iterator[InfluentialRow]:
         return
     places, inverse = np.concatenate([fit.places(term) for term in terms]), fit.working.inverse
     room = (1 - fit.leverage).clip(_LEAST_ROOM)
-    for at, label in _foremost(design, np.abs(fit.working_residual) * fit.leverage**0.5 / room):
+    distance = np.abs(fit.working_residual) * fit.leverage**0.5 / room
+    if (is_pinned := room <= _LEAST_ROOM).any():  # A wild cell's residual is lost in rounding too.
+        distance[is_pinned & is_wild(design.X)] = np.inf
+    for at, label in _foremost(design, distance):
         kept = design.rows != design.rows[at]
         relearnt = design.learnt_from(kept).as_written
         is_new = relearnt is not written and relearnt.X.shape == written.X.shape
