@@ -7,6 +7,7 @@ import numpy as np
 
 from fs_engine.numerics.arrays import Flags, Floats, Ints, at_rows
 from fs_engine.numerics.columns import Columns
+from fs_engine.numerics.least_squares import LeastSquares
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,10 @@ class Sample:
 
     def only(self, terms: Iterable[Term]) -> "Sample":
         return replace(self, X=self.X[:, columns_of(terms)])
+
+    def at_full_rank(self) -> "Sample":
+        """Without the columns that these rows leave dependent, as when they lack a level."""
+        return replace(self, X=self.X.compress(LeastSquares.of(self.columns()).used[1:], axis=1))
 
 
 def columns_of(terms: Iterable[Term]) -> Ints:

@@ -16,7 +16,6 @@ from fs_engine.families.glm.family import GlmFamily
 from fs_engine.families.linear.family import LinearFamily
 from fs_engine.likelihoods import Likelihood
 from fs_engine.numerics.arrays import Flags
-from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.progress import Progress, share_of
 from fs_engine.outliers.law import Candidates, ErrorLaw
 from fs_engine.search.trace import Trace
@@ -66,7 +65,7 @@ def _candidates(
     if len(others) < max(family.rows_needed(columns), 2 * fewest_rows(columns)):
         family, others = LinearFamily(), others.only([])
     if family.has_coefficients:  # A level may lie wholly on the pile.
-        others = replace(others, X=others.X[:, LeastSquares.of(others.columns()).used[1:]])
+        others = others.at_full_rank()
     trace = family.search(others, Start(), seed, share_of(progress, 0.0, 0.5))
     candidates = family.screen(others, trace, None, seed, share_of(progress, 0.5, 1.0))
     flagged[is_off] = candidates.flagged

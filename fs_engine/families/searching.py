@@ -157,7 +157,7 @@ def with_remote_rows(
     is_revised = errors == "fitted" and not search.as_published
     if groups and is_revised and family.has_coefficients:  # They had bent the first test's fit.
         residual = whole.on(first.kept & ~is_remote).residuals().values[~is_remote]
-        others, stage = sample.take(~is_remote), share_of(progress, 0.0, 0.8)
+        others, stage = sample.take(~is_remote).at_full_rank(), share_of(progress, 0.0, 0.8)
         again = screened_again(family, others, residual, None, seed, stage, errors)
         flagged[~is_remote], suspects[~is_remote] = again
     if is_revised and family.is_straight and (suspects & ~flagged).any():

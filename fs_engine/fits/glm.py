@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.progress import Progress, no_progress, stages_of
 
 _NEAR_FIT = 1e-8  # A last step of 1e-4 standard errors, which cannot move a t in its third digit.
+_RUNAWAY_ERROR_RATIO = 100  # A standard error that grows so much is on its way to infinity.
 _FOLD_RIDGE = 0.01
 """Of a row's deviance. A fold may hold a level's only events. Its coefficient would then run away,
 and the loss on those events would be set by the number of iterations."""
@@ -34,6 +36,12 @@ _FOLD_TOLERANCE, _FOLD_TOLERANCE_A_ROW = 0.5, 5e-6
 
 class GlmFit(ParametricFit):
     origin: "GlmFit | None"
+
+    def near(self, rows: Flags) -> Self:
+        """A quick refit stops short of seeing that the rows are separated, so one is finished."""
+        quick = super().near(rows)
+        before, after = (np.linalg.norm(fit.working.inverse, axis=1) for fit in (self, quick))
+        return self.on(rows) if (after > _RUNAWAY_ERROR_RATIO * before).any() else quick
 
     @cached_property
     def fitter(self) -> Fitter:

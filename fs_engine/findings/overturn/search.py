@@ -27,8 +27,6 @@ _MOST_PROOFS = 8  # Refits that check a proposed set. It bounds the time.
 _MOST_TRIMMED = 100  # Trimming costs a refit a row, and gains little on a larger set.
 _LINEAR_SHARE = 0.3
 """Of the total possible fall in the margin: how far a linearised likelihood is followed at once."""
-_RUNAWAY_ERROR_RATIO = 100
-"""Of a standard error to that on all rows. A quick refit stops short of seeing a separation."""
 _NOTHING = np.empty(0, np.int64)
 
 
@@ -74,10 +72,7 @@ class Target:
         whole, kept = self.whole, ~mask_of(rows, len(self.whole.pull))
         if self.rebuilt:
             return self.rebuilt(kept)
-        at = tested(whole.fit.near(kept), self.place, whole.covariance)
-        if at and at.error > _RUNAWAY_ERROR_RATIO * whole.error:
-            return tested(whole.fit.on(kept), self.place, whole.covariance)
-        return at
+        return tested(whole.fit.near(kept), self.place, whole.covariance)
 
     def is_overturned(self, at: Coefficient, alpha: float) -> bool:
         return self.sign * at.t < at.critical(alpha)
