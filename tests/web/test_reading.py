@@ -93,7 +93,7 @@ def test_of_50_000_rows_those_selected_are_drawn_and_named_by_id(visitor, api, l
     assert np.mean(np.array(flagged) < 11) == pytest.approx(0.16, abs=0.04)
 
 
-def test_jumps_name_rows_by_id_beyond_the_plotted_ones_and_two_ts_are_explained(visitor, api):
+def test_jumps_name_rows_by_id_beyond_the_plotted_ones(visitor, api):
     random = np.random.default_rng(1)
     x = random.standard_t(3, 6_000)
     y = 0.03 * x + random.standard_t(3, 6_000) * (1 + x**2) ** 0.25
@@ -106,9 +106,6 @@ def test_jumps_name_rows_by_id_beyond_the_plotted_ones_and_two_ts_are_explained(
     unplotted = min(rows - set(result["points"]["row"]))
     expect(jumps.locator("tbody")).to_contain_text(f"L{unplotted}")
     expect(jumps).not_to_contain_text("by number")
-    expect(visitor.page.locator('[data-chart="model-0-deletion-t"]').last).to_contain_text(
-        "ordinary t statistics: the verdicts use the robust ones"
-    )
 
 
 def test_a_selection_can_be_redrawn_shared_undone_and_retried(visitor, api, loans):

@@ -156,7 +156,7 @@ def test_errors_are_in_the_forms_words_and_it_offers_only_rules_that_apply(visit
     choose(visitor, "loan", "x", "owner", "region")
     visitor.press("Run the search")
     expect(alerts).to_contain_text("'loan' has 120 different values")
-    visitor.field("loan").uncheck()
+    page.get_by_role("group", name="Predictors", exact=True).get_by_label("loan").uncheck()
 
     visitor.unfold("Transformation")
     visitor.field("Fan plot").check()

@@ -27,22 +27,20 @@ def scale_advice(result: Result) -> str:
     """The one remedy for every sign of a wrong scale, in any model. Empty if none is known."""
     fan, is_deployed = fan_of(result), any(model.deployed for model in result.models)
     best = next(filter(None, (model.suggested_transform for model in result.models)), None)
-    family, power = (best.family, best.power) if best else ("box_cox", None)
-    if fan:
-        family, power = fan.family, better_power(result, fan)
+    source, power = (fan, better_power(result, fan)) if fan else (best, best and best.power)
     names = (model.errors and model.errors.better_distribution for model in result.models)
     remedies = []
     if name := next(filter(None, names), None):
         fit = "Divide it by 100, and fit" if name == "fractional" else "Fit"
         option = f' ("distribution": "{name}")' * (not is_deployed)
         remedies.append(f"{fit} a {distribution_in_words(name)} model{option}.")
-    if power is not None:
-        scale = scale_in_words(family, power)
+    if source and power is not None:
+        scale = scale_in_words(source.family, power)
         # Predictions are of the response as it is, so `transform` is refused beside them.
         text = f'{"Analyse" if power == 1 else "Take"} {scale}, with "transform": {power:g}.'
         remedies.append(f"Refit the model to {scale}." if is_deployed else text)
         if not (fan or is_deployed):
-            powers = json.dumps({"lambdas": POWERS_TRIED[family]})
+            powers = json.dumps({"lambdas": POWERS_TRIED[source.family]})
             asked = "true" if power in FanOptions().lambdas else powers
             remedies[-1] += f' Check that choice with a fan plot ("fan": {asked}).'
     elif not (fan or name or any(model.blind_order for model in result.models)):  # A pile stays.
