@@ -87,13 +87,13 @@ def outlier_set(model: ModelResult) -> RowSet:
 
 
 def remote_set(model: ModelResult) -> RowSet:
-    """Each once, group by group."""
-    ids = {
-        row: label
-        for group in model.remote
-        for row, label in zip_longest(group.rows, group.ids or ())
-    }
-    return RowSet(model, "remote", list(ids), list(ids.values()) if any(ids.values()) else None)
+    """Group by group. Each is listed once, or with `counts` once for each copy."""
+    copies, ids = Counter[int](), dict[int, str | None]()
+    for group in model.remote:
+        copies |= Counter(group.rows)
+        ids.update(zip_longest(group.rows, group.ids or ()))
+    rows = list(copies.elements())
+    return RowSet(model, "remote", rows, [ids[row] for row in rows] if any(ids.values()) else None)
 
 
 def count_set_aside(model: ModelResult) -> int:
