@@ -385,7 +385,10 @@ def _deletion_curves(model: ModelResult) -> Columns:
 
 def flag_columns(model: ModelResult, rows: RowTable) -> Columns:
     remote = set(remote_set(model).rows)
-    return [Column("Outlier", rows.outlier), Column("Remote", [row in remote for row in rows.row])]
+    return [
+        Column("Outlier", rows.outlier),
+        Column("Remote", [row in remote for row in rows.row], detail=not remote),
+    ]
 
 
 def _rows(model: ModelResult, rows: RowTable) -> Columns:

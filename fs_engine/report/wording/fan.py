@@ -27,7 +27,8 @@ def scale_advice(result: Result) -> str:
     """The one remedy for every sign of a wrong scale, in any model. Empty if none is known."""
     fan, is_deployed = fan_of(result), any(model.deployed for model in result.models)
     best = next(filter(None, (model.suggested_transform for model in result.models)), None)
-    source, power = (fan, better_power(result, fan)) if fan else (best, best and best.power)
+    source = fan or best
+    power = better_power(result, fan) if fan else best.power if best else None
     names = (model.errors and model.errors.better_distribution for model in result.models)
     remedies = []
     if name := next(filter(None, names), None):
