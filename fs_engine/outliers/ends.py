@@ -32,6 +32,7 @@ _GAP_WEIGHT = 6.0  # On a gap's log, in chi-squared. With less, a batch's line t
 _BAND_RATIO = (
     3  # A few extreme rows can rule the rough fit, so cuts this much larger are tried too.
 )
+_BY_ROW = Covariance("hc2")
 _CANCELLED = 1e-12  # Of a sum of squares. What a subtraction leaves below this is rounding.
 
 
@@ -123,6 +124,8 @@ def _levels(gap: Floats, reach: Floats, rows: int, terms_tried: int) -> Floats:
     test will do. At three times that, as with a slip of units, hardly any test is needed.
     """
     is_tried = ((np.arange(len(gap)) < _most_rows(rows)) & (gap > 0)) | (gap > _APART)
+    # A large group is likelier a part of the portfolio than a slip, and so must lie further out.
+    reach = reach / np.maximum(np.arange(1, len(gap) + 1) / _most_rows(rows), 1)
     share = np.maximum(reach.clip(max=_FAR) ** 4, 1 / (_CUTS_A_PREDICTOR * terms_tried))
     return np.trim_zeros((_FALSE_ALARMS * share).clip(max=1) * is_tried, "b")
 
@@ -230,6 +233,9 @@ def _p(
         persistence = max(autocorrelation(fit.working_residual[fit.rows]), 0.0)
         inflation = max(inflation, (1 + persistence) / (1 - persistence))
     if not fit.is_linear:  # The likelihood ratio, since a few such residuals are far from normal.
+        if not fit.has_known_scale(Covariance()):  # The variance function may be wrong too.
+            robust = fit.sandwich(fit.restricted(_BY_ROW)).adjustment(without.pull[fit.rows][None])
+            inflation = max(inflation, robust.inflation)
         return float(
             special.fdtrc(columns, df, max(gain, 0.0) / columns / np.mean(scales**2) / inflation)
         )

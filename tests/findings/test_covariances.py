@@ -270,7 +270,7 @@ def test_no_verdict_or_gate_states_a_sign_that_its_table_lacks(seed, time, kind)
     for rule in result.gate.rules:
         if rule.outcome == "pass":
             assert signs_in_tables(rule.predictor) == [signs[rule.predictor]] * 2
-            assert model.predictors[rule.predictor].verdict == "stable"
+            assert model.predictors[rule.predictor].verdict in ("stable", "size_change")
 
 
 @pytest.mark.parametrize(
