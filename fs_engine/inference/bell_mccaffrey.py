@@ -45,7 +45,8 @@ class Correction:
         The clusters' residuals also overlap, which for several columns is left out.
         """
         shares: Floats = np.einsum("ij,ij->j", columns, columns) * corrected.any(axis=0)
-        shares = shares if self._clusters is None else 1.0 * np.bincount(self._clusters, shares)
+        if self._clusters is not None:
+            shares = np.bincount(self._clusters, shares).astype(np.float64)
         heavy, overlap = mask_of(largest(shares, _HEAVIEST), len(shares)), 0.0
         if len(columns) == 1:
             rows = heavy if self._clusters is None else heavy[self._clusters]
@@ -54,7 +55,7 @@ class Correction:
                 member = (np.cumsum(heavy) - 1)[self._clusters[rows]]
                 spanned = np.array([np.bincount(member, values) for values in spanned])
             overlap = np.sum((spanned @ spanned.T) ** 2) - np.sum(np.sum(spanned**2, axis=0) ** 2)
-        return float(len(columns) ** 2 / max(shares @ shares + overlap, 1e-300))
+        return len(columns) ** 2 / max(float(shares @ shares + overlap), 1e-300)
 
 
 def _inverse_root(leverage: Floats) -> Floats:

@@ -56,9 +56,10 @@ def differ_by(factor: float, one: Floats | float, other: Floats | float) -> Flag
 def _differ_in_size(kept: Effect, overall: Effect, alpha: float) -> bool:
     """Materially, and so that the estimate on all rows is outside the other's interval."""
     assert kept.adjustment
+    if not differ_by(MATERIAL_FACTOR, kept.slope, overall.slope):
+        return False
     moved = abs((overall.slope / kept.slope - 1) * kept.t)
-    is_material = differ_by(MATERIAL_FACTOR, kept.slope, overall.slope)
-    return bool(is_material and moved > t_bound(1 - alpha, kept.adjustment.df))
+    return bool(moved > t_bound(1 - alpha, kept.adjustment.df))
 
 
 def _score(effect: Effect, direction: int) -> float:

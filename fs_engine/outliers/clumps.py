@@ -6,14 +6,10 @@ from fs_engine.design.sample import Sample
 from fs_engine.numerics.arrays import Flags, Floats, Ints
 from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.least_squares import LeastSquares
-from fs_engine.numerics.odd_rows import has_two_values
-from fs_engine.numerics.vectors import smallest
-from fs_engine.outliers.envelopes import bonferroni_bound
 
 _LEAST_LEVERAGE_RATIO = 1.5  # On the rows kept over that on all others; 1 for a lone row.
 _BUNCH_HALF_WIDTH = 0.2  # A share of the median residual. The band below it is as wide.
 _LEAST_DENSITY_RATIO = 2.0  # Of the bunch to that band, which a smooth tail fills more.
-_CENTRAL_SHARE = 0.8  # Of the rows. It leaves out a remote cluster of up to a fifth of them.
 
 
 class Clumps:
@@ -34,26 +30,6 @@ class Clumps:
         multiple = on_kept * (1 - on_all) / on_all * (1 - flagged.mean())
         remote = np.flatnonzero(flagged).compress(multiple > _LEAST_LEVERAGE_RATIO)
         return np.concatenate([_bunched(remote, sign * residual) for sign in (-1, 1)])
-
-
-def hidden_clump(columns: Columns, flagged: Flags) -> Ints:
-    """A clump that was mostly kept, because the fit tilts through it at little cost to the rest.
-
-    The rows that are central in the predictors cannot be tilted, so their fit shows it.
-    """
-    n, p, none = columns.n, columns.p, np.empty(0, np.int64)
-    numbers = columns.values[1:p][~has_two_values(columns.X)]
-    central = smallest(np.einsum("ij,ij->j", numbers, numbers), int(_CENTRAL_SHARE * n))
-    fit = LeastSquares.of(columns, central & ~flagged)
-    if not len(numbers) or fit.rows < 2 * p or fit.scale() <= columns.finest_scale:
-        return none
-    residual = fit.residuals()[0] / fit.scale()
-    bound = bonferroni_bound(n, fit.rows - fit.rank)
-    far = ~central & (np.abs(residual) > bound)
-    rows = np.flatnonzero(far)
-    rows = rows[np.abs(residual[rows]) > bound * np.sqrt(1 + fit.leverages(far))]
-    sides = (_bunched(rows, sign * residual) for sign in (-1, 1))
-    return np.concatenate([none, *(side for side in sides if 2 * flagged[side].sum() < len(side))])
 
 
 def _bunched(rows: Ints, residual: Floats) -> Ints:

@@ -127,7 +127,7 @@ def _levels(gap: Floats, reach: Floats, rows: int, terms_tried: int) -> Floats:
     # A large group is likelier a part of the portfolio than a slip, and so must lie further out.
     reach = reach / np.maximum(np.arange(1, len(gap) + 1) / _most_rows(rows), 1)
     share = np.maximum(reach.clip(max=_FAR) ** 4, 1 / (_CUTS_A_PREDICTOR * terms_tried))
-    return np.trim_zeros((_FALSE_ALARMS * share).clip(max=1) * is_tried, "b")
+    return np.asarray(np.trim_zeros((_FALSE_ALARMS * share).clip(max=1) * is_tried, "b"))
 
 
 def far_rows(values: Floats) -> Ints:

@@ -67,7 +67,7 @@ class RemoteSearch:
         return groups
 
     def decisive(self, kept: Flags, suspects: Flags) -> Ints:
-        """The handfuls of suspects without which a coefficient is not significant.
+        """The handfuls of suspects on which a significant coefficient hangs.
 
         Rows that would make one significant are not looked for: picked from heavy tails, they
         would make an effect out of noise.
@@ -79,19 +79,17 @@ class RemoteSearch:
             place = int(fit.places(term)[0])
             if not ((usual := fit.coefficient(place, self._usual)) and usual.p < self.alpha):
                 continue
-            changes = np.sign(usual.t) * usual.unit * usual.pull[rows] * left_out
-            order = _largest(changes, _handful_of(fit))
-            # Rows that hide each other move it further together than their changes add up to.
-            for count in (np.flatnonzero(np.cumsum(changes[order]) > usual.error) + 1).tolist():
-                fewer = fit.near(_less(kept, rows[order[:count]]))
+            changes = usual.unit * usual.pull[rows] * left_out
+            for handful in _pulling_together(changes, _handful_of(fit), usual.error):
+                fewer = fit.near(_less(kept, rows[handful]))
                 strict = fewer.coefficient(place, self._robust.strict)
                 if (
                     strict
                     and abs(strict.estimate - usual.estimate)
                     > strict.critical(self.alpha) * strict.error
-                    and self._verdict(fewer, term, fit) == "outlier_driven"
+                    and self._is_fragile(fewer, term, fit)
                 ):
-                    decisive.update(rows[order[:count]].tolist())
+                    decisive.update(rows[handful].tolist())
                     break
         return np.array(sorted(decisive), np.int64)
 
@@ -152,7 +150,7 @@ class RemoteSearch:
         They are picked by leverage alone, and the test pays for each try.
         """
         strict, most = self._robust.strict, _handful_of(fit)
-        if len(term.columns) == 1 and self._verdict(fit, term) == "masked":
+        if len(term.columns) == 1 and not fit.is_exact and self._verdict(fit, term) == "masked":
             tested = fit.coefficient(int(fit.places(term)[0]), strict)
             if tested and not tested.p < self.alpha:
                 order = _largest(np.abs(tested.pull) * fit.rows, most)
@@ -206,6 +204,16 @@ def _stand_in(fit: Fit) -> ParametricFit:
 
 def _handful_of(fit: ParametricFit) -> int:
     return min(_HANDFUL, max(fit.working.rows // _ROWS_FOR_ONE_OF_A_HANDFUL, 1))
+
+
+def _pulling_together(changes: Floats, most: int, error: float) -> list[Ints]:
+    """The 1, 2, ... rows that pull furthest either way, if that adds up to a standard error.
+
+    Rows that hide each other move it further together than their changes add up to.
+    """
+    orders = [_largest(sign * changes, most) for sign in (1, -1)]
+    handfuls = [order[:count] for count in range(1, most + 1) for order in orders]
+    return [rows for rows in handfuls if abs(changes[rows].sum()) > error]
 
 
 def _less(kept: Flags, *groups: Ints) -> Flags:

@@ -120,8 +120,8 @@ def test_a_missing_curve_at_the_edge_is_no_clump():
 def test_real_data_keep_their_rows_and_lose_those_planted(name, reference):
     X, y = arrays(*entry(name).load())
     search = forward_search(X, y)
-    # Boston's six capped prices downtown stand out once its remote rows no longer bend the fit.
-    assert len(search.outliers) < 0.012 * len(y) < 0.05 * len(y) < len(search.screening.candidates)
+    uncapped = np.sum(y[search.outliers] < y.max())  # Boston's capped prices decide a coefficient.
+    assert uncapped < 0.01 * len(y) < 0.05 * len(y) < len(search.screening.candidates)
     for kind, *data, rows in plantings(X, y, np.random.default_rng(0)):
         assert np.isin(rows, forward_search(*data).set_aside).mean() >= 0.8, kind
 

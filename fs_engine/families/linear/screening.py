@@ -14,7 +14,6 @@ from fs_engine.numerics.columns import Columns
 from fs_engine.numerics.copies import surplus_copies, with_copies
 from fs_engine.numerics.least_squares import LeastSquares
 from fs_engine.numerics.odd_rows import wild_rows
-from fs_engine.outliers.clumps import hidden_clump
 from fs_engine.outliers.envelopes import bonferroni_bound
 from fs_engine.outliers.law import Candidates
 from fs_engine.outliers.sequential import MIN_TESTED_STEPS, sequential_test
@@ -28,15 +27,14 @@ _HALVING_LEVERAGE = 3.0  # A deletion residual is divided by sqrt(1 + leverage),
 def screened(sample: Sample, trace: Trace, search: Callable[[Sample], Trace]) -> Candidates:
     """Rows that would upset the test are judged by a search of the others.
 
-    Copies of a row drag s2 down, a row of high leverage holds the minimum deletion residual down
-    for every other, and a remote clump tilts the start. Leverage would excuse any wild cell, so a
-    wild row gets no allowance.
+    Copies of a row drag s2 down, and a row of high leverage holds the minimum deletion residual
+    down for every other. Leverage would excuse any wild cell, so a wild row gets no allowance.
     """
     X, y, n = sample.X, sample.y, len(sample)
     whole, wild = least_squares(sample), wild_rows(X)
     columns, first = whole.columns, tested(whole, trace, None)
     levers = late_levers(columns, trace.moves)
-    apart = [wild, levers[~first.flagged[levers]], hidden_clump(columns, first.flagged)]
+    apart = [wild, levers[~first.flagged[levers]]]
     if first.flagged.any():
         apart.append(surplus_copies(X, y))
     plain = np.delete(np.arange(n), np.concatenate(apart))
