@@ -196,7 +196,9 @@ def noise(asked):
 
     def measure(model):
         w, x = (model.predictors[name].verdict for name in "wx")
-        is_claim = w in ("stable", "masked")
+        strict = model.predictors["w"].strict
+        is_changed = w in ("size_change", "sign_change") and bool(strict and strict.significant)
+        is_claim = w in ("stable", "masked") or is_changed
         return {
             "w claimed": is_claim,
             "w fragile": w in FRAGILE,

@@ -35,7 +35,7 @@ def fit_without(family: Family, sample: Sample, outliers: Ints, seed: int) -> An
 
 
 class ForwardSearchRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A model fitted to the rows that the Forward Search does not flag as outliers.
+    """A model fitted without the outliers and remote rows that the Forward Search finds.
 
     With the default model it passes scikit-learn's `check_estimator`, but for the check that a
     weight is the same as repeating a row. Those checks need a response of two values to be

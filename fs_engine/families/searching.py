@@ -176,9 +176,12 @@ def with_remote_rows(
         "test_from": first.test_from,
         "taken_back": np.flatnonzero(suspects & ~flagged),
     }
-    by_start = search.outliers_by_start
-    if not np.array_equal(screening.outliers, first.outliers):
-        by_start = (screening.outliers,)
+    # The starts still differ on the rows that were not judged anew.
+    is_settled = is_remote | (flagged == first.kept)
+    by_start = tuple(
+        np.flatnonzero(np.where(is_settled, flagged, mask_of(rows, n)))
+        for rows in search.outliers_by_start
+    )
     return replace(
         search, screening=screening.model_copy(update=update), outliers_by_start=by_start
     )

@@ -170,10 +170,15 @@ def _claim(result: Result, model: ModelResult, name: str) -> str:
             return f"is significant only because of {outliers} {figures}"
         case "masked":
             return f"has {effect} that is hidden by {outliers} {figures}"
-        case "size_change":
-            return f"has {effect} whose size is changed by {outliers} {figures}"
-        case "sign_change":
-            return f"has {effect} that is reversed by {outliers} {figures}"
+        case "size_change" | "sign_change":
+            how = (
+                "whose size is changed" if finding.verdict == "size_change" else "that is reversed"
+            )
+            text = f"{effect} {how} by {outliers} {figures}"
+            if finding.strict and _tests_differ(finding):
+                doubt = f"{_STRICT} is not significant ({_statistic(finding.strict)})"
+                return f"may have {text}. Without {those}, {doubt}"
+            return f"has {text}"
     if whole.significant or clean.significant:
         return (
             f"is borderline: it is significant only {'with' if whole.significant else 'without'} "
@@ -182,6 +187,8 @@ def _claim(result: Result, model: ModelResult, name: str) -> str:
         )
     either = f", with or without the {outliers}" if aside else ""
     text = f"is not significant{either} {figures}"
+    if clean.df and clean.df < _FEW_DF:  # A large t would otherwise look like a mistake.
+        text += f", on {clean.df:.3g} degrees of freedom"
     if clean.estimate and clean.t and clean.df:
         reach = float(t_bound(result.provenance.spec.level, clean.df)) * clean.estimate / clean.t
         low, high = figure(clean.estimate - reach), figure(clean.estimate + reach)

@@ -51,12 +51,12 @@ def test_a_right_model_has_scikit_learns_accuracy_and_no_finding():
 
 
 @pytest.mark.parametrize("shift", [0, -10.75])
-def test_inflation_is_the_first_finding_fails_the_gate_and_blames_no_predictor(shift):
+def test_inflation_fails_the_gate_comes_next_and_blames_no_predictor(shift):
     columns = {**HOUSES, "y": HOUSES["y"] + shift}
     result = judged(columns, 1.4 * (TRUTH + shift), gate={"max_bias": 0.05, "min_r2": -5})
     (model,) = result.models
-    first = result.findings[0]
-    assert (first.code, first.severity) == ("bias", "high")
+    gate, first = result.findings[:2]
+    assert (gate.code, first.code, first.severity) == ("gate", "bias", "high")
     assert ("too high" if not shift else "vary too much") in first.sentence
     assert [(own.rule, own.outcome) for own in result.gate.rules] == [
         ("min_r2", "pass"),

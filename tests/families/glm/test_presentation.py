@@ -15,6 +15,7 @@ from fs_engine.report import render_report, tables_of
 from fs_engine.report.wording.scope import scope_of
 from fs_service.cli.summary import print_summary
 from tests.families.glm.samples import DISTRIBUTIONS, QUICK, columns_of, model_of
+from tests.plain import set_aside
 from tests.reference import ROOT
 from tests.report.samples import SCRIPT, dataset_values
 
@@ -53,7 +54,7 @@ def test_a_binary_response_has_its_own_charts_and_none_of_its_residuals(scorecar
 
 def test_the_search_of_the_selected_model_ignores_the_response_too(scorecard):
     model = scorecard.models[0]
-    assert model.outliers.rows == list(range(980, 1_000))
+    assert list(set_aside(model)) == list(range(980, 1_000))
     assert model.reduction.reduced.deviance <= 1.01 * model.reduction.full.deviance
     assert model.reduction.outliers_reduced == 0
 
