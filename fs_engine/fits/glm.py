@@ -75,6 +75,10 @@ class GlmFit(ParametricFit):
         values = at._replace(loss=at.loss.clip(0, 1e200)).residual(self.sample.y)
         return Residuals(at.mean, values, self._scale(values, self.fitter.columns.p))
 
+    def deviance_of(self, other: Self) -> float:
+        at = other.fitter.working(other.estimate._replace(distribution=self.estimate.distribution))
+        return float(at.loss[other.rows].clip(0, 1e200).sum())
+
     def normal_residuals(self, rows: Flags, spread: Floats | None = None) -> NormalResiduals:
         """Of a rough fit to these rows. The likelihood has already weighted each by its spread."""
         fitter, sample, p = self.fitter, self.sample, self.fitter.columns.p

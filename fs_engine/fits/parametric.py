@@ -112,6 +112,10 @@ class ParametricFit(Fit):
     def leverage(self) -> Floats:
         return np.asarray(np.einsum("ij,ij->j", self.basis, self.basis))
 
+    def deviance_of(self, other: Self) -> float:
+        """On its own rows, but by this fit's likelihood, so that two can be compared."""
+        return float(np.sum(other.residuals().values[other.rows] ** 2))
+
     def has_known_scale(self, covariance: Covariance) -> bool:
         """A robust variance is a multiple of the estimated one."""
         return covariance.kind == "classical" and self.distribution.has_unit_dispersion(self.sample)

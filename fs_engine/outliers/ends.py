@@ -29,9 +29,7 @@ _APART = 2.0  # Times the others' range. A narrower gap is common between a few 
 _DETACHED = 0.15  # Of the range. A normal sample of 200 has so wide a gap once in ten.
 _FAR = 10.0  # Times the others' range. Even a lognormal of sigma 2 has such a row once in 100.
 _GAP_WEIGHT = 6.0  # On a gap's log, in chi-squared. With less, a batch's line takes in a stray row.
-_BAND_RATIO = (
-    3  # A few extreme rows can rule the rough fit, so cuts this much larger are tried too.
-)
+_BAND_RATIO = 3  # A few extreme rows can rule the rough fit, so cuts so much larger are tried too.
 _BY_ROW = Covariance("hc2")
 _CANCELLED = 1e-12  # Of a sum of squares. What a subtraction leaves below this is rounding.
 
@@ -83,11 +81,13 @@ def promising_cuts(
     values, fitted = fit.sample.X[:, term.columns[0]], np.flatnonzero(fit.rows)
     rising, squares = np.sort(values[fitted]), fit.working.scale() ** 2 * fit.residual_df
     distance = np.abs(values - (rising[len(rising) // 2] + rising[~(len(rising) // 2)]) / 2)
+    # Where most rows share one value, the slope rests on the others, so most of those must stay.
+    most = max(min(_most_rows(len(rising)), np.count_nonzero(distance[fitted]) // 2), 1)
     orders = {("top",): values, ("bottom",): -values, ("top", "bottom"): distance}
     for ends, order in orders.items():
         ordered = np.sort(order[fitted])
         gaps, reaches = _distances(ordered, len(ends))
-        levels = _levels(gaps, reaches, len(ordered), terms_tried)
+        levels = _levels(gaps, reaches, most, terms_tried)
         if not len(levels) or already_cut & set(ends):
             continue
         rows = fitted[order[fitted] > ordered[-len(levels) - 1]]
@@ -116,16 +116,16 @@ def promising_cuts(
             yield Cut(term, rows[: last + 1], order, ends, levels[last], gaps[last], evidence[last])
 
 
-def _levels(gap: Floats, reach: Floats, rows: int, terms_tried: int) -> Floats:
+def _levels(gap: Floats, reach: Floats, most: int, terms_tried: int) -> Floats:
     """Of the cuts that remove the last 1, 2, ... rows. 0 where there is none, as inside a tie.
 
     Bonferroni's rule may favour cuts by anything but the response, and rows far beyond the others
     are no lucky choice. If the middle one lies as far beyond as the others' whole range, a plain
     test will do. At three times that, as with a slip of units, hardly any test is needed.
     """
-    is_tried = ((np.arange(len(gap)) < _most_rows(rows)) & (gap > 0)) | (gap > _APART)
+    is_tried = ((np.arange(len(gap)) < most) & (gap > 0)) | (gap > _APART)
     # A large group is likelier a part of the portfolio than a slip, and so must lie further out.
-    reach = reach / np.maximum(np.arange(1, len(gap) + 1) / _most_rows(rows), 1)
+    reach = reach / np.maximum(np.arange(1, len(gap) + 1) / most, 1)
     share = np.maximum(reach.clip(max=_FAR) ** 4, 1 / (_CUTS_A_PREDICTOR * terms_tried))
     return np.asarray(np.trim_zeros((_FALSE_ALARMS * share).clip(max=1) * is_tried, "b"))
 
@@ -206,22 +206,18 @@ def two_piece_loss(
     ]
     two_piece = fit.of_sample(replace(fit.sample, X=np.column_stack([fit.sample.X, *columns])))
     two_piece = two_piece.on(whole.fit.rows)
-    deviance, dispersion = _deviance(two_piece), whole.fit.scale(Covariance()) ** 2
+    deviance, dispersion = fit.deviance_of(two_piece), whole.fit.scale(Covariance()) ** 2
     loss = deviance - _GAP_WEIGHT * dispersion * float(np.log(cut.gap))
     # Far rows are excused a test only if the others show an effect of their own.
     level = cut.level if without.p < alpha else min(cut.level, _FALSE_ALARMS)
     if level == 1 or fit.is_exact:
         return loss
-    gain = _deviance(whole.fit) - deviance
+    gain = fit.deviance_of(whole.fit) - deviance
     return (
         loss
         if _p(cut, whole, without, _scales(cut, fit, two_piece), gain, len(columns)) < level
         else None
     )
-
-
-def _deviance(fit: ParametricFit) -> float:
-    return float(np.sum(fit.residuals().values[fit.rows] ** 2))
 
 
 def _p(

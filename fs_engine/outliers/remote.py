@@ -22,6 +22,7 @@ from fs_engine.result.display import FRAGILE
 from fs_engine.result.findings import Verdict
 
 _HANDFUL = 5  # As many rows as a reader will look up one by one.
+_FEW = 3  # To change a size. Five rows picked from a real long tail often come near the factor.
 _ROWS_FOR_ONE_OF_A_HANDFUL = 25  # In clean data, a larger share often moves a coefficient as far.
 _LEAST_LEVEL = 3  # Rows. With fewer, each has half or more of its level's leverage.
 
@@ -83,11 +84,12 @@ class RemoteSearch:
             for handful in _pulling_together(changes, _handful_of(fit), usual.error):
                 fewer = fit.near(_less(kept, rows[handful]))
                 strict = fewer.coefficient(place, self._robust.strict)
+                decided = FRAGILE if len(handful) <= _FEW else ("outlier_driven",)
                 if (
                     strict
                     and abs(strict.estimate - usual.estimate)
                     > strict.critical(self.alpha) * strict.error
-                    and self._is_fragile(fewer, term, fit)
+                    and self._verdict(fewer, term, fit) in decided
                 ):
                     decisive.update(rows[handful].tolist())
                     break
