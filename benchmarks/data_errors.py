@@ -15,9 +15,12 @@ def planted(sets, seed):
     lines = []
     for entry, name, slip, frame, spec, *_ in corrupted_samples(sets, seed):
         errors = model_of(frame, spec | {"distribution": entry.distribution}).data_errors
-        named = [error.factor or error.value for error in errors if error.column == name]
+        errors = [error for error in errors if error.column == name]
+        named = [error.factor or error.value for error in errors if error.kind != "far"]
         is_right = SLIPS[slip] in named
         lines.append({"slip": slip, "named": is_right, "wrongly": len(named) > is_right})
+        lines[-1]["only as far"] = bool(errors) and not named
+        lines[-1]["only as a pile"] = {error.kind for error in errors} == {"pile"}
     figures = pd.DataFrame(lines)
     groups = pd.concat([figures, figures.assign(slip="all")]).groupby("slip")
     print(groups.mean().round(3).assign(samples=groups.size()))
@@ -27,8 +30,8 @@ def unaltered(sets):
     for entry in sets:
         frame, spec = entry.load(MOST_ROWS)
         for error in model_of(frame, spec | {"distribution": entry.distribution}).data_errors:
-            what = error.factor or error.value
-            print(entry.name, error.column, error.kind, what, f"in {len(error.rows)} rows")
+            what, others = error.factor or error.value, error.others or ()
+            print(entry.name, error.column, error.kind, what, f"in {len(error.rows)} rows", *others)
     print(f"Those are all that are named in {len(sets)} unaltered sets.")
 
 

@@ -7,7 +7,8 @@ import polars as pl
 from scipy import special
 
 from fs_engine.design import Design
-from fs_engine.numerics.arrays import Flags, Floats
+from fs_engine.numerics.arrays import Flags, Floats, mask_of
+from fs_engine.outliers.ends import far_rows
 from fs_engine.result.odd_rows import DataError
 
 _LEAST_ROWS = 4  # Three values can hardly fail the test that they are like the others.
@@ -15,6 +16,7 @@ _VALUES_BEFORE_A_PILE = 3  # More than one, since rounding favours every other v
 _ALIKE_LEVEL = 0.05  # Of Kolmogorov and Smirnov's test. At 0.01 a real ratio's long tail passes.
 _TAIL_LEVEL = 0.001  # Strict, since several cuts at both ends of every column are tried.
 _TAIL_SHARE = 0.25  # Of the other rows: those that show how their tail thins out.
+_GAP_SPACINGS = 10  # Beside a cap, one spacing outdoes the ten before it once in 1,000.
 _GAPS_TRIED = 3  # The rows set aside may hold a sound tail too, from which a gap parts the batch.
 
 
@@ -29,26 +31,34 @@ def data_errors(design: Design, kept: Flags) -> Iterator[DataError]:
             continue
         values = design.table[name].gather(design.rows[firsts]).cast(pl.Float64).to_numpy()
         known, values = firsts[np.isfinite(values)], values[np.isfinite(values)]
-        for side in (1, -1):
-            beyond = np.count_nonzero(
-                side * values > np.max(side * values[kept[known]], initial=-np.inf)
-            )
-            if not _LEAST_ROWS <= beyond < len(values):
-                continue
-            rising = np.sort(side * values)
-            cuts = _cuts(rising, len(rising) - int(beyond))
-            if any(_is_pile(rising, cut) for cut in cuts):
-                value = side * rising[-1]
-                is_named, fields = values == value, {"kind": "one_value", "value": value}
-            elif fits := [(cut, by) for cut in cuts if (by := _factor(rising, cut))]:
-                cut, factor = fits[0]
-                is_named = side * values >= rising[cut]
-                fields = {"kind": "rescaled" if factor > 0 else "negated", "factor": factor}
-            else:
-                continue
+        for is_named, fields in _errors(values, kept[known]):
             positions = design.in_file_order(known[is_named])
             named = {"rows": design.rows[positions].tolist(), "ids": design.ids_at(positions)}
             yield DataError.model_validate({"column": name} | named | fields)
+
+
+def _errors(values: Floats, kept: Flags) -> Iterator[tuple[Flags, dict[str, object]]]:
+    """At each end: a batch that shows its cause, and any other rows set aside that are far out."""
+    if kept.all() or not kept.any():
+        return
+    is_far = mask_of(far_rows(values), len(values))
+    others = values[~is_far].min(), values[~is_far].max()
+    for side in (1, -1):
+        outward, is_named = side * values, np.zeros(len(values), np.bool_)
+        if (beyond := int(np.count_nonzero(outward > outward[kept].max()))) >= _LEAST_ROWS:
+            rising = np.sort(outward)
+            cuts = _cuts(rising, len(rising) - beyond)
+            if any(_is_pile(rising, cut) for cut in cuts):
+                is_named, before = outward == rising[-1], np.unique(rising)[-_GAP_SPACINGS - 2 : -1]
+                is_parted = rising[-1] - before[-1] > np.ptp(before) > 0
+                kind = "one_value" if is_parted or is_far[is_named].all() else "pile"
+                yield is_named, {"kind": kind, "value": side * rising[-1]}
+            elif fits := [(cut, by) for cut in cuts if (by := _factor(rising, cut))]:
+                cut, factor = fits[0]
+                is_named = outward >= rising[cut]
+                yield is_named, {"kind": "rescaled" if factor > 0 else "negated", "factor": factor}
+        if (rest := (outward > outward[~is_far].max()) & ~kept & ~is_named).any():
+            yield rest, {"kind": "far", "value": side * outward[rest].min(), "others": others}
 
 
 def _cuts(rising: Floats, first: int) -> list[int]:

@@ -10,11 +10,15 @@ class DataError(Record):
 
     column: str
     """As the table names it."""
-    kind: Literal["rescaled", "negated", "one_value"]
+    kind: Literal["rescaled", "negated", "one_value", "pile", "far"]
+    """A gap parts `one_value` from the other values. A `pile` is next to them, and may well be
+    sound. `far` values are far out, and show no cause."""
     factor: float | None = None
     """Divided by this power of ten, or by -1, the values are like the other rows'."""
     value: float | None = None
-    """For `one_value`."""
+    """For `one_value` and `pile`. For `far`, the nearest to the others."""
+    others: tuple[float, float] | None = None
+    """For `far`: the least and the greatest of the values that are not far out."""
     rows: list[int]
     """In the file's order. Those of the batch that lie among the rows kept cannot be told, and a
     few of these may be sound."""

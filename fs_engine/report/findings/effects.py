@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fs_engine.report.findings.finding import MOST_ALIKE, check_the_rows, finding, what_they_carry
+from fs_engine.report.findings.odd_rows import with_data_errors
 from fs_engine.report.wording.verdicts import (
     inconclusive_reasons,
     is_borderline,
@@ -21,6 +22,7 @@ _UNTIL_EXPLAINED = {
     "sign_change": "do not rely on the sign",
     "size_change": "do not rely on the size of the effect",
 }
+_ERROR_FIRST = "Check its suspect values first. Until then, neither claim nor rule out an effect."
 
 
 def fragile_verdicts(result: Result, model: ModelResult) -> Iterator[Finding]:
@@ -44,12 +46,15 @@ def missed(result: Result, model: ModelResult) -> Iterator[Finding]:
 
 def inconclusive(result: Result, model: ModelResult) -> Iterator[Finding]:
     for names, text, action in inconclusive_reasons(model):
-        yield finding("inconclusive", "medium", text, action, predictors=names)
+        advice = _ERROR_FIRST if set(names) & set(with_data_errors(result, model)) else action
+        yield finding("inconclusive", "medium", text, advice, predictors=names)
 
 
 def other_verdicts(result: Result, model: ModelResult) -> Iterator[Finding]:
     """By name."""
     idle = with_verdict(model, "not_significant")
+    spoilt = [name for name in with_data_errors(result, model) if name in idle]
+    idle = [name for name in idle if name not in spoilt]
     borderline = [name for name in idle if is_borderline(model.predictors[name])]
     idle = [name for name in idle if name not in borderline]
     untold = [name for name in idle if lacks_power(result, model, name)]
@@ -62,6 +67,8 @@ def other_verdicts(result: Result, model: ModelResult) -> Iterator[Finding]:
             text = claim.format(listed(names) + allowing)
             yield finding(code, "low", text, action, predictors=names)
 
+    claim = "A possible data error leaves the effect of {} in doubt."
+    yield from by_name("low_power", spoilt, claim, _ERROR_FIRST)
     if not model.deployed:
         yield from by_name("stable", with_verdict(model, "stable"), "The evidence holds for {}.")
     more = "Confirm it on more data."

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fs_engine.report.findings.finding import check_the_rows, finding
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.display import row_names
+from fs_engine.result.odd_rows import DataError
 from fs_engine.result.ranked import Finding
 from fs_engine.result.row_sets import RowSet
 from fs_engine.text import counted, figure, joined, percent, quoted
@@ -15,19 +16,37 @@ def data_errors(result: Result, model: ModelResult) -> Iterator[Finding]:
     earlier = result.models[: [other.name for other in result.models].index(model.name)]
     told = {(error.column, error.kind) for other in earlier for error in other.data_errors}
     for error in (error for error in model.data_errors if (error.column, error.kind) not in told):
-        factor = error.factor or 1.0
-        looks = {
-            "rescaled": f"looks {max(factor, 1 / factor):,.0f} times too "
-            + ("large" if factor > 1 else "small"),
-            "negated": "looks as if it had the wrong sign",
-            "one_value": f"is exactly {error.value or 0:z,.15g}, which may be a default, a code or "
-            "a cap",
-        }[error.kind]
-        names = RowSet(model, "outliers", error.rows, error.ids).names()
-        text = f"In {counted(len(error.rows), 'row')} {quoted(error.column)} {looks}: {names}."
-        action = f"{check_the_rows(len(error.rows))}, with the rest of their batch, and rerun."
-        named = finding("data_error", "high", text, action)
+        count, names = len(error.rows), RowSet(model, "outliers", error.rows, error.ids).names()
+        text = f"In {counted(count, 'row')} {quoted(error.column)} {_looks(error)}: {names}."
+        if error.kind == "pile":
+            action = "Find out which. If it is a default, treat it as missing and rerun."
+            named = finding("data_error", "medium", text, action, title="Pile at one value")
+        else:
+            action = f"{check_the_rows(count)}, with any others of the same batch, and rerun."
+            named = finding("data_error", "high", text, action, title="Possible data error")
         yield named.model_copy(update={"rows": error.rows, "ids": error.ids})
+
+
+def _looks(error: DataError) -> str:
+    factor, value = error.factor or 1.0, error.value or 0.0
+    if error.others:
+        low, high = error.others
+        further = (" or more" if value > high else " or less") * bool(error.rows[1:])
+        return f"is {figure(value)}{further}, far outside the usual {figure(low)} to {figure(high)}"
+    return {
+        "rescaled": f"looks {max(factor, 1 / factor):,.0f} times too "
+        + ("large" if factor > 1 else "small"),
+        "negated": "looks as if it had the wrong sign",
+        "one_value": f"is exactly {value:z,.15g}, which may be a default or a code",
+        "pile": f"is exactly {value:z,.15g}, which may be a cap, a true value or a default",
+    }[error.kind]
+
+
+def with_data_errors(result: Result, model: ModelResult) -> list[str]:
+    """The predictors that are made from a column with one."""
+    columns = {error.column for error in model.data_errors if error.kind != "pile"}
+    sources = {name: term.sources for name, term in result.data.terms.items()}
+    return [name for name in model.predictors if columns.intersection(sources.get(name, [name]))]
 
 
 def duplicates(result: Result, model: ModelResult) -> Iterator[Finding]:
