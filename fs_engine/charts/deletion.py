@@ -11,7 +11,7 @@ from fs_engine.charts.lines import overlaid, panels
 from fs_engine.charts.numbers import Span, defined, has_values
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Series
-from fs_engine.result.display import FRAGILE, for_display, moves_at_refits
+from fs_engine.result.display import FRAGILE, for_display, level_in_words, level_of, moves_at_refits
 from fs_engine.result.search import DeletionSeries
 
 _MOST_NAMED_CURVES = 16  # More labels would crowd the right margin.
@@ -20,7 +20,7 @@ _MOST_NAMED_CURVES = 16  # More labels would crowd the right margin.
 def deletion_charts(
     result: Result, model: ModelResult, lead: str | None
 ) -> Iterator[tuple[str, Chart]]:
-    curves, level = model.deletion_t.values(), f"{100 * result.provenance.spec.level:g}%"
+    curves, level = model.deletion_t.values(), level_in_words(level_of(result, model))
     search = "whose order ignores the response" if model.blind_order else "that was run without it"
     if any(has_values(curve.t) for curve in curves):
         ranges = " Shading spans the restarts." * any(curve.t_low for curve in curves)

@@ -30,6 +30,7 @@ from fs_engine.pipeline.recording import (
     steps_record,
     trajectories_record,
 )
+from fs_engine.result.display import shared_level
 from fs_engine.result.search import Outliers, Regression, SearchResult, Steps, Trajectories
 from fs_engine.search.steps import stored_steps
 from fs_engine.spec import Spec, Start
@@ -76,9 +77,7 @@ class ModelSearches:
 
     @property
     def level(self) -> float:
-        """A fixed model is tried with every column, and a sound one should seldom miss any."""
-        tries = 1 if self.family.can_refit else max(len(self.design.terms), 1)
-        return self.spec.level if tries == 1 else 1 - (1 - self.spec.level) / tries
+        return shared_level(self.spec.level, self.model.kind, len(self.design.terms))
 
     @cached_property
     def covariance(self) -> Covariance:

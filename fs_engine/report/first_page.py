@@ -116,6 +116,6 @@ def _terms(result: Result, others: list[Finding]) -> Iterator[str]:
     if rest := Counter(finding.severity for finding in others):
         counts = joined([f"{count} of {severity}" for severity, count in rest.items()])
         yield f"More findings follow: {counts} severity."
-    yield f"Tests are at the {100 * result.provenance.spec.level:.6g}% confidence level."
+    yield scope.level_sentence(result)
     if not result.points.id:
         yield "Rows are numbered from 0, among the file's data rows."

@@ -18,7 +18,7 @@ from fs_engine.report.first_page import first_page
 from fs_engine.report.model_tables import fit_sentences
 from fs_engine.report.table import Column, ReportTable, row_list
 from fs_engine.report.tables import tables_of
-from fs_engine.report.wording.scope import scope_of
+from fs_engine.report.wording.scope import level_sentence, scope_of
 from fs_engine.report.wording.verdicts import remarks_on
 from fs_engine.result import Result
 from fs_engine.result.changes import Changes
@@ -96,6 +96,7 @@ def _environment() -> Environment:
     )
     environment.globals.update(
         scope_of=scope_of,
+        level_sentence=level_sentence,
         fit_sentences=fit_sentences,
         remarks_on=remarks_on,
         row_list=row_list,

@@ -16,8 +16,8 @@ Cell = str | bool | int | float | None
 Format = Callable[[Any], str]
 
 LISTED_ROWS = 10  # About a line of ids.
-KEPT, ALL = "Rows kept", "All rows"
-_IN_FILES = {KEPT: "Without outliers"}  # As the result's field is called.
+KEPT, ALL, SET_ASIDE = "Rows kept", "All rows", "Set aside"
+_IN_FILES = {KEPT: "Without outliers", SET_ASIDE: "Outliers"}  # As the result's fields are called.
 MEASURES = {
     "auc": "AUC",
     "gini": "Gini",

@@ -98,7 +98,7 @@ def _scorecard(result: Result) -> Columns:
         ),
         column("Selected", "selected", cell.count, "Explainability"),
         column("Concentration", "importance_concentration", cell.statistic, "Explainability"),
-        column("Outliers", "outlier_share", cell.share, "Robustness"),
+        column(cell.SET_ASIDE, "outlier_share", cell.share, "Robustness"),
         *(
             Column(
                 verdict_in_words("stable", is_fixed).capitalize(),

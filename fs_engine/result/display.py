@@ -14,6 +14,21 @@ SIGNIFICANT_ON_KEPT = ("stable", "masked", "sign_change", "size_change")
 LINK_BOUND = 2.576  # Beyond this t the link is rejected: the normal's two-sided 99% point.
 
 
+def shared_level(level: float, kind: str, terms: int) -> float:
+    """A fixed model is tried with every column, and a sound one should seldom miss any."""
+    return 1 - (1 - level) / terms if kind == "fixed" and terms > 1 else level
+
+
+def level_of(result: Result, model: ModelResult) -> float:
+    """The confidence level of its verdicts and deletion envelopes, in every release."""
+    return shared_level(result.provenance.spec.level, model.kind, len(model.deletion_t))
+
+
+def level_in_words(level: float) -> str:
+    """To three figures of what it lacks of 100%, so that it never rounds to that."""
+    return f"{100 - float(f'{100 * (1 - level):.3g}'):.12g}%"
+
+
 def by_concern(model: ModelResult) -> list[str]:
     """The predictors: fragile, then stable, then the others, each group the strongest first."""
 

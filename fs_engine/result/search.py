@@ -60,7 +60,7 @@ class DeletionSeries(Record):
     t: Series
     """The deletion t. Null for a predictor with more than two levels, which has `f` alone."""
     envelope: Series
-    """With no effect, `t` stays between this and its negative, at the spec's level."""
+    """With no effect, `t` stays between this and its negative, at the verdicts' level."""
     t_hac: Series | None = None
     """At about 12 steps, `t` under the usual test's covariance: with clusters or time order."""
     t_hac_envelope: Series | None = None
@@ -70,7 +70,7 @@ class DeletionSeries(Record):
     f: Series
     """The deletion F: of a few spline columns of the predictor, or of its levels."""
     f_envelope: Series
-    """With no effect, `f` stays below this, at the spec's level."""
+    """With no effect, `f` stays below this, at the verdicts' level."""
     t_low: Series | None = None
     """With restarts, `t` is their median, and this is their minimum."""
     t_high: Series | None = None

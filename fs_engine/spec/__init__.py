@@ -121,7 +121,8 @@ class Spec(Section):
     alone, as in "share one value of 'broker'"."""
     start: Start = Start()
     level: float = Field(0.99, gt=0.5, lt=1)
-    """Confidence level of the deletion envelopes and the verdicts. The outlier test has its own."""
+    """Confidence level of the deletion envelopes and the verdicts. A fixed model shares it among
+    its columns. The outlier test has its own."""
     errors: Errors = "fitted"
     """The law by which outliers are judged: that of the data's own errors, or the normal."""
     test_from: int | None = Field(None, ge=1, lt=2**31)

@@ -116,7 +116,7 @@ def test_the_first_page_says_what_is_fragile_on_how_many_rows_and_the_gate(large
     assert page.gate == "Of 2 rules, 1 failed and 1 passed."
     assert page.rules[0].text.startswith("'fee' must be stable. It is significant only because")
     assert page.conclusions == ["Of 2 effects tested, 1 is fragile: 'fee'."]
-    assert f"chiefly {count} of them" in page.findings[0].sentence
+    assert f"That is due chiefly to {count} of the " in page.findings[0].sentence
     assert page.findings[0].code == "outlier_driven"
     assert "one value of 'branch'" in " ".join(finding.sentence for finding in page.findings)
     assert "later sample" in page.untested

@@ -11,7 +11,13 @@ from fs_engine.report.wording.verdicts import (
     with_its_rows,
 )
 from fs_engine.result import ModelResult, Result
-from fs_engine.result.display import FRAGILE, allows_for_clusters, with_verdict
+from fs_engine.result.display import (
+    FRAGILE,
+    allows_for_clusters,
+    level_in_words,
+    level_of,
+    with_verdict,
+)
 from fs_engine.result.ranked import Finding
 from fs_engine.result.row_sets import RowSet
 from fs_engine.text import listed, them
@@ -32,6 +38,8 @@ def fragile_verdicts(result: Result, model: ModelResult) -> Iterator[Finding]:
         code, count = str(predictor.verdict), len(rows.rows)
         text = with_its_rows(model, name) + what_they_carry(result, rows)
         caution = "do not trust the predictions there" if model.deployed else _UNTIL_EXPLAINED[code]
+        if code == "masked" and model.selected is not None and name not in model.selected:
+            caution += ", though the selection leaves it out for adding little accuracy"
         they = "it is" if count == 1 else "they are"
         action = f"{check_the_rows(count)}. Until {they} explained, {caution}."
         yield finding(code, "high", text, action, predictors=[name], rows=rows)
@@ -50,12 +58,25 @@ def inconclusive(result: Result, model: ModelResult) -> Iterator[Finding]:
         yield finding("inconclusive", "medium", text, advice, predictors=names)
 
 
+def _if_tested_alone(result: Result, model: ModelResult, name: str) -> str:
+    """Empty unless a p lies between the spec's level and the model's."""
+    predictor, asked = model.predictors[name], result.provenance.spec.level
+    for rows, test in (("", predictor.without_outliers), (" on all rows", predictor.all_rows)):
+        if test and test.p is not None and 1 - level_of(result, model) <= test.p < 1 - asked:
+            return (
+                f" Had no other column been tried, it would be significant{rows} at "
+                f"{level_in_words(asked)} (p = {test.p:.2g})."
+            )
+    return ""
+
+
 def other_verdicts(result: Result, model: ModelResult) -> Iterator[Finding]:
     """By name."""
     idle = with_verdict(model, "not_significant")
     spoilt = [name for name in with_data_errors(result, model) if name in idle]
     idle = [name for name in idle if name not in spoilt]
-    borderline = [name for name in idle if is_borderline(model.predictors[name])]
+    alone = {name: _if_tested_alone(result, model, name) for name in idle}
+    borderline = [name for name in idle if alone[name] or is_borderline(model.predictors[name])]
     idle = [name for name in idle if name not in borderline]
     untold = [name for name in idle if lacks_power(result, model, name)]
     idle = [name for name in idle if name not in untold]
@@ -73,7 +94,8 @@ def other_verdicts(result: Result, model: ModelResult) -> Iterator[Finding]:
         yield from by_name("stable", with_verdict(model, "stable"), "The evidence holds for {}.")
     more = "Confirm it on more data."
     for name in borderline[:MOST_ALIKE]:
-        yield finding("borderline", "low", with_its_rows(model, name), more, predictors=[name])
+        text = with_its_rows(model, name) + alone[name]
+        yield finding("borderline", "low", text, more, predictors=[name])
     yield from by_name("borderline", borderline[MOST_ALIKE:], "It is borderline for {} too.", more)
     claim = (
         "These data say little of {}: the test is not significant, but could miss a large effect."

@@ -39,6 +39,11 @@ def reduction_sentence(model: ModelResult, reduction: Reduction) -> str:
             if reduction.outliers_reduced + reduction.outliers_full
             else "."
         )
+    if masked := [name for name in with_verdict(model, "masked") if name not in selected]:
+        text += (
+            f" The selection weighs accuracy alone: keep {listed(masked)} too, until the rows that "
+            f"hide {'their effects' if masked[1:] else 'its effect'} are explained."
+        )
     shown = with_verdict(model, *SIGNIFICANT_ON_KEPT)  # By tests that allow for persistent errors.
     if doubtful := [name for name in reduction.doubtful if name not in shown]:
         text += (

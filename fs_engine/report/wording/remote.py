@@ -40,6 +40,8 @@ def _group(model: ModelResult, group: RemoteRows) -> str:
     count, names = len(group.rows), RowSet(model, "remote", group.rows, group.ids).names()
     rows, name = counted(count, "row"), quoted(group.predictor)
     if region := region_of(group):
+        if model.outliers.rows:  # Those in the region are not of the group.
+            rows += " that is not an outlier" if count == 1 else " that are not outliers"
         return f"{rows} {'has' if count == 1 else 'have'} {name} {region}: {names}."
     reason = f"the pull on {name}" if group.predictor else f"the fit's bending to {them(count)}"
     return f"{rows} {'is' if count == 1 else 'are'} set aside for {reason}: {names}."
@@ -52,6 +54,6 @@ def _slopes(model: ModelResult, name: str | None) -> str:
         return ""
     slope = "the slope that the model misses" if model.deployed else "its slope"
     return (
-        f" On the {kept.rows:,} rows kept {slope} is {figure(kept.estimate)}; with the other "
-        f"{whole.rows - kept.rows:,} it is {figure(whole.estimate)}."
+        f" On the {kept.rows:,} rows kept {slope} is {figure(kept.estimate)}; on all "
+        f"{whole.rows:,} it is {figure(whole.estimate)}."
     )

@@ -3,6 +3,7 @@
 from fs_engine.report.wording.accuracy import distribution_in_words, distribution_sentence
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.data import Source
+from fs_engine.result.display import level_in_words, level_of
 from fs_engine.result.findings import GateOutcome
 from fs_engine.spec.models import EstimatorSpec
 from fs_engine.text import counted, joined, listed, quoted
@@ -10,6 +11,17 @@ from fs_engine.text import counted, joined, listed, quoted
 
 def scope_of(result: Result) -> str:
     return f"{distribution_sentence(result)} {extent_of(result)}"
+
+
+def level_sentence(result: Result) -> str:
+    asked = result.provenance.spec.level
+    text = f"Tests are at the {level_in_words(asked)} confidence level."
+    if sharing := next((m for m in result.models if level_of(result, m) != asked), None):
+        text += (
+            f" A deployed model's {len(sharing.deletion_t):,} columns share it, so each is tested "
+            f"at {level_in_words(level_of(result, sharing))}."
+        )
+    return text
 
 
 def extent_of(result: Result) -> str:

@@ -4,7 +4,13 @@ from collections.abc import Iterator
 
 from fs_engine.numerics.student import t_bound
 from fs_engine.result import ModelResult, Result
-from fs_engine.result.display import FRAGILE, findings_by_concern, with_verdict
+from fs_engine.result.display import (
+    FRAGILE,
+    findings_by_concern,
+    level_in_words,
+    level_of,
+    with_verdict,
+)
 from fs_engine.result.findings import EffectTest, PredictorFinding
 from fs_engine.result.row_sets import RowSet
 from fs_engine.text import counted, figure, listed, percent, printable, quoted, them
@@ -139,13 +145,12 @@ def _claim(result: Result, model: ModelResult, name: str) -> str:
     aside, effect = whole.rows - clean.rows, _effect(result.data.levels.get(name), clean)
     outliers, culprits = rows_set_aside(aside, finding.remote_count), finding.row_count
     those, noun = them(aside), "coefficient" if model.regression else "slope"
-    if 0 < culprits < aside:
-        outliers += f", chiefly {culprits:,} of them"
-        those = "both" if aside == 2 else f"all {aside:,}"
     figures = f"({_statistic(whole)})"
     if aside:
         without, within = (_statistic(test, noun) for test in (clean, whole))
-        figures = f"({without} without {those}; {within} with {them(aside)})"
+        figures = f"({without} without {those}; {within} with {those})"
+    if 0 < culprits < aside:
+        figures += f". That is due chiefly to {culprits:,} of the {aside:,}"
     is_overruled = finding.verdict == "inconclusive" and finding.estimator_use
     match "stable" if is_overruled else finding.verdict:
         case "inconclusive" if finding.strict and _tests_differ(finding):
@@ -177,7 +182,7 @@ def _claim(result: Result, model: ModelResult, name: str) -> str:
             text = f"{effect} {how} by {outliers} {figures}"
             if finding.strict and _tests_differ(finding):
                 doubt = f"{_STRICT} is not significant ({_statistic(finding.strict)})"
-                return f"may have {text}. Without {those}, {doubt}"
+                return f"may have {text}. On the rows kept, {doubt}"
             return f"has {text}"
     if whole.significant or clean.significant:
         return (
@@ -186,11 +191,15 @@ def _claim(result: Result, model: ModelResult, name: str) -> str:
             f"{them(aside)} {figures}"
         )
     either = f", with or without the {outliers}" if aside else ""
-    text = f"is not significant{either} {figures}"
+    level = level_of(result, model)
+    at = f" at {level_in_words(level)}" * (level != result.provenance.spec.level)
+    text = f"is not significant{at}{either} {figures}"
     if clean.df and clean.df < _FEW_DF:  # A large t would otherwise look like a mistake.
         text += f", on {clean.df:.3g} degrees of freedom"
     if clean.estimate and clean.t and clean.df:
-        reach = float(t_bound(result.provenance.spec.level, clean.df)) * clean.estimate / clean.t
+        if clean.f is not None:  # The t shares the level with the F.
+            level = (1 + level) / 2
+        reach = float(t_bound(level, clean.df)) * clean.estimate / clean.t
         low, high = figure(clean.estimate - reach), figure(clean.estimate + reach)
         text += f": a {noun} from {low} to {high} is not ruled out"
     return text
@@ -217,7 +226,7 @@ def _coefficient_moved_most(result: Result, model: ModelResult, name: str) -> st
 
 def rows_set_aside(count: int, remote: int) -> str:
     if 0 < remote < count:
-        return f"{count - remote:,} outlying and {counted(remote, 'remote row')}"
+        return f"{counted(count - remote, 'outlying row')} and {counted(remote, 'remote row')}"
     return counted(count, "remote row" if remote else "outlying row")
 
 

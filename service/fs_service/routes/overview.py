@@ -12,7 +12,7 @@ from fs_engine.report.findings import to_read
 from fs_engine.report.model_tables import fit_sentences, flag_columns
 from fs_engine.report.row_sets import row_sets
 from fs_engine.report.table import Column, optional
-from fs_engine.report.wording.scope import scope_of
+from fs_engine.report.wording.scope import level_sentence, scope_of
 from fs_engine.report.wording.verdicts import remarks_on
 from fs_engine.result import ModelResult, Result
 from fs_engine.result.base import Record
@@ -75,6 +75,9 @@ class Overview(Record):
     scope: str
     rows_used: int
     level: float
+    """The spec's."""
+    level_sentence: str
+    """It also gives the level at which each column of a fixed model is tested."""
     gate: Literal["pass", "fail", "inconclusive"] | None
     findings: list[Finding]
     """The result's, without `rows` and `ids`. Among several models a sentence names its model."""
@@ -99,6 +102,7 @@ def _overview(stored: Stored) -> bytes:
         scope=printable(scope_of(result)),
         rows_used=result.data.rows_used,
         level=result.provenance.spec.level,
+        level_sentence=level_sentence(result),
         gate=result.gate.outcome if result.gate else None,
         findings=[
             finding.model_copy(update={"rows": [], "ids": None}) for finding in to_read(result)

@@ -17,7 +17,7 @@ import {
 import { field, input } from "./fields.js";
 
 const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
-const COLUMNS = headings("Submitted", "Status", "Models", "Gate", "Outliers", "Labels");
+const COLUMNS = headings("Submitted", "Status", "Models", "Gate", "Set aside", "Labels");
 const REFRESH_MILLISECONDS = 2_000;
 
 export async function listView({ query, signal, show, remember }) {

@@ -100,7 +100,6 @@ export async function resultView(search, actions, view) {
 const section = (title, ...children) => element("section", element("h2", title), children);
 
 function header(search, { id, path, overview }, actions) {
-  const level = Number((100 * overview.level).toPrecision(12));
   const labels = { ...search.labels };
   if (labels.response === overview.response) delete labels.response;
   const report = () => download(`${path}/report`, `report-${id}.html`);
@@ -109,7 +108,7 @@ function header(search, { id, path, overview }, actions) {
     element(
       "div",
       heading([element("span.soft", "Response: "), overview.response]),
-      element("p", `${overview.scope} Verdicts are at the ${level}% level.`),
+      element("p", `${overview.scope} ${overview.level_sentence}`),
       element("p.labels", element("span.label", moment(search.finished_at)), labelList(labels)),
     ),
     element("p.actions", actionButton("button.primary", "Download the report", report), actions),
