@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fs_engine.report.findings import in_model, to_read
+from fs_engine.report.findings.odd_rows import with_data_errors
 from fs_engine.report.line import Line, as_facts, as_rule
 from fs_engine.report.wording import scope
 from fs_engine.result import ModelResult, Result
@@ -80,6 +81,8 @@ def first_page(result: Result) -> FirstPage:
 
 def _conclusion(result: Result, model: ModelResult) -> Iterator[str]:
     """A count of the verdicts."""
+    if spoilt := with_data_errors(result, model):
+        yield f"Some values of {listed(spoilt)} may be data errors."
     if deployed := model.deployed:
         fault = "biased" if deployed.bias.biased else "miscalibrated" * deployed.bias.miscalibrated
         yield f"The predictions are {fault}." if fault else "No bias is shown."
