@@ -9,6 +9,7 @@ import numpy as np
 from fs_engine.numerics.arrays import Floats
 
 _NEGLIGIBLE = 0.01  # A skewness that moves a critical t by under 1%.
+_HIDDEN_BY_TRIMMING = 2.0  # A lognormal without its last 3% shows under half of its skewness.
 _CLEAR_GROWTH = 2.0  # The z of a spread that grows along the predictor, at which all of it counts.
 
 
@@ -22,7 +23,7 @@ def skewness_of_estimate(pull: Floats, residual: Floats, left_out: Floats) -> fl
     if abs(skewness := float(of_errors * of_pull)) < _NEGLIGIBLE:
         return 0.0
     if (np.sign(of_errors) * left_out > np.max(np.sign(of_errors) * residual)).any():
-        return skewness
+        return _HIDDEN_BY_TRIMMING * skewness
     ranks = np.unique(pull * np.sign(of_pull), return_inverse=True)[1]
     growth = np.corrcoef(ranks, np.abs(errors))[0, 1] * np.sqrt(len(pull))
     return skewness * float(np.clip(np.nan_to_num(growth) / _CLEAR_GROWTH, 0, 1))
@@ -30,5 +31,7 @@ def skewness_of_estimate(pull: Floats, residual: Floats, left_out: Floats) -> fl
 
 def deskewed(t: float, skewness: float) -> float:
     """Hall's (1992) transformation, where it makes the t smaller."""
+    # At skewness * t = 4.5 a quarter of the t is left. Past that the cubic would give some back.
+    skewness = float(np.sign(skewness)) * min(abs(skewness), 4.5 / max(abs(t), 1.0))
     corrected = t + skewness * t * t / 3 + skewness**2 * t**3 / 27 + skewness / 6
     return float(np.sign(t) * np.clip(np.sign(t) * corrected, 0, abs(t)))

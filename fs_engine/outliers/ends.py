@@ -82,7 +82,7 @@ def promising_cuts(
     rising, squares = np.sort(values[fitted]), fit.working.scale() ** 2 * fit.residual_df
     distance = np.abs(values - (rising[len(rising) // 2] + rising[~(len(rising) // 2)]) / 2)
     # Where most rows share one value, the slope rests on the others, so most of those must stay.
-    most = max(min(_most_rows(len(rising)), np.count_nonzero(distance[fitted]) // 2), 1)
+    most = max(min(_most_rows(len(rising)), int(np.count_nonzero(distance[fitted])) // 2), 1)
     orders = {("top",): values, ("bottom",): -values, ("top", "bottom"): distance}
     for ends, order in orders.items():
         ordered = np.sort(order[fitted])

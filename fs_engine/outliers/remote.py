@@ -84,7 +84,8 @@ class RemoteSearch:
             for handful in _pulling_together(changes, _handful_of(fit), usual.error):
                 fewer = fit.near(_less(kept, rows[handful]))
                 strict = fewer.coefficient(place, self._robust.strict)
-                decided = FRAGILE if len(handful) <= _FEW else ("outlier_driven",)
+                has_effect = len(handful) <= _FEW and strict and strict.p < self.alpha
+                decided = FRAGILE if has_effect else ("outlier_driven",)
                 if (
                     strict
                     and abs(strict.estimate - usual.estimate)

@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.corpus import entry
-from benchmarks.fragility import model_of
+from benchmarks.fragility import model_of, simulated
 from fs_engine.design.sample import Sample, Term
 from fs_engine.fits.linear import linear_fit
 from fs_engine.inference.covariance import Covariance
+from fs_engine.inference.skewness import deskewed
 from fs_engine.likelihoods import NORMAL
 from fs_engine.outliers.ends import _two_piece_fits, far_rows, promising_cuts
 from fs_engine.result.display import FRAGILE
@@ -150,3 +151,16 @@ def test_three_houses_that_decide_a_size_are_not_taken_back():
     model = model_of(houses, spec)
     assert model.predictors["Total_Bsmt_SF"].verdict == "size_change"
     assert houses.Total_Bsmt_SF.argmax() in model.outliers.rows
+
+
+def test_trimming_skewed_errors_seldom_makes_an_effect_of_noise():
+    random = np.random.default_rng(1)
+    samples = (simulated(random, 100, "skewed spread", True, 0) for _ in range(40))
+    verdicts = [model_of(sample, {"response": "y"}).predictors["w"].verdict for sample in samples]
+    assert np.isin(verdicts, ("stable", "masked")).mean() <= 0.1
+
+
+@given(st.floats(-60, 60), st.floats(0, 3), st.floats(0, 3))
+def test_more_skewness_never_gives_a_larger_t(t, skewness, more):
+    assert abs(deskewed(t, skewness + more)) <= abs(deskewed(t, skewness)) + 0.5
+    assert abs(deskewed(t, 0.0)) == abs(t)
