@@ -115,6 +115,10 @@ class ErrorLaw:
             flagged, spread = still, errors.spread if varies else None
         return np.asarray(flagged[original] & candidates.flagged)
 
+    def in_spreads(self, fit: NormalResiduals, kept: Flags) -> Floats:
+        """Each error's size, in the standard deviations that the rows kept have where it lies."""
+        return np.asarray(np.abs(self._errors(fit, kept, ~kept, 0.0).z) * np.sqrt(2 / np.pi))
+
     def shape(self, screening: Screening) -> ErrorShape:
         """What the errors of the rows kept are like. The fit must not be exact."""
         kept, resolution = screening.kept, EXACT * screening.scale

@@ -9,6 +9,7 @@ import numpy as np
 from fs_engine.design.sample import Term
 from fs_engine.fits.base import Fit
 from fs_engine.fits.fixed import FixedFit
+from fs_engine.fits.least_squares import LeastSquaresFit
 from fs_engine.fits.linear import linear_fit
 from fs_engine.fits.parametric import ParametricFit
 from fs_engine.inference.covariance import Covariance
@@ -17,11 +18,13 @@ from fs_engine.numerics.arrays import Flags, Floats, Ints, largest
 from fs_engine.numerics.odd_rows import has_two_values
 from fs_engine.numerics.progress import Progress
 from fs_engine.outliers.ends import Cut, far_rows, promising_cuts, two_piece_loss
+from fs_engine.outliers.law import ErrorLaw
 from fs_engine.outliers.screening import RemoteGroup
 from fs_engine.result.display import FRAGILE
 from fs_engine.result.findings import Verdict
 
 _HANDFUL = 5  # As many rows as a reader will look up one by one.
+_SCALES_TO_STAND_OUT = 3.0  # The three-sigma rule.
 _FEW = 3  # To change a size. Five rows picked from a real long tail often come near the factor.
 _ROWS_FOR_ONE_OF_A_HANDFUL = 25  # In clean data, a larger share often moves a coefficient as far.
 _LEAST_LEVEL = 3  # Rows. With fewer, each has half or more of its level's leverage.
@@ -91,6 +94,7 @@ class RemoteSearch:
                     and abs(strict.estimate - usual.estimate)
                     > strict.critical(self.alpha) * strict.error
                     and self._verdict(fewer, term, fit) in decided
+                    and (has_effect or _stand_out(rows[handful], fit))
                 ):
                     decisive.update(rows[handful].tolist())
                     break
@@ -207,6 +211,14 @@ def _stand_in(fit: Fit) -> ParametricFit:
 
 def _handful_of(fit: ParametricFit) -> int:
     return min(_HANDFUL, max(fit.working.rows // _ROWS_FOR_ONE_OF_A_HANDFUL, 1))
+
+
+def _stand_out(rows: Ints, fit: ParametricFit) -> bool:
+    """If they only lie where the spread is wide, the usual test was at fault, and not the rows."""
+    if not isinstance(fit, LeastSquaresFit):  # A likelihood has already allowed for the spread.
+        return True
+    sizes = ErrorLaw(fit.sample).in_spreads(fit.normal_residuals(fit.rows), fit.rows)
+    return bool(np.median(sizes[rows]) > _SCALES_TO_STAND_OUT)
 
 
 def _pulling_together(changes: Floats, most: int, error: float) -> list[Ints]:

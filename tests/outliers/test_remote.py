@@ -164,3 +164,10 @@ def test_trimming_skewed_errors_seldom_makes_an_effect_of_noise():
 def test_more_skewness_never_gives_a_larger_t(t, skewness, more):
     assert abs(deskewed(t, skewness + more)) <= abs(deskewed(t, skewness)) + 0.5
     assert abs(deskewed(t, 0.0)) == abs(t)
+
+
+def test_rows_where_the_spread_is_wide_seldom_become_outliers_for_deciding_noise():
+    random = np.random.default_rng(2)
+    samples = (simulated(random, 400, "spread", True, 0) for _ in range(40))
+    verdicts = [model_of(sample, {"response": "y"}).predictors["w"].verdict for sample in samples]
+    assert np.isin(verdicts, FRAGILE).mean() <= 0.1
