@@ -19,7 +19,10 @@ def skewness_of_estimate(pull: Floats, residual: Floats, left_out: Floats) -> fl
     `pull` has length 1 on the rows fitted, and `left_out` holds the other rows' residuals.
     """
     errors = residual / np.abs(residual).max()
-    of_errors, of_pull = np.mean(errors**3) / np.mean(errors**2) ** 1.5, np.sum(pull**3)
+    of_errors = (
+        np.mean(errors**2 * errors) / np.mean(errors**2) ** 1.5
+    )  # `**3` is ten times slower.
+    of_pull = pull**2 @ pull
     if abs(skewness := float(of_errors * of_pull)) < _NEGLIGIBLE:
         return 0.0
     if (np.sign(of_errors) * left_out > np.max(np.sign(of_errors) * residual)).any():

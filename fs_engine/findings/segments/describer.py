@@ -55,7 +55,11 @@ class Describer:
             return []
         in_set = mask_of(positions, n)
         cuts = (group for group in remote if in_set[group.rows].any())
-        barred = {name for group in cuts for name in self._restating(group)}
+        barred = set[str]()
+        for group in cuts:
+            if (key := (group.term, group.rows.tobytes())) not in self._barred_by_cut:
+                self._barred_by_cut[key] = self._restating(group)
+            barred.update(self._barred_by_cut[key])
         clauses = self._rule(in_set, fitted, term, barred.union(term.sources if term else ()))
         if not clauses:
             return []
@@ -75,6 +79,10 @@ class Describer:
                 others_matching=others_matching,
             )
         ]
+
+    @cached_property
+    def _barred_by_cut(self) -> dict[tuple[str, bytes], list[str]]:
+        return {}
 
     def _restating(self, group: RemoteGroup) -> list[str]:
         """The columns behind its cut, and the numbers that go with those among the other rows."""
