@@ -43,3 +43,5 @@ def test_a_kernel_compiles_once_and_says_so_when_the_package_cannot_be_written_t
 
     assert "Compiling" in messages()
     assert messages() == ""
+    (package / "release.py").write_text('RELEASE = "99.0.0"\n')
+    assert "Compiling" in messages()  # No release opens another's cache.

@@ -7,6 +7,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+from fs_engine.release import RELEASE
+
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
@@ -33,6 +35,8 @@ event.register("numba:compile", _CompileNotice())
 def _compile(
     function: _Function, fastmath: set[str], allocates: bool = True, inline: str = "never"
 ) -> _Function:
+    # Numba names a cache by this, and pip leaves an earlier release's, which may not even load.
+    function.__qualname__ += "_" + RELEASE.replace(".", "_")
     compiler = numba.njit(
         nogil=True,
         cache=True,
