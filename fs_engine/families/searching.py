@@ -9,6 +9,7 @@ import numpy as np
 from fs_engine.design.sample import Sample, Term
 from fs_engine.errors import InputError
 from fs_engine.families.base import Family
+from fs_engine.fits.base import Fit
 from fs_engine.numerics.arrays import Flags, Floats, Ints, mask_of
 from fs_engine.numerics.progress import Progress, share_of, stages_of
 from fs_engine.numerics.sampling import seed_for
@@ -16,7 +17,7 @@ from fs_engine.numerics.vectors import smallest
 from fs_engine.outliers.envelopes import MDR_LEVELS, mdr_envelopes, truncation_factor
 from fs_engine.outliers.law import Candidates, ErrorLaw
 from fs_engine.outliers.remote import RemoteSearch
-from fs_engine.outliers.screening import Screening, rows_of
+from fs_engine.outliers.screening import RemoteGroup, Screening, rows_of
 from fs_engine.outliers.sequential import overfit
 from fs_engine.search.consensus import most_typical
 from fs_engine.search.trace import Trace
@@ -117,13 +118,7 @@ def run_search(
     best = agreeing[most_typical([np.flatnonzero(outcomes[i][1].flagged) for i in agreeing])]
     flagged, candidates = outcomes[best]
     fit = family.fitted(sample, seed_for(seed, best)).on(~flagged)
-    screening = Screening.of(fit, fit.residuals(share_of(progress, _JUDGED, 1.0))).model_copy(
-        update={
-            "signal_step": candidates.signal_step if flagged.any() else None,
-            "test_from": candidates.test_from,
-            "taken_back": np.flatnonzero(candidates.flagged & ~flagged),
-        }
-    )
+    screening = _screening(fit, [], candidates, share_of(progress, _JUDGED, 1.0))
     progress(1.0)
     return Search(
         **vars(traces[best]),
@@ -170,21 +165,15 @@ def with_remote_rows(
     if not groups and np.array_equal(~flagged, first.kept):
         return search
     robust = whole.on(~flagged & ~is_remote)
-    screening = Screening.of(robust, robust.residuals(share_of(progress, 0.8, 1.0)), groups)
-    update = {
-        "signal_step": first.signal_step if flagged.any() else None,
-        "test_from": first.test_from,
-        "taken_back": np.flatnonzero(suspects & ~flagged),
-    }
+    candidates = Candidates(suspects, None, first.signal_step, first.test_from)
+    screening = _screening(robust, groups, candidates, share_of(progress, 0.8, 1.0))
     # The starts still differ on the rows that were not judged anew.
-    is_settled = is_remote | (flagged == first.kept)
+    is_settled = is_remote | (flagged != ~first.kept)
     by_start = tuple(
         np.flatnonzero(np.where(is_settled, flagged, mask_of(rows, n)))
         for rows in search.outliers_by_start
     )
-    return replace(
-        search, screening=screening.model_copy(update=update), outliers_by_start=by_start
-    )
+    return replace(search, screening=screening, outliers_by_start=by_start)
 
 
 def screened_again(
@@ -219,6 +208,20 @@ def with_error_shape(sample: Sample, screening: Screening) -> Screening:
     has_shape = not screening.is_exact and screening.fitted is None
     shape = ErrorLaw(sample).shape(screening) if has_shape else None
     return screening.model_copy(update={"errors": shape})
+
+
+def _screening(
+    fit: Fit, remote: Sequence[RemoteGroup], candidates: Candidates, progress: Progress
+) -> Screening:
+    """By the robust fit, with what the normal-theory test had said."""
+    screening = Screening.of(fit, fit.residuals(progress), remote)
+    return screening.model_copy(
+        update={
+            "signal_step": candidates.signal_step if len(screening.outliers) else None,
+            "test_from": candidates.test_from,
+            "taken_back": np.setdiff1d(np.flatnonzero(candidates.flagged), screening.outliers),
+        }
+    )
 
 
 def _screened(
