@@ -6,7 +6,7 @@ import numpy as np
 
 from fs_engine.design import Design
 from fs_engine.fits.linear import linear_fit
-from fs_engine.numerics.arrays import Floats, Ints, largest, number
+from fs_engine.numerics.arrays import Floats, largest_first, number
 from fs_engine.numerics.odd_rows import is_wild
 from fs_engine.outliers.screening import Screening, plain_residual
 from fs_engine.result.display import is_made_from_the_rows
@@ -64,6 +64,5 @@ def influential_rows(design: Design) -> Iterator[InfluentialRow]:
 def _foremost(design: Design, sizes: Floats) -> Iterator[tuple[int, str | None]]:
     """Positions with their ids, the largest first. Of a row's copies by `counts`, only one."""
     sizes = np.where(np.diff(design.rows, prepend=-1) != 0, sizes, -1.0)
-    top: Ints = np.sort(largest(sizes, _NAMED))
-    top = top[np.argsort(-sizes[top], kind="stable")]
+    top = largest_first(sizes, _NAMED)
     return zip(top.tolist(), design.ids_at(top) or [None] * len(top), strict=True)

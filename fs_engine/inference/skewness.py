@@ -19,9 +19,8 @@ def skewness_of_estimate(pull: Floats, residual: Floats, left_out: Floats) -> fl
     `pull` has length 1 on the rows fitted, and `left_out` holds the other rows' residuals.
     """
     errors = residual / np.abs(residual).max()
-    of_errors = (
-        np.mean(errors**2 * errors) / np.mean(errors**2) ** 1.5
-    )  # `**3` is ten times slower.
+    squares = errors**2  # NumPy has a quick square, but no quick cube.
+    of_errors = np.mean(squares * errors) / np.mean(squares) ** 1.5
     of_pull = pull**2 @ pull
     if abs(skewness := float(of_errors * of_pull)) < _NEGLIGIBLE:
         return 0.0

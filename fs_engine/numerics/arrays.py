@@ -30,6 +30,12 @@ def largest(values: Floats, count: int) -> Ints:
     return np.argpartition(-values, count)[:count]
 
 
+def largest_first(values: Floats, count: int) -> Ints:
+    """The positions of so many of the largest values, in order. Ties go by position."""
+    top = np.sort(largest(values, count))
+    return top[np.argsort(-values[top], kind="stable")]
+
+
 def at_rows(record: _Record, rows: Flags | Ints | slice) -> _Record:
     """A dataclass whose arrays have an entry for each row, with these rows alone."""
     fields = vars(record).items()

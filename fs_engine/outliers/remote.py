@@ -11,10 +11,10 @@ from fs_engine.fits.base import Fit
 from fs_engine.fits.fixed import FixedFit
 from fs_engine.fits.least_squares import LeastSquaresFit
 from fs_engine.fits.linear import linear_fit
-from fs_engine.fits.parametric import ParametricFit
+from fs_engine.fits.parametric import Coefficient, ParametricFit
 from fs_engine.inference.covariance import Covariance
 from fs_engine.inference.verdicts import MATERIAL_FACTOR, differ_by, verdict_of
-from fs_engine.numerics.arrays import Flags, Floats, Ints, largest
+from fs_engine.numerics.arrays import Flags, Floats, Ints, largest_first
 from fs_engine.numerics.odd_rows import has_two_values
 from fs_engine.numerics.progress import Progress
 from fs_engine.outliers.ends import Cut, far_rows, promising_cuts, two_piece_loss
@@ -85,20 +85,23 @@ class RemoteSearch:
                 continue
             changes = usual.unit * usual.pull[rows] * left_out
             for handful in _pulling_together(changes, _handful_of(fit), usual.error):
-                fewer = fit.near(_less(kept, rows[handful]))
-                strict = fewer.coefficient(place, self._robust.strict)
-                has_effect = len(handful) <= _FEW and strict and strict.p < self.alpha
-                decided = FRAGILE if has_effect else ("outlier_driven",)
-                if (
-                    strict
-                    and abs(strict.estimate - usual.estimate)
-                    > strict.critical(self.alpha) * strict.error
-                    and self._verdict(fewer, term, fit) in decided
-                    and (has_effect or _stand_out(rows[handful], fit))
-                ):
+                if self._decides(rows[handful], term, usual):
                     decisive.update(rows[handful].tolist())
                     break
         return np.array(sorted(decisive), np.int64)
+
+    def _decides(self, handful: Ints, term: Term, usual: Coefficient) -> bool:
+        """Whether these rows move a significant coefficient beyond chance, and make it fragile."""
+        fit = usual.fit
+        fewer = fit.near(_less(fit.rows, handful))
+        strict = fewer.coefficient(int(fit.places(term)[0]), self._robust.strict)
+        if not strict:
+            return False
+        if not abs(strict.estimate - usual.estimate) > strict.critical(self.alpha) * strict.error:
+            return False
+        if len(handful) <= _FEW and strict.p < self.alpha:
+            return self._is_fragile(fewer, term, fit)
+        return self._verdict(fewer, term, fit) == "outlier_driven" and _stand_out(handful, fit)
 
     def _next_cut(self, fit: Fit, numeric: Sequence[Term], made: Sequence[Cut]) -> Cut | None:
         """An end is cut once, or a curve would be eaten away."""
@@ -160,7 +163,7 @@ class RemoteSearch:
         if len(term.columns) == 1 and not fit.is_exact and self._verdict(fit, term) == "masked":
             tested = fit.coefficient(int(fit.places(term)[0]), strict)
             if tested and not tested.p < self.alpha:
-                order = _largest(np.abs(tested.pull) * fit.rows, most)
+                order = largest_first(np.abs(tested.pull) * fit.rows, most)
                 for count in range(1, most + 1):
                     fewer = fit.near(_less(fit.rows, order[:count]))
                     if fewer.test(term, strict).p < self.alpha / most:
@@ -226,7 +229,7 @@ def _pulling_together(changes: Floats, most: int, error: float) -> list[Ints]:
 
     Rows that hide each other move it further together than their changes add up to.
     """
-    orders = [_largest(sign * changes, most) for sign in (1, -1)]
+    orders = [largest_first(sign * changes, most) for sign in (1, -1)]
     handfuls = [order[:count] for count in range(1, most + 1) for order in orders]
     return [rows for rows in handfuls if abs(changes[rows].sum()) > error]
 
@@ -236,9 +239,3 @@ def _less(kept: Flags, *groups: Ints) -> Flags:
     for rows in groups:
         fewer[rows] = False
     return fewer
-
-
-def _largest(values: Floats, count: int) -> Ints:
-    """Their positions, the largest first."""
-    rows = largest(values, count)
-    return rows[np.argsort(-values[rows], kind="stable")]
